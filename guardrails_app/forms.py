@@ -6,6 +6,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from agents_app.engine.runtime import Runtime
+from agents_app.engine.timezones import zone_hint
 from guardrails_app import selectors
 from guardrails_app.engine import describe_code, registered_rules
 from guardrails_app.engine.rules.block_outside_window import zone_named
@@ -69,7 +70,7 @@ class TrialForm(forms.Form):
     def clean_zone(self) -> str:
         name: str = self.cleaned_data["zone"] or timezone.get_current_timezone_name()
         if zone_named(name) is None:
-            raise forms.ValidationError(_("Use a name such as Asia/Kolkata."))
+            raise forms.ValidationError(_("There is no such time zone.") + zone_hint(name))
         return name
 
     def clean_at(self) -> Any:

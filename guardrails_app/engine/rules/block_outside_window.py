@@ -1,13 +1,14 @@
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Annotated, Self
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field, field_validator
 
 from agents_app.engine.config import did_you_mean
+from agents_app.engine.timezones import zone_hint, zone_names
 from guardrails_app.engine.rule import AppliesTo, Finding, OneOrMany, Rule, SectionName, Subject, listed
 from guardrails_app.engine.text import fold
 
@@ -16,19 +17,13 @@ _HOURS = re.compile(r"(\d{1,2}):([0-5]\d) ?- ?(\d{1,2}):([0-5]\d)")
 _DAY = 24 * 60
 
 
-@cache
-def _zones() -> frozenset[str]:
-    return frozenset(available_timezones() - {"localtime"})
-
-
 def zone_named(name: str | None) -> ZoneInfo | None:
-    return ZoneInfo(name) if name and name in _zones() else None
+    return ZoneInfo(name) if name and name in zone_names() else None
 
 
 def _existing_zone(name: str) -> str:
-    if name not in _zones():
-        hint = did_you_mean(name, _zones()) or " Use a name such as Asia/Kolkata."
-        raise ValueError(f'There is no time zone "{name}".{hint}')
+    if name not in zone_names():
+        raise ValueError(f'There is no time zone "{name}".{zone_hint(name)}')
     return name
 
 

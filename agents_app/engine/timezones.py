@@ -1,0 +1,43 @@
+"""Time zone names, and what to suggest to someone who typed a wrong one."""
+
+from functools import cache
+from zoneinfo import available_timezones
+
+from agents_app.engine.config.problems import closest
+
+#: An abbreviation may stand for several zones, so it is explained and never accepted.
+_ABBREVIATIONS = {
+    "IST": ("Asia/Kolkata", "Europe/Dublin", "Asia/Jerusalem"),
+    "BST": ("Europe/London", "Asia/Dhaka"),
+    "CST": ("America/Chicago", "Asia/Shanghai"),
+    **dict.fromkeys(("ET", "EDT"), ("America/New_York",)),
+    **dict.fromkeys(("CT", "CDT"), ("America/Chicago",)),
+    **dict.fromkeys(("MT", "MDT"), ("America/Denver",)),
+    **dict.fromkeys(("PT", "PST", "PDT"), ("America/Los_Angeles",)),
+    **dict.fromkeys(("AEST", "AEDT"), ("Australia/Sydney",)),
+    "CEST": ("Europe/Berlin",),
+    "GST": ("Asia/Dubai",),
+    "JST": ("Asia/Tokyo",),
+    "SGT": ("Asia/Singapore",),
+}
+
+
+@cache
+def zone_names() -> frozenset[str]:
+    return frozenset(available_timezones() - {"localtime"})
+
+
+def zone_hint(name: str) -> str:
+    """A sentence to append to an error. It suggests only a place, since "MST" is no misspelling of "IST"."""
+    places = sorted(zone for zone in zone_names() if "/" in zone and not zone.startswith("Etc/"))
+    typed = name.strip().replace(" ", "_").casefold()
+    meant = _ABBREVIATIONS.get(typed.upper()) or [
+        zone
+        for zone in sorted(zone_names())
+        if typed in (zone.casefold(), zone.rpartition("/")[2].casefold()) and not zone.startswith("Etc/")
+    ]
+    if not meant and "/" in name and (close := closest(name, places)):
+        meant = [close]
+    if not meant:
+        return " Use a name such as Asia/Kolkata or Europe/London."
+    return " Did you mean " + " or ".join(f'"{zone}"' for zone in meant) + "?"
