@@ -1,0 +1,1 @@
+// The keyboard and the focus, on every page of the console.
