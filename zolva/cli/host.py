@@ -88,14 +88,16 @@ def migration_lock() -> Iterator[None]:
 
     from django.db import connection
 
+    from zolva_base.locks import LockTimeout, postgres_lock
+
     if connection.vendor == "postgresql":
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
         try:
-            yield
-        finally:
-            with connection.cursor() as cursor:
-                cursor.execute("SELECT pg_advisory_unlock(%s)", [_MIGRATION_LOCK])
+            with postgres_lock(_MIGRATION_LOCK, wait_seconds=_MIGRATION_WAIT_SECONDS):
+                yield
+        except LockTimeout:
+            raise CommandError(
+                f"Another process has been migrating the database for {_MIGRATION_WAIT_SECONDS} s. Try again."
+            ) from None
     elif file := _sqlite_file():
         # SQLite's own locking, on a file apart, works on every system that the database does.
         try:

@@ -1,0 +1,40 @@
+"""A lock across processes, for work that spans several transactions."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from django.db import DEFAULT_DB_ALIAS, connections
+
+_RETRY_SECONDS = 0.1
+
+
+class LockTimeout(Exception):
+    """Another process held the lock for the whole wait."""
+
+
+@contextmanager
+def postgres_lock(key: int, *, wait_seconds: float) -> Iterator[None]:
+    """Hold an advisory lock until the block or the process ends.
+
+    A session lock would leak behind a pooler in transaction mode. So this is a transaction lock, on a
+    second connection whose transaction stays open and does nothing else.
+    """
+    give_up = time.monotonic() + wait_seconds
+    with closing(connections.create_connection(DEFAULT_DB_ALIAS)) as holder:
+        holder.set_autocommit(False)
+        with holder.cursor() as cursor:
+            while True:
+                cursor.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+                cursor.execute("SELECT pg_try_advisory_xact_lock(%s)", [key])
+                if cursor.fetchone()[0]:
+                    break
+                # Waiting inside a transaction could use up the pooler's connections, which the holder needs.
+                holder.rollback()
+                if time.monotonic() > give_up:
+                    raise LockTimeout
+                time.sleep(_RETRY_SECONDS)
+        try:
+            yield
+        finally:
+            holder.rollback()
