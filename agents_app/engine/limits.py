@@ -13,8 +13,10 @@ class Limits:
     idle_seconds: float = 75
     connections: int = 10_000
     message_chars: int = 16_000
+    reply_chars: int = 32_000
     tool_result_bytes: int = 256 * 1024
     tool_seconds: float = 30
+    tool_threads: int = 64
     model_calls: int = 10
     calls_per_reply: int = 20
     turn_seconds: float = 120

@@ -4,17 +4,20 @@ import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeVar
 
 from agents_app.engine.bridge.types import Message
 from agents_app.engine.bus import Ruling, Verdict
 from agents_app.engine.config.schema import AgentConfig
 from agents_app.engine.limits import setting_name
+from agents_app.engine.offload import offload
 from agents_app.engine.orchestrator.work import Batch, TurnResult, UnitOfWork
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.state import TurnContext
 from agents_app.engine.tickets import Reason, Ticket, new_ticket
 from audit_app.engine.steps import Check, Label, Step, utc_now
+
+T = TypeVar("T")
 
 #: How long hooks may look at a step that they cannot stop. It is recorded either way.
 OBSERVE_SECONDS = 5
@@ -58,6 +61,14 @@ class Journal:
     def out_of_time(self) -> Stop:
         limit = f"{self.runtime.limits.turn_seconds:g} s ({setting_name('turn_seconds')})"
         return Stop("timeout", f"The turn went over the limit of {limit}")
+
+    async def offload(self, work: Callable[[], T], *, size: int) -> T:
+        """Run CPU-bound work on `size` characters off the event loop, within the turn's time limit."""
+        try:
+            async with asyncio.timeout_at(self.deadline):
+                return await offload(work, size=size)
+        except TimeoutError:
+            raise self.out_of_time() from None
 
     def step(self, kind: str, data: dict[str, Any], *, actor: str | None = None, **labels: Label) -> Step:
         return Step(
