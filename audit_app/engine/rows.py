@@ -148,8 +148,8 @@ def as_ranges(numbers: Iterable[int]) -> list[list[int]]:
 
 
 @lru_cache(maxsize=1024)
-def _bare_check(hook: str, outcome: Outcome, code: str) -> tuple[Check, str]:
-    return Check(hook, outcome, code), to_json([hook, outcome, code])
+def _bare_check(hook: str, outcome: Outcome, code: str, rule_id: str) -> tuple[Check, str]:
+    return Check(hook, outcome, code, rule_id=rule_id), to_json([hook, outcome, code])
 
 
 def _label_text(value: Label) -> str:
@@ -178,7 +178,7 @@ class Draft:
             name_key("customer", step.customer_ref) if step.customer_ref else "",
             name_key("actor", step.actor) if step.actor else "",
         )
-        bare = [_bare_check(check.hook, check.outcome, check.code) for check in step.checks]
+        bare = [_bare_check(check.hook, check.outcome, check.code, check.rule_id) for check in step.checks]
         self.checks = tuple([check for check, _ in bare])
         notes = "[]"
         if any(check.reason or check.detail for check in step.checks):

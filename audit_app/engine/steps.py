@@ -30,6 +30,8 @@ class Check:
     code: str = ""
     reason: str = ""
     detail: str = ""
+    #: Which of the hook's rules this is, where several share a code. Projections see it; it is not stored.
+    rule_id: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True, slots=True)
