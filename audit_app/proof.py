@@ -21,6 +21,7 @@ from audit_app.engine.verifier import Cursor
 from audit_app.models import ChainState
 from audit_app.services import record_action
 from audit_app.status import last_row, mark_broken, shrinkage, stored_state
+from zolva_base.locks import LockTimeout, postgres_lock
 
 _SIGNING_LOCK = int.from_bytes(b"zolvasig")
 _SIGNING_WAIT_SECONDS = 60
@@ -118,12 +119,13 @@ def signing_lock() -> Iterator[None]:
     with transaction.atomic(durable=True):
         pass  # raises inside a transaction: signed rows that were then rolled back would break the log
     if connection.vendor == "postgresql":
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT pg_advisory_lock(%s)", [_SIGNING_LOCK])
-            try:
+        try:
+            with postgres_lock(_SIGNING_LOCK, wait_seconds=_SIGNING_WAIT_SECONDS):
                 yield
-            finally:
-                cursor.execute("SELECT pg_advisory_unlock(%s)", [_SIGNING_LOCK])
+        except LockTimeout as error:
+            raise AuditError(
+                "Another process has been signing the log for a long time. Try again."
+            ) from error
         return
     path = Path(settings.ZOLVA_DATA_DIR) / "audit.lock"
     with closing(sqlite3.connect(path, timeout=_SIGNING_WAIT_SECONDS)) as lock:

@@ -8,7 +8,7 @@ import time
 
 from django.apps import apps
 from django.conf import settings
-from django.db import DatabaseError, connection
+from django.db import DatabaseError, connection, transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -28,6 +28,9 @@ _OLDER_READERS = """
         SELECT FROM pg_stat_activity
         WHERE datname = current_database() AND backend_type = 'client backend' AND pid <> pg_backend_pid()
             AND age(backend_xmin) >= age(%(xid)s::xid8::xid))
+"""
+_PRIMARY_KEY_INDEX = """
+    SELECT indexrelid::regclass::text FROM pg_index WHERE indrelid = %s::regclass AND indisprimary
 """
 
 
@@ -105,15 +108,15 @@ def _rewrite_tables() -> None:
         if time.monotonic() > deadline:
             raise AuditError(_("a transaction from before the erasure is still open."))
         time.sleep(0.05)
-    _run("SET lock_timeout = '5s'")
-    try:
-        for table in _tables():
-            before = _run("SELECT pg_relation_filenode(%s)::bigint", [table])
-            _run(f"VACUUM (FULL, ANALYZE) {table}")
-            if _run("SELECT pg_relation_filenode(%s)::bigint", [table]) == before:  # it only warns of this
-                raise AuditError(_("the database user does not own the table %s.") % table)
-    finally:
-        _run("RESET lock_timeout")
+    for table in _tables():
+        # CLUSTER rewrites a table as VACUUM FULL does. It can run in a transaction, which keeps the
+        # time-out off a pooled connection. It raises if the database user does not own the table.
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute("SET LOCAL lock_timeout = '5s'")
+            cursor.execute(_PRIMARY_KEY_INDEX, [table])
+            [(index,)] = cursor.fetchall()
+            cursor.execute(f"CLUSTER {table} USING {index}")
+            cursor.execute(f"ANALYZE {table}")
 
 
 def _run(sql: str, parameters: list[str] | dict[str, str] | None = None) -> int:
