@@ -70,6 +70,8 @@ class Holding:
     lock: Callable[[Subject], object] | None = None
     #: Copies that have left this app, or that it must keep. Each erasure's receipt repeats these.
     out_of_reach: tuple["StrOrPromise", ...] = ()
+    #: What else erasing this subject would affect, as sentences that are shown first. It writes nothing.
+    warnings: Callable[[Subject], Iterable[str]] | None = None
 
 
 def holding(entry: Holding) -> None:

@@ -54,7 +54,7 @@ def well_run(live_bank, data_key):
     draft = drafts.create_draft(title="Brief", actor="user:ana", changes={"agents/support.md": "Be brief.\n"})
     start_draft_run(draft=draft, actor="user:ana")
     run_tasks()
-    review.approve(draft=draft, actor="user:ben")
+    review.approve(draft=draft, actor="user:ben", accept_loosening=True)
     review.publish_draft(draft=draft, actor="user:ana")
 
     async def scenario(client):

@@ -52,7 +52,7 @@ def test_a_pack_holds_the_releases_and_approvals_behind_each_reply_and_nothing_o
     changes = {"agents/support.md": "Be brief.\n"}
     draft = drafts.create_draft(title="For the neighbour", actor="user:ana", changes=changes)
     review.override_gate(draft=draft, reason="The neighbour is waiting", actor="user:root")
-    review.approve(draft=draft, actor="user:ben", note="The neighbour complained")
+    review.approve(draft=draft, actor="user:ben", note="The neighbour complained", accept_loosening=True)
     review.publish_draft(draft=draft, actor="user:ana")
     chat(model.key, ("c1", "b", "thanks"))
     pack = tmp_path / "out" / "c1.zip"
