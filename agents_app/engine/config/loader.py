@@ -2,7 +2,8 @@
 
 import os
 import posixpath
-from collections.abc import Collection, Iterator, Mapping
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,7 +12,14 @@ from agents_app.engine.config.fields import has_reference
 from agents_app.engine.config.folder import AGENTS, ROOT_FILES
 from agents_app.engine.config.nodes import KeyPath
 from agents_app.engine.config.problems import Problems, did_you_mean, quoted
-from agents_app.engine.config.schema import HANDOFF_TOOL, HUMAN, AgentConfig, ModuleName, WorkspaceSettings
+from agents_app.engine.config.schema import (
+    AGENT_NAME,
+    HANDOFF_TOOL,
+    HUMAN,
+    AgentConfig,
+    ModuleName,
+    WorkspaceSettings,
+)
 from agents_app.engine.config.text import is_config, is_markdown
 from agents_app.engine.config.workspace import Workspace
 
@@ -34,11 +42,20 @@ class WorkspaceConfig:
     settings_document: Document | None = None
     #: The policies that agents name, those of agents with errors included.
     policy_files: set[str] = field(default_factory=set)
+    #: False if an agent's file is too broken to tell the agent's name.
+    all_agents_named: bool = True
+    #: False if `zolva.yaml` is too broken to tell which plugins it lists.
+    all_plugins_named: bool = True
 
     @property
     def agent_names(self) -> list[str]:
         """Every declared agent, so that one broken file does not make each mention of it an error."""
         return list(self.documents)
+
+    @property
+    def known_agents(self) -> list[str] | None:
+        """The names to check a mention against. None if one is unreadable, since any mention may mean it."""
+        return self.agent_names if self.all_agents_named else None
 
 
 def load_agents(path: str | os.PathLike[str]) -> dict[str, AgentConfig]:
@@ -62,27 +79,44 @@ def load_workspace_config(workspace: Workspace, problems: Problems) -> Workspace
     if not documents and not unparsed:
         message = "No agent is defined. Add agents/NAME.yaml, or start a workspace with `zolva init`."
         problems.add(str(workspace.root or ""), None, message)
+    config.all_agents_named = not unparsed
     for document in documents:
         agent = _load_agent(config, document)
         name = agent.name if agent else str(document.data.get("name") or "")
+        if not re.fullmatch(AGENT_NAME, name):
+            config.all_agents_named = False
         if not name:
-            unparsed = True
-        elif name == HUMAN:
+            continue
+        if name == HUMAN:
             document.error(("name",), f'"{HUMAN}" stands for a person, so no agent can have that name.')
         elif name in config.documents:
             document.error(("name",), f"{config.documents[name].file} also names its agent {quoted(name)}.")
         else:
+            if twin := lookalike(name, [HUMAN, *config.documents]):
+                document.warn(("name",), f"The name {quoted(name)} is easily taken for {quoted(twin)}.")
             config.documents[name] = document
             if agent:
                 config.agents[name] = agent
     for document in documents:
-        _check_handoffs(document, config.agent_names, all_known=not unparsed)
+        _check_handoffs(document, config.known_agents)
     return config
+
+
+def lookalike(name: str, others: Iterable[str]) -> str | None:
+    """The first of `others` that is `name` but for letter case and punctuation."""
+
+    def letters(text: str) -> str:
+        return re.sub(r"[-_.]", "", text).casefold()
+
+    return next((other for other in others if letters(other) == letters(name)), None)
 
 
 def _load_settings(config: WorkspaceConfig, problems: Problems) -> None:
     file = config.workspace.find("zolva")
-    if file is None or (document := config.workspace.document(file, problems)) is None:
+    if file is None:
+        return
+    if (document := config.workspace.document(file, problems)) is None:
+        config.all_plugins_named = False
         return
     config.settings_document = document
     redaction = _config_path(config.workspace, document, "redaction")
@@ -90,7 +124,8 @@ def _load_settings(config: WorkspaceConfig, problems: Problems) -> None:
     settings = document.validate(WorkspaceSettings)
     if settings is None:
         # Without its plugins, every tool and provider that they register would be reported as unknown too.
-        plugins = document.validate(list[ModuleName], ("plugins",)) if document.get(("plugins",)) else None
+        plugins = document.validate(list[ModuleName], ("plugins",)) if document.get(("plugins",)) else []
+        config.all_plugins_named = plugins is not None
         settings = WorkspaceSettings(plugins=plugins or [])
     config.settings = settings.model_copy(update={"redaction": redaction})
 
@@ -191,14 +226,14 @@ def _names(document: Document, key: str) -> Iterator[tuple[KeyPath, str]]:
             yield (key, index), str(name)
 
 
-def _check_handoffs(document: Document, agents: list[str], all_known: bool) -> None:
+def _check_handoffs(document: Document, agents: list[str] | None) -> None:
     seen = set()
     for at, target in _names(document, "handoffs"):
         if target == document.data.get("name") != HUMAN:
             document.error(at, "An agent cannot hand off to itself.")
         elif target in seen:
             document.error(at, f"The handoff to {quoted(target)} is listed twice.")
-        elif target != HUMAN and target not in agents and all_known:
+        elif agents is not None and target not in (*agents, HUMAN):
             hint = did_you_mean(target, [*agents, HUMAN]) or f' For a person, write "{HUMAN}".'
             document.error(at, f"There is no agent named {quoted(target)} to hand off to.{hint}")
         seen.add(target)

@@ -26,6 +26,7 @@ __all__ = [
     "WorkspaceSettings",
 ]
 
+AGENT_NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
 HUMAN = "human-escalation"
 HANDOFF_TOOL = "handoff"
 BLOCKED_MESSAGE = "I can't help with this myself, so I've passed it to a colleague who will follow up."
@@ -44,7 +45,7 @@ def _matching(pattern: str, complaint: str) -> AfterValidator:
 AgentName = Annotated[
     str,
     _matching(
-        r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}",
+        AGENT_NAME,
         "must be 1 to 64 letters, digits, dots, - or _, and begin with a letter or a digit.",
     ),
 ]
