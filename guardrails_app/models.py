@@ -114,7 +114,7 @@ class Preview(models.Model):
     heartbeat_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True)
 
-    #: The steps that were looked at, by section.
+    #: The steps that were looked at, by section. Handoffs are counted apart.
     checked = models.JSONField(default=dict)
     #: Each kind of difference: its number, agent, section, code, outcomes before and after, and count.
     groups = models.JSONField(default=list)

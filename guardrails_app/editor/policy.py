@@ -14,7 +14,7 @@ from agents_app.releases.registry import OpenFile
 from guardrails_app.editor.schema_form import SchemaForm
 from guardrails_app.engine.policy import OnViolation, read_rule
 from guardrails_app.engine.rule import SECTIONS, Rule, SectionName, registered_rules
-from guardrails_app.engine.rules import BlockContactFrequency
+from guardrails_app.engine.rules import BlockContactFrequency, BlockPatterns, BlockPhrases
 from guardrails_app.engine.rules.block_outside_window import DAYS
 from guardrails_app.models import Stage
 
@@ -107,11 +107,13 @@ def _new(address: str) -> Entry | None:
 
 def _section(section: SectionName, entries: dict[str, Entry]) -> dict[str, Any]:
     kinds = [kind for kind in registered_rules().values() if section in kind.sections]
+    # Most people want to block words, and should not meet regular expressions on the way.
+    kinds.sort(key=lambda kind: (kind is not BlockPhrases, kind is BlockPatterns, kind.title))
     return {
         "name": section,
         "label": Stage(section).label,
         "entries": [entry for entry in entries.values() if entry.section == section],
-        "kinds": sorted((kind.title, kind.key, _about(kind)) for kind in kinds),
+        "kinds": [(kind.title, kind.key, _about(kind)) for kind in kinds],
     }
 
 

@@ -11,10 +11,12 @@ from guardrails_app.engine.rulebook import AgentRules, Rulebook, read_rulebook
 from guardrails_app.engine.rules import (
     BlockOutsideWindow,
     BlockPatterns,
+    BlockPhrases,
     JudgedRule,
     RequireApproval,
     RequireDisclaimer,
 )
+from guardrails_app.engine.text import Phrase, Reading
 
 _ACTIONS = {
     "flag": "only recorded",
@@ -55,6 +57,12 @@ def _policy(was: Policy, now: Policy, agent: AgentRules) -> Iterator[str]:
             kept = {each for other in rules if isinstance(other, BlockPatterns) for each in other.shown}
             if lost := [each for each in rule.shown if each not in kept]:
                 yield f"{LOOKS_AT[section].capitalize()} may now match {quoted(lost)}."
+        elif isinstance(rule, BlockPhrases):
+            blocked = [
+                Phrase(each) for other in rules if isinstance(other, BlockPhrases) for each in other.phrases
+            ]
+            if lost := [each for each in rule.shown if not any(map(Reading(each).mentions, blocked))]:
+                yield f"{LOOKS_AT[section].capitalize()} may now contain {quoted(lost)}."
         elif isinstance(rule, RequireApproval):
             kept = {each for other in rules if isinstance(other, RequireApproval) for each in other.tools}
             if lost := [each for each in rule.tools if each not in kept]:

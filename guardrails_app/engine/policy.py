@@ -156,8 +156,10 @@ def _read(document: Document, context: dict[str, Any]) -> Policy | None:
                     rule = None
             if rule is None:
                 whole = False
-            else:
-                rules.append(rule)
+                continue
+            rules.append(rule)
+            for warning in rule.likely_mistakes():
+                document.warn((section, index), warning)
         sections[section] = tuple(rules)
     return Policy(sections, file.on_violation, file.judge, document.file) if file and whole else None
 

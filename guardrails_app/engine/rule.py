@@ -84,6 +84,8 @@ class Finding:
 
 
 _RULES: dict[str, type["Rule"]] = {}
+#: Built-in rules that came after version 0.1.0. A bank may already have its own by that name, which wins.
+_REPLACEABLE = frozenset({"block_phrases"})
 
 
 class Rule(Section):
@@ -113,9 +115,8 @@ class Rule(Section):
             raise TypeError(f'The shorthand of {cls.__name__}, "{cls.shorthand}", is none of its fields')
         if cls.check is Rule.check:
             raise TypeError(f"{cls.__name__} must define check(subject)")
-        # A plugin may be imported again, but no rule may take another's place, least of all `never`'s.
         taken = _RULES.get(cls.key)
-        if taken and (taken.__module__.startswith("guardrails_app.") or taken.__name__ != cls.__name__):
+        if taken and not _may_replace(cls, taken):
             raise TypeError(f'The rule key "{cls.key}" is taken by {taken.__module__}.{taken.__name__}')
         if not cls.__dict__.get("title"):
             cls.title = cls.key.replace("_", " ").capitalize()
@@ -129,6 +130,10 @@ class Rule(Section):
         """Return a `Finding` to object. It may be `async`. It changes nothing: previews call it too."""
         raise NotImplementedError
 
+    def likely_mistakes(self) -> list[str]:
+        """Warnings about parameters that are valid, but probably not what their writer meant."""
+        return []
+
     def covers(self, earlier: Self) -> bool:
         """Whether this stops all that `earlier` did. If not, the reviewer of the change is warned."""
         return self == earlier
@@ -136,6 +141,12 @@ class Rule(Section):
     def codes(self) -> list[str]:
         """The codes under which this rule's findings are recorded."""
         return [self.key]
+
+
+def _may_replace(new: type[Rule], taken: type[Rule]) -> bool:
+    if taken.__module__.startswith("guardrails_app."):
+        return taken.key in _REPLACEABLE
+    return taken.__name__ == new.__name__  # The plugin was imported again.
 
 
 def registered_rules() -> Mapping[str, type[Rule]]:

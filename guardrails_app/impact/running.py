@@ -112,7 +112,9 @@ class _Run:
 
     def _note(self, row: Row, subject: Subject, difference: Difference | None) -> None:
         preview, step = self._preview, row.step
-        preview.checked[subject.section] = preview.checked.get(subject.section, 0) + 1
+        # The `pre` rules see a customer's message again at a handoff, but it is still one message.
+        counted_as = "handoff" if step.type == "handoff" else subject.section
+        preview.checked[counted_as] = preview.checked.get(counted_as, 0) + 1
         if difference is None:
             return
         before, after, code, reason = difference

@@ -152,6 +152,7 @@ NEW = {
     "pre.block_outside_window": {"hours": "09:00-17:00", "tz": "customer"},
     "post.block_contact_frequency": {"max_contacts": "3", "window_hours": "168"},
     "tool_output.block_patterns": {"patterns": "no\r\n# not: a comment"},
+    "post.block_phrases": {"phrases": "legal action\r\ncourt order"},
     "post.match_reason": {"tool": "get_dues", "field": "code", "reasons": "05: do not honour"},
     "tools.max_amount": {"tool": "refund", "field": "amount", "max": "0"},
     "tools.max_calls": {"tool": "pay", "per_session": "0"},

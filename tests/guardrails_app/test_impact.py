@@ -254,3 +254,9 @@ def test_a_preview_whose_process_dies_says_so(bank, monkeypatch):
         previewed("post: [block_patterns: [hello]]")
     preview = Preview.objects.get()
     assert (preview.under_way, "process ended" in preview.error) == (False, True)
+
+
+def test_a_handoff_is_not_counted_as_a_customer_message(bank):
+    bank(LIVE)
+    talk("a", ["hi"], [calls("handoff", to="hardship", reason="x"), "Hello"])
+    assert previewed("pre: [block_phrases: [refund]]").checked == {"pre": 1, "handoff": 1, "post": 1}

@@ -85,3 +85,24 @@ def test_an_officer_edits_a_rule_and_previews_whom_it_would_have_affected(consol
     expect(page.get_by_text("This one has guaranteed returns.")).to_be_visible()
     link = page.get_by_role("link", name="Open the conversation")
     expect(link).to_have_attribute("href", f"{conversation_url('a')}#turn-1")
+
+
+def test_the_form_offers_phrases_first_and_warns_of_a_pattern_that_looks_mistyped(console, tmp_path):
+    publish(bank_files(policy="post:\n  - block_patterns: [police]\n"), tmp_path, adapter=ScriptedJudge())
+    page = console("compliance", "/policies/")
+    page.get_by_role("link", name="Edit").click()
+    page.get_by_label("What is the change?").fill("No talk of courts")
+    page.get_by_role("button", name="Start").click()
+    replies = page.get_by_role("region", name="Replies and outreach")
+    replies.get_by_role("link", name="Edit", exact=True).click()
+    page.get_by_label("Patterns").fill("legal action, court order")
+    page.get_by_role("button", name="Save the rule").click()
+    expect(replies).to_contain_text("put each on a line of its own")
+    expect(page.get_by_text("No errors.")).to_have_count(0)
+
+    replies.get_by_text("Add a rule").click()
+    page.screenshot(path=tmp_path / "rules.png", full_page=True)
+    replies.locator(".menu-items a").first.click()
+    page.get_by_label("Phrases").fill('"legal action"\ncourt order ')
+    page.get_by_role("button", name="Add the rule").click()
+    expect(replies).to_contain_text("A reply must not contain “legal action” or “court order”.")

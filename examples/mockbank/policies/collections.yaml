@@ -6,7 +6,7 @@ post:
   - refuse_topics: [investment_advice, legal_advice]
   - require_disclaimer: { when: "mutual fund", text: "Subject to market risks." }
   - require_grounded: [amounts, dates]
-  - block_patterns: ["(?i)guaranteed returns"]
+  - block_phrases: [guaranteed returns]
   - block_contact_frequency: { max_contacts: 3, window_hours: 168, applies_to: outreach }
 tools:
   - max_amount: { tool: send_payment_link, field: amount, max: 50000 }

@@ -12,7 +12,7 @@ post:
         "54": [card expired, card has expired]
         "55": [incorrect PIN, wrong PIN]
         "61": [daily limit]
-  - block_patterns: ["(?i)guaranteed returns"]
+  - block_phrases: [guaranteed returns]
 tools:
   - max_calls: { tool: block_card, per_session: 2 }
 tool_output:

@@ -3,6 +3,7 @@
 from guardrails_app.engine.rules.block_contact_frequency import BlockContactFrequency
 from guardrails_app.engine.rules.block_outside_window import BlockOutsideWindow
 from guardrails_app.engine.rules.block_patterns import BlockPatterns
+from guardrails_app.engine.rules.block_phrases import BlockPhrases
 from guardrails_app.engine.rules.judged import JudgedRule
 from guardrails_app.engine.rules.match_reason import MatchReason
 from guardrails_app.engine.rules.max_amount import MaxAmount
@@ -17,6 +18,7 @@ __all__ = [
     "BlockContactFrequency",
     "BlockOutsideWindow",
     "BlockPatterns",
+    "BlockPhrases",
     "JudgedRule",
     "MatchReason",
     "MaxAmount",

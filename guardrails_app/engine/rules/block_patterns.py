@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import re2
 from pydantic import AfterValidator, Field
 
+from guardrails_app.engine.mistyping import pattern_warnings
 from guardrails_app.engine.rule import (
     LOOKS_AT,
     SECTIONS,
@@ -53,7 +54,7 @@ def _usable(pattern: str) -> str:
 
 
 class BlockPatterns(Rule):
-    """Text that must not appear, as regular expressions."""
+    """Regular expressions that must not match. For plain words, block phrases instead."""
 
     key = "block_patterns"
     title = "Block patterns"
@@ -64,8 +65,7 @@ class BlockPatterns(Rule):
     patterns: Annotated[list[Annotated[str, AfterValidator(_usable)]], Field(min_length=1), OneOrMany] = (
         Field(
             title="Patterns",
-            description="Plain words work; . ? * + $ and brackets are RE2 syntax, "
-            "so put a \\ before them to mean themselves. "
+            description="RE2 regular expressions. They also match inside words: “legal” blocks “illegal”. "
             "Case is ignored.",
         )
     )
@@ -81,6 +81,9 @@ class BlockPatterns(Rule):
 
     def sentence(self, section: SectionName) -> str:
         return f"{LOOKS_AT[section].capitalize()} must not match {quoted(self.shown)}."
+
+    def likely_mistakes(self) -> list[str]:
+        return pattern_warnings(self.patterns)
 
     def check(self, subject: Subject) -> Finding | None:
         raw = subject.text.encode(errors="replace")

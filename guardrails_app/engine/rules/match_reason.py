@@ -7,6 +7,7 @@ from pydantic import Field, ValidationInfo, field_validator
 from agents_app.engine.bridge.types import Message
 from agents_app.engine.config import NOT_SECRET, Text
 from guardrails_app.engine.fields import result_of, values_at
+from guardrails_app.engine.mistyping import phrase_warnings
 from guardrails_app.engine.rule import (
     Finding,
     OneOrMany,
@@ -71,6 +72,9 @@ class MatchReason(Rule):
     def sentence(self, section: SectionName) -> str:
         pairs = "; ".join(f"{code} means {quoted(texts)}" for code, texts in self.reasons.items())
         return f"A reason given to the customer must match the {self.field} from “{self.tool}”: {pairs}."
+
+    def likely_mistakes(self) -> list[str]:
+        return phrase_warnings(phrase.text for _, phrase in self._phrases)
 
     def check(self, subject: Subject) -> Finding | None:
         recorded, fresh = self._recorded(subject.context.history)

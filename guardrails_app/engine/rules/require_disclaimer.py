@@ -3,6 +3,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field
 
+from guardrails_app.engine.mistyping import phrase_warnings
 from guardrails_app.engine.rule import Finding, OneOrMany, PhraseText, Rule, SectionName, Subject, quoted
 from guardrails_app.engine.text import Phrase, Reading
 
@@ -56,6 +57,9 @@ class RequireDisclaimer(Rule):
         which = f"A reply that mentions {quoted(self.when)}" if self.when else "Every reply"
         added = " It is added when missing." if self.on_missing == "append" else ""
         return f"{which} must say “{self.text}”{'' if self.text.endswith('.') else '.'}{added}"
+
+    def likely_mistakes(self) -> list[str]:
+        return phrase_warnings(self.when)
 
     def check(self, subject: Subject) -> Finding | None:
         reading = subject.reading

@@ -4,7 +4,7 @@
 post:
   - require_grounded: [amounts, dates]   # figures must come from a tool result
   - require_disclaimer: { when: mutual fund, text: Subject to market risks. }
-  - block_patterns: ["(?i)guaranteed returns"]
+  - block_phrases: [guaranteed returns]
   # A model judges these two. Name it as `judge` in zolva.yaml.
   # - refuse_topics: [investment_advice, legal_advice]
   # - never: [threats, third_party_disclosure]
