@@ -49,6 +49,8 @@ class Verdict:
     text: str | None = None
     #: The same hook's other findings on this step.
     also: tuple["Verdict", ...] = ()
+    #: Which of the hook's rules this is, where several share a code. The Policies screen counts by it.
+    rule_id: str = ""
 
     def findings(self) -> Iterator["Verdict"]:
         yield self

@@ -31,6 +31,8 @@ class ContactDecision:
     #: The rule that objected. With `allowed`, the policy only flags violations.
     code: str = ""
     reason: str = ""
+    #: Which window or cap it was, as in `Verdict.rule_id`.
+    rule_id: str = ""
 
     def __bool__(self) -> bool:
         return self.status == "allowed"

@@ -1,11 +1,10 @@
 """Checks on what a caller hands to a turn, made before anything is stored."""
 
 import re
-from functools import cache
 from typing import Any
-from zoneinfo import available_timezones
 
 from agents_app.engine.limits import Limits, setting_name
+from agents_app.engine.timezones import zone_names
 
 ID_CHARS = 200
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -62,10 +61,7 @@ def check_text(text: object, limits: Limits, name: str = "text") -> str:
     return storable(text)
 
 
-_zones = cache(available_timezones)
-
-
 def check_timezone(name: object) -> str:
-    if not isinstance(name, str) or name not in _zones():
+    if not isinstance(name, str) or name not in zone_names():
         raise InputError("timezone must be an IANA name such as Asia/Kolkata or Europe/London.")
     return name

@@ -14,6 +14,7 @@ from agents_app.engine.runtime import Runtime
 from agents_app.engine.tools import ToolRegistry
 from agents_app.releases.models import AgentPause
 from agents_app.releases.selectors import live_publication, workspace_of
+from zolva_base import rows
 
 logger = logging.getLogger(__name__)
 
@@ -68,6 +69,11 @@ def fresh() -> Live | None:
 
 def paused() -> frozenset[str]:
     return _live.paused if _live else frozenset()
+
+
+def is_paused(agent: str) -> bool:
+    """Asks the database, where `paused` may be `FRESH_SECONDS` old. Call it in the transaction that acts."""
+    return bool(rows.select_values(AgentPause, ("agent",), "agent = %s", [agent]))
 
 
 def refresh() -> Live:

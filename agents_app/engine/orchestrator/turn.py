@@ -22,7 +22,8 @@ logger = logging.getLogger(__name__)
 Decision = Literal["approved", "denied", "expired"]
 
 _STILL_WAITING = (
-    "The customer is still waiting for a reply. Give it now, and repeat no action that was already taken."
+    "The customer is still waiting for a reply. Give it now, with the outcome of any approval that they "
+    "have not been told, and repeat no action that was already taken."
 )
 
 
