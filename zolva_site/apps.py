@@ -17,12 +17,13 @@ class SiteConfig(AppConfig):
     settings_tabs = [Tab(_("Users"), "site:users", order=10), Tab(_("API keys"), "site:keys", order=20)]
 
     def ready(self) -> None:
-        from agents_app.conversations import hooks
+        from agents_app.conversations import background, hooks
         from audit_app import registry
-        from zolva_site import metrics, turnstile
+        from zolva_site import metrics, submissions, turnstile
 
         connection_created.connect(turnstile.install)
         hooks.observers.append(metrics.count)
+        background.every(60, "submissions", submissions.clear_expired)
         registry.sentences(
             {
                 "sign_in": _("{actor} signed in"),

@@ -1,4 +1,4 @@
-"""Who may come in: staff, and the keys of the bank's systems."""
+"""Who may come in (staff, and the keys of the bank's systems), and the forms that staff have sent."""
 
 from collections.abc import Iterator
 from typing import Any, ClassVar
@@ -88,3 +88,13 @@ class ApiKey(models.Model):
         if self.expires_at:
             return "retiring" if self.expires_at > timezone.now() else "expired"
         return "active"
+
+
+class Submission(models.Model):
+    """A console form that was sent. See `zolva_site.submissions`."""
+
+    id = models.CharField(primary_key=True, max_length=64)
+    received_at = models.DateTimeField(default=timezone.now, db_index=True)
+    answered_at = models.DateTimeField(null=True)
+    #: Encrypted under a key that is stored nowhere, and emptied after a few minutes.
+    answer = models.BinaryField(null=True)

@@ -4,10 +4,11 @@ from django.core.exceptions import BadRequest, DisallowedHost, PermissionDenied,
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
+from django_htmx.http import trigger_client_event
 
 from zolva_base.problems import problem_response
 
-_FOR_PROGRAMS = ("/api/", "/channels/", "/sessions/", "/metrics")
+FOR_PROGRAMS = ("/api/", "/channels/", "/sessions/", "/metrics")
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
@@ -30,6 +31,23 @@ def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
     return _error(request, 403, _("That form has expired"), detail)
 
 
+def already_sent(request: HttpRequest) -> HttpResponse:
+    return _not_repeated(request, _("It was dealt with some time ago, so nothing more was done."))
+
+
+def still_working(request: HttpRequest) -> HttpResponse:
+    detail = _("It has no answer yet, and was not sent again. Reload the page to see whether it worked.")
+    return _not_repeated(request, detail)
+
+
+def _not_repeated(request: HttpRequest, detail: str) -> HttpResponse:
+    title = _("That form was already sent")
+    if "HX-Request" in request.headers:
+        response = HttpResponse(status=409, headers={"HX-Reswap": "none"})
+        return trigger_client_event(response, "zolva:notice", {"text": f"{title}. {detail}"})
+    return _error(request, 409, title, detail)
+
+
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     return _error(request, 404, _("Page not found"), _("There is nothing at this address."))
 
@@ -40,10 +58,10 @@ def server_error(request: HttpRequest) -> HttpResponse:
 
 
 def _error(request: HttpRequest, status: int, title: str, detail: str) -> HttpResponse:
-    if request.path.startswith(_FOR_PROGRAMS):
+    if request.path.startswith(FOR_PROGRAMS):
         return problem_response(status, detail)
     # The navigation needs the database, which may be the very thing that failed.
-    inside = status in (403, 404) and hasattr(request, "user") and request.user.is_authenticated
+    inside = status in (403, 404, 409) and hasattr(request, "user") and request.user.is_authenticated
     context = {"title": title, "detail": detail, "icon": {403: "lock", 404: "search"}.get(status, "alert")}
     context["layout"] = "base.html" if inside else "bare.html"
     page = render_to_string("zolva_site/error.html", context, request if inside else None)

@@ -1,0 +1,88 @@
+"""The record of forms that were sent, and of the answer that each got.
+
+An answer may hold a new API key or a customer's words. It is encrypted under a key derived from the request
+itself, including secrets that only the sender's browser has, so the database and its backups cannot read it.
+"""
+
+import hmac
+import json
+import os
+from base64 import b64decode, b64encode
+from dataclasses import asdict, dataclass
+from datetime import timedelta
+
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from django.conf import settings
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+
+from zolva_site.models import Submission
+
+ANSWER_KEPT_FOR = timedelta(minutes=10)
+_NONCE_BYTES = 12
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int
+    headers: dict[str, str]
+    cookies: list[str]
+    #: The messages that were waiting in the session for the next page, as Django serialises them.
+    messages: str | None
+    body: bytes
+
+
+class Pending(Exception):
+    """The first request has not been answered. It is still running, or its server stopped."""
+
+
+class Expired(Exception):
+    """The first request was answered, but the answer is not kept any more."""
+
+
+class Record:
+    """The row of one submission. Equal `secret`s mean the same submission."""
+
+    def __init__(self, secret: bytes) -> None:
+        self._id = hmac.digest(secret, b"id", "sha256").hex()
+        self._cipher = AESGCM(hmac.digest(secret, b"key", "sha256"))
+        self._row = Submission.objects.filter(pk=self._id)
+
+    def claim(self) -> Answer | None:
+        """None to the one request that may run, on any replica. Every other gets its answer or an error."""
+        row = self._row.first()
+        if row is None:
+            try:
+                with transaction.atomic():
+                    Submission.objects.create(id=self._id)
+            except IntegrityError:
+                raise Pending from None
+            return None
+        if row.answered_at is None:
+            raise Pending
+        if row.answer is None or row.answered_at < timezone.now() - ANSWER_KEPT_FOR:
+            raise Expired
+        box = bytes(row.answer)
+        fields = json.loads(self._cipher.decrypt(box[:_NONCE_BYTES], box[_NONCE_BYTES:], None))
+        return Answer(**{**fields, "body": b64decode(fields["body"])})
+
+    def keep(self, answer: Answer) -> None:
+        plain = json.dumps({**asdict(answer), "body": b64encode(answer.body).decode()}).encode()
+        nonce = os.urandom(_NONCE_BYTES)
+        self._row.update(answered_at=timezone.now(), answer=nonce + self._cipher.encrypt(nonce, plain, None))
+
+    def release(self) -> None:
+        """Let the same submission run again."""
+        self._row.delete()
+
+
+def clear_expired() -> None:
+    """Drop old answers. The bare row stays as long as a sign-in can, so that a late repeat is refused."""
+    now = timezone.now()
+    readable = Submission.objects.filter(answered_at__lt=now - ANSWER_KEPT_FOR, answer__isnull=False)
+    old = Submission.objects.filter(received_at__lt=now - timedelta(seconds=settings.SESSION_COOKIE_AGE))
+    # Asked first, so that an idle server does not take SQLite's write lock.
+    if readable.exists():
+        readable.update(answer=None)
+    if old.exists():
+        old.delete()
