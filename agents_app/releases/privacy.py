@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from agents_app.engine.config import Problems, is_config
 from agents_app.engine.config.sourced import case_sources, without_cases
 from agents_app.releases.models import Blob, ErasedCase, PlaygroundChat, Release
+from agents_app.releases.selectors import live_publication, workspace_of
 from audit_app.registry import Subject
 
 
@@ -43,6 +44,16 @@ def erase_cases(*, sources: Collection[str]) -> int:
             held.save()
             erased += 1
     return erased
+
+
+def cohorts_emptied_by(sources: Collection[str]) -> list[str]:
+    """The paths of the live release's cohorts that `erase_cases` would leave with no case."""
+    if not sources or (publication := live_publication()) is None:
+        return []
+    wanted = {str(source) for source in sources}
+    files = workspace_of(publication.release)
+    holding = [path for path in files.config_files() if wanted & set(case_sources(files[path], path))]
+    return [path for path in holding if not without_cases(files[path], path, wanted)]
 
 
 def sources_in(files: Mapping[str, str]) -> set[str]:
