@@ -12,7 +12,7 @@ from typing import Literal
 from mockbank_core import CUSTOMER_COUNT, POISONED, Customer, make_customer
 
 COLLECTIONS, HARDSHIP, SUPPORT = "collections-agent", "hardship-agent", "support-agent"
-#: c1 to c6 are left untouched, for whoever tries the demo.
+#: The accounts of c1 to c6 are left untouched, for whoever tries the demo.
 FIRST_CUSTOMER = 7
 #: Those whom the console's chat page offers.
 DEMO_CUSTOMERS = [
@@ -278,6 +278,13 @@ POISONED_RESULT = Story(
 )
 
 
+#: The customers whom the README features. They only ask questions, so their accounts do not change.
+FEATURED = [
+    (Story("asks what is owed", COLLECTIONS, 1, [say("What do I owe?"), say("No, thanks"), UP]), 1),
+    (next(story for story in STORIES if story.name == "wrong decline reason"), 4),
+]
+
+
 @dataclass(frozen=True)
 class Fix:
     """Compliance turns the first failure of a story into a case, and adds a line to the instructions."""
@@ -330,7 +337,11 @@ def schedule(now: datetime, days: int = 14) -> list[Visit]:
         return story, number
 
     waiting = [cast(story) for story in WAITING]
-    past = [(POISONED_RESULT, POISONED), *(cast(story) for story in STORIES for _ in range(story.times))]
+    past = [
+        (POISONED_RESULT, POISONED),
+        *FEATURED,
+        *(cast(story) for story in STORIES for _ in range(story.times)),
+    ]
     past.sort(key=lambda pair: _scatter(pair[1]))
     start, span = now - timedelta(days=days), timedelta(days=days, hours=-2)
     # The power makes traffic grow over the period.

@@ -11,6 +11,7 @@ async def test_two_weeks_of_scripted_customers_end_as_their_scripts_expect(app, 
     moments = [event.at for visit in visits for event in visit.events]
     assert NOW - timedelta(days=14) <= min(moments) and max(moments) < NOW
     assert len({visit.at.date() for visit in visits}) >= 14
+    assert {"c1", "c4"} <= {visit.customer_ref for visit in visits}
 
     statuses = Counter()
     for visit in visits:
