@@ -24,6 +24,8 @@ class Group:
     newest: datetime
     #: The oldest few.
     shown: list[FailureRecord]
+    #: One of their kind that was fixed after all of them had happened.
+    fixed: FailureRecord | None
 
 
 def listed() -> QuerySet[FailureRecord]:
@@ -32,7 +34,8 @@ def listed() -> QuerySet[FailureRecord]:
 
 def matching(*, q: str = "", **columns: str) -> QuerySet[FailureRecord]:
     found = listed().filter(**{name: value for name, value in columns.items() if value})
-    return found.filter(Q(pk=q) | Q(session_id=q) | Q(customer_ref=q)) if q else found
+    named = Q(pk__iexact=q) | Q(session_id__iexact=q) | Q(customer_ref__iexact=q)
+    return found.filter(named) if q else found
 
 
 def groups(found: QuerySet[FailureRecord]) -> tuple[list[Group], bool]:
@@ -43,12 +46,20 @@ def groups(found: QuerySet[FailureRecord]) -> tuple[list[Group], bool]:
     for row in rows[:MAX_GROUPS]:
         members = found.filter(**{name: row[name] for name in _GROUP})
         if shown := list(members.order_by("created_at", "pk")[:SHOWN_IN_GROUP]):
-            made.append(Group(row["count"], row["newest"], shown))
+            made.append(Group(row["count"], row["newest"], shown, fixed_since(shown[0], row["newest"])))
     return made, len(rows) > MAX_GROUPS
 
 
 def group_of(record: FailureRecord) -> QuerySet[FailureRecord]:
     return listed().filter(status="pending", **{name: getattr(record, name) for name in _GROUP})
+
+
+def fixed_since(record: FailureRecord, moment: datetime) -> FailureRecord | None:
+    """A failure with the same agent and cause, whose fix went live after `moment` and is live still."""
+    alike = listed().filter(
+        status="accepted", guarded=True, **{name: getattr(record, name) for name in _GROUP}
+    )
+    return alike.filter(fixed_in__at__gt=moment).order_by("-fixed_in", "pk").first()
 
 
 def following(record: FailureRecord) -> FailureRecord | None:

@@ -79,6 +79,7 @@ def failure(request: HttpRequest, pk: str) -> HttpResponse:
         "labels": LABELS.items(),
         "conversation": find(record.session_id),
         "alike": selectors.group_of(record).exclude(pk=record.pk).count(),
+        "fixed": selectors.fixed_since(record, record.created_at) if record.status == "pending" else None,
         "next": selectors.following(record),
         "previous": selectors.preceding(record),
         "case": selectors.case_of(record),

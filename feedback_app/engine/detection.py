@@ -31,6 +31,8 @@ def failures_in(steps: Sequence[Step], context_of: Callable[[Step], Context | No
         elif step.type == "handover":
             if step.labels.get("reason") == "guardrail" and _turn_of(step) in stopped:
                 continue
+            if step.labels.get("reason") == "agent_paused":
+                continue  # The bank chose this, and each customer has a ticket. No case could test it.
             facts = _escalation(step)
         elif step.type == "feedback" and step.labels.get("signal") in _COMPLAINTS:
             facts = {"kind": step.labels["signal"], "note": step.data.get("note", "")}

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from agents_app.engine.config import ConfigError
 from agents_app.releases import drafts, review
+from agents_app.releases import services as releases
 from agents_app.releases.models import Blob, Draft
 from agents_app.releases.selectors import live_files
 from audit_app import registry
@@ -45,7 +46,7 @@ def fix(draft):
 
 
 def go_live(draft):
-    review.approve(draft=draft, actor="user:ben")
+    review.approve(draft=draft, actor="user:ben", accept_loosening=True)
     return review.publish_draft(draft=draft, actor="user:ben")
 
 
@@ -218,3 +219,30 @@ def test_a_cohort_that_an_erasure_emptied_takes_the_next_case(server):
     erasure.erase(customer_ref="c1", actor="user:ana")
     record = server.failure("yes", session_id="s2", customer_ref="c2")
     assert [case["source"] for case in cases_in(drafts.workspace(accept(record))[REGRESSIONS])] == [record.pk]
+
+
+def test_a_waiting_failure_says_when_a_later_release_fixed_one_like_it(server, client_as):
+    first, waiting = server.failure("yes"), server.failure("yes", session_id="s2")
+    officer, hint = client_as("compliance"), "May be fixed already."
+    draft = fix(accept(first))
+    gate(draft)
+    assert hint not in officer.get("/failures/").text
+    number = go_live(draft).number
+    for url in ("/failures/", waiting.get_absolute_url()):
+        assert f"Release {number} came later" in officer.get(url).text
+
+    after_the_fix = server.failure("hello", session_id="s3")
+    assert hint not in officer.get(after_the_fix.get_absolute_url()).text
+    assert hint not in officer.get("/failures/").text
+
+
+def test_messages_to_a_paused_agent_are_no_failures(server):
+    releases.pause_agent(agent="support", actor="user:ana", reason="A drill")
+    answers = [server.talk("hello", session_id=session)[0] for session in ("s1", "s2")]
+    assert [answer["status"] for answer in answers] == ["escalated", "escalated"]
+    assert not FailureRecord.objects.exists()
+
+
+def test_a_customer_is_found_in_either_case(server, client_as):
+    record = server.failure("yes", customer_ref="c4")
+    assert record.get_absolute_url() in client_as("compliance").get("/failures/?q=C4").text

@@ -81,7 +81,7 @@ def _fix(session_id: str, fix: Any) -> None:
     run_gate.call(start_draft_run(draft=draft, actor=author).pk)
     review.submit(draft=draft, actor=author)
     if fix.published:
-        review.approve(draft=draft, actor=approver)
+        review.approve(draft=draft, actor=approver, accept_loosening=False)
         review.publish_draft(draft=draft, actor=approver)
 
 
