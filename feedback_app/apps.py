@@ -37,6 +37,7 @@ class FeedbackConfig(AppConfig):
                 erase=privacy.erase,
                 sessions=privacy.sessions,
                 evidence=privacy.evidence,
+                warnings=privacy.warnings,
                 lock=privacy.lock,
                 models=("feedback_app.FailureRecord",),
             )

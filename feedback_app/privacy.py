@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.db.models import Q, QuerySet
+from django.utils.translation import gettext as _
 
 from agents_app.conversations.selectors import find
 from agents_app.releases import privacy as releases
@@ -36,6 +37,15 @@ def erase(subject: Subject) -> int:
         evals.erase_cases(sources=ids, actor=subject.actor)
         releases.erase_cases(sources=ids)
     return found.delete()[0]
+
+
+def warnings(subject: Subject) -> list[str]:
+    warning = _(
+        "Every case in the cohort %(path)s was made from this data. Erasing leaves that file empty, so the "
+        "release gate will fail until a change removes the file or gives it a case."
+    )
+    ids = list(_theirs(subject).values_list("pk", flat=True))
+    return [warning % {"path": path} for path in releases.cohorts_emptied_by(ids)]
 
 
 def evidence(subject: Subject) -> list[dict[str, Any]]:
