@@ -2,6 +2,7 @@ import asyncio
 from contextlib import asynccontextmanager
 from datetime import timedelta
 from functools import partial
+from uuid import uuid4
 
 import pytest
 from django.utils import timezone
@@ -66,7 +67,7 @@ class World:
         """As a customer of any of the three providers."""
         if channel == "wa":
             return await self.wa(self.whatsapp.message(text))
-        return await (self.sms(text) if channel == "sms" else self.hook(text))
+        return await (self.sms(text) if channel == "sms" else self.hook(text, message_id=uuid4().hex))
 
     def provider(self, channel):
         return {"app": self.gateway, "wa": self.whatsapp, "sms": self.twilio}[channel]
