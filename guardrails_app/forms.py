@@ -105,6 +105,8 @@ class TrialForm(forms.Form):
 class FiringFilter(forms.Form):
     agent = forms.ChoiceField(label=_("Agent"), required=False)
     rule = forms.ChoiceField(label=_("Rule"), required=False)
+    #: Set by a link from one rule's count. Changing the filters drops it.
+    rule_id = forms.CharField(required=False, max_length=64, widget=forms.HiddenInput)
     section = forms.ChoiceField(
         label=_("Checked on"), required=False, choices=[("", _("Anything")), *Stage.choices]
     )

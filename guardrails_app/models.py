@@ -49,6 +49,8 @@ class Firing(models.Model):
     section = models.CharField(max_length=20, choices=Stage)
     rule = models.CharField(max_length=64)
     code = models.CharField(max_length=130)
+    #: Which rule of that kind it was. Empty if that was not recorded.
+    rule_id = models.CharField(max_length=64, default="", db_default="")
     effect = models.CharField(max_length=20, choices=Effect)
     session_id = models.CharField(max_length=300)
     turn = models.PositiveIntegerField(null=True)
@@ -71,13 +73,15 @@ class DailyCount(models.Model):
     agent = models.CharField(max_length=200)
     section = models.CharField(max_length=20, choices=Stage)
     code = models.CharField(max_length=130)
+    #: Which rule of that kind it was. Empty if that was not recorded.
+    rule_id = models.CharField(max_length=64, default="", db_default="")
     effect = models.CharField(max_length=20, choices=Effect)
     count = models.PositiveBigIntegerField()
 
     class Meta:
         constraints = [
             models.UniqueConstraint(
-                fields=["day", "agent", "section", "code", "effect"], name="one_daily_count"
+                fields=["day", "agent", "section", "code", "rule_id", "effect"], name="one_daily_count"
             )
         ]
 

@@ -30,6 +30,7 @@ def keep_firings(steps: Sequence[Step]) -> None:
             section=SECTION_OF[step.type],
             rule=check.code.partition(":")[0],
             code=check.code,
+            rule_id=check.rule_id,
             effect=effect,
             session_id=step.session_id,
             turn=step.turn,
@@ -43,11 +44,11 @@ def keep_firings(steps: Sequence[Step]) -> None:
 def count_firings(headers: Sequence[Header]) -> None:
     """This runs under the chain's lock, so no other writer can insert a day's row at the same time."""
     counts = Counter(
-        (header.at.astimezone(UTC).date(), agent, SECTION_OF[header.type], check.code, effect)
+        (header.at.astimezone(UTC).date(), agent, SECTION_OF[header.type], check.code, check.rule_id, effect)
         for header in headers
         for agent, effect, check in _fired(header.checks)
     )
-    for (day, agent, section, code, effect), count in counts.items():
-        key = {"day": day, "agent": agent, "section": section, "code": code, "effect": effect}
+    for values, count in counts.items():
+        key = dict(zip(("day", "agent", "section", "code", "rule_id", "effect"), values, strict=True))
         if not DailyCount.objects.filter(**key).update(count=F("count") + count):
             DailyCount.objects.create(**key, count=count)

@@ -1,29 +1,39 @@
 """What the Policies screen reads. Figures come from daily counts, so they cost the same at any volume."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
-from typing import Any
+from typing import NamedTuple
 
 from django.db.models import QuerySet, Sum
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from agents_app.engine.runtime import Runtime
 from guardrails_app.engine import Guardrails, Policy, Rule
-from guardrails_app.engine.rule import SECTIONS, SectionName
+from guardrails_app.engine.rule import SECTIONS, SectionName, rule_id
 from guardrails_app.engine.rules import BlockOutsideWindow, JudgedRule
 from guardrails_app.models import DailyCount, Effect, Firing, Stage
 
 VIOLATIONS = (Effect.BLOCK, Effect.FLAG)
 
 
+class Fired(NamedTuple):
+    agent: str
+    section: str
+    code: str
+    rule_id: str
+    times: int
+
+
 @dataclass(frozen=True)
 class RuleRow:
-    """The rules of one kind in one section. They share a code in the audit log, and so a count."""
-
     key: str
+    #: Empty for the only rule of its kind. None for the row that counts rules since edited or removed.
+    rule_id: str | None
     title: str
-    sentences: list[str]
+    sentence: str
     fired: int
     #: The section that the count is of, or "" if it spans several.
     only_section: str
@@ -56,8 +66,8 @@ def _counts(days: int, agent: str | None) -> QuerySet[DailyCount]:
 
 def agent_policies(runtime: Runtime, *, days: int, agent: str | None = None) -> list[AgentPolicy]:
     """Those with a policy come first."""
-    totals = _counts(days, agent).values_list("agent", "section", "code").annotate(Sum("count"))
-    fired = {(name, section, code): count for name, section, code, count in totals}
+    totals = _counts(days, agent).values_list("agent", "section", "code", "rule_id").annotate(Sum("count"))
+    fired = [Fired(*row) for row in totals]
     found = []
     for name in [agent] if agent else sorted(runtime.agents):
         guardrails = guardrails_of(runtime, name)
@@ -68,7 +78,7 @@ def agent_policies(runtime: Runtime, *, days: int, agent: str | None = None) -> 
     return sorted(found, key=lambda each: each.policy is None)
 
 
-def _rows(agent: str, policy: Policy, section: SectionName, fired: dict[Any, int]) -> list[RuleRow]:
+def _rows(agent: str, policy: Policy, section: SectionName, fired: list[Fired]) -> list[RuleRow]:
     kinds: dict[str, list[Rule]] = {}
     for rule in policy.rules(section):
         kinds.setdefault(rule.key, []).append(rule)
@@ -78,17 +88,37 @@ def _rows(agent: str, policy: Policy, section: SectionName, fired: dict[Any, int
         if key == BlockOutsideWindow.key and not any(each.key == key for each in policy.rules("post")):
             where.add("post")  # A window in `pre` stops outreach too.
         codes = {code for rule in rules for code in rule.codes()}
-        counts = {code: sum(fired.get((agent, each, code), 0) for each in where) for code in codes}
-        topics = [
-            (topic.words, topic.description, counts[f"{key}:{topic.name}"])
-            for rule in rules
-            if isinstance(rule, JudgedRule)
-            for topic in rule.topics
+        counts = [
+            each for each in fired if each.agent == agent and each.section in where and each.code in codes
         ]
-        only = section if len(where) == 1 else ""
-        sentences = [rule.sentence(section) for rule in rules]
-        rows.append(RuleRow(key, rules[0].title, sentences, sum(counts.values()), only, topics))
+        rows += _rows_of_kind(rules, section, counts, section if len(where) == 1 else "")
     return rows
+
+
+def _rows_of_kind(rules: list[Rule], section: SectionName, counts: list[Fired], only: str) -> list[RuleRow]:
+    """The only rule of its kind keeps its count through edits. Several are told apart by their ids."""
+    key, title = rules[0].key, rules[0].title
+    by_id = {rule_id(rule): rule for rule in rules} if len(rules) > 1 else {"": rules[0]}
+    rows = []
+    for wanted, rule in by_id.items():
+        own = [each for each in counts if wanted in ("", each.rule_id)]
+        topics = [
+            (
+                topic.words,
+                topic.description,
+                _total(each for each in own if each.code == f"{key}:{topic.name}"),
+            )
+            for topic in (rule.topics if isinstance(rule, JudgedRule) else [])
+        ]
+        rows.append(RuleRow(key, wanted, title, rule.sentence(section), _total(own), only, topics))
+    if earlier := _total(counts) - sum(row.fired for row in rows):
+        words = _("Earlier versions of the “%(title)s” rules.") % {"title": title}
+        rows.append(RuleRow(key, None, title, words, earlier, only, []))
+    return rows
+
+
+def _total(counts: Iterable[Fired]) -> int:
+    return sum(each.times for each in counts)
 
 
 def totals_by_effect(*, days: int, agent: str | None = None) -> Counter[str]:
@@ -104,14 +134,26 @@ def violations_by_day(*, days: int, agent: str | None = None) -> dict[date, int]
 def counted_names() -> tuple[set[str], set[str]]:
     """The agents and rule keys that have ever fired, including those since removed."""
     pairs = list(DailyCount.objects.values_list("agent", "code").distinct())
-    return {agent for agent, _ in pairs}, {code.partition(":")[0] for _, code in pairs}
+    return {agent for agent, _code in pairs}, {code.partition(":")[0] for _agent, code in pairs}
 
 
 def firings(
-    *, agent: str = "", rule: str = "", section: str = "", effect: str = "", days: int | None = None
+    *,
+    agent: str = "",
+    rule: str = "",
+    rule_id: str = "",
+    section: str = "",
+    effect: str = "",
+    days: int | None = None,
 ) -> QuerySet[Firing]:
     """With no `effect`, violations only; with "any", also text that was added and calls that were held."""
-    chosen = {"agent": agent, "rule": rule, "section": section, "effect": "" if effect == "any" else effect}
+    chosen = {
+        "agent": agent,
+        "rule": rule,
+        "rule_id": rule_id,
+        "section": section,
+        "effect": "" if effect == "any" else effect,
+    }
     found = Firing.objects.filter(**{name: value for name, value in chosen.items() if value})
     if days:
         found = found.filter(at__gte=datetime.combine(first_day(days), time.min, UTC))

@@ -1,6 +1,5 @@
 """`Guardrails`: one agent's policy, enforced as a hook on the bus."""
 
-import inspect
 import logging
 from collections.abc import Mapping
 from dataclasses import replace
@@ -10,16 +9,18 @@ from typing import Any, Literal
 from agents_app.engine.bridge import BridgeError, LLMAdapter, build_adapter
 from agents_app.engine.bus import Bus, Then, Verdict
 from agents_app.engine.config import ConfigError, resolve_env
+from agents_app.engine.offload import size_of
 from agents_app.engine.state import TurnContext
 from audit_app.engine.steps import Step
 from guardrails_app.engine.bare import BareSessions
+from guardrails_app.engine.checking import run_check
 from guardrails_app.engine.codes import JUDGE_ERROR, describe_code
 from guardrails_app.engine.contact_rules import by_caps
 from guardrails_app.engine.contacts import ContactLedger, MemoryLedger, SqliteLedger
 from guardrails_app.engine.counting import contact_of, is_counted_now, ledger_for
 from guardrails_app.engine.judge import Judge
 from guardrails_app.engine.policy import Policy
-from guardrails_app.engine.rule import Finding, Rule, SectionName, Subject
+from guardrails_app.engine.rule import Finding, Rule, SectionName, Subject, rule_id
 from guardrails_app.engine.rules import BlockOutsideWindow, JudgedRule
 
 logger = logging.getLogger(__name__)
@@ -162,24 +163,27 @@ class Guardrails:
     async def _plain(self, subject: Subject, rules: list[Rule]) -> list[Verdict]:
         verdicts = []
         added: list[str] = []
+        size = size_of(subject.step.data) if rules else 0
         for rule in rules:
-            answer: object = rule.check(subject)
-            finding = await answer if answer is not None and inspect.isawaitable(answer) else answer
+            finding = await run_check(rule, subject, size)
             if finding is None:
                 continue
             if not isinstance(finding, Finding):
                 raise TypeError(
                     f"The rule {rule.key} must return a Finding or None, not {type(finding).__name__}"
                 )
+            source = rule_id(rule)
             if finding.append is not None and subject.section == "post":
                 added += [] if finding.append in added else [finding.append]
                 text = "\n\n".join((subject.text.rstrip(), *added))
-                verdicts.append(Verdict(True, finding.reason, code=rule.key, text=text))
+                verdicts.append(Verdict(True, finding.reason, code=rule.key, rule_id=source, text=text))
             elif finding.approval and subject.section == "tools":
                 if not subject.approved:
-                    verdicts.append(Verdict(False, finding.reason, code=rule.key, then="approval"))
+                    verdicts.append(
+                        Verdict(False, finding.reason, code=rule.key, rule_id=source, then="approval")
+                    )
             else:
-                verdicts.append(self._violation(rule.key, finding))
+                verdicts.append(self._violation(rule.key, source, finding))
         return verdicts
 
     async def _judged(self, subject: Subject, rules: list[JudgedRule]) -> list[Verdict]:
@@ -197,9 +201,9 @@ class Guardrails:
                 reason = f"{describe_code(JUDGE_ERROR)} ({code})"
                 verdicts.append(Verdict(False, reason, code=JUDGE_ERROR, detail=detail))
             elif rule.absolute:
-                verdicts.append(Verdict(False, reason, code=code, detail=detail))
+                verdicts.append(Verdict(False, reason, code=code, rule_id=rule_id(rule), detail=detail))
             else:
-                verdicts.append(self._violation(code, Finding(reason, detail=detail)))
+                verdicts.append(self._violation(code, rule_id(rule), Finding(reason, detail=detail)))
         return verdicts
 
     def _is_new_contact(self, subject: Subject) -> bool:
@@ -210,20 +214,19 @@ class Guardrails:
         decision = await by_caps(self.policy, contact, ledger, claim=count)
         if decision:
             return []
-        verdict = self._violation(decision.code, Finding(decision.reason, quiet=True))
+        verdict = self._violation(decision.code, decision.rule_id, Finding(decision.reason, quiet=True))
         if verdict.allow and count:
             await ledger.claim(contact, ())
         return [verdict]
 
-    def _violation(self, code: str, finding: Finding) -> Verdict:
+    def _violation(self, code: str, source: str, finding: Finding) -> Verdict:
         action = self.policy.on_violation.action
+        verdict = Verdict(False, finding.reason, code=code, rule_id=source, detail=finding.detail)
         if action == "flag":
-            return Verdict(True, finding.reason, code=code, detail=finding.detail, flag=True)
+            return replace(verdict, allow=True, flag=True)
         # A message that only came at the wrong time may be a fraud report, so a person must see it.
         then: Then = "block" if action == "block" and not finding.quiet else "escalate"
-        return Verdict(
-            False, finding.reason, code=code, detail=finding.detail, then=then, quiet=finding.quiet
-        )
+        return replace(verdict, then=then, quiet=finding.quiet)
 
 
 def _together(verdicts: list[Verdict]) -> Verdict:

@@ -1,5 +1,6 @@
 """`Rule`, what a rule is shown, and what it answers."""
 
+import hashlib
 import re
 from collections.abc import Awaitable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
@@ -143,8 +144,17 @@ class Rule(Section):
         return [self.key]
 
 
+def is_built_in(kind: type[Rule]) -> bool:
+    return kind.__module__.startswith("guardrails_app.")
+
+
+def rule_id(rule: Rule) -> str:
+    """Tells apart rules of one kind. It follows the parameters, so moving a rule in its file keeps its id."""
+    return hashlib.sha256(rule.model_dump_json(fallback=str).encode()).hexdigest()[:16]
+
+
 def _may_replace(new: type[Rule], taken: type[Rule]) -> bool:
-    if taken.__module__.startswith("guardrails_app."):
+    if is_built_in(taken):
         return taken.key in _REPLACEABLE
     return taken.__name__ == new.__name__  # The plugin was imported again.
 

@@ -1,3 +1,6 @@
+import html
+import re
+
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
@@ -7,7 +10,10 @@ from agents_app.releases import live
 from audit_app import registry
 from audit_app.chain import server_log
 from guardrails_app.models import ContactRecord, Firing
+from tests.support.bank import bank_files
 from tests.support.policies import NOON, ScriptedJudge, publish_policy, record_firing
+from tests.support.previews import talk
+from tests.support.server import publish
 
 
 @pytest.fixture
@@ -137,3 +143,23 @@ def test_an_auditor_may_try_a_text_but_not_spend_on_the_judge(judge, client_as):
 def test_with_no_release_the_screen_says_so(db, client_as):
     live.forget()
     assert "No release is live yet" in client_as("compliance").get("/policies/").text
+
+
+def test_rules_of_one_kind_are_counted_apart(db, tmp_path, client_as):
+    policy = "post:\n  - block_phrases: [court]\n  - block_phrases: [police]\n"
+    publish(bank_files(policy=policy), tmp_path, adapter=ScriptedJudge())
+    for session, said in {"a": "See you in court", "b": "The court waits", "c": "Call the police"}.items():
+        talk(session, ["hi"], [said])
+    record_firing("block_phrases", session="under-an-earlier-rule")
+    officer = client_as("compliance")
+
+    page = officer.get("/policies/")
+    [(_, rows)] = page.context["policies"][0].sections
+    assert [(row.sentence, row.fired) for row in rows] == [
+        ("A reply must not contain “court”.", 2),
+        ("A reply must not contain “police”.", 1),
+        ("Earlier versions of the “Block words or phrases” rules.", 1),
+    ]
+    links = [html.unescape(link) for link in re.findall(r'href="([^"]*rule_id=[^"]*)"', page.text)]
+    listed = [sorted(each.session_id for each in officer.get(link).context["page"]) for link in links]
+    assert listed == [["a", "b"], ["c"]]

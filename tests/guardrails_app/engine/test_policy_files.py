@@ -1,3 +1,6 @@
+import asyncio
+import threading
+
 import jsonschema
 import pytest
 import yaml
@@ -153,3 +156,18 @@ async def test_a_rule_that_breaks_blocks_and_none_can_replace_never(own_registry
 
         class Never(Broken):
             key = "never"
+
+
+async def test_a_banks_rule_that_blocks_does_not_hold_up_other_conversations(own_registry):
+    released = threading.Event()
+
+    class Waits(Rule):
+        key = "waits"
+
+        def check(self, subject):
+            return None if released.wait(20) else Finding("Nothing else could run")
+
+    waiting = asyncio.create_task(guarded({"post": [{"waits": None}]}).emit(reply("Hi")))
+    await asyncio.sleep(0)
+    released.set()
+    assert (await waiting).allow
