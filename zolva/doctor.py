@@ -46,6 +46,8 @@ def examine(folder: Workspace | None) -> Iterator[Finding]:
     yield _guarded("Data key", _data_key)
     if settings.REDIS_URL:
         yield _guarded("Redis", _redis)
+    if settings.ZOLVA_OIDC_ISSUER:
+        yield _guarded("Single sign-on", _sign_on)
     workspace = folder
     if database.state == "ok":
         yield _guarded("Audit key", _audit_key)
@@ -100,6 +102,13 @@ def _redis() -> tuple[State, str]:
     with redis.Redis.from_url(settings.REDIS_URL, socket_timeout=5, socket_connect_timeout=5) as client:
         client.ping()
     return "ok", "It answers."
+
+
+def _sign_on() -> tuple[State, str]:
+    try:
+        return "ok", site("sso").check_provider()
+    except site("sso_provider").ProviderError as error:
+        return "failed", f"{error}."
 
 
 def _audit_key() -> tuple[State, str]:

@@ -1,21 +1,25 @@
 """Single sign-on through OpenID Connect, with the directory's groups deciding the role."""
 
-from functools import cache
+import hashlib
+import re
+import unicodedata
+from contextlib import suppress
 from typing import Any
 
-import httpx
 import jwt
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest
+from django.urls import reverse
 from django.utils.translation import gettext as _
 from mozilla_django_oidc.auth import OIDCAuthenticationBackend
 
-from zolva_site import accounts
+from zolva_site import accounts, sso_provider
 from zolva_site.models import User
 from zolva_site.roles import Role
 
 _CLOCK_TOLERANCE = 60  # seconds
+_LONGEST_NAME = 150
 _DISCOVERED = {
     "OIDC_OP_AUTHORIZATION_ENDPOINT": "authorization_endpoint",
     "OIDC_OP_TOKEN_ENDPOINT": "token_endpoint",  # nosec B105
@@ -31,17 +35,16 @@ class SsoRefused(Exception):
 def setting(name: str, *default: Any) -> Any:
     """mozilla-django-oidc's settings, with the endpoints read from the provider instead of configured."""
     if name in _DISCOVERED:
-        return _endpoints(settings.ZOLVA_OIDC_ISSUER)[name]
+        return getattr(sso_provider.discovery(), _DISCOVERED[name])
     return getattr(settings, name, *default)
 
 
-@cache
-def _endpoints(issuer: str) -> dict[str, str]:
-    url = f"{issuer.rstrip('/')}/.well-known/openid-configuration"
-    document = httpx.get(url, timeout=settings.OIDC_TIMEOUT).raise_for_status().json()
-    if document["issuer"] != issuer:
-        raise ValueError(f"ZOLVA_OIDC_ISSUER is {issuer}, but the provider calls itself {document['issuer']}")
-    return {name: document[key] for name, key in _DISCOVERED.items()}
+def redirect_uri(request: HttpRequest | None = None) -> str:
+    """At the public address if there is one, since a proxy may change the Host header."""
+    path = reverse("site:sso_callback")
+    if settings.ZOLVA_PUBLIC_URL or request is None:
+        return f"{settings.ZOLVA_PUBLIC_URL or 'http://localhost'}{path}"
+    return request.build_absolute_uri(path)
 
 
 class SsoBackend(OIDCAuthenticationBackend):  # type: ignore[misc]
@@ -63,11 +66,17 @@ class SsoBackend(OIDCAuthenticationBackend):  # type: ignore[misc]
     def get_user(self, user_id: int) -> User | None:
         return User.objects.filter(pk=user_id, is_active=True).first()
 
+    def get_token(self, payload: dict[str, str]) -> dict[str, Any]:
+        grant = {name: value for name, value in payload.items() if not name.startswith("client_")}
+        return sso_provider.redeem({**grant, "redirect_uri": redirect_uri(self.request)})
+
+    def get_userinfo(self, access_token: str, id_token: str, payload: dict[str, Any]) -> dict[str, Any]:
+        details = sso_provider.user_info(access_token)
+        return self.verify_token(details) if isinstance(details, str) else details
+
     def verify_token(self, token: str, **kwargs: Any) -> dict[str, Any]:
         """The library's own allows no difference between clocks, and takes no PS256 or EdDSA."""
-        algorithm = settings.OIDC_RP_SIGN_ALGO
-        shared = algorithm.startswith("HS")
-        key = settings.OIDC_RP_CLIENT_SECRET if shared else self.retrieve_matching_jwk(token).key
+        key, algorithm = sso_provider.key_for(token), settings.OIDC_RP_SIGN_ALGO
         claims = jwt.decode(token, key, [algorithm], {"verify_aud": False}, leeway=_CLOCK_TOLERANCE)
         if claims.get("nonce") != kwargs.get("nonce"):
             raise ValueError("The ID token is for another sign-in")
@@ -79,7 +88,7 @@ class SsoBackend(OIDCAuthenticationBackend):  # type: ignore[misc]
         if details.get("sub") != payload["sub"]:
             raise ValueError("The user's details and the ID token name different subjects")
         claims = {**details, **payload}
-        role = _role_for(claims.get(settings.ZOLVA_OIDC_GROUPS_CLAIM))
+        role = _role_in(claims)
         user = _known_as(claims["sub"])
         if role is None:
             if user is not None:
@@ -113,6 +122,23 @@ def _known_as(subject: str) -> User | None:
     return None
 
 
+def _role_in(claims: dict[str, Any]) -> str | None:
+    name = settings.ZOLVA_OIDC_GROUPS_CLAIM
+    # Entra ID leaves out a list of over 200 groups, and says so in one of these ways.
+    too_many = name in claims.get("_claim_names", ()) or (name == "groups" and claims.get("hasgroups"))
+    if name in claims or not too_many:
+        return _role_for(claims.get(name))
+    if role := _role_for(claims.get("roles")):
+        return role
+    # They may well still be in their group, so this must not count as leaving it.
+    raise SsoRefused(
+        _(
+            "You are in too many groups for the directory to send them. Ask an admin to give you an app role "
+            "for Zolva, or to send only the groups that are assigned to it."
+        )
+    )
+
+
 def _role_for(claim: object) -> str | None:
     groups = claim if isinstance(claim, list) else [claim]
     for role in Role.values:
@@ -121,8 +147,22 @@ def _role_for(claim: object) -> str | None:
     return None
 
 
+def _username_for(given: str) -> str:
+    """The directory's name in the characters that a username may have: `BANK\\jdoe` is `bank_jdoe`."""
+    given = User.normalize_username(given)
+    letters = unicodedata.normalize("NFKD", given).encode("ascii", "ignore").decode().lower()
+    name = re.sub(r"[^a-z0-9@.+_'-]", "_", letters)
+    if given.isascii() and name[:1].isalnum() and len(name) <= _LONGEST_NAME:
+        return name
+    # Letters are lost here, so a tag keeps josé apart from jose.
+    tag = hashlib.sha256(given.encode(errors="replace")).hexdigest()[:6]
+    person, at, domain = name[: _LONGEST_NAME - 20].partition("@")
+    person = person.strip(".+_'-") or "user"
+    return f"{person}-{tag}{at}{domain}"
+
+
 def _first_sign_in(claims: dict[str, Any], role: str) -> User:
-    name = str(claims.get("preferred_username") or claims.get("email") or claims["sub"])
+    name = _username_for(str(claims.get("preferred_username") or claims.get("email") or claims["sub"]))
     try:
         return accounts.create_user(
             name=name,
@@ -134,3 +174,15 @@ def _first_sign_in(claims: dict[str, Any], role: str) -> User:
         )
     except ValidationError as error:
         raise SsoRefused(" ".join([_("Your account could not be created."), *error.messages])) from error
+
+
+def check_provider() -> str:
+    """For `zolva doctor`: every step of a sign-in that needs no person. Raises `ProviderError`."""
+    sso_provider.discovery()
+    if not settings.OIDC_RP_SIGN_ALGO.startswith("HS"):
+        sso_provider.signing_keys()
+    grant = {"grant_type": "authorization_code", "code": "zolva-doctor", "code_verifier": "0" * 43}
+    # The code is made up, so its refusal is the good outcome.
+    with suppress(sso_provider.CodeRefused):
+        sso_provider.redeem({**grant, "redirect_uri": redirect_uri()})
+    return "The provider answers, and did not refuse the client's secret."

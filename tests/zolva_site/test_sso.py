@@ -1,3 +1,4 @@
+import re
 import time
 
 import httpx
@@ -7,7 +8,7 @@ from django.test import Client
 
 from tests.support import oidc
 from tests.support.accounts import PASSWORD, audited, make_user
-from zolva_site import accounts, sso
+from zolva_site import accounts, sso_provider
 from zolva_site.models import User
 
 pytestmark = pytest.mark.django_db
@@ -20,7 +21,7 @@ def provider(settings):
         settings.ZOLVA_OIDC_GROUPS = {"admin": ["it"], "compliance": ["risk"], "support": ["care"]}
         settings.OIDC_RP_CLIENT_ID, settings.OIDC_RP_CLIENT_SECRET = oidc.CLIENT_ID, oidc.CLIENT_SECRET
         settings.AUTHENTICATION_BACKENDS = [*settings.AUTHENTICATION_BACKENDS, "zolva_site.sso.SsoBackend"]
-        sso._endpoints.cache_clear()
+        sso_provider.discover.cache_clear()
         yield provider
         provider.shutdown()
 
@@ -166,7 +167,7 @@ def test_other_peoples_refusals_lock_nobody_out(provider):
 def test_sessions_and_passwords_work_while_the_provider_is_down(provider, client):
     sign_in(client)
     provider.down = True
-    sso._endpoints.cache_clear()
+    sso_provider.discover.cache_clear()
     assert client.get("/").status_code == 200
     assert "Single sign-on failed" in Client().get("/sso/start/", follow=True).text
     make_user("admin")
@@ -176,7 +177,7 @@ def test_sessions_and_passwords_work_while_the_provider_is_down(provider, client
 def test_the_client_secret_stays_out_of_the_log(provider, settings, caplog):
     settings.OIDC_RP_CLIENT_SECRET = "mistyped-secret"
     assert who(sign_in()) == ""
-    assert "Single sign-on failed" in caplog.text
+    assert "Check ZOLVA_OIDC_CLIENT_ID and ZOLVA_OIDC_CLIENT_SECRET" in caplog.text
     assert "mistyped-secret" not in caplog.text
 
 
@@ -191,3 +192,76 @@ def test_passwords_can_be_turned_off(provider, settings, client):
 def test_it_is_off_until_configured(client):
     assert client.get("/sso/start/").status_code == 404
     assert "single sign-on" not in client.get("/login/").text
+
+
+@pytest.mark.parametrize(
+    "offered", [None, ["client_secret_basic"], ["client_secret_basic", "client_secret_post"]]
+)
+def test_a_provider_may_take_the_secret_only_as_basic_authentication(provider, settings, offered):
+    provider.auth_method = "client_secret_basic"
+    provider.advertised = {"token_endpoint_auth_methods_supported": offered} if offered else {}
+    provider.secret = settings.OIDC_RP_CLIENT_SECRET = "a:b+c/d=e f%"
+    assert who(sign_in()) == "asha"
+
+
+def test_the_redirect_goes_to_the_public_address_whatever_host_the_proxy_sends(provider, settings, client):
+    settings.ZOLVA_PUBLIC_URL = "https://zolva.bank.example"
+    back = callback_url(client)
+    assert back.startswith("https://zolva.bank.example/sso/callback/?")
+    assert who(client.get(back.removeprefix(settings.ZOLVA_PUBLIC_URL), follow=True)) == "asha"
+
+
+@pytest.mark.parametrize("overage", [{"_claim_names": {"groups": "src1"}}, {"hasgroups": True}])
+def test_too_many_groups_is_named_and_takes_nothing_away_and_an_app_role_works(provider, client, overage):
+    sign_in(client)
+    del provider.person["groups"]
+    provider.token_changes = overage
+    refused = sign_in()
+    assert (who(refused), "too many groups" in refused.text) == ("", True)
+    assert (client.get("/").status_code, User.objects.get().role) == (200, "compliance")
+    assert audited("user_without_group") == []
+
+    provider.token_changes = {**overage, "roles": ["risk"]}
+    assert who(sign_in()) == "asha"
+
+
+def test_app_roles_count_for_everyone_only_when_they_are_the_chosen_claim(provider, settings):
+    provider.person["groups"], provider.token_changes = [], {"roles": ["it"]}
+    assert who(sign_in()) == ""
+    settings.ZOLVA_OIDC_GROUPS_CLAIM = "roles"
+    assert sign_in().wsgi_request.user.role == "admin"
+
+
+@pytest.mark.parametrize(
+    ("given", "name"),
+    [
+        ("BANK\\jdoe", "bank_jdoe"),
+        ("jo_partner.example#EXT#@bank.example", "jo_partner.example_ext_@bank.example"),
+        ("auth0|123", "auth0_123"),
+        ("Jo Doe", "jo_doe"),
+        ("josé@bank.example", r"jose-\w{6}@bank.example"),
+        ("李伟", r"user-\w{6}"),
+        ("_svc", r"svc-\w{6}"),
+        ("x" * 300, r"x{130}-\w{6}"),
+    ],
+)
+def test_any_name_that_a_directory_gives_can_sign_in(provider, given, name):
+    make_user("support", "jose@bank.example")
+    provider.person["preferred_username"] = given
+    first = who(sign_in())
+    assert re.fullmatch(name, first)
+    assert who(sign_in()) == first
+
+
+@pytest.mark.parametrize(
+    ("advertised", "cause"),
+    [
+        ({"issuer": "https://other.example"}, "calls itself 'https://other.example'"),
+        ({"jwks_uri": None}, "lacks jwks_uri"),
+        ({"token_endpoint_auth_methods_supported": ["private_key_jwt"]}, "neither by client_secret_post"),
+    ],
+)
+def test_the_log_names_what_is_wrong_with_the_provider(provider, caplog, advertised, cause):
+    provider.advertised = advertised
+    assert "Single sign-on failed" in Client().get("/sso/start/", follow=True).text
+    assert cause in caplog.text
