@@ -59,6 +59,13 @@ def append(text: str, path: KeyPath, item: Any, file: str = DEFAULT_FILE) -> str
     return edit.finish()
 
 
+def rewrite(text: str, data: dict[str, Any], file: str = DEFAULT_FILE) -> str:
+    """Make the file hold `data`, which came from config files and so is written just as it is."""
+    edit = _Edit(file, text)
+    edit.data = data
+    return edit.finish()
+
+
 def dump(data: dict[str, Any], file: str = DEFAULT_FILE) -> str:
     """The text of a new file."""
     return set_value("", (), data, file)

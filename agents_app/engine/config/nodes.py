@@ -60,13 +60,17 @@ class Node:
     weight: int = 1
     height: int = 0
 
+    @property
+    def is_merge_key(self) -> bool:
+        return self.text == "<<" and not self.style
+
     def value(self) -> Any:
         """Plain data, built anew on each call and sharing nothing."""
         if self.kind == "list":
             return [item.value() for item in self.items]
         if self.kind == "map":
             pairs = (self.merged | self.entries).items()
-            return {name: node.value() for name, (key, node) in pairs if not _is_merge(key)}
+            return {name: node.value() for name, (key, node) in pairs if not key.is_merge_key}
         return self.text if self.style else bare_value(self.text)
 
     def child(self, part: str | int) -> tuple["Node", "Node"] | None:
@@ -95,10 +99,6 @@ def bare_value(text: str) -> Any:
     if _DECIMAL.fullmatch(text) and math.isfinite(float(text)):
         return float(text)
     return text
-
-
-def _is_merge(key: Node) -> bool:
-    return key.text == "<<" and not key.style
 
 
 def is_json(file: str) -> bool:
@@ -191,7 +191,7 @@ class _Builder:
                 self.tree.faults.append((key.start, message))
                 continue
             node.entries[key.text] = (key, value)
-            if _is_merge(key):
+            if key.is_merge_key:
                 for source in reversed(value.items if value.kind == "list" else [value]):
                     if source.kind != "map":
                         raise ParseError(key.start, "<< merges a mapping, or a list of mappings.")

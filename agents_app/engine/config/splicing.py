@@ -80,7 +80,7 @@ def _items(node: Node, new: list[Any]) -> list[Member]:
     return [member for member in members if member.value is not REMOVED]
 
 
-def _is_spread(node: Node) -> bool:
+def is_spread(node: Node) -> bool:
     """Whether the node is a collection written without brackets."""
     return node.kind != "scalar" and not node.style and not node.alias
 
@@ -100,7 +100,7 @@ class Splicer:
         self.writer = BlockWriter(literals)
 
     def rewrite(self, root: Node, new: dict[str, Any]) -> str:
-        if _is_spread(root):
+        if is_spread(root):
             start, body = self._spread(root, new)
             return self.text[:start] + body + self.text[self._last_line_end(root) + (not body) :]
         return self.text[: root.start] + self._bracketed(root, new, "") + self.text[root.end :]
@@ -110,7 +110,7 @@ class Splicer:
 
     def _last_line_end(self, node: Node) -> int:
         """The end of the last line that holds part of `node`. A `|` text's own mark lies beyond that."""
-        while _is_spread(node):
+        while is_spread(node):
             node = node.items[-1] if node.items else next(reversed(node.entries.values()))[1]
         if node.style not in ("|", ">") or node.alias:
             return self.text.index("\n", node.end)
@@ -122,17 +122,20 @@ class Splicer:
         match = pattern.match(self.text, offset)
         return match.end() if match else offset
 
-    def _spread(self, node: Node, new: Any) -> tuple[int, str]:
-        """Where a collection without brackets begins, and its new text up to the end of its last line."""
+    def positions(self, node: Node) -> tuple[list[int], list[int], list[int]]:
+        """For each member of a collection without brackets: its start, its colon's or dash's end, its end."""
         values = node.items or [value for _, value in node.entries.values()]
         keys = [key for key, _ in node.entries.values()]
         ends = [self._last_line_end(value) for value in values]
         if keys:
-            starts = [key.start for key in keys]
-            signs = [self._past(_UP_TO_COLON, key.end) for key in keys]
-        else:
-            signs = [self._past(_UP_TO_DASH, offset) for offset in (node.start, *ends[:-1])]
-            starts = [sign - 1 for sign in signs]
+            return [key.start for key in keys], [self._past(_UP_TO_COLON, key.end) for key in keys], ends
+        signs = [self._past(_UP_TO_DASH, offset) for offset in (node.start, *ends[:-1])]
+        return [sign - 1 for sign in signs], signs, ends
+
+    def _spread(self, node: Node, new: Any) -> tuple[int, str]:
+        """Where a collection without brackets begins, and its new text up to the end of its last line."""
+        values = node.items or [value for _, value in node.entries.values()]
+        starts, signs, ends = self.positions(node)
         indent = " " * (starts[0] - self._line_start(starts[0]))
         members = _members(node, new)
 
@@ -163,7 +166,7 @@ class Splicer:
         if fingerprint(node.value()) == fingerprint(new):
             return text[sign:end]
         if _is_same_kind(node, new):
-            if _is_spread(node):
+            if is_spread(node):
                 start, body = self._spread(node, new)
                 return text[sign:start] + body
             return text[sign : node.start] + self._bracketed(node, new, indent) + text[node.end : end]
@@ -181,7 +184,7 @@ class Splicer:
     def _comments_around(self, node: Node, sign: int, end: int) -> str:
         """The comments between a sign and its value, and the one that ends the value's line."""
         before = self.text[sign : node.start].rpartition("\n")[0]
-        if _is_spread(node):
+        if is_spread(node):
             return before
         is_literal = node.style in ("|", ">") and not node.alias
         start, stop = (node.start, self.text.index("\n", node.start)) if is_literal else (node.end, end)

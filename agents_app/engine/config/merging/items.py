@@ -1,0 +1,93 @@
+"""Telling which item of an edited list is which item of the original, since items have no keys."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+from typing import Any
+
+from agents_app.engine.config.document import leaves
+from agents_app.engine.config.splicing import fingerprint
+
+#: The most pairs of items that are compared for likeness between two unchanged neighbours.
+MAX_COMPARED = 2500
+MAX_COMPARED_CHARS = 200
+#: How alike two items must be, from 0 to 1, for one to count as an edit of the other.
+ALIKE = 0.5
+
+
+@dataclass
+class Matching:
+    #: For each position in the edited list that continues an original item, that item's position.
+    origin: dict[int, int] = field(default_factory=dict)
+    #: The original positions whose item has nothing in common with the one that took its place.
+    replaced: set[int] = field(default_factory=set)
+
+
+def name_of(item: Any) -> str | None:
+    """A tool or a topic is written as its name alone, or as a mapping that has the name."""
+    name = item.get("name") if isinstance(item, dict) else item
+    return name if isinstance(name, str) else None
+
+
+def match(old: list[Any], new: list[Any], *, names_are_fixed: bool) -> Matching:
+    """With `names_are_fixed`, an item under another name is another item, and never an edit."""
+    matching = Matching()
+    _match_equal(matching, old, new, fingerprint)
+    _match_equal(matching, old, new, name_of)
+    taken = set(matching.origin.values())
+
+    # What is left is compared only with what stood after the same neighbour.
+    gone: dict[int, list[int]] = defaultdict(list)
+    come: dict[int, list[int]] = defaultdict(list)
+    neighbour = -1
+    for position, item in enumerate(old):
+        if position in taken:
+            neighbour = position
+        elif not (names_are_fixed and name_of(item)):
+            gone[neighbour].append(position)
+    neighbour = -1
+    for position in range(len(new)):
+        if position in matching.origin:
+            neighbour = matching.origin[position]
+        else:
+            come[neighbour].append(position)
+    for neighbour, positions in gone.items():
+        _match_alike(matching, {at: old[at] for at in positions}, {at: new[at] for at in come[neighbour]})
+    return matching
+
+
+def _match_equal(
+    matching: Matching, old: list[Any], new: list[Any], key: Callable[[Any], Hashable | None]
+) -> None:
+    taken = set(matching.origin.values())
+    free: dict[Hashable, deque[int]] = defaultdict(deque)
+    for position, item in enumerate(old):
+        if position not in taken and (mark := key(item)) is not None:
+            free[mark].append(position)
+    for position, item in enumerate(new):
+        if position not in matching.origin and (candidates := free.get(key(item))):
+            matching.origin[position] = candidates.popleft()
+
+
+def _match_alike(matching: Matching, gone: dict[int, Any], come: dict[int, Any]) -> None:
+    pairs = [(was, now) for was in gone for now in come] if len(gone) * len(come) <= MAX_COMPARED else []
+    likeness = {(was, now): _likeness(gone[was], come[now]) for was, now in pairs}
+    for was, now in sorted(pairs, key=lambda pair: -likeness[pair]):
+        if likeness[was, now] >= ALIKE and was in gone and now in come:
+            matching.origin[now] = was
+            del gone[was], come[now]
+    if len(gone) == len(come):
+        matching.origin.update(zip(come, gone, strict=True))
+        matching.replaced.update(gone)
+
+
+def _likeness(old: Any, new: Any) -> float:
+    if isinstance(old, str) and isinstance(new, str):
+        return SequenceMatcher(None, old[:MAX_COMPARED_CHARS], new[:MAX_COMPARED_CHARS]).ratio()
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return 0
+    was, now = set(leaves(old)), set(leaves(new))
+    shared = len(was & now) / max(min(len(was), len(now)), 1)
+    is_same_rule = len(old) == 1 and old.keys() == new.keys()
+    return shared + ALIKE if is_same_rule else shared
