@@ -2,7 +2,7 @@
 
 from django.urls import URLPattern, URLResolver, include, path
 
-from zolva_site.views import api_keys, errors, health, overview, reference, session, users
+from zolva_site.views import api_keys, errors, health, overview, reference, session, sso, users
 from zolva_site.views.scrape import Metrics
 from zolva_site.wiring import app_modules
 
@@ -10,8 +10,8 @@ _site = [
     path("", overview.overview, name="overview"),
     path("login/", session.sign_in, name="login"),
     path("logout/", session.sign_out, name="logout"),
-    path("sso/start/", session.sso_start, name="sso_start"),
-    path("sso/callback/", session.sso_callback, name="sso_callback"),
+    path("sso/start/", sso.start, name="sso_start"),
+    path("sso/callback/", sso.callback, name="sso_callback"),
     path("account/password/", session.change_password, name="password"),
     path("settings/", users.home, name="settings"),
     path("settings/users/", users.index, name="users"),

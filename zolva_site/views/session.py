@@ -1,34 +1,24 @@
 """Signing in and out, and changing one's own password."""
 
-import logging
 import math
 import time
 from typing import Any
 
-import httpx
-import jwt
 from django.conf import settings
 from django.contrib import auth, messages
-from django.core.exceptions import SuspiciousOperation
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.translation import gettext as _
 from django.views.decorators.debug import sensitive_post_parameters
-from django.views.decorators.http import require_GET, require_POST
-from mozilla_django_oidc.views import OIDCAuthenticationCallbackView, OIDCAuthenticationRequestView
+from django.views.decorators.http import require_POST
 
 from audit_app.services import record_action
 from zolva_base.access import LAST_ACTIVE, actor_of, public, requires
 from zolva_base.permissions import Perm
-from zolva_site import accounts, lockout, sso
+from zolva_site import accounts, lockout
 from zolva_site.forms import OwnPasswordForm, SignInForm, errors_shown_on
 from zolva_site.models import User
-
-logger = logging.getLogger(__name__)
-
-# OSError covers every error of `requests`, which mozilla-django-oidc calls the provider with.
-_PROVIDER_FAULTS = (httpx.HTTPError, OSError, jwt.PyJWTError, SuspiciousOperation, ValueError, KeyError)
 
 
 @public
@@ -45,7 +35,7 @@ def sign_in(request: HttpRequest) -> HttpResponse:
     locked = form.is_bound and bool(lockout.locked_names([name]))
     if form.is_bound and not locked:
         if form.is_valid():
-            _begin(request, form.get_user(), "password")
+            begin_session(request, form.get_user(), "password")
             return redirect(destination)
         locked = _note_failure(name)
     context = {
@@ -59,7 +49,7 @@ def sign_in(request: HttpRequest) -> HttpResponse:
     return render(request, "registration/login.html", context, status=429 if locked else 200)
 
 
-def _begin(request: HttpRequest, user: Any, method: str) -> None:
+def begin_session(request: HttpRequest, user: Any, method: str) -> None:
     # Recorded first: if the log cannot be written, nobody gets in unseen.
     record_action("sign_in", actor=f"user:{user.username}", labels={"method": method})
     auth.login(request, user)
@@ -106,49 +96,3 @@ def change_password(request: HttpRequest) -> HttpResponse:
                 messages.success(request, _("Your password is changed, and your other sessions have ended."))
                 return redirect("site:overview")
     return render(request, "registration/password.html", {"form": form})
-
-
-class _Start(OIDCAuthenticationRequestView):  # type: ignore[misc]
-    get_settings = staticmethod(sso.setting)
-
-
-class _Callback(OIDCAuthenticationCallbackView):  # type: ignore[misc]
-    def login_success(self) -> HttpResponse:
-        destination = self.success_url
-        _begin(self.request, self.user, "sso")
-        return redirect(destination)
-
-    def login_failure(self) -> HttpResponse:
-        raise sso.SsoRefused(_("The sign-in was not completed. Try again."))
-
-
-@public
-@require_GET
-def sso_start(request: HttpRequest) -> HttpResponse:
-    return _through_provider(request, _Start)
-
-
-@public
-@require_GET
-def sso_callback(request: HttpRequest) -> HttpResponse:
-    return _through_provider(request, _Callback)
-
-
-def _through_provider(request: HttpRequest, view: Any) -> HttpResponse:
-    if not settings.ZOLVA_OIDC_ISSUER:
-        raise Http404
-    if request.user.is_authenticated:
-        return redirect("site:overview")
-    try:
-        response: HttpResponse = view.as_view()(request)
-    except sso.SsoRefused as refusal:
-        messages.error(request, str(refusal))
-    except _PROVIDER_FAULTS as fault:
-        # An HTTP error from the library quotes the provider's answer, which may repeat our secret.
-        logger.error(
-            "Single sign-on failed: %r", type(fault).__name__ if isinstance(fault, OSError) else fault
-        )
-        messages.error(request, _("Single sign-on failed. Try again, or ask an admin to check the log."))
-    else:
-        return response
-    return redirect("site:login")
