@@ -146,7 +146,8 @@ class Bus:
                 elif may_veto and found.text is not None and step.type == "response":
                     outcome = "amend"
                     step = replace(step, data={"draft": step.data["text"], **step.data, "text": found.text})
-                checks.append(Check(entry.name, outcome, found.code, found.reason or "", found.detail))
+                reason = found.reason or ""
+                checks.append(Check(entry.name, outcome, found.code, reason, found.detail, found.rule_id))
         if not checks:
             return Ruling(step)
         if not refusals:
