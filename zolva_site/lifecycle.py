@@ -2,7 +2,10 @@
 
 import asyncio
 import logging
+import sys
 import threading
+from collections.abc import Callable
+from functools import partial
 from uuid import uuid4
 
 from django.contrib.sessions.backends.db import SessionStore
@@ -12,11 +15,13 @@ from django_tasks_db.models import DBTaskResult
 
 from agents_app.conversations import background, clock, database
 from agents_app.conversations.runner import runner
-from agents_app.engine import http
+from agents_app.engine import http, threads
+from agents_app.engine.limits import Limits
 from agents_app.releases import live
 from audit_app import tasks as audit_tasks
 from audit_app import upkeep
 from audit_app.scorecard import keeping
+from zolva_site import signals
 
 logger = logging.getLogger(__name__)
 
@@ -29,6 +34,10 @@ class Lifecycle:
         self._stopping = threading.Event()
 
     def start(self) -> None:
+        # The database threads give up the interpreter at each statement. At the default of 5 ms they would
+        # then wait for the event loop, or for offloaded work, far longer than they work.
+        sys.setswitchinterval(0.0005)
+        asyncio.get_running_loop().set_default_executor(threads.DefaultExecutor())
         background.every(1, "release", _refresh_release)
         background.every(5, "clock", clock.compare)
         background.every(3, "audit", upkeep.tick)
@@ -42,9 +51,8 @@ class Lifecycle:
     async def stop(self) -> None:
         """Let the turns under way end, then sign the log as it stands."""
         self._stopping.set()
-        held = live.fresh()
         try:
-            await runner().drain(held.runtime.limits.turn_seconds + 10 if held else 10)
+            await runner().drain(Limits.from_env().turn_seconds + 10)
         finally:
             await background.stop()
             await http.aclose()
@@ -75,9 +83,16 @@ async def _refresh_release() -> None:
     await database.read(live.refresh)
 
 
-async def work_until(stopped: asyncio.Event) -> None:
-    """A worker: everything that a server does, except listening."""
-    lifecycle = Lifecycle(tasks=True)
-    lifecycle.start()
-    await stopped.wait()
-    await lifecycle.stop()
+def work(on_ready: Callable[[], object]) -> None:
+    """A worker: everything that a server does, except listening. A second signal stops without waiting."""
+
+    async def main() -> None:
+        lifecycle, stop = Lifecycle(tasks=True), asyncio.Event()
+        signals.stop_on_signals(stop.set, partial(sys.exit, 0))
+        lifecycle.start()
+        on_ready()
+        await stop.wait()
+        await lifecycle.stop()
+
+    asyncio.run(main())
+    signals.exit_soon()

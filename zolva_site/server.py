@@ -6,9 +6,7 @@ from daphne.server import Server, twisted_loop  # isort: skip
 import asyncio
 import gc
 import logging
-import signal
 import socket
-import sys
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -16,6 +14,7 @@ from twisted.internet import reactor as _reactor
 from twisted.logger import globalLogPublisher
 
 from zolva_base.logs import log_twisted_crash
+from zolva_site import signals
 from zolva_site.asgi import application
 from zolva_site.connections import Factory
 from zolva_site.lifecycle import Lifecycle
@@ -29,8 +28,7 @@ def run(listener: socket.socket, *, tasks: bool, on_ready: Callable[[], Awaitabl
     lifecycle, stop = Lifecycle(tasks=tasks), asyncio.Event()
 
     async def main() -> None:
-        for signum in (signal.SIGTERM, signal.SIGINT):
-            twisted_loop.add_signal_handler(signum, lambda: reactor.stop() if stop.is_set() else stop.set())
+        signals.stop_on_signals(stop.set, reactor.stop)
         try:
             lifecycle.start()
             port = reactor.adoptStreamPort(listener.fileno(), listener.family, Factory(server))
@@ -46,9 +44,6 @@ def run(listener: socket.socket, *, tasks: bool, on_ready: Callable[[], Awaitabl
     server = Server(application, endpoints=["adopted"], signal_handlers=False, request_buffer_size=256 * 1024)
     server.endpoints = []
     globalLogPublisher.addObserver(log_twisted_crash)  # type: ignore[arg-type]
-    # The database threads give up the interpreter at each statement. At the default of 5 ms they would
-    # then wait for the event loop far longer than they work.
-    sys.setswitchinterval(0.0005)
     gc.collect()
     gc.freeze()
     gc.set_threshold(20_000, 20, 20)
@@ -56,3 +51,4 @@ def run(listener: socket.socket, *, tasks: bool, on_ready: Callable[[], Awaitabl
     server.run()
     if task.done():
         task.result()
+    signals.exit_soon()

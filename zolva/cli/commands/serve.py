@@ -1,7 +1,5 @@
 """`zolva serve` and `zolva worker`."""
 
-import asyncio
-import signal
 from pathlib import Path
 from typing import Annotated
 
@@ -39,13 +37,4 @@ def serve(
 def worker(folder: Folder) -> None:
     """Run long jobs, deliveries and recovery, without listening."""
     number = prepare(folder)
-    lifecycle = site("lifecycle")
-
-    async def work() -> None:
-        stopped = asyncio.Event()
-        for signum in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(signum, stopped.set)
-        say(f"Working on release {number}")
-        await lifecycle.work_until(stopped)
-
-    asyncio.run(work())
+    site("lifecycle").work(on_ready=lambda: say(f"Working on release {number}"))
