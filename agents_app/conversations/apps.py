@@ -7,7 +7,10 @@ from zolva_base.screens import Card, Screen
 
 class ConversationsConfig(AppConfig):
     name = "agents_app.conversations"
-    readiness = {"draining": "agents_app.conversations.runner.require_accepting"}
+    readiness = {
+        "draining": "agents_app.conversations.runner.require_accepting",
+        "release": "agents_app.releases.live.require_current",
+    }
     screens = [Screen("conversations", _("Conversations"), "conversations:list", Perm.VIEW_CONVERSATIONS)]
     cards = [
         Card(

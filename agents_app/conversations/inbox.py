@@ -177,6 +177,10 @@ def release(owner: str) -> None:
     _set_leases(clock.now(), lease_owner=owner)
 
 
+def release_one(pk: str, owner: str) -> None:
+    _set_leases(clock.now(), lease_owner=owner, pk=pk)
+
+
 def _set_leases(until: datetime, **which: object) -> None:
     """It passes over locked rows, since waiting for one while holding the rest could deadlock."""
     free = Conversation.objects.filter(lease_until__isnull=False, **which).select_for_update(skip_locked=True)
@@ -195,8 +199,9 @@ def doubt_waiting() -> int:
     return doubted
 
 
-def unattended() -> list[str]:
-    due = Conversation.objects.filter(lease_until__lte=clock.now())
+def unattended(waited: timedelta = timedelta()) -> list[str]:
+    """The conversations with a turn that nobody has held for at least that long."""
+    due = Conversation.objects.filter(lease_until__lte=clock.now() - waited)
     return list(due.order_by("lease_until").values_list("pk", flat=True)[:500])
 
 

@@ -5,6 +5,7 @@ import contextvars
 import logging
 from collections.abc import Coroutine
 from contextlib import suppress
+from datetime import timedelta
 from functools import partial
 from typing import Any, TypeVar
 from uuid import uuid4
@@ -15,7 +16,7 @@ from agents_app.conversations.inbox import Accepted, Busy, Claim, Incoming
 from agents_app.conversations.models import Turn, conversation_id
 from agents_app.conversations.turns import run_claimed
 from agents_app.conversations.work import ServerWork
-from agents_app.engine.limits import setting_name
+from agents_app.engine.limits import Limits, setting_name
 from agents_app.engine.orchestrator import CommitError, TurnResult
 from agents_app.engine.runtime import Runtime
 from agents_app.releases import live
@@ -43,11 +44,8 @@ class Runner:
     async def submit(self, incoming: Incoming) -> Accepted:
         """Return once the turn is stored. It will run whatever becomes of the caller."""
         limits = (await live_runtime()).limits
-        if self.draining and not incoming.must_keep:
-            raise CommitError("This server is shutting down.")
-        if len(self._tasks) >= limits.turns_in_flight and not incoming.must_keep:
-            limit = f"{limits.turns_in_flight:,} ({setting_name('turns_in_flight')})"
-            raise Busy(f"The server has reached the limit of turns in flight: {limit}.")
+        if not incoming.must_keep:
+            self._admit(limits)
 
         async def accept() -> Accepted:
             job = partial(inbox.accept, incoming, limits, self.id)
@@ -57,6 +55,14 @@ class Runner:
             return accepted
 
         return await asyncio.shield(self._spawn(accept()))
+
+    def _admit(self, limits: Limits) -> None:
+        if self.draining:
+            raise CommitError("This server is shutting down.")
+        live.require_current()
+        if len(self._tasks) >= limits.turns_in_flight:
+            limit = f"{limits.turns_in_flight:,} ({setting_name('turns_in_flight')})"
+            raise Busy(f"The server has reached the limit of turns in flight: {limit}.")
 
     async def result(self, turn: Turn) -> TurnResult:
         """Wait for a turn to end, here or on another replica. `CommitError` if it could not."""
@@ -81,7 +87,9 @@ class Runner:
 
     async def sweep(self) -> None:
         """Take up turns that nobody attends to: queued by staff, or left by a process that died."""
-        if self.draining or not (due := await database.read(inbox.unattended)):
+        # Without the live release this replica can only hand a turn over, so the others get time to take it.
+        waited = inbox.LEASE if live.stuck() else timedelta()
+        if self.draining or not (due := await database.read(partial(inbox.unattended, waited))):
             return
         limits = (await live_runtime()).limits
 
@@ -131,7 +139,9 @@ class Runner:
             await run_claimed(claim, runtime, work)
             result = work.result
             job = partial(inbox.claim, pk, runtime.limits, self.id, epoch)
-            if work.more and (following := await database.write(job, order=pk)):
+            if work.more and live.stuck():
+                await database.write(partial(inbox.release_one, pk, self.id), order=pk)
+            elif work.more and (following := await database.write(job, order=pk)):
                 self._attend(following)
         except Exception as error:
             # The lease is no longer renewed, so recovery makes a ticket of the turn.

@@ -10,15 +10,18 @@ from django.conf import settings
 from django.utils.module_loading import import_string
 
 from agents_app.engine.config import ConfigError, Problems, Workspace, WorkspaceConfig
+from agents_app.engine.orchestrator import CommitError
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.tools import ToolRegistry
-from agents_app.releases.models import AgentPause
+from agents_app.releases.models import AgentPause, Publication
 from agents_app.releases.selectors import live_publication, workspace_of
 from zolva_base import rows
 
 logger = logging.getLogger(__name__)
 
 FRESH_SECONDS = 2
+#: How often a release that could not be assembled is tried again.
+RETRY_SECONDS = 30
 
 
 class NoRelease(Exception):
@@ -26,13 +29,28 @@ class NoRelease(Exception):
         super().__init__("No release is live yet. Start the server with `zolva serve DIR`.")
 
 
+class Outdated(CommitError):
+    """This process could not assemble the live release. The message is safe to show."""
+
+    def __init__(self, number: int) -> None:
+        super().__init__(f"This server cannot run release {number}, which is live. Its log says why.")
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A live release that this process could not assemble, as when it lacks a secret."""
+
+    number: int
+    at: float
+
+
 @dataclass(frozen=True)
 class Live:
     runtime: Runtime
     number: int
     paused: frozenset[str] = frozenset()
-    #: A newer release that this process could not assemble, as when it lacks a secret.
-    stuck_on: str = ""
+    #: While this is set, `runtime` is of an earlier release. It serves the console, and no agent.
+    failure: Failure | None = None
     checked: float = 0
 
 
@@ -81,20 +99,31 @@ def refresh() -> Live:
     with _lock:
         if (publication := live_publication()) is None:
             raise NoRelease
-        live, wanted = _live, publication.release_id
-        if live is None or wanted not in (live.runtime.release, live.stuck_on):
-            try:
-                live = Live(assemble(workspace_of(publication.release)), publication.number)
-            except ConfigError as error:
-                if live is None:
-                    raise
-                logger.critical("Release %s cannot run in this process:\n%s", publication.number, error)
-                live = replace(live, stuck_on=wanted)
-        elif wanted == live.runtime.release:
-            live = replace(live, number=publication.number, stuck_on="")
+        live = _live
+        if live is None:
+            live = Live(assemble(workspace_of(publication.release)), publication.number)
+        elif publication.release_id == live.runtime.release:
+            live = replace(live, number=publication.number, failure=None)
+        else:
+            live = _move_to(publication, live)
         agents = frozenset(AgentPause.objects.values_list("agent", flat=True))
         _live = replace(live, paused=agents, checked=time.monotonic())
         return _live
+
+
+def _move_to(publication: Publication, live: Live) -> Live:
+    earlier = live.failure if live.failure and live.failure.number == publication.number else None
+    if earlier and time.monotonic() - earlier.at < RETRY_SECONDS:
+        return live
+    workspace = workspace_of(publication.release)
+    try:
+        return Live(assemble(workspace), publication.number)
+    except Exception as error:
+        if earlier is None:
+            # Any other exception's message may hold a secret.
+            cause = str(error) if isinstance(error, ConfigError) else type(error).__name__
+            logger.critical("Release %s cannot run in this process:\n%s", publication.number, cause)
+        return replace(live, failure=Failure(publication.number, time.monotonic()))
 
 
 def expire() -> None:
@@ -111,4 +140,15 @@ def forget() -> None:
 
 def stuck() -> bool:
     """Whether this process is still on an earlier release, because it could not assemble the live one."""
-    return bool(_live and _live.stuck_on)
+    return outdated() is not None
+
+
+def outdated() -> Outdated | None:
+    failure = _live.failure if _live else None
+    return Outdated(failure.number) if failure else None
+
+
+def require_current() -> None:
+    """A readiness check. It makes no query."""
+    if error := outdated():
+        raise error
