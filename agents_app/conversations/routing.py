@@ -7,11 +7,13 @@ from django.urls import path
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from agents_app.conversations import database, services
+from agents_app.conversations.agents import require_agent
 from agents_app.conversations.endpoint import Endpoint, Request, Response, json_response
 from agents_app.conversations.inbox import Conflict, Incoming
 from agents_app.conversations.models import conversation_id
 from agents_app.conversations.runner import live_runtime, runner
 from agents_app.engine import inputs
+from agents_app.engine.offload import offload
 from agents_app.engine.orchestrator import TurnResult
 from agents_app.engine.orchestrator.work import as_data
 from agents_app.engine.runtime import Runtime
@@ -40,7 +42,6 @@ def checked_message(
     runtime: Runtime, agent: str, message: CustomerMessage, *, channel: str = "", key: str | None = None
 ) -> Incoming:
     """Refuse what is wrong and remove the `never_store` kinds, before anything is written."""
-    runtime.agent(agent)
     payload = {"text": runtime.redaction.strip(inputs.check_text(message.text, runtime.limits))}
     if message.timezone is not None:
         payload["timezone"] = inputs.check_timezone(message.timezone)
@@ -62,7 +63,9 @@ class Messages(Endpoint):
             raise Conflict(f"A session_id that begins with `{channel}:` belongs to that channel.")
         if (key := request.headers.get("idempotency-key")) is not None:
             key = f"api:{inputs.check_id('Idempotency-Key', key)}"
-        accepted = await runner().submit(checked_message(runtime, path["agent"], message, key=key))
+        await require_agent(runtime, path["agent"], message.session_id)
+        check = partial(checked_message, runtime, path["agent"], message, key=key)
+        accepted = await runner().submit(await offload(check, size=len(message.text)))
         return json_response(200, as_data(await runner().result(accepted.turn)))
 
 

@@ -7,7 +7,7 @@ from agents_app.conversations.inbox import Claim
 from agents_app.conversations.models import Progress
 from agents_app.conversations.work import ServerWork
 from agents_app.engine.bridge.types import Message
-from agents_app.engine.orchestrator import Fixed, Journal, Turn
+from agents_app.engine.orchestrator import Fixed, Journal, Stop, Turn
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.state import ConversationState, TurnContext
 from agents_app.releases import live
@@ -17,7 +17,7 @@ _RESTORED = "This turn was waiting in a backup that was restored. It may have be
 
 
 class _Paused(Container[str]):
-    """Looks each time, so that a pause also stops the turns that are under way."""
+    """Looks each time, so that a turn under way asks a paused agent's model nothing more."""
 
     def __contains__(self, agent: object) -> bool:
         return agent in live.paused()
@@ -32,7 +32,9 @@ async def run_claimed(claim: Claim, runtime: Runtime, work: ServerWork) -> None:
     context = TurnContext(state, history, channel=conversation.channel, stores=hooks.stores)
     journal = Journal(runtime, conversation.session_id, context, work)
     agent = payload.get("agent") or state.addressed or conversation.agent
-    turn = Turn(journal, agent, paused=_Paused(), with_human=conversation.with_human)
+    outdated = live.outdated()
+    halt = Stop("internal_error", str(outdated).removesuffix(".")) if outdated else None
+    turn = Turn(journal, agent, paused=_Paused(), with_human=conversation.with_human, halt=halt)
 
     if claim.found == Progress.RECORDED:
         await turn.recover(None, _CUT_SHORT)

@@ -8,8 +8,9 @@ from django.utils import timezone
 
 from agents_app.conversations import database, hooks, inbox
 from agents_app.conversations.models import Conversation, Progress, Turn
-from agents_app.engine.orchestrator import Batch, CommitError, TakenOver, TurnResult
+from agents_app.engine.orchestrator import AgentPaused, Batch, CommitError, TakenOver, TurnResult
 from agents_app.engine.orchestrator.work import as_data
+from agents_app.releases import live
 from zolva_base import rows
 
 logger = logging.getLogger(__name__)
@@ -18,6 +19,10 @@ logger = logging.getLogger(__name__)
 class LeaseLost(database.Refused, CommitError):
     def __init__(self) -> None:
         super().__init__("Another process has taken this conversation up, or it was erased.")
+
+
+class _Paused(database.Refused, AgentPaused):
+    pass
 
 
 class ServerWork:
@@ -33,7 +38,7 @@ class ServerWork:
             self.more = await database.write(
                 lambda: self._store(batch, state), order=self._claim.conversation.id
             )
-        except (TakenOver, CommitError):
+        except (TakenOver, AgentPaused, CommitError):
             raise
         except Exception as error:
             raise CommitError(f"The turn could not be recorded: {type(error).__name__}") from error
@@ -53,6 +58,8 @@ class ServerWork:
             raise LeaseLost
         if batch.acting and (conversation.with_human or conversation.takeovers != claimed.takeovers):
             raise TakenOver
+        if batch.by_agent and live.is_paused(batch.state.agent):
+            raise _Paused
         changes: dict[str, Any] = {"state": state, "agent": batch.state.agent, "turns": batch.state.turns}
         changes["progress"] = Progress.RECORDED
         if (result := batch.result) is not None:
@@ -74,7 +81,7 @@ class ServerWork:
                 message.data["accepted_as"] = self._claim.turn.id
         inbox.append(conversation, batch.messages)
         # A copy, since this job may be run twice.
-        own = Batch(batch.state, list(batch.steps), batch.messages, batch.tickets, result, batch.acting)
+        own = replace(batch, steps=list(batch.steps), result=result)
         for hook in hooks.on_commit:
             hook(conversation, own)
         database.audit(own.steps)

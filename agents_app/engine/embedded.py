@@ -185,6 +185,10 @@ class EmbeddedApp:
             )
             ref = journal.state.pending_refs.pop(approval.id, None)
             result = await Turn(journal, journal.state.addressed).carry_out(approval.id, decision, reason)
+            if ref and any(pending.id == approval.id for pending in journal.state.pending):
+                # The call did not start and waits again, so the backend's ticket stays open.
+                journal.state.pending_refs[approval.id], ref = ref, None
+                await journal.commit()
         if ref:
             try:
                 async with asyncio.timeout(BACKEND_SECONDS):

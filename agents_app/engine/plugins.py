@@ -4,16 +4,19 @@ import hashlib
 import importlib
 import importlib.util
 import inspect
+import itertools
 import sys
 import threading
 import traceback
 from collections.abc import Callable, Collection
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from agents_app.engine import threads
 from agents_app.engine.bus import VETOABLE, Bus, Hook
 from agents_app.engine.config import ConfigError, Problem
 from agents_app.engine.tools import ToolRegistry
@@ -32,6 +35,7 @@ class Plugin:
 everywhere = Plugin()
 _importing: ContextVar[Plugin] = ContextVar("plugin")
 _imported: dict[str, Plugin] = {}
+_hook_numbers = itertools.count(1)
 _lock = threading.RLock()
 
 
@@ -42,10 +46,16 @@ def register_hook(
     vetoes: Collection[str] = VETOABLE,
     steps: Collection[str] | None = None,
 ) -> Hook:
-    """From a plugin: put `hook` on the bus of every app made from the workspace. See `Bus.on`."""
+    """From a plugin: put `hook` on the bus of every app made from the workspace. See `Bus.on`.
+
+    A plain function runs on threads of its own, so that it may block.
+    """
+    label = name or str(getattr(hook, "__name__", type(hook).__name__))
+    # Two hooks can have one name, such as `<lambda>`, and still must not share threads.
+    pool = threads.pool("hook", f"{label} {next(_hook_numbers)}")
 
     def attach(bus: Bus) -> None:
-        bus.on(hook, name=name, vetoes=vetoes, steps=steps)
+        bus.on(lambda step: pool.call(partial(hook, step)), name=label, vetoes=vetoes, steps=steps)
 
     attach(Bus())  # Wrong arguments fail here, in the plugin.
     _importing.get(everywhere).hooks.append(attach)

@@ -4,10 +4,10 @@ import asyncio
 import contextvars
 import inspect
 import json
+import math
 import re
 import traceback
-from collections.abc import Callable, Collection, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass
@@ -26,17 +26,17 @@ from pydantic import (
 )
 from pydantic_core import to_json
 
+from agents_app.engine import threads
 from agents_app.engine.bridge.types import ToolSpec
 from agents_app.engine.cancelling import raise_if_cancelled
 from agents_app.engine.inputs import storable_data
 from agents_app.engine.limits import Limits, setting_name
+from agents_app.engine.offload import offload, size_of
 
 HANDOFF = "handoff"
 F = TypeVar("F", bound=Callable[..., Any])
 
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
-# Apart from the loop's default pool, so that stuck tools cannot hold up name lookups or the stores.
-_THREADS = ThreadPoolExecutor(max_workers=64, thread_name_prefix="zolva-tool")
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +64,14 @@ class ToolFailure(Exception):
         self.outcome_unknown = outcome_unknown
 
 
+class ToolNotStarted(ToolFailure):
+    """No thread became free in time, so the function was never called."""
+
+
 class Tool:
+    #: The kind of its thread pool. Fixtures have their own, so rehearsals take no thread from customers.
+    _pool_kind = "tool"
+
     def __init__(self, function: Callable[..., Any], name: str | None, timeout: float | None) -> None:
         self.function = function
         self.name = name or function.__name__
@@ -144,27 +151,58 @@ class Tool:
         except ValidationError as error:
             raise ToolContractError(f"Invalid arguments for {self.name}: {_faults(error)}") from None
 
-    async def run(self, args: Mapping[str, Any], context: ToolContext, limits: Limits) -> Any:
-        """Call the function once, and return its checked result as JSON data."""
+    async def run(
+        self,
+        args: Mapping[str, Any],
+        context: ToolContext,
+        limits: Limits,
+        *,
+        deadline: float = math.inf,
+        before: Callable[[], Awaitable[None]] | None = None,
+    ) -> Any:
+        """Call the function once, and return its checked result as JSON data.
+
+        `deadline` is the turn's, on the event loop's clock. `before` is awaited after any wait for a thread,
+        just before the function starts. If it raises, the function does not start.
+        """
         parsed = self._parse(args)
         keywords = {name: getattr(parsed, key) for key, name in self._names.items()}
         keywords |= dict.fromkeys(self._context_names, context)
-        seconds = self.timeout or limits.tool_seconds
+        with await self._reserve(partial(self.function, **keywords), limits, deadline) as reservation:
+            if before is not None:
+                await before()
+            value = await self._call(reservation, limits, deadline)
+        return await offload(partial(self._result, value, limits), size=size_of(value))
+
+    async def _reserve(self, call: Callable[[], Any], limits: Limits, deadline: float) -> threads.Reservation:
+        give_up = asyncio.get_running_loop().time() + (self.timeout or limits.tool_seconds)
         try:
-            async with asyncio.timeout(seconds) as timer:
-                value = await _call(self.function, keywords)
+            async with asyncio.timeout_at(min(give_up, deadline)):
+                return await threads.pool(self._pool_kind, self.name, limits.tool_threads).reserve(call)
+        except TimeoutError:
+            limit = f"{limits.tool_threads:,} ({setting_name('tool_threads')})"
+            busy = f"{self.name} was not started: earlier calls held all its threads, whose limit is {limit}"
+            raise ToolNotStarted(busy) from None
+
+    async def _call(self, reservation: threads.Reservation, limits: Limits, deadline: float) -> Any:
+        seconds = self.timeout or limits.tool_seconds
+        give_up = asyncio.get_running_loop().time() + seconds
+        try:
+            async with asyncio.timeout_at(min(give_up, deadline)) as timer:
+                return await reservation.call()
         except (ToolContractError, ToolFailure):
             raise
         except (Exception, SystemExit, asyncio.CancelledError) as error:
             raise_if_cancelled(error)
             if timer.expired():
-                late = f"{self.name} gave no answer within {seconds:g} s, so its outcome is unknown"
-                raise ToolFailure(late, outcome_unknown=True) from None
+                late = f"{self.name} gave no answer within {seconds:g} s"
+                if deadline < give_up:
+                    late = f"The turn ran out of time inside {self.name}"
+                raise ToolFailure(f"{late}, so its outcome is unknown", outcome_unknown=True) from None
             # Only the type and place: the message may hold a password, and tickets are kept for years.
             frame = traceback.extract_tb(error.__traceback__)[-1]
             place = f"{Path(frame.filename).name}, line {frame.lineno}"
             raise ToolFailure(f"{self.name} raised {type(error).__name__} ({place})") from error
-        return self._result(value, limits)
 
     def _result(self, value: Any, limits: Limits) -> Any:
         try:
@@ -184,33 +222,18 @@ class Tool:
         wanted = inspect.signature(fixture).parameters if fixture else {}
         takes_all = any(parameter.kind is parameter.VAR_KEYWORD for parameter in wanted.values())
 
-        async def stand_in(**keywords: Any) -> Any:
+        def stand_in(**keywords: Any) -> Any:
             if fixture is None:
                 raise ToolFailure(f"{self.name} has no fixture: add a function of that name to fixtures.py")
-            return await _call(fixture, {k: v for k, v in keywords.items() if takes_all or k in wanted})
+            return fixture(**{k: v for k, v in keywords.items() if takes_all or k in wanted})
 
         twin = copy(self)
-        twin.function = stand_in
+        twin.function, twin._pool_kind = stand_in, "fixture"
         return twin
 
 
 def _as_data(arguments: BaseModel) -> dict[str, Any]:
     return arguments.model_dump(mode="json", by_alias=True, warnings=False, round_trip=True)
-
-
-def _on_thread(function: Callable[..., Any], keywords: dict[str, Any]) -> Any:
-    try:
-        return function(**keywords)
-    except StopIteration as error:  # A future cannot carry it, and would never be done.
-        raise RuntimeError("The tool raised StopIteration").with_traceback(error.__traceback__) from None
-
-
-async def _call(function: Callable[..., Any], keywords: dict[str, Any]) -> Any:
-    if inspect.iscoroutinefunction(function):
-        return await function(**keywords)
-    bound = partial(contextvars.copy_context().run, _on_thread, function, keywords)
-    value = await asyncio.get_running_loop().run_in_executor(_THREADS, bound)
-    return await value if inspect.isawaitable(value) else value
 
 
 def _faults(error: ValidationError) -> str:

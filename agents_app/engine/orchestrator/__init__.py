@@ -1,15 +1,24 @@
 """The one orchestrator. Start at `turn.py`."""
 
-from agents_app.engine.orchestrator.journal import Journal
+from agents_app.engine.orchestrator.journal import Journal, Stop
 from agents_app.engine.orchestrator.turn import Decision, Fixed, Turn
-from agents_app.engine.orchestrator.work import Batch, CommitError, TakenOver, TurnResult, UnitOfWork
+from agents_app.engine.orchestrator.work import (
+    AgentPaused,
+    Batch,
+    CommitError,
+    TakenOver,
+    TurnResult,
+    UnitOfWork,
+)
 
 __all__ = [
+    "AgentPaused",
     "Batch",
     "CommitError",
     "Decision",
     "Fixed",
     "Journal",
+    "Stop",
     "TakenOver",
     "Turn",
     "TurnResult",

@@ -3,21 +3,28 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 from uuid import uuid4
 
 from agents_app.engine.bridge.types import ToolCall
 from agents_app.engine.config.schema import HUMAN, AgentConfig
+from agents_app.engine.offload import offload, size_of
 from agents_app.engine.orchestrator.journal import Journal, Stop, enforce
 from agents_app.engine.orchestrator.work import TakenOver
 from agents_app.engine.prompting import to_json
 from agents_app.engine.state import PendingApproval, RunningCall
-from agents_app.engine.tools import HANDOFF, Tool, ToolContext, ToolContractError, ToolFailure
+from agents_app.engine.tools import HANDOFF, Tool, ToolContext, ToolContractError, ToolFailure, ToolNotStarted
 from agents_app.engine.tracing import span
 
 _UNKNOWN = "The outcome of this call is unknown. Do not repeat it; a colleague will check."
 _AWAITING = "Not run yet: it waits for a colleague's approval. Do not repeat it."
 AWAITING_RESULT = to_json({"status": _AWAITING})
+_REOPENED = "This call could not be started. It waits for a colleague's approval again. Do not repeat it."
+
+
+class _NotStarted(Stop):
+    """The turn stops before a tool has been started, though nothing is wrong with the call itself."""
 
 
 def _holders(journal: Journal) -> list[AgentConfig]:
@@ -52,27 +59,55 @@ async def run_calls(journal: Journal, calls: Sequence[ToolCall]) -> str | None:
     return awaiting
 
 
-async def run_approved(journal: Journal, approval: PendingApproval) -> None:
-    """Run exactly the call that staff saw, if today's allowlist and limits still let it run."""
+async def run_approved(journal: Journal, approval: PendingApproval, obstacle: Stop | None) -> None:
+    """Run exactly the call that staff saw, if today's allowlist and limits still let it run.
+
+    A call that nothing refused, but that could not be started, waits for approval again.
+    """
     call = ToolCall(id=approval.id, name=approval.tool, args=approval.args)
     journal.remember(role="assistant", kind="approved", tool_calls=[call])
-    active = journal.state.agent
-    journal.state.agent = approval.agent if approval.agent in journal.runtime.agents else active
+    active, journal.state.agent = journal.state.agent, approval.agent
     try:
-        tool = _allowed(journal, call)
-        if tool.validate(approval.args) != approval.args:
-            raise ToolContractError(f"The parameters of {tool.name} have changed since the request.")
-        facts = {"name": tool.name, "args": approval.args, "call_id": approval.id, "approved": True}
-        ruling = await journal.submit(journal.step("tool_call", facts, tool=tool.name))
-        if ruling.refusal and ruling.refusal.then != "approval":
-            enforce(ruling)
+        if obstacle:
+            raise _NotStarted(obstacle.reason, obstacle.trigger)
+        tool = await _check_approved(journal, call)
         # The decision is a person's act, so it goes ahead even while staff hold the conversation.
         await _execute(journal, tool, call, approval.args, approval.id, acting=False)
+    except _NotStarted as stop:
+        await _reopen(journal, approval, call, stop.trigger)
+        trigger = (
+            f"{stop.trigger}. The approved call to {call.name} did not run, and waits for approval again"
+        )
+        raise replace(stop, trigger=trigger) from None
     except (ToolContractError, ToolFailure) as error:
         await _fail(journal, call, "invalid", str(error))
         raise Stop("tool_error", f"The approved call was not carried out: {error}") from None
     finally:
         journal.state.agent = active
+
+
+async def _check_approved(journal: Journal, call: ToolCall) -> Tool:
+    tool = _allowed(journal, call)
+    if tool.validate(call.args) != call.args:
+        raise ToolContractError(f"The parameters of {tool.name} have changed since the request.")
+    facts = {"name": tool.name, "args": call.args, "call_id": call.id, "approved": True}
+    try:
+        ruling = await journal.submit(journal.step("tool_call", facts, tool=tool.name))
+        if ruling.refusal and ruling.refusal.then != "approval":
+            enforce(ruling)
+    except Stop as stop:
+        if stop.reason in ("hook_error", "timeout"):
+            raise _NotStarted(stop.reason, stop.trigger, stop.verdict) from None
+        raise
+    return tool
+
+
+async def _reopen(journal: Journal, approval: PendingApproval, call: ToolCall, reason: str) -> None:
+    """The call is never run later by itself, since staff may meanwhile do the same by hand."""
+    await _fail(journal, call, "not_run", _REOPENED)
+    journal.state.pending.append(approval.model_copy(update={"requested_at": journal.clock()}))
+    facts = {"ticket_id": approval.id, "name": approval.tool, "reason": reason}
+    await journal.note(journal.step("approval_reopened", facts, tool=approval.tool))
 
 
 async def close_open_calls(journal: Journal) -> None:
@@ -131,6 +166,7 @@ async def _run(journal: Journal, call: ToolCall) -> str | None:
 
 
 async def _request_approval(journal: Journal, call: ToolCall, args: dict[str, Any], call_id: str) -> None:
+    await journal.commit(acting=False, by_agent=True)  # A paused agent may not ask.
     approval = PendingApproval(
         id=call_id, agent=journal.state.agent, tool=call.name, args=args, requested_at=journal.clock()
     )
@@ -148,33 +184,22 @@ async def _request_approval(journal: Journal, call: ToolCall, args: dict[str, An
 async def _execute(
     journal: Journal, tool: Tool, call: ToolCall, args: dict[str, Any], call_id: str, *, acting: bool
 ) -> None:
-    state, runtime = journal.state, journal.runtime
-    if asyncio.get_running_loop().time() >= journal.deadline:
-        raise journal.out_of_time()
-    state.running = RunningCall(id=call.id, call_id=call_id, tool=tool.name, args=args)
-    state.calls[tool.name] = state.calls.get(tool.name, 0) + 1
+    runtime = journal.runtime
+    context = ToolContext(journal.session_id, journal.state.customer_ref, call_id)
+    running = RunningCall(id=call.id, call_id=call_id, tool=tool.name, args=args)
+    commit = partial(_commit_start, journal, running, acting=acting)
     try:
-        await journal.commit(acting=acting)
-    except TakenOver:
-        state.running = None
-        state.calls[tool.name] -= 1
-        raise
-    try:
-        async with asyncio.timeout_at(journal.deadline):
-            with span(
-                "execute_tool", tool.name, {"gen_ai.tool.name": tool.name, "gen_ai.tool.call.id": call_id}
-            ):
-                context = ToolContext(journal.session_id, state.customer_ref, call_id)
-                value = await tool.run(args, context, runtime.limits)
-    except TimeoutError:
-        late = f"The turn ran out of time inside {tool.name}, so its outcome is unknown"
-        raise Stop("tool_outcome_unknown", late) from None
+        with span("execute_tool", tool.name, {"gen_ai.tool.name": tool.name, "gen_ai.tool.call.id": call_id}):
+            value = await tool.run(args, context, runtime.limits, deadline=journal.deadline, before=commit)
+    except ToolNotStarted as failure:
+        raise _NotStarted("tool_error", str(failure)) from None
     except ToolFailure as failure:
         if failure.outcome_unknown:
             raise Stop("tool_outcome_unknown", str(failure)) from None
         await _fail(journal, call, "failed", "The tool failed. A colleague will check what it did.")
         raise Stop("tool_error", str(failure)) from None
-    value = runtime.redaction.strip_data(value)
+    # With no deadline: the tool has run, so its result must be recorded.
+    value = await offload(partial(runtime.redaction.strip_data, value), size=size_of(value))
     facts = {"name": tool.name, "call_id": call_id, "result": value}
     try:
         await journal.require(journal.step("tool_result", facts, tool=tool.name, outcome="ok"))
@@ -182,6 +207,23 @@ async def _execute(
         _answer(journal, call, {"error": "The tool ran, but its result was withheld."}, is_error=True)
         raise replace(stop, blocked_text=to_json(value)) from None
     _answer(journal, call, value)
+
+
+async def _commit_start(journal: Journal, running: RunningCall, *, acting: bool) -> None:
+    """The last thing before a tool starts: record the call, unless the agent has been paused or silenced."""
+    state = journal.state
+    if asyncio.get_running_loop().time() >= journal.deadline:
+        raise _NotStarted("timeout", journal.out_of_time().trigger)
+    state.running = running
+    state.calls[running.tool] = state.calls.get(running.tool, 0) + 1
+    try:
+        await journal.commit(acting=acting, by_agent=True)
+    except (TakenOver, Stop) as refusal:
+        state.running = None
+        state.calls[running.tool] -= 1
+        if isinstance(refusal, Stop):
+            raise _NotStarted(refusal.reason, refusal.trigger) from None
+        raise
 
 
 async def _hand_off(journal: Journal, call: ToolCall) -> None:
@@ -196,6 +238,7 @@ async def _hand_off(journal: Journal, call: ToolCall) -> None:
         raise Stop("agent_request", reason)
     said = [entry.content for entry in journal.context.history if entry.role == "user"]
     facts = {"from": source.name, "to": target, "reason": reason, "text": said[-1] if said else ""}
+    await journal.commit(acting=False, by_agent=True)  # A paused agent may not choose who goes on.
     journal.activate(str(target))
     for entry in journal.context.history:
         entry.raw = None  # Thinking blocks are tied to the instructions that they were made under.

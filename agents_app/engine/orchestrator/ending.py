@@ -86,12 +86,13 @@ async def _finish(
     state = journal.state
     before = state.disclosed, state.last_reply_at
     text, messages = "", []
+    own_words = response is not None and response.labels["source"] == "model"
     if response is not None:
         text = response.data["text"]
         if not state.disclosed and (disclosure := journal.agent.messages.ai_disclosure):
             text, state.disclosed = f"{disclosure}\n\n{text}", True
             response = replace(response, labels={**response.labels, "ai_disclosure": True})
-        if own_words := response.labels["source"] == "model":
+        if own_words:
             state.last_reply_at = response.at
             if state.handover:
                 state.handover.quiet_code = None
@@ -101,8 +102,16 @@ async def _finish(
     result = TurnResult(status, text, state.agent, journal.session_id, state.turns, ticket_id)
     try:
         await journal.commit(
-            acting=status != "with_human", steps=steps, messages=messages, tickets=tickets, result=result
+            acting=status != "with_human",
+            by_agent=own_words,
+            steps=steps,
+            messages=messages,
+            tickets=tickets,
+            result=result,
         )
+    except Stop as paused:
+        state.disclosed, state.last_reply_at = before
+        raise replace(paused, blocked_text=text) from None
     except TakenOver:
         state.disclosed, state.last_reply_at = before
         if response is not None and status == "answered":

@@ -11,7 +11,7 @@ from agents_app.engine.bus import Ruling, Verdict
 from agents_app.engine.config.schema import AgentConfig
 from agents_app.engine.limits import setting_name
 from agents_app.engine.offload import offload
-from agents_app.engine.orchestrator.work import Batch, TurnResult, UnitOfWork
+from agents_app.engine.orchestrator.work import AgentPaused, Batch, TurnResult, UnitOfWork
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.state import TurnContext
 from agents_app.engine.tickets import Reason, Ticket, new_ticket
@@ -51,7 +51,9 @@ class Journal:
 
     @property
     def agent(self) -> AgentConfig:
-        return self.runtime.agents[self.state.agent]
+        """For an agent that the release has removed, another one, whose notices the customer then gets."""
+        agents = self.runtime.agents
+        return agents.get(self.state.agent) or next(iter(agents.values()))
 
     def activate(self, agent: str) -> None:
         self.state.agent = agent
@@ -61,6 +63,9 @@ class Journal:
     def out_of_time(self) -> Stop:
         limit = f"{self.runtime.limits.turn_seconds:g} s ({setting_name('turn_seconds')})"
         return Stop("timeout", f"The turn went over the limit of {limit}")
+
+    def agent_paused(self) -> Stop:
+        return Stop("agent_paused", f"{self.state.agent} is paused")
 
     async def offload(self, work: Callable[[], T], *, size: int) -> T:
         """Run CPU-bound work on `size` characters off the event loop, within the turn's time limit."""
@@ -147,23 +152,30 @@ class Journal:
         self,
         *,
         acting: bool = True,
+        by_agent: bool = False,
         steps: Sequence[Step] = (),
         messages: Sequence[Message] = (),
         tickets: Sequence[Ticket] = (),
         result: TurnResult | None = None,
     ) -> None:
-        """Store what was gathered, plus the arguments. If that raises, only the arguments are dropped."""
+        """Store what was gathered, plus the arguments. If that raises, only the arguments are dropped.
+
+        With `by_agent`, it raises `Stop` if the agent is paused.
+        """
         held = self.batch
-        await self._work.commit(
-            Batch(
-                self.state,
-                [*held.steps, *steps],
-                [*held.messages, *messages],
-                [*held.tickets, *tickets],
-                result,
-                acting,
-            )
+        batch = Batch(
+            self.state,
+            [*held.steps, *steps],
+            [*held.messages, *messages],
+            [*held.tickets, *tickets],
+            result,
+            acting,
+            by_agent,
         )
+        try:
+            await self._work.commit(batch)
+        except AgentPaused:
+            raise self.agent_paused() from None
         self.batch = Batch(self.state)
 
 

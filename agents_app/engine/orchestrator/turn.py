@@ -42,19 +42,24 @@ class Turn:
     """Call one of the public methods, once.
 
     `agent` is the one that the bank addressed. `with_human` says that staff hold the conversation.
+    With `halt`, no model is asked and no tool runs: the turn ends in that handover instead.
     """
 
     def __init__(
-        self, journal: Journal, agent: str, *, paused: Container[str] = (), with_human: bool = False
+        self,
+        journal: Journal,
+        agent: str,
+        *,
+        paused: Container[str] = (),
+        with_human: bool = False,
+        halt: Stop | None = None,
     ) -> None:
-        self._journal, self._paused, self._with_human = journal, paused, with_human
-        state, agents = journal.state, journal.runtime.agents
+        self._journal, self._paused, self._with_human, self._halt = journal, paused, with_human, halt
+        state = journal.state
         # After a handoff the new agent stays, unless the bank itself turns to a third.
-        self._gone = None
-        if agent not in (state.addressed, state.agent) or state.agent not in agents:
-            self._gone = None if agent in agents else agent
-            state.addressed = agent if agent in agents else next(iter(agents))
-            journal.activate(state.addressed)
+        if agent not in (state.addressed, state.agent) or state.agent not in journal.runtime.agents:
+            state.addressed = agent
+            journal.activate(agent)
 
     async def answer(
         self,
@@ -166,19 +171,27 @@ class Turn:
         }[decision]
         outcome += f" Reason: {reason}" if reason else ""
         journal.remember(role="event", kind="decision", content=outcome, data={"decision": decision})
-        if unknown := self._unknown_outcome():
-            raise unknown
+        unknown = self._unknown_outcome()
         if decision == "approved":
-            await run_approved(journal, approval)
+            await run_approved(journal, approval, unknown or self._obstacle(approval.agent))
+        elif unknown:
+            raise unknown
         return await give_way(journal) if self._with_human else await self._converse()
+
+    def _obstacle(self, agent: str) -> Stop | None:
+        """Why this agent can do nothing in this turn, if there is a reason."""
+        if self._halt is None and agent not in self._journal.runtime.agents:
+            return Stop("agent_paused", f"The live release has no agent named {agent}")
+        return self._halt
 
     async def _converse(self) -> TurnResult:
         journal = self._journal
-        if self._gone:
-            raise Stop("agent_paused", f"The live release has no agent named {self._gone}")
+        if obstacle := self._obstacle(journal.state.agent):
+            raise obstacle
         for _ in range(journal.runtime.limits.model_calls):
+            # This only saves a model call. The commit before each act is what enforces a pause.
             if journal.state.agent in self._paused:
-                raise Stop("agent_paused", f"{journal.state.agent} is paused")
+                raise journal.agent_paused()
             reply = await ask_model(journal)
             if not reply.tool_calls:
                 return await send_reply(journal, reply.text)

@@ -39,10 +39,16 @@ class Batch:
     result: TurnResult | None = None
     #: The agent is about to act or speak, which it may not once a person has taken over.
     acting: bool = True
+    #: What follows was decided by `state.agent`, so it may not happen while that agent is paused.
+    by_agent: bool = False
 
 
 class TakenOver(Exception):
     """A person holds the conversation. Nothing of the batch was stored."""
+
+
+class AgentPaused(Exception):
+    """The agent is paused. Nothing of the batch was stored."""
 
 
 class CommitError(Exception):
@@ -51,4 +57,4 @@ class CommitError(Exception):
 
 class UnitOfWork(Protocol):
     async def commit(self, batch: Batch) -> None:
-        """Store the batch durably, or raise `TakenOver` or `CommitError`."""
+        """Store the batch durably, or raise `TakenOver`, `AgentPaused` or `CommitError`."""
