@@ -23,6 +23,8 @@ class Limits:
     history_turns: int = 30
     history_chars: int = 100_000
     waiting_messages: int = 20
+    repeated_messages: int = 5
+    message_burst: int = 30
     turns_in_flight: int = 4000
 
     @classmethod

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from agents_app.engine.bridge.types import Message
 from agents_app.engine.inputs import WrongCustomer
+from agents_app.engine.loops import LoopDetector
 from agents_app.engine.masking import Masker, NoRedaction
 
 
@@ -59,6 +60,8 @@ class ConversationState(BaseModel):
     #: When the agent last answered or the bank last reached out. Notices do not count.
     last_reply_at: datetime | None = None
     placeholders: dict[str, Any] = Field(default_factory=dict)
+    #: Kept only for a conversation on a channel.
+    loop: LoopDetector | None = None
 
     def identify(self, customer_ref: str | None, timezone: str | None) -> None:
         """The first `customer_ref` given owns the conversation for good."""

@@ -35,6 +35,7 @@ Reason = Literal[
     "delivery_failed",
     "outreach_blocked",
     "over_limit",
+    "message_loop",
     "approval_needed",
 ]
 Priority = Literal["urgent", "high", "normal"]
@@ -61,6 +62,7 @@ REASONS: dict[str, tuple[str, Priority]] = {
     "delivery_failed": ("A message could not be delivered", "high"),
     "outreach_blocked": ("A rule stopped outreach", "high"),
     "over_limit": ("A message could not be answered within the limits", "normal"),
+    "message_loop": ("A program may be answering the agent", "normal"),
     "approval_needed": ("An action needs approval", "normal"),
 }
 

@@ -6,7 +6,9 @@ from collections.abc import Awaitable, Collection, Container, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from agents_app.engine.bridge.types import Message
 from agents_app.engine.limits import setting_name
+from agents_app.engine.loops import LoopDetector
 from agents_app.engine.orchestrator.calls import bindings, run_approved, run_calls
 from agents_app.engine.orchestrator.ending import give_way, hand_over, send_notice, send_reply
 from agents_app.engine.orchestrator.journal import Journal, Stop, enforce
@@ -86,6 +88,9 @@ class Turn:
         read = any(e.role == "assistant" and not e.kind and e.turn > max(turns) for e in history)
         if read and not stopped and not self._with_human:  # A turn in between has answered them too.
             return await self._guarded(send_notice(journal, "answered", ""))
+        in_loop = {entry.turn for entry in history if entry.data.get("in_loop")}
+        if in_loop.issuperset(turns) and not self._with_human:  # A reply would start the loop again.
+            return await self._guarded(send_notice(journal, "answered", ""))
         journal.state.turns += 1
         return await self._guarded(self._carry_on(stopped))
 
@@ -136,6 +141,8 @@ class Turn:
         rulings.append(await journal.submit(self._message_step(facts)))
         if not any(ruling.step.labels.get("blocked") for ruling in rulings):
             message.kind = ""  # Only a message that passed the `pre` rules is ever shown to a model.
+        if journal.context.channel and (result := await self._end_if_looping(message)):
+            return result
         if fixed and fixed.regardless:
             return await send_notice(journal, "with_human" if self._with_human else "answered", fixed.notice)
         if self._with_human:
@@ -149,6 +156,21 @@ class Turn:
         if fixed:
             return await send_notice(journal, "answered", fixed.notice)
         return await self._converse()
+
+    async def _end_if_looping(self, message: Message) -> TurnResult | None:
+        """A loop is handed over once. After that it gets no reply, since any reply would keep it going."""
+        journal, state = self._journal, self._journal.state
+        is_held = self._with_human or state.handover is not None
+        if state.loop is None or (state.loop.handed_over and not is_held):
+            state.loop = LoopDetector()
+        if (trigger := state.loop.count(message.content, journal.clock(), journal.runtime.limits)) is None:
+            return None
+        if state.loop.handed_over:
+            message.data["in_loop"] = True
+        elif not self._with_human:
+            state.loop.handed_over = True
+            raise self._unknown_outcome() or Stop("message_loop", trigger)
+        return await send_notice(journal, "with_human", "")
 
     async def _carry_on(self, stopped: bool) -> TurnResult:
         if self._with_human:
