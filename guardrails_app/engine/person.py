@@ -28,6 +28,16 @@ _ANYONE = (
     r"colleagues?|associates?|specialists?|executives?|officers?|bankers?|boss|support|team|"
     r"department|complaints|my (?:relationship|bank|branch|account) manager)"
 )
+# Customers also contact agents and people outside the bank, so "the agent" and "the person" do not count.
+_ONE_OF_STAFF = (
+    rf"(?!the (?:agent|manager|rep)|customer (?:service|support|care)(?! (?:agent|rep))){_WHICH}"
+    rf"(?:{_STAFF}|advis[eo]r)"
+)
+_CONTACT = r"(?:contact|reach|reach out to|get in (?:touch|contact) with|get hold of|call|phone|ring|message)"
+_WISH = (
+    r"(?:(?:want|need|like|wish|trying|way|possible) to|wanna|let me|please|"
+    r"(?:can|could|may|cant|how do|where do) (?:i|we|you)|i (?:cant|cannot))"
+)
 _BOT = r"(?:(?:an?|the|this|your) )?(?:stupid |useless )?(?:chat ?bot|bot|robot|machine|ai|computer)s?"
 _TALK = r"(?:speak|speek|spk|talk|tlak|chat|communicate|(?:prefer|like) (?:speaking|talking|chatting))"
 _POLITE = r"(?:please|pls|plz|now|right now|asap|thanks|thank you|just|hi|hello|ok|no|yes|immediately|urgent)"
@@ -40,6 +50,10 @@ _REQUEST = re.compile(
             rf"have a word with {_WHICH}{_ANYONE}",
             rf"(?:hand|pass|refer) (?:this|it) (?:over |on )?to {_WHICH}{_ANYONE}",
             rf"(?:reach|get hold of|get) (?:an? )?(?:human|{_REAL} (?:person|agent))",
+            rf"{_WISH} (?:please |just )?(?:{_CONTACT}|get to|deal with) {_ONE_OF_STAFF}",
+            rf"{_WISH} (?:{_CONTACT}) (?:some ?one|somebody)(?= (?:about|at the bank|there|please|now)\b|$)",
+            rf"(?:want|need|like) to {_CONTACT} customer (?:service|support|care)",
+            rf"(?:is|are) (?:there )?{_WHICH}(?:humans?|{_REAL} (?:person|agents?)) (?:available|online)",
             r"(?:id like|would like|want|need) to be called back",
             r"(?:someone|somebody) from (?:the bank|your team) (?:please )?(?:call|ring|phone|contact) me",
             r"(?:where is|wheres) (?:an?|the) human|are there any (?:humans|real people)",
@@ -95,14 +109,24 @@ _COMMAND = re.compile(
 _BEFORE_PLEASE = re.compile(r",(?= ?(?:please|pls|plz|now)\b)", re.IGNORECASE)
 
 # What may stand just before a request and undo it. "Why won't you let me" and "if you don't" do not.
+# "Do I need to speak to..." asks whether one must. "How do I speak to..." is a request: see `_HOW`.
 _UNDONE = re.compile(
     r"\b(?:(?<!if you )(?<!why )(?:dont|do not|didnt|did not|never|no longer|not|wouldnt)"
     r"(?: (?:really|even|actually|think i|want|wanna|need|wish|have|like|ask|asking|looking|trying|going|"
     r"you|to|for)){0,5}"
     r"|no need (?:for (?:you |me )?)?(?:to)?|without (?:having|needing) to|wont need to"
-    r"|(?:do|will|would) i (?:really )?(?:need|have) to|do i|did you|no quiero|ne veux pas) ?$"
+    r"|(?:do|will|would) i (?:really )?(?:need|have) to|do i|should i|did you|no quiero|ne veux pas) ?$"
+)
+#: Questions that end as an undoing does, but ask for the way to a person.
+_HOW = re.compile(
+    r"\b(?:(?:how|where)(?: (?!come)\w+){0,3} (?:do|should) i(?: (?:need|have) to)?"
+    r"|(?:can|could|may) i not) ?$"
 )
 _CLAUSE_END = re.compile(r"[.,;!?]+(?:\s|$)")
+
+
+def _is_undone(before: str) -> bool:
+    return bool(_UNDONE.search(before)) and not _HOW.search(before)
 
 
 class AskForPerson:
@@ -135,7 +159,7 @@ class AskForPerson:
         for clause in map(words, _CLAUSE_END.split(_BEFORE_PLEASE.sub(" ", reading.rendered))):
             if self._builtin and (_POLITELY.fullmatch(clause) or _COMMAND.fullmatch(clause)):
                 return True
-            if any(not _UNDONE.search(clause, max(0, at - 64), at) for at in self._starts(clause)):
+            if any(not _is_undone(clause[max(0, at - 64) : at]) for at in self._starts(clause)):
                 return True
         # A phrase of the bank's may itself hold a comma or a full stop.
         return any(_CLAUSE_END.search(each.text) and reading.mentions(each) for each in self._phrases)

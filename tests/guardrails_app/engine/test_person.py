@@ -49,6 +49,28 @@ I'm not able to reach a human
 please escalate
 call me back please
 Are there any humans here?
+How do I speak to a human?
+how do i talk to someone
+Where do I chat with a real person?
+How exactly do I get through to an advisor?
+How the hell do I reach a human
+What number do I call to speak to someone?
+What do I have to do to talk to a person?
+Who do I need to speak to about a complaint? Can I contact a manager?
+I need to contact a live agent
+How can I contact a human?
+I want to get in touch with a representative
+I'm trying to reach an agent
+can I get hold of someone
+How do I get to a real person?
+I'd like to deal with a human
+I need to message a member of staff
+why do I never get to speak to a human
+Can I not speak to a person?
+Why can I not talk to someone
+Do I get to talk to a human or what
+I can't find a way to call a real person
+Is a live agent available?
 """
 
 DOES_NOT_ASK = """
@@ -76,6 +98,22 @@ did you talk to someone about my debt?
 I need to speak to my manager about my salary
 Will the fees escalate?
 Can you transfer me 50 pounds?
+Why do I need to speak to an agent for this?
+How come I don't need to speak to an agent?
+Do I speak to a human or a bot right now?
+When do I have to talk to an advisor?
+Do I need to contact a live agent?
+Should I contact customer support?
+I don't want to contact a human
+I contacted an agent yesterday
+I need to contact my estate agent
+I need to contact the agent who sold me the flat
+I need to contact the person I paid
+I can't reach the person who sent it
+Did my payment reach the agent?
+How do I add a contact person?
+Will the money get to someone today?
+I had to contact a live agent last time
 """
 
 
