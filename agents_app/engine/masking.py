@@ -1,7 +1,12 @@
 """What the runtime needs from redaction. `guardrails_app` supplies it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Protocol
+
+#: The code of a model's answer that was stopped because of `Masker.puts_value_in_link`.
+VALUE_IN_LINK = "value_in_link"
+#: How many of a customer's earlier messages a split value is looked for in. A card has four groups.
+EARLIER_MESSAGES = 3
 
 
 class Masker(Protocol):
@@ -13,8 +18,17 @@ class Masker(Protocol):
         """As `mask`, through JSON data; the result is JSON data too."""
 
     def unmask_data(self, data: Any) -> Any: ...
-    def learn(self, answer: str, question: str) -> None:
-        """From now on, also mask what is personal in `answer` only because of the bank's `question`."""
+    def puts_value_in_link(self, data: Any, sources: Iterable[Any] = ()) -> bool:
+        """Whether unmasking `data` would put a value in a link that is in none of `sources` (JSON data).
+
+        Ask before unmasking what a model wrote: whoever owns a link's host learns what the link holds.
+        """
+
+    def learn(self, answer: str, question: str, earlier: Sequence[str] = ()) -> None:
+        """From now on, also mask what is personal in `answer` only because of what came before it.
+
+        `question` is the bank's last message. `earlier` has the customer's last messages, oldest first.
+        """
 
 
 class Redaction(Protocol):
@@ -25,8 +39,10 @@ class Redaction(Protocol):
         """Remove the `never_store` kinds for good."""
 
     def strip_data(self, data: Any) -> Any: ...
-    def strip_answer(self, answer: str, question: Callable[[], str]) -> str:
-        """After `strip`: remove what only the bank's last message gives away. It is fetched if needed."""
+    def strip_answer(
+        self, answer: str, question: Callable[[], str], earlier: Callable[[], Sequence[str]] = tuple
+    ) -> str:
+        """After `strip`: remove what `Masker.learn` would find. The other texts are fetched if needed."""
 
 
 class NoRedaction:
@@ -41,10 +57,15 @@ class NoRedaction:
     def mask_data(self, data: Any) -> Any:
         return data
 
-    def learn(self, answer: str, question: str) -> None:
+    def puts_value_in_link(self, data: Any, sources: Iterable[Any] = ()) -> bool:
+        return False
+
+    def learn(self, answer: str, question: str, earlier: Sequence[str] = ()) -> None:
         """Nothing is masked."""
 
-    def strip_answer(self, answer: str, question: Callable[[], str]) -> str:
+    def strip_answer(
+        self, answer: str, question: Callable[[], str], earlier: Callable[[], Sequence[str]] = tuple
+    ) -> str:
         return answer
 
     unmask = strip = mask

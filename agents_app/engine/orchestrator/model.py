@@ -1,37 +1,69 @@
 """One model call: masked on the way out, restored on the way in."""
 
 import asyncio
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from uuid import uuid4
 
-from agents_app.engine import bridge
-from agents_app.engine.bridge.types import BridgeError, LLMResponse, ToolCall, ToolSpec
+from agents_app.engine import bridge, threads
+from agents_app.engine.bridge.types import BridgeError, LLMResponse, Message, ToolCall, ToolSpec
+from agents_app.engine.bus import Verdict
 from agents_app.engine.cancelling import raise_if_cancelled
 from agents_app.engine.config.schema import HUMAN
 from agents_app.engine.inputs import storable, storable_data
 from agents_app.engine.limits import setting_name
-from agents_app.engine.masking import NoRedaction
+from agents_app.engine.masking import VALUE_IN_LINK, NoRedaction
+from agents_app.engine.offload import size_of
 from agents_app.engine.orchestrator.calls import bindings
 from agents_app.engine.orchestrator.journal import Journal, Stop
-from agents_app.engine.prompting import FENCE_NOTE, PLACEHOLDER_NOTE, model_view, recent
+from agents_app.engine.prompting import FENCE_NOTE, PLACEHOLDER_NOTE, model_view, recent, to_json
 from agents_app.engine.tickets import Reason
 from agents_app.engine.tools import HANDOFF
 from agents_app.engine.tracing import span
+from audit_app.engine.steps import Check, Step
 
 _REASONS: dict[str, Reason] = {"refused": "model_refused", "cut_off": "model_cut_off", "empty": "model_empty"}
 
 
 async def ask_model(journal: Journal) -> LLMResponse:
     """The active agent's next reply, which has text or calls. Anything else stops the turn."""
-    agent, runtime = journal.agent, journal.runtime
-    messages = model_view(recent(journal.context.history, runtime.limits), journal.context.masker)
+    agent, limits = journal.agent, journal.runtime.limits
+    shown = recent(journal.context.history, limits)
+    shown_size = size_of([(entry.content, entry.tool_calls) for entry in shown])
+    messages = await journal.offload(partial(model_view, shown, journal.context.masker), size=shown_size)
     request = {"provider": agent.model.provider, "model": agent.model.name, "messages": len(messages)}
     await journal.require(journal.step("model_call", request, model=agent.model.name))
+    answer = await _complete(journal, messages)
+    chars = len(answer.text) + sum(len(to_json(call.args)) for call in answer.tool_calls)
+    if chars > limits.reply_chars:
+        limit = f"{limits.reply_chars:,} ({setting_name('reply_chars')})"
+        raise Stop("over_limit", f"The model's reply has {chars:,} characters, over the limit of {limit}")
+    await _check_links(journal, answer, chars, shown_size)
+    reply = await journal.offload(partial(_restored, answer, journal), size=chars)
+    await journal.require(_result_step(journal, reply), blocked_text=reply.text)
+    if not reply.tool_calls and not any(c.isprintable() and not c.isspace() for c in reply.text):
+        raise Stop("model_empty", "The model returned neither text nor a tool call")
+    if (count := len(reply.tool_calls)) > limits.calls_per_reply:
+        limit = f"{limits.calls_per_reply} ({setting_name('calls_per_reply')})"
+        raise Stop("turn_limit", f"The model made {count} calls at once, over the limit of {limit}")
+    return reply
+
+
+async def _complete(journal: Journal, messages: Sequence[Message]) -> LLMResponse:
+    """The adapter's answer, still masked, with only characters that can be stored."""
+    agent, runtime = journal.agent, journal.runtime
     notes = [FENCE_NOTE] if isinstance(runtime.redaction, NoRedaction) else [FENCE_NOTE, PLACEHOLDER_NOTE]
     facts = {"gen_ai.provider.name": agent.model.provider, "gen_ai.request.model": agent.model.name}
     left = journal.deadline - asyncio.get_running_loop().time()
     try:
         async with asyncio.timeout_at(journal.deadline) as timer:
-            with span("chat", agent.model.name, facts) as traced, bridge.deadline(left):
+            with (
+                span("chat", agent.model.name, facts) as traced,
+                bridge.deadline(left),
+                threads.pool("model", agent.model.provider).as_default(),
+            ):
                 answer = await runtime.adapters[agent.name].complete(
                     model=agent.model.name,
                     system="\n\n".join([agent.instructions, *notes]),
@@ -40,7 +72,11 @@ async def ask_model(journal: Journal) -> LLMResponse:
                 )
                 traced.set_attribute("gen_ai.usage.input_tokens", answer.usage.input_tokens)
                 traced.set_attribute("gen_ai.usage.output_tokens", answer.usage.output_tokens)
-        reply = _restored(answer, journal)
+        calls = [
+            call.model_copy(update={"name": storable(call.name), "args": storable_data(call.args)})
+            for call in answer.tool_calls
+        ]
+        return answer.model_copy(update={"text": storable(answer.text), "tool_calls": calls})
     except BridgeError as error:
         raise Stop(_REASONS.get(error.kind, "provider_error"), str(error)) from None
     except (Exception, asyncio.CancelledError) as error:
@@ -48,16 +84,51 @@ async def ask_model(journal: Journal) -> LLMResponse:
         if timer.expired():
             raise journal.out_of_time() from None
         raise Stop("provider_error", f"The model's adapter raised {type(error).__name__}") from None
+
+
+def _result_step(journal: Journal, reply: LLMResponse) -> Step:
     calls = [call.model_dump(exclude_none=True) for call in reply.tool_calls]
     result = {"text": reply.text, "tool_calls": calls, "request_id": reply.request_id}
-    step = journal.step("model_result", result, **reply.usage.model_dump())
-    await journal.require(step, blocked_text=reply.text)
-    if not reply.tool_calls and not any(c.isprintable() and not c.isspace() for c in reply.text):
-        raise Stop("model_empty", "The model returned neither text nor a tool call")
-    if len(reply.tool_calls) > runtime.limits.calls_per_reply:
-        limit = f"{runtime.limits.calls_per_reply} ({setting_name('calls_per_reply')})"
-        raise Stop("turn_limit", f"The model made {len(calls)} calls at once, over the limit of {limit}")
-    return reply
+    return journal.step("model_result", result, **reply.usage.model_dump())
+
+
+async def _check_links(journal: Journal, answer: LLMResponse, chars: int, history_size: int) -> None:
+    """Stop an answer that would send a masked value away in a link. It is recorded with its placeholders."""
+    masker = journal.context.masker
+    written = [answer.text, *(call.args for call in answer.tool_calls)]
+    # Most answers have no value in any link, and for those the history need not be read.
+    if not await journal.offload(partial(masker.puts_value_in_link, written), size=chars):
+        return
+    draft = await journal.offload(partial(_with_unknown_link, answer, journal), size=chars + history_size)
+    if draft is None:
+        return
+    reason = "The agent put a personal value in a link that no tool returned"
+    step = await journal.observed(_result_step(journal, answer))
+    checks = (*step.checks, Check("redaction", "block", VALUE_IN_LINK, reason))
+    journal.batch.steps.append(
+        replace(
+            step,
+            data=journal.runtime.redaction.strip_data(step.data),
+            checks=checks,
+            labels={**step.labels, "blocked": True},
+        )
+    )
+    verdict = Verdict(False, reason, code=VALUE_IN_LINK)
+    raise Stop("guardrail", reason, verdict, journal.runtime.redaction.strip(draft))
+
+
+def _with_unknown_link(answer: LLMResponse, journal: Journal) -> str | None:
+    """The text or call, if any, that has a value in a link which the model made up."""
+    masker, history = journal.context.masker, journal.context.history
+    # A tool may also be given a link that the customer typed, such as one that they report as a scam.
+    typed = [entry.content for entry in history if entry.role == "user"]
+    returned = [json.loads(e.content) for e in history if e.role == "tool" and not e.is_error]
+    if masker.puts_value_in_link(answer.text, returned):
+        return answer.text
+    for call in answer.tool_calls:
+        if masker.puts_value_in_link(call.args, [*returned, *typed]):
+            return f"{call.name} with {to_json(call.args)}"
+    return None
 
 
 def _specs(journal: Journal) -> list[ToolSpec]:
@@ -92,7 +163,7 @@ def _restored(answer: LLMResponse, journal: Journal) -> LLMResponse:
             # Nine letters or digits is the one shape that every known server accepts.
             call_id, raw = uuid4().hex[:9], None
         taken.add(call_id)
-        args = redaction.strip_data(masker.unmask_data(storable_data(call.args)))
-        calls.append(ToolCall(id=call_id, name=storable(call.name), args=args, error=call.error))
-    text = redaction.strip(masker.unmask(storable(answer.text))).strip()
+        args = redaction.strip_data(masker.unmask_data(call.args))
+        calls.append(ToolCall(id=call_id, name=call.name, args=args, error=call.error))
+    text = redaction.strip(masker.unmask(answer.text)).strip()
     return answer.model_copy(update={"text": text, "tool_calls": calls, "raw": raw})

@@ -1,14 +1,16 @@
 """One conversation's placeholders."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any
 
 from guardrails_app.engine.redaction.answers import asks_for_code, possible_codes
 from guardrails_app.engine.redaction.context import Cue
 from guardrails_app.engine.redaction.finder import Finder
 from guardrails_app.engine.redaction.known import KnownValues
-from guardrails_app.engine.redaction.scan import Scalar, as_text, rewrite, walk
+from guardrails_app.engine.redaction.links import links_in, puts_value_in_link
+from guardrails_app.engine.redaction.scan import Scalar, as_text, rewrite, strings_in, walk
 from guardrails_app.engine.redaction.spans import LITERAL, Span, merge, replace
 
 _PARTS = re.compile(r"([A-Za-z][A-Za-z0-9_]*?)[_ -]?([0-9]+)")
@@ -48,7 +50,7 @@ class ConversationMasker:
             self._index()
         return rewrite(data, self._finder, self._known, self._swap)
 
-    def learn(self, answer: str, question: str) -> None:
+    def learn(self, answer: str, question: str, earlier: Sequence[str] = ()) -> None:
         if self._finder.finds("cvv") and (codes := possible_codes(answer)) and asks_for_code(question):
             self._index()
             for start, end, kind in codes:
@@ -63,6 +65,31 @@ class ConversationMasker:
 
     def unmask_data(self, data: Any) -> Any:
         return walk(data, self._restore)
+
+    def puts_value_in_link(self, data: Any, sources: Iterable[Any] = ()) -> bool:
+        @cache
+        def allowed() -> set[str]:
+            return {link for source in sources for text in strings_in(source) for link in links_in(text)}
+
+        for text in strings_in(data) if self._values else ():
+            pieces = self._restored_pieces(text)
+            if len(pieces) > 1 and puts_value_in_link(pieces, allowed):
+                return True
+        return False
+
+    def _restored_pieces(self, text: str) -> list[str]:
+        """The restored text, cut so that every second piece is a personal value."""
+        pieces, position = [""], 0
+        for found in self._pattern.finditer(text):
+            value = as_text(self._value(found[0]))
+            pieces[-1] += text[position : found.start()]
+            if self._pattern.fullmatch(value):  # never given out, or a literal
+                pieces[-1] += value
+            else:
+                pieces += [value, ""]
+            position = found.end()
+        pieces[-1] += text[position:]
+        return pieces
 
     def _restore(self, value: Scalar, _: Cue) -> Scalar:
         if not isinstance(value, str):

@@ -101,7 +101,9 @@ class Redactor:
             data = stripped
         return data
 
-    def strip_answer(self, answer: str, question: Callable[[], str]) -> str:
+    def strip_answer(
+        self, answer: str, question: Callable[[], str], earlier: Callable[[], Sequence[str]] = tuple
+    ) -> str:
         codes = possible_codes(answer) if self._unstored.finds("cvv") else []
         return replace(answer, codes, _marker) if codes and asks_for_code(question()) else answer
 

@@ -3,7 +3,7 @@
 Finding comes first so that a value named late ("... that is my phone") is also caught where it came earlier.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from guardrails_app.engine.redaction.context import MONEY, NO_CUE, OTHER, Cue, cue_of_key
@@ -40,6 +40,15 @@ def walk(data: Any, visit: Callable[[Scalar, Cue], Any]) -> Any:
         return entries
 
     return copy(data, NO_CUE)
+
+
+def strings_in(data: Any) -> Iterator[str]:
+    """The strings of JSON data, keys included."""
+    if isinstance(data, str):
+        yield data
+    elif isinstance(data, dict | list | tuple):
+        for item in data.items() if isinstance(data, dict) else data:
+            yield from strings_in(item)
 
 
 def as_text(value: Scalar) -> str:
