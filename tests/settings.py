@@ -19,7 +19,7 @@ DATABASES["default"]["TEST"] = {
     else f"test_zolva_{os.getpid()}"
 }
 # A test is one long transaction, which the server's time-out for idle ones would end.
-DATABASES["default"]["OPTIONS"].pop("options", None)
+ZOLVA_POSTGRES_TIMEOUTS = False
 # SQLite's rows tend to come in order by luck, and PostgreSQL's do not. This shows up a missing ORDER BY.
 if "init_command" in DATABASES["default"]["OPTIONS"]:
     DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA reverse_unordered_selects=ON"

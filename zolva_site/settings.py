@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
+from agents_app.engine.limits import Limits
 from zolva_site import datadir, wiring
 
 env = environ.Env()
@@ -56,6 +57,9 @@ ZOLVA_DEMO_CUSTOMERS: list[tuple[str, str]] = []
 ZOLVA_ACCOUNTS = "zolva_site.accounts"  # named here for the layers below, which may not import the site
 ZOLVA_KEYS = "zolva_site.keys"
 ZOLVA_KEY_RATE = _positive("ZOLVA_KEY_RATE", 1000)  # requests a second, for each key in each process
+ZOLVA_BODY_BYTES = _positive("ZOLVA_LIMIT_BODY_BYTES", Limits().body_bytes)
+ZOLVA_DATABASE_SECONDS = _positive("ZOLVA_DATABASE_SECONDS", 20)  # then a caller gets a 503
+ZOLVA_PLAYGROUND_CHATS = _positive("ZOLVA_PLAYGROUND_CHATS", 8)  # that wait for a model, in each process
 
 # Address
 
@@ -88,7 +92,9 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 LANGUAGE_CODE = "en-gb"
 TIME_ZONE = "UTC"
 USE_TZ = True
-DATA_UPLOAD_MAX_MEMORY_SIZE = 4 * 1024 * 1024  # a 1 MB config file, percent-encoded in a form
+_FORM_BYTES = 4 * 1024 * 1024  # a 1 MB config file, percent-encoded in a form
+DATA_UPLOAD_MAX_MEMORY_SIZE = max(_FORM_BYTES, ZOLVA_BODY_BYTES)
+FILE_UPLOAD_MAX_MEMORY_SIZE = DATA_UPLOAD_MAX_MEMORY_SIZE  # Django would spool a larger body to disk
 
 INSTALLED_APPS = [
     "django.contrib.contenttypes",
@@ -221,13 +227,16 @@ elif _database.get("ENGINE") == "django.db.backends.postgresql":
         "keepalives_interval": 2,
         "keepalives_count": 5,
         "tcp_user_timeout": 15_000,
-        # And have the database notice a replica that froze or vanished while it held the chain's lock.
-        "options": "-c idle_in_transaction_session_timeout=10s "
-        "-c tcp_keepalives_idle=10 -c tcp_keepalives_interval=2 -c tcp_keepalives_count=5",
         **_database.get("OPTIONS", {}),
     }
+    # PgBouncer refuses even blank start-up options, and loses a cursor that outlives its transaction.
+    if not str(_database["OPTIONS"].get("options", "")).strip():
+        _database["OPTIONS"].pop("options", None)
+    _database["DISABLE_SERVER_SIDE_CURSORS"] = True
 else:
     raise ImproperlyConfigured("DATABASE_URL must begin with postgres:// or sqlite://")
+# Whether `zolva_site.postgres` sets its time-outs. Start-up options in DATABASE_URL replace them.
+ZOLVA_POSTGRES_TIMEOUTS = "options" not in _database["OPTIONS"]
 
 REDIS_URL: str = env.str("REDIS_URL", "")
 # The layer waits 5 s at a time for news, which is also redis-py's default timeout, so quiet looks like loss.
@@ -314,7 +323,15 @@ LOGGING: dict[str, Any] = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"default": {"()": _FORMATTERS[_format]}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "default", "level": _level}},
+    "filters": {"storage": {"()": "zolva_base.storage.RepeatFilter"}},
+    "handlers": {
+        "stderr": {
+            "class": "logging.StreamHandler",
+            "formatter": "default",
+            "filters": ["storage"],
+            "level": _level,
+        }
+    },
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "zolva.turns": {"level": _level},
