@@ -10,18 +10,22 @@ import time
 import zlib
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import partial
 from types import SimpleNamespace
 from typing import Any, TypeVar
 
+from django.conf import settings
 from django.db import Error, IntegrityError, OperationalError, connection, transaction
 
 from agents_app.engine.inputs import InputError
 from agents_app.engine.orchestrator import TakenOver
 from audit_app.engine.steps import Step
 from audit_app.services import record
+from zolva_base import storage
 
 T = TypeVar("T")
 
@@ -39,11 +43,34 @@ class Unreachable(OperationalError):
     """There is no connection, or it was lost. From `write`, it means that nothing was written."""
 
 
+class NoAnswer(OperationalError):
+    """`ZOLVA_DATABASE_SECONDS` passed."""
+
+    def __init__(self, *, may_commit: bool) -> None:
+        #: The write had reached its COMMIT, whose outcome is not known.
+        self.may_commit = may_commit
+        limit = f"{settings.ZOLVA_DATABASE_SECONDS:g} s (ZOLVA_DATABASE_SECONDS)"
+        outcome = " What was being stored may still be committed." if may_commit else ""
+        super().__init__(f"The database did not answer within {limit}.{outcome}")
+
+
 class Refused(Exception):
-    """Raised by a job before it has written anything, so the rest of its group goes ahead."""
+    """A job raises it to decline. What the job wrote is rolled back, and the rest of its group goes ahead."""
 
 
 _REFUSALS = (Refused, InputError, TakenOver)
+
+
+class _RunAgain(Exception):
+    """Rolls a group back, because it holds the writes of a job that was refused or withdrawn."""
+
+
+class _Stage(Enum):
+    OPEN = auto()
+    #: Its caller's time ran out, so it is in no COMMIT that starts from now on.
+    WITHDRAWN = auto()
+    COMMITTING = auto()
+    FINISHED = auto()
 
 
 @dataclass
@@ -51,6 +78,7 @@ class _Job:
     run: Callable[[], Any]
     order: str
     future: asyncio.Future[Any]
+    stage: _Stage = _Stage.OPEN
     value: Any = None
     error: BaseException | None = None
     steps: list[Step] = field(default_factory=list)
@@ -62,12 +90,16 @@ _readers = ThreadPoolExecutor(2, thread_name_prefix="zolva-read")
 _starting = threading.Lock()
 _writer: threading.Thread | None = None
 _resting_until = 0.0
+#: Makes withdrawing a job and starting to commit it exclude each other.
+_stages = threading.Lock()
+_group_started: float | None = None
 
 
 async def write(job: Callable[[], T], *, order: str = "") -> T:
     """Run `job` in the next group commit, and return once that is durable.
 
     A job is run again if another in its group fails, so it may change nothing but the database.
+    If it raises, nothing that it wrote is kept. After `NoAnswer`, only a COMMIT under way can still land.
     `order` names what it locks (a conversation's id). Jobs without one run last, and should wait for no row.
     """
     global _writer
@@ -77,16 +109,49 @@ async def write(job: Callable[[], T], *, order: str = "") -> T:
                 _writer = threading.Thread(target=_write_groups, name="zolva-write", daemon=True)
                 _writer.start()
 
-    def submit() -> asyncio.Future[T]:
-        future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        _jobs.put(_Job(job, order, future))
-        return future
+    async def submit() -> T:
+        loop = asyncio.get_running_loop()
+        future: asyncio.Future[T] = loop.create_future()
+        queued = _Job(job, order, future)
+        _jobs.put(queued)
+        deadline = loop.call_later(settings.ZOLVA_DATABASE_SECONDS, _time_out, queued)
+        try:
+            return await future
+        finally:
+            deadline.cancel()
 
     return await _reached(submit)
 
 
+def _time_out(job: _Job) -> None:
+    with _stages:
+        stage = job.stage
+        job.stage = _Stage.WITHDRAWN
+    if stage is _Stage.FINISHED:
+        _settle([job])
+    elif not job.future.done():
+        job.future.set_exception(NoAnswer(may_commit=stage is _Stage.COMMITTING))
+
+
 async def read(job: Callable[[], T]) -> T:
-    return await _reached(lambda: asyncio.get_running_loop().run_in_executor(_readers, _read, job))
+    async def submit() -> T:
+        reading = _readers.submit(_read, job)
+        try:
+            async with asyncio.timeout(settings.ZOLVA_DATABASE_SECONDS):
+                return await asyncio.wrap_future(reading)
+        except TimeoutError:
+            if reading.done() and not reading.cancelled():  # It was the event loop that was slow.
+                return reading.result()
+            raise NoAnswer(may_commit=False) from None
+
+    return await _reached(submit)
+
+
+def require_progress() -> None:
+    """A readiness check. A database can answer a new connection while the writer's own is stuck."""
+    started = _group_started
+    if started is not None and time.monotonic() - started > settings.ZOLVA_DATABASE_SECONDS:
+        raise NoAnswer(may_commit=False)
 
 
 async def _reached(attempt: Callable[[], Awaitable[T]]) -> T:
@@ -134,6 +199,7 @@ def reconnecting(job: Callable[[], T]) -> T:
     try:
         return job()
     except Error as error:
+        storage.note(error)
         lost = getattr(held, "closed", False)
         with suppress(Error):
             connection.close()
@@ -149,20 +215,24 @@ def _connect() -> object:
     try:
         connection.ensure_connection()
     except OperationalError as error:
+        storage.note(error)
         _resting_until = time.monotonic() + _REST_SECONDS
         raise Unreachable(*error.args) from error
     return connection.connection
 
 
 def _write_groups() -> None:
+    global _group_started
     while True:
         group = [_jobs.get()]
         while len(group) < GROUP_SIZE and not _jobs.empty():
             group.append(_jobs.get())
         group.sort(key=lambda job: (not job.order, job.order))
+        _group_started = time.monotonic()
         if not _commit(group):
             for job in group:  # One bad write fails alone.
                 _commit_alone(job)
+        _group_started = None
         for loop in {job.future.get_loop() for job in group}:
             with suppress(RuntimeError):  # The loop has closed, so nobody waits.
                 loop.call_soon_threadsafe(_settle, [job for job in group if job.future.get_loop() is loop])
@@ -185,32 +255,65 @@ def _reserve(group: list[_Job]) -> None:
 
 
 def _commit(group: list[_Job]) -> bool:
-    """False if nothing was written, so that it is safe to try again."""
-    ran = False
+    """False if nothing was written, so that it is safe to try again.
 
-    def run_all() -> None:
-        nonlocal ran
-        with transaction.atomic():
-            _reserve(group)
-            for job in group:
-                _current.job, job.steps, job.error = job, [], None
-                try:
-                    job.value = job.run()
-                except _REFUSALS as refusal:
-                    job.error = refusal
-                finally:
-                    _current.job = None
-            audit([step for job in group for step in job.steps])
-            ran = True
-
-    try:
-        reconnecting(run_all)
-    except Exception as error:
-        # A connection lost during COMMIT leaves the outcome unknown. That is not tried again.
-        for job in group:
-            job.error = error.__cause__ if ran and isinstance(error, Unreachable) else error
-        return ran and not isinstance(error, IntegrityError)
+    Refusals are rare, so a group first runs with no savepoints. After a refusal it runs again with them.
+    """
+    savepoints = False
+    while group := [job for job in group if job.stage is not _Stage.WITHDRAWN]:
+        try:
+            reconnecting(partial(_transact, group, savepoints=savepoints))
+        except _RunAgain:
+            if len(group) == 1:
+                break
+            savepoints = True
+        except Exception as error:
+            return _fail(group, error)
+        else:
+            break
+    _set_stage(group, _Stage.FINISHED)
     return True
+
+
+def _transact(group: list[_Job], *, savepoints: bool) -> None:
+    for job in group:
+        job.steps, job.error = [], None
+    with transaction.atomic():
+        _reserve(group)
+        for job in group:
+            _current.job = job
+            try:
+                with transaction.atomic() if savepoints else nullcontext():
+                    job.value = job.run()
+            except _REFUSALS as refusal:
+                job.steps, job.error = [], refusal
+                if not savepoints:
+                    raise _RunAgain from None
+            finally:
+                _current.job = None
+        audit([step for job in group for step in job.steps])
+        with _stages:
+            if any(job.stage is _Stage.WITHDRAWN for job in group):
+                raise _RunAgain
+            for job in group:
+                job.stage = _Stage.COMMITTING
+
+
+def _fail(group: list[_Job], error: Exception) -> bool:
+    """Give each job the error. True if a COMMIT's outcome is unknown, so that it must not be retried."""
+    committing = any(job.stage is _Stage.COMMITTING for job in group)  # Withdrawn jobs are never retried.
+    for job in group:
+        job.error = error.__cause__ if committing and isinstance(error, Unreachable) else error
+    final = committing and not isinstance(error, IntegrityError)
+    _set_stage(group, _Stage.FINISHED if final else _Stage.OPEN)
+    return final
+
+
+def _set_stage(group: list[_Job], stage: _Stage) -> None:
+    with _stages:
+        for job in group:
+            if job.stage is not _Stage.WITHDRAWN:
+                job.stage = stage
 
 
 def _settle(jobs: list[_Job]) -> None:
