@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, TypeVar, cast
 from urllib.parse import urlsplit
 
 from asgiref.sync import iscoroutinefunction, sync_to_async
@@ -13,22 +13,16 @@ from django.contrib.sessions.backends.base import SessionBase
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed, HttpResponseRedirect
 from django.utils.http import urlencode
-from django.utils.module_loading import import_string
 from django.views import View
 from rest_framework.request import Request
 
+from zolva_base.bearer import KeyInfo as KeyInfo
 from zolva_base.permissions import Perm
 
 AnyView = TypeVar("AnyView", bound=Callable[..., Any])
 
 LAST_ACTIVE = "last_active"
 _READING = ("GET", "HEAD", "OPTIONS")
-
-
-class KeyInfo(NamedTuple):
-    id: int
-    name: str
-    scopes: frozenset[str]
 
 
 @dataclass(frozen=True)
@@ -111,12 +105,6 @@ def actor_of(request: HttpRequest | Request) -> str:
     if not request.user.is_authenticated:
         raise PermissionDenied
     return f"user:{request.user.get_username()}"
-
-
-def find_key(token: str) -> KeyInfo | None:
-    """The live API key with this token. The site keeps the keys, so settings name its function."""
-    finder: Callable[[str], KeyInfo | None] = import_string(f"{settings.ZOLVA_KEYS}.find_key")
-    return finder(token)
 
 
 def session_is_idle(session: SessionBase) -> bool:

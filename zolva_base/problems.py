@@ -22,5 +22,9 @@ def problem(status: int, detail: str, code: str | None = None, **extra: Any) -> 
     }
 
 
+def over_body_limit(limit: int) -> str:
+    return f"The body is over the limit of {limit:,} bytes (ZOLVA_LIMIT_BODY_BYTES)."
+
+
 def problem_response(status: int, detail: str, code: str | None = None, **extra: Any) -> JsonResponse:
     return JsonResponse(problem(status, detail, code, **extra), status=status, content_type=CONTENT_TYPE)

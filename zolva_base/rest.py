@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import IO, TYPE_CHECKING, Any, NoReturn
 
+from django.conf import settings
 from django.core.exceptions import BadRequest, PermissionDenied, RequestDataTooBig
 from django.db import OperationalError
 from django.http import Http404, HttpResponse
@@ -16,16 +17,13 @@ from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from zolva_base.access import KeyInfo, find_key
+from zolva_base import bearer, storage
 from zolva_base.paging import CURSOR, paginate
-from zolva_base.problems import problem_response
-from zolva_base.ratelimit import key_limiter
+from zolva_base.problems import over_body_limit, problem_response
 
 if TYPE_CHECKING:
     from rest_framework.views import APIView
 
-MAX_BODY_BYTES = 1024 * 1024
-_TOO_LARGE = f"The request body is over the limit of {MAX_BODY_BYTES:,} bytes."
 DEFAULT_LIMIT, MAX_LIMIT = 50, 200
 
 
@@ -36,39 +34,28 @@ class ApiError(exceptions.APIException):
 
 
 class BearerAuthentication(BaseAuthentication):
-    def authenticate(self, request: Request) -> tuple[None, KeyInfo]:
-        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-        if scheme.lower() != "bearer":
-            raise exceptions.NotAuthenticated("Send an API key as `Authorization: Bearer KEY`.")
-        key = find_key(token.strip())
-        if key is None:
-            raise exceptions.AuthenticationFailed("The API key is unknown, expired or revoked.")
-        limiter = key_limiter()
-        if wait := limiter.wait(key.id):
-            raise exceptions.Throttled(wait, f"A key may make {limiter.rate:g} requests a second.")
-        return None, key
-
-    def authenticate_header(self, request: Request) -> str:
-        return "Bearer"
+    def authenticate(self, request: Request) -> tuple[None, bearer.KeyInfo]:
+        return None, bearer.authenticate(bearer.token_of(request.headers.get("Authorization", "")))
 
 
 class HasScope(BasePermission):
     """A view that names no `required_scope` admits nobody."""
 
     def has_permission(self, request: Request, view: "APIView") -> bool:
-        scope = getattr(view, "required_scope", None)
-        if isinstance(request.auth, KeyInfo) and scope in request.auth.scopes:
-            return True
-        raise ApiError(403, f"This route needs a key with the `{scope}` scope.", "missing_scope")
+        if not isinstance(request.auth, bearer.KeyInfo):
+            return False
+        bearer.admit(request.auth, getattr(view, "required_scope", None))
+        return True
 
 
 class BoundedJSONParser(JSONParser):
     def parse(
         self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
     ) -> Any:
-        body = stream.read(MAX_BODY_BYTES + 1)
-        if len(body) > MAX_BODY_BYTES:
-            raise ApiError(413, _TOO_LARGE)
+        limit = settings.ZOLVA_BODY_BYTES
+        body = stream.read(limit + 1)
+        if len(body) > limit:
+            raise ApiError(413, over_body_limit(limit))
         try:
             return json.loads(body.decode(), parse_constant=_not_json)
         except ValueError as error:
@@ -127,13 +114,18 @@ def handle_exception(error: Exception, context: Mapping[str, Any]) -> HttpRespon
     """Anything unexpected goes on to Django, which logs it and calls the site's 500 handler."""
     if isinstance(error, ApiError):
         return problem_response(error.status_code, str(error.detail), error.code, **error.extra)
+    if isinstance(error, bearer.KeyRefused):
+        response = problem_response(error.status, error.detail, error.code)
+        for name, value in error.headers.items():
+            response[name] = value
+        return response
     if isinstance(error, RequestDataTooBig):
-        return problem_response(413, _TOO_LARGE)
+        return problem_response(413, over_body_limit(settings.ZOLVA_BODY_BYTES))
     if isinstance(error, Http404):
         return problem_response(404, "There is nothing with that id.")
     if isinstance(error, PermissionDenied):
         return problem_response(403, str(error) or "This key may not do that.")
-    if isinstance(error, OperationalError):
+    if storage.note(error) or isinstance(error, OperationalError):
         response = problem_response(503, "The database could not be reached or written.")
         response["Retry-After"] = "5"
         return response
@@ -145,12 +137,7 @@ def handle_exception(error: Exception, context: Mapping[str, Any]) -> HttpRespon
         return problem_response(400, detail, "invalid", errors=errors[:100])
     if not isinstance(error, exceptions.APIException):
         return None
-    response = problem_response(error.status_code, str(error.detail))
-    if error.status_code == 401:
-        response["WWW-Authenticate"] = "Bearer"
-    if wait := getattr(error, "wait", None):
-        response["Retry-After"] = str(wait)
-    return response
+    return problem_response(error.status_code, str(error.detail))
 
 
 def _field_errors(detail: object, field: str) -> Iterator[dict[str, str]]:

@@ -3,6 +3,7 @@
 They skip Django's request cycle and Channels' consumer classes, which both use a thread on every request.
 """
 
+import asyncio
 import hashlib
 import json
 import logging
@@ -15,17 +16,16 @@ from typing import Any, TypeVar
 from django.db import Error
 from pydantic import BaseModel, ValidationError
 
-from agents_app.conversations import database
+from agents_app.conversations import database, refusals
 from agents_app.conversations.inbox import Busy, Conflict
 from agents_app.engine.inputs import InputError, UnknownAgent, UnknownSession, WrongCustomer
-from agents_app.engine.limits import Limits, setting_name
+from agents_app.engine.limits import Limits
 from agents_app.engine.orchestrator import CommitError
 from agents_app.releases.live import NoRelease
 from audit_app.engine.rows import AuditError
-from zolva_base import problems
-from zolva_base.access import KeyInfo, find_key
+from zolva_base import bearer, problems, storage
+from zolva_base.bearer import KeyInfo
 from zolva_base.permissions import Scope
-from zolva_base.ratelimit import key_limiter
 
 logger = logging.getLogger(__name__)
 
@@ -33,9 +33,10 @@ Body = TypeVar("Body", bound=BaseModel)
 Receive = Callable[[], Awaitable[Mapping[str, Any]]]
 Send = Callable[[Mapping[str, Any]], Awaitable[None]]
 
-#: A revoked key stops working within this time.
+#: Requests share a key's lookup for this long from its start, so a revoked key stops within this time.
 KEY_CACHE_SECONDS = 1
-_keys: dict[bytes, tuple[KeyInfo, float]] = {}
+#: By the token's hash: when the latest lookup started, and that lookup.
+_lookups: dict[bytes, tuple[float, asyncio.Task[KeyInfo]]] = {}
 
 
 @dataclass
@@ -54,8 +55,9 @@ class Problem(Exception):
     def __init__(
         self, status: int, detail: str, code: str | None = None, headers: Mapping[str, str] | None = None
     ) -> None:
-        body = json.dumps(problems.problem(status, detail, code)).encode()
-        self.response = Response(status, body, problems.CONTENT_TYPE, headers or {})
+        document = problems.problem(status, detail, code)
+        self.code: str = document["code"]
+        self.response = Response(status, json.dumps(document).encode(), problems.CONTENT_TYPE, headers or {})
 
 
 @dataclass
@@ -96,7 +98,10 @@ class Endpoint:
         try:
             response = await self._respond(scope, receive)
         except Exception as error:
-            response = _as_problem(error).response
+            problem = _as_problem(error)
+            response = problem.response
+            if scope["method"] == "POST":
+                refusals.note_request(scope["path"], problem.code)
         await send_response(response, send)
 
     async def _respond(self, scope: Mapping[str, Any], receive: Receive) -> Response:
@@ -108,22 +113,27 @@ class Endpoint:
             scope, {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
         )
         if self.required_scope is not None:
-            request.key = await _authorise(request.headers.get("authorization", ""), self.required_scope)
-        body, more = bytearray(), True
-        while more:
-            message = await receive()
-            if message["type"] != "http.request":
-                raise Problem(400, "The request was cut short.")
-            body += message.get("body", b"")
-            more = message.get("more_body", False)
-            if len(body) > self.body_bytes:
-                raise too_large(self.body_bytes)
-        request.body = bytes(body)
+            request.key = await _authenticate(bearer.token_of(request.headers.get("authorization", "")))
+            bearer.admit(request.key, self.required_scope)
+        request.body = await read_body(receive, self.body_bytes)
         return await self.handle(request, **scope["url_route"]["kwargs"])
 
 
+async def read_body(receive: Receive, limit: int) -> bytes:
+    body, more = bytearray(), True
+    while more:
+        message = await receive()
+        if message["type"] != "http.request":
+            raise Problem(400, "The request was cut short.")
+        body += message.get("body", b"")
+        more = message.get("more_body", False)
+        if len(body) > limit:
+            raise too_large(limit)
+    return bytes(body)
+
+
 def too_large(limit: int) -> Problem:
-    return Problem(413, f"The body is over the limit of {limit:,} bytes ({setting_name('body_bytes')}).")
+    return Problem(413, problems.over_body_limit(limit))
 
 
 async def send_response(response: Response, send: Send) -> None:
@@ -139,34 +149,28 @@ async def send_response(response: Response, send: Send) -> None:
     await send({"type": "http.response.body", "body": response.body})
 
 
-async def _authorise(authorization: str, needed: Scope) -> KeyInfo:
-    scheme, _, token = authorization.strip().partition(" ")
-    digest = hashlib.sha256(token.encode()).digest()
-    key, until = _keys.get(digest, (None, 0.0))
-    if scheme.lower() != "bearer":
-        key = None
-    elif time.monotonic() > until:
-        if key is not None:  # Requests that arrive during the lookup need not repeat it.
-            _keys[digest] = key, time.monotonic() + KEY_CACHE_SECONDS / 2
-        if key := await database.read(partial(find_key, token.strip())):
-            _keys[digest] = key, time.monotonic() + KEY_CACHE_SECONDS
-        else:
-            _keys.pop(digest, None)
-    if key is None:
-        detail = "Send a valid API key as `Authorization: Bearer KEY`."
-        raise Problem(401, detail, headers={"WWW-Authenticate": "Bearer"})
-    if needed not in key.scopes:
-        raise Problem(403, f"This API key lacks the scope `{needed}`.", "missing_scope")
-    if wait := key_limiter().wait(key.id):
-        detail = "This API key is over its request rate (ZOLVA_KEY_RATE)."
-        raise Problem(429, detail, headers={"Retry-After": str(wait)})
-    return key
+async def _authenticate(token: str) -> KeyInfo:
+    digest, now = hashlib.sha256(token.encode()).digest(), time.monotonic()
+    started, lookup = _lookups.get(digest, (now, None))
+    if lookup is None or now - started >= KEY_CACHE_SECONDS:
+        lookup = asyncio.create_task(database.read(partial(bearer.authenticate, token)))
+        lookup.add_done_callback(partial(_forget_if_failed, digest))
+        _lookups[digest] = now, lookup
+    return await asyncio.shield(lookup)
+
+
+def _forget_if_failed(digest: bytes, lookup: asyncio.Task[KeyInfo]) -> None:
+    """Only real keys are remembered, so wrong tokens cannot fill the memory."""
+    if lookup.cancelled() or lookup.exception():
+        _lookups.pop(digest, None)
 
 
 def _as_problem(error: Exception) -> Problem:
     match error:
         case Problem():
             return error
+        case bearer.KeyRefused():
+            return Problem(error.status, error.detail, error.code, error.headers)
         case UnknownAgent() | UnknownSession():
             return Problem(404, str(error))
         case WrongCustomer():
@@ -179,8 +183,11 @@ def _as_problem(error: Exception) -> Problem:
             return Problem(429, str(error), headers={"Retry-After": "1"})
         case CommitError() | NoRelease():
             return Problem(503, str(error), headers={"Retry-After": "5"})
+        case database.NoAnswer():
+            return Problem(503, str(error), headers={"Retry-After": "5"})
         case Error() | AuditError():
-            logger.error("A request could not be stored: %s", type(error).__name__)
+            if not storage.note(error):
+                logger.error("A request could not be stored: %s", type(error).__name__)
             return Problem(503, "The database could not be reached or written.", headers={"Retry-After": "5"})
     logger.error("A request failed", exc_info=error)
     return Problem(500, "The server failed. The cause is in its log.")

@@ -134,7 +134,7 @@ def test_a_key_over_its_rate_is_told_when_to_return_and_others_are_not(api_clien
     from zolva_base.ratelimit import RateLimiter
 
     limiter = RateLimiter(2, clock=lambda: 0)
-    monkeypatch.setattr("zolva_base.rest.key_limiter", lambda: limiter)
+    monkeypatch.setattr("zolva_base.bearer.key_limiter", lambda: limiter)
     busy = api_client("read")
     *allowed, refused = (busy.get("/api/v1/people") for _ in range(3))
     assert [response.status_code for response in allowed] == [200, 200]
