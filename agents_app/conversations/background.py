@@ -4,19 +4,24 @@ import asyncio
 import contextvars
 import inspect
 import logging
+import time
 from collections.abc import Awaitable, Callable, Coroutine
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 from django.db import transaction
 
-from agents_app.conversations.database import reconnecting
+from agents_app.conversations.job_threads import JobThreads
 
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
+
+#: How long a stop waits for the sync jobs that are running, and then for each `run_last`.
+STOP_SECONDS = 3
+LAST_RUN_SECONDS = 10
 
 
 @dataclass
@@ -24,10 +29,12 @@ class _Job:
     seconds: float
     run: Callable[[], object]
     woken: asyncio.Event | None = None
+    #: When the run that now holds a thread started.
+    running_since: float | None = None
 
 
 _jobs: dict[str, _Job] = {}
-_thread = ThreadPoolExecutor(1, thread_name_prefix="zolva-upkeep")
+_threads = JobThreads()
 _tasks: set[asyncio.Task[Any]] = set()
 _loop: asyncio.AbstractEventLoop | None = None
 
@@ -36,7 +43,7 @@ at_stop: list[Callable[[], Awaitable[object]]] = []
 
 
 def every(seconds: float, name: str, job: Callable[[], object]) -> None:
-    """Run `job` at start and at intervals, on every replica. Sync jobs share a thread: keep them short."""
+    """Run `job` at start and at intervals, on every replica. A slow job delays only its own next run."""
     _jobs[name] = _Job(seconds, job)
 
 
@@ -63,7 +70,14 @@ def after_commit(work: Callable[[], Coroutine[Any, Any, object]]) -> None:
 
 
 async def off_loop(job: Callable[[], T]) -> T:
-    return await asyncio.get_running_loop().run_in_executor(_thread, reconnecting, job)
+    return await _threads.run(job)
+
+
+def running_seconds() -> dict[str, float]:
+    """For each sync job, how long its current run has taken. 0 between runs."""
+    now = time.monotonic()
+    synchronous = {name: job for name, job in _jobs.items() if not inspect.iscoroutinefunction(job.run)}
+    return {name: now - (job.running_since or now) for name, job in synchronous.items()}
 
 
 def start() -> None:
@@ -81,6 +95,17 @@ async def stop() -> None:
     for task in _tasks:
         task.cancel()
     await asyncio.gather(*_tasks, return_exceptions=True)
+    give_up = time.monotonic() + STOP_SECONDS
+    while any(job.running_since for job in _jobs.values()) and time.monotonic() < give_up:  # noqa: ASYNC110
+        await asyncio.sleep(0.02)
+
+
+async def run_last(name: str, work: Callable[[], object]) -> None:
+    """After `stop`, give the closing step of the job `name` a limited time, unless the job is stuck."""
+    if _jobs[name].running_since:
+        logger.error("The background job %s is still running, so its closing step was left out", name)
+    else:
+        await _logged(name, asyncio.wait_for(off_loop(work), LAST_RUN_SECONDS))
 
 
 def _keep(work: Coroutine[Any, Any, None]) -> None:
@@ -91,16 +116,30 @@ def _keep(work: Coroutine[Any, Any, None]) -> None:
 
 async def _repeat(name: str, job: _Job) -> None:
     woken = job.woken = asyncio.Event()
+    failure = None
     while True:
         woken.clear()
-        await _logged(name, job.run() if inspect.iscoroutinefunction(job.run) else off_loop(job.run))
+        work = job.run() if inspect.iscoroutinefunction(job.run) else off_loop(partial(_timed, job))
+        failure = await _logged(name, work, known=failure)
         with suppress(TimeoutError):
             async with asyncio.timeout(job.seconds):
                 await woken.wait()
 
 
-async def _logged(name: str, work: Awaitable[object]) -> None:
+def _timed(job: _Job) -> None:
+    job.running_since = time.monotonic()
+    try:
+        job.run()
+    finally:
+        job.running_since = None
+
+
+async def _logged(name: str, work: Awaitable[object], known: type | None = None) -> type | None:
+    """The type of the error that `work` raised, if any. It is logged unless it is the `known` one again."""
     try:
         await work
     except Exception as error:
-        logger.error("The background job %s raised %s", name, type(error).__name__, exc_info=True)
+        if type(error) is not known:
+            logger.error("The background job %s raised %s", name, type(error).__name__, exc_info=True)
+        return type(error)
+    return None

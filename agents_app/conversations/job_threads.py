@@ -1,0 +1,80 @@
+"""The threads that run synchronous background jobs.
+
+Each holds a database connection, so normally there is one. Another starts only while the rest are held up.
+"""
+
+import asyncio
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from django.db import Error, connection
+
+from agents_app.conversations.database import reconnecting
+
+T = TypeVar("T")
+
+#: If jobs wait and none has been taken up for this long, another thread starts.
+HELD_UP_SECONDS = 0.5
+
+
+class JobThreads:
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._waiting: deque[tuple[Callable[[], Any], Future[Any]]] = deque()
+        self._one_is_idle = False
+        self._last_taken = -HELD_UP_SECONDS
+        self._started = False
+
+    async def run(self, job: Callable[[], T]) -> T:
+        future: Future[T] = Future()
+        with self._changed:
+            self._waiting.append((job, future))
+            self._changed.notify()
+            if not self._started:
+                self._start_thread()
+        outcome = asyncio.wrap_future(future)
+        try:
+            while not (future.running() or future.done()):
+                await asyncio.wait([outcome], timeout=HELD_UP_SECONDS / 2)
+                self._add_thread_if_held_up()
+            return await outcome
+        finally:
+            outcome.cancel()
+            future.cancel()
+
+    def _add_thread_if_held_up(self) -> None:
+        with self._changed:
+            held_up = time.monotonic() - self._last_taken > HELD_UP_SECONDS
+            if held_up and self._waiting and not self._one_is_idle:
+                self._start_thread()
+
+    def _start_thread(self) -> None:
+        # A daemon, so that a job that hangs does not keep the process from exiting.
+        threading.Thread(target=self._work, name="zolva-upkeep", daemon=True).start()
+        self._started, self._last_taken = True, time.monotonic()
+
+    def _work(self) -> None:
+        while taken := self._take():
+            job, future = taken
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(reconnecting(job))
+                except BaseException as error:
+                    future.set_exception(error)
+        with suppress(Error):
+            connection.close()
+
+    def _take(self) -> tuple[Callable[[], Any], Future[Any]] | None:
+        """The next job, or None if this thread is one too many."""
+        with self._changed:
+            if self._one_is_idle:
+                return None
+            self._one_is_idle = True
+            self._changed.wait_for(lambda: self._waiting)
+            self._one_is_idle, self._last_taken = False, time.monotonic()
+            return self._waiting.popleft()
