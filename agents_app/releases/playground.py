@@ -7,6 +7,7 @@ from typing import Any
 from uuid import uuid4
 
 from asgiref.sync import async_to_sync
+from django.conf import settings
 from django.db import connection
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -19,9 +20,11 @@ from agents_app.engine.tickets import REASONS
 from agents_app.releases.errors import Refused
 from agents_app.releases.models import Draft, PlaygroundChat
 from audit_app.engine.steps import Step
+from zolva_base.slots import SlowCalls, TooManyWaiting
 
 MAX_TURNS = 30
 _UNSHOWN = ("model_call", "model_result")
+_model_calls = SlowCalls()
 
 
 def chat_of(owner: str, draft: Draft | None) -> PlaygroundChat | None:
@@ -52,8 +55,12 @@ def say(chat: PlaygroundChat, runtime: Runtime, text: str) -> None:
 def replay(chat: PlaygroundChat, runtime: Runtime) -> None:
     """Say everything again from the start, to the files as they are now."""
     texts = said(chat)
-    chat.data = {**chat.data, **_blank()}
-    _play(chat, runtime, lambda app: _send(app, chat, texts))
+    before, chat.data = chat.data, {**chat.data, **_blank()}
+    try:
+        _play(chat, runtime, lambda app: _send(app, chat, texts))
+    except Refused:
+        chat.data = before
+        raise
 
 
 def decide(chat: PlaygroundChat, runtime: Runtime, approval_id: str, *, approve: bool) -> None:
@@ -104,8 +111,15 @@ def _play(chat: PlaygroundChat, runtime: Runtime, act: Callable[[Rehearsal], Awa
         return await app.sessions.history(data["session"])
 
     if not connection.in_atomic_block:
-        connection.close()  # a model may take minutes, and live turns need the pool
-    history = [entry.model_dump(mode="json") for entry in async_to_sync(play)()]
+        connection.close()  # a model may take minutes, and the database has few connections
+    try:
+        with _model_calls.waiting(settings.ZOLVA_PLAYGROUND_CHATS):
+            history = [entry.model_dump(mode="json") for entry in async_to_sync(play)()]
+    except TooManyWaiting:
+        message = _(
+            "Too many trials are waiting for a model (ZOLVA_PLAYGROUND_CHATS). Try again in a moment."
+        )
+        raise Refused(message) from None
     steps = [_kept(step) for step in app.steps if step.type not in _UNSHOWN or _spoke_up(step)]
     data = {**data, "history": history, "steps": [*data["steps"], *steps], "release": runtime.release}
     if not PlaygroundChat.objects.filter(pk=chat.pk, turns=chat.turns).update(
