@@ -15,6 +15,7 @@ from daphne.ws_protocol import WebSocketProtocol
 from django.conf import settings
 from twisted.web.http import HTTPChannel
 
+from agents_app.conversations import refusals
 from agents_app.conversations.endpoint import Problem, too_large
 from agents_app.engine.limits import Limits, setting_name
 
@@ -181,6 +182,8 @@ class _Connection(HTTPChannel):
         if self._refused:
             return
         self._refused, response = True, problem.response
+        if self.requests and (path := getattr(self, "_path", None)):
+            refusals.note_request(path.decode("latin-1").partition("?")[0], problem.code)
         self._stop_clock()
         self._set_held(0)
         for request in self.requests:

@@ -1,5 +1,6 @@
-"""Prometheus metrics. Counters are this process's own; gauges are read from the database at each scrape."""
+"""Prometheus metrics. Counters are this process's own; most gauges are read from the database."""
 
+import asyncio
 import logging
 from collections.abc import Iterator
 
@@ -15,8 +16,10 @@ from prometheus_client import (
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from agents_app.conversations import background
 from agents_app.conversations.models import Conversation, Turn
 from agents_app.desk.selectors import queue_ages
+from agents_app.engine import threads
 from agents_app.engine.orchestrator import Batch
 from agents_app.outbox.selectors import backlog
 from agents_app.releases import live
@@ -39,6 +42,16 @@ _seconds = Histogram(
 _tokens = Counter("zolva_tokens", "Tokens of agents' model calls.", ["agent", "direction"], registry=REGISTRY)
 _verdicts = Counter("zolva_verdicts", "Verdicts of checks.", ["step", "outcome", "code"], registry=REGISTRY)
 _handovers = Counter("zolva_handovers", "Turns handed to a person.", ["agent", "reason"], registry=REGISTRY)
+_refused = Counter(
+    "zolva_messages_refused", "Messages answered with an error.", ["source", "code"], registry=REGISTRY
+)
+_lag = Histogram(
+    "zolva_loop_lag_seconds",
+    "How late the event loop ran a timer.",
+    buckets=(0.005, 0.025, 0.1, 0.25, 1, 5, 15),
+    registry=REGISTRY,
+)
+_LAG_SAMPLE_SECONDS = 0.25
 
 
 def count(turn: Turn, batch: Batch) -> None:
@@ -56,7 +69,29 @@ def count(turn: Turn, batch: Batch) -> None:
         _turns.labels(result.agent, result.status).inc()
         _seconds.labels(result.agent).observe(seconds)
         facts = {"agent": result.agent, "status": result.status, "ms": round(seconds * 1000)}
-        logger.info("A turn ended", extra={"facts": facts})
+        if result.ticket_id:
+            facts["ticket"] = result.ticket_id
+        logger.info("A turn ended", extra={"facts": facts | _why_handed_over(batch)})
+
+
+def _why_handed_over(batch: Batch) -> dict[str, object]:
+    for step in batch.steps:
+        if step.type in ("handover", "handover_merged"):
+            return {name: step.labels[name] for name in ("reason", "code") if step.labels.get(name)}
+    return {}
+
+
+def count_refusal(source: str, code: str) -> None:
+    _refused.labels(source, code).inc()
+
+
+async def watch_loop() -> None:
+    """Runs until it is cancelled. Whatever holds the loop delays every turn and lease by as much."""
+    loop = asyncio.get_running_loop()
+    while True:
+        due = loop.time() + _LAG_SAMPLE_SECONDS
+        await asyncio.sleep(_LAG_SAMPLE_SECONDS)
+        _lag.observe(max(0, loop.time() - due))
 
 
 def _gauge(name: str, meaning: str, label: str, values: dict[str, float]) -> GaugeMetricFamily:
@@ -64,6 +99,22 @@ def _gauge(name: str, meaning: str, label: str, values: dict[str, float]) -> Gau
     for key, value in values.items():
         family.add_metric([key], value)
     return family
+
+
+class _Threads(Collector):
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        stuck = threads.stuck()
+        tools: dict[str, float] = {name: number for (kind, name), number in stuck.items() if kind == "tool"}
+        yield _gauge("stuck_tools", "Tool calls that ran out of time and still hold a thread.", "tool", tools)
+        others: dict[str, float] = {}
+        for (kind, _name), number in stuck.items():
+            if kind != "tool":
+                others[kind] = others.get(kind, 0) + number
+        yield _gauge("stuck_calls", "The same for hooks, rules and the rest.", "kind", others)
+        running = background.running_seconds()
+        yield _gauge(
+            "job_running_seconds", "How long a periodic job's current run has taken.", "job", running
+        )
 
 
 class _Database(Collector):
@@ -93,4 +144,5 @@ class _Database(Collector):
             yield GaugeMetricFamily("zolva_release", "The release that this process runs.", held.number)
 
 
+REGISTRY.register(_Threads())
 REGISTRY.register(_Database())

@@ -1,0 +1,23 @@
+"""Connects what watches the database and the event loop. The site's `AppConfig.ready()` calls `install`."""
+
+from contextlib import suppress
+
+from django.db.backends.signals import connection_created
+
+from agents_app.conversations import background, refusals
+from zolva_base import slots, storage
+from zolva_site import metrics, postgres
+
+
+def install() -> None:
+    connection_created.connect(postgres.install)
+    connection_created.connect(slots.stop_expired_requests)
+    refusals.observers.append(metrics.count_refusal)
+    background.every(5, "storage", _watch_storage)
+    background.every(1, "loop lag", metrics.watch_loop)
+
+
+def _watch_storage() -> None:
+    """A worker is never probed, and must still log a full disk and its recovery."""
+    with suppress(storage.Unwritable):
+        storage.require_writable()
