@@ -19,10 +19,11 @@ class SiteConfig(AppConfig):
     def ready(self) -> None:
         from agents_app.conversations import background, hooks
         from audit_app import registry
-        from zolva_site import metrics, submissions, turnstile
+        from zolva_site import metrics, monitoring, submissions, turnstile
 
         connection_created.connect(turnstile.install)
         hooks.observers.append(metrics.count)
+        monitoring.install()
         background.every(60, "submissions", submissions.clear_expired)
         registry.sentences(
             {

@@ -20,7 +20,7 @@ from typing import Any
 from django.conf import settings
 from django.contrib.messages.storage.session import SessionStorage
 from django.db import DatabaseError
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.http.response import HttpResponseBase
 from django.utils.deprecation import MiddlewareMixin
 
@@ -151,7 +151,10 @@ def _answer_of(request: HttpRequest, response: HttpResponse) -> Answer:
 
 
 def _replay(request: HttpRequest, answer: Answer) -> HttpResponse:
-    response = HttpResponse(answer.body, status=answer.status, headers=answer.headers)
+    if location := answer.headers.get("Location"):
+        response: HttpResponse = HttpResponseRedirect(location, status=answer.status, headers=answer.headers)
+    else:
+        response = HttpResponse(answer.body, status=answer.status, headers=answer.headers)
     response[TOKEN_HEADER] = "repeat"
     for cookie in answer.cookies:
         response.cookies.load(cookie)
