@@ -42,17 +42,18 @@ def load_channels(config: WorkspaceConfig, problems: Problems) -> ChannelsConfig
     """A workspace's channels, if it has any. Reports to `problems` and needs no secret."""
     file = config.workspace.find("channels")
     document = config.workspace.document(file, problems) if file else None
-    return ChannelsConfig() if document is None else read_channels(document, config.agent_names)
+    return ChannelsConfig() if document is None else read_channels(document, config.known_agents)
 
 
-def read_channels(document: Document, agents: Collection[str]) -> ChannelsConfig:
+def read_channels(document: Document, agents: Collection[str] | None) -> ChannelsConfig:
+    """With `agents` None, their names are not known and are not checked."""
     outline = document.validate(_Outline)
     declared = _mapping(document.get(("channels",)))
     found = {name: _channel(document, name) for name, entry in declared.items() if isinstance(entry, dict)}
     channels = {name: settings for name, settings in found.items() if settings}
     used = set()
     for agent, names in _mapping(document.get(("agents",))).items():
-        if agent not in agents:
+        if agents is not None and agent not in agents:
             hint = did_you_mean(agent, agents)
             document.error(("agents", agent), f"There is no agent named {quoted(agent)}.{hint}")
         for index, name in enumerate(map(str, names) if isinstance(names, list) else ()):
