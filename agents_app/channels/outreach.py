@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from agents_app.channels.configured import KIND, channels_of, gate_of
 from agents_app.channels.models import Outreach
-from agents_app.channels.sending import finding, obstacle
+from agents_app.channels.sending import STUCK, finding, obstacle
 from agents_app.conversations import database, hooks
 from agents_app.conversations.inbox import Conflict, Incoming
 from agents_app.conversations.models import Conversation
@@ -152,6 +152,8 @@ async def run(journal: Journal, conversation: Conversation, payload: dict[str, A
 
 async def _weigh(journal: Journal, conversation: Conversation, attempt: Attempt, text: str) -> _Verdict:
     channel, gate = channels_of(journal.runtime).get(attempt.channel), gate_of(journal.runtime)
+    if live.stuck():
+        return _refused("check_failed", STUCK, text)
     if channel is None:
         return _refused("not_allowed", "The live release no longer has this channel", text)
     if found := await database.read(partial(obstacle, channel, conversation, attempt.agent, text)):

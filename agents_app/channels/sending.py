@@ -38,6 +38,7 @@ PAUSED_WAIT = timedelta(minutes=15)
 QUEUE_MINUTES = 600
 #: What leaves this soon after the customer's last message answers it. Anything later is contact.
 PROMPT = timedelta(hours=1)
+STUCK = "This server cannot run the live release"
 _GONE = "The live release no longer has this channel"
 
 
@@ -100,7 +101,9 @@ def _check_outreach(delivery: Delivery, channel: Channel, runtime: Runtime) -> O
     attempt = _attempt(delivery)
     if found := obstacle(channel, delivery.conversation, attempt.agent, delivery.payload["text"]):
         return Refused(found[1])
-    if attempt.agent in live.paused():
+    if live.stuck():
+        return Defer(attempt.at + PAUSED_WAIT, STUCK)
+    if live.is_paused(attempt.agent):
         return Defer(attempt.at + PAUSED_WAIT, f"{attempt.agent} is paused")
     decision = gate_of(runtime).claim_now(attempt, hooks.stores)
     if decision.status == "deferred" and decision.not_before:
@@ -113,7 +116,13 @@ def _check_outreach(delivery: Delivery, channel: Channel, runtime: Runtime) -> O
 
 def finding(agent: str, decision: ContactDecision) -> Check:
     """What a window or cap decided, in the form in which a policy's other rules are recorded."""
-    return Check(f"guardrails:{agent}", "flag" if decision else "block", decision.code, decision.reason)
+    return Check(
+        f"guardrails:{agent}",
+        "flag" if decision else "block",
+        decision.code,
+        decision.reason,
+        rule_id=decision.rule_id,
+    )
 
 
 def _refusal_step(delivery: Delivery, attempt: Attempt, decision: ContactDecision, runtime: Runtime) -> Step:
