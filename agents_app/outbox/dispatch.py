@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 
 from agents_app.conversations import database
 from agents_app.conversations.runner import live_runtime
+from agents_app.engine import threads
 from agents_app.engine.runtime import Runtime
 from agents_app.outbox import attempts
 from agents_app.outbox.models import Delivery
@@ -92,7 +93,8 @@ async def _send(delivery: Delivery, runtime: Runtime) -> Outcome:
     sender = sender_of(delivery)
     try:
         async with asyncio.timeout(sender.timeout):
-            return await sender.send(delivery, runtime)
+            with threads.pool("delivery", delivery.destination).as_default():
+                return await sender.send(delivery, runtime)
     except TimeoutError:
         return Unknown(f"No answer came within {sender.timeout:g} s")
     except Exception as error:  # Its message may hold a secret.

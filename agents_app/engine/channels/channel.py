@@ -1,15 +1,15 @@
 """A configured channel, and how a message from it becomes a turn. The hub and the server share this."""
 
 import asyncio
-import inspect
 import json
 import logging
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from typing import Any, Literal
 
-from agents_app.engine import inputs
+from agents_app.engine import inputs, threads
 from agents_app.engine.channels import keywords
 from agents_app.engine.channels.base import ChannelError, ChannelMessage, Transport
 from agents_app.engine.channels.registry import Identifier
@@ -137,8 +137,8 @@ class Channel:
             return intake
         try:
             async with asyncio.timeout(IDENTIFY_SECONDS):
-                found = await asyncio.to_thread(self.identifier, self.name, intake.address)
-                ref = await found if inspect.isawaitable(found) else found
+                look_up = partial(self.identifier, self.name, intake.address)
+                ref = await threads.pool("identifier", self.name).call(look_up)
             return intake if ref is None else replace(intake, customer_ref=inputs.check_id("ref", ref))
         except Exception as error:
             trigger = f"The sender could not be looked up: {type(error).__name__}"
