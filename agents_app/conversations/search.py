@@ -1,11 +1,15 @@
 """Finding conversations. Their text may be encrypted, so words are looked for in Python, in recent ones."""
 
-from collections.abc import Iterable
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
-from typing import Any
+from typing import Any, TypeVar
 
 from django import forms
-from django.db.models import Q, QuerySet
+from django.db.models import Model, Q, QuerySet
 from django.utils.translation import gettext_lazy as _
 
 from agents_app.conversations.models import Conversation, Entry, Status, conversation_id
@@ -13,11 +17,20 @@ from agents_app.engine.prompting import seen_by_customer
 
 #: Words are looked for in this many of the latest conversations that pass the other filters.
 SEARCHED = 1000
+MAX_CHARS = 300
+
+_PHRASE_OR_WORD = re.compile(r'["“”]([^"“”]+)["“”]|([^\s"“”]+)')
+_DIGIT_GROUPING = re.compile(r"(?<=\d),(?=\d)")
+
+Row = TypeVar("Row", bound=Model)
 
 
 class ConversationFilter(forms.Form):
     q = forms.CharField(
-        label=_("Customer, conversation or words"), required=False, max_length=300, widget=forms.SearchInput
+        label=_("Customer, conversation or words"),
+        required=False,
+        max_length=MAX_CHARS,
+        widget=forms.SearchInput,
     )
     agent = forms.CharField(label=_("Agent"), required=False, max_length=200, widget=forms.Select)
     status = forms.ChoiceField(
@@ -30,6 +43,21 @@ class ConversationFilter(forms.Form):
         super().__init__(*args)
         names = sorted({*agents, self.data.get("agent", "")} - {""})
         self.fields["agent"].widget.choices = [("", _("Any")), *((name, name) for name in names)]
+
+    def clean_until(self) -> date | None:
+        since: date | None = self.cleaned_data.get("since")
+        until: date | None = self.cleaned_data["until"]
+        if since and until and until < since:
+            raise forms.ValidationError(_("This is before the From date. Swap the two dates."))
+        return until
+
+
+@dataclass(frozen=True)
+class Searchable:
+    """A row of a list: its conversation, and any words of its own."""
+
+    conversation: Conversation
+    text: str = ""
 
 
 def matching(
@@ -47,18 +75,61 @@ def matching(
         found = found.filter(updated_at__lte=datetime.combine(until, time.max, UTC))
     if not q:
         return found, False
-    named = Q(customer_ref=q) | Q(pk__in=[q, conversation_id(q)])
-    if Conversation.objects.filter(named).exists():
-        return found.filter(named), False
-    recent = list(found.order_by("-updated_at").values_list("pk", flat=True)[: SEARCHED + 1])
-    return found.filter(pk__in=_saying(q.casefold(), recent[:SEARCHED])), len(recent) > SEARCHED
+    if Conversation.objects.filter(naming([q])).exists():
+        return found.filter(naming([q])), False
+    return by_words(found.order_by("-updated_at", "-pk"), q, Searchable)
 
 
-def _saying(words: str, pks: list[str]) -> set[str]:
-    hits = set()
-    for entry in Entry.objects.filter(conversation__in=pks).iterator():
-        if entry.conversation_id not in hits:
-            message = entry.message
-            if seen_by_customer(message) and words in message.content.casefold():
-                hits.add(entry.conversation_id)
-    return hits
+def naming(names: Iterable[str], path: str = "") -> Q:
+    """Conversations with one of these as their customer, session or id. `path` leads from a row to its own.
+
+    Three spellings are tried, since a comparison that ignores case could use no index.
+    """
+    spellings = {spelling for name in names for spelling in (name, name.lower(), name.upper())}
+    ids = spellings | {conversation_id(spelling) for spelling in spellings}
+    return Q((f"{path}customer_ref__in", spellings)) | Q((f"{path}id__in", ids))
+
+
+def by_words(
+    rows: QuerySet[Row], query: str, describe: Callable[[Row], Searchable], path: str = ""
+) -> tuple[QuerySet[Row], bool]:
+    """The rows that have every word of `query`, and whether some rows went unsearched.
+
+    A word may be the customer, the session or the agent, or be in the row's text or in any message.
+    The first `SEARCHED` rows are read, and as many again of those that one of the words names.
+    """
+    words = [phrase or word for phrase, word in _PHRASE_OR_WORD.findall(query)] or [query]
+    patterns = {_fold(word): _pattern(_fold(word)) for word in words}
+    first = list(rows[: SEARCHED + 1])
+    read = {
+        row.pk: describe(row) for row in [*first[:SEARCHED], *rows.filter(naming(words, path))[:SEARCHED]]
+    }
+
+    def found_in(text: str) -> set[str]:
+        folded = _fold(text)
+        return {word for word, pattern in patterns.items() if pattern.search(folded)}
+
+    said: defaultdict[str, set[str]] = defaultdict(set)
+    for entry in Entry.objects.filter(
+        conversation__in={row.conversation.pk for row in read.values()}
+    ).iterator():
+        if len(said[entry.conversation_id]) < len(patterns) and seen_by_customer(message := entry.message):
+            said[entry.conversation_id] |= found_in(message.content)
+
+    def has_every_word(row: Searchable) -> bool:
+        conversation = row.conversation
+        names = (conversation.customer_ref or "", conversation.session_id, conversation.agent)
+        return patterns.keys() <= {*map(_fold, names), *found_in(row.text), *said[conversation.pk]}
+
+    return rows.filter(pk__in=[pk for pk, row in read.items() if has_every_word(row)]), len(first) > SEARCHED
+
+
+def _fold(text: str) -> str:
+    """Without differences of case, of apostrophe, or of commas in a number."""
+    return _DIGIT_GROUPING.sub("", unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'"))
+
+
+def _pattern(word: str) -> re.Pattern[str]:
+    """Part of a word is enough, except in a reference: `c4` is not found in `c42`."""
+    is_reference = re.search("[a-z]", word) and re.search("[0-9]", word)
+    return re.compile(f"(?<![a-z0-9]){re.escape(word)}(?![a-z0-9])" if is_reference else re.escape(word))

@@ -89,6 +89,30 @@ def test_conversations_are_found_by_customer_session_words_and_filters(talked, c
     assert "latest 1 conversations only" in client.get("/conversations/", {"q": "you owe"}).text
 
 
+@pytest.mark.parametrize(
+    ("words", "found"),
+    [
+        ("C1", ["s1"]),
+        ("S2", ["s2"]),
+        ("c1 owe", ["s1"]),
+        ("c2 owe", []),
+        ("funds owe", ["s1"]),
+        ('"funds owe"', []),
+        ('"you owe"', ["s1"]),
+        ("4200", ["s1"]),
+        ("4,200", ["s1"]),
+        ('"', []),
+    ],
+)
+def test_each_word_of_a_search_names_the_customer_or_was_said(talked, client_as, words, found):
+    assert listed(client_as("support"), q=words) == found
+
+
+def test_dates_in_the_wrong_order_are_pointed_out(talked, client_as):
+    page = client_as("support").get("/conversations/", {"since": "2026-02-02", "until": "2026-02-01"}).text
+    assert "Swap the two dates" in page and "No conversations match" not in page
+
+
 def test_a_message_that_waits_for_its_turn_is_shown(talked, client_as):
     conversation = Conversation.objects.get(session_id="s2")
     Turn.objects.create(
