@@ -92,7 +92,7 @@
       if (dialog.returnValue !== "yes") return;
       confirmed = true;
       try {
-        if (button.isConnected) proceed();
+        if (button.isConnected && effectOf(button) === effect) proceed();
         else pressRedrawn(effect);
       } finally {
         confirmed = false;
@@ -118,50 +118,6 @@
     else ask(question, triggeringEvent?.submitter ?? elt, () => issueRequest(true));
   });
 
-  // Keyboard
-
-  const shortcutsOn = document.getElementById("shortcuts-on");
-  shortcutsOn.checked = localStorage.getItem("zolva.shortcuts") !== "off";
-  shortcutsOn.onchange = () => localStorage.setItem("zolva.shortcuts", shortcutsOn.checked ? "on" : "off");
-
-  const isField = (element) =>
-    element.matches("input:not([type=checkbox], [type=radio], [type=submit]), textarea, select");
-  const shortcuts = () => all("[data-key]").filter((element) => !element.disabled && !element.closest("dialog:not([open])"));
-
-  function listShortcuts() {
-    const rows = shortcuts().flatMap((element) => {
-      const { key, keyLabel } = element.dataset;
-      const copy = element.cloneNode(true);
-      copy.querySelectorAll("kbd").forEach((hint) => hint.remove());
-      const term = document.createElement("dt");
-      term.appendChild(document.createElement("kbd")).textContent = key.replace("mod+", "Ctrl/⌘ ");
-      const meaning = document.createElement("dd");
-      meaning.textContent = keyLabel ?? element.ariaLabel ?? element.labels?.[0]?.textContent ?? copy.textContent;
-      return [term, meaning];
-    });
-    document.querySelector("#shortcuts dl").replaceChildren(...rows);
-  }
-
-  on("keydown", (event) => {
-    const { target, key } = event;
-    if (event.defaultPrevented || event.isComposing || event.altKey) return;
-    const modified = event.ctrlKey || event.metaKey;
-    if (key === "Escape") all(".menu[open]").forEach((menu) => (menu.open = false));
-    if (key === "Enter" && !event.shiftKey && target.matches("[data-enter-submits]")) {
-      event.preventDefault();
-      target.form.requestSubmit();
-      return;
-    }
-    if (event.repeat || (!modified && (isField(target) || !shortcutsOn.checked))) return;
-    const within = document.querySelector("dialog[open]") ?? document;
-    const matches = shortcuts().filter((one) => one.dataset.key === (modified ? `mod+${key}` : key) && within.contains(one));
-    const element = matches.find((one) => one.form && one.form === target.form) ?? matches[0];
-    if (!element) return;
-    event.preventDefault();
-    if (isField(element)) element.focus();
-    else element.click();
-  });
-
   // Dialogs, copying and filters
 
   async function copy(source) {
@@ -179,7 +135,6 @@
   on("click", ({ target }) => {
     for (const menu of all(".menu[open]")) if (!menu.contains(target)) menu.open = false;
     const opens = target.closest("[data-open]")?.dataset.open;
-    if (opens === "shortcuts") listShortcuts();
     if (opens) document.getElementById(opens).showModal();
     target.closest("[data-close]")?.closest("dialog").close();
     const copies = target.closest("[data-copy]")?.dataset.copy;
