@@ -155,6 +155,10 @@ def _by_staff(row: Row, data: dict[str, Any]) -> Event:
     return Event(row, sentence(row), "users", note=data.get("resolution") or data.get("reason") or "")
 
 
+def _note(row: Row, data: dict[str, Any]) -> Event:
+    return Event(row, sentence(row), "lock", note=data.get("text", ""))
+
+
 def _feedback(row: Row, data: dict[str, Any]) -> Event:
     looks = {"thumbs_up": ("thumbs-up", "success"), "thumbs_down": ("thumbs-down", "warning")}
     icon, tone = looks.get(str(row.step.labels.get("signal")), ("flag", "warning"))
@@ -173,6 +177,8 @@ _TELLERS: dict[str, Callable[[Row, dict[str, Any]], Event | None]] = {
     "handover": _handover,
     "handover_merged": _handover,
     "approval_decision": _by_staff,
+    "approval_reopened": _by_staff,
     "resume": _by_staff,
+    "ticket_note": _note,
     "feedback": _feedback,
 }

@@ -7,6 +7,7 @@ from django.core.exceptions import ObjectDoesNotExist
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRedirect
 
@@ -54,7 +55,8 @@ def claim(request: HttpRequest, ticket_id: str, actor: str) -> None:
 
 @_button
 def reassign(request: HttpRequest, ticket_id: str, actor: str) -> None:
-    services.reassign(ticket_id=ticket_id, to=request.POST.get("to", ""), actor=actor)
+    to, seen = request.POST.get("to", ""), request.POST.get("assignee")
+    services.reassign(ticket_id=ticket_id, to=to, actor=actor, seen_assignee=seen)
 
 
 @_button
@@ -66,9 +68,7 @@ def note(request: HttpRequest, ticket_id: str, actor: str) -> None:
 
 @_button
 def reply(request: HttpRequest, ticket_id: str, actor: str) -> None:
-    text, attempt = _typed(request, "text", _("Write a reply first.")), request.POST.get("attempt")
-    # Pressing Send again after a lost answer repeats the attempt and the text, and so sends nothing.
-    services.reply(ticket_id=ticket_id, text=text, actor=actor, key=attempt and f"{attempt} {text}")
+    services.reply(ticket_id=ticket_id, text=_typed(request, "text", _("Write a reply first.")), actor=actor)
 
 
 @_button
@@ -100,6 +100,14 @@ def resend(request: HttpRequest, ticket_id: str, actor: str) -> None:
     wanted = request.POST.get("message_id", "")
     own = Delivery.objects.filter(conversation=Ticket.objects.get(pk=ticket_id).conversation_id)
     outbox.retry(delivery_id=own.get(message_id=wanted if wanted.isprintable() else "").pk, actor=actor)
+
+
+@requires(Perm.WORK_DESK)
+@require_POST
+def resolve_delivered(request: HttpRequest) -> HttpResponse:
+    count = services.resolve_delivered(actor=actor_of(request))
+    messages.success(request, ngettext("Resolved %d ticket.", "Resolved %d tickets.", count) % count)
+    return redirect("desk:queue")
 
 
 @requires(Perm.WORK_DESK)

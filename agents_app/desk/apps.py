@@ -42,6 +42,9 @@ class DeskConfig(AppConfig):
                 "ticket_claimed": _("{actor} claimed a ticket"),
                 "ticket_reassigned": _("{actor} reassigned a ticket"),
                 "ticket_note": _("{actor} added a note to a ticket"),
+                "approval_reopened": _(
+                    "An approved call to {tool} did not start, so its approval is open again"
+                ),
                 "handover_merged": _("{agent} also needed a person, who had already taken over"),
             }
         )

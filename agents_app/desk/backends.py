@@ -26,6 +26,8 @@ def opened(conversation: Conversation, ticket: Ticket, runtime: Runtime) -> None
 def closed(conversation: Conversation, ticket_id: str, resolution: str) -> None:
     """Each backend that was sent the ticket is told how it ended."""
     for first in Delivery.objects.filter(conversation=conversation, kind=KIND, ref=ticket_id).order_by("id"):
+        if "ticket" not in first.payload:
+            continue  # An earlier ending, of an approval that was then reopened.
         payload = {"resolution": resolution, "backend": first.payload["backend"], "after": first.pk}
         outbox.enqueue(conversation, kind=KIND, destination=first.destination, payload=payload, ref=ticket_id)
 

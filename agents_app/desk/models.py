@@ -24,6 +24,16 @@ class Status(models.TextChoices):
     EXPIRED = "expired", _("Expired")
 
 
+class CallOutcome(models.TextChoices):
+    """How an approved call ended: the `outcome` label of its `tool_result` step."""
+
+    OK = "ok", _("Approved, done")
+    FAILED = "failed", _("Approved, failed")
+    INVALID = "invalid", _("Approved, but refused")
+    NOT_RUN = "not_run", _("Approved, not run")
+    UNKNOWN = "unknown", _("Approved, outcome unknown")
+
+
 class Priority(models.TextChoices):
     """Most pressing first."""
 
@@ -53,6 +63,8 @@ class Ticket(models.Model):
     #: For an approval: the exact call.
     tool = models.CharField(max_length=200, blank=True)
     args = PrivateJSONField(default=dict)
+    #: Empty until an approved call has ended.
+    call_outcome = models.CharField(max_length=10, choices=CallOutcome, blank=True, default="")
 
     #: An actor, such as `user:NAME`. Empty while nobody has claimed it.
     assignee = models.CharField(max_length=200, blank=True)
@@ -97,6 +109,20 @@ class Ticket(models.Model):
         return _("Approve %s?") % self.tool if self.kind == Kind.APPROVAL else reason_words(self.reason)
 
     @property
+    def standing(self) -> tuple[str, str]:
+        """The status in words, and its tone. An approval is a success only once its call has succeeded."""
+        if self.status != Status.APPROVED:
+            return self.get_status_display(), "success" if self.status == Status.RESOLVED else ""
+        if self.call_outcome:
+            return (
+                self.get_call_outcome_display(),
+                "success" if self.call_outcome == CallOutcome.OK else "danger",
+            )
+        if self.conversation.accepted > self.conversation.finished:
+            return _("Approved, running"), "info"
+        return _("Approved, no outcome recorded"), "warning"
+
+    @property
     def unanswered(self) -> bool:
         """The customer has written since the ticket opened, and since the last staff reply."""
         wrote: datetime | None = self.conversation.customer_wrote_at
@@ -119,6 +145,8 @@ class Event(models.Model):
         #: A further reason for a person, met while the ticket was open.
         ALSO = "also"
         DRAFT_DROPPED = "draft_dropped"
+        #: An approved call did not start, so its approval is open again.
+        REOPENED = "reopened"
 
     ticket = models.ForeignKey(Ticket, models.CASCADE, related_name="events")
     what = models.CharField(max_length=20, choices=What)

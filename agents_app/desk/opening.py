@@ -8,7 +8,7 @@ from agents_app.conversations import selectors as conversations
 from agents_app.conversations.models import Conversation, Turn
 from agents_app.conversations.services import record_step
 from agents_app.desk import backends, hooks, news
-from agents_app.desk.models import Event, Kind, Priority, Ticket
+from agents_app.desk.models import Event, Kind, Priority, Status, Ticket
 from agents_app.engine import tickets
 from agents_app.engine.orchestrator import Batch
 from agents_app.engine.prompting import recent
@@ -26,12 +26,15 @@ def on_commit(conversation: Conversation, batch: Batch) -> None:
     """A turn's tickets are stored with its reply. A turn without one costs no query here."""
     for made in batch.tickets:
         _store(conversation, made)
+    _record_call_outcomes(batch)
     for step in batch.steps:
         if step.type == "handover_merged":
             # If staff have already handed back, this opens a ticket: the reason still needs a person.
             escalate(conversation, reason=step.data["reason"], trigger=step.data["trigger"])
         elif step.type == "draft_dropped" and conversation.with_human:
             add_event(held(conversation), Event.What.DRAFT_DROPPED, text=step.data["text"])
+        elif step.type == "approval_reopened":
+            _reopen(conversation, step.data["ticket_id"], step.data["reason"])
     told = batch.result is not None and batch.result.status == "with_human" and batch.result.reply
     if told and conversation.channel and conversation.with_human:
         # A caller of the API wants an answer to each request. A phone should buzz with this once.
@@ -52,7 +55,7 @@ def on_delivery(conversation: Conversation, delivery: Delivery) -> None:
     if delivery.stuck and sender_of(delivery).to_customer:
         escalate(conversation, reason="delivery_failed", trigger=trigger)
     elif conversation.with_human:
-        news.announce()
+        touch(held(conversation))
 
 
 def escalate(
@@ -98,6 +101,28 @@ def add_event(ticket: Ticket, what: str, *, actor: str = "system", about: str = 
 def touch(ticket: Ticket) -> None:
     ticket.revise()
     news.announce()
+
+
+def _record_call_outcomes(batch: Batch) -> None:
+    """An approved call's id is its ticket's."""
+    ended = {message.tool_call_id for message in batch.messages if message.kind == "approved"}
+    for step in batch.steps:
+        if step.type == "tool_result" and step.data["call_id"] in ended:
+            ticket = Ticket.objects.get(pk=step.data["call_id"])
+            ticket.call_outcome = str(step.labels["outcome"])
+            touch(ticket)
+
+
+def _reopen(conversation: Conversation, ticket_id: str, why: str) -> None:
+    """The approved call did not start. Staff may do it by hand meanwhile, so it needs a new decision."""
+    ticket = conversation.tickets.get(pk=ticket_id)
+    approver = ticket.closed_by
+    ticket.status, ticket.call_outcome = Status.OPEN, ""
+    ticket.closed_at, ticket.closed_by = None, ""
+    ticket.due_at = _deadline("approval", timezone.now())
+    add_event(ticket, Event.What.REOPENED, actor=approver, text=why)
+    for hook in hooks.on_ticket:
+        hook(conversation, ticket)
 
 
 def _deadline(name: str, start: datetime) -> datetime:

@@ -7,6 +7,7 @@ from django.urls import path
 from pydantic import BaseModel, Field, StrictBool, StrictInt
 
 from agents_app.conversations import database
+from agents_app.conversations.agents import require_agent
 from agents_app.conversations.endpoint import Endpoint, Problem, Request, Response, json_response
 from agents_app.conversations.models import conversation_id
 from agents_app.conversations.routing import Identifier
@@ -61,7 +62,7 @@ class Resume(Endpoint):
         if request.parse(_Echo).event in ("ticket.opened", "ticket.resolved"):
             raise Problem(401, "This is a body that Zolva itself signed and sent.", "bad_signature")
         body = request.parse(Resumption)
-        (await live_runtime()).agent(path["agent"])
+        await require_agent(await live_runtime(), path["agent"], body.session_id)
         job = partial(services.resume, **body.model_dump(), signature=signature, actor="system")
         closed = await database.write(job, order=conversation_id(body.session_id))
         return json_response(200, Resumed(session_id=body.session_id, ticket_id=closed).model_dump())

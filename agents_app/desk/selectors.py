@@ -2,17 +2,20 @@
 
 import hashlib
 from collections.abc import Collection
+from dataclasses import dataclass
 
 from django.contrib.auth import get_user_model
-from django.db.models import Count, Max, Min, OuterRef, Q, QuerySet, Subquery, Sum
+from django.db.models import Count, Exists, F, Max, Min, OuterRef, Q, QuerySet, Subquery, Sum
 from django.utils import timezone
 
-from agents_app.conversations.models import Conversation, Turn, conversation_id, turn_id
-from agents_app.desk.models import Kind, Status, Ticket
-from agents_app.outbox.models import Delivery
+from agents_app.conversations.models import Conversation, Turn, turn_id
+from agents_app.desk import backends
+from agents_app.desk.models import Event, Kind, Status, Ticket
+from agents_app.outbox.models import ARRIVED, STUCK, WAITING, Delivery
 from zolva_base.permissions import Perm
 
 _TURNS_READ = 100
+_CLOSED_WATCHED = 50
 
 
 def tickets() -> QuerySet[Ticket]:
@@ -23,28 +26,59 @@ def tickets_of(conversation: Conversation) -> QuerySet[Ticket]:
     return conversation.tickets.order_by("created_at", "id")
 
 
-def waiting_turns(ticket: Ticket) -> list[int]:
-    """Messages and approval outcomes that were left to this handover, with no staff reply after them."""
+@dataclass(frozen=True)
+class Unanswered:
+    """What was left to a handover, and still needs a word to the customer."""
+
+    turns: list[int]
+    #: The approvals that were decided in some of those turns. The other turns are the customer's messages.
+    approvals: list[Ticket]
+
+
+def unanswered(ticket: Ticket) -> Unanswered:
+    """A staff reply answers the messages before it. It need not mention an approval, so those stay."""
     conversation = ticket.conversation
     if conversation.ticket_id != ticket.id:
-        return []
+        return Unanswered([], [])
     places = range(max(1, conversation.finished - _TURNS_READ), conversation.finished + 1)
-    ended = Turn.objects.filter(pk__in=[turn_id(conversation, place) for place in places])
-    return sorted(
-        number
-        for turn in (ended.filter(created_at__gt=ticket.replied_at) if ticket.replied_at else ended)
-        if (turn.result.get("status"), turn.result.get("ticket_id")) == ("with_human", ticket.id)
-        for number in turn.awaiting(turn.result["turn_id"])
+    ended = list(Turn.objects.filter(pk__in=[turn_id(conversation, place) for place in places]))
+    decisions = {
+        turn.result["turn_id"]: turn.payload["approval"] for turn in ended if turn.kind == "decision"
+    }
+    closed = conversation.tickets.exclude(status=Status.OPEN).in_bulk(decisions.values())
+    decided = {number: closed[pk] for number, pk in decisions.items() if pk in closed}
+    numbers: set[int] = set()
+    for turn in ended:
+        if (turn.result.get("status"), turn.result.get("ticket_id")) != ("with_human", ticket.id):
+            continue
+        replied = ticket.replied_at is not None and ticket.replied_at >= turn.created_at
+        numbers.update(n for n in turn.awaiting(turn.result["turn_id"]) if n in decided or not replied)
+    turns = sorted(numbers)
+    return Unanswered(turns, list(dict.fromkeys(decided[number] for number in turns if number in decided)))
+
+
+def since_delivered(actor: str) -> QuerySet[Ticket]:
+    """Tickets that a failed message opened, that `actor` may resolve, and that leave nothing to read or do.
+
+    Every message to the customer has since been sent, and nothing else has happened in the conversation.
+    """
+    messages = Delivery.objects.filter(conversation=OuterRef("conversation")).exclude(kind=backends.KIND)
+    since_opening = messages.filter(updated_at__gte=OuterRef("created_at"))
+    other_events = (
+        Event.objects.filter(ticket=OuterRef("pk"))
+        .exclude(what__in=(Event.What.CLAIMED, Event.What.REASSIGNED))
+        .exclude(what=Event.What.ALSO, about="delivery_failed")
     )
-
-
-def search(found: QuerySet[Ticket], wanted: str) -> QuerySet[Ticket]:
-    """By customer, session id, agent, or the beginning of a ticket's id."""
-    return found.filter(
-        Q(conversation__customer_ref__iexact=wanted)
-        | Q(conversation=conversation_id(wanted))
-        | Q(agent__iexact=wanted)
-        | Q(id__startswith=wanted.lower())
+    return Ticket.objects.filter(
+        Exists(since_opening),
+        ~Exists(since_opening.exclude(state__in=ARRIVED)),
+        ~Exists(messages.filter(state__in=(*STUCK, *WAITING))),
+        ~Exists(other_events),
+        status=Status.OPEN,
+        reason="delivery_failed",
+        assignee__in=("", actor),
+        conversation__turns=F("turn"),
+        conversation__accepted=F("conversation__finished"),
     )
 
 
@@ -88,7 +122,9 @@ def queue_stamp() -> str:
         Max("created_at"),
         late=Count("id", filter=Q(due_at__lte=timezone.now())),
     )
-    return _stamp(found, Ticket.objects.aggregate(Max("closed_at")))
+    # An approval's call ends after its ticket has closed.
+    latest = Ticket.objects.filter(closed_at__isnull=False).order_by("-closed_at", "-id")[:_CLOSED_WATCHED]
+    return _stamp(found, list(latest.values_list("id", "revision")))
 
 
 def ticket_stamps(ids: Collection[str]) -> dict[str, str]:
@@ -98,11 +134,24 @@ def ticket_stamps(ids: Collection[str]) -> dict[str, str]:
     siblings = (
         Ticket.objects.filter(**same).values("conversation").annotate(all=Sum("revision")).values("all")
     )
+    # An approval's page also shows the customer's other requests for its tool.
+    same_tool = Ticket.objects.filter(
+        kind=Kind.APPROVAL,
+        tool=OuterRef("tool"),
+        conversation__customer_ref=OuterRef("conversation__customer_ref"),
+    )
+    repeats = same_tool.values("tool").annotate(all=Sum("revision")).values("all")
     rows = (
         Ticket.objects.filter(pk__in=ids)
-        .annotate(sent=Subquery(sent), revisions=Subquery(siblings))
+        .annotate(sent=Subquery(sent), revisions=Subquery(siblings), repeats=Subquery(repeats))
         .values_list(
-            "pk", "due_at", "revisions", "sent", "conversation__updated_at", "conversation__progress"
+            "pk",
+            "due_at",
+            "revisions",
+            "repeats",
+            "sent",
+            "conversation__updated_at",
+            "conversation__progress",
         )
     )
     now = timezone.now()

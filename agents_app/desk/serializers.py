@@ -39,6 +39,9 @@ class TicketSerializer(serializers.Serializer[Any]):
     blocked_text = _OrNull(help_text="What the rule kept from the customer.")
     tool = _OrNull(help_text="For an approval, the tool that waits.")
     args = serializers.DictField(help_text="For an approval, the arguments with which it will run.")
+    call_outcome = _OrNull(
+        help_text="Once an approved call has ended: `ok`, `failed`, `invalid`, `not_run` or `unknown`."
+    )
     priority = serializers.ChoiceField(Priority.values)
     assignee = _OrNull(help_text="`user:NAME` or `key:NAME`.")
     created_at = serializers.DateTimeField()

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 from uuid import uuid4
 
@@ -35,9 +35,12 @@ __all__ = [
     "reassign",
     "reply",
     "resolve",
+    "resolve_delivered",
     "resume",
     "take_over",
 ]
+
+RESOLVED_AT_ONCE = 200
 
 
 def claim(*, ticket_id: str, actor: str) -> Ticket:
@@ -46,14 +49,19 @@ def claim(*, ticket_id: str, actor: str) -> Ticket:
     return ticket
 
 
-def reassign(*, ticket_id: str, to: str | None, actor: str) -> Ticket:
-    """`to` is a user's name, or empty for the queue. Anyone at the desk may, since people go home."""
+def reassign(*, ticket_id: str, to: str | None, actor: str, seen_assignee: str | None = None) -> Ticket:
+    """`to` is a user's name, or empty for the queue. Anyone at the desk may, since people go home.
+
+    With `seen_assignee`, it is refused if the ticket has since gone to another colleague.
+    """
     name = (to or "").removeprefix("user:").strip().lower()
     if name and name not in selectors.colleagues():
         raise InputError(_("Nobody who works the desk has that name."))
     assignee = name and f"user:{name}"
     with _locked(ticket_id) as ticket:
         _require_open(ticket)
+        if seen_assignee is not None and ticket.assignee not in ("", actor, seen_assignee):
+            raise Conflict(_("%s has just taken this ticket.") % words.actor(ticket.assignee))
         if assignee != ticket.assignee:
             facts = {"from": ticket.assignee, "to": assignee}
             ticket.assignee = assignee
@@ -108,6 +116,21 @@ def resolve(
         _take(ticket, actor, Kind.HANDOVER)
         _hand_back(ticket, resolution, needed, handled_turn_id, actor)
     return ticket
+
+
+def resolve_delivered(*, actor: str) -> int:
+    """Resolve the oldest of the tickets in `selectors.since_delivered`. Gives how many."""
+    ready, count = selectors.since_delivered(actor), 0
+    for pk in ready.order_by("created_at", "id").values_list("pk", flat=True)[:RESOLVED_AT_ONCE]:
+        with suppress(Ticket.DoesNotExist), _locked(pk) as ticket:
+            # Checked again under the lock: the customer may have written, or a colleague claimed it.
+            if ready.filter(pk=pk).exists():
+                _take(ticket, actor, Kind.HANDOVER)
+                _hand_back(
+                    ticket, "The message that could not be delivered has since been sent.", None, None, actor
+                )
+                count += 1
+    return count
 
 
 def resume(
@@ -199,9 +222,9 @@ def _require_open(ticket: Ticket) -> None:
 def _take(ticket: Ticket, actor: str, kind: Kind | None = None) -> None:
     """One person acts on a ticket. Acting on an unclaimed one claims it."""
     _require_open(ticket)
-    if kind == Kind.HANDOVER != ticket.kind:
+    if kind == Kind.HANDOVER and ticket.kind != kind:
         raise Conflict(_("This is an approval: approve or deny it. To write to the customer, take over."))
-    if kind == Kind.APPROVAL != ticket.kind:
+    if kind == Kind.APPROVAL and ticket.kind != kind:
         raise Conflict(_("This is a handover, with no action to approve or deny."))
     if ticket.assignee not in ("", actor):
         raise Conflict(_("%s has this ticket. Reassign it first.") % words.actor(ticket.assignee))
@@ -230,7 +253,7 @@ def _hand_back(
     conversation, now = ticket.conversation, timezone.now()
     if handled and handled > conversation.turns:
         raise InputError(f"handled_turn_id is past this conversation's last turn, {conversation.turns}.")
-    if waiting := [turn for turn in selectors.waiting_turns(ticket) if turn > (handled or 0)]:
+    if waiting := [turn for turn in selectors.unanswered(ticket).turns if turn > (handled or 0)]:
         inbox.enqueue(conversation, "carry_on", {"turns": waiting})
         background.wake("sweep")
     labels: dict[str, Label] = {

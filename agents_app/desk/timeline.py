@@ -9,7 +9,6 @@ from typing import Any
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from agents_app.conversations import selectors as conversations
 from agents_app.conversations.models import Conversation
 from agents_app.desk import backends
 from agents_app.desk.models import Event, Ticket
@@ -51,8 +50,16 @@ def exact(args: dict[str, Any]) -> list[tuple[str, str]]:
     return [(name, shown(value)) for name, value in args.items()]
 
 
-def lines(conversation: Conversation, tickets: list[Ticket]) -> list[Line]:
-    history = conversations.history(conversation)
+def call_result(ticket: Ticket, history: list[Message]) -> str:
+    """What an approved call returned, or why it did not succeed."""
+    results = [entry for entry in history if entry.tool_call_id == ticket.id]
+    if not (ticket.call_outcome and results):
+        return ""
+    value = json.loads(results[-1].content)
+    return str(value["error"] if results[-1].is_error else words.pretty_json(value))
+
+
+def lines(conversation: Conversation, history: list[Message], tickets: list[Ticket]) -> list[Line]:
     results = {(entry.turn, entry.tool_call_id): entry for entry in history if entry.role == "tool"}
     carried = defaultdict(list)
     for delivery in outbox.of(conversation).exclude(kind=backends.KIND).defer("payload"):
@@ -122,6 +129,11 @@ def _noted(event: Event) -> Line:
             )
         case Event.What.ALSO:
             return Line("note", event.at, reason_words(event.about), event.text, _("Staff only"))
+        case Event.What.REOPENED:
+            facts = {"who": who, "why": event.text.rstrip(".")}
+            text = (
+                _("%(who)s approved, but the call did not start: %(why)s. It can be approved again") % facts
+            )
         case Event.What.CLAIMED:
             text = _("%s claimed the ticket") % who
         case _ if event.about:

@@ -15,14 +15,40 @@
 
   const lastFromCustomer = () => all(".bubble.customer").at(-1)?.textContent ?? "";
   let heard = lastFromCustomer();
+  const holder = () => ["mode", "assignee"].map((name) => byId("ticket-state")?.dataset[name]).join(" ");
+  let lastHolder = holder();
 
-  function arrange() {
-    const mode = byId("ticket-state")?.dataset.mode;
+  function clearRefusals() {
+    for (const refusal of all(".error, #desk-refusal")) refusal.replaceChildren();
+    for (const flash of all(".flash", document)) flash.remove();
+  }
+
+  // A form that may not be used stays while it has the cursor or any text, and says why it cannot be sent.
+  function arrangeForms({ mode, refusal }) {
     for (const form of all("[data-when]")) {
       const usable = form.dataset.when.split(" ").includes(mode);
-      form.hidden = !usable && !typedIn(form);
-      for (const button of all("button", form)) button.disabled = !usable;
-      for (const box of all("textarea", form)) box.disabled = form.hidden;
+      const error = form.querySelector(".error");
+      form.hidden = !usable && !typedIn(form) && !form.contains(document.activeElement);
+      for (const button of all("button", form)) button.ariaDisabled = String(!usable);
+      if (form.hidden) error.replaceChildren();
+      else if (!usable && error.textContent !== refusal) error.textContent = refusal;
+    }
+  }
+
+  function setQuestion(form, question) {
+    if (question) form?.setAttribute("hx-confirm", question);
+    else form?.removeAttribute("hx-confirm");
+  }
+
+  function arrange() {
+    if (holder() !== lastHolder) clearRefusals();
+    lastHolder = holder();
+    const state = byId("ticket-state")?.dataset;
+    if (state) {
+      arrangeForms(state);
+      byId("reassign").elements.assignee.value = state.assignee;
+      setQuestion(byId("reassign"), state.reassignQuestion);
+      setQuestion(byId("approve"), byId("why").dataset.approveQuestion);
     }
     const waiting = Number(byId("queue-state").dataset.openCount);
     document.title = waiting ? `(${waiting}) ${title}` : title;
@@ -40,14 +66,46 @@
     });
   }
 
+  // The queue's tabs, pages and filters change only the queue, so that a draft beside it stays
+
+  function showQueue(query) {
+    history.replaceState(null, "", `${location.pathname}?${query}`);
+    byId("queue").scrollTop = 0;
+    parts.forEach(fetchAgain);
+  }
+
+  desk.addEventListener("htmx:configRequest", ({ detail }) => {
+    if (parts.includes(detail.elt.id)) detail.path += location.search;
+  });
+
+  byId("queue").addEventListener("click", (event) => {
+    const link = event.target.closest(".tabs a, .pager a");
+    if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    showQueue(new URLSearchParams(link.search));
+  });
+
+  byId("queue-filters").addEventListener("submit", (event) => {
+    event.preventDefault();
+    const query = new URLSearchParams(location.search);
+    query.delete("cursor");
+    for (const [name, value] of new FormData(event.target)) query.set(name, value);
+    showQueue(query);
+  });
+
   // Acting
 
-  function newAttempt() {
-    for (const field of all("[name=attempt]")) field.value = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  desk.addEventListener("click", (event) => event.target.closest("[aria-disabled=true]") && event.preventDefault());
+
+  function ticketErased() {
+    if (!typedIn(desk) && !document.activeElement.matches("textarea")) return location.assign(desk.dataset.gone);
+    for (const id of ["ticket-state", "transcript", "why", "facts", "waiting"]) byId(id)?.replaceChildren();
+    Object.assign(byId("ticket-state").dataset, { mode: "erased", refusal: desk.dataset.erased });
+    arrange();
   }
 
   document.addEventListener("htmx:beforeOnLoad", ({ detail: { xhr, requestConfig: { verb, elt, parameters } } }) => {
-    if (verb === "get" && elt.id === "ticket" && xhr.status === 404) location.assign(desk.dataset.gone);
+    if (verb === "get" && elt.id === "ticket" && xhr.status === 404) ticketErased();
     if (verb !== "post") return;
     // A redirect to sign in is also a 200, and has done nothing.
     if (xhr.status === 200 && !xhr.getResponseHeader("HX-Redirect")) {
@@ -55,20 +113,11 @@
         const sent = parameters[box.name];
         if (box.value.startsWith(sent)) box.value = box.value.slice(sent.length).trimStart();
       }
-      if (parameters.attempt) newAttempt();
+      clearRefusals();
+      if (elt.matches("[data-closes-ticket]:focus-within")) document.activeElement.blur();
     }
     parts.forEach(fetchAgain);
   });
-
-  document.addEventListener("keydown", (event) => {
-    const box = event.target.closest("#desk textarea");
-    if (event.key === "Escape") box?.blur();
-    // Only the form that has the cursor, so that this never sends a draft left in the reply box.
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
-      event.preventDefault();
-      box?.form.querySelector("button").click();
-    }
-  }, true);
 
   addEventListener("beforeunload", (event) => typedIn(desk) && event.preventDefault());
 
@@ -104,7 +153,6 @@
     };
   }
 
-  newAttempt();
   arrange();
   desk.querySelector(".queue-row[aria-current]")?.scrollIntoView({ block: "nearest" });
   connect();

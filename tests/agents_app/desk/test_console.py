@@ -1,13 +1,17 @@
 import asyncio
 import re
+from html import unescape
+from urllib.parse import urlencode
 
 import pytest
-from django.db import connection
+from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from agents_app.conversations import inbox
+from agents_app.conversations.links import conversation_url
 from agents_app.conversations.models import conversation_id
-from agents_app.desk import hooks, selectors, services
+from agents_app.desk import hooks, opening, queue, selectors, services
 from agents_app.desk.models import Ticket
 from agents_app.outbox import dispatch, senders
 from agents_app.outbox import selectors as deliveries
@@ -137,7 +141,7 @@ def test_a_reply_that_did_not_arrive_says_so_and_can_be_sent_again(write, client
     opened, unrelated = (write(answer=asks_for_person(), session_id=name) for name in "ab")
     address, staff = f"/desk/tickets/{opened}/", client_as("support")
     for _ in range(2):
-        staff.post(f"{address}reply/", {"text": "Hello", "attempt": "1"}, headers=HTMX)
+        staff.post(f"{address}reply/", {"text": "Hello"}, headers={**HTMX, "X-Zolva-Submission": "1"})
     asyncio.run(dispatch.flush())
     [message_id] = re.findall(r'name="message_id" value="(\w+)"', page := staff.get(address).text)
     assert "The number is not in service" in page
@@ -168,3 +172,94 @@ def test_the_stamps_change_with_everything_that_a_desk_shows_and_not_otherwise(w
         change()
         assert all(now != was for now, was in zip(stamps(), before, strict=True))
         before = stamps()
+
+
+def test_the_queue_is_searched_by_customer_and_words_and_a_short_word_is_no_ticket_id(write, client_as):
+    declined = write("My card was declined for ₹2,100", asks_for_person(), "4")
+    other = write("Another card was declined", asks_for_person("Lost in the post"), "42")
+    staff = client_as("support")
+    for words, expected in {
+        "C-4": [declined],
+        "c-4 declined": [declined],
+        "declined": [declined, other],
+        "2,100": [declined],
+        "2100": [declined],
+        "post": [other],
+        "c-4 post": [],
+        other[:8].upper(): [other],
+        other[:3]: [],
+    }.items():
+        assert listed(staff, f"?{urlencode({'q': words})}") == expected, words
+
+
+def test_j_and_k_cross_the_queues_pages_and_go_on_from_a_closed_ticket(write, client_as, monkeypatch):
+    monkeypatch.setattr(queue, "PAGE_SIZE", 2)
+    waiting, staff = (
+        [write(answer=asks_for_person(), session_id=name) for name in "abcde"],
+        client_as("support"),
+    )
+
+    def press(key, address):
+        link = re.search(f'href="([^"]+)" data-key="{key}"', staff.get(address).text)
+        return link and unescape(link[1])
+
+    address = "/desk/"
+    for key, tickets in [("j", waiting), ("k", waiting[-2::-1])]:
+        for ticket_id in tickets:
+            address = press(key, address)
+            assert address.startswith(f"/desk/tickets/{ticket_id}/")
+            assert f'id="row-{ticket_id}"' in staff.get(address).text
+        assert press(key, address) is None
+
+    services.resolve(ticket_id=waiting[2], resolution="done", actor="user:support")
+    assert waiting[3] in press("j", f"/desk/tickets/{waiting[2]}/")
+    assert waiting[1] in press("k", f"/desk/tickets/{waiting[2]}/")
+
+
+def test_a_page_that_missed_a_colleagues_claim_cannot_reassign_their_ticket(write, client_as):
+    opened = write(answer=asks_for_person())
+    services.claim(ticket_id=opened, actor="user:ben")
+    asha, address = client_as("support", "asha"), f"/desk/tickets/{opened}/reassign/"
+    unaware = asha.post(address, {"to": "asha", "assignee": ""}, headers=HTMX)
+    assert (unaware.status_code, Ticket.objects.get().assignee) == (409, "user:ben")
+    aware = asha.post(address, {"to": "asha", "assignee": "user:ben"}, headers=HTMX)
+    assert (aware.status_code, Ticket.objects.get().assignee) == (200, "user:asha")
+
+
+def test_the_full_record_shows_what_a_note_says(write, client_as):
+    services.add_note(ticket_id=write(answer=asks_for_person()), text="Rang the branch", actor="user:asha")
+    assert "Rang the branch" in client_as("support").get(conversation_url("s1")).text
+
+
+def test_tickets_whose_failed_messages_have_since_been_sent_are_resolved_together(
+    write, client_as, monkeypatch
+):
+    down = {"a", "b", "still-down", "wrote", "claimed", "other-reason"}
+
+    async def send(delivery, runtime):
+        return senders.Failed("The gateway is down") if delivery.destination in down else senders.Sent()
+
+    monkeypatch.setitem(senders._senders, "test", senders.Sender(send))
+    for name in sorted(down):
+        write(session_id=name)
+        with transaction.atomic():
+            outbox.enqueue(inbox.lock(conversation_id(name)), kind="test", destination=name, payload={})
+    asyncio.run(dispatch.flush())
+    write("Hello?", session_id="wrote")
+    services.take_over(conversation_id=conversation_id("claimed"), actor="user:ben")
+    with transaction.atomic():
+        opening.escalate(inbox.lock(conversation_id("other-reason")), reason="tool_error", trigger="It broke")
+    staff, before = client_as("support"), selectors.queue_stamp()
+    assert "/desk/resolve-delivered/" not in staff.get("/desk/").text
+
+    down.intersection_update({"still-down"})
+    for delivery in deliveries.stuck().exclude(destination="still-down"):
+        outbox.retry(delivery_id=delivery.pk, actor="user:admin")
+    asyncio.run(dispatch.flush())
+    assert selectors.queue_stamp() != before
+    assert "Resolve all 2" in staff.get("/desk/").text
+
+    assert "Resolved 2 tickets" in staff.post("/desk/resolve-delivered/", follow=True).text
+    closed = Ticket.objects.filter(status="resolved", closed_by="user:support")
+    assert {each.conversation.session_id for each in closed} == {"a", "b"}
+    assert Ticket.objects.filter(status="open").count() == 4

@@ -1,58 +1,26 @@
 """A customer on the bank's own site in one window, and the desk in another, on a real server."""
 
-import json
 import signal
 
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.crash_load import ENV
-from tests.support.accounts import PASSWORD
-from tests.support.bank import bank_files, ran, write_files
-from tests.support.browser import sign_in
+from tests.support.bank import ran
+from tests.support.desk_server import serving, show, signed_in, write
 from tests.support.loopback import Loopback, Reply
-from tests.support.providers import MockProvider, call
-from tests.support.server import Served
 
 pytestmark = pytest.mark.browser
-
-CHANNELS = "channels:\n  web: { adapter: webchat }\nagents:\n  support: [web]\n"
-
-
-def respond(asked):
-    said = asked.messages[-1].content
-    if "lost my job" in said:
-        return call("handoff", to="human-escalation", reason="The customer reports hardship")
-    if said == "Refund me":
-        return call("refund", amount=50)
-    if "refunded" in said:
-        return "Your refund is on its way."
-    return "Yes, it was waived." if "fee waived" in str(asked.messages) else "How can I help?"
 
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("desk")
-    expect.set_options(timeout=20_000)
-    with MockProvider(respond=respond) as model:
-        config = json.dumps({"provider": "openai", "name": "mock", "base_url": model.base_url})
-        bank = write_files(folder / "bank", bank_files(config, files={"channels.yaml": CHANNELS}))
-        with Served(bank, folder / "data", ENV) as served, served.client(served.key("chat", "desk")) as api:
-            made = served.cli(
-                "user", "create", "asha", "--role", "support", "--password-stdin", input=PASSWORD
-            )
-            assert made.returncode == 0, made.stderr
-            served.api, served.bank = api, bank
-            yield served
+    with serving(tmp_path_factory.mktemp("desk"), staff=["asha"]) as served:
+        yield served
 
 
 @pytest.fixture
 def desk(server, open_page):
-    page = open_page(server.url)
-    sign_in(page, "asha", PASSWORD)
-    page.goto("/desk/")
-    expect(page.get_by_text("Live", exact=True)).to_be_visible()
-    return page
+    return signed_in(server, open_page, "asha")
 
 
 @pytest.fixture
@@ -76,11 +44,6 @@ def chat(page, text):
     page.get_by_role("button", name="Send").click()
 
 
-def write(server, session_id, text):
-    body = {"session_id": session_id, "text": text, "customer_ref": session_id}
-    return server.api.post("/api/v1/agents/support/messages", json=body).json()["ticket_id"]
-
-
 def mark(*pages):
     """Gives a check that none of the pages has been loaded again since."""
     for page in pages:
@@ -89,6 +52,7 @@ def mark(*pages):
 
 
 def test_a_customer_reports_hardship_and_staff_claim_reply_and_resolve_with_no_reload(desk, customer):
+    show(desk, "/desk/")
     not_reloaded = mark(desk, customer)
     chat(customer, "I lost my job and cannot pay")
     row = desk.get_by_role("link", name="c1")
