@@ -68,7 +68,9 @@ def note(request: HttpRequest, ticket_id: str, actor: str) -> None:
 
 @_button
 def reply(request: HttpRequest, ticket_id: str, actor: str) -> None:
-    services.reply(ticket_id=ticket_id, text=_typed(request, "text", _("Write a reply first.")), actor=actor)
+    text, attempt = _typed(request, "text", _("Write a reply first.")), request.POST.get("attempt")
+    # The attempt is committed with the reply, so Send is safe to repeat even after a crash or a new sign-in.
+    services.reply(ticket_id=ticket_id, text=text, actor=actor, key=attempt and f"{attempt} {text}")
 
 
 @_button

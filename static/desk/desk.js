@@ -95,6 +95,10 @@
 
   // Acting
 
+  function newAttempt() {
+    for (const field of all("[name=attempt]")) field.value = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  }
+
   desk.addEventListener("click", (event) => event.target.closest("[aria-disabled=true]") && event.preventDefault());
 
   function ticketErased() {
@@ -113,6 +117,7 @@
         const sent = parameters[box.name];
         if (box.value.startsWith(sent)) box.value = box.value.slice(sent.length).trimStart();
       }
+      if (parameters.attempt) newAttempt();
       clearRefusals();
       if (elt.matches("[data-closes-ticket]:focus-within")) document.activeElement.blur();
     }
@@ -153,6 +158,7 @@
     };
   }
 
+  newAttempt();
   arrange();
   desk.querySelector(".queue-row[aria-current]")?.scrollIntoView({ block: "nearest" });
   connect();

@@ -141,7 +141,7 @@ def test_a_reply_that_did_not_arrive_says_so_and_can_be_sent_again(write, client
     opened, unrelated = (write(answer=asks_for_person(), session_id=name) for name in "ab")
     address, staff = f"/desk/tickets/{opened}/", client_as("support")
     for _ in range(2):
-        staff.post(f"{address}reply/", {"text": "Hello"}, headers={**HTMX, "X-Zolva-Submission": "1"})
+        staff.post(f"{address}reply/", {"text": "Hello", "attempt": "1"}, headers=HTMX)
     asyncio.run(dispatch.flush())
     [message_id] = re.findall(r'name="message_id" value="(\w+)"', page := staff.get(address).text)
     assert "The number is not in service" in page
