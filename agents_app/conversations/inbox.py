@@ -14,7 +14,7 @@ from agents_app.conversations.models import Conversation, Entry, Progress, Turn,
 from agents_app.engine.bridge.types import Message
 from agents_app.engine.inputs import InputError, WrongCustomer
 from agents_app.engine.limits import Limits, setting_name
-from agents_app.engine.masking import Redaction
+from agents_app.engine.masking import EARLIER_MESSAGES, Redaction
 from agents_app.engine.prompting import last_from_bank
 from zolva_base import rows
 
@@ -132,7 +132,13 @@ def _stripped(
         history = map(Message.model_validate_json, _recent(conversation, limits))
         return last_from_bank([message for message in history if (message.at or at) <= at])
 
-    return {**payload, "text": incoming.redaction.strip_answer(payload["text"], question)}
+    def earlier() -> list[str]:
+        """From the queue, since a message that still waits is not in the history."""
+        before = Turn.objects.filter(conversation_id=conversation.id, kind="message", created_at__lt=at)
+        latest = before.order_by("-created_at")[:EARLIER_MESSAGES]
+        return [turn.payload.get("text", "") for turn in latest][::-1]
+
+    return {**payload, "text": incoming.redaction.strip_answer(payload["text"], question, earlier)}
 
 
 def _admit(conversation: Conversation, incoming: Incoming, limits: Limits) -> None:

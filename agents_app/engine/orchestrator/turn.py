@@ -14,7 +14,7 @@ from agents_app.engine.orchestrator.ending import give_way, hand_over, send_noti
 from agents_app.engine.orchestrator.journal import Journal, Stop, enforce
 from agents_app.engine.orchestrator.model import ask_model
 from agents_app.engine.orchestrator.work import CommitError, TakenOver, TurnResult
-from agents_app.engine.prompting import last_from_bank, to_json
+from agents_app.engine.prompting import last_from_bank, last_from_customer, to_json
 from agents_app.engine.tickets import Reason
 from agents_app.engine.tracing import span
 from audit_app.engine.steps import Step
@@ -133,8 +133,9 @@ class Turn:
     ) -> TurnResult:
         journal = self._journal
         question = last_from_bank(journal.context.history)
-        text = journal.runtime.redaction.strip_answer(text, lambda: question)
-        journal.context.masker.learn(text, question)
+        earlier = last_from_customer(journal.context.history)
+        text = journal.runtime.redaction.strip_answer(text, lambda: question, lambda: earlier)
+        journal.context.masker.learn(text, question, earlier)
         message = journal.remember(role="user", content=text, kind="blocked")
         facts: dict[str, Any] = {"text": text, "meta": dict(meta)} if meta else {"text": text}
         rulings = [await journal.submit(journal.passage("in", facts))] if journal.context.channel else []
