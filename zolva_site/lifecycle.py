@@ -56,7 +56,7 @@ class Lifecycle:
         finally:
             await background.stop()
             await http.aclose()
-            await background.off_loop(upkeep.shutdown)
+            await background.run_last("audit", upkeep.shutdown)
 
     def _run_tasks(self) -> None:
         worker = Worker(
