@@ -1,7 +1,8 @@
 """A Chat Completions server that costs almost nothing, so that it does not compete with what is measured.
 
-It asks for `get_dues`, and answers in words once it has a tool result. `POST /control/LATENCY_MS` sets
-its latency, and answers with the number of model calls since the last such request.
+It asks for the first tool offered, and answers in words once it has a result. `POST /control/LATENCY_MS`
+sets its latency, and answers with the number of model calls since the last such request.
+The model `slow` takes 8 s a call, and `huge` writes a reply of 3.5 MB.
 """
 
 import asyncio
@@ -22,11 +23,12 @@ class _State:
 
 def _completion(request):
     if request["messages"][-1]["role"] == "tool":
-        message, reason = {"role": "assistant", "content": REPLY}, "stop"
+        text = REPLY * (3_500_000 // len(REPLY)) if request["model"] == "huge" else REPLY
+        message, reason = {"role": "assistant", "content": text}, "stop"
     else:
-        tool = next(t["function"] for t in request["tools"] if t["function"]["name"] == "get_dues")
+        tool = request["tools"][0]["function"]
         args = dict.fromkeys(tool["parameters"].get("properties", {}), "c1")
-        function = {"name": "get_dues", "arguments": json.dumps(args)}
+        function = {"name": tool["name"], "arguments": json.dumps(args)}
         call = {"id": f"call_{next(_State.ids)}", "type": "function", "function": function}
         message, reason = {"role": "assistant", "content": None, "tool_calls": [call]}, "tool_calls"
     return {
@@ -56,7 +58,7 @@ async def _serve(reader, writer):
             else:
                 _State.calls += 1
                 answer = _completion(json.loads(body))
-                await asyncio.sleep(_State.latency)
+                await asyncio.sleep(8 if answer["model"] == "slow" else _State.latency)
             text = json.dumps(answer).encode()
             head = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n"
             writer.write(head % len(text) + text)
