@@ -17,7 +17,7 @@ test: install-dev ## Every test that needs no browser, PostgreSQL or Redis
 test-browser: install-dev ## The console in Chromium, found on PATH or named by ZOLVA_CHROMIUM
 	$(BIN)/pytest -m browser $(ARGS)
 
-test-replicas: install-dev ## Several servers on a throw-away PostgreSQL and Redis, which must be installed
+test-replicas: install-dev ## Several servers on a throw-away PostgreSQL, PgBouncer and Redis, which must be installed
 	$(BIN)/pytest -m replicas tests/replicas $(ARGS)
 
 test-package: install-dev ## Install a wheel and from git, and run each one's demo

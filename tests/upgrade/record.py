@@ -27,6 +27,15 @@ def row_counts(database):
         }
 
 
+def unpack(recording, data):
+    """Make `data` the data folder that was recorded."""
+    with tarfile.open(recording) as archive:
+        archive.extractall(data, filter="data")
+    with closing(sqlite3.connect(data / "zolva.sqlite3")) as connection:
+        connection.executescript((data / "zolva.sql").read_text(encoding="utf-8"))
+    return data
+
+
 def _anonymous(entry):
     return entry.replace(uid=0, gid=0, uname="", gname="", deep=False)
 

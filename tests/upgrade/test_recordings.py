@@ -1,15 +1,12 @@
 """What each released version stored must open, whole, in this one."""
 
 import json
-import sqlite3
-import tarfile
-from contextlib import closing
 
 import pytest
 
 from tests.examples.conftest import ROOT
 from tests.support.server import Served
-from tests.upgrade.record import RECORDINGS, row_counts
+from tests.upgrade.record import RECORDINGS, row_counts, unpack
 
 FOUND = sorted(RECORDINGS.glob("*.tar.xz"))
 
@@ -29,11 +26,7 @@ def test_there_is_a_recording():
 
 @pytest.mark.parametrize("recording", FOUND, ids=lambda path: path.name)
 def test_it_opens_whole_carries_on_and_still_verifies(recording, tmp_path):
-    data = tmp_path / "data"
-    with tarfile.open(recording) as archive:
-        archive.extractall(data, filter="data")
-    with closing(sqlite3.connect(data / "zolva.sqlite3")) as connection:
-        connection.executescript((data / "zolva.sql").read_text(encoding="utf-8"))
+    data = unpack(recording, tmp_path / "data")
     expected = json.loads((data / "expected.json").read_text())
 
     server = Served(ROOT, data)
