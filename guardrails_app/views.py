@@ -1,6 +1,7 @@
 from typing import Any
 
 from asgiref.sync import sync_to_async
+from django.conf import settings
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -18,6 +19,9 @@ from zolva_base.access import requires
 from zolva_base.charts import Series, bar_chart
 from zolva_base.paging import paginate
 from zolva_base.permissions import Perm
+from zolva_base.slots import SlowCalls, TooManyWaiting
+
+_trials = SlowCalls()
 
 
 @requires(Perm.VIEW_CONFIG)
@@ -84,12 +88,23 @@ async def try_text(request: HttpRequest) -> HttpResponse:
     except live.NoRelease:
         raise Http404 from None
     form = TrialForm(request.POST, runtime=runtime, may_judge=await sync_to_async(_may_judge)(request))
-    result = await run_trial(runtime, form.trial()) if form.is_valid() else None
+    result = await _result_of(form, runtime)
     context = {"form": form, "result": result, **(_outcome(result) if result else {})}
     template = (
         "guardrails_app/_trial.html" if "HX-Request" in request.headers else "guardrails_app/trial.html"
     )
     return await sync_to_async(render)(request, template, context, status=200 if result else 422)
+
+
+async def _result_of(form: TrialForm, runtime: Runtime) -> TrialResult | None:
+    if not form.is_valid():
+        return None
+    try:
+        with _trials.waiting(settings.ZOLVA_PLAYGROUND_CHATS):
+            return await run_trial(runtime, form.trial())
+    except TooManyWaiting:
+        form.add_error("text", _("Too many trials are waiting for a model. Try again in a moment."))
+        return None
 
 
 def _outcome(result: TrialResult) -> dict[str, Any]:

@@ -163,3 +163,9 @@ def test_rules_of_one_kind_are_counted_apart(db, tmp_path, client_as):
     links = [html.unescape(link) for link in re.findall(r'href="([^"]*rule_id=[^"]*)"', page.text)]
     listed = [sorted(each.session_id for each in officer.get(link).context["page"]) for link in links]
     assert listed == [["a", "b"], ["c"]]
+
+
+def test_trials_over_the_limit_are_refused_with_the_text_kept(officer, settings):
+    settings.ZOLVA_PLAYGROUND_CHATS = 0
+    page = officer.post("/policies/try/", {"agent": "support", "kind": "reply", "text": "Keep this"})
+    assert (page.status_code, "Too many trials" in page.text, "Keep this" in page.text) == (422, True, True)

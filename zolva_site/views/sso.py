@@ -14,6 +14,7 @@ from django.views.decorators.http import require_GET
 from mozilla_django_oidc.views import OIDCAuthenticationCallbackView, OIDCAuthenticationRequestView
 
 from zolva_base.access import public
+from zolva_base.slots import SlowCalls, TooManyWaiting
 from zolva_site import sso
 from zolva_site.sso_provider import ProviderError, plain_code
 from zolva_site.views.session import begin_session
@@ -21,6 +22,9 @@ from zolva_site.views.session import begin_session
 logger = logging.getLogger(__name__)
 
 _FAULTS = (ProviderError, jwt.PyJWTError, SuspiciousOperation, ValueError, KeyError)
+_MOST_WAITING = 16
+
+_provider_calls = SlowCalls()
 
 
 class _Start(OIDCAuthenticationRequestView):  # type: ignore[misc]
@@ -60,7 +64,10 @@ def _through_provider(request: HttpRequest, view: Any) -> HttpResponse:
     if request.user.is_authenticated:
         return redirect("site:overview")
     try:
-        response: HttpResponse = view.as_view()(request)
+        with _provider_calls.waiting(_MOST_WAITING):
+            response: HttpResponse = view.as_view()(request)
+    except TooManyWaiting:
+        messages.error(request, _("Too many sign-ins are waiting for the provider. Try again in a moment."))
     except sso.SsoRefused as refusal:
         messages.error(request, str(refusal))
     except _FAULTS as fault:
