@@ -29,10 +29,10 @@ class Repeat:
         if self.ticket.is_open and self.same_args:
             return _("The same call also waits for approval.")
         if self.ticket.is_open:
-            return _("%s also waits for approval for this customer, with other arguments.") % self.ticket.tool
+            return _("%s also waits for approval for this customer.") % self.ticket.tool
         if self.same_args:
             return _("The same call was already approved.")
-        return _("%s was already approved for this customer, with other arguments.") % self.ticket.tool
+        return _("%s was already approved for this customer.") % self.ticket.tool
 
 
 def repeats(tickets: Sequence[Ticket]) -> dict[str, list[Repeat]]:
@@ -64,5 +64,8 @@ def _repeats(other: Ticket, ticket: Ticket) -> bool:
 
 
 def _compared(other: Ticket, ticket: Ticket) -> Repeat:
-    differences = {name: value for name, value in other.args.items() if ticket.args.get(name) != value}
+    names = {**other.args, **ticket.args}
+    differences = {
+        name: other.args.get(name) for name in names if other.args.get(name) != ticket.args.get(name)
+    }
     return Repeat(other, other.args == ticket.args, exact(differences))

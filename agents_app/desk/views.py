@@ -45,6 +45,8 @@ def _ticket(request: HttpRequest, ticket_id: str) -> dict[str, Any]:
     history = conversations.history(conversation)
     lines = timeline.lines(conversation, history, tickets)
     unanswered = selectors.unanswered(ticket)
+    wrote = [entry for entry in history if entry.role == "user" and entry.turn in unanswered.turns]
+    looping = {entry.turn for entry in wrote if entry.data.get("in_loop")}
     if not ticket.is_open:
         mode = "closed"
     else:
@@ -55,7 +57,8 @@ def _ticket(request: HttpRequest, ticket_id: str) -> dict[str, Any]:
         "ticket_stamp": stamp,
         "mode": mode,
         "unanswered": unanswered,
-        "unanswered_texts": [m.content for m in history if m.role == "user" and m.turn in unanswered.turns],
+        "unanswered_texts": [entry.content for entry in wrote if entry.turn not in looping],
+        "only_looping": bool(looping) and looping.issuperset(unanswered.turns),
         "repeats": approvals.repeats([ticket]).get(ticket.id, []),
         "call_result": timeline.call_result(ticket, history),
         "reopened": ticket.events.filter(what=Event.What.REOPENED).order_by("id").last(),

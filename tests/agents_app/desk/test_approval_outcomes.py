@@ -1,10 +1,13 @@
 """What became of an approved call, the same call asked for again, and whether the customer has been told."""
 
 import re
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 
 from agents_app.desk import selectors
+from agents_app.desk.models import Ticket
 from tests.support.bank import TOOLS, bank_files, calls, says
 from tests.support.desk import Model, act, seen, settled, ticket
 from tests.support.server import db, publish, running, say
@@ -59,6 +62,17 @@ async def test_an_approved_ticket_shows_how_its_call_ended(model, key, page, amo
         assert ("badge danger" in shown) == (outcome == "failed")
 
 
+async def test_an_upgrade_finds_how_earlier_approved_calls_ended(model, key):
+    migration = import_module("agents_app.desk.migrations.0003_past_call_outcomes")
+    async with running(key) as client:
+        done, failed = await asked(client, model, 50), await asked(client, model, 13)
+        await decided(client, done)
+        await decided(client, failed)
+        await db(lambda: Ticket.objects.update(call_outcome=""))
+        await db(lambda: migration.fill(apps, None))
+        assert [(await ticket(client, each))["call_outcome"] for each in (done, failed)] == ["ok", "failed"]
+
+
 async def test_an_approval_whose_call_has_not_run_yet_is_not_shown_as_done(model, key, page):
     async with running(key, jobs=False) as client:
         approval = await asked(client, model)
@@ -88,7 +102,7 @@ async def test_a_request_with_other_arguments_is_shown_with_what_differs(model, 
         await decided(client, await asked(client, model, 77))
         second = await asked(client, model, 50)
     why = (await page(f"/desk/tickets/{second}/")).partition('id="why"')[2]
-    assert "refund was already approved for this customer, with other arguments" in why
+    assert "refund was already approved for this customer" in why and "differs only in" in why
     assert re.search(r"<dt>amount</dt><dd[^>]*>77<", why)
 
 
