@@ -228,3 +228,6 @@ def test_on_a_phone_a_tapped_ticket_takes_the_place_of_the_queue(server, asha):
     assert asha.evaluate("document.documentElement.scrollWidth") <= 390
     asha.get_by_role("link", name="Back to the queue").click()
     expect(asha.get_by_role("link", name="phone0")).to_be_visible()
+
+    opened(server, "two-buttons", asha, text="Refund me")
+    assert asha.get_by_role("heading", name="two-buttons").evaluate("h => h.scrollWidth <= h.clientWidth")
