@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Protocol, runtime_checkable
 
+HASH_BYTES = 32
 EMPTY_ROOT = sha256(b"").digest()
 #: Nodes over 256 rows or more are kept, so no proof rehashes more than a few hundred rows.
 KEPT_LEVEL = 8
@@ -85,6 +86,8 @@ class Tree:
 
     def inclusion_proof(self, index: int) -> list[bytes]:
         """Sibling hashes, from the leaf upwards."""
+        if not 0 <= index < self.size:
+            raise ValueError(f"A tree of {self.size} leaves has no leaf {index}.")
         proof, start, end = [], 0, self.size
         while end - start > 1:
             split = start + _split(end - start)
@@ -111,6 +114,8 @@ class Tree:
             return self._levels(tile)[level][offset]
         if (level, index) not in self._upper:
             digest = self._cache.node(level, index)
+            if digest is not None and len(digest) != HASH_BYTES:
+                digest = None
             if digest is None and level == KEPT_LEVEL:
                 digest = self._levels(index)[level][0]
             elif digest is None:
@@ -133,7 +138,7 @@ def _split(count: int) -> int:
 
 
 def is_included(leaf: bytes, index: int, size: int, proof: Sequence[bytes], root: bytes) -> bool:
-    if not 0 <= index < size:
+    if not 0 <= index < size or any(len(digest) != HASH_BYTES for digest in (leaf, root, *proof)):
         return False
     last, digest = size - 1, leaf
     for sibling in proof:

@@ -12,6 +12,7 @@ from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
 from audit_app.engine.files import write_once
+from audit_app.engine.merkle import HASH_BYTES
 from audit_app.engine.rows import AuditError
 
 _ED25519 = b"\1"
@@ -129,6 +130,8 @@ class SigningKey:
         return f"{_PRIVATE}{self.public.name}+{self.public.id.hex()}+{seed}"
 
     def sign(self, epoch: int, size: int, root: bytes) -> Checkpoint:
+        if epoch < 1 or size < 0 or len(root) != HASH_BYTES:
+            raise AuditError(f"Epoch {epoch}, {size} rows and a root of {len(root)} bytes cannot be signed.")
         text = f"{self.public.origin(epoch)}\n{size}\n{b64encode(root).decode()}\n"
         return Checkpoint(epoch, size, root, self.note(text))
 

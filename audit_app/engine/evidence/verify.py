@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any
 
 MAX_BYTES = 1 << 30
+ON_RECORD = {"damaged": "damaged, and are left out", "rewritten": "rewritten", "cut": "cut off"}
 # Ed25519, as in RFC 8032: the field, the order of the base point, and the curve's constant.
 P = 2**255 - 19
 ORDER = 2**252 + 27742317777372353535851937790883648493
@@ -84,8 +85,10 @@ def open_note(note: str, public_key: str, what: str) -> list[str]:
 
 def root_from(digest: bytes, index: int, size: int, proof: list[str]) -> bytes | None:
     """The RFC 6962 root that an inclusion proof leads to."""
-    last = size - 1
-    for sibling in map(bytes.fromhex, proof):
+    last, siblings = size - 1, [bytes.fromhex(sibling) for sibling in proof]
+    if not 0 <= index < size or any(len(each) != 32 for each in [digest, *siblings]):
+        return None
+    for sibling in siblings:
         if last == 0:
             return None
         if index & 1 or index == last:
@@ -156,7 +159,11 @@ def verify(files: dict[str, bytes], public_key: str | None = None) -> str:
         suffix = "" if pack["epoch"] == 1 else f"/epoch-{pack['epoch']}"
         require(origin == key.split("+")[0] + suffix, "the checkpoint is of another log")
         rows = [json.loads(line) for line in files["rows.jsonl"].splitlines()]
-        headers = check_rows(pack, rows, int(size), b64decode(root))
+        digest = b64decode(root, validate=True)
+        require(
+            size.isdecimal() and size == str(int(size)) and len(digest) == 32, "the checkpoint is malformed"
+        )
+        headers = check_rows(pack, rows, int(size), digest)
         releases = json.loads(files["releases.json"])
         check_releases(releases)
     except KeyError as error:
@@ -168,10 +175,11 @@ def verify(files: dict[str, bytes], public_key: str | None = None) -> str:
     lines.append(f"The files of {len(releases)} release(s) match their hashes; {len(absent)} not enclosed.")
     if pack["epoch"] > 1:
         lines.append(f"NOTE: this is epoch {pack['epoch']}. The log was broken, and that was acknowledged.")
-    for opened in (json.loads(row["header"]).get("epoch") for row in rows):
-        if opened and opened["damaged"]:
-            ranges = json.dumps(opened["damaged"])
-            lines.append(f"NOTE: these ranges of rows are on record as damaged, and are left out: {ranges}")
+    for opened in (json.loads(row["header"]).get("epoch", {}) for row in rows):
+        for member, what in ON_RECORD.items():
+            if opened.get(member):
+                ranges = json.dumps(opened[member])
+                lines.append(f"NOTE: these ranges of rows are on record as {what}: {ranges}")
     if public_key is None:
         lines.append(f"NOTE: the key came from the pack itself. Compare it with the bank's: {key}")
     return "\n".join(lines)

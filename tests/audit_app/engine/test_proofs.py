@@ -148,3 +148,37 @@ def test_an_embedded_log_keeps_one_checkpoint_a_minute_and_the_latest(tmp_path):
     for size in range(1, 7):
         sink.put(1, size, "note")
     assert [size for size, _ in sink.notes(1)] == [1, 4, 6]
+
+
+LEAF = leaf_hash("row")
+
+
+@pytest.mark.parametrize(
+    ("leaf", "index", "size", "proof", "root"),
+    [
+        (b"", 0, 1, [], b""),
+        (b"short", 0, 1, [], b"short"),
+        (b"", 0, 2, [LEAF + LEAF], plain_root([LEAF, LEAF])),
+        (LEAF, 0, 2, [b""], sha256(b"\1" + LEAF).digest()),
+        (LEAF, 0, 2, [LEAF + b"!"], sha256(b"\1" + LEAF + LEAF + b"!").digest()),
+        (LEAF, 1, 1, [], LEAF),
+        (LEAF, -1, 1, [], LEAF),
+        (LEAF, 0, 0, [], LEAF),
+    ],
+    ids=["empty", "short", "shifted", "empty sibling", "long sibling", "past the end", "negative", "no rows"],
+)
+def test_neither_verifier_accepts_a_malformed_hash_or_size(leaf, index, size, proof, root):
+    assert not is_included(leaf, index, size, proof, root)
+    assert standalone.root_from(leaf, index, size, [digest.hex() for digest in proof]) is None
+
+
+@pytest.mark.parametrize("index", [-1, 3])
+def test_no_proof_is_made_for_a_leaf_outside_the_tree(index):
+    with pytest.raises(ValueError, match="no leaf"):
+        Tree(3, lambda start, count: [LEAF] * count, InMemoryNodes()).inclusion_proof(index)
+
+
+@pytest.mark.parametrize(("size", "root"), [(1, b""), (1, LEAF + b"!"), (-1, LEAF)])
+def test_a_malformed_checkpoint_is_never_signed(size, root):
+    with pytest.raises(AuditError, match="cannot be signed"):
+        SigningKey.generate().sign(1, size, root)
