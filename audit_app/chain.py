@@ -8,6 +8,7 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.utils.module_loading import import_string
 
+from audit_app.engine.deadline import SinkWithDeadline
 from audit_app.engine.log import AuditLog
 from audit_app.engine.notes import KeyFile, SigningKey
 from audit_app.engine.rows import AuditError
@@ -20,6 +21,8 @@ KEY, KEY_FILE, FOLDER, SINK = (
     "ZOLVA_CHECKPOINT_DIR",
     "ZOLVA_CHECKPOINT_SINK",
 )
+#: How long the sink may take over one call.
+SINK_SECONDS = 10.0
 
 
 def setting(name: str) -> str:
@@ -48,7 +51,12 @@ def _key() -> SigningKey | KeyFile:
 def _sink() -> CheckpointSink:
     if setting(SINK):
         return _custom_sink(setting(SINK))
-    return FolderSink(setting(FOLDER) or Path(settings.ZOLVA_DATA_DIR) / "checkpoints")
+    return _folder_sink(Path(setting(FOLDER) or Path(settings.ZOLVA_DATA_DIR) / "checkpoints").absolute())
+
+
+@cache  # One for each folder, since it remembers the calls that hang.
+def _folder_sink(folder: Path) -> CheckpointSink:
+    return SinkWithDeadline(FolderSink(folder), SINK_SECONDS)
 
 
 @cache
@@ -59,4 +67,4 @@ def _custom_sink(path: str) -> CheckpointSink:
         raise ImproperlyConfigured(f"{SINK} names {path}, which cannot be imported: {error}") from error
     if not isinstance(sink, CheckpointSink):
         raise ImproperlyConfigured(f"{SINK} names {path}, which lacks one of put, epochs and notes.")
-    return sink
+    return SinkWithDeadline(sink, SINK_SECONDS)

@@ -11,6 +11,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from typing import Any, Literal
 
+from audit_app.engine.deadline import THREAD_NAME as SINK_THREAD
 from audit_app.engine.merkle import Node
 from audit_app.engine.rows import StoredName, StoredRow
 from audit_app.engine.stores import START, Where
@@ -59,7 +60,7 @@ _ROWS_PER_INSERT = 1000
 
 def shares_interpreter() -> bool:
     """A thread that runs alone, as in `zolva audit verify`, reads twice as fast row by row."""
-    return threading.active_count() > 1
+    return sum(thread.name != SINK_THREAD for thread in threading.enumerate()) > 1
 
 
 def _packing(columns: str, texts: str) -> str:
