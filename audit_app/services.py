@@ -8,9 +8,8 @@ from django.db.models import QuerySet
 from django.http import Http404
 
 from audit_app import registry
-from audit_app.chain import server_log
 from audit_app.engine import writing
-from audit_app.engine.rows import AuditError, Header, drafts_of
+from audit_app.engine.rows import ERASURE, AuditError, Header, drafts_of
 from audit_app.engine.steps import Label, Step
 from audit_app.stores import OrmAuditStore
 
@@ -82,7 +81,11 @@ def erase_rows(
     reason: str = "",
 ) -> writing.Erasure:
     """The log's part of an erasure. What other apps hold is reached through `registry.holdings()`."""
-    return server_log().erase(customer_ref, session_ids=session_ids, seqs=seqs, actor=actor, reason=reason)
+    if not actor:
+        raise AuditError("An erasure needs an actor: who asked for it.")
+    store, step = OrmAuditStore(), Step(ERASURE, "", "", {"reason": reason}, actor=actor)
+    with store.lock():
+        return writing.erase(store, customer_ref, session_ids, seqs, step)
 
 
 def _project(

@@ -1,6 +1,5 @@
 """Erasing a customer or a conversation from every app that registered a holding, and from the log."""
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,11 +7,13 @@ from django.db import connection
 from django.utils.translation import gettext as _
 
 from audit_app import registry
+from audit_app.engine.reasons import without_names
 from audit_app.models import AuditRow, PrivacyState
 from audit_app.privacy import compaction
 from audit_app.privacy.holds import HeldError, covering, privacy_transaction
 from audit_app.registry import Subject
 from audit_app.services import erase_rows, record_action
+from audit_app.stores import OrmAuditStore
 from audit_app.subjects import subject_named
 
 ERASED = "subject_erased"
@@ -28,6 +29,8 @@ class Receipt:
     row: int | None
     #: Why traces may remain in the database's files. Empty when none do.
     traces: str
+    #: What else it affected.
+    warnings: tuple[str, ...] = ()
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -37,6 +40,7 @@ class Receipt:
             "files_compacted": not self.traces,
             "files_detail": self.traces,
             "out_of_reach": out_of_reach(),
+            "warnings": list(self.warnings),
         }
 
 
@@ -48,17 +52,17 @@ def erase(
         subject = subject_named(customer_ref, session_id, actor=actor)
         if holds := list(covering(subject)):
             raise HeldError(holds)
-        erased, row = erase_subject(subject, _without_names(reason, subject))
-    return Receipt(erased, row, compaction.compact_if_small())
+        affected = warnings(subject)
+        reason = without_names(OrmAuditStore(), reason, subject.customer_ref, subject.session_ids)
+        erased, row = erase_subject(subject, reason)
+    return Receipt(erased, row, compaction.compact_if_small(), tuple(affected))
 
 
-def _without_names(reason: str, subject: Subject) -> str:
-    """A channel's session id ends in its own id for the customer, such as a phone number."""
-    native = (session.partition(":")[2].lstrip("+") for session in subject.session_ids)
-    names = {subject.customer_ref or "", *subject.session_ids, *native}
-    for name in sorted((name for name in names if name and name in reason), key=len, reverse=True):
-        reason = re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", "[erased]", reason)
-    return reason
+def warnings(subject: Subject) -> list[str]:
+    """What else erasing the subject would affect, to be read first."""
+    return [
+        str(text) for holding in registry.holdings() if holding.warnings for text in holding.warnings(subject)
+    ]
 
 
 def lock_subject(subject: Subject) -> None:

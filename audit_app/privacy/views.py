@@ -65,6 +65,7 @@ def erase(request: HttpRequest) -> HttpResponse:
         "subject": subject,
         "logged": is_logged(subject),
         "holds": holds.covering(subject),
+        "warnings": erasure.warnings(subject),
         "holdings": [holding.label for holding in reversed(registry.holdings())],
         "out_of_reach": erasure.out_of_reach(),
     }

@@ -1,6 +1,7 @@
 """`zolva audit`: evidence, erasure, legal holds, retention and encryption."""
 
 import os
+import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -70,11 +71,23 @@ def erase(
     customer: Customer = None,
     conversation: Conversation = None,
     reason: Annotated[str, typer.Option(help="Kept for good, so it must name nobody.")] = "",
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what else it would affect.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Erase a customer or a conversation everywhere. This cannot be undone."""
     _one_of(customer, conversation)
     with opened(database) as log:
+        warnings = [] if database else _warnings(customer, conversation)
+        for warning in warnings:
+            warn(warning, style="yellow")
+        if dry_run:
+            if as_json:
+                print_json({"dry_run": True, "warnings": warnings})
+            else:
+                say("Nothing was erased, since this is a dry run.")
+            return
+        if warnings and sys.stdin.isatty():
+            typer.confirm("Erase all the same?", abort=True, err=True)
         if database is None:
             from audit_app.privacy import erasure
 
@@ -93,6 +106,7 @@ def erase(
                 "files_compacted": True,
                 "files_detail": "",
                 "out_of_reach": _EMBEDDED_REACH,
+                "warnings": [],
             }
     if as_json:
         print_json(told)
@@ -104,6 +118,13 @@ def erase(
         say("Nothing is held under that name, so nothing was erased.")
     if told["files_detail"]:
         warn(told["files_detail"], style="yellow")
+
+
+def _warnings(customer: str | None, conversation: str | None) -> list[str]:
+    from audit_app.privacy import erasure
+    from audit_app.subjects import subject_named
+
+    return erasure.warnings(subject_named(customer, conversation, actor=cli_actor()))
 
 
 def hold(
