@@ -10,6 +10,7 @@ from audit_app.privacy.erasure import MAX_REASON, erase
 from audit_app.privacy.holds import HeldError
 from audit_app.status import chain_status
 from audit_app.subjects import BadSubjectError
+from zolva_base import slots
 from zolva_base.access import actor_of
 from zolva_base.api import ApiError, ApiView, BodySerializer
 from zolva_base.permissions import Scope
@@ -37,6 +38,9 @@ class AuditStatusSerializer(serializers.Serializer[Any]):
     public_key = serializers.CharField(allow_blank=True)
     fault = AuditFaultSerializer(allow_null=True)
     broken_at = serializers.DateTimeField(allow_null=True)
+    faults = AuditFaultSerializer(many=True, help_text="All the damage that has not been acknowledged.")
+    fingerprint = serializers.CharField(allow_blank=True, help_text="Names that list, once it is complete.")
+    surveyed_at = serializers.DateTimeField(allow_null=True, help_text="When the list was made.")
 
 
 class AuditStatus(ApiView):
@@ -67,6 +71,9 @@ class ErasureSerializer(serializers.Serializer[Any]):
     )
     files_detail = serializers.CharField(allow_blank=True, help_text="Why not, and what to do.")
     out_of_reach = serializers.ListField(child=serializers.CharField(), help_text="Where copies may remain.")
+    warnings = serializers.ListField(
+        child=serializers.CharField(), help_text="What else it affected, such as a cohort left with no case."
+    )
 
 
 class EraseCustomer(ApiView):
@@ -81,6 +88,7 @@ class EraseCustomer(ApiView):
         responses={200: ErasureSerializer, 409: None},
     )
     def post(self, request: Request, ref: str) -> Response:
+        slots.lift_deadline()  # Erasing and compacting a large database takes a while.
         asked = EraseRequestSerializer(data=request.data)
         asked.is_valid(raise_exception=True)
         try:

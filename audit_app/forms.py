@@ -1,3 +1,4 @@
+from datetime import date
 from typing import Any
 
 from django import forms
@@ -33,8 +34,17 @@ class ActivityFilter(forms.Form):
         types = [(type, type_label(type)) for type in selectors.types()]
         self.fields["type"].widget.choices = [("", _("Anything")), *types]
 
+    def clean_until(self) -> date | None:
+        since: date | None = self.cleaned_data.get("since")
+        until: date | None = self.cleaned_data["until"]
+        if since and until and until < since:
+            raise forms.ValidationError(_("This is before the From date. Swap the two dates."))
+        return until
+
 
 class AcknowledgeForm(forms.Form):
+    """The page adds the `fingerprint` of the list that it shows, not the one that was last sent."""
+
     reason = forms.CharField(
         label=_("What happened, and who looked into it?"),
         help_text=_("Auditors will read this. Leave out customers' details."),

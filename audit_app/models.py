@@ -100,6 +100,10 @@ class ChainState(models.Model):
     #: The break that nobody has acknowledged yet: a `Fault` as JSON.
     fault = models.JSONField(null=True)
     broken_at = models.DateTimeField(null=True)
+    #: All the damage, as `audit_app.damage` last listed it, and when it did.
+    damage = models.JSONField(null=True)
+    surveyed_at = models.DateTimeField(null=True)
+    printed_fingerprint = models.TextField(default="", db_default="")
 
     class Meta:
         db_table = "audit_state"

@@ -11,32 +11,46 @@ from django.conf import settings
 from django.db import connection, transaction
 from django.utils import timezone
 
+from audit_app import damage
 from audit_app.chain import server_log
+from audit_app.engine.deadline import SinkTimeoutError
 from audit_app.engine.findings import Fault, Verification
 from audit_app.engine.log import AuditLog
 from audit_app.engine.notary import BrokenLogError
 from audit_app.engine.notes import Checkpoint
 from audit_app.engine.rows import AuditError
+from audit_app.engine.survey import DamageChangedError
 from audit_app.engine.verifier import Cursor
 from audit_app.models import ChainState
 from audit_app.services import record_action
-from audit_app.status import last_row, mark_broken, shrinkage, stored_state
+from audit_app.status import chain_status, last_row, mark_broken, shrinkage, stored_state
 from zolva_base.locks import LockTimeout, postgres_lock
 
 _SIGNING_LOCK = int.from_bytes(b"zolvasig")
 _SIGNING_WAIT_SECONDS = 60
 
 
+class SignerBusyError(AuditError):
+    def __init__(self) -> None:
+        super().__init__("Another process has been signing the log for a long time. Try again.")
+
+
 def verify_log() -> Verification:
     """Verify every row now. A break turns the status red, and a red status fails this until acknowledged."""
     state, log = stored_state(), server_log()
-    result = log.verify(parallel=True)
-    fault = result.fault or known_loss(log, state)
+    result = log.notary.verifier().run(Cursor(), parallel=True)
+    try:
+        fault = result.fault or known_loss(log, state)
+    except SinkTimeoutError as error:
+        fault = Fault("unreadable", 1, str(error))
     if fault and fault.conclusive and not state.fault:
         mark_broken(fault, seen=state, now=timezone.now())
     if not fault and state.fault:
         earlier = Fault(**state.fault)
         fault = replace(earlier, message=f"An earlier break has not been acknowledged. {earlier.message}")
+    if fault and fault.conclusive and (state := stored_state()).fault:
+        found = damage.list_damage(log, state, timezone.now())
+        return replace(result, fault=fault, faults=found.faults, fingerprint=found.fingerprint)
     return replace(result, fault=fault)
 
 
@@ -44,7 +58,7 @@ def request_verification(*, actor: str) -> None:
     """Have the background loop verify every row again, from the first."""
     with transaction.atomic():
         ChainState.objects.update_or_create(
-            pk=1, defaults={"sweep": Cursor().as_json(), "sweep_claimed_at": None}
+            pk=1, defaults={"sweep": Cursor().as_json(), "sweep_claimed_at": None, "surveyed_at": None}
         )
         record_action("verification_requested", actor=actor)
 
@@ -55,15 +69,25 @@ def sign_checkpoint() -> Checkpoint:
         return sign(server_log(), timezone.now())
 
 
-def acknowledge_break(*, reason: str, actor: str) -> Checkpoint:
-    """Put the break on record for good, and open a new epoch over the rows as they now stand."""
+def acknowledge_break(*, reason: str, actor: str, fingerprint: str | None = None) -> Checkpoint:
+    """Put the damage that `fingerprint` names on record for good, and open a new epoch.
+
+    The default is the list that the Integrity screen shows. Raises `DamageChangedError`, and keeps the new
+    list, if the damage is no longer that.
+    """
+    shown = chain_status().fingerprint if fingerprint is None else fingerprint
+    if not stored_state().fault and (found := verify_log().fault) and not found.conclusive:
+        raise AuditError(found.message)
     with signing_lock():
-        if not stored_state().fault and (found := verify_log().fault) and not found.conclusive:
-            raise AuditError(found.message)
         state, log = stored_state(), server_log()
         if not state.fault:
             raise AuditError("The log is intact, so there is no break to acknowledge.")
-        checkpoint = log.acknowledge(actor=actor, reason=reason, fault=Fault(**state.fault))
+        seen = damage.faults_seen(log, state)
+        try:
+            checkpoint = log.notary.acknowledge(seen, shown, actor=actor, reason=reason)
+        except DamageChangedError as error:
+            damage.keep_list(error.survey, seen, state, timezone.now())
+            raise
         now, rows = timezone.now(), checkpoint.size
         ChainState(
             epoch=checkpoint.epoch,
@@ -111,7 +135,7 @@ def holds_last_checkpoint(log: AuditLog, state: ChainState) -> bool:
 
 
 @contextmanager
-def signing_lock() -> Iterator[None]:
+def signing_lock(wait_seconds: float = _SIGNING_WAIT_SECONDS) -> Iterator[None]:
     """One signer at a time across processes, so that each checkpoint grows from the one before.
 
     It is not the chain's lock, so a slow sink holds up no turn. It ends with the process that holds it.
@@ -120,19 +144,17 @@ def signing_lock() -> Iterator[None]:
         pass  # raises inside a transaction: signed rows that were then rolled back would break the log
     if connection.vendor == "postgresql":
         try:
-            with postgres_lock(_SIGNING_LOCK, wait_seconds=_SIGNING_WAIT_SECONDS):
+            with postgres_lock(_SIGNING_LOCK, wait_seconds=wait_seconds):
                 yield
         except LockTimeout as error:
-            raise AuditError(
-                "Another process has been signing the log for a long time. Try again."
-            ) from error
+            raise SignerBusyError from error
         return
     path = Path(settings.ZOLVA_DATA_DIR) / "audit.lock"
-    with closing(sqlite3.connect(path, timeout=_SIGNING_WAIT_SECONDS)) as lock:
+    with closing(sqlite3.connect(path, timeout=wait_seconds)) as lock:
         try:
             lock.execute("BEGIN EXCLUSIVE")
         except sqlite3.OperationalError as error:
-            raise AuditError(
-                "Another process has been signing the log for a long time. Try again."
-            ) from error
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                raise AuditError(f"{path} cannot be locked: {error}") from error
+            raise SignerBusyError from error
         yield

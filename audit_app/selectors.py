@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, datetime
 from itertools import islice
 from typing import Any
 
@@ -10,11 +10,12 @@ from django.db import connection
 from django.db.models import Max, Min, Q, QuerySet
 
 from audit_app.chain import server_log
-from audit_app.engine.findings import FaultError
+from audit_app.damage import known_damage
+from audit_app.engine.gaps import END, Gap, gaps_among
 from audit_app.engine.notes import BadNoteError
-from audit_app.engine.rows import EPOCH_OPENED, Row, StoredRow, real_names
+from audit_app.engine.rows import EPOCH_OPENED, Kind, Row, StoredRow, real_names, time_text
 from audit_app.engine.steps import Check
-from audit_app.engine.verifier import latest_epoch
+from audit_app.engine.verifier import Epoch
 from audit_app.models import AuditName, AuditRow
 from audit_app.status import ChainStatus as ChainStatus
 from audit_app.status import chain_status as chain_status
@@ -38,14 +39,49 @@ class Page:
     rows: list[Row]
     #: Where the next page starts, if there is one.
     next: int | None = None
+    #: Where rows may be absent, because the log was damaged.
+    gaps: Sequence[Gap] = ()
 
 
-def steps_for(session_id: str, *, after: int = 0, limit: int = 500) -> Page:
-    """A conversation's rows, oldest first. Pass `Page.next` as `after` for more."""
-    log = server_log()
+def steps_for(
+    session_id: str, *, after: int = 0, limit: int = 500, active: tuple[datetime, datetime] | None = None
+) -> Page:
+    """A conversation's rows, oldest first. Pass `Page.next` as `after` for more.
+
+    `active` is when the conversation began and was last active. With it, a gap at either end shows too.
+    """
+    log, damage = server_log(), known_damage()
     conversation = log.id_of("conversation", session_id)
     stored = log.store.read(after, limit + 1, ("conversation", conversation)) if conversation else []
-    return Page(_showable(stored[:limit]), stored[limit - 1][0] if len(stored) > limit else None)
+    shown, next_page = stored[:limit], stored[limit - 1][0] if len(stored) > limit else None
+    gaps: Sequence[Gap] = ()
+    if (damage.damaged or damage.cut) and (span := _span(shown, active)):
+        first, last = after + 1 if after else span[0], next_page or span[1]
+        gaps = gaps_among(log.store, damage, [row[0] for row in shown], first, last)
+    return Page(_showable(shown, damage), next_page, gaps)
+
+
+def _span(stored: Sequence[StoredRow], active: tuple[datetime, datetime] | None) -> tuple[int, int] | None:
+    """The numbers between which a conversation's lost rows would lie. Looking at it does not extend that."""
+    own = [row[0] for row in stored if not str(row[2]).endswith("_viewed")]
+    ends = [own[0] - 1, own[-1] + 1] if own else []
+    if active:
+        numbers = AuditRow.objects.values_list("seq", flat=True)
+        before = numbers.filter(at__lt=time_text(active[0])).order_by("-at", "-seq").first()
+        later = numbers.filter(at__gt=time_text(active[1])).order_by("at", "seq").first()
+        ends += [(before or 0) + 1, later or END]
+    return (min(ends), max(ends)) if ends else None
+
+
+def activity_gaps(matching: QuerySet[AuditRow], listed: Sequence[int]) -> list[Gap]:
+    """The gaps in one page of `activity`, down to where the next page begins."""
+    damage = known_damage()
+    if not (damage.damaged or damage.cut):
+        return []
+    seqs, numbers = sorted(listed), matching.order_by("-seq").values_list("seq", flat=True)
+    older = numbers.filter(seq__lt=seqs[0]).first() if seqs else None
+    last = seqs[-1] if seqs and numbers.filter(seq__gt=seqs[-1]).exists() else END
+    return gaps_among(OrmAuditStore(), damage, seqs, (older or 0) + 1, last)
 
 
 def activity(
@@ -68,9 +104,9 @@ def activity(
         rows = rows.filter(type=type)
     if about:
         matches = Q(seq=int(about) if about.isdecimal() and len(about) < 19 else 0)
-        if conversation := log.id_of("conversation", about):
+        if conversation := _id_in_any_case("conversation", about):
             matches |= Q(conversation=conversation)
-        if customer := log.id_of("customer", about):
+        if customer := _id_in_any_case("customer", about):
             theirs = AuditRow.objects.filter(customer=customer).values_list("conversation", flat=True)
             matches |= Q(customer=customer) | Q(conversation__in=set(theirs.distinct()) - {""})
         # A subquery, or the index on the type would be preferred to these far narrower ones.
@@ -83,6 +119,13 @@ def activity(
         last = within.order_by("-at")[:_EDGE].aggregate(at_edge=Max("seq"))["at_edge"] if until else 2**62
         rows = rows.filter(period, seq__range=(first or 0, last or 0))
     return rows
+
+
+def _id_in_any_case(kind: Kind, name: str) -> str | None:
+    """As typed or else in lower or upper case, each of which is one look in an index."""
+    log = server_log()
+    ids = (log.id_of(kind, spelling) for spelling in dict.fromkeys([name, name.lower(), name.upper()]))
+    return next(filter(None, ids), None)
 
 
 def rows_numbered(seqs: Sequence[int]) -> list[Row]:
@@ -105,14 +148,6 @@ def types() -> list[str]:
 def epochs() -> list[Row]:
     """The rows by which breaks were acknowledged, newest first."""
     return _showable(OrmAuditStore().read(0, 200, ("type", EPOCH_OPENED), newest_first=True))
-
-
-def known_damaged(seq: int) -> bool:
-    """Whether an acknowledged break lists this row."""
-    try:
-        return latest_epoch(OrmAuditStore()).damaged.covers(seq, seq)
-    except FaultError:  # the list itself is damaged, which the badge reports
-        return False
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,10 +173,23 @@ def checkpoints(per_epoch: int = 10) -> list[KeptCheckpoint]:
     return kept
 
 
-def _showable(stored: Sequence[StoredRow]) -> list[Row]:
+def _showable(stored: Sequence[StoredRow], damage: Epoch | None = None) -> list[Row]:
     """The log keeps NUL and lone surrogates as they came, but no page can be sent with them in it."""
-    rows = server_log().decode(stored, need_key=False)
-    return [replace(row, step=replace(row.step, **_cleaned_fields(row))) for row in rows]
+    if not stored:
+        return []
+    damage = damage or known_damage()
+    return [
+        replace(
+            row,
+            step=replace(row.step, **_cleaned_fields(row)),
+            damage="damaged"
+            if row.seq in damage.damaged
+            else "rewritten"
+            if row.seq in damage.rewritten
+            else "",
+        )
+        for row in server_log().decode(stored, need_key=False)
+    ]
 
 
 def _cleaned_fields(row: Row) -> dict[str, Any]:

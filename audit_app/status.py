@@ -9,6 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from audit_app.engine.findings import Fault
+from audit_app.engine.rows import BREAK_DETECTED
 from audit_app.models import AuditRow, ChainState
 from audit_app.services import record_action
 
@@ -38,6 +39,11 @@ class ChainStatus:
     public_key: str
     fault: Fault | None
     broken_at: datetime | None
+    #: All the damage that has not been acknowledged. Until `surveyed_at` is set, only the first fault.
+    faults: tuple[Fault, ...] = ()
+    #: Names that list, for acknowledging it. Empty until the list is complete.
+    fingerprint: str = ""
+    surveyed_at: datetime | None = None
 
     @property
     def intact(self) -> bool:
@@ -46,6 +52,12 @@ class ChainStatus:
 
 def stored_state() -> ChainState:
     return ChainState.objects.filter(pk=1).first() or ChainState()
+
+
+def listed_faults(state: ChainState) -> tuple[Fault, ...]:
+    if not state.fault:
+        return ()
+    return tuple(Fault(**fault) for fault in (state.damage["faults"] if state.damage else [state.fault]))
 
 
 def last_row() -> int:
@@ -83,6 +95,9 @@ def chain_status(now: datetime | None = None) -> ChainStatus:
         public_key=state.public_key,
         fault=fault,
         broken_at=state.broken_at,
+        faults=listed_faults(state) or ((fault,) if fault else ()),
+        fingerprint=state.damage["fingerprint"] if fault and state.damage else "",
+        surveyed_at=state.surveyed_at if fault and state.damage else None,
     )
 
 
@@ -106,6 +121,6 @@ def mark_broken(fault: Fault, *, seen: ChainState, now: datetime) -> None:
     ChainState.objects.get_or_create(pk=1)
     current = ChainState.objects.filter(pk=1, epoch=seen.epoch, broken_at=None)
     # Red is committed by itself first, since a log in this state may refuse the row.
-    if current.update(fault=asdict(fault), broken_at=now, sweep=None):
+    if current.update(fault=asdict(fault), broken_at=now, sweep=None, damage=None, surveyed_at=None):
         labels: dict[str, str | int] = {"code": fault.code, "row": fault.row}
-        record_action("break_detected", actor="system", data={"message": fault.message}, labels=labels)
+        record_action(BREAK_DETECTED, actor="system", data={"message": fault.message}, labels=labels)

@@ -1,4 +1,4 @@
-"""What the server's background loop calls. Every replica may: each step is short, and safe to run at once."""
+"""What the server's background loop calls. Every replica may: the steps are safe to run at once."""
 
 import logging
 from datetime import datetime, timedelta
@@ -9,14 +9,15 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import connection
 from django.utils import timezone
 
-from audit_app import chain, proof
+from audit_app import chain, damage, proof
+from audit_app.engine.deadline import SinkTimeoutError
 from audit_app.engine.findings import Fault
 from audit_app.engine.log import AuditLog
 from audit_app.engine.notary import BrokenLogError
 from audit_app.engine.rows import AuditError
 from audit_app.engine.verifier import Cursor
 from audit_app.models import ChainState
-from audit_app.status import mark_broken, stored_state
+from audit_app.status import last_row, mark_broken, stored_state
 from zolva_base.sealing import DataKeyError, encrypting
 
 logger = logging.getLogger(__name__)
@@ -27,6 +28,8 @@ SWEEP_ROWS_PER_TICK = 10_000
 CHECKPOINT_EVERY = timedelta(minutes=1)
 #: However many replicas tick, slices of a full verification are this far apart.
 SWEEP_PACE = timedelta(seconds=2)
+#: A log that another process has kept from being signed for this long shows on the badge.
+_SIGNING_OVERDUE = timedelta(minutes=5)
 _QUIET_CHECK_EVERY = timedelta(seconds=15)
 
 
@@ -55,27 +58,55 @@ def start(now: datetime | None = None) -> None:
             proof.sign(_log(), now, NEW_ROWS_PER_TICK)
     except BrokenLogError as error:
         logger.error("The audit log is not being signed: %s", error)
+    except SinkTimeoutError as error:
+        ChainState.objects.filter(pk=1).update(signing_trouble=_trouble(error))
     except (AuditError, DataKeyError) as error:
         raise ImproperlyConfigured(str(error)) from error
     ChainState.objects.filter(pk=1, broken_at=None, sweep__isnull=True).update(sweep=Cursor().as_json())
-    tick(now)
+    short_tick(now)
 
 
 def tick(now: datetime | None = None) -> None:
-    """Verify the new rows, sign them once a minute, and take one slice of the full verification."""
+    """Check and sign the log or, once it is broken, list its damage. That reads every row, now and then."""
     now = now or timezone.now()
+    _check_and_sign(now)
+    _list_damage_if_due(now)
+
+
+def short_tick(now: datetime | None = None) -> None:
+    """For a caller that someone waits for. It leaves listing a large log's damage to the next `tick`."""
+    now = now or timezone.now()
+    _check_and_sign(now)
+    if last_row() <= SWEEP_ROWS_PER_TICK:
+        _list_damage_if_due(now)
+
+
+def _check_and_sign(now: datetime) -> None:
+    """Verify the new rows, sign them once a minute, and take one slice of the full verification."""
     state = ChainState.objects.get_or_create(pk=1)[0]
     if state.fault or (rows := _follow(state, now)) is None:
         return
-    if state.signed_at is None or (rows > state.signed_rows and now - state.signed_at >= CHECKPOINT_EVERY):
-        _sign(now)
+    due = state.signed_at is None or (rows > state.signed_rows and now - state.signed_at >= CHECKPOINT_EVERY)
+    if due or state.signing_trouble:
+        _sign(state, now, wait_seconds=0)
     sweep(now)
+
+
+def _list_damage_if_due(now: datetime) -> None:
+    state = stored_state()
+    if not state.fault or (state.surveyed_at and now - state.surveyed_at < sweep_interval(last_row())):
+        return
+    if ChainState.objects.filter(pk=1, surveyed_at=state.surveyed_at).update(surveyed_at=now):
+        try:
+            damage.list_damage(_log(), state, now)
+        except Exception as error:  # a bank's own sink may raise anything
+            _trouble(error)
 
 
 def shutdown() -> None:
     """Sign the last rows. Call it once no turn is running."""
     if not stored_state().fault:
-        _sign(timezone.now())
+        _sign(stored_state(), timezone.now(), wait_seconds=chain.SINK_SECONDS)
     _log_in.cache_clear()
 
 
@@ -127,12 +158,16 @@ def _follow(state: ChainState, now: datetime) -> int | None:
     return None if fault else rows
 
 
-def _sign(now: datetime) -> None:
+def _sign(state: ChainState, now: datetime, *, wait_seconds: float) -> None:
     try:
-        with proof.signing_lock():
+        with proof.signing_lock(wait_seconds):
             proof.sign(_log(), now, NEW_ROWS_PER_TICK)
     except BrokenLogError:
         return  # the status says so already, or will at the next tick
+    except proof.SignerBusyError as error:
+        if state.signed_at and now - state.signed_at >= _SIGNING_OVERDUE and not state.signing_trouble:
+            # The other signer clears this as it finishes, unless it has finished already.
+            ChainState.objects.filter(pk=1, signed_at=state.signed_at).update(signing_trouble=str(error))
     except Exception as error:
         ChainState.objects.filter(pk=1).update(signing_trouble=_trouble(error))
 

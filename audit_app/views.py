@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from audit_app import proof, selectors, upkeep
+from audit_app.damage import known_damage
 from audit_app.engine.rows import AuditError
 from audit_app.forms import AcknowledgeForm, ActivityFilter
 from audit_app.models import AuditName
@@ -44,8 +45,10 @@ def activity(request: HttpRequest) -> HttpResponse:
             about=asked["q"],
         )
         page = paginate(request, rows, ordering=("-seq",))
-        told = [(row, sentence(row)) for row in selectors.rows_numbered([row.seq for row in page])]
-        context |= {"page": page, "rows": told, "filtered": any(asked.values())}
+        numbers = [row.seq for row in page]
+        told = [(row, sentence(row)) for row in selectors.rows_numbered(numbers)]
+        gaps = selectors.activity_gaps(rows, numbers)[::-1]
+        context |= {"page": page, "rows": told, "gaps": gaps, "filtered": any(asked.values())}
     return render(request, "audit_app/activity.html", context)
 
 
@@ -53,7 +56,9 @@ def activity(request: HttpRequest) -> HttpResponse:
 def row(request: HttpRequest, seq: int) -> HttpResponse:
     found = next(iter(selectors.rows_numbered([seq])), None) if seq < 2**63 else None
     if found is None:
-        raise Http404
+        if seq not in known_damage().damaged:
+            raise Http404
+        return render(request, "audit_app/missing_row.html", {"seq": seq}, status=404)
     if found.step.session_id or found.step.customer_ref:
         named = found.header.conversation if found.step.session_id else found.header.customer
         record_action(
@@ -68,7 +73,6 @@ def row(request: HttpRequest, seq: int) -> HttpResponse:
         "row": found,
         "sentence": sentence(found),
         "who": who(found),
-        "damaged": selectors.known_damaged(seq),
         "type": type_label(found.step.type),
         "labels": [(type_label(name), value) for name, value in found.step.labels.items() if value != ""],
         "chain": chain_status(),
@@ -81,7 +85,11 @@ def integrity(request: HttpRequest) -> HttpResponse:
     form = AcknowledgeForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
         try:
-            opened = proof.acknowledge_break(reason=form.cleaned_data["reason"], actor=actor_of(request))
+            opened = proof.acknowledge_break(
+                reason=form.cleaned_data["reason"],
+                actor=actor_of(request),
+                fingerprint=request.POST.get("fingerprint"),
+            )
         except AuditError as error:
             messages.error(request, str(error))
         else:
@@ -99,10 +107,10 @@ def integrity(request: HttpRequest) -> HttpResponse:
 @require_POST
 def verify(request: HttpRequest) -> HttpResponse:
     proof.request_verification(actor=actor_of(request))
-    upkeep.tick()  # enough for a small log; the background loop carries on with a large one
+    upkeep.short_tick()  # enough for a small log; the background loop carries on with a large one
     chain = chain_status()
     if chain.state == "green" and chain.verifying_row is None:
         messages.success(request, _("Every row was verified, and the log is intact."))
-    elif chain.state == "green":
+    elif chain.state == "green" or (chain.state == "red" and chain.surveyed_at is None):
         messages.info(request, _("Verification has begun, and carries on in the background."))
     return redirect("audit:integrity")

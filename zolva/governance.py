@@ -9,7 +9,9 @@ from agents_app.releases.selectors import live_publication, workspace_of
 from audit_app.deployment import AgentFacts, Deployment, EvalFacts
 from audit_app.engine.evidence.contents import ReleaseEvidence
 from audit_app.engine.rows import parse_header
+from audit_app.engine.verifier import acknowledged_damage
 from audit_app.models import AuditRow
+from audit_app.stores import OrmAuditStore
 from evals_app.engine.suite import load_suite
 from evals_app.models import Run
 from guardrails_app.engine.rule import SECTIONS
@@ -66,7 +68,8 @@ def release_evidence(release: str) -> ReleaseEvidence | None:
         for each in found["publications"]
     ]
     rows = AuditRow.objects.filter(type__in=_VOUCHING, header__contains=release).values_list("seq", "header")
-    vouching = [seq for seq, header in rows if parse_header(header).release == release]
+    damaged = acknowledged_damage(OrmAuditStore()).damaged
+    vouching = [seq for seq, header in rows if seq not in damaged and parse_header(header).release == release]
     return ReleaseEvidence(found["manifest"], found["files"], publications, vouching)
 
 
@@ -74,7 +77,9 @@ def _describe(live: Publication) -> tuple[tuple[AgentFacts, ...], int | None]:
     """Reads the files alone, so it needs no secret and none of the bank's code. They never change."""
     if live.release_id not in _described:
         config = load_workspace_config(workspace_of(live.release), Problems())
-        tested = {cohort.spec.agent for cohort in load_suite(config.workspace, Problems()).cohorts}
+        tested = {
+            cohort.spec.agent for cohort in load_suite(config.workspace, Problems(), config.agents).cohorts
+        }
         agents = tuple(
             AgentFacts(
                 name, bool(agent.messages.ai_disclosure), _rules(config, agent.guardrails), name in tested

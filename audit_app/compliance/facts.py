@@ -8,8 +8,11 @@ from django.db.models import QuerySet
 
 from audit_app.chain import server_log
 from audit_app.deployment import Deployment
+from audit_app.engine.ranges import Ranges
 from audit_app.engine.rows import AuditError, Header, parse_header, time_text
+from audit_app.engine.verifier import Epoch, acknowledged_damage
 from audit_app.models import AuditRow
+from audit_app.stores import OrmAuditStore
 
 #: Replies are judged on this many of the latest, so that the report is as quick on a large log.
 SAMPLE = 1000
@@ -34,14 +37,26 @@ class Facts:
         rows = self._rows.filter(type=type)
         if by_staff:
             rows = rows.exclude(actor__in=["", server_log().id_of("actor", "system") or ""])
-        return rows.count()
+        if not self._left_out:
+            return rows.count()
+        return sum(seq not in self._left_out for seq in rows.values_list("seq", flat=True))
+
+    @cached_property
+    def damage(self) -> Epoch:
+        return acknowledged_damage(OrmAuditStore())
+
+    @cached_property
+    def _left_out(self) -> Ranges:
+        return self.damage.left_out()
 
     @cached_property
     def sent(self) -> list[Header]:
         """The latest messages to customers, less the drafts that were blocked."""
-        texts = self._rows.filter(type="response").order_by("-seq").values_list("header", flat=True)
+        texts = self._rows.filter(type="response").order_by("-seq").values_list("seq", "header")
         headers = []
-        for text in texts[:SAMPLE]:
+        for seq, text in texts[:SAMPLE]:
+            if seq in self._left_out:
+                continue
             try:
                 headers.append(parse_header(text))
             except AuditError:
@@ -56,5 +71,6 @@ class Facts:
     def _rows(self) -> QuerySet[AuditRow]:
         """From the period's first row on. By number, so that counting reads an index and no row."""
         period = AuditRow.objects.filter(at__gte=time_text(self.since)).order_by("at", "seq")
-        first = period.values_list("seq", flat=True).first()
+        earliest = period.values_list("seq", flat=True)[:SAMPLE]
+        first = next((seq for seq in earliest if seq not in self._left_out), min(earliest, default=None))
         return AuditRow.objects.none() if first is None else AuditRow.objects.filter(seq__gte=first)

@@ -58,6 +58,8 @@ def log_intact(facts: Facts) -> Finding:
     detail = _("The log verifies, with %s rows under a signed checkpoint.") % f"{facts.signed_rows:,}"
     if facts.epoch > 1:
         detail += " " + _("Acknowledged breaks on record: %d.") % (facts.epoch - 1)
+    if left_out := facts.damage.rows_left_out:
+        detail += " " + _("%s damaged or missing row(s) are left out of this report.") % f"{left_out:,}"
     return Finding("evidence", detail)
 
 
@@ -115,6 +117,7 @@ def people_take_over(facts: Facts, live: Deployment) -> Finding:
 
 def actions_approved(facts: Facts) -> Finding:
     asked, decided = facts.count("approval_request"), facts.count("approval_decision", by_staff=True)
+    asked += facts.count("approval_reopened")
     detail = _("Tool calls put to a person: %(asked)s. Decided by one: %(decided)s.")
     return _judged(decided, detail % {"asked": f"{asked:,}", "decided": f"{decided:,}"})
 

@@ -93,6 +93,8 @@ class Report:
     days: int
     release: int | None
     findings: tuple[tuple[Control, Finding], ...]
+    #: Audit rows that are on record as damaged or missing, which no finding rests on.
+    rows_left_out: int = 0
 
     def having(self, status: str) -> list[str]:
         return [control.id for control, finding in self.findings if finding.status == status]
@@ -104,6 +106,7 @@ class Report:
             "at": self.at,
             "days": self.days,
             "release": self.release,
+            "rows_left_out": self.rows_left_out,
             "references_as_of": ref.AS_OF,
             "counts": {status: len(self.having(status)) for status in STATUSES},
             "controls": [
@@ -139,6 +142,7 @@ def compile_report(
         facts = Facts(now, days, live, chain.intact, chain.detail, chain.signed_rows, chain.epoch)
     else:
         signed = verified.signed_rows or 0
-        facts = Facts(now, days, live, bool(verified), verified.summary(), signed, verified.epoch)
+        verdict = verified.summary().partition("\n")[0]
+        facts = Facts(now, days, live, bool(verified), verdict, signed, verified.epoch)
     findings = tuple((control, control.judge(facts)) for control in CONTROLS)
-    return Report(now, days, live.release if live else None, findings)
+    return Report(now, days, live.release if live else None, findings, facts.damage.rows_left_out)

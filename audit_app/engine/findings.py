@@ -5,6 +5,11 @@ from typing import Any
 
 #: These say that the log could not be checked. Every other code says that it was changed.
 INCONCLUSIVE = frozenset({"unreadable", "data_key"})
+#: These name the damaged rows themselves. Other codes name a stretch in which damage lies.
+ROW_FAULTS = frozenset(
+    {"row_missing", "row_edited", "row_moved", "link_broken", "column_edited"}
+    | {"payload_missing", "payload_edited", "name_edited"}
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +24,16 @@ class Fault:
     @property
     def conclusive(self) -> bool:
         return self.code not in INCONCLUSIVE
+
+    @property
+    def names_stored_row(self) -> bool:
+        """Whether `row` is there to be looked at."""
+        return self.row > 0 and self.code in {*ROW_FAULTS, "changed_again"} - {"row_missing"}
+
+    @property
+    def end(self) -> int:
+        """The last row that it is about."""
+        return self.last or self.row
 
 
 class FaultError(Exception):
@@ -41,13 +56,20 @@ class Verification:
     epoch: int = 1
     #: Ranges of rows that an admin acknowledged as damaged when this epoch was opened.
     damaged: tuple[tuple[int, int], ...] = ()
+    #: After a break: all the damage that has not been acknowledged.
+    faults: tuple[Fault, ...] = ()
+    #: Names that list, for acknowledging it and nothing else.
+    fingerprint: str = ""
 
     def __bool__(self) -> bool:
         return self.fault is None
 
     def summary(self) -> str:
         if self.fault:
-            return f"{'BROKEN' if self.fault.conclusive else 'NOT VERIFIED'}: {self.fault.message}"
+            verdict = f"{'BROKEN' if self.fault.conclusive else 'NOT VERIFIED'}: {self.fault.message}"
+            if self.faults in ((), (self.fault,)):
+                return verdict
+            return "\n- ".join([f"{verdict}\nAll the damage found:", *(each.message for each in self.faults)])
         text = f"OK: {self.rows:,} row(s) intact"
         if self.signed_rows is None:
             text += ". No checkpoint was checked, so a cut tail or a full rewrite would not show."

@@ -1,14 +1,15 @@
 """Checks a batch of rows against their hashes, columns, payloads, names and each other."""
 
-from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from hashlib import sha256
 
 from audit_app.engine.findings import Fault, FaultError
+from audit_app.engine.ranges import Ranges
 from audit_app.engine.rows import (
     ERASURE,
     SALT_LENGTH,
+    StoredName,
     StoredRow,
     header_of,
     header_start,
@@ -23,16 +24,14 @@ from zolva_base.sealing import ENCRYPTED, DamagedValueError, DataKeyError, unsea
 BATCH = 512
 
 
-class Ranges:
-    """Ascending `[first, last]` pairs that do not overlap."""
-
-    def __init__(self, pairs: Iterable[Sequence[int]] = ()) -> None:
-        self.pairs = tuple((int(first), int(last)) for first, last in pairs)
-        self._firsts = [first for first, _ in self.pairs]
-
-    def covers(self, first: int, last: int) -> bool:
-        at = bisect_right(self._firsts, first) - 1
-        return at >= 0 and last <= self.pairs[at][1]
+def has_intact_header(row: StoredRow) -> bool:
+    """Whether its header matches its own hash and its columns. Its content may still be damaged."""
+    header = str(row[6])
+    opening = f'{{"v":1,"seq":{row[0]},"prev":"'
+    link, _, commitment = header[len(opening) : len(opening) + 141].partition('","payload":"')
+    return leaf_hash(header).hex() == row[7] and header.startswith(
+        header_start(row[0], link, commitment, *row[1:6])
+    )
 
 
 class Inspector:
@@ -60,6 +59,19 @@ class Inspector:
             prev = stored_hash
         return leaves, sorted(faults + self._check_names(rows), key=lambda fault: fault.row)
 
+    def erasure_of_row(self, row: StoredRow) -> int:
+        """The row that records the erasure of this one's content, or 0 if there is none."""
+        erasure = tombstone_target(row[8]) or 0
+        return erasure if erasure > row[0] and row[0] in self._erasure(erasure)[0] else 0
+
+    def erasure_of_name(self, stored: StoredName) -> int:
+        """The row that records the erasure of this name, or 0 if there is none."""
+        id, salt, name = stored
+        if salt != "" or not isinstance(name, str) or not name.endswith(f":{id}"):
+            return 0
+        erasure = tombstone_target(name.removesuffix(f":{id}"))
+        return erasure if erasure and id in self._erasure(erasure)[1] else 0
+
     def _diagnose(self, row: StoredRow, leaf: bytes, prev: str | None) -> Fault | None:
         seq, header, payload = row[0], row[6], row[8]
 
@@ -80,7 +92,7 @@ class Inspector:
         if not header.startswith(header_start(seq, link, commitment, *row[1:6])):
             return fault("column_edited", "was edited: a column no longer matches its header")
         if erasure := tombstone_target(payload):
-            if erasure > seq and self._erasure(erasure)[0].covers(seq, seq):
+            if self.erasure_of_row(row):
                 return None
             return fault(
                 "payload_missing", f"has lost its content, and row {erasure} records no such erasure"
@@ -103,12 +115,9 @@ class Inspector:
         # Any other id is a damaged column, which has been reported as that.
         asked = [id for id in ids if isinstance(id, str) and id.isalnum()]
         for id, salt, name in self._store.read_names("id", asked):
-            if name_id(salt, name) == id and len(salt) == SALT_LENGTH:
+            intact = name_id(salt, name) == id and len(salt) == SALT_LENGTH
+            if intact or self.erasure_of_name((id, salt, name)):
                 ids.discard(id)
-            elif salt == "" and isinstance(name, str) and name.endswith(f":{id}"):
-                erasure = tombstone_target(name.removesuffix(f":{id}"))
-                if erasure and id in self._erasure(erasure)[1]:
-                    ids.discard(id)
         if not ids:
             return []
         message = "Row {} was edited: a name that it refers to was changed or removed."

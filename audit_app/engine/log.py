@@ -14,8 +14,8 @@ from audit_app.engine import writing
 from audit_app.engine.findings import Fault, Verification
 from audit_app.engine.notary import BrokenLogError, Notary
 from audit_app.engine.notes import Checkpoint, KeyFile, PublicKey, SigningKey
+from audit_app.engine.reasons import without_names
 from audit_app.engine.rows import (
-    EPOCH_OPENED,
     ERASURE,
     AuditError,
     Header,
@@ -31,6 +31,7 @@ from audit_app.engine.sinks import CheckpointSink, InMemorySink, RollingFolderSi
 from audit_app.engine.sqlite import SqliteAuditStore
 from audit_app.engine.steps import Step
 from audit_app.engine.stores import AuditStore, InMemoryAuditStore, Where, head, stream
+from audit_app.engine.survey import with_all_damage
 from audit_app.engine.verifier import Cursor, Verifier
 
 logger = logging.getLogger(__name__)
@@ -77,6 +78,8 @@ class AuditLog:
         self._verified = Cursor()
         self._begun = False
         self._broken: Fault | None = None
+        #: The fingerprint of the damage that `verify` last listed.
+        self._listed: str | None = None
 
     # Writing
 
@@ -115,6 +118,7 @@ class AuditLog:
         """Remove the content and names of a customer, of conversations or of single rows. Headers stay."""
         if not actor:
             raise AuditError("An erasure needs an actor: who asked for it.")
+        reason = without_names(self.store, reason, customer_ref, session_ids)
         step = Step(ERASURE, "", "", {"reason": reason}, actor=actor)
         with self.store.lock():
             erasure = writing.erase(self.store, customer_ref, session_ids, seqs, step)
@@ -124,22 +128,22 @@ class AuditLog:
             self.store.scrub()
         return erasure
 
-    def acknowledge(self, *, actor: str, reason: str, fault: Fault | None = None) -> Checkpoint:
-        """Accept a break and open a new epoch. `fault` is one seen earlier, perhaps since undone."""
-        if not actor or not reason.strip():
-            raise AuditError("Acknowledging a break needs an actor and a reason.")
+    def acknowledge(
+        self, *, actor: str, reason: str, fault: Fault | None = None, fingerprint: str | None = None
+    ) -> Checkpoint:
+        """Accept a break and open a new epoch. `fault` is one seen earlier, perhaps since undone.
+
+        It raises if the damage is no longer what `fingerprint` names: by default, what `verify` last listed.
+        """
         with self._mutex:
             fault = fault or self._broken or self.verify().fault
             if fault is None:
                 raise AuditError("The log is intact, so there is no break to acknowledge.")
             if not fault.conclusive:
                 raise AuditError(fault.message)
-            opened, cursor = self.notary.survey(fault)
-            step = Step(EPOCH_OPENED, "", "", {"reason": reason, "fault": fault.message}, actor=actor)
-            with self.store.lock():
-                [header] = writing.chain(self.store, drafts_of([step], {"epoch": opened}))
-            checkpoint = self.notary.sign_epoch(cursor, header.seq)
-            self._broken = None
+            shown = self._listed if fingerprint is None else fingerprint
+            checkpoint = self.notary.acknowledge([fault], shown, actor=actor, reason=reason)
+            self._broken, self._listed = None, None
             return checkpoint
 
     def _sign(self) -> None:
@@ -161,17 +165,22 @@ class AuditLog:
     ) -> Verification:
         """Check every row or, with `incremental`, those added since this object last verified.
 
-        With `parallel`, a long log in a SQLite file is shared with a second Python process.
+        After a break, it lists all the damage. With `parallel`, a long log in a SQLite file is shared
+        with a second Python process.
         """
         if public_key is not None:
             key = PublicKey.parse(str(public_key))
-            return Verifier(self.store, self.notary.sink, key, signed=True).run(Cursor(), parallel=parallel)
+            verifier = Verifier(self.store, self.notary.sink, key, signed=True)
+            result = with_all_damage(verifier, verifier.run(Cursor(), parallel=parallel))
+            self._listed = result.fingerprint or self._listed
+            return result
         with self._mutex:
             cursor = self._verified if incremental and not self._broken else Cursor()
-            result = self.notary.verifier().run(cursor, parallel=parallel)
+            verifier = self.notary.verifier()
+            result = with_all_damage(verifier, verifier.run(cursor, parallel=parallel))
             self._verified = cursor if result else Cursor()
             if result or (result.fault and result.fault.conclusive):
-                self._broken = result.fault
+                self._broken, self._listed = result.fault, result.fingerprint or None
             return result
 
     def checkpoint(self) -> Checkpoint:

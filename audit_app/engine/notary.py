@@ -1,15 +1,18 @@
 """Signs checkpoints and proves rows. It signs only what it has verified itself."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+from audit_app.engine import writing
 from audit_app.engine.findings import Fault, FaultError, Verification
 from audit_app.engine.merkle import InMemoryNodes, NodeCache, Tree, is_included
 from audit_app.engine.notes import Checkpoint, KeyFile, PublicKey, SigningKey
-from audit_app.engine.rows import NO_HASH, AuditError, leaf_hash
+from audit_app.engine.rows import EPOCH_OPENED, NO_HASH, AuditError, drafts_of, leaf_hash
 from audit_app.engine.sinks import CheckpointSink
+from audit_app.engine.steps import Step
 from audit_app.engine.stores import AuditStore
+from audit_app.engine.survey import DamageChangedError, survey
 from audit_app.engine.verifier import MISSING_LEAF, Cursor, Verifier, latest_epoch
 
 
@@ -110,21 +113,27 @@ class Notary:
                 return proofs
         raise AuditError("The rows no longer match the checkpoint, so nothing can be proved. Verify the log.")
 
-    def survey(self, fault: Fault) -> tuple[dict[str, Any], Cursor]:
+    def acknowledge(self, seen: Sequence[Fault], shown: str | None, *, actor: str, reason: str) -> Checkpoint:
+        """Record the damage and sign a new epoch. `seen` are the faults found so far, the break first.
+
+        Raises `DamageChangedError` unless the damage is still what the fingerprint `shown` names.
+        """
+        if not actor or not reason.strip():
+            raise AuditError("Acknowledging a break needs an actor and a reason.")
+        opened, cursor = self._next_epoch(seen, shown)
+        step = Step(EPOCH_OPENED, "", "", {"reason": reason, "fault": seen[0].message}, actor=actor)
+        with self.store.lock():
+            [header] = writing.chain(self.store, drafts_of([step], {"epoch": opened}))
+        return self._sign_epoch(cursor, header.seq)
+
+    def _next_epoch(self, earlier: Sequence[Fault], shown: str | None) -> tuple[dict[str, Any], Cursor]:
         """What the row that opens the next epoch must keep for good, and a cursor at the end of the log."""
-        damaged: list[list[int]] = []
-        cursor = Cursor()
-        try:
-            for found in self.verifier().walk(cursor, iter(()), keep=self._nodes.keep_nodes):
-                if damaged and found.row <= damaged[-1][1] + 1:
-                    damaged[-1] = [
-                        min(damaged[-1][0], found.row),
-                        max(damaged[-1][1], found.last or found.row),
-                    ]
-                else:
-                    damaged.append([found.row, found.last or found.row])
-        except FaultError as error:
-            raise AuditError(error.fault.message) from error
+        found = survey(self.verifier(), earlier=earlier, shown=shown or "", keep=self._nodes.keep_nodes)
+        if not found.fingerprint:
+            raise AuditError(found.faults[-1].message)
+        if shown is not None and shown != found.fingerprint:
+            raise DamageChangedError(found)
+        fault, cursor = earlier[0], found.cursor
         try:
             in_log = latest_epoch(self.store).number
         except FaultError:
@@ -134,13 +143,14 @@ class Notary:
         cursor.epoch = max(in_log, previous) + 1
         opened = {
             "number": cursor.epoch,
-            "damaged": damaged,
-            "fault": {"code": fault.code, "row": fault.row, "last": fault.last or fault.row},
+            "damaged": found.record["damaged"],
+            "fault": {"code": fault.code, "row": fault.row, "last": fault.end},
             "previous": {"epoch": previous, "size": signed},
+            **found.record,
         }
         return opened, cursor
 
-    def sign_epoch(self, cursor: Cursor, seq: int) -> Checkpoint:
+    def _sign_epoch(self, cursor: Cursor, seq: int) -> Checkpoint:
         """Sign the first checkpoint of the surveyed epoch, which row `seq` opened."""
         with self._mutex:
             try:

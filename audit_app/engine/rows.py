@@ -17,6 +17,7 @@ from zolva_base.sealing import DamagedValueError, DataKeyError, seal, unseal
 
 ERASURE = "erasure"
 EPOCH_OPENED = "epoch_opened"
+BREAK_DETECTED = "break_detected"
 
 #: The `prev` of row 1.
 NO_HASH = "0" * 64
@@ -75,6 +76,8 @@ class Row:
     erased_by: int | None = None
     #: Why this row cannot be shown whole, though nothing erased it.
     problem: str = ""
+    #: Set on rows read for a screen, if the log's checks found that this one cannot be relied on.
+    damage: Literal["", "damaged", "rewritten"] = ""
 
     @property
     def seq(self) -> int:

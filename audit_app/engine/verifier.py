@@ -1,18 +1,20 @@
 """Walks the log in batches, holding it to its checkpoints. Memory does not grow with the log."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 from audit_app.engine.findings import Fault, FaultError, Verification
-from audit_app.engine.inspection import BATCH, Inspector, Ranges
+from audit_app.engine.inspection import BATCH, Inspector
 from audit_app.engine.lookahead import Lookahead, looking_ahead
 from audit_app.engine.merkle import Frontier, Node
 from audit_app.engine.notes import BadNoteError, Checkpoint, PublicKey
-from audit_app.engine.rows import EPOCH_OPENED, NO_HASH, AuditError, header_of
+from audit_app.engine.ranges import Ranges
+from audit_app.engine.rows import EPOCH_OPENED, NO_HASH, AuditError, StoredRow, header_of
+from audit_app.engine.seals import SealChecker, Seals
 from audit_app.engine.sinks import CheckpointSink
-from audit_app.engine.stores import START, AuditStore
+from audit_app.engine.stores import START, AuditStore, stream
 
 #: The leaf of a row whose loss was acknowledged, so that every other row keeps its place in the tree.
 MISSING_LEAF = bytes(32)
@@ -55,18 +57,75 @@ class Epoch:
     number: int = 1
     #: The row that opened it.
     seq: int = 0
+    #: Rows that were missing, or failed their own checks.
     damaged: Ranges = field(default_factory=Ranges)
+    #: Rows that passed their own checks, but were not those that had been signed.
+    rewritten: Ranges = field(default_factory=Ranges)
+    #: The first and last row of each tail that was cut off. Later rows have the same numbers.
+    cut: tuple[tuple[int, int], ...] = ()
+    #: None if the acknowledgement recorded none.
+    seals: Seals | None = None
+
+    def left_out(self) -> Ranges:
+        """The rows that no figure may count."""
+        return Ranges.merged([*self.damaged.pairs, *self.rewritten.pairs])
+
+    @property
+    def rows_left_out(self) -> int:
+        return self.left_out().count + sum(last - first + 1 for first, last in self.cut)
 
 
 def latest_epoch(store: AuditStore) -> Epoch:
     for row in store.read(0, 1, ("type", EPOCH_OPENED), newest_first=True):
-        try:
-            opened = header_of(row).extra["epoch"]
-            return Epoch(max(int(opened["number"]), 2), row[0], Ranges(opened["damaged"]))
-        except (KeyError, TypeError, ValueError, OverflowError):
-            message = f"Row {row[0]} was edited: it is marked as opening an epoch, but does not."
-            raise FaultError("row_edited", row[0], message) from None
+        return epoch_of(row)
     return Epoch()
+
+
+def acknowledged_damage(store: AuditStore) -> Epoch:
+    """For readers, which must carry on: the latest acknowledgement that can be read."""
+    try:
+        return latest_epoch(store)
+    except FaultError:  # Verification reports this.
+        return [Epoch(), *readable_epochs(store)][-1]
+
+
+def readable_epochs(store: AuditStore) -> Iterator[Epoch]:
+    for row in stream(store, where=("type", EPOCH_OPENED)):
+        with suppress(FaultError):
+            yield epoch_of(row)
+
+
+def epoch_of(row: StoredRow) -> Epoch:
+    try:
+        opened = dict(header_of(row).extra["epoch"])
+        # Without the member `cut`, only the acknowledged fault itself tells of one.
+        fault = opened.get("fault", {"code": ""})
+        cut = [(fault["row"], fault["last"])] if fault["code"] == "tail_cut" else []
+        return Epoch(
+            number=max(int(opened["number"]), 2),
+            seq=row[0],
+            damaged=Ranges(opened["damaged"]),
+            rewritten=Ranges(opened.get("rewritten", ())),
+            cut=tuple((int(first), int(last)) for first, last in opened.get("cut", cut)),
+            seals=Seals.from_json(opened["seals"]) if "seals" in opened else None,
+        )
+    except (KeyError, TypeError, ValueError, OverflowError):
+        message = f"Row {row[0]} was edited: it is marked as opening an epoch, but does not."
+        raise FaultError("row_edited", row[0], message) from None
+
+
+class Excuses:
+    """An acknowledgement excuses the damage that it recorded, for as long as that stays as it was."""
+
+    def __init__(self, store: AuditStore, epoch: Epoch) -> None:
+        self._damaged = epoch.damaged
+        self._seals = SealChecker(store, epoch.damaged, epoch.seals) if epoch.seals else None
+
+    def unexcused(self, fault: Fault) -> Iterator[Fault]:
+        if not self._damaged.covers(fault.row, fault.end):
+            yield fault
+        elif self._seals:
+            yield from self._seals.changes(fault)
 
 
 class Verifier:
@@ -105,9 +164,10 @@ class Verifier:
                 start = 0
             end = None if limit is None or moved else start + limit
             ahead = stack.enter_context(looking_ahead(self.store)) if parallel and not start else None
+            excuses = Excuses(self.store, epoch)
             for found in self.walk(cursor, self._checkpoints(cursor), end, keep, ahead):
-                if not epoch.damaged.covers(found.row, found.last or found.row):
-                    raise FaultError(found.code, found.row, found.message, found.last)
+                if new := next(excuses.unexcused(found), None):
+                    raise FaultError(new.code, new.row, new.message, new.last)
             if moved:  # yet nothing above was wrong, so the change lies past the last checkpoint
                 first = max(cursor.anchor, 0) + 1
                 message = (
@@ -115,8 +175,7 @@ class Verifier:
                 )
                 raise FaultError("rewritten", min(first, seen), message, seen)
             if self.sink and self.signed and cursor.size and not self.sink.epochs():
-                message = f"The log has rows, but its checkpoints are missing from {self.sink}."
-                raise FaultError("checkpoints_missing", 1, message, cursor.size)
+                fault = self.checkpoints_missing(cursor.size)
         except FaultError as error:
             fault = error.fault
         except AuditError as error:
@@ -132,6 +191,10 @@ class Verifier:
             epoch=epoch.number,
             damaged=epoch.damaged.pairs,
         )
+
+    def checkpoints_missing(self, rows: int) -> Fault:
+        message = f"The log has rows, but its checkpoints are missing from {self.sink}."
+        return Fault("checkpoints_missing", 1, message, rows)
 
     def epoch(self) -> Epoch:
         """The current epoch. It counts only if signed, or anyone could excuse an edit by adding a row."""
@@ -191,7 +254,8 @@ class Verifier:
             if ahead and (leaves := ahead.leaves(cursor.size, cursor.last, room)):
                 cursor.last = leaves[-1].hex()
             else:
-                leaves = yield from self._batch(cursor, room)
+                leaves, faults = self.read_batch(cursor, room)
+                yield from faults
             if not leaves and due:
                 message = (
                     f"The log ends at row {cursor.size}, but {due.size} rows were signed: "
@@ -204,29 +268,29 @@ class Verifier:
             if keep and nodes:
                 keep(nodes)
 
-    def _batch(self, cursor: Cursor, room: int) -> Generator[Fault, None, list[bytes]]:
-        first = cursor.size + 1
+    def read_batch(self, cursor: Cursor, room: int) -> tuple[list[bytes], list[Fault]]:
+        """The leaves and faults of up to `room` rows after `cursor`. The caller adds the leaves to it."""
+        first, faults = cursor.size + 1, []
         if first == 1 and (lowest := self.store.read(START, 1)) and lowest[0][0] < 1:
-            yield Fault(
-                "row_moved", 0, f"There is a row numbered {lowest[0][0]}, before the start of the log."
-            )
+            message = f"There is a row numbered {lowest[0][0]}, before the start of the log."
+            faults.append(Fault("row_moved", 0, message))
         rows = self.store.read(cursor.size, room)
         if not rows:
-            return []
+            return [], faults
         if rows[0][0] > first:
             last = rows[0][0] - 1
             which = f"Row {first} is" if first == last else f"Rows {first} to {last} are"
-            yield Fault("row_missing", first, f"{which} missing.", last)
             if last - first >= MAX_GAP:
-                raise AuditError(f"{which} missing, too many to carry on past. Restore a backup first.")
+                message = f"{which} missing, too many to carry on past. Restore a backup first."
+                raise FaultError("row_missing", first, message, last)
             cursor.last = None
-            return [MISSING_LEAF] * min(last - first + 1, room)
+            faults.append(Fault("row_missing", first, f"{which} missing.", last))
+            return [MISSING_LEAF] * min(last - first + 1, room), faults
         if rows[-1][0] != cursor.size + len(rows):
             rows = [row for seq, row in enumerate(rows, first) if row[0] == seq]  # up to the gap
-        leaves, faults = self._inspector.inspect(rows, cursor.last)
+        leaves, found = self._inspector.inspect(rows, cursor.last)
         cursor.last = rows[-1][7]
-        yield from faults
-        return leaves
+        return leaves, faults + found
 
     def _checkpoints(self, cursor: Cursor) -> Iterator[Checkpoint]:
         if self.sink:

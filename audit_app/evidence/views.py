@@ -3,6 +3,7 @@ from typing import Any
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
+from audit_app.damage import known_damage
 from audit_app.engine.rows import AuditError
 from audit_app.evidence import services
 from audit_app.forms import SubjectForm, subject_in
@@ -39,4 +40,8 @@ def download(request: HttpRequest, pack_id: int) -> HttpResponse:
 
 
 def conversation_panel(request: HttpRequest, conversation: Any) -> dict[str, Any]:
-    return {"conversation": conversation, "held": bool(held_among([conversation.session_id]))}
+    return {
+        "conversation": conversation,
+        "held": bool(held_among([conversation.session_id])),
+        "rows_left_out": known_damage().rows_left_out,
+    }

@@ -52,6 +52,9 @@ class ScorecardSerializer(serializers.Serializer[Any]):
     release = serializers.CharField(allow_null=True)
     recontact_days = serializers.IntegerField()
     rows_behind = serializers.IntegerField(help_text="Audit rows not yet counted. Usually 0.")
+    rows_left_out = serializers.IntegerField(
+        help_text="Audit rows that are on record as damaged or missing, which no figure counts."
+    )
     conversations = serializers.IntegerField()
     resolved = serializers.IntegerField()
     pending = serializers.IntegerField()

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from hashlib import sha256
 
 from django.db import transaction
 from django.db.models import Max, QuerySet
@@ -10,6 +11,7 @@ from django.utils import timezone
 from audit_app.engine.rows import header_of
 from audit_app.engine.scorecard.fold import COUNTED, VERSION, Fold
 from audit_app.engine.scorecard.tally import Tally, instant
+from audit_app.engine.verifier import acknowledged_damage
 from audit_app.models import AuditRow
 from audit_app.scorecard import tables
 from audit_app.scorecard.models import Cell, Progress, StoredRelease, StoredTally
@@ -62,12 +64,15 @@ def step() -> bool:
         again = min(progress.row, 1)
         rows = OrmAuditStore().read(progress.row - again, ROWS_PER_STEP + again)
         same_log = not again or (rows and (rows[0][0], str(rows[0][7])) == (progress.row, progress.hash))
-        if not same_log or (again and progress.version != VERSION):
+        left_out = acknowledged_damage(OrmAuditStore()).left_out()
+        digest = sha256(repr(left_out.pairs).encode()).hexdigest() if left_out else ""
+        if not same_log or (again and (progress.version, progress.left_out) != (VERSION, digest)):
             _clear(progress)
             return True
         if not (rows := rows[again:]):
             return False
-        headers = [header_of(row) for row in rows if row[2] in COUNTED or row[2] == "release_published"]
+        counted = (row for row in rows if row[2] in COUNTED or row[2] == "release_published")
+        headers = [header_of(row) for row in counted if row[0] not in left_out]
         stored: dict[int, tables.Stored] = {}
         sessions = {header.conversation for header in headers} | {""}
         fold = Fold(_load(StoredTally.objects.filter(session__in=sessions), stored))
@@ -82,7 +87,8 @@ def step() -> bool:
             changes.save()
             StoredRelease.objects.bulk_create(StoredRelease(**release._asdict()) for release in fold.releases)
 
-        saved = _commit(progress, save, row=rows[-1][0], hash=str(rows[-1][7]), version=VERSION)
+        last = rows[-1]
+        saved = _commit(progress, save, row=last[0], hash=str(last[7]), version=VERSION, left_out=digest)
         return not saved or len(rows) == ROWS_PER_STEP
 
 

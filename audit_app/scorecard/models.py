@@ -78,6 +78,8 @@ class Progress(models.Model):
     row = models.BigIntegerField(default=0)
     #: That row's hash. Another hash there means that the log is no longer the one that was counted.
     hash = models.TextField(default="")
+    #: A digest of the damaged rows that were left out. When more are acknowledged, the log is counted again.
+    left_out = models.TextField(default="", db_default="")
 
     class Meta:
         db_table = "scorecard_progress"

@@ -1,4 +1,4 @@
-"""Reading the scorecard from what was counted. No query here reads the log."""
+"""Reading the scorecard from what was counted. No query here scans the log."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -15,8 +15,10 @@ from audit_app.engine.scorecard.fold import Release
 from audit_app.engine.scorecard.report import Group, Scorecard, report
 from audit_app.engine.scorecard.scope import Scope, scope_of
 from audit_app.engine.scorecard.tally import DAY, Mark, Tally, instant, moment
+from audit_app.engine.verifier import acknowledged_damage
 from audit_app.scorecard import tables
 from audit_app.scorecard.models import Cell, Counted, StoredRelease, StoredTally
+from audit_app.stores import OrmAuditStore
 from zolva_base.sealing import clean_text
 
 Rows = TypeVar("Rows", bound=Counted)
@@ -56,7 +58,8 @@ def scorecard(scope: Scope, rows_behind: int = 0, *, trend: bool = True) -> Scor
     fixes = [seconds for (seconds,) in tables.fetch(fixed, "fixed_after")]
     latest = StoredTally.objects.order_by("-pk").values_list("state", flat=True).first()
     days = tables.decode(latest).days if latest else None
-    return report(scope, groups, fixes, releases(), days, rows_behind, trend=trend)
+    left_out = acknowledged_damage(OrmAuditStore()).rows_left_out
+    return report(scope, groups, fixes, releases(), days, rows_behind, trend=trend, rows_left_out=left_out)
 
 
 def conversations(scope: Scope, having: Having) -> QuerySet[StoredTally]:

@@ -16,6 +16,7 @@ from audit_app.engine.scorecard.figures import FIGURES
 from audit_app.scorecard import keeping, selectors, wording
 from audit_app.scorecard.forms import DEFAULT_PERIOD, ScorecardFilter, channel_words
 from audit_app.services import record_action
+from audit_app.status import stored_state
 from zolva_base.access import actor_of, requires
 from zolva_base.charts import Chart, Marker, Series, line_chart
 from zolva_base.paging import paginate
@@ -39,6 +40,7 @@ _CSV_HEADER = [
     "count",
     "sample",
     "labelled",
+    "rows_left_out",
 ]
 
 
@@ -58,6 +60,7 @@ def index(request: HttpRequest) -> HttpResponse:
         "form": form,
         "query": query,
         "card": card,
+        "log_broken": bool(stored_state().fault),
         "figures": figures,
         "sarr_chart": _sarr_chart(card),
         "sections": [
@@ -100,6 +103,7 @@ def conversations(request: HttpRequest) -> HttpResponse:
         context |= {
             "query": _query(form),
             "card": card,
+            "log_broken": bool(stored_state().fault),
             "figure": _figure(name, card.figures[name], _query(form)),
             "page": page,
             "rows": [_listed(row) for row in selectors.named(page.items, form.scope.now)],
@@ -125,6 +129,7 @@ def card_context(request: HttpRequest) -> dict[str, Any]:
     card = selectors.scorecard(selectors.scope(since=DEFAULT_PERIOD), behind)
     return {
         "card": card,
+        "log_broken": bool(stored_state().fault),
         "sarr": _figure("sarr", card.figures["sarr"], ""),
         "sarr_chart": _sarr_chart(card),
     }
@@ -194,5 +199,5 @@ def _csv_rows(card: Scorecard) -> Iterator[list[object]]:
     for span, figures in spans:
         for name, figure in figures.items():
             value = "no data" if figure.value is None else figure.value
-            sizes = figure.count, figure.sample, figure.labelled
+            sizes = figure.count, figure.sample, figure.labelled, card.rows_left_out
             yield [*span, scope.agent, scope.channel, scope.release, name, figure.unit, value, *sizes]

@@ -222,3 +222,9 @@ def test_a_command_starts_without_the_libraries_that_only_requests_need(tmp_path
     environment = {**os.environ, "ZOLVA_DATA_DIR": str(tmp_path), "DATABASE_URL": ""}
     started = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, check=True)
     assert not {b"rest_framework.fields", b"drf_spectacular.openapi"} & set(started.stdout.split())
+
+
+def test_the_activity_search_ignores_letter_case_and_names_a_reversed_period(started, client_as):
+    auditor = client_as("auditor")
+    assert [row.seq for row, _ in auditor.get("/audit/?q=C2").context["rows"]] == [6, 5, 4]
+    assert "Swap the two dates" in auditor.get("/audit/?since=2026-02-01&until=2026-01-01").text

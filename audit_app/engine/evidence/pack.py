@@ -11,6 +11,7 @@ from typing import Any
 from audit_app.engine.evidence import verify
 from audit_app.engine.evidence.contents import Contents, rows_about
 from audit_app.engine.evidence.report import render
+from audit_app.engine.gaps import Gap, gaps_among
 from audit_app.engine.jsontext import to_json
 from audit_app.engine.log import AuditLog
 from audit_app.engine.rows import AuditError, Row, name_id, time_text
@@ -31,7 +32,7 @@ def build(log: AuditLog, contents: Contents) -> bytes:
         for name, release in contents.releases.items()
     }
     files = {
-        "report.html": render(contents, str(key.public), epoch.damaged.pairs).encode(),
+        "report.html": render(contents, str(key.public), epoch, _gaps(log, contents, epoch)).encode(),
         "rows.jsonl": "".join(lines).encode(),
         "checkpoint.note": checkpoint.note.encode(),
         "releases.json": _indented(releases),
@@ -84,6 +85,20 @@ def export_from(
     log.append([Step("evidence_exported", session_id or "", "", customer_ref=customer_ref, actor=actor)])
     write(archive)
     return contents
+
+
+def _gaps(log: AuditLog, contents: Contents, epoch: Epoch) -> dict[str, list[Gap]]:
+    """By conversation: the gaps among its rows, and those right before and after them."""
+    numbers: dict[str, list[int]] = {}
+    for row in contents.rows:
+        numbers.setdefault(row.step.session_id, []).append(row.seq)
+    return {
+        session: gaps_among(
+            log.store, epoch, seqs, seqs[0] - 1, seqs[-1] + 1, log.id_of("conversation", session)
+        )
+        for session, seqs in numbers.items()
+        if session and epoch.number > 1
+    }
 
 
 def _supporting_rows(log: AuditLog, contents: Contents, epoch: Epoch) -> dict[int, Row]:

@@ -7,9 +7,11 @@ from html import escape
 from typing import Any
 
 from audit_app.engine.evidence.contents import Contents, ReleaseEvidence
+from audit_app.engine.gaps import Gap
 from audit_app.engine.jsontext import to_json
 from audit_app.engine.rows import Row
 from audit_app.engine.steps import Check
+from audit_app.engine.verifier import Epoch
 from zolva_base.sealing import clean_text
 
 _HEAD = """<!doctype html>
@@ -47,6 +49,7 @@ _EVENTS = {
     "handover": "Handed to a person",
     "approval_request": "A person was asked to approve",
     "approval_decision": "The approval was decided",
+    "approval_reopened": "The approved call did not start, so its approval was opened again",
     "channel": "The message passed through the channel",
     "feedback": "The reply was rated",
     "resume": "Given back to the agent",
@@ -63,20 +66,25 @@ _VERDICTS = {
 }
 
 
-def render(contents: Contents, public_key: str, damaged: Sequence[tuple[int, int]]) -> str:
+def render(contents: Contents, public_key: str, epoch: Epoch, gaps: Mapping[str, Sequence[Gap]]) -> str:
     by_session: dict[str, list[Row]] = {}
     for row in contents.rows:
         by_session.setdefault(row.step.session_id, []).append(row)
     parts = [_HEAD, *_summary(contents, public_key, len(by_session.keys() - {""}))]
-    if damaged:
-        listed = ", ".join(f"{a:,}" if a == b else f"{a:,} to {b:,}" for a, b in damaged)
+    if epoch.damaged:
+        listed = ", ".join(f"{a:,}" if a == b else f"{a:,} to {b:,}" for a, b in epoch.damaged.pairs)
         parts.append(
             '<p class="note">These rows are on record as damaged or lost, and are left out. '
             f"They may have belonged to the conversations below: {listed}.</p>"
         )
+    for first, last in epoch.cut:
+        parts.append(
+            f'<p class="note">The log was cut off after row {first - 1:,}, and {last - first + 1:,} row(s) '
+            "were lost. They may have belonged to the conversations below.</p>"
+        )
     for session, rows in sorted(by_session.items(), key=lambda item: not item[0]):
         parts.append(f"<h2>Conversation {_text(session)}</h2>" if session else "<h2>Other actions</h2>")
-        parts += ["<table>", *(_row(row, contents.releases) for row in rows), "</table>"]
+        parts += ["<table>", *_rows(rows, contents.releases, epoch, gaps.get(session, ())), "</table>"]
     for name, release in contents.releases.items():
         parts += _release(name, release)
     if contents.records:
@@ -109,7 +117,22 @@ def _summary(contents: Contents, public_key: str, conversations: int) -> Iterato
     )
 
 
-def _row(row: Row, releases: Mapping[str, ReleaseEvidence]) -> str:
+def _rows(
+    rows: Sequence[Row], releases: Mapping[str, ReleaseEvidence], epoch: Epoch, gaps: Sequence[Gap]
+) -> Iterator[str]:
+    def gaps_before(seq: int | None) -> Iterator[str]:
+        for gap in gaps:
+            if gap.before == seq:
+                note = f"{_text(gap.message)} This conversation may be incomplete here."
+                yield f'<tr><td colspan="2"><p class="note">{note}</p></td></tr>'
+
+    for row in rows:
+        yield from gaps_before(row.seq)
+        yield _row(row, releases, rewritten=row.seq in epoch.rewritten)
+    yield from gaps_before(None)
+
+
+def _row(row: Row, releases: Mapping[str, ReleaseEvidence], *, rewritten: bool) -> str:
     step, labels = row.step, row.header.labels
     title = _EVENTS.get(step.type) or _words(step.type)
     if step.type == "response":
@@ -123,6 +146,8 @@ def _row(row: Row, releases: Mapping[str, ReleaseEvidence]) -> str:
         aside += f' · release <a href="#r{name}">{name}</a>' if step.release in releases else f" · {name}"
     body = [f'<strong>{_text(title)}</strong> <span class="aside">{aside}</span>']
     data = dict(step.data) if isinstance(step.data, dict) else {"data": step.data}
+    if rewritten:
+        body.append('<p class="note">This row is among those on record as rewritten. Do not rely on it.</p>')
     if row.erased:
         body.append(f"<p>The content was erased, as row {row.erased_by} records.</p>")
     if step.type in ("user_msg", "response", "draft_dropped") and "text" in data:

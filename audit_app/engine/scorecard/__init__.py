@@ -9,6 +9,7 @@ from audit_app.engine.scorecard.report import Figure, Group, Scorecard, report
 from audit_app.engine.scorecard.scope import ScorecardError, scope_of
 from audit_app.engine.scorecard.tally import DAY, instant
 from audit_app.engine.steps import utc_now
+from audit_app.engine.verifier import acknowledged_damage
 
 __all__ = ["Figure", "Scorecard", "ScorecardError", "scorecard"]
 
@@ -33,8 +34,11 @@ def scorecard(
     if recontact_days is not None and not 1 <= recontact_days <= MAX_RECONTACT_DAYS:
         raise ScorecardError(f"recontact_days must be from 1 to {MAX_RECONTACT_DAYS}.")
     fold = Fold(recontact_days=recontact_days)
+    epoch = acknowledged_damage(log.store)
+    left_out = epoch.left_out()
     for header in log.headers():
-        fold.add(header)
+        if header.seq not in left_out:
+            fold.add(header)
     fold.link()
     scope = scope_of(
         since=since,
@@ -56,4 +60,5 @@ def scorecard(
             fixes.append(tally.fixed_after)
     groups = [Group(*key, count, tokens[key]) for key, count in counts.items()]
     latest = max(fold.tallies(), key=lambda tally: tally.id, default=None)
-    return report(scope, groups, fixes, fold.releases, latest.days if latest else recontact_days)
+    days = latest.days if latest else recontact_days
+    return report(scope, groups, fixes, fold.releases, days, rows_left_out=epoch.rows_left_out)

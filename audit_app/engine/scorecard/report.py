@@ -74,6 +74,8 @@ class Scorecard:
     trend: list[Point]
     #: Rows that the server has yet to count.
     rows_behind: int = 0
+    #: Rows of the whole log that are on record as damaged or missing. No figure counts them.
+    rows_left_out: int = 0
 
     @property
     def sarr(self) -> float | None:
@@ -103,6 +105,8 @@ class Scorecard:
             f"Conversations: {self.conversations:,} ({', '.join(asked) or 'all time'})",
             f"Re-contact window: {self.recontact_days} d",
         ]
+        if self.rows_left_out:
+            lines.append(f"Left out: {self.rows_left_out:,} damaged or missing audit row(s)")
         for group, title in GROUPS.items():
             lines += ["", title]
             for name, figure in self.figures.items():
@@ -125,6 +129,7 @@ class Scorecard:
             "release": scope.release or None,
             "recontact_days": self.recontact_days,
             "rows_behind": self.rows_behind,
+            "rows_left_out": self.rows_left_out,
             "conversations": self.conversations,
             "resolved": self.resolved,
             "pending": self.pending,
@@ -152,6 +157,7 @@ def report(
     rows_behind: int = 0,
     *,
     trend: bool = True,
+    rows_left_out: int = 0,
 ) -> Scorecard:
     return Scorecard(
         scope,
@@ -160,6 +166,7 @@ def report(
         _figures(groups, fixes),
         _trend(scope, groups, releases) if trend else [],
         rows_behind,
+        rows_left_out,
     )
 
 

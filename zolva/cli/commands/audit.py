@@ -1,6 +1,7 @@
 """`zolva audit`: verify, sign and acknowledge, on an embedded log's file or on the server's database."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -65,7 +66,7 @@ def verify(
     ] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Check every row, and name the first bad one."""
+    """Check every row, and list all the damage."""
     from audit_app.engine.findings import Fault
 
     if chain_only and (public_key is not None or checkpoints):
@@ -74,9 +75,7 @@ def verify(
         raise CommandError(f"There is no folder of checkpoints at {checkpoints}.")
     with opened(database) as log:
         if database is None and public_key is None and not (checkpoints or chain_only):
-            from audit_app.proof import verify_log
-
-            result = verify_log()
+            result = _verify_the_servers()
         else:
             result = _verify(log, public_key, checkpoints, chain_only)
     if result and not result.rows:
@@ -85,24 +84,39 @@ def verify(
         print_json(result.as_json())
     else:
         say(result.summary(), style="green" if result else "red")
+        if result.fingerprint and public_key is None and not (checkpoints or chain_only):
+            warn(f"To acknowledge this damage and no other, pass --fingerprint {result.fingerprint}")
         if result.fault and result.fault.code in ("checkpoints_missing", "key_missing"):
             warn("If they are kept elsewhere, name them with --checkpoints and --public-key.")
     if not result:
         raise typer.Exit(1)
 
 
+def _verify_the_servers() -> "Verification":
+    from audit_app.damage import note_printed
+    from audit_app.proof import verify_log
+
+    result = verify_log()
+    if result.fingerprint:
+        note_printed(result.fingerprint)
+    return result
+
+
 def _verify(log: "AuditLog", public_key: str | None, folder: Path | None, chain_only: bool) -> "Verification":
     from audit_app.engine.notes import PublicKey
     from audit_app.engine.sinks import FolderSink
+    from audit_app.engine.survey import with_all_damage
     from audit_app.engine.verifier import Cursor, Verifier
 
     if chain_only:
-        return Verifier(log.store, None, None).run(Cursor(), parallel=True)
-    if public_key is not None and os.path.isfile(public_key):
-        public_key = Path(public_key).read_text(encoding="utf-8-sig", errors="replace")
-    held_to = log.notary.public_key if public_key is None else PublicKey.parse(public_key)
-    sink = FolderSink(folder) if folder else log.notary.sink
-    return Verifier(log.store, sink, held_to, signed=True).run(Cursor(), parallel=True)
+        verifier = Verifier(log.store, None, None)
+    else:
+        if public_key is not None and os.path.isfile(public_key):
+            public_key = Path(public_key).read_text(encoding="utf-8-sig", errors="replace")
+        held_to = log.notary.public_key if public_key is None else PublicKey.parse(public_key)
+        sink = FolderSink(folder) if folder else log.notary.sink
+        verifier = Verifier(log.store, sink, held_to, signed=True)
+    return with_all_damage(verifier, verifier.run(Cursor(), parallel=True))
 
 
 def checkpoint(database: Database = None, as_json: JsonOption = False) -> None:
@@ -119,16 +133,32 @@ def checkpoint(database: Database = None, as_json: JsonOption = False) -> None:
 def acknowledge(
     reason: Annotated[str, typer.Option(help="What happened. It is kept in the log.")],
     database: Database = None,
+    fingerprint: Annotated[
+        str | None, typer.Option(help="Cover only the damage that `verify` listed with this fingerprint.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Put a break on record for good, and open a new epoch over the rows as they now stand."""
+    """List the damage, put it on record for good, and open a new epoch over the rows as they now stand."""
     with opened(database) as log:
         if database is None:
+            from audit_app.damage import last_shown
             from audit_app.proof import acknowledge_break
 
-            _print(acknowledge_break(reason=reason, actor=cli_actor()), as_json)
+            shown_before = last_shown()
+            result, open_epoch = _verify_the_servers(), acknowledge_break
         else:
-            _print(log.acknowledge(reason=reason, actor=cli_actor()), as_json)
+            shown_before = None
+            result, open_epoch = log.verify(), log.acknowledge
+        if result.fault and not result.fault.conclusive:
+            raise CommandError(result.fault.message)
+        if result.faults:
+            warn("\n- ".join(["The damage found:", *(fault.message for fault in result.faults)]))
+        if fingerprint is None and result.fingerprint and sys.stdin.isatty():
+            typer.confirm("Put this on record for good?", abort=True, err=True)
+            fingerprint = result.fingerprint
+        if fingerprint is None:
+            fingerprint = shown_before or result.fingerprint
+        _print(open_epoch(reason=reason, actor=cli_actor(), fingerprint=fingerprint), as_json)
 
 
 def _print(signed: "Checkpoint", as_json: bool) -> None:

@@ -1,0 +1,84 @@
+"""The list of a broken log's damage, as the server keeps it between walks of the whole log."""
+
+from dataclasses import asdict, replace
+from datetime import datetime
+
+from audit_app.engine.findings import ROW_FAULTS, Fault
+from audit_app.engine.log import AuditLog
+from audit_app.engine.ranges import Ranges
+from audit_app.engine.rows import BREAK_DETECTED
+from audit_app.engine.survey import Survey, survey
+from audit_app.engine.verifier import Epoch, acknowledged_damage
+from audit_app.models import ChainState
+from audit_app.status import listed_faults, shrinkage, stored_state
+from audit_app.stores import OrmAuditStore
+
+_MOST_REMEMBERED = 100
+
+
+def list_damage(log: AuditLog, state: ChainState, now: datetime) -> Survey:
+    """Walk the whole of a log whose `state` is broken, and keep the list for screens."""
+    seen = faults_seen(log, state)
+    # The fingerprint is kept while the damage is the same, so that open pages stay as they are.
+    found = survey(log.notary.verifier(), earlier=seen, shown=(state.damage or {}).get("fingerprint", ""))
+    keep_list(found, seen, state, now)
+    return found
+
+
+def keep_list(found: Survey, seen: list[Fault], state: ChainState, now: datetime) -> None:
+    damage = {
+        "faults": [asdict(fault) for fault in found.faults],
+        "fingerprint": found.fingerprint,
+        "seen": [asdict(fault) for fault in seen],
+        "last_row": [found.cursor.size, str(found.cursor.last)],
+    }
+    same_break = ChainState.objects.filter(pk=1, epoch=state.epoch, broken_at=state.broken_at)
+    same_break.update(damage=damage, surveyed_at=now)
+
+
+def faults_seen(log: AuditLog, state: ChainState) -> list[Fault]:
+    """The break, and any cut since. Nothing is signed meanwhile, so a later walk could not find those."""
+    if not state.damage:
+        first_fault = Fault(**state.fault)
+        # The row that records the break follows the last row that the log then had.
+        recorded = log.store.read(state.signed_rows, 1, ("type", BREAK_DETECTED))
+        cut = shrinkage(state, recorded[0][0] - 1) if recorded and first_fault.code in ROW_FAULTS else None
+        return [first_fault, cut] if cut else [first_fault]
+    seen = [Fault(**fault) for fault in state.damage["seen"]]
+    size, last_hash = state.damage["last_row"]
+    stored = log.store.read(size - 1, 1)
+    if not size or len(seen) >= _MOST_REMEMBERED or (stored and str(stored[0][7]) == last_hash):
+        return seen
+    first = min(log.size + 1, size)
+    message = (
+        f"The log had {size} rows at an earlier check. Row {first} onwards has since been cut or replaced."
+    )
+    return [*seen, Fault("tail_cut", first, message, size)]
+
+
+def note_printed(fingerprint: str) -> None:
+    """A command has printed this list. `zolva audit acknowledge` covers no other."""
+    ChainState.objects.filter(pk=1, broken_at__isnull=False).update(printed_fingerprint=fingerprint)
+
+
+def last_shown() -> str | None:
+    """The fingerprint of the list that a command last printed or, failing that, of the one on screen."""
+    state = stored_state()
+    return state.printed_fingerprint or (state.damage or {}).get("fingerprint") or None
+
+
+def known_damage() -> Epoch:
+    """What was acknowledged, together with what has been found since."""
+    epoch = acknowledged_damage(OrmAuditStore())
+    if not (found := listed_faults(stored_state())):
+        return epoch
+
+    def ranges(*codes: str) -> list[tuple[int, int]]:
+        return [(fault.row, fault.end) for fault in found if fault.code in codes]
+
+    return replace(
+        epoch,
+        damaged=Ranges.merged([*epoch.damaged.pairs, *ranges(*ROW_FAULTS)]),
+        rewritten=Ranges.merged([*epoch.rewritten.pairs, *ranges("rewritten")]),
+        cut=tuple(sorted({*epoch.cut, *ranges("tail_cut")})),
+    )

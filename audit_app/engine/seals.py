@@ -1,0 +1,158 @@
+"""Digests of damaged rows as they stood when acknowledged, so that a later change to them is a new break.
+
+A checkpoint covers only headers, and a damaged row's header no longer vouches for the rest of the row.
+"""
+
+import json
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from itertools import chain, islice
+from operator import attrgetter
+from typing import Any, NamedTuple, Self
+
+from audit_app.engine.findings import Fault, FaultError
+from audit_app.engine.inspection import BATCH, Inspector
+from audit_app.engine.ranges import Ranges
+from audit_app.engine.rows import StoredName, StoredRow
+from audit_app.engine.stores import AuditStore
+from zolva_base.sealing import DamagedValueError, DataKeyError, unseal
+
+#: Up to this many damaged rows get a seal each. More share them, so that the header stays small.
+MAX_SEALS = 500
+
+
+class Seal(NamedTuple):
+    """Of the damaged rows from `first` to `last`. Erasure changes contents and names, so they are apart."""
+
+    first: int
+    last: int
+    columns: str
+    contents: str
+    names: str
+
+
+@dataclass(frozen=True, slots=True)
+class Seals:
+    #: The size of the log when they were taken.
+    size: int
+    blocks: tuple[Seal, ...]
+
+    def as_json(self) -> dict[str, Any]:
+        return {"size": self.size, "blocks": self.blocks}
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        blocks = (Seal(int(first), int(last), *digests) for first, last, *digests in data["blocks"])
+        return cls(int(data["size"]), tuple(blocks))
+
+
+def take_seals(store: AuditStore, damaged: Ranges, size: int) -> Seals:
+    def numbers() -> Iterator[int]:
+        return (row[0] for row in _stored_rows(store, damaged, 1, size))
+
+    rows_per_seal = -(-sum(1 for _ in numbers()) // MAX_SEALS)
+    remaining, blocks = numbers(), []
+    for first in remaining:
+        last = max(islice(remaining, max(rows_per_seal - 1, 0)), default=first)
+        blocks.append(_Block(store, damaged, first, last).seal())
+    return Seals(size, tuple(blocks))
+
+
+class SealChecker:
+    """Serves one walk of the log, and checks each seal at most once."""
+
+    def __init__(self, store: AuditStore, damaged: Ranges, seals: Seals) -> None:
+        self._store, self._damaged, self._seals = store, damaged, seals
+        self._inspector = Inspector(store)
+        self._checked: set[Seal] = set()
+
+    def changes(self, excused: Fault) -> Iterator[Fault]:
+        """What has changed, since they were sealed, in the rows of an acknowledged fault."""
+        blocks, last = self._seals.blocks, excused.last or excused.row
+        start = bisect_left(blocks, excused.row, key=attrgetter("last"))
+        stop = bisect_left(blocks, last + 1, key=attrgetter("first"))
+        if start == stop and excused.code != "row_missing" and excused.row > 0:
+            yield _changed(excused.row, last)  # It has no seal because it was missing, and now it is there.
+        for seal in blocks[start:stop]:
+            if seal not in self._checked:
+                self._checked.add(seal)
+                if not self._holds(seal):
+                    yield _changed(seal.first, seal.last)
+
+    def _holds(self, seal: Seal) -> bool:
+        block = _Block(self._store, self._damaged, seal.first, seal.last)
+        now, size = block.seal(), self._seals.size
+        if now.columns != seal.columns:
+            return False
+        name_erasures = (self._inspector.erasure_of_name(name) for name in block.names())
+        if now.names != seal.names and not any(erasure > size for erasure in name_erasures):
+            return False
+        row_erasures = (self._inspector.erasure_of_row(row) for row in block.rows())
+        if now.contents == seal.contents or any(erasure > size for erasure in row_erasures):
+            return True
+        if block.key_error:
+            raise FaultError("data_key", seal.first, f"Row {seal.first} cannot be checked. {block.key_error}")
+        return False
+
+
+class _Block:
+    def __init__(self, store: AuditStore, damaged: Ranges, first: int, last: int) -> None:
+        self._store, self._damaged, self._first, self._last = store, damaged, first, last
+        #: Set by `seal` if a row is encrypted with a key that is not at hand.
+        self.key_error: DataKeyError | None = None
+
+    def rows(self) -> Iterator[StoredRow]:
+        return _stored_rows(self._store, self._damaged, self._first, self._last)
+
+    def names(self) -> Iterator[StoredName]:
+        """For each row, the entries of its conversation, customer and actor, where they exist."""
+        rows = self.rows()
+        while page := list(islice(rows, BATCH)):
+            ids = [id for row in page for id in row[3:6] if isinstance(id, str) and id.isalnum()]
+            found = {name[0]: name for name in self._store.read_names("id", set(ids))}
+            yield from (found[id] for id in ids if id in found)
+
+    def seal(self) -> Seal:
+        return Seal(
+            self._first,
+            self._last,
+            columns=_digest(row[:8] for row in self.rows()),
+            contents=_digest([self._plain(row[8])] for row in self.rows()),
+            names=_digest(self.names()),
+        )
+
+    def _plain(self, body: str | None) -> str | None:
+        """Decrypted where it can be, since encrypting the log changes how a row is stored."""
+        try:
+            return unseal(body) if isinstance(body, str) else body
+        except DataKeyError as error:
+            self.key_error = error
+        except DamagedValueError:
+            pass
+        return body
+
+
+def _stored_rows(store: AuditStore, damaged: Ranges, first: int, last: int) -> Iterator[StoredRow]:
+    def pages(after: int, end: int) -> Iterator[list[StoredRow]]:
+        while after < end and (page := store.read(after, min(BATCH, end - after))):
+            yield [row for row in page if row[0] <= end]
+            after = page[-1][0]
+
+    for low, high in damaged.within(first, last):
+        yield from chain.from_iterable(pages(low - 1, high))
+
+
+def _digest(lines: Iterator[Sequence[object]]) -> str:
+    digest = sha256()
+    for line in lines:
+        # On SQLite, damage can leave bytes in a column of text.
+        digest.update(json.dumps(line, separators=(",", ":"), default=list).encode() + b"\n")
+    return digest.hexdigest()[:32]
+
+
+def _changed(first: int, last: int) -> Fault:
+    which = f"Row {first}" if first == last else f"A row from {first} to {last}"
+    message = f"{which} was changed again after its damage was acknowledged."
+    return Fault("changed_again", first, message, None if first == last else last)
