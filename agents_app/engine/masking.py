@@ -18,6 +18,12 @@ class Masker(Protocol):
         """As `mask`, through JSON data; the result is JSON data too."""
 
     def unmask_data(self, data: Any) -> Any: ...
+    def learn_result(self, result: str) -> None:
+        """From now on, mask the values that a tool's result (JSON text) holds wherever they recur."""
+
+    def mask_result(self, result: str) -> str:
+        """As `mask_data`, from JSON text to JSON text. Masking the same result again costs little."""
+
     def puts_value_in_link(self, data: Any, sources: Iterable[Any] = ()) -> bool:
         """Whether unmasking `data` would put a value in a link that is in none of `sources` (JSON data).
 
@@ -57,6 +63,9 @@ class NoRedaction:
     def mask_data(self, data: Any) -> Any:
         return data
 
+    def learn_result(self, result: str) -> None:
+        """Nothing is masked."""
+
     def puts_value_in_link(self, data: Any, sources: Iterable[Any] = ()) -> bool:
         return False
 
@@ -68,5 +77,5 @@ class NoRedaction:
     ) -> str:
         return answer
 
-    unmask = strip = mask
+    unmask = strip = mask_result = mask
     unmask_data = strip_data = mask_data

@@ -64,6 +64,7 @@ def recent(history: Sequence[Message], limits: Limits) -> list[Message]:
 
 
 def model_view(history: Sequence[Message], masker: Masker) -> list[Message]:
+    _learn_results(history, masker)
     return list(_view(history, masker))
 
 
@@ -104,12 +105,15 @@ def _update(text: str) -> Message:
     return Message(role="user", content=fence("staff_update", text))
 
 
-def _masked_json(content: str, masker: Masker) -> str:
-    return to_json(masker.mask_data(json.loads(content)))
+def _learn_results(history: Sequence[Message], masker: Masker) -> None:
+    """A value that only a later result's key shows to be personal is masked in earlier entries too."""
+    for entry in history:
+        if entry.role == "tool":
+            masker.learn_result(entry.content)
 
 
 def _fenced(content: str, masker: Masker) -> str:
-    return fence("tool_result", _masked_json(content, masker))
+    return fence("tool_result", masker.mask_result(content))
 
 
 def render_transcript(history: Sequence[Message], masker: Masker) -> str:
@@ -117,10 +121,11 @@ def render_transcript(history: Sequence[Message], masker: Masker) -> str:
 
     Texts are JSON strings, so a line break in one cannot pass for another speaker's line.
     """
+    _learn_results(history, masker)
     lines = []
     for entry in history:
         if entry.role == "tool":
-            lines.append(f"Result of {entry.name}: {_masked_json(entry.content, masker)}")
+            lines.append(f"Result of {entry.name}: {masker.mask_result(entry.content)}")
         elif entry.kind == "approved":
             continue  # It repeats the agent's own call, with the bound arguments that no model may see.
         elif entry.tool_calls:

@@ -1,8 +1,10 @@
+import asyncio
+
 import pytest
 
 from agents_app.conversations.models import Entry, Turn
 from tests.support.bank import bank_files
-from tests.support.server import db, publish, running, say
+from tests.support.server import db, eventually, publish, running, say
 from zolva import Redactor
 from zolva.bridge.fake import FakeAdapter
 
@@ -59,3 +61,25 @@ async def test_the_server_never_stores_it_and_still_knows_a_repeat(key):
 def test_a_code_after_a_card_and_expiry_is_found_between_slashes():
     stripped = Redactor(never_store=["card", "cvv"]).strip_data("4111-1111-1111-1111/12/27/123")
     assert stripped == "[card removed]/12/27/[cvv removed]"
+
+
+async def test_the_server_stores_no_whole_card_even_if_its_first_part_still_waits(
+    transactional_db, tmp_path, api_key
+):
+    class Slow(FakeAdapter):
+        async def complete(self, **request):
+            await may_answer.wait()
+            return await super().complete(**request)
+
+    may_answer = asyncio.Event()
+    files = {"zolva.yaml": "redaction: redaction.yaml", "redaction.yaml": "never_store: [card]"}
+    await db(lambda: publish(bank_files(files=files), tmp_path, adapter=Slow(["Go on"] * 3)))
+    async with running(await db(lambda: api_key("chat"))) as client:
+        sending = []
+        for text in ("hello", "4539 1488", "0343 6467"):
+            sending.append(asyncio.create_task(say(client, text)))
+            await eventually(lambda: db(lambda: Turn.objects.count() == len(sending)))
+        may_answer.set()
+        await asyncio.gather(*sending)
+    queued = await db(lambda: [turn.payload["text"] for turn in Turn.objects.order_by("id")])
+    assert queued == ["hello", "4539 1488", "[card removed]"]

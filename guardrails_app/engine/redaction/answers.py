@@ -1,44 +1,124 @@
-"""A security code that only the bank's question gives away: "What is your CVV?" "123"."""
+"""Values that only the bank's question gives away: "What is your CVV?" "123"."""
 
 import re
+from collections.abc import Callable, Collection, Iterator
 
+from guardrails_app.engine.redaction import named, passwords
+from guardrails_app.engine.redaction import vocabulary as words
+from guardrails_app.engine.redaction.checksums import opens_a_card
 from guardrails_app.engine.redaction.context import MONEY, NO_CUE, OTHER, cue_for
-from guardrails_app.engine.redaction.identifiers import CVV_NAME
+from guardrails_app.engine.redaction.figures import is_figure
 from guardrails_app.engine.redaction.reading import Reading
-from guardrails_app.engine.redaction.spans import Span
+from guardrails_app.engine.redaction.spans import Span, merge
 
-_SENTENCE = re.compile(r"[^.!?\n]++[.!?]?")
-_NAMED = re.compile(rf"(?<![a-z])(?:{CVV_NAME})(?![a-z])")
-_REQUEST = re.compile(
-    r"\?|: *$|\b(?:please|enter|provide|tell|send|type|give|confirm|need|share|reply|what)\b"
+_SENTENCE = re.compile(r"[^.!?\n।]++[.!?]?")
+_VERBS = (
+    "enter|re-enter|provide|tell|send|type|give|confirm|need|share|reply|what|choose|have"
+    "|cuál|ingrese|introduzca|indique|escriba|dígame|qual|digite|informe|quel|saisir|saisissez|entrez"
+    "|indiquer|indiquez|wie|geben|nennen|inserisca|inserisci|wat|voer"
 )
-_WARNING = re.compile(r"\b(?:never|not|no one|nobody|without|no need)\b|n't\b")
-_CODE = re.compile(r"(?<![\w+])(?<![0-9][.,/:-])(?:[0-9]{3,4}|[0-9](?:[ -][0-9]){2,3})(?!\w|[.,/:-][0-9])")
-_LAST_DIGITS = re.compile(r"(?:ending|ends)(?: in| with)? \Z")
+_HINDI_VERBS = "क्या है|बता|दर्ज|भेज"
+_REQUEST = re.compile(rf"\?|:\W*$|\b(?:please|(?!have|choose)(?:{_VERBS}))\b|{_HINDI_VERBS}")
+_WARNING = re.compile(
+    r"\b(?:never|not|no one|nobody|without|no need"
+    r"|nunca|no comparta|não|jamais|pas|nie|niemals|nicht|mai|nooit)\b"
+    r"|n't\b|कभी|नहीं| न | मत "
+)
+_ASKS_FOR_A_FIGURE = re.compile(r"\b(?:how much|what amount|the amount|last (?:four|4)|which card)\b")
+_BETWEEN = (
+    rf"{words.IS}|{words.OWNER}|me|us|with|a|in|current|full|card|atm|upi|online|banking|account|login|app"
+    r"|(?:4|6|four|six)[ -]digit|would you like|tu|seu|sua|o|votre|sie|bitte|ihre?n?|il|suo|uw"
+)
 
 
-def asks_for_code(question: str) -> bool:
-    """A warning such as "Never share your CVV" does not ask for it."""
-    return any(
-        _NAMED.search(sentence) and _REQUEST.search(sentence) and not _WARNING.search(sentence)
-        for sentence in _SENTENCE.findall(Reading(question).text)
+def _asked_outright(names: str) -> re.Pattern[str]:
+    """ "Enter your new PIN" and "PIN:", but not "Enter the code to reset your PIN"."""
+    name = words.whole(names)
+    return re.compile(
+        rf"\b(?:{_VERBS})(?:'s)?(?: (?:{_BETWEEN}))*+ \W{{0,2}}{name}"
+        rf"|^\W*(?:and )?(?:(?:{words.OWNER}) )*{name}\W*[:?]|{name} (?:{_HINDI_VERBS})"
     )
 
 
-def possible_codes(answer: str) -> list[Span]:
-    """Short numbers that nothing else explains. Four digits may be a year, so three are preferred."""
+_PIN_REQUEST = _asked_outright(words.PIN)
+_PASSWORD_REQUEST = _asked_outright(words.PASSWORD)
+_NAMES = {
+    "cvv": re.compile(words.whole(words.CVV)),
+    "otp": re.compile(words.whole(words.OTP)),
+    "account": re.compile(words.whole(words.ACCOUNT)),
+    "card": re.compile(words.whole(words.CARD)),
+}
+_LONGER_OTP = re.compile(words.whole(words.LONGER_OTP))
+
+_STARTS = r"(?<![\w+])(?<![0-9][.,/:-])"
+_DIGITS = {
+    "cvv": re.compile(_STARTS + r"([0-9]{3,4}|[0-9](?:[ -][0-9]){2,3})(?!\w|[.,/:-][0-9])"),
+    "pin": re.compile(_STARTS + named.PIN_DIGITS),
+    "otp": re.compile(_STARTS + named.OTP_DIGITS),
+    "card": re.compile(_STARTS + r"([0-9]{4}(?:[ -]?[0-9]{4}){1,2}|[0-9]{4}[ -][0-9]{6})(?![ -]?[0-9])"),
+    "account": re.compile(_STARTS + named.ACCOUNT_DIGITS),
+}
+_LAST_DIGITS = re.compile(r"(?:ending|ends)(?: in| with)? \Z")
+
+
+def answers_to(question: Callable[[], str], answer: str, kinds: Collection[str]) -> list[Span]:
+    """The values of `kinds` in `answer` that the bank asked for. `question` is fetched if needed."""
     reading = Reading(answer)
-    text, long = reading.text, {at for span in reading.long_numbers for at in range(*span) if _is_one(span)}
-    found: dict[int, list[Span]] = {3: [], 4: []}
-    for number in _CODE.finditer(text):
-        start, end = number.span()
+    possible = [span for kind in _DIGITS if kind in kinds for span in _numbers(reading, kind)]
+    possible += passwords.in_answer(reading) if "password" in kinds else []
+    if not possible:
+        return []
+    asked = asked_for(question())
+    if "cvv" in asked or "longer_otp" in asked:
+        possible = [span for span in possible if span.kind != "otp" or span.end - span.start > 4]
+        asked.add("otp")
+    return reading.in_original(merge(span for span in possible if span.kind in asked))
+
+
+def asked_for(question: str) -> set[str]:
+    """The kinds that the bank's message asks for. A warning such as "Never share your CVV" asks for none."""
+    sentences = [each for each in _SENTENCE.findall(Reading(question).text) if not _WARNING.search(each)]
+    requests = [each for each in sentences if _REQUEST.search(each) or _PASSWORD_REQUEST.search(each)]
+    asked = {"cvv"} if any(map(_NAMES["cvv"].search, requests)) else set()
+    if any(map(_ASKS_FOR_A_FIGURE.search, requests)):
+        return asked
+    asked |= {kind for kind, name in _NAMES.items() if any(map(name.search, requests))}
+    # "We have sent you a one-time code. Please enter it."
+    if requests and any(map(_NAMES["otp"].search, sentences)):
+        asked.add("otp")
+    elif any(map(_LONGER_OTP.search, requests)):
+        asked.add("longer_otp")
+    for sentence in sentences:
+        if not _NAMES["otp"].search(sentence):
+            asked |= {"pin"} if _PIN_REQUEST.search(sentence) else set()
+            asked |= {"password"} if _PASSWORD_REQUEST.search(sentence) else set()
+    return asked
+
+
+def _numbers(reading: Reading, kind: str) -> list[Span]:
+    found = list(_unexplained(reading, kind))
+    if kind == "cvv":  # Four digits may be a year, so three are preferred.
+        return [s for s in found if sum(map(str.isdigit, reading.text[s.start : s.end])) == 3] or found
+    if kind == "card":
+        return [s for s in found if opens_a_card(re.sub("[ -]", "", reading.text[s.start : s.end]))]
+    return found
+
+
+def _unexplained(reading: Reading, kind: str) -> Iterator[Span]:
+    """Numbers of the right length that are no amount, date or reference, and no part of a longer number."""
+    text = reading.text
+    # Longer than an expiry date and a code together, so its groups belong to a card or a phone.
+    longer = {
+        at: run for run in reading.long_numbers if run[1] - run[0] > len("12/2027 123") for at in range(*run)
+    }
+    for number in _DIGITS[kind].finditer(text):
+        start, end = number.span(1)
         cue = cue_for(text, start, end, NO_CUE)
-        explained = (cue.direct and cue.kind in (MONEY, OTHER)) or start in long
-        if not explained and not _LAST_DIGITS.search(text, max(0, start - 16), start):
-            found[sum(map(str.isdigit, number[0]))].append(Span(start, end, "cvv"))
-    return reading.in_original(found[3] or found[4])
-
-
-def _is_one(span: tuple[int, int]) -> bool:
-    """Longer than an expiry date and a code together, so its groups belong to a card or a phone."""
-    return span[1] - span[0] > len("12/2027 123")
+        if cue.direct and cue.kind in (MONEY, OTHER):
+            continue
+        if longer.get(start, (start, end)) != (start, end) or _LAST_DIGITS.search(
+            text, max(0, start - 16), start
+        ):
+            continue
+        if number[1].isdigit() or not is_figure(text, start, end):
+            yield Span(start, end, kind)

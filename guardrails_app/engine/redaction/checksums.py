@@ -13,11 +13,17 @@ _ISSUED = re.compile(
     r"|(?:5[06-9]|6[0-9])[0-9]{10,17}|0604[0-9]{8,15}"  # Maestro, Discover, UnionPay, RuPay, Verve
     r"|(?:8[126]|9[0-9])[0-9]{14}"  # RuPay and national schemes
 )
+_MAJOR_SCHEME = re.compile("4|5[1-5]|2[2-7]|3[47]|6[025]")
 _DOUBLED = bytes.maketrans(b"0123456789", b"0246813579")
 
 
 def is_issued(digits: str) -> bool:
     return _ISSUED.fullmatch(digits) is not None
+
+
+def opens_a_card(digits: str) -> bool:
+    """Whether these could be the first digits of a major scheme's card. Round figures are amounts."""
+    return 8 <= len(digits) <= 12 and _MAJOR_SCHEME.match(digits) is not None and not digits.endswith("000")
 
 
 def passes_luhn(digits: str) -> bool:

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, ValidationInfo
 from agents_app.engine.config import NOT_SECRET, Section, did_you_mean
 from guardrails_app.engine.redaction.patterns import CustomPattern
 from guardrails_app.engine.redaction.recognisers import REGISTERED
-from guardrails_app.engine.redaction.spans import KIND_NAME, KINDS, LITERAL
+from guardrails_app.engine.redaction.spans import DEFAULT_KINDS, KIND_NAME, KINDS, LITERAL, NEWER_KINDS
 
 DEFAULT_REGIONS = ("IN", "US", "GB")
 
@@ -65,9 +65,9 @@ class RedactionConfig(Section):
 
     builtin: list[Annotated[str, AfterValidator(_builtin), Field(json_schema_extra={"enum": [*KINDS]})]] = (
         Field(
-            default_factory=lambda: [*KINDS],
+            default_factory=lambda: [*DEFAULT_KINDS],
             title="Hidden from models",
-            description="The built-in kinds to mask. Default: all.",
+            description="The built-in kinds to mask. Default: all but names, addresses and dates of birth.",
         )
     )
     custom: Annotated[
@@ -91,3 +91,7 @@ class RedactionConfig(Section):
         title="Countries",
         description="Countries whose phone numbers are masked even with no country code or context word.",
     )
+
+    def replaced(self) -> frozenset[str]:
+        """The built-in kinds that are off because a custom kind has their name."""
+        return NEWER_KINDS.intersection(name.lower() for name in self.custom)

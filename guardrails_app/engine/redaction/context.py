@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from guardrails_app.engine.redaction.keys import field_of
+
 MONEY = "money"
 #: Something that is nobody's personal value: a reference, a postcode, a time.
 OTHER = "other"
@@ -12,6 +14,8 @@ class Cue(NamedTuple):
     kind: str = ""
     #: Only linking words stand between the cue and the number: "call me on", but not "I called about".
     direct: bool = False
+    #: Of a JSON key: what it says that its whole value is. See `keys.py`.
+    field: str = ""
 
 
 NO_CUE = Cue()
@@ -45,7 +49,6 @@ _OWNERS = frozenset({"my", "his", "her", "your", "our", "their", "new", "old", "
 _WORD = re.compile(r"(?:[^\W\d_]|[\u0900-\u0963])+")
 _DIGIT = re.compile("[0-9]")
 _KEY_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_CVV_KEY = re.compile(r"(?:cv[vcn]|csc|cv|securitycode|cardverification)(?:code|value|number|no)?$")
 _REACH = 64
 
 _CURRENCIES = "rs|inr|usd|eur|gbp|chf|aed|sgd|aud|cad|jpy|idr|rp|vnd|ngn|kes|zar|pln|sek|nok|dkk|czk|huf|kr"
@@ -101,11 +104,12 @@ def _cue_before(text: str, start: int, key: Cue) -> Cue:
 
 
 def cue_of_key(key: str, parent: Cue) -> Cue:
-    """The last telling word decides: `phone_number` is a phone, `phone_verified_at` is not."""
-
     words = [word.lower() for word in _KEY_WORD.findall(key[-_REACH:])]
-    if _CVV_KEY.search("".join(words)):
-        return Cue("cvv", True)
+    return _cue_of_words(words, parent)._replace(field=field_of(words, parent.field))
+
+
+def _cue_of_words(words: list[str], parent: Cue) -> Cue:
+    """The last telling word decides: `phone_number` is a phone, `phone_verified_at` is not."""
     if words[-1:] in (["at"], ["on"]) or words[-2:] in (["last", "call"], ["last", "contact"]):
         return Cue(OTHER, True)
     for word in reversed(words):

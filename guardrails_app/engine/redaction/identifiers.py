@@ -1,13 +1,16 @@
-"""Kinds that their letters give away: email and UPI addresses, IBANs, PANs, and named security codes.
+"""Kinds that their letters give away: email and UPI addresses, IBANs and PANs.
 
 Each search starts from a digit or an at sign and looks a bounded way around it, which keeps it linear.
 """
 
 import re
-from collections.abc import Iterator
+import string
+from collections.abc import Collection, Iterator
 from functools import cache
 
-from guardrails_app.engine.redaction.context import Cue, is_money
+from guardrails_app.engine.redaction.context import is_money
+from guardrails_app.engine.redaction.named import CVV_DIGITS
+from guardrails_app.engine.redaction.reading import Reading, digits_of
 from guardrails_app.engine.redaction.spans import Span
 
 # Scripts written without spaces are left out, or an address would swallow the sentence around it.
@@ -24,37 +27,27 @@ _SPACED_DOMAIN = re.compile(
 _UPI_HANDLE = re.compile(r"[a-z]{2}[a-z0-9]{0,30}+")
 
 _PAN = re.compile(r"[0-9](?<=(?<![a-z0-9])[a-z]{5}[0-9])[0-9]{3}[a-z](?![a-z0-9])")
-_IBAN_HEAD = re.compile(
-    r"[0-9](?:(?<=(?<![a-z0-9])[a-z]{2}[0-9])|(?<=iban[a-z]{2}[0-9]))[0-9](?=(?:[\s.-]{0,2}[a-z0-9]){11})"
-)
+#: In a reading's shape.
+_IBAN_HEAD = re.compile(rb"aa00(?=(?:[\s.-]{0,2}[a0]){11})")
+_IBAN_VALUES = str.maketrans({letter: str(int(letter, 36)) for letter in string.ascii_lowercase})
 _IBAN_LOOSE = re.compile(
     r"[a-z0-9]{4,34}+(?: [a-z]{4}(?= [0-9]))?(?: (?=[a-z]{0,3}[0-9])[a-z0-9]{1,26}+){0,8}"
 )
 
-CVV_NAME = (
-    r"(?:cv[vc]2?|cv2|cvn|csc|security (?:code|number|digits)|card verification(?: value| code| number)?"
-    r"|(?:digits|code|numbers?) (?:on|at|from) the back)"
-)
-_CVV_LINK = (
-    "is|was|are|it|s|its|no|number|code|on|of|for|the|my|this|that|card|back|reads|says|be|should|would"
-    "|debit|credit|visa|mastercard|amex|rupay|new|old|um|uh|i|think"
-)
-_CVV_ASIDE = "(?:ending|ends)(?: in| with)? [0-9]{4}|(?:[34]|three|four)[ -]digits?"
-_CVV_DIGITS = r"([0-9]{3,4}|[0-9](?:[ -][0-9]){2,3})(?![a-z0-9]|[.,/:-][0-9]{1,2}\b(?!/)|[.,][0-9]{3})"
-_CVV_NAMED = re.compile(
-    rf"(?<![a-z]){CVV_NAME}(?:[\W_]{{1,6}}+(?:{_CVV_LINK}|{_CVV_ASIDE})(?![a-z])){{0,9}}"
-    rf"[\W_]{{0,8}}+{_CVV_DIGITS}"
-)
-_CVV_NAMED_AFTER = re.compile(
-    rf"(?<![\w.,/-])([0-9]{{3,4}}) (?:is (?:the |my )?{CVV_NAME}\b|\({CVV_NAME}\)"
-    r"|(?:is )?on the back(?! of (?!(?:the|my|your) card)))(?![ :]{1,3}[0-9])"
-)
-_CVV_SIGNS = ("cv", "csc", "security ", "card verification", "the back")
-_CVV_ALONE = re.compile(r"\s*+([0-9]{3,4})\s*+")
 _CVV_AFTER_EXPIRY = re.compile(
     r"[\s,;|/]{1,4}(?:exp[a-z]{0,7}[ .:]{1,3})?"
-    r"(?:(?:0?[1-9]|1[0-2]) ?[/|-] ?|0[1-9]|1[0-2])(?:20)?[0-9]{2}[\s,;|/]{1,4}" + _CVV_DIGITS
+    r"(?:(?:0?[1-9]|1[0-2]) ?[/|-] ?|0[1-9]|1[0-2])(?:20)?[0-9]{2}[\s,;|/]{1,4}" + CVV_DIGITS
 )
+
+
+def places(reading: Reading, kinds: Collection[str]) -> Iterator[int]:
+    """A position in each value of `kinds`, and some others."""
+    if "email" in kinds or "upi" in kinds:
+        yield from (sign.start() for sign in _ANY_AT.finditer(reading.text))
+    if "pan" in kinds and b"aaaaa0000a" in reading.shape:
+        yield from (span.start for span in pans(reading.text))
+    if "iban" in kinds:
+        yield from _iban_openings(reading)
 
 
 def addresses(text: str) -> Iterator[Span]:
@@ -78,45 +71,60 @@ def pans(text: str) -> Iterator[Span]:
     return (Span(found.start() - 5, found.end(), "pan") for found in _PAN.finditer(text))
 
 
-def ibans(text: str) -> Iterator[Span]:
-    """One with its country's length and a right checksum; after the word IBAN, a mistyped one too."""
-    end = 0
-    for head in _IBAN_HEAD.finditer(text):
-        start = head.start() - 2
+def ibans(reading: Reading) -> Iterator[Span]:
+    """One with a right checksum. A mistyped one needs the word IBAN, or about its country's length."""
+    text, end = reading.text, 0
+    for start in _iban_openings(reading):
         if start < end:
             continue
-        shape = _iban_shape(text[start : start + 2])
-        found = shape.match(text, start) if shape else None
+        length = _iban_length(text[start : start + 2])
+        found = _iban_shape(length).match(text, start) if length else None
         if not (found and _passes_mod_97(found[0])):
-            found = _IBAN_LOOSE.match(text, start)
-            if not found or len(found[0]) < 15:
-                continue
-            if "iban" not in text[max(0, start - 32) : start] and not (shape and _passes_mod_97(found[0])):
-                continue
-        end = found.end()
-        yield Span(start, end, "iban")
+            found = _mistyped_iban(text, start, length)
+        if found:
+            end = found.end()
+            yield Span(start, end, "iban")
+
+
+def _iban_openings(reading: Reading) -> Iterator[int]:
+    for head in _IBAN_HEAD.finditer(reading.shape):
+        start = head.start()
+        if start == 0 or reading.shape[start - 1] not in b"a0" or reading.text.endswith("iban", 0, start):
+            yield start
+
+
+def _mistyped_iban(text: str, start: int, length: int) -> re.Match[str] | None:
+    loose = _IBAN_LOOSE.match(text, start)
+    if not loose or len(loose[0]) < 15:
+        return None
+    if "iban" in text[max(0, start - 32) : start] or (length and _passes_mod_97(loose[0])):
+        return loose
+    for size in (length, length - 1, length + 1) if length else ():
+        found = _iban_shape(size).match(text, start)
+        if found and 2 * len(digits_of(found[0])) >= size:
+            return found
+    return None
 
 
 @cache
-def _iban_shape(country: str) -> re.Pattern[str] | None:
+def _iban_length(country: str) -> int:
+    """0 for a country that has no IBANs."""
     from stdnum import numdb  # slow to load, and most conversations hold no IBAN
 
     layout = numdb.get("iban").info(country.upper())[0][1].get("bban")
-    if not layout:
-        return None
-    length = 4 + sum(map(int, re.findall("[0-9]+", layout)))
+    return 4 + sum(map(int, re.findall("[0-9]+", layout))) if layout else 0
+
+
+@cache
+def _iban_shape(length: int) -> re.Pattern[str]:
     return re.compile(rf"(?:[\s.-]{{0,2}}[a-z0-9]){{{length}}}(?![a-z0-9])")
 
 
 def _passes_mod_97(iban: str) -> bool:
-    return int("".join(str(int(char, 36)) for char in iban[4:] + iban[:4] if char.isalnum())) % 97 == 1
+    return int(digits_of((iban[4:] + iban[:4]).translate(_IBAN_VALUES))) % 97 == 1
 
 
-def security_codes(text: str, cards: list[Span], key: Cue) -> Iterator[Span]:
-    """Three or four digits are a security code only by name, or after a card and its expiry date."""
-    found = [_CVV_AFTER_EXPIRY.match(text, card.end) for card in cards]
-    if key.kind == "cvv":
-        found.append(_CVV_ALONE.fullmatch(text))
-    if any(map(text.__contains__, _CVV_SIGNS)):
-        found += [*_CVV_NAMED.finditer(text), *_CVV_NAMED_AFTER.finditer(text)]
+def codes_after_expiry(text: str, cards: list[Span]) -> Iterator[Span]:
+    """Three or four digits after a card and its expiry date are its security code."""
+    found = (_CVV_AFTER_EXPIRY.match(text, card.end) for card in cards)
     return (Span(*code.span(1), "cvv") for code in found if code and not is_money(text, *code.span(1)))

@@ -1,17 +1,20 @@
 """One conversation's placeholders."""
 
+import json
 import re
 from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
 
-from guardrails_app.engine.redaction.answers import asks_for_code, possible_codes
+from agents_app.engine.prompting import to_json
+from guardrails_app.engine.redaction.answers import answers_to
 from guardrails_app.engine.redaction.context import Cue
 from guardrails_app.engine.redaction.finder import Finder
 from guardrails_app.engine.redaction.known import KnownValues
 from guardrails_app.engine.redaction.links import links_in, puts_value_in_link
-from guardrails_app.engine.redaction.scan import Scalar, as_text, rewrite, strings_in, walk
+from guardrails_app.engine.redaction.scan import Scalar, Scan, as_text, strings_in, walk
 from guardrails_app.engine.redaction.spans import LITERAL, Span, merge, replace
+from guardrails_app.engine.redaction.split_cards import split_card
 
 _PARTS = re.compile(r"([A-Za-z][A-Za-z0-9_]*?)[_ -]?([0-9]+)")
 
@@ -41,21 +44,42 @@ class ConversationMasker:
         self._counts: dict[str, int] = {}
         self._known = KnownValues()
         self._indexed = 0
+        self._results: dict[str, Scan] = {}
+        self._masked_results: dict[str, str] = {}
 
     def mask(self, text: str) -> str:
         return str(self.mask_data(text))
 
     def mask_data(self, data: Any) -> Any:
-        if self._indexed != len(self._values):  # at first, or after another masker added to them
-            self._index()
-        return rewrite(data, self._finder, self._known, self._swap)
+        return self._scan(data).rewrite(self._swap)
+
+    def learn_result(self, result: str) -> None:
+        if result not in self._results:
+            self._results[result] = self._scan(json.loads(result))
+
+    def mask_result(self, result: str) -> str:
+        """Each model call and judge of a turn is shown the same results, so each is searched only once."""
+        self.learn_result(result)
+        self._index()
+        scan = self._results[result]
+        if scan.find_known() or result not in self._masked_results:
+            self._masked_results[result] = to_json(scan.rewrite(self._swap))
+        return self._masked_results[result]
 
     def learn(self, answer: str, question: str, earlier: Sequence[str] = ()) -> None:
-        if self._finder.finds("cvv") and (codes := possible_codes(answer)) and asks_for_code(question):
+        kinds = self._finder.builtin
+        spans, values = answers_to(lambda: question, answer, kinds), []
+        if "card" in kinds and (card := split_card(answer, lambda: question, lambda: earlier)):
+            spans = merge([*(span for span in card.spans if span.kind in kinds), *spans])
+            values = [(part, "card") for part in card.earlier_parts]
+        for value, kind in [*values, *((answer[start:end], kind) for start, end, kind in spans)]:
             self._index()
-            for start, end, kind in codes:
-                self._name(answer[start:end], kind)
-                self._known.add(answer[start:end], kind)
+            self._name(value, kind)
+            self._known.add(value, kind)
+
+    def _scan(self, data: Any) -> Scan:
+        self._index()
+        return Scan(data, self._finder, self._known)
 
     def unmask(self, text: str) -> str:
         """A placeholder that this conversation never gave out is left as it is."""
@@ -102,6 +126,9 @@ class ConversationMasker:
         return value
 
     def _index(self) -> None:
+        """Needed at first, and after another masker added to the placeholders."""
+        if self._indexed == len(self._values):
+            return
         for name, value in self._values.items():
             kind, _, number = name[1:-1].lower().rpartition("_")
             self._names[value] = name
@@ -117,6 +144,8 @@ class ConversationMasker:
             spans = merge(
                 [*spans, *(Span(*found.span(), LITERAL) for found in self._pattern.finditer(value))]
             )
+        if not spans:
+            return value
         return replace(value, spans, lambda span: self._name(value[span.start : span.end], span.kind))
 
     def _name(self, value: Scalar, kind: str) -> str:

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 
+import re2
+
 from guardrails_app.engine.redaction import phones
-from guardrails_app.engine.redaction.checksums import is_aadhaar, is_issued, passes_luhn
+from guardrails_app.engine.redaction.checksums import is_aadhaar, is_issued, opens_a_card, passes_luhn
 from guardrails_app.engine.redaction.context import MONEY, NO_CUE, OTHER, Cue, cue_for
 from guardrails_app.engine.redaction.figures import without_figures
 from guardrails_app.engine.redaction.reading import Reading
@@ -16,6 +18,9 @@ _SSN = re.compile(r"(?<![0-9])(?<![0-9][.-])(?!000)[0-9]{3}([ .-])[0-9]{2}\1[0-9
 _BROKEN_CARD = re.compile(
     r"[0-9](?<![0-9].)[0-9]{3}(?:(?:[\s,_*]{1,5}[0-9]{4}){3}|[\s,_*]{1,5}[0-9]{6}[\s,_*]{1,5}[0-9]{5})(?![0-9])"
 )
+_CARD_GROUPS = re2.compile(rb"[0-9]{4}[^a-z0-9./-]{1,5}[0-9]{4,6}[^a-z0-9./-]{1,5}[0-9]{4}")
+#: In a reading's shape.
+_SIX_DIGITS = re.compile(rb"00 00 ?00")
 _FRACTION = re.compile(r"[0-9]{1,9}\.[0-9]+")
 _CLOCK = re.compile(r"1[4-9][0-9]{11}(?:[0-9]{3}){0,2}|20[0-9]{2}[01][0-9][0-3][0-9]{5,7}")
 _JOINED_BEFORE = re.compile(r"(?<=[a-z])|(?<=[a-z][_/-])")
@@ -34,14 +39,28 @@ class Numbers:
     def __init__(self, kinds: Collection[str], regions: Sequence[str]) -> None:
         self._kinds = kinds
         self._regions = regions
+        self._wanted = any(kind in kinds for kind in ("card", "cvv", "aadhaar", "ssn", "phone"))
+
+    def places(self, reading: Reading) -> Iterator[int]:
+        """A position in each number that `find` may find, and some others."""
+        if "phone" in self._kinds:
+            yield from (found.start() for found in _SIX_DIGITS.finditer(reading.shape))
+        if self._wanted:
+            yield from (start for start, _ in reading.search(_CARD_GROUPS))
+            yield from (start for start, _ in self._runs(reading))
+
+    def _runs(self, reading: Reading) -> list[tuple[int, int]]:
+        return reading.long_numbers
 
     def find(self, reading: Reading, key: Cue) -> Iterator[Span]:
         text = reading.text
+        if not self._wanted:
+            return
         if "phone" in self._kinds and (b"00 00 00" in reading.shape or b"00 0000" in reading.shape):
             yield from phones.six_digits(text, key)
         if reading.shape.count(b"0000") >= 3:
             yield from _broken_cards(text)
-        for run in reading.long_numbers:
+        for run in self._runs(reading):
             for start, end in without_figures(text, *run):
                 yield from self._in_piece(text, start, end, _cue(text, start, end, key))
 
@@ -69,6 +88,8 @@ class Numbers:
         size = len(digits)
         if (cue.kind, size) in (("aadhaar", 12), ("ssn", 9)) and (cue.direct or not digits.endswith("000")):
             return cue.kind
+        if cue.kind == "card" and _is_first_part(groups, cue):
+            return "card"
         if not 12 <= size <= 19:
             return None
         if cue.kind == "card":
@@ -143,6 +164,13 @@ class Numbers:
     def _phones(self, text: str, start: int, end: int, cue: Cue) -> Iterator[Span]:
         if "phone" in self._kinds and (stretch := _STRETCH.search(text, start, end)):
             yield from phones.local(text, *stretch.span(), cue, self._regions)
+
+
+def _is_first_part(groups: list[str], cue: Cue) -> bool:
+    """The opening groups of a card whose rest may come in the next message."""
+    sizes = tuple(map(len, groups))
+    grouped = sizes in ((4, 4), (4, 4, 4), (4, 6)) and not all(group.endswith("0") for group in groups)
+    return (grouped or (cue.direct and sizes == (8,))) and opens_a_card("".join(groups))
 
 
 def _broken_cards(text: str) -> Iterator[Span]:

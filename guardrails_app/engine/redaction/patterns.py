@@ -1,13 +1,17 @@
 """Patterns that users write. RE2 runs them, so none can backtrack."""
 
+import re
 from collections.abc import Iterator
 
 import re2
 
+from guardrails_app.engine.redaction.reading import Reading, re2_spans
 from guardrails_app.engine.redaction.spans import Span
 
 #: Between them these have every sort of position that an anchor or a word boundary can ask for.
 _PROBES = ("", "a", " ", "1 a\n\n-")
+#: What ties a pattern to the ends of a whole text, where `^` and `$` can be made to mean those of a line.
+_ENDS_OF_TEXT = re.compile(r"\\[Az]|\(\?[a-zA-Z]*-[a-zA-Z]*m")
 
 
 class CustomPattern:
@@ -27,6 +31,16 @@ class CustomPattern:
         if any(not found[0] for probe in _PROBES for found in self._pattern.finditer(probe)):
             raise ValueError("This pattern matches the empty string. Make it need at least one character.")
         self._group = self._pattern.groupindex.get("value", 0)
+        self._by_line = (
+            None if _ENDS_OF_TEXT.search(source) else re2.compile(f"(?m){source}".encode(), options)
+        )
+
+    def places(self, joined: Reading) -> Iterator[tuple[int, int]]:
+        """Of texts joined by line breaks, a part of each that may match."""
+        if self._by_line is None:
+            yield 0, len(joined.original)
+        else:
+            yield from re2_spans(self._by_line, joined.original)
 
     def find(self, text: str, kind: str) -> Iterator[Span]:
         if not text.isascii():

@@ -2,6 +2,8 @@
 
 import re
 from bisect import bisect_right
+from collections.abc import Iterator
+from typing import Any
 
 from guardrails_app.engine.characters import unusual, with_unusual_changed
 from guardrails_app.engine.lazy import lazy
@@ -18,17 +20,34 @@ _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2064\u2066-\u
 #: Seven digits or more, with the separators that people put between them.
 _LONG_NUMBER = re.compile(r"[0-9](?:[ \t./()-]{0,3}+[0-9]){6,}+")
 _SHAPES = bytes.maketrans(b"123456789bcdefghijklmnopqrstuvwxyz", b"0" * 9 + b"a" * 25)
+_NOT_DIGITS = bytes(byte for byte in range(256) if byte not in b"0123456789")
 
 
-def may_hold_builtin(text: str) -> bool:
-    """Every built-in kind has a digit or an at sign."""
-    return any(map(text.__contains__, "0123456789@＠")) or (
-        not text.isascii() and any(map(str.isdecimal, unusual(text)))
+def digits_of(text: str) -> str:
+    """The ASCII digits, with nothing between them."""
+    return (
+        text
+        if text.isascii() and text.isdigit()
+        else text.encode(errors="replace").translate(None, _NOT_DIGITS).decode()
     )
 
 
 def _plain(character: str) -> str:
     return str(int(character)) if character.isdecimal() else _LOOK_ALIKES.get(character, character)
+
+
+def re2_spans(pattern: Any, text: str) -> Iterator[tuple[int, int]]:
+    """The matches of an RE2 pattern for bytes, in characters. Patterns for text are several times slower."""
+    # JSON can carry half a surrogate pair, which RE2 cannot take. "?" keeps the offsets.
+    encoded = text.encode(errors="replace")
+    if text.isascii():
+        yield from (found.span() for found in pattern.finditer(encoded))
+        return
+    read = end = 0
+    for found in pattern.finditer(encoded):
+        start = end + len(encoded[read : found.start()].decode(errors="ignore"))
+        end, read = start + len(found[0].decode(errors="ignore")), found.end()
+        yield start, end
 
 
 class Reading:
@@ -48,11 +67,26 @@ class Reading:
     @lazy
     def shape(self) -> bytes:
         """Each digit as 0 and each letter as a: a quick way to rule out a search."""
-        return self.text.encode(errors="replace").translate(_SHAPES)
+        return self.text.encode("ascii", errors="replace").translate(_SHAPES)
 
     @lazy
     def long_numbers(self) -> list[tuple[int, int]]:
         return [found.span() for found in _LONG_NUMBER.finditer(self.text)]
+
+    @lazy
+    def digits(self) -> str:
+        return digits_of(self.text)
+
+    def search(self, pattern: Any) -> Iterator[tuple[int, int]]:
+        """The matches in `text` of an RE2 pattern for bytes."""
+        return re2_spans(pattern, self.text)
+
+    def as_written(self, span: Span) -> str:
+        [(start, end, _)] = self.in_original([span])
+        return self.original[start:end]
+
+    def offset_in_original(self, offset: int) -> int:
+        return offset + bisect_right(self._dropped, offset)
 
     def in_original(self, spans: list[Span]) -> list[Span]:
         dropped = self._dropped

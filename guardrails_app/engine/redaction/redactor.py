@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,16 +11,17 @@ from pydantic import ValidationError
 
 from agents_app.engine.config import ConfigError, Document, Problems, Workspace, load_document
 from agents_app.engine.masking import Masker
-from guardrails_app.engine.redaction.answers import asks_for_code, possible_codes
+from guardrails_app.engine.redaction.answers import answers_to
 from guardrails_app.engine.redaction.config import RedactionConfig
 from guardrails_app.engine.redaction.context import NO_CUE
 from guardrails_app.engine.redaction.finder import Finder
-from guardrails_app.engine.redaction.known import KnownValues
+from guardrails_app.engine.redaction.known import KnownValues, is_amount
 from guardrails_app.engine.redaction.masker import ConversationMasker, placeholder_pattern
 from guardrails_app.engine.redaction.reading import Reading
 from guardrails_app.engine.redaction.recognisers import REGISTERED
-from guardrails_app.engine.redaction.scan import Scalar, rewrite
-from guardrails_app.engine.redaction.spans import KINDS, Span, merge, replace
+from guardrails_app.engine.redaction.scan import Scalar, Scan
+from guardrails_app.engine.redaction.spans import DEFAULT_KINDS, KINDS, Span, merge, replace
+from guardrails_app.engine.redaction.split_cards import split_card
 
 #: Removing a value can uncover one beside it, so stripping repeats. The bound keeps it linear.
 _STRIP_PASSES = 5
@@ -39,19 +41,19 @@ class Redactor:
         self.config = config = _validated(
             builtin=builtin, custom=custom, never_store=never_store, recognisers=recognisers, regions=regions
         )
-        unstored = [kind for kind in config.never_store if kind in KINDS]
-        self._finder = Finder(
-            [*config.builtin, *unstored],
-            config.custom,
-            {name: REGISTERED[name] for name in config.recognisers},
-            config.regions,
-        )
+        replaced = config.replaced()
+        unstored = [kind for kind in config.never_store if kind in KINDS and kind not in replaced]
+        masked = [kind for kind in (*config.builtin, *unstored) if kind not in replaced]
+        recognisers_by_name = {name: REGISTERED[name] for name in config.recognisers}
+        self._finder = Finder(masked, config.custom, recognisers_by_name, config.regions)
         unstored_custom = {
-            name: source for name, source in config.custom.items() if name in config.never_store
+            name: source
+            for name, source in config.custom.items()
+            if name in config.never_store or name.lower() in replaced.intersection(config.never_store)
         }
         self._unstored = Finder(unstored, unstored_custom, {}, config.regions)
         self._markers = re.compile("|".join(rf"\[{kind.lower()} removed\]" for kind in config.never_store))
-        self._pattern = placeholder_pattern([*KINDS, *config.custom])
+        self._pattern = placeholder_pattern([*DEFAULT_KINDS, *masked, *config.custom])
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str]) -> Self:
@@ -87,7 +89,7 @@ class Redactor:
         spans = self._finder.find(reading, NO_CUE)
         for start, end, kind in spans:
             known.add(text[start:end], kind)
-        return merge(spans + known.find(reading, NO_CUE))
+        return merge([*spans, *(span for span in known.find(reading) if not is_amount(text, span, NO_CUE))])
 
     def strip(self, text: str) -> str:
         """Replace the `never_store` kinds with a marker such as `[card removed]`."""
@@ -95,8 +97,8 @@ class Redactor:
 
     def strip_data(self, data: Any) -> Any:
         for _ in range(_STRIP_PASSES if self.config.never_store else 0):
-            stripped = rewrite(data, self._unstored, KnownValues(), self._remove)
-            if stripped == data:
+            scan = Scan(data, self._unstored, KnownValues())
+            if not scan.found_any() or (stripped := scan.rewrite(self._remove)) == data:
                 break
             data = stripped
         return data
@@ -104,8 +106,11 @@ class Redactor:
     def strip_answer(
         self, answer: str, question: Callable[[], str], earlier: Callable[[], Sequence[str]] = tuple
     ) -> str:
-        codes = possible_codes(answer) if self._unstored.finds("cvv") else []
-        return replace(answer, codes, _marker) if codes and asks_for_code(question()) else answer
+        kinds, question = self._unstored.builtin, cache(question)
+        spans = answers_to(question, answer, kinds)
+        if "card" in kinds and (card := split_card(answer, question, earlier)):
+            spans = merge([*(span for span in card.spans if span.kind in kinds), *spans])
+        return replace(answer, spans, _marker)
 
     def _remove(self, value: Scalar, spans: list[Span]) -> Scalar:
         if isinstance(value, str):

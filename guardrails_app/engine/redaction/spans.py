@@ -1,6 +1,7 @@
 """Where a personal value sits in a text, and what kind it is."""
 
 from collections.abc import Callable, Iterable
+from operator import itemgetter
 from typing import NamedTuple
 
 KINDS = {
@@ -13,7 +14,19 @@ KINDS = {
     "pan": "Indian tax numbers (PAN)",
     "upi": "UPI addresses",
     "cvv": "card security codes",
+    "pin": "PINs",
+    "password": "passwords",
+    "otp": "one-time codes",
+    "account": "account numbers",
+    "name": "names that tools return",
+    "address": "addresses that tools return",
+    "date_of_birth": "dates of birth that tools return",
 }
+#: Masked only if a file lists them, because a model cannot reason about a value that it does not see.
+OPT_IN_KINDS = ("name", "address", "date_of_birth")
+DEFAULT_KINDS = tuple(kind for kind in KINDS if kind not in OPT_IN_KINDS)
+#: Banks wrote custom kinds with these names before they were built in. Such a kind replaces the built-in one.
+NEWER_KINDS = frozenset({"pin", "password", "otp", "account", *OPT_IN_KINDS})
 #: The kind of a text that only looks like a placeholder.
 LITERAL = "literal"
 #: What a kind may be called. Its placeholder is the name in capitals.
@@ -30,7 +43,7 @@ def merge(spans: Iterable[Span]) -> list[Span]:
     """Join overlapping spans, so that no part shows. The longest (then the first) names the whole."""
     merged: list[Span] = []
     longest = 0
-    for span in sorted(spans, key=lambda span: span.start):
+    for span in sorted(spans, key=itemgetter(0)):
         size = span.end - span.start
         if merged and span.start < merged[-1].end:
             last = merged[-1]

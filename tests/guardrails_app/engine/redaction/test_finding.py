@@ -90,7 +90,7 @@ def test_a_value_is_masked_whole_under_its_name(kind, value, sentence):
         ("my SSN is {}", "ssn", "078051120"),
         ("Aadhaar no. {}", "aadhaar", "2345 6789 0125"),
         ("my card number is {}", "card", "4111 1111 1111 1112"),
-        ("IBAN: {}", "iban", "GB83 WEST 1234 5698 7654 32"),
+        ("IBAN: {}", "iban", "GB83 WEST 1234 5698 76"),
         ("CVV {}", "cvv", "123"),
         ("cvv2:{}.", "cvv", "1234"),
         ("the security code on the back of my card is {}", "cvv", "007"),

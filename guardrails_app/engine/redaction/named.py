@@ -1,0 +1,159 @@
+"""Values that only their name gives away: security codes, PINs, one-time codes, passwords, account numbers.
+
+One search finds the names, and each value is looked for a bounded way around its name.
+"""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+import re2
+
+from guardrails_app.engine.redaction import passwords
+from guardrails_app.engine.redaction import vocabulary as words
+from guardrails_app.engine.redaction.context import NO_CUE, cue_for, is_money
+from guardrails_app.engine.redaction.figures import is_figure
+from guardrails_app.engine.redaction.reading import Reading
+from guardrails_app.engine.redaction.spans import Span
+
+#: Not the start of a longer number, an amount or a date.
+_ENDS = r"(?![a-z0-9]|[.,/:-][0-9]{1,2}\b(?!/)|[.,][0-9]{3})"
+CVV_DIGITS = rf"([0-9]{{3,4}}|[0-9](?:[ -][0-9]){{2,3}}){_ENDS}"
+#: Not the start of a freephone number.
+PIN_DIGITS = rf"(?!(?:0[38]|1[38])00[ -][0-9])([0-9]{{4,8}}|[0-9](?:[ -][0-9]){{3,5}}){_ENDS}"
+_LONGER_OTP_DIGITS = rf"([0-9]{{5,8}}|[0-9]{{3}}[ -][0-9]{{3}}|[0-9](?:[ -][0-9]){{4,7}}){_ENDS}"
+OTP_DIGITS = rf"([0-9]{{4,8}}|[0-9]{{3}}[ -][0-9]{{3}}|[0-9](?:[ -][0-9]){{3,7}}){_ENDS}"
+ACCOUNT_DIGITS = (
+    r"([0-9]{6,20}+(?:-[0-9]{1,12}){0,3}|(?=(?:[ .-]?[0-9]){7})[0-9]{1,5}+(?:[ .-][0-9]{1,12}+){1,5})"
+    r"(?![a-z0-9]|[.,/:][0-9])"
+)
+
+_FILLERS = f"{words.IS}|{words.NUMBER}|{words.OWNER}|it|s|its|reads|says|be|should|would|um|uh|i|think"
+_ABOUT_A_CARD = (
+    f"{_FILLERS}|{words.OF_A_CARD}|code|back|(?:[3-8]|three|four|six)[ -]digits?"
+    "|(?:ending|ends)(?: in| with)? [0-9]{4}"
+)
+_ABOUT_A_SECRET = f"card [0-9]{{4}}|{_ABOUT_A_CARD}|now|still|me|to|as|from(?= [0-9]{{4,8}} to)"
+#: Between words, but not across the end of a sentence.
+_SPACE = r"(?:(?!(?<!\.)(?<!no)(?<!nr)[.?!]\s)[\W_])"
+#: "for a payment of Rs. 500 at SHOP is", but not "for the card whose last four is".
+_PURPOSE = (
+    r" (?:for|to) (?:[^.,?!\n]|[.,](?=[0-9])|(?<=rs)\.){1,80}?"
+    r"(?<!number)(?<!four)(?<!digits)(?<!year)(?<!balance)(?<!amount)(?<!limit) is:? "
+)
+_THEN_THE_NEW_ONE = r",? (?:and )?(?:the |my )?new (?:one )?(?:is )?"
+
+_CARDS_LAST_DIGITS = re.compile(r"(?:\bcard|ending|ends)(?: in| with| no\.?| number)? \Z")
+_POSTAL_PIN = re.compile(r"(?:pin[ -]?code|पिन कोड)\D{0,12}\Z")
+_BANKING_PIN = re.compile(r"\b(?:upi|atm|card|app|login|new|old) pin\D{0,18}\Z")
+_ADDRESS_WORD = re.compile(
+    r"\b(?:address|postal|road|rd|street|marg|nagar|colony|sector|lane|flat|floor|district|village|city)\b"
+)
+_BALANCE = re.compile(r"\b(?:balance|amount|total|money|limit)\b\D{0,32}\Z")
+_SAYS_NUMBER = re.compile(rf"(?:{words.NUMBER}|#)\W{{0,3}}(?:(?:{words.IS}) )?\Z")
+_ON_THE_BACK = re.compile(
+    r"(?<![\w.,/-])([0-9]{3,4}) (?:is )?on the back(?! of (?!(?:the|my|your) card))(?![ :]{1,3}[0-9])"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class _Label:
+    kind: str
+    names: str
+    #: Each has the value as its one group. They match from a name, up to a name, and from a value to another.
+    value_after: re.Pattern[str]
+    value_before: re.Pattern[str]
+    next_value: re.Pattern[str] | None
+
+
+def _label(kind: str, names: str, gap: str, digits: str, joiners: str = "") -> _Label:
+    return _Label(
+        kind,
+        names,
+        re.compile(rf"{words.whole(names)}(?:{gap}){digits}"),
+        re.compile(rf"(?<![\w.,/-]){digits} (?:(?:{words.IS}) (?:(?:{words.OWNER}) ){{0,2}}|\()\Z"),
+        re.compile(rf"(?:{joiners}){digits}") if joiners else None,
+    )
+
+
+def _gap(links: str, space: str = _SPACE) -> str:
+    return rf"(?:{space}{{1,6}}+(?:{links})(?![a-z])){{0,9}}{space}{{0,8}}+"
+
+
+_SECRET_GAP = f"{_gap(_ABOUT_A_SECRET)}|{_PURPOSE}"
+_LABELS = (
+    _label("cvv", words.CVV, _gap(_ABOUT_A_CARD, r"[\W_]"), CVV_DIGITS),
+    _label("pin", words.PIN, _SECRET_GAP, PIN_DIGITS, rf",? (?:to|or|not) |{_THEN_THE_NEW_ONE}"),
+    _label("otp", words.OTP, _SECRET_GAP, OTP_DIGITS, rf",? (?:and|or|not) |{_THEN_THE_NEW_ONE}"),
+    _label("otp", words.LONGER_OTP, _gap(_FILLERS), _LONGER_OTP_DIGITS),
+    _label("account", words.ACCOUNT, _gap(_FILLERS), ACCOUNT_DIGITS, ",? (?:and|or) |, "),
+)
+_NAMES = {label.names: re.compile(words.whole(label.names)) for label in _LABELS}
+_PASSWORD = re.compile(words.whole(words.PASSWORD))
+_ENDS_A_NAME = re.compile(r"(?:one[ -]?time|verification|authentication|activation|sms|text|2fa|mfa) \Z")
+_VALUE_FOLLOWS = re.compile("[ :]{1,3}[0-9]")
+
+
+class NamedValues:
+    def __init__(self, kinds: Collection[str]) -> None:
+        self._labels = [label for label in _LABELS if label.kind in kinds]
+        self._passwords = "password" in kinds
+        names = [label.names for label in self._labels]
+        names += [words.PASSWORD] * self._passwords + ["on the back"] * ("cvv" in kinds)
+        self._any_name = re2.compile(f"(?:^|[^a-z])(?:{'|'.join(names)})".encode()) if names else None
+
+    def places(self, reading: Reading) -> Iterator[int]:
+        """Where each name may begin. RE2 finds them in one pass, however many there are to look for."""
+        for start, _ in reading.search(self._any_name) if self._any_name else ():
+            yield start if reading.text[start].isalnum() and start == 0 else start + 1
+
+    def find(self, reading: Reading) -> Iterator[Span]:
+        text = reading.text
+        for at in self.places(reading):
+            for label in self._labels:
+                if (name := _NAMES[label.names].match(text, at)) and not _is_one_time(label.kind, text, at):
+                    yield from _numbers(label, text, name)
+            name = _PASSWORD.match(text, at) if self._passwords else None
+            if name and not _is_one_time("password", text, at):
+                yield from passwords.named_at(reading, *name.span())
+            if text.startswith("on the back", at):
+                code = _ON_THE_BACK.search(text, max(0, at - 8), at + 32)
+                if code and not is_money(text, *code.span(1)):
+                    yield Span(*code.span(1), "cvv")
+
+
+def _is_one_time(kind: str, text: str, at: int) -> bool:
+    """A tool may need a "one-time password", so it must not be removed as a password or a PIN."""
+    if kind not in ("pin", "password"):
+        return False
+    return bool(_NAMES[words.OTP].match(text, at) or _ENDS_A_NAME.search(text, max(0, at - 16), at))
+
+
+def _numbers(label: _Label, text: str, name: re.Match[str]) -> Iterator[Span]:
+    found = label.value_after.match(text, name.start())
+    if not found and not _VALUE_FOLLOWS.match(text, name.end()):
+        found = label.value_before.search(text, max(0, name.start() - 48), name.start())
+    while found and not _is_something_else(label.kind, text, *found.span(1)):
+        yield Span(*found.span(1), label.kind)
+        found = label.next_value.match(text, found.end(1)) if label.next_value else None
+
+
+def _is_something_else(kind: str, text: str, start: int, end: int) -> bool:
+    value, before = text[start:end], text[max(0, start - 64) : start]
+    if is_money(text, start, end):
+        return True
+    if kind == "account":
+        if not value.isdigit() and is_figure(text, start, end):
+            return True
+        if _SAYS_NUMBER.search(before):
+            return False
+        is_phone = cue_for(text, start, end, NO_CUE).kind == "phone"
+        return is_phone or value.endswith("000") or bool(_BALANCE.search(before))
+    if kind == "pin" and is_postcode(value) and not _BANKING_PIN.search(before):
+        return bool(_POSTAL_PIN.search(before) or _ADDRESS_WORD.search(text, max(0, start - 120), end + 40))
+    return kind != "cvv" and bool(_CARDS_LAST_DIGITS.search(before))
+
+
+def is_postcode(value: str) -> bool:
+    """India's postcodes have six digits and are also called PINs."""
+    return len(value) == 6 and value.isdigit() and value[0] != "0"

@@ -1,0 +1,106 @@
+"""A password has no shape, so the words around it must tell "is hunter2" from "is wrong"."""
+
+import re
+from collections.abc import Iterator
+
+from guardrails_app.engine.redaction.reading import Reading
+from guardrails_app.engine.redaction.spans import Span
+from guardrails_app.engine.redaction.vocabulary import IS, OWNER
+
+_STATES = """wrong right correct incorrect invalid valid fine okay good weak strong short long safe unsafe
+    secure insecure private secret confidential personal same different gone lost forgotten forgot stolen
+    broken reset unknown known blank empty hidden null none true false active ready unique case-sensitive
+    mandatory optional temporary simple complex easy hard difficult rubbish here there what this that mine
+    yours then again still also never always please thanks sorry sure nope yeah help hello stop cancel human
+    agent operator settings security password passcode incorrecta incorrecto correcta errada incorreta
+    inválida mala faux falsch richtig korrekt ungültig sicher abgelaufen vergessen gesperrt sbagliata errata
+    scaduta fout onjuist verlopen galat"""
+_NOT_PASSWORDS = frozenset(_STATES.split())
+#: Endings of words that describe a password: expired, missing, bloqueada, expiré.
+_DESCRIBES = re.compile(r"(?:[^e]ed|ing|ly|[ai]ble|less|[ai]d[ao]|ée?)\Z")
+#: Markers, placeholders, hidden text, links, email addresses, dates and quantities.
+_SOMETHING_ELSE = re.compile(
+    r"\\?\[.*|[\W_x]+|(?:https?:|www\.).*|[^@]+@[a-z-]+(?:\.[a-z]{2,})+|[0-9]{1,4}(?:[/:-][0-9]{1,4})+"
+    r"|[0-9]+-?(?:times|(?:second|min|minute|hour|hr|day"
+    r"|week|month|year|digit|char|character|step)s?|[ap]m|th)"
+)
+_UNLIKE_A_WORD = re.compile(r"[0-9]|[a-z][A-Z]|\w[!@#$%^&*_+=]+\w|^[@#$]\w")
+
+_WHICH = r"(?: (?:for|on|to|of|de|del|para|pour|für|da|do)(?: [^\s.,;!?]++){1,4}?)??"
+_STATED = re.compile(
+    rf"{_WHICH}(?:(?: (?:{IS}|should be|will be)|'s)(?: (?:now|just|still|actually))?"
+    r"(?:\s*+[:=-]\s*+|[.,]*+\s++)"
+    r"|[\"'*]{0,2} ?(?:[:=]|- )\*{0,2}\s*+)"
+)
+_CHANGED_TO = re.compile(r" (?:to|as|from) ")
+_CHANGE = re.compile(r"\b(?:chang|set|reset|updat)[a-z]* (?:\w+ ){0,3}\Z")
+_UNSTATED = re.compile(r"\s++")
+_VALUE = re.compile(r"[\"'“‘`](?P<quoted>[^\n]{4,128}?)[\"'”’`](?!\w)|(?P<word>\S{4,128}+)")
+_NEXT_VALUE = re.compile(r",? (?:to|or) ")
+_CLAUSE_END = re.compile(
+    r"[.,;!]|[ \t]*+(?:\n|\Z)| (?:and|but|so|can|could|please|thanks|y|et|und|e|hai|है)\b"
+)
+#: The bank says "your password is private". It does not tell a customer a password that is a plain word.
+_YOURS = re.compile(r"\b(?:your|an?|su|tu|sua|votre|ihr|dein|uw) (?:\w+ ){0,2}\Z")
+_VALUE_FIRST = re.compile(rf"(?<!\S)(\S{{4,64}}) (?:{IS}) (?:(?:{OWNER}) ){{1,2}}\Z")
+_ANSWER = re.compile(r"\s*+(?:(?:ok|sure|yes),? )?(?:(?:it is|it's|its|es|c'est|é) )?(\S{4,128}+)\s*+")
+
+
+def is_possible(word: str) -> bool:
+    """False for the words and texts that stand where a password would, and are none."""
+    word = word.lower()
+    bare = word.strip("!?*_")
+    if _SOMETHING_ELSE.fullmatch(word) or bare in _NOT_PASSWORDS:
+        return False
+    return not (bare.isalpha() and _DESCRIBES.search(bare))
+
+
+def named_at(reading: Reading, start: int, end: int) -> Iterator[Span]:
+    """The passwords beside the word for one, which runs from `start` to `end`."""
+    text, reach = reading.text, max(0, start - 96)
+    gap = _STATED.match(text, end)
+    if not gap and _CHANGE.search(text, reach, start):
+        gap = _CHANGED_TO.match(text, end)
+    if gap:
+        found = _stated(reading, gap.end(), plain_words=not _YOURS.search(text, reach, start))
+    else:
+        space = _UNSTATED.match(text, end)
+        found = _with_digit(reading, space.end()) if space else None
+    if found:
+        yield found
+        if (more := _NEXT_VALUE.match(text, found.end)) and (second := _with_digit(reading, more.end())):
+            yield second
+    elif (first := _VALUE_FIRST.search(text, reach, start)) and (
+        found := _with_digit(reading, first.start())
+    ):
+        yield found
+
+
+def in_answer(reading: Reading) -> list[Span]:
+    """A message that is one word could be the password that the bank asked for."""
+    answer = _ANSWER.fullmatch(reading.text)
+    found = _word(reading, answer.start(1)) if answer else None
+    return [found] if found else []
+
+
+def _stated(reading: Reading, at: int, *, plain_words: bool) -> Span | None:
+    value = _VALUE.match(reading.text, at)
+    if value and value["quoted"]:
+        found = Span(*value.span("quoted"), "password") if is_possible(value["quoted"]) else None
+    else:
+        found = _word(reading, at)
+    if not (value and found) or _UNLIKE_A_WORD.search(reading.as_written(found)):
+        return found
+    ends_clause = value["quoted"] or _CLAUSE_END.match(reading.text, found.end)
+    return found if plain_words and ends_clause else None
+
+
+def _with_digit(reading: Reading, at: int) -> Span | None:
+    found = _word(reading, at)
+    return found if found and any(map(str.isdigit, reading.text[found.start : found.end])) else None
+
+
+def _word(reading: Reading, at: int) -> Span | None:
+    value = _VALUE.match(reading.text, at)
+    word = value[0].rstrip(".,;") if value else ""
+    return Span(at, at + len(word), "password") if len(word) >= 4 and is_possible(word) else None
