@@ -1,7 +1,9 @@
 """Files in and out: a folder becomes a draft or a release, and a release becomes a folder or a zip."""
 
 import io
+import sys
 import zipfile
+from importlib.util import find_spec
 from itertools import pairwise
 from pathlib import Path
 
@@ -9,7 +11,7 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 
 from agents_app.engine.config import ConfigError, Problems, Workspace
-from agents_app.releases import drafts, review, services
+from agents_app.releases import drafts, live, review, services
 from agents_app.releases.errors import Refused, Superseded
 from agents_app.releases.models import Draft, Publication, Release
 from agents_app.releases.selectors import live_files, live_publication, workspace_of
@@ -24,6 +26,37 @@ def import_files(
     Whoever can run a command on the server has an admin's reach, so connections are not held back.
     """
     files = Workspace(files, settings.ZOLVA_WORKSPACE or files.root)
+    try:
+        return _import(files, actor, title, publish, after)
+    except ConfigError:
+        _refuse_for_lack_of_python(files)
+        raise
+
+
+def _refuse_for_lack_of_python(files: Workspace) -> None:
+    """An export holds no Python, which would otherwise show as an error for each plugin and tool."""
+    if files.root is not None and any(files.root.glob("*.py")):
+        return
+    checked = live.check(files)
+    modules = [name.partition(".")[0] for name in checked.config.settings.plugins]
+    tools = {name for agent in checked.config.agents.values() for name in agent.tool_names}
+    absent = [name for name in modules if name not in sys.modules and find_spec(name) is None]
+    if not (missing := absent or sorted(tools.difference(checked.registry))):
+        return
+    if settings.ZOLVA_WORKSPACE:
+        cause = _("there is no Python in %(folder)s") % {"folder": settings.ZOLVA_WORKSPACE}
+    else:
+        cause = _("these files come with no Python")
+    message = _(
+        "%(names)s could not be imported, because %(cause)s. "
+        "Set ZOLVA_WORKSPACE to the folder that the server runs, which holds tools.py and the plugins."
+    )
+    raise Refused(message % {"names": ", ".join(missing), "cause": cause})
+
+
+def _import(
+    files: Workspace, actor: str, title: str, publish: bool, after: int | None
+) -> Draft | Publication | None:
     if live_publication() is None:
         how = "pipeline" if publish else "first_start"
         return services.publish(workspace=files, after=0, how=how, actor=actor, note=title)

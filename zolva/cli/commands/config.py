@@ -10,9 +10,10 @@ import typer
 from zolva.cli import CommandError, JsonOption, cli_actor, group, print_json, say, setup_django, warn
 
 if TYPE_CHECKING:
+    from agents_app.engine.config import Workspace
     from agents_app.releases.models import Publication
 
-Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The workspace, or its agents/ folder.")]
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The workspace, its agents/ folder, or a zip.")]
 
 
 def register(app: typer.Typer) -> None:
@@ -33,6 +34,14 @@ def _database() -> Iterator[None]:
         raise CommandError(str(error)) from None
 
 
+def _read(source: Path) -> "Workspace":
+    from agents_app.engine.config import Workspace
+    from agents_app.engine.config.archive import read_zip
+
+    is_zip = source.suffix.lower() == ".zip" and not source.is_dir()
+    return read_zip(source) if is_zip else Workspace.from_folder(source)
+
+
 def import_folder(
     folder: Folder,
     publish: Annotated[
@@ -45,9 +54,7 @@ def import_folder(
     as_json: JsonOption = False,
 ) -> None:
     """Make a draft of the folder's files, for review in the console."""
-    from agents_app.engine.config import Workspace
-
-    files = Workspace.from_folder(folder)
+    files = _read(folder)
     with _database():
         from django.conf import settings
 
@@ -56,7 +63,7 @@ def import_folder(
         from agents_app.releases.models import Draft
 
         previous = selectors.live_publication()
-        title = title.strip() or f"Import of {files.root.name if files.root else folder}"
+        title = title.strip() or f"Import of {(files.root or folder).name}"
         undone = transfer.undone_by(files) if previous else {}
         made = transfer.import_files(
             files=files, actor=cli_actor(), title=title, publish=publish, after=after
@@ -112,19 +119,18 @@ def export(
             target.write_bytes(transfer.export_zip(release=chosen.release, actor=cli_actor()))
         for path in selectors.erased_paths(chosen.release):
             warn(f"{path} lacks the cases that were erased with a customer's data.")
-    say(f"Wrote the {len(chosen.release.manifest)} files of release {chosen.number} to {target}.")
+    count = len(chosen.release.manifest)
+    say(f"Wrote the {count} files of release {chosen.number} to {target.resolve()}")
 
 
 def status(
     folder: Annotated[
-        Path | None, typer.Argument(metavar="[DIR]", help="Compare this folder; exit 1 if it differs.")
+        Path | None, typer.Argument(metavar="[DIR]", help="Compare this folder or zip; exit 1 if it differs.")
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Show the live release and the open changes."""
-    from agents_app.engine.config import Workspace
-
-    files = None if folder is None else Workspace.from_folder(folder)
+    files = None if folder is None else _read(folder)
     with _database():
         from agents_app.releases import selectors
         from agents_app.releases.drafts import statuses

@@ -1,0 +1,56 @@
+"""Reading a release's files from a zip, as they would be read from the folder that it unpacks to."""
+
+import tempfile
+import zipfile
+import zlib
+from pathlib import Path, PurePosixPath
+
+from agents_app.engine.config.folder import FOLDERS, MAX_FILES
+from agents_app.engine.config.problems import ConfigError, Problem, quoted
+from agents_app.engine.config.text import MAX_FILE_BYTES, is_config, is_markdown, path_problem
+from agents_app.engine.config.workspace import Workspace
+
+MAX_UNPACKED_MB = 200
+
+
+def read_zip(path: Path) -> Workspace:
+    """The workspace has no root, since Python in a zip is never unpacked. Raises `ConfigError`."""
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            with zipfile.ZipFile(path) as archive:
+                _unpack(archive, Path(scratch))
+        # RuntimeError is for a password, or for a kind of compression that Python lacks.
+        except (OSError, EOFError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error) as error:
+            reason = (error.strerror if isinstance(error, OSError) else None) or str(error).rstrip(".")
+            raise ConfigError([Problem(str(path), None, f"The zip cannot be unpacked: {reason}.")]) from None
+        return Workspace(Workspace.from_folder(_top_folder(Path(scratch))))
+
+
+def _unpack(archive: zipfile.ZipFile, folder: Path) -> None:
+    entries = [entry for entry in archive.infolist() if _is_wanted(entry.filename.replace("\\", "/"))]
+    if len(entries) > MAX_FILES or sum(entry.file_size for entry in entries) > MAX_UNPACKED_MB * 2**20:
+        raise ValueError(f"it holds over {MAX_FILES:,} files or {MAX_UNPACKED_MB} MB, which is the limit")
+    seen = set()
+    for entry in entries:
+        name = entry.filename.replace("\\", "/").removeprefix("./")
+        if reason := path_problem(name):
+            raise ValueError(f"it holds {quoted(name)}. {reason}")
+        if name.casefold() in seen:
+            raise ValueError(f"it holds {quoted(name)} twice")
+        seen.add(name.casefold())
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        with archive.open(entry) as file:
+            # One byte over the limit is enough for the folder's reader to report it.
+            (folder / name).write_bytes(file.read(MAX_FILE_BYTES + 1))
+
+
+def _is_wanted(name: str) -> bool:
+    is_hidden = any(part.startswith(".") and part != ".." for part in PurePosixPath(name).parts)
+    return (is_config(name) or is_markdown(name)) and not is_hidden
+
+
+def _top_folder(unpacked: Path) -> Path:
+    """Zipping a folder puts everything under that folder's name."""
+    inside = list(unpacked.iterdir())
+    is_wrapped = len(inside) == 1 and inside[0].is_dir() and inside[0].name not in FOLDERS
+    return inside[0] if is_wrapped else unpacked
