@@ -167,6 +167,8 @@ def test_the_whole_tutorial_ends_with_the_fix_live_and_in_the_folder(terminal, o
     sign_in(approver, "approver", passwords[1])
     open_first_of(approver, "Changes")
     press(approver, "Approve and publish")
+    assert "A dialog says that customers will get it within five seconds" in " ".join(TEXT.split())
+    expect(approver.get_by_role("dialog")).to_contain_text("within five seconds")
     press(approver.get_by_role("dialog"), "Approve and publish")
     expect(approver.get_by_text("Release 3 is live.")).to_be_visible()
 
