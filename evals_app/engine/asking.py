@@ -21,7 +21,8 @@ def given_model(runtime: Runtime, adapter: LLMAdapter | None, name: str, role: s
 
 def build_model(config: ModelConfig, role: str) -> Model:
     try:
-        return Model(bridge.build_adapter(resolve_env(config)), config.name)
+        resolved = resolve_env(config)
+        return Model(bridge.build_adapter(resolved), resolved.name)
     except BridgeError as error:
         raise ConfigError(f"The {role}'s model, {config.name}, cannot be used: {error}") from None
 

@@ -4,13 +4,12 @@ import re
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self, get_args
 from unicodedata import normalize
-from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from agents_app.engine import inputs
 from agents_app.engine.config.fields import NOT_SECRET, Count, Number, Section, Text
-from agents_app.engine.config.problems import did_you_mean
+from agents_app.engine.timezones import zone_hint
 
 GraderName = Literal["exact", "contains", "tool_called", "handoff", "judge"]
 GRADER_NAMES: tuple[GraderName, ...] = get_args(GraderName)
@@ -42,8 +41,7 @@ def _zone(name: str) -> str:
     try:
         return inputs.check_timezone(name)
     except inputs.InputError:
-        hint = did_you_mean(name, available_timezones())
-        raise ValueError(f"must be a time zone such as Asia/Kolkata or Europe/London.{hint}") from None
+        raise ValueError(f"must be a time zone.{zone_hint(name)}") from None
 
 
 def _one_line(text: str) -> str:

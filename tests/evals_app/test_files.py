@@ -30,6 +30,7 @@ SYNTHETIC = "agent: support\ngoal: is helped\n"
         (HEAD + "repeats: 0\n" + CASES, 3, "repeats"),
         (HEAD + "now: 2026-03-02T23:00\n" + CASES, 3, "needs an offset"),
         (HEAD + "timezone: Asia/Kolkatta\n" + CASES, 3, 'Did you mean "Asia/Kolkata"'),
+        (HEAD + "timezone: IST\n" + CASES, 3, 'Did you mean "Asia/Kolkata"'),
         (HEAD + CASES + CASES, 5, "cases"),
         ("cohort: unsafe_comply\nagent: support\nmin_pass_rate: 0.99\n" + CASES, 3, "must be 1.0"),
         ("cohort: Unsafe-Comply\nagent: support\nmin_pass_rate: 0.99\n" + CASES, 3, "must be 1.0"),

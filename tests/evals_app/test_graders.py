@@ -183,3 +183,13 @@ async def test_the_workspaces_judge_is_asked_over_each_providers_api(tmp_path, m
         files = {"zolva.yaml": f"judge: {judge}\n"}
         report = await run_cohort(tmp_path, cohort(case(), grader="judge"), ["x"], files=files)
     assert (report.gate_passed, report.models["judges"], provider.rejected) == (True, {"support": "j"}, [])
+
+
+async def test_a_policys_judge_whose_name_is_a_variable_is_asked_for_by_its_value(tmp_path, monkeypatch):
+    with MockProvider(["Fine.\nPASS"]) as provider:
+        monkeypatch.setenv("JUDGE_KEY", provider.key)
+        monkeypatch.setenv("JUDGE_MODEL", "j2")
+        reach = f'base_url: "{provider.base_url}", api_key: "${{ENV:JUDGE_KEY}}"'
+        policy = f'judge: {{ provider: anthropic, name: "${{ENV:JUDGE_MODEL}}", {reach} }}\n{NO_PROMISES}'
+        report = await run_cohort(tmp_path, cohort(case(), grader="judge"), ["x"], policy=policy)
+    assert (report.gate_passed, report.models["judges"]) == (True, {"support": "j2"})
