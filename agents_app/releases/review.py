@@ -210,7 +210,8 @@ def override_gate(*, draft: Draft, reason: str, actor: str) -> None:
         drafts.log(_unchanged(draft), Kind.OVERRIDDEN, actor, note=reason, gate=standing.unproven)
 
 
-def approve(*, draft: Draft, actor: str, note: str = "", accept_loosening: bool = True) -> None:
+def approve(*, draft: Draft, actor: str, accept_loosening: bool, note: str = "") -> None:
+    """`accept_loosening` says that the approver has read how the change loosens safety, if it does."""
     standing = Standing(draft)
     # In this order: once it has an owner, nobody else becomes an author without making a new revision.
     if standing.unowned:

@@ -33,7 +33,7 @@ def edit(draft, changes):
 
 def approve_and_publish(draft):
     review.submit(draft=draft, actor=ANN)
-    review.approve(draft=draft, actor=BOB)
+    review.approve(draft=draft, actor=BOB, accept_loosening=True)
     return review.publish_draft(draft=draft, actor=BOB)
 
 

@@ -1,5 +1,7 @@
 """Shorthand for tests of drafts and releases."""
 
+from html.parser import HTMLParser
+
 from django.urls import reverse
 
 from agents_app.releases import drafts, review, selectors
@@ -32,7 +34,7 @@ def draft_of(changes=None, actor=ANN, **options):
 def ship(changes=None, **options):
     """Through review to live. It needs a gate that passes."""
     draft = draft_of(changes, **options)
-    review.approve(draft=draft, actor=BOB)
+    review.approve(draft=draft, actor=BOB, accept_loosening=True)
     return review.publish_draft(draft=draft, actor=BOB)
 
 
@@ -47,3 +49,46 @@ def text_of(draft, path=MD):
 
 def editor_url(draft, path=MD, name="file"):
     return f"{reverse(f'changes:{name}', args=[draft.pk])}?path={path}"
+
+
+class PageForms(HTMLParser):
+    """What each form of a page would post, and the names of its buttons."""
+
+    def __init__(self, html):
+        super().__init__()
+        self.forms, self.name, self.in_textarea = [], None, False
+        self.feed(html)
+
+    def handle_starttag(self, tag, pairs):
+        attrs = dict(pairs)
+        if tag == "form":
+            self.forms.append({})
+        elif tag in ("input", "textarea", "select", "button") and "name" in attrs and self.forms:
+            self.name, self.in_textarea = attrs["name"], tag == "textarea"
+            values = self.forms[-1].setdefault(self.name, [])
+            if tag in ("input", "textarea") and (attrs.get("type") != "checkbox" or "checked" in attrs):
+                values.append(attrs.get("value", "on" if "checked" in attrs else ""))
+        elif tag == "option" and "selected" in attrs:
+            self.forms[-1][self.name].append(attrs["value"])
+
+    def handle_data(self, data):
+        if self.in_textarea:
+            typed = data.removeprefix("\n").replace("\r", "")
+            self.forms[-1][self.name][-1] = typed.replace("\n", "\r\n")
+
+    def handle_endtag(self, tag):
+        self.in_textarea = False
+
+
+class Window:
+    """A page that stays open, whose forms are sent as a browser would send them."""
+
+    def __init__(self, client, url):
+        self.client, self.url, self.page = client, url, client.get(url)
+
+    def form_with(self, *names):
+        return next(form for form in PageForms(self.page.text).forms if form.keys() >= set(names))
+
+    def submit(self, **typed):
+        self.page = self.client.post(self.url, {**self.form_with(*typed), **typed}, follow=True)
+        return self.page

@@ -19,7 +19,7 @@ ROOT = "user:root"
 
 def test_an_approved_draft_goes_live_under_its_own_hash_with_its_evidence():
     draft = draft_of()
-    review.approve(draft=draft, actor=BOB)
+    review.approve(draft=draft, actor=BOB, accept_loosening=True)
     assert live_text() == LINES
     publication = review.publish_draft(draft=draft, actor=ANN)
 
@@ -41,16 +41,16 @@ def test_whoever_started_or_edited_a_draft_cannot_approve_it_even_after_undoing_
     draft = drafts.save_files(draft=draft, changes={MD: "Be kind.\n"}, actor=BOB)
     for author in (ANN, BOB):
         with pytest.raises(Refused, match="You are an author"):
-            review.approve(draft=draft, actor=author)
-    review.approve(draft=draft, actor="user:cy")
+            review.approve(draft=draft, actor=author, accept_loosening=True)
+    review.approve(draft=draft, actor="user:cy", accept_loosening=True)
     assert review.Standing(draft).approval.actor == "user:cy"
 
 
 def test_an_edit_voids_the_approval_even_if_the_files_come_back_to_the_same_hash():
     approved = draft_of()
-    review.approve(draft=approved, actor=BOB)
-    drafts.save_files(draft=approved, changes={MD: "Be rude.\n"}, actor=ANN)
-    back = drafts.save_files(draft=approved, changes={MD: "Be kind.\n"}, actor=ANN)
+    review.approve(draft=approved, actor=BOB, accept_loosening=True)
+    edited = drafts.save_files(draft=approved, changes={MD: "Be rude.\n"}, actor=ANN)
+    back = drafts.save_files(draft=edited, changes={MD: "Be kind.\n"}, actor=ANN)
     assert back.release_id == approved.release_id
     for seen, reason in ((approved, "edited after you opened it"), (back, "must approve")):
         with pytest.raises(Refused, match=reason):
@@ -62,26 +62,26 @@ def test_an_approver_cannot_approve_text_that_they_have_not_seen():
     seen = draft_of()
     drafts.save_files(draft=seen, changes={MD: "Be rude.\n"}, actor=ANN)
     with pytest.raises(Refused, match="edited after you opened it"):
-        review.approve(draft=seen, actor=BOB)
+        review.approve(draft=seen, actor=BOB, accept_loosening=True)
 
 
 def test_another_release_and_the_carry_forward_after_it_void_the_approval():
     draft = draft_of()
-    review.approve(draft=draft, actor=BOB)
+    review.approve(draft=draft, actor=BOB, accept_loosening=True)
     ship({"agents/hardship.md": "Listen.\n"})
     with pytest.raises(Refused, match="up to date"):
         review.publish_draft(draft=draft, actor=BOB)
     draft = drafts.carry_forward(draft=draft, actor=BOB)
     with pytest.raises(Refused, match="must approve"):
         review.publish_draft(draft=draft, actor=BOB)
-    review.approve(draft=draft, actor=BOB)
+    review.approve(draft=draft, actor=BOB, accept_loosening=True)
     review.publish_draft(draft=draft, actor=BOB)
     assert (live_text(), live_text("agents/hardship.md")) == ("Be kind.\n", "Listen.\n")
 
 
 def test_sending_back_withdraws_an_approval():
     draft = draft_of()
-    review.approve(draft=draft, actor=BOB)
+    review.approve(draft=draft, actor=BOB, accept_loosening=True)
     review.send_back(draft=draft, reason="Too vague", actor="user:cy")
     with pytest.raises(Refused, match="must approve"):
         review.publish_draft(draft=draft, actor=BOB)
@@ -90,7 +90,7 @@ def test_sending_back_withdraws_an_approval():
 @pytest.mark.parametrize("state", ["failed", "running", "missing", "unheard of"])
 def test_only_a_passed_gate_lets_a_draft_be_approved_or_published(gate, state):
     draft = draft_of()
-    review.approve(draft=draft, actor=BOB)
+    review.approve(draft=draft, actor=BOB, accept_loosening=True)
     gate.state = state
     for step in (review.submit, review.approve, review.publish_draft):
         with pytest.raises(Refused, match=f"Gate: It is {state}"):
@@ -101,7 +101,7 @@ def test_only_a_passed_gate_lets_a_draft_be_approved_or_published(gate, state):
 def test_a_gate_that_is_absent_or_crashes_is_shut(monkeypatch, checks):
     monkeypatch.setattr(registry, "checks", checks)
     with pytest.raises(Refused, match="Gate: "):
-        review.approve(draft=draft_of(), actor=BOB)
+        review.approve(draft=draft_of(), actor=BOB, accept_loosening=True)
 
 
 def test_an_optional_check_is_kept_as_evidence_and_stops_nothing():
@@ -116,8 +116,8 @@ def test_an_override_needs_a_reason_and_a_second_person_and_shows_in_the_history
         review.override_gate(draft=draft, reason="  ", actor=ROOT)
     review.override_gate(draft=draft, reason="The judge is down", actor=ROOT)
     with pytest.raises(Refused, match="You are an author"):
-        review.approve(draft=draft, actor=ROOT)
-    review.approve(draft=draft, actor=BOB)
+        review.approve(draft=draft, actor=ROOT, accept_loosening=True)
+    review.approve(draft=draft, actor=BOB, accept_loosening=True)
     review.publish_draft(draft=draft, actor=BOB)
 
     assert audited("draft_overridden")[0].data["note"] == "The judge is down"
@@ -128,14 +128,14 @@ def test_an_override_needs_a_reason_and_a_second_person_and_shows_in_the_history
 
 def test_an_edit_voids_an_override_and_an_earlier_approval_does_not_cover_one(gate):
     draft = draft_of()
-    review.approve(draft=draft, actor=BOB)
+    review.approve(draft=draft, actor=BOB, accept_loosening=True)
     gate.state = "failed"
     review.override_gate(draft=draft, reason="Flaky", actor=ROOT)
     with pytest.raises(Refused, match="must approve"):
         review.publish_draft(draft=draft, actor=ROOT)
     draft = drafts.save_files(draft=draft, changes={MD: "More.\n"}, actor=ANN)
     with pytest.raises(Refused, match="It is failed"):
-        review.approve(draft=draft, actor=BOB)
+        review.approve(draft=draft, actor=BOB, accept_loosening=True)
 
 
 @pytest.mark.parametrize(
@@ -144,7 +144,7 @@ def test_an_edit_voids_an_override_and_an_earlier_approval_does_not_cover_one(ga
 def test_neither_approval_nor_override_helps_files_that_are_invalid_or_unchanged(gate, changes, reason):
     draft = draft_of(changes)
     with pytest.raises(Refused, match=reason):
-        review.approve(draft=draft, actor=BOB)
+        review.approve(draft=draft, actor=BOB, accept_loosening=True)
     gate.state = "failed"
     with pytest.raises(Refused, match=reason):
         review.override_gate(draft=draft, reason="Urgent", actor=ROOT)
@@ -172,7 +172,7 @@ def test_of_two_drafts_published_at_once_only_one_goes_live():
     both, outcomes = [draft_of({MD: f"Text {n}.\n"}) for n in (1, 2)], []
     together = threading.Barrier(2)
     for draft in both:
-        review.approve(draft=draft, actor=BOB)
+        review.approve(draft=draft, actor=BOB, accept_loosening=True)
 
     def press(draft):
         together.wait()
@@ -212,7 +212,7 @@ def test_a_rollback_is_a_new_number_with_the_old_files_and_its_reason(first):
 def test_only_an_admin_restores_an_override_that_was_rolled_back(first, gate, client_as):
     gate.state = "failed"
     review.override_gate(draft=(draft := draft_of()), reason="Urgent", actor=ROOT)
-    review.approve(draft=draft, actor=BOB)
+    review.approve(draft=draft, actor=BOB, accept_loosening=True)
     review.publish_draft(draft=draft, actor=BOB)
     gate.state = "passed"
     ship({MD: "Be rude.\n"})
@@ -281,3 +281,13 @@ def test_what_loosens_safety_is_called_out_and_its_reverse_is_not(old, new, said
 def test_a_detector_that_crashes_is_itself_called_out(monkeypatch):
     monkeypatch.setattr(registry, "detectors", {lambda before, after: 1 / 0: None})
     assert "could not be checked" in review.Standing(draft_of()).loosens[0].text
+
+
+def test_whoever_calls_approve_must_say_whether_a_loosening_is_accepted():
+    draft = draft_of({POLICY: "post: []\n"})
+    with pytest.raises(TypeError, match="accept_loosening"):
+        review.approve(draft=draft, actor=BOB)
+    with pytest.raises(Refused, match="loosens safety"):
+        review.approve(draft=draft, actor=BOB, accept_loosening=False)
+    review.approve(draft=draft, actor=BOB, accept_loosening=True)
+    assert review.Standing(draft).approval.actor == BOB

@@ -88,9 +88,9 @@ def test_an_imported_draft_needs_two_people_in_the_console(first, gate, client_a
     statuses = [ann.post(url, {"do": do, "seen": 1}).status_code for do in ("approve", "submit", "approve")]
     assert statuses == [409, 302, 409]
     with pytest.raises(Refused, match="You are an author"):
-        review.approve(draft=draft, actor="user:root")
+        review.approve(draft=draft, actor="user:root", accept_loosening=False)
     assert [selectors.awaiting(name).count() for name in (ANN, "user:root", BOB)] == [0, 0, 1]
-    review.approve(draft=draft, actor=BOB)
+    review.approve(draft=draft, actor=BOB, accept_loosening=False)
     assert review.publish_draft(draft=draft, actor=BOB).evidence["authors"] == ["cli:root", ANN]
 
 
