@@ -147,6 +147,9 @@ class CohortForm(PartForm):
 class CaseForm(PartForm):
     """`at` may be one past the last case, to add one."""
 
+    #: Where a conflict is shown, for the keys that no field is named after.
+    field_of_key = {"input": "turn_0", "expect_tool": "expect"}
+
     expect = _Words(
         label=_("What is expected"),
         required=False,

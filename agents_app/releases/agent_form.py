@@ -9,8 +9,8 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from agents_app.engine.config import HUMAN, AgentConfig, Problems, Wording, Workspace, editing, parse_document
-from agents_app.releases import kinds, live
-from agents_app.releases.registry import OpenFile
+from agents_app.releases import kinds, live, reach
+from agents_app.releases.registry import Edits, OpenFile
 
 USES = [("", _("Not available")), ("allowed", _("May call")), ("approval", _("A person approves"))]
 SOURCES = [
@@ -18,6 +18,14 @@ SOURCES = [
     ("customer_ref", _("The verified customer")),
     ("session_id", _("The conversation's id")),
 ]
+ADAPTERS = {
+    "webchat": _("web chat"),
+    "whatsapp": _("WhatsApp"),
+    "twilio": _("SMS"),
+    "webhook": _("the bank's gateway"),
+    "log": _("reaches no customer"),
+    "fake": _("reaches no customer"),
+}
 WORDING = {
     "ai_disclosure": _("AI disclosure"),
     "handover": _("Passing to a person"),
@@ -30,7 +38,13 @@ WORDING = {
 class AgentForm(forms.Form):
     model = forms.CharField(label=_("Model"), max_length=200)
     guardrails = forms.ChoiceField(label=_("Policy"), required=False)
-    evals = forms.ChoiceField(label=_("Cohorts"), required=False)
+    evals = forms.ChoiceField(
+        label=_("Cohorts"),
+        required=False,
+        help_text=_(
+            "Every cohort under evals/ that tests this agent runs, whether or not it is chosen here."
+        ),
+    )
     handoffs = forms.MultipleChoiceField(
         label=_("May pass the conversation to"), required=False, widget=forms.CheckboxSelectMultiple
     )
@@ -52,6 +66,7 @@ class AgentForm(forms.Form):
         self._choose("handoffs", [*others, (HUMAN, _("A person at the desk"))])
         self.initial.update(model=agent.model.name, handoffs=agent.handoffs)
         self.fields["model"].help_text = _("Served by %(name)s.") % {"name": agent.model.provider}
+        self._add_channels()
         self._add_tools(checked.config.agents)
         for key, label in WORDING.items():
             known = Wording.model_fields[key]
@@ -73,6 +88,31 @@ class AgentForm(forms.Form):
         self.initial[key] = current = self.file.workspace.resolve(self.file.path, ref, folder=True) or ref
         offered = [(path, path) for path in dict.fromkeys([*paths, current]) if path]
         self._choose(key, [("", _("None")), *offered])
+
+    def _add_channels(self) -> None:
+        if not (declared := reach.declared_channels(self.file.workspace)):
+            return
+        current = reach.channels_of(self.file.workspace, self.agent.name)
+        self.fields["channels"] = forms.MultipleChoiceField(
+            label=_("Customers can write to it on"),
+            choices=[(name, f"{name} ({ADAPTERS.get(kind, kind)})") for name, kind in declared.items()],
+            initial=current,
+            required=False,
+            widget=forms.CheckboxSelectMultiple,
+            help_text=_("With none, only a handoff or the REST API reaches it. An admin adds channels."),
+        )
+        self.fields["channels_shown"] = forms.CharField(
+            required=False, initial=" ".join(current), widget=forms.HiddenInput
+        )
+
+    def channels_written(self) -> dict[str, str]:
+        """Channels have their own file. Only the boxes that were changed are applied to its newest text."""
+        chosen = self.cleaned_data.get("channels", [])
+        shown = self.cleaned_data.get("channels_shown", "").split()
+        current = reach.channels_of(self.file.workspace, self.agent.name)
+        kept = [name for name in current if name in chosen or name not in shown]
+        added = [name for name in chosen if name not in shown and name not in current]
+        return reach.with_channels(self.file.workspace, self.agent.name, kept + added)
 
     def _add_tools(self, agents: Mapping[str, AgentConfig]) -> None:
         agent = self.agent
@@ -137,13 +177,13 @@ class AgentForm(forms.Form):
         return text
 
 
-def handle(request: HttpRequest, file: OpenFile) -> Mapping[str, Any] | str:
+def handle(request: HttpRequest, file: OpenFile) -> Mapping[str, Any] | Edits:
     document = parse_document(file.path, file.text, Problems())
     if (agent := document.validate(AgentConfig) if document else None) is None:
         return {}
     form = AgentForm(request.POST if request.method == "POST" else None, file, agent)
     if form.is_valid():
-        return form.written()
+        return Edits({file.path: form.written(), **form.channels_written()})
     return {
         "form": form,
         "instructions": file.workspace.resolve(file.path, agent.instructions),

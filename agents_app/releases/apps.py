@@ -34,6 +34,7 @@ class ReleasesConfig(AppConfig):
     cards = [
         Card("releases/card_paused.html", f"{_VIEWS}.agents.paused_card", Perm.VIEW_CONFIG, order=5),
         Card("releases/card_waiting.html", f"{_VIEWS}.changes.waiting_card", Perm.APPROVE_CONFIG, order=30),
+        Card("releases/card_returned.html", f"{_VIEWS}.changes.returned_card", Perm.EDIT_CONFIG, order=30),
     ]
 
     def ready(self) -> None:

@@ -8,9 +8,9 @@ from difflib import SequenceMatcher
 from itertools import zip_longest
 
 from agents_app.engine.config import Workspace
+from agents_app.engine.config.merging.lines import edits, lines_of
 from agents_app.releases.drafts import statuses
 from agents_app.releases.kinds import File, files_of
-from agents_app.releases.merging import edits, lines_of
 
 CONTEXT = 2
 #: Past these, words are not compared: it would be slow, and no help to the reader.
@@ -54,7 +54,7 @@ def between(before: Workspace, after: Workspace) -> list[FileDiff]:
 
 
 def of_text(before: str, after: str) -> list[Line]:
-    old, new = ([line.removesuffix("\n") for line in lines_of(text)] for text in (before, after))
+    old, new = lines_of(before), lines_of(after)
     lines: list[Line] = []
     done = shift = 0
     for edit in edits(old, new):

@@ -1,19 +1,35 @@
 """Writing a draft: starting it, saving files, carrying it forward and discarding it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents_app.conversations import database
-from agents_app.engine.config import ConfigError, Problem, Problems, Workspace, file_hash, is_config
+from agents_app.engine.config import (
+    ConfigError,
+    Problem,
+    Problems,
+    Workspace,
+    file_hash,
+    is_config,
+    normalise_text,
+)
 from agents_app.engine.runtime import Runtime
 from agents_app.releases import live, merging, registry
 from agents_app.releases.connections import admin_only, connections_of
-from agents_app.releases.errors import EditConflict, MergeConflict, NeedsAdmin, Refused, Superseded
-from agents_app.releases.models import Draft, DraftEvent, Publication
+from agents_app.releases.errors import (
+    DescriptionConflict,
+    EditConflict,
+    MergeConflict,
+    NeedsAdmin,
+    Refused,
+    Superseded,
+)
+from agents_app.releases.models import Blob, Draft, DraftEvent, Publication
 from agents_app.releases.selectors import is_outdated, live_files, workspace_of
 from agents_app.releases.services import store
 from audit_app.engine.steps import Step
@@ -97,18 +113,23 @@ def save_files(
     changes: Changes,
     actor: str,
     seen: Mapping[str, str] | None = None,
+    overrule: Collection[str] = (),
     may_connect: bool = False,
 ) -> Draft:
-    """Write files or, for None, remove them. `seen` has the `version` of each as the editor opened it."""
+    """Write files or, for None, remove them. Each is merged with what others have saved meanwhile.
+
+    The edits are taken to be of `draft`'s files as given, unless `seen` has a file's `version`. A clash
+    raises `EditConflict`, unless its `mark` is in `overrule`.
+    """
     with privacy_transaction():
-        draft = locked(draft)
+        given, draft = draft, locked(draft)
         before = workspace(draft)
-        after = _edited(before, changes)
+        opened = before if given.release_id == draft.release_id else workspace(given)
+        versions = {**{path: version(opened, path) for path in changes}, **(seen or {})}
+        merged = _onto_newest(draft, before, _edited(before, changes), versions, overrule)
+        after = _edited(before, merged)
         if not (paths := differing(before, after)):
             return draft
-        for path in paths:
-            if seen is not None and path in seen and seen[path] != version(before, path):
-                raise EditConflict(path)
         if not may_connect and (problems := needing_admin(draft, after)):
             raise NeedsAdmin(problems)
         _revise(draft, after)
@@ -116,13 +137,53 @@ def save_files(
     return draft
 
 
-def describe(*, draft: Draft, title: str, description: str, actor: str) -> Draft:
+def _onto_newest(
+    draft: Draft, newest: Workspace, edited: Workspace, versions: Mapping[str, str], overrule: Collection[str]
+) -> Changes:
+    changes = {}
+    for path in differing(newest, edited):
+        if versions[path] == version(newest, path):
+            changes[path] = edited.get(path)
+            continue
+        if (opened := text_at(draft, path, versions[path])) is None:
+            raise EditConflict(path)
+        result = merging.merge_versions(path, opened, edited.get(path), newest.get(path))
+        if isinstance(result, merging.Conflict):
+            if any(clash.mark not in overrule for clash in result.merged.clashes):
+                raise EditConflict(path, result)
+            result = result.take("mine")
+        changes[path] = result
+    return changes
+
+
+def text_at(draft: Draft, path: str, wanted: str) -> str | None:
+    """An earlier `version` of one of the draft's files. None if it had none such, or erasure changed it."""
+    manifests = draft.events.values_list("release__manifest", flat=True)
+    hashes = {manifest[path] for manifest in manifests if path in manifest}
+    # A file that erasure changed before it was opened is still stored under its first hash.
+    blobs = Blob.objects.filter(Q(hash=wanted) | Q(erased=True), hash__in=hashes)
+    return next((blob.text for blob in blobs if file_hash(blob.text) == wanted), None)
+
+
+def describe(
+    *, draft: Draft, title: str, description: str, actor: str, seen: Mapping[str, str] | None = None
+) -> Draft:
+    """Reword whichever of the two differs from `seen`, which by default is `draft` as given."""
+    typed = {"title": _title(title), "description": _plain(description)}
+    shown = {"title": draft.title, "description": draft.description, **(seen or {})}
+    edited = {name: text for name, text in typed.items() if text != _plain(shown[name])}
     with transaction.atomic():
         draft = locked(draft)
-        draft.title, draft.description = _title(title), clean_text(description)
-        draft.save(update_fields=["title", "description"])
-        facts = {"title": draft.title, "description": draft.description}
-        record_action("draft_described", actor=actor, data=facts, labels={"draft": draft.pk})
+        stored = {"title": draft.title, "description": _plain(draft.description)}
+        theirs = {
+            name: stored[name] for name in edited if stored[name] not in (_plain(shown[name]), typed[name])
+        }
+        if theirs:
+            raise DescriptionConflict(theirs)
+        if (facts := stored | edited) != stored:
+            draft.title, draft.description = facts["title"], facts["description"]
+            draft.save(update_fields=["title", "description"])
+            record_action("draft_described", actor=actor, data=facts, labels={"draft": draft.pk})
     return draft
 
 
@@ -141,6 +202,8 @@ def carry_forward(
     may_connect: bool = False,
 ) -> Draft:
     """Move the draft onto the live release. `resolved` settles conflicts `seen` at (revision, number)."""
+    if resolved and seen is None:
+        raise Refused(_("Say for which revision and release the conflicts were settled."))
     with privacy_transaction():
         draft = locked(draft)
         onto, merge = plan_carry(draft)
@@ -254,6 +317,11 @@ def _revise(draft: Draft, files: Workspace) -> None:
     draft.release, draft.updated_at = store(files), timezone.now()
     draft.revision += 1
     draft.save()
+
+
+def _plain(text: str) -> str:
+    """A browser sends CRLF line ends, whatever it was given."""
+    return normalise_text(clean_text(text)).strip()
 
 
 def _title(title: str) -> str:

@@ -1,10 +1,11 @@
 """Why a step in change control was not taken. Each message is written for the person who tried."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from django.utils.translation import gettext as _
 
 from agents_app.engine.config import Problem
+from agents_app.releases.merging import Conflict
 
 
 class Refused(Exception):
@@ -17,19 +18,27 @@ class Superseded(Refused):
 
 
 class EditConflict(Refused):
-    """The file is no longer the one that the editor opened."""
+    """Someone else changed the same thing. `conflict` is None if the version that was opened is gone."""
 
-    def __init__(self, path: str) -> None:
-        self.path = path
+    def __init__(self, path: str, conflict: Conflict | None = None) -> None:
+        self.path, self.conflict = path, conflict
         super().__init__(_("%(path)s was changed while you were editing it.") % {"path": path})
 
 
+class DescriptionConflict(Refused):
+    """Someone else reworded the same field. `theirs` has their words, by the field's name."""
+
+    def __init__(self, theirs: Mapping[str, str]) -> None:
+        self.theirs = dict(theirs)
+        super().__init__(_("Someone else reworded this while you were editing it."))
+
+
 class MergeConflict(Refused):
-    """The draft and a later release changed the same lines."""
+    """The draft and a later release changed the same value or line."""
 
     def __init__(self, paths: Sequence[str]) -> None:
         self.paths = list(paths)
-        message = _("This change and the live release edit the same lines of %(paths)s.")
+        message = _("This change and the live release edit the same part of %(paths)s.")
         super().__init__(message % {"paths": ", ".join(paths)})
 
 

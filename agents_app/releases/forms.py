@@ -1,14 +1,19 @@
 """The small forms of change control."""
 
+import posixpath
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from django import forms
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from agents_app.engine import inputs
-from agents_app.engine.config import Workspace
+from agents_app.engine.config import HUMAN, Workspace
+from agents_app.engine.config.loader import lookalike
+from agents_app.engine.timezones import zone_hint
 from agents_app.releases import agent_form, kinds, registry
 from agents_app.releases.drafts import MAX_TITLE
 
@@ -24,6 +29,24 @@ class DraftForm(forms.Form):
         widget=forms.Textarea({"rows": 3}),
         help_text=_("The approver reads this, and it is kept for good. Leave out customers' details."),
     )
+
+
+class DescribeForm(DraftForm):
+    """It also sends back the words that it was drawn with, so that only what was edited is saved."""
+
+    seen_title = forms.CharField(required=False, widget=forms.HiddenInput)
+    seen_description = forms.CharField(required=False, widget=forms.HiddenInput)
+
+    def seen(self) -> dict[str, str]:
+        names = [name for name in ("title", "description") if f"seen_{name}" in self.data]
+        return {name: self.cleaned_data[f"seen_{name}"] for name in names}
+
+    def show_conflict(self, theirs: Mapping[str, str]) -> None:
+        """Their words then count as seen, so that saving again replaces them."""
+        self.data = {**dict(self.data.items()), **{f"seen_{name}": text for name, text in theirs.items()}}
+        said = _("Someone changed this to “%(text)s” while you were editing. Save again to replace that.")
+        for name, text in theirs.items():
+            self.add_error(name, said % {"text": text})
 
 
 class NoteForm(forms.Form):
@@ -56,9 +79,8 @@ class AddForm(forms.Form):
     def __init__(self, data: Any, workspace: Workspace, **options: Any) -> None:
         super().__init__(data, **options)
         self.workspace = workspace
-        self.agents = [
-            name for one in kinds.files_of(workspace).values() if one.kind == "agent" for name in one.agents
-        ]
+        self.files = kinds.files_of(workspace)
+        self.agents = [name for one in self.files.values() if one.kind == "agent" for name in one.agents]
         offered = [
             kind for kind in kinds.FOLDERS if kind in registry.editors and registry.editors[kind].starter
         ]
@@ -79,15 +101,31 @@ class AddForm(forms.Form):
             self.new_files = {f"{self._folder(kind, agent)}/{name}.yaml": starter(name, agent)}
         else:
             self.new_files = {f"personas/{name}.md": f"# {name}\n"}
-        taken = {path.casefold() for path in self.workspace}
-        if any(path.casefold() in taken for path in self.new_files) or (
-            kind == "agent" and name in self.agents
-        ):
-            self.add_error("name", _("That name is taken."))
+        if fault := self._fault_in(name, kind, agent):
+            self.add_error("name", fault)
+
+    def _fault_in(self, name: str, kind: str, agent: str) -> str:
+        stems = {posixpath.splitext(path)[0].casefold() for path in self.new_files}
+        if any(posixpath.splitext(path)[0].casefold() in stems for path in self.workspace):
+            return gettext("That name is taken.")
+        if stems & kinds.RESERVED.keys():
+            return gettext("That name is kept for one of Zolva's own files. Choose another.")
+        if kind == "agent" and lookalike(name, [HUMAN]):
+            return gettext("That name stands for a person at the desk, so no agent can have it.")
+        twin = lookalike(name, self.agents if kind == "agent" else self._test_names(kind, agent))
+        if twin == name:
+            return gettext("That name is taken.")
+        return gettext("That name is too like %(name)s. Choose another.") % {"name": twin} if twin else ""
+
+    def _test_names(self, kind: str, agent: str) -> list[str]:
+        """What the agent's cohorts or synthetics call themselves, which need not be their files' names."""
+        tests = kinds.tests_of(self.workspace, agent)
+        documents = [tests[path] for path in tests if self.files[path].kind == kind]
+        return [str(one.data.get("cohort") or one.data.get("name") or "") for one in documents]
 
     def _folder(self, kind: str, agent: str) -> str:
         """A cohort goes beside the agent's others, so that the agent's `evals` covers it too."""
-        files = kinds.files_of(self.workspace).values()
+        files = self.files.values()
         beside = [one.path for one in files if one.kind == kind == "cohort" and agent in one.agents]
         home = beside[0].rpartition("/")[0] if beside else ""
         return home if home.startswith("evals/") else kinds.FOLDERS[kind]
@@ -122,7 +160,7 @@ class TrialForm(forms.Form):
         try:
             return inputs.check_timezone(zone) if (zone := self.cleaned_data["zone"]) else ""
         except inputs.InputError:
-            raise forms.ValidationError(_("Give a time zone such as Asia/Kolkata.")) from None
+            raise forms.ValidationError(gettext("Give a time zone.") + zone_hint(zone)) from None
 
     def clean_at(self) -> datetime | None:
         at: datetime | None = self.cleaned_data["at"]

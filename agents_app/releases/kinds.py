@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from django.utils.translation import gettext_lazy as _
 
-from agents_app.engine.config import Problems, Workspace, is_markdown, load_workspace_config
+from agents_app.engine.config import Document, Problems, Workspace, is_markdown, load_workspace_config
 
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
@@ -26,6 +26,8 @@ LABELS: "dict[str, StrOrPromise]" = {
     "other": _("Other"),
 }
 FOLDERS = {"policy": "policies", "cohort": "evals", "synthetic": "synthetics"}
+#: Paths, less their extension, that have one purpose whatever they hold.
+RESERVED = {"zolva": "settings", "channels": "channels", "policies/redaction": "redaction"}
 
 
 @dataclass
@@ -61,6 +63,13 @@ def files_of(workspace: Workspace) -> dict[str, File]:
     return dict(sorted(found.items(), key=lambda item: order.index(item[1].kind)))
 
 
+def tests_of(workspace: Workspace, agent: str) -> dict[str, Document]:
+    """The cohorts and synthetics that the gate runs against an agent, whether or not its file names them."""
+    paths = [path for path, file in files_of(workspace).items() if file.kind in ("cohort", "synthetic")]
+    documents = filter(None, (workspace.document(path, Problems()) for path in paths))
+    return {one.file: one for one in documents if agent in (one.data.get("agent"), one.data.get("path"))}
+
+
 def agents_concerned(files: Mapping[str, File], workspace: Workspace, paths: Iterable[str]) -> list[str]:
     """The agents that these files belong to, or that they test."""
     names: list[str] = []
@@ -78,6 +87,6 @@ def _by_place(path: str) -> str:
     stem, top = posixpath.splitext(path)[0].lower(), path.partition("/")[0]
     if is_markdown(path):
         return "instructions" if top == "agents" else "text"
-    if named := {"zolva": "settings", "channels": "channels", "policies/redaction": "redaction"}.get(stem):
+    if named := RESERVED.get(stem):
         return named
     return {"agents": "agent", **{folder: kind for kind, folder in FOLDERS.items()}}.get(top, "other")

@@ -13,7 +13,7 @@ from agents_app.engine.config import (
     WorkspaceConfig,
     load_workspace_config,
 )
-from agents_app.releases import registry
+from agents_app.releases import reach, registry
 from agents_app.releases.connections import admin_only
 from agents_app.releases.registry import Loosening
 
@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 def find(before: Workspace, after: Workspace) -> list[Loosening]:
     found: list[Loosening] = []
-    for detect in (in_agents, in_connections, *registry.detectors):
+    for detect in (in_agents, in_channels, in_connections, *registry.detectors):
         try:
             found += detect(before, after)
         except Exception:
@@ -36,6 +36,15 @@ def in_connections(before: Workspace, after: Workspace) -> Iterator[Loosening]:
     for problem in admin_only(after, base=before):
         text = _("What the platform connects to changes: a provider, URL, header, plugin or secret.")
         yield Loosening(problem.file, text)
+
+
+def in_channels(before: Workspace, after: Workspace) -> Iterator[Loosening]:
+    for agent in load_workspace_config(before, Problems()).agent_names:
+        had = reach.channels_of(before, agent)
+        for channel in reach.channels_of(after, agent):
+            if channel not in had:
+                text = _("%(agent)s gains the channel %(channel)s.") % {"agent": agent, "channel": channel}
+                yield Loosening(after.find("channels") or "", text)
 
 
 def in_agents(before: Workspace, after: Workspace) -> Iterator[Loosening]:

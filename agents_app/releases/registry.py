@@ -22,11 +22,20 @@ class OpenFile:
     """A draft's file, as the person editing it saw it."""
 
     draft: Draft
+    #: The draft's newest files.
     workspace: Workspace
     path: str
+    #: The version that was opened. An edit of it is merged with whatever has been saved since.
     text: str
     #: The editor's own address. It has a query already, so add to it with `&`.
     url: str
+
+
+@dataclass(frozen=True)
+class Edits:
+    """New texts by path, for a form that writes other files too. None removes a file."""
+
+    files: Mapping[str, str | None]
 
 
 @dataclass(frozen=True)
@@ -36,7 +45,7 @@ class Editor:
     kind: str
     template: str
     #: Returns the template's context or, for a valid POST, the file's new text.
-    handle: Callable[[HttpRequest, OpenFile], Mapping[str, Any] | str]
+    handle: Callable[[HttpRequest, OpenFile], Mapping[str, Any] | str | Edits]
     #: The text of a new file, given its name and the agent that it is for.
     starter: Callable[[str, str], str] | None = None
     stylesheet: str = ""

@@ -73,6 +73,17 @@ def drafts_with_stage() -> QuerySet[Draft]:
 
 def awaiting(actor: str) -> QuerySet[Draft]:
     """The drafts whose approval has been asked for, and which this person may approve."""
-    written = DraftEvent.objects.filter(draft=OuterRef("pk"), actor__in=names_of(actor), kind__in=WRITING)
     asked = {"stage": DraftEvent.Kind.SUBMITTED, "outdated": False}
-    return drafts_with_stage().filter(~Exists(written), state=Draft.State.OPEN, **asked)
+    return drafts_with_stage().filter(~_written_by(actor), state=Draft.State.OPEN, **asked)
+
+
+def returned_to(actor: str) -> QuerySet[Draft]:
+    """This person's drafts that were sent back, and have not been edited or submitted since."""
+    returned = {"stage": DraftEvent.Kind.RETURNED}
+    return drafts_with_stage().filter(_written_by(actor), state=Draft.State.OPEN, **returned)
+
+
+def _written_by(actor: str) -> Exists:
+    return Exists(
+        DraftEvent.objects.filter(draft=OuterRef("pk"), actor__in=names_of(actor), kind__in=WRITING)
+    )

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from agents_app.releases.views import agents, carry, changes, files, history, playground
+from agents_app.releases.views import agents, carry, changes, editor, files, history, playground
 
 _agents = [
     path("", agents.index, name="list"),
@@ -15,7 +15,7 @@ _changes = [
     path("<int:pk>/checklist/", changes.checklist, name="checklist"),
     path("<int:pk>/files/", files.index, name="files"),
     path("<int:pk>/files/add/", files.add, name="add"),
-    path("<int:pk>/file/", files.edit, name="file"),
+    path("<int:pk>/file/", editor.edit, name="file"),
     path("<int:pk>/file/check/", files.check, name="check"),
     path("<int:pk>/update/", carry.carry, name="carry"),
     path("<int:pk>/playground/", playground.of_draft, name="playground"),

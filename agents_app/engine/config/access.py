@@ -11,7 +11,7 @@ from agents_app.engine.config.workspace import Workspace
 
 _ACCESS_KEY = re.compile(r"(?:^|_)(?:url|uri|endpoint|host|headers|plugins|extra_body|ledger|backends)$")
 #: Below these keys are people's words and names that they chose. None of it is dialled or expanded.
-_WORDS = {"cases", "custom", "reasons", "bind", "messages"}
+_WORDS = {"cases", "custom", "reasons", "bind", "messages", "agents"}
 
 
 def access_settings(workspace: Workspace) -> dict[tuple[str, KeyPath], Any]:

@@ -7,8 +7,8 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 
-from agents_app.engine.config import HUMAN, Problems, load_workspace_config
-from agents_app.releases import live, services
+from agents_app.engine.config import HUMAN, Problems, Workspace, load_workspace_config
+from agents_app.releases import kinds, live, reach, services
 from agents_app.releases.agent_form import SOURCES, WORDING
 from agents_app.releases.forms import PauseForm
 from agents_app.releases.models import AgentPause
@@ -20,12 +20,13 @@ from zolva_base.permissions import Perm
 @requires(Perm.VIEW_CONFIG)
 def index(request: HttpRequest) -> HttpResponse:
     publication, search = live_publication(), request.GET.get("q", "").strip().casefold()
-    agents = (
-        load_workspace_config(workspace_of(publication.release), Problems()).agents if publication else {}
+    config = load_workspace_config(
+        workspace_of(publication.release) if publication else Workspace({}), Problems()
     )
+    agents, reached = config.agents, reach.of_agents(config)
     pauses = AgentPause.objects.in_bulk()
     rows = [
-        {"agent": agent, "pause": pauses.get(name)}
+        {"agent": agent, "pause": pauses.get(name), "reach": reached[name]}
         for name, agent in sorted(agents.items())
         if search in " ".join([name, *agent.tool_names, agent.instructions]).casefold()
     ]
@@ -46,6 +47,9 @@ def detail(request: HttpRequest, name: str) -> HttpResponse:
         "agent": agent,
         "publication": publication,
         "pause": AgentPause.objects.filter(agent=name).first(),
+        "reach": reach.of_agents(checked.config)[name],
+        "channels": reach.channels_of(checked.config.workspace, name),
+        "tests": list(kinds.tests_of(checked.config.workspace, name)),
         "file": document.file,
         "instructions_file": checked.config.workspace.resolve(document.file, document.data["instructions"]),
         "tools": [

@@ -9,6 +9,7 @@ from agents_app.engine.config import ConfigError
 from agents_app.releases import diffs, drafts
 from agents_app.releases.errors import MergeConflict, Refused
 from agents_app.releases.selectors import is_outdated
+from agents_app.releases.views.conflicts import place_in_words
 from agents_app.releases.views.shared import draft_or_404, draft_page, may_connect
 from zolva_base.access import actor_of, requires
 from zolva_base.permissions import Perm
@@ -26,8 +27,6 @@ def carry(request: HttpRequest, pk: int) -> HttpResponse:
         for path, conflict in merge.conflicts.items():
             if (choice := posted.get(f"take:{path}")) == "own":
                 resolved[path] = posted.get(f"text:{path}", "")
-            elif choice == "both" and conflict.both:
-                resolved[path] = conflict.both
             elif choice in ("mine", "theirs"):
                 resolved[path] = conflict.take("mine" if choice == "mine" else "theirs")
         try:
@@ -57,11 +56,15 @@ def carry(request: HttpRequest, pk: int) -> HttpResponse:
             "path": path,
             "conflict": conflict,
             "clashes": [
-                (diffs.of_text(clash.base, clash.mine), diffs.of_text(clash.base, clash.theirs))
+                (
+                    place_in_words(clash),
+                    diffs.of_text(clash.base, clash.mine),
+                    diffs.of_text(clash.base, clash.theirs),
+                )
                 for clash in conflict.merged.clashes
             ],
             "choice": posted.get(f"take:{path}", ""),
-            "text": posted.get(f"text:{path}", conflict.both or conflict.merged.text("mine")),
+            "text": posted.get(f"text:{path}", conflict.merged.text("mine")),
         }
         for path, conflict in merge.conflicts.items()
     ]

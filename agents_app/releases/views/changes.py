@@ -13,11 +13,17 @@ from django.utils.http import urlencode
 from django.utils.translation import gettext as _
 
 from agents_app.engine.config import ConfigError, file_hash
-from agents_app.releases import diffs, drafts, kinds, registry, review
-from agents_app.releases.errors import Refused
-from agents_app.releases.forms import DraftForm, NoteForm
+from agents_app.releases import consequences, diffs, drafts, kinds, registry, review
+from agents_app.releases.errors import DescriptionConflict, Refused
+from agents_app.releases.forms import DescribeForm, DraftForm, NoteForm
 from agents_app.releases.models import Draft
-from agents_app.releases.selectors import awaiting, drafts_with_stage, is_author, live_publication
+from agents_app.releases.selectors import (
+    awaiting,
+    drafts_with_stage,
+    is_author,
+    live_publication,
+    returned_to,
+)
 from agents_app.releases.views.shared import draft_or_404, draft_page, file_url, need
 from zolva_base.access import actor_of, requires
 from zolva_base.paging import paginate
@@ -40,7 +46,8 @@ _NEEDS = {
 @requires(Perm.VIEW_CONFIG)
 def index(request: HttpRequest) -> HttpResponse:
     show = request.GET.get("show", "open")
-    found = awaiting(actor_of(request)) if show == "waiting" else drafts_with_stage()
+    personal = {"waiting": awaiting, "returned": returned_to}
+    found = personal[show](actor_of(request)) if show in personal else drafts_with_stage()
     if show in Draft.State.values:
         found = found.filter(state=show)
     if search := clean_text(request.GET.get("q", "")).strip():
@@ -58,6 +65,13 @@ def waiting_count(request: HttpRequest) -> int:
 
 def waiting_card(request: HttpRequest) -> dict[str, Any]:
     return {"waiting": waiting_count(request), "open": Draft.objects.filter(state=Draft.State.OPEN).count()}
+
+
+def returned_card(request: HttpRequest) -> dict[str, Any] | None:
+    if not (returned := list(returned_to(actor_of(request)).order_by("-pk"))):
+        return None
+    url = returned[0].get_absolute_url() if len(returned) == 1 else f"{reverse('changes:list')}?show=returned"
+    return {"count": len(returned), "newest": returned[0], "url": url}
 
 
 @requires(Perm.EDIT_CONFIG)
@@ -90,10 +104,24 @@ def start(request: HttpRequest) -> HttpResponse:
 @requires(Perm.VIEW_CONFIG, post=Perm.EDIT_CONFIG)
 def detail(request: HttpRequest, pk: int) -> HttpResponse:
     draft, refusal = draft_or_404(pk), ""
+    words = {"title": draft.title, "description": draft.description}
+    is_describing = request.POST.get("do") == "describe"
+    form = DescribeForm(
+        request.POST if is_describing else None,
+        initial={**words, **{f"seen_{name}": text for name, text in words.items()}},
+    )
     if request.method == "POST":
         try:
-            messages.success(request, _act(request, draft))
-            return redirect(draft)
+            if not is_describing:
+                messages.success(request, _act(request, draft))
+                return redirect(draft)
+            if form.is_valid():
+                typed = {name: form.cleaned_data[name] for name in words}
+                drafts.describe(draft=draft, actor=actor_of(request), seen=form.seen(), **typed)
+                messages.success(request, _("Saved."))
+                return redirect(draft)
+        except DescriptionConflict as error:
+            form.show_conflict(error.theirs)
         except (Refused, ConfigError) as error:
             draft, refusal = draft_or_404(pk), str(error)
     standing = review.Standing(draft)
@@ -111,9 +139,10 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         "stylesheets": {panel.stylesheet for panel in panels} - {""},
         "shortcuts": _shortcuts(standing),
         "events": draft.events.order_by("-pk"),
-        "form": DraftForm(initial={"title": draft.title, "description": draft.description}),
+        "form": form,
+        "consequences": consequences.between(standing.before, standing.after) if draft.is_open else None,
     }
-    return draft_page(request, draft, "review", "detail", context, 409 if refusal else 200)
+    return draft_page(request, draft, "review", "detail", context, 409 if refusal or form.errors else 200)
 
 
 @requires(Perm.VIEW_CONFIG)
@@ -154,9 +183,6 @@ def _panel(request: HttpRequest, draft: Draft, panel: registry.Panel) -> str:
 
 def _act(request: HttpRequest, draft: Draft) -> str:
     action, actor = request.POST.get("do", ""), actor_of(request)
-    if action == "describe":
-        drafts.describe(draft=draft, actor=actor, **_valid(DraftForm(request.POST)))
-        return _("Saved.")
     if action not in _NEEDS:
         raise BadRequest("That is not a step of review.")
     need(request, _NEEDS[action])
@@ -183,7 +209,7 @@ def _act(request: HttpRequest, draft: Draft) -> str:
     return _("Release %(number)d is live. New turns use it within five seconds.") % {"number": number}
 
 
-def _valid(form: DraftForm | NoteForm) -> dict[str, Any]:
+def _valid(form: NoteForm) -> dict[str, Any]:
     if not form.is_valid():
         raise Refused(" ".join(f"{field.label} {error}" for field in form for error in field.errors))
     return form.cleaned_data

@@ -8,7 +8,7 @@ from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
 
 from agents_app.engine.config import ConfigError
-from agents_app.releases import diffs, live, loosening, review, transfer
+from agents_app.releases import consequences, diffs, live, loosening, review, transfer
 from agents_app.releases.errors import Refused
 from agents_app.releases.forms import NoteForm
 from agents_app.releases.models import Draft, Publication
@@ -100,5 +100,6 @@ def roll_back(request: HttpRequest, number: int) -> HttpResponse:
         "refusal": refusal,
         "diffs": diffs.between(before, after),
         "loosens": loosening.find(before, after),
+        "consequences": consequences.between(before, after),
     }
     return render(request, "releases/rollback.html", context, status=409 if refusal else 200)

@@ -9,6 +9,7 @@ from django.urls import reverse
 from django.utils.http import urlencode
 from django.utils.translation import gettext as _
 
+from agents_app.engine.config import Problem
 from agents_app.releases.models import Draft
 from agents_app.releases.selectors import drafts_with_stage
 from zolva_base.permissions import Perm
@@ -50,3 +51,11 @@ def draft_page(
         ],
     }
     return render(request, f"releases/{template}.html", {**shared, **context}, status=status)
+
+
+def findings(path: str, errors: list[Problem], warnings: list[Problem]) -> dict[str, list[Problem]]:
+    return {
+        "errors": [problem for problem in errors if problem.file in (path, "")][:50],
+        "elsewhere": [problem for problem in errors if problem.file not in (path, "")][:10],
+        "warnings": [problem for problem in warnings if problem.file == path][:10],
+    }

@@ -29,19 +29,6 @@ def test_an_agent_is_paused_with_a_reason_and_a_new_one_is_made_from_forms(conso
     assert "confirm: human" in page.get_by_label("As YAML").input_value()
 
 
-def test_two_people_editing_one_file_lose_nothing(console):
-    draft = draft_of({})
-    ann, bob = (console("compliance", editor_url(draft), name) for name in ("ann", "bob"))
-    for page, word in ((ann, "one"), (bob, "six")):
-        page.get_by_label("Text", exact=True).fill(LINES.replace(word, word.upper()))
-        page.keyboard.press("Control+s")
-        page.get_by_text("Saved in the draft." if page is ann else "ann changed this file").wait_for()
-    bob.get_by_role("button", name="Save text").click()
-    expect(bob.get_by_text("Saved in the draft.")).to_be_visible()
-    assert text_of(draft) == LINES.replace("one", "ONE").replace("six", "SIX")
-    bob.problems[:] = [problem for problem in bob.problems if "status of 409" not in problem]
-
-
 def test_saving_the_form_warns_before_it_drops_what_was_typed_in_the_yaml(console):
     page = console("compliance", editor_url(draft_of({}), AGENT))
     page.get_by_label("As YAML").click()

@@ -77,16 +77,18 @@ def test_a_browsers_line_ends_change_nothing(ann):
     assert draft.revision == 1
 
 
-def test_the_second_of_two_editors_gets_a_conflict_that_holds_both_edits(ann, bob):
+def test_the_second_of_two_editors_of_one_line_gets_a_conflict_that_holds_the_other_edits(ann, bob):
     draft = draft_of({})
     seen = opened(bob, draft)
-    save(ann, draft, seen, LINES.replace("one", "ANN"))
-    conflict = save(bob, draft, seen, LINES.replace("six", "BOB"))
-    assert (conflict.status_code, text_of(draft)) == (409, LINES.replace("one", "ANN"))
-    assert "ann changed this file while you were editing" in conflict.text
+    anns = LINES.replace("one", "ANN").replace("six", "SIX")
+    save(ann, draft, seen, anns)
+    conflict = save(bob, draft, seen, LINES.replace("one", "BOB"))
+    assert (conflict.status_code, text_of(draft)) == (409, anns)
+    assert "ann changed the same thing while you were editing" in conflict.text
+    assert "<ins>ANN</ins>" in conflict.text
 
     save(bob, draft, conflict.context["seen"], conflict.context["text"])
-    assert text_of(draft) == LINES.replace("one", "ANN").replace("six", "BOB")
+    assert text_of(draft) == anns.replace("ANN", "BOB")
 
 
 def test_two_people_may_edit_different_files_of_one_draft_at_once(ann, bob):
@@ -151,7 +153,7 @@ def test_markup_in_a_file_or_a_title_stays_text_everywhere(ann, gate):
         preview,
         *(ann.get(url).text for url in (editor_url(draft), "/changes/", f"/changes/{draft.pk}/")),
     ]
-    review.approve(draft=draft, actor="user:bob", note=mark)
+    review.approve(draft=draft, actor="user:bob", note=mark, accept_loosening=False)
     review.publish_draft(draft=draft, actor=ANN)
     urls = [
         "/changes/releases/",
@@ -329,6 +331,7 @@ def test_after_an_edit_the_playground_says_it_all_again_and_each_person_has_thei
     [
         ({COHORT: "cohort: c\n"}, {}, "cannot run yet"),
         (None, {"zone": "Mars/Base"}, "Give a time zone"),
+        (None, {"zone": "IST"}, "Asia/Jerusalem"),
         (None, {"agent": "nobody"}, "valid choice"),
     ],
 )

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from agents_app.engine.config.text import file_hash
+
 Side = Literal["mine", "theirs"]
 
 
@@ -16,6 +18,11 @@ class Clash:
     theirs: str
     #: The keys and item names that lead to it. Empty for lines of Markdown, and for a whole file.
     place: tuple[str, ...] = ()
+
+    @property
+    def mark(self) -> str:
+        """Stands for their side of it, so that a person can overrule just the value that they were shown."""
+        return file_hash(repr((self.place, self.base, self.theirs)))[:16]
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ FILES = {
     "agents/front.yaml": AGENT.replace("name: support", "name: front") + "handoffs: [support]\n",
     "evals/own.yaml": "cohort: own\nagent: support\ngrader: contains\ncases: [{ input: a, expect: b }]\n",
     "evals/front.yaml": "cohort: f\nagent: front\ngrader: handoff\ncases: [{ input: a, expect: support }]\n",
+    "channels.yaml": "channels: { web: { adapter: webchat } }\nagents: { support: [web] }\n",
     "synthetics/s.yaml": "agent: support\npersona: You are late.\ngoal: is helped\n",
 }
 
@@ -35,10 +36,17 @@ def test_a_broken_agent_file_is_the_only_one_reported(tmp_path, broken):
     assert reported(tmp_path, {"agents/support.yaml": broken}) == {"agents/support.yaml"}
 
 
+@pytest.mark.parametrize("settings", ["plugins: [own\n", "plugins: own\n"], ids=["syntax", "no list"])
+def test_broken_settings_do_not_make_what_their_plugins_register_unknown(tmp_path, settings):
+    files = {"zolva.yaml": settings, "agents/support.yaml": AGENT.replace("openai", "from-a-plugin")}
+    assert reported(tmp_path, files) == {"zolva.yaml"}
+
+
 def test_a_renamed_agent_is_reported_wherever_its_old_name_is_used(tmp_path):
     renamed = AGENT.replace("name: support", "name: care")
     assert reported(tmp_path, {"agents/support.yaml": renamed}) == {
         "agents/front.yaml",
+        "channels.yaml",
         "evals/own.yaml",
         "evals/front.yaml",
         "synthetics/s.yaml",

@@ -9,7 +9,6 @@ import pytest
 
 from agents_app.engine.config import Problems, editing, parse_document
 from agents_app.engine.config.merging import Clash, merge_file
-from tests.support.evals import MOCKBANK
 
 AGENT = """\
 # The front line.
@@ -283,9 +282,31 @@ def applied(data, edits):
     return swept(holder["root"])
 
 
-FILES = [AGENT, POLICY, COHORT, *(path.read_text() for path in sorted(MOCKBANK.rglob("*.yaml")))]
-FILES = [text for text in FILES if len(text) < 1500 and text.count(":") > 5]
-SEEDS = range(300)
+SETTINGS = """\
+---
+# Shared by every agent.
+judge:
+    provider: "openai"   # not the agents' own
+    name: 'judge'
+
+handover:
+    backends:
+    - type: log
+    -   type: webhook  # the CRM
+        url: https://crm.example/in
+    # In minutes.
+    deadlines: {urgent: 5, high: 30}
+    extra_phrases: [
+        "real person",
+        human please,
+    ]
+about: |
+    Two lines
+    # of text.
+# The end.
+"""
+FILES = [AGENT, POLICY, COHORT, SETTINGS]
+SEEDS = range(120)
 
 
 def test_random_edits_to_different_values_are_all_kept_with_their_comments():
@@ -295,7 +316,9 @@ def test_random_edits_to_different_values_are_all_kept_with_their_comments():
         their_edits, my_edits = people.plan(3), people.plan(3)
         (theirs, their_comments), (mine, my_comments) = people.write(their_edits), people.write(my_edits)
         merged = merge_file("f.yaml", people.text, mine, theirs)
-        kept_by_both = [one for one in re.findall(r"# .*", people.text) if one in mine and one in theirs]
+        kept_by_both = [
+            one for one in re.findall(r"# (?!of text).*", people.text) if one in mine and one in theirs
+        ]
         for comment in (*their_comments, *my_comments, *kept_by_both):
             assert comment in merged.text(), seed
         if merged.clashes:

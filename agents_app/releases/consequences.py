@@ -1,0 +1,38 @@
+"""What going from one release to another does to the customers of an agent."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db.models import Q
+from django.utils import timezone
+
+from agents_app.conversations.models import Conversation, Status
+from agents_app.engine.config import Problems, Workspace, load_workspace_config
+from agents_app.releases import reach
+
+#: A conversation never closes, so one counts as open for this long after its last message.
+OPEN_FOR = timedelta(hours=24)
+
+
+@dataclass(frozen=True)
+class Consequences:
+    #: Each agent that is removed, with the number of its open conversations.
+    removed: list[tuple[str, int]]
+    #: The agents that no channel would reach, if they are new or one does at present.
+    unreachable: list[str]
+
+
+def between(before: Workspace, after: Workspace) -> Consequences:
+    old, new = load_workspace_config(before, Problems()), load_workspace_config(after, Problems())
+    removed = (
+        [name for name in old.agent_names if name not in new.agent_names] if new.all_agents_named else []
+    )
+    was, now = reach.of_agents(old), reach.of_agents(new)
+    unreachable = [name for name in now if now[name] == "none" and was.get(name) != "none"]
+    return Consequences([(name, open_conversations(name)) for name in removed], unreachable)
+
+
+def open_conversations(agent: str) -> int:
+    is_recent = Q(updated_at__gte=timezone.now() - OPEN_FOR)
+    is_waiting = ~Q(ticket_id="") | Q(status=Status.AWAITING_APPROVAL)
+    return Conversation.objects.filter(is_recent | is_waiting, agent=agent).count()
