@@ -33,7 +33,8 @@ def serving(folder, staff):
     with MockProvider(respond=respond) as model:
         config = json.dumps({"provider": "openai", "name": "mock", "base_url": model.base_url})
         bank = write_files(folder / "bank", bank_files(config, files={"channels.yaml": CHANNELS}))
-        with Served(bank, folder / "data", ENV) as served, served.client(served.key("chat", "desk")) as api:
+        scopes = ("chat", "desk", "privacy")
+        with Served(bank, folder / "data", ENV) as served, served.client(served.key(*scopes)) as api:
             for name in staff:
                 options = ("--role", "support", "--password-stdin")
                 made = served.cli("user", "create", name, *options, input=PASSWORD)

@@ -128,6 +128,17 @@ def test_a_live_update_leaves_the_focus_on_a_link_that_it_redraws(server, asha):
     expect(asha.get_by_role("link", name="Full record")).to_be_focused()
 
 
+def test_an_erasure_clears_the_page_without_taking_the_cursor_from_its_box(server, asha):
+    opened(server, "erased", asha)
+    box = asha.get_by_label("Reply to the customer")
+    box.click()
+    assert server.api.post("/api/v1/customers/erased/erase", json={}).is_success
+    expect(asha.get_by_text("This ticket has been erased")).to_be_visible()
+    expect(asha.get_by_text("I lost my job")).to_have_count(0)
+    expect(box).to_be_focused()
+    asha.problems[:] = [problem for problem in asha.problems if "404" not in problem]
+
+
 def test_any_part_that_refreshes_itself_keeps_its_text_its_cursor_and_its_open_dialog(asha):
     show(asha, "/desk/")
 
