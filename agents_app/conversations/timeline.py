@@ -1,7 +1,7 @@
 """A conversation's audit rows, as the turns and events that its page shows."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
 
@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from agents_app.engine.tickets import reason_words
 from agents_app.releases.models import Publication
+from audit_app.engine.gaps import Gap
 from audit_app.engine.rows import Row
 from audit_app.engine.steps import Check
 from audit_app.sentences import sentence, who
@@ -31,16 +32,23 @@ class Event:
     data: tuple[str, Any] | None = None
     #: Routine, so drawn small.
     minor: bool = False
+    #: Where the audit log has lost rows, just before this event and just after it.
+    gaps_before: list[Gap] = field(default_factory=list)
+    gaps_after: list[Gap] = field(default_factory=list)
 
     @property
     def findings(self) -> list[Check]:
         """Those that did not simply allow it, without the rule's code that ends a reason."""
-        found = (check for check in self.row.step.checks if check.outcome != "allow")
+        found = (check for check in self._checks if check.outcome != "allow")
         return [replace(check, reason=check.reason.removesuffix(f" ({check.code})")) for check in found]
 
     @property
     def passed(self) -> list[Check]:
-        return [check for check in self.row.step.checks if check.outcome == "allow"]
+        return [check for check in self._checks if check.outcome == "allow"]
+
+    @property
+    def _checks(self) -> Sequence[Check]:
+        return () if self.row.damage == "damaged" else self.row.step.checks
 
 
 @dataclass
@@ -52,13 +60,19 @@ class ShownTurn:
     release_number: int | None = None
 
 
-def turns_of(rows: Iterable[Row]) -> list[ShownTurn]:
+def turns_of(rows: Iterable[Row], gaps: Sequence[Gap] = ()) -> list[ShownTurn]:
     """Rows without a turn of their own, such as staff actions, join the turn before them."""
     numbered, current = [], 0
     for row in rows:
-        current = max(current, row.step.turn or 0)
-        if row.step.type not in UNSHOWN and (event := _event(row)):
+        if row.damage == "damaged":  # Nothing that it says can be relied on, not even its type or turn.
+            title = _("Row %d of the audit log is damaged") % row.seq
+            event: Event | None = Event(row, title, "alert", "danger", note=_("Its content is not shown."))
+        else:
+            current = max(current, row.step.turn or 0)
+            event = None if row.step.type in UNSHOWN else _event(row)
+        if event:
             numbered.append((current, event))
+    _place_gaps(gaps, [event for _number, event in numbered])
     turns = [
         ShownTurn(number, [event for _number, event in events])
         for number, events in groupby(numbered, key=lambda pair: pair[0])
@@ -72,6 +86,14 @@ def turns_of(rows: Iterable[Row]) -> list[ShownTurn]:
         earlier = [found for found in same if found.at <= turn.events[0].row.step.at] or same[:1]
         turn.release_number = earlier[-1].number if earlier else None
     return turns
+
+
+def _place_gaps(gaps: Sequence[Gap], events: Sequence[Event]) -> None:
+    for gap in gaps if events else ():
+        if following := next((event for event in events if gap.before and event.row.seq >= gap.before), None):
+            following.gaps_before.append(gap)
+        else:
+            events[-1].gaps_after.append(gap)
 
 
 def _event(row: Row) -> Event | None:

@@ -43,10 +43,12 @@ def detail(request: HttpRequest, pk: str) -> HttpResponse:
     if not after.isdecimal() or len(after) > 18:
         raise BadRequest("`after` must be the number of an audit row.")
     record_view(request, conversation)
-    rows = steps_for(conversation.session_id, after=int(after))
+    active = conversation.created_at, conversation.updated_at
+    rows = steps_for(conversation.session_id, after=int(after), active=active)
     context = {
         "conversation": conversation,
-        "turns": timeline.turns_of(rows.rows),
+        "turns": timeline.turns_of(rows.rows, rows.gaps),
+        "gaps": rows.gaps,
         "earlier": int(after) > 0,
         "next": rows.next,
         "waiting": [] if rows.next else selectors.unrecorded(conversation),
