@@ -1,14 +1,12 @@
 """A backup: one ZIP file with every table, the checkpoints that cover them, and the generated keys."""
 
 import json
-import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from importlib.metadata import version
 from io import TextIOWrapper
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Literal
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -25,6 +23,7 @@ from audit_app.proof import holds_last_checkpoint
 from audit_app.services import record_action
 from zolva.backup.loading import keep_open
 from zolva.backup.tables import Migration, Tally, applied_migrations, foreign_tables, tables_at
+from zolva.backup.whole_file import whole_file
 from zolva.cli import CommandError
 from zolva.cli.host import database_exists, migrations_pending
 from zolva_base.sealing import KEY_VARIABLE
@@ -63,16 +62,11 @@ def back_up(out: Path, *, actor: str) -> Manifest:
         raise CommandError(f"There is nothing to back up: {connection.settings_dict['NAME']} has no data.")
     log = chain.server_log()
     public_key = _require_the_servers_keys(log)
-    with TemporaryDirectory(dir=out.parent, prefix=f".{out.name}-") as folder:
+    with whole_file(out) as file:
         if not migrations_pending():
             record_action("backup_started", actor=actor)
-        (draft := Path(folder, out.name)).touch(mode=0o600)
-        with draft.open("wb") as file:
-            with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive, _one_moment():
-                manifest = _write(archive, log, public_key)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.rename(out)
+        with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive, _one_moment():
+            manifest = _write(archive, log, public_key)
     return manifest
 
 

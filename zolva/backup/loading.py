@@ -12,7 +12,7 @@ from django.db.migrations.executor import MigrationExecutor
 
 from zolva.backup.tables import Migration, Row, Table, Tally, latest_of, tables_at
 from zolva.cli import CommandError
-from zolva.cli.host import database_exists, migration_lock
+from zolva.cli.host import RESTORING_PREFIX, database_exists, migration_lock
 
 
 @contextmanager
@@ -44,7 +44,7 @@ def _new_file() -> Iterator[None]:
     """SQLite cannot migrate inside a transaction, so the file is made apart and then put in its place."""
     final = Path(connection.settings_dict["NAME"])
     connection.close()
-    with TemporaryDirectory(prefix=".restoring-", dir=final.parent) as folder:
+    with TemporaryDirectory(prefix=RESTORING_PREFIX, dir=final.parent) as folder:
         connection.settings_dict["NAME"] = draft = Path(folder, final.name)
         try:
             yield

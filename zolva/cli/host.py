@@ -3,6 +3,7 @@
 import getpass
 import importlib
 import os
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -14,6 +15,8 @@ from zolva.cli.frame import CommandError
 
 _MIGRATION_LOCK = int.from_bytes(b"zolvamig")
 _MIGRATION_WAIT_SECONDS = 600
+#: Names the folder, beside a SQLite database, in which a restore builds the new file.
+RESTORING_PREFIX = ".restoring-"
 
 
 def cli_actor() -> str:
@@ -106,6 +109,9 @@ def migration_lock() -> Iterator[None]:
         except sqlite3.OperationalError as error:
             raise CommandError(f"{file} cannot be locked for migrating: {error}.") from error
         with closing(lock):
+            # A restore holds this lock, so any such folder is from one that was killed.
+            for abandoned in file.parent.glob(f"{RESTORING_PREFIX}*"):
+                shutil.rmtree(abandoned, ignore_errors=True)
             yield
     else:
         yield
