@@ -14,6 +14,7 @@ ENV PATH=/opt/zolva/bin:$PATH ZOLVA_DATA_DIR=/data PYTHONDONTWRITEBYTECODE=1
 USER zolva
 VOLUME /data
 EXPOSE 8000
-HEALTHCHECK --start-period=60s CMD ["python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/readyz', timeout=5)"]
+# http.client, because urllib would send the request to HTTP_PROXY.
+HEALTHCHECK --start-period=60s CMD ["python", "-c", "import http.client as h; c = h.HTTPConnection('127.0.0.1', 8000, timeout=5); c.request('GET', '/readyz'); raise SystemExit(c.getresponse().status != 200)"]
 ENTRYPOINT ["zolva"]
 CMD ["serve", "/workspace", "--host", "0.0.0.0"]

@@ -15,7 +15,7 @@ x-zolva: &zolva
     postgres: { condition: service_healthy }
     redis: { condition: service_started }
   restart: unless-stopped
-  stop_grace_period: 140s # a turn may take 120 s, and is allowed to end
+  stop_grace_period: 150s # a turn may take 120 s, and is allowed to end
 
 services:
   zolva-1:
