@@ -19,6 +19,20 @@ from tests.support.server import Served, say, until
 MARKER = "marker-4471"
 MESSAGES = "/api/v1/agents/support/messages"
 TOOLS = f'''
+import time
+
+
+@tool(timeout=0.2)
+def hang() -> str:
+    """Never returns."""
+    time.sleep(3600)
+
+
+@tool
+async def stall() -> str:
+    """Holds the event loop."""
+    time.sleep(0.6)
+    return "Done"
 
 @tool
 def leak() -> str:
@@ -36,6 +50,8 @@ async def respond(asked):
     return {
         "owe": call("get_dues"),
         "leak": call("leak"),
+        "hang": call("hang"),
+        "stall": call("stall"),
         "down": Reply(400, json={"error": {"message": MARKER}}),
         "promise": f"guaranteed {MARKER}",
     }.get(said.content.split()[0], "Hello")
@@ -53,7 +69,9 @@ def server(tmp_path_factory, provider):
     model = f'{{ provider: openai, name: m, base_url: "{provider.base_url}" }}'
     files = bank_files(model, policy="post:\n  - block_patterns: [guaranteed]\n")
     files["tools.py"] += TOOLS
-    files["agents/support.yaml"] = files["agents/support.yaml"].replace("[get_dues,", "[get_dues, leak,")
+    files["agents/support.yaml"] = files["agents/support.yaml"].replace(
+        "[get_dues,", "[get_dues, leak, hang, stall,"
+    )
     env = {"OPENAI_API_KEY": provider.key}
     with Served(write_files(folder / "bank", files), folder / "data", env) as served:
         served.token = served.key("chat", "read")
@@ -112,6 +130,31 @@ def test_metrics_count_turns_tokens_and_verdicts_and_show_queues_and_the_chain(s
     )
     assert (after["zolva_chain_state", "green"], after[("zolva_release",)]) == (1, 1)
     assert httpx.get(f"{server.url}/metrics").status_code == 401
+
+
+def test_metrics_show_refused_messages_stuck_tools_and_a_stalled_event_loop(server):
+    before = scrape(server)
+    assert (post(server, "hang", "hung")["status"], post(server, "stall", "stalled")["status"]) == (
+        "escalated",
+        "answered",
+    )
+    with server.client(server.token) as client:
+        client.post(MESSAGES, json={"session_id": "no text"})
+        client.post(MESSAGES, json={}, headers={"Authorization": "Bearer wrong"})
+        client.post(MESSAGES, content=b" " * 1_000_001)
+        client.post("/channels/none/support", json={})
+        client.post("/api/v1/feedback", json={})
+    after = scrape(server)
+    grown = {key: value - before.get(key, 0) for key, value in after.items()}
+    assert {key[1:]: value for key, value in grown.items() if key[0] == "zolva_messages_refused_total"} == {
+        ("invalid", "api"): 1,
+        ("unauthorized", "api"): 1,
+        ("too_large", "api"): 1,
+        ("not_found", "channel"): 1,
+    }
+    assert after["zolva_stuck_tools", "hang"] == 1
+    assert grown[("zolva_loop_lag_seconds_count",)] > grown["zolva_loop_lag_seconds_bucket", "0.25"]
+    assert ("zolva_job_running_seconds", "audit") in after
 
 
 async def test_200_waiting_conversations_hold_no_thread_or_connection_each(server, provider):
