@@ -1,4 +1,4 @@
-# Sourced by .ci/run: Chromium, and a throw-away PostgreSQL on loopback.
+# Sourced by .ci/run: the system packages, and a throw-away PostgreSQL on loopback.
 
 SCRATCH=$(mktemp -d)
 chmod 755 "$SCRATCH"
@@ -11,6 +11,7 @@ install_packages() {
   [ "$(id -u)" = 0 ] || sudo=(sudo)
   [ -n "$(postgres_bin)" ] || missing+=(postgresql)
   command -v redis-server >/dev/null || missing+=(redis-server)
+  [ -x /usr/sbin/pgbouncer ] || command -v pgbouncer >/dev/null || missing+=(pgbouncer)
   command -v "${ZOLVA_CHROMIUM:-chromium}" >/dev/null || command -v google-chrome >/dev/null || missing+=(chromium)
   [ ${#missing[@]} = 0 ] && return
   "${sudo[@]}" apt-get update -qq

@@ -5,15 +5,19 @@ Nothing is stored, so a lost key is replaced by stopping them all.
 """
 
 import asyncio
+import time
 
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
-from django.db import connection
+from django.db import connection, transaction
 from django.utils.crypto import salted_hmac
 
 from agents_app.conversations import clock, database
 
 _PREFIX = "zolva key "
+#: A running process makes several queries a second.
+_WATCH_SECONDS = 2
+_NAMES = "SELECT application_name FROM pg_stat_activity WHERE datname = current_database()"
 
 
 def join() -> None:
@@ -28,9 +32,7 @@ def _name(key: str) -> str:
 
 
 def _meet_the_others() -> None:
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT application_name FROM pg_stat_activity WHERE datname = current_database()")
-        running = {name for [name] in cursor.fetchall() if name and name.startswith(_PREFIX)}
+    running = {name for name in _connected_names() if name and name.startswith(_PREFIX)}
     if running - {_name(key) for key in (settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS)}:
         raise ImproperlyConfigured(
             "A server or worker with another secret key is running on this database, so sign-ins and web "
@@ -38,3 +40,21 @@ def _meet_the_others() -> None:
             "While you change it, list the other one in ZOLVA_SECRET_KEY_FALLBACKS."
         )
     clock.compare()
+
+
+def _connected_names() -> set[str]:
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("SELECT pg_backend_pid()")
+        if cursor.fetchone()[0] == connection.connection.info.backend_pid:
+            cursor.execute(_NAMES)
+            return {name for [name] in cursor.fetchall()}
+        # A pooler is in between. Its connections keep the name of whoever used them last, even if that
+        # process has stopped, so only those that are used during this transaction count.
+        names: set[str] = set()
+        watch_until = time.monotonic() + _WATCH_SECONDS
+        while time.monotonic() < watch_until:
+            time.sleep(0.1)
+            cursor.execute("SELECT pg_stat_clear_snapshot()")
+            cursor.execute(f"{_NAMES} AND (state <> 'idle' OR state_change > transaction_timestamp())")
+            names |= {name for [name] in cursor.fetchall()}
+        return names

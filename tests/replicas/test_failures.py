@@ -97,6 +97,51 @@ def test_while_the_database_is_away_callers_get_503_and_afterwards_the_turn_is_a
     assert cluster.worker.running
 
 
+def test_while_the_database_is_frozen_probes_answer_and_callers_get_503(cluster):
+    """The requests' time-outs are far shorter than a turn's, and the database stays frozen throughout."""
+    session = unique("frozen")
+    with cluster.node(unique("hasty"), {**cluster.env, "ZOLVA_DATABASE_SECONDS": "4"}) as node:
+        assert cluster.say(node, unique("before"), "hello").json()["status"] == "answered"
+        with cluster.postgres.frozen():
+            calls = [partial(cluster.api, node, "tickets") for _ in range(40)]
+            calls += [partial(cluster.say, node, session, "pay 77", "pay-77")]
+            calls += [partial(cluster.webhook, node, unique("refused"), "hello")]
+            probes = [
+                partial(cluster.http.get, f"{node.url}/healthz", timeout=10),
+                partial(cluster.ready, node),
+            ]
+            *answers, alive, ready = together(*calls, *probes)
+        assert {(got.status_code, "retry-after" in got.headers) for got in answers} == {(503, True)}
+        assert (alive.status_code, ready.json()) == (200, {"status": "unavailable", "failing": "database"})
+        until(lambda: cluster.ready(node).is_success)
+        assert cluster.say(cluster.b, session, "pay 77", "pay-77").json()["reply"] == "Done."
+        cluster.settle()
+    assert (cluster.runs("pay", 77), cluster.transcript(cluster.b, session, "user")) == (1, ["pay 77"])
+
+
+def test_a_replica_whose_database_has_a_full_disk_is_not_ready_and_says_why_once(cluster):
+    """Triggers raise the error of a full disk, for a new turn and for a new table."""
+    fail = "LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END'"
+    seen = len(cluster.a.output)
+    cluster.sql(f"""
+        CREATE SCHEMA disk;
+        CREATE FUNCTION disk.no_row() RETURNS trigger {fail};
+        CREATE FUNCTION disk.no_table() RETURNS event_trigger {fail};
+        CREATE TRIGGER no_row BEFORE INSERT ON conversations_turn EXECUTE FUNCTION disk.no_row();
+        CREATE EVENT TRIGGER no_table ON ddl_command_end WHEN TAG IN ('CREATE TABLE')
+            EXECUTE FUNCTION disk.no_table()""")
+    try:
+        assert {cluster.say(cluster.a, unique("full"), "hello").status_code for _ in range(10)} == {503}
+        assert {cluster.ready(cluster.a).json().get("failing") for _ in range(3)} == {"storage"}
+    finally:
+        cluster.sql("DROP SCHEMA disk CASCADE")
+    until(lambda: cluster.ready(cluster.a).is_success)
+    assert cluster.say(cluster.a, unique("room"), "hello").json()["status"] == "answered"
+    logged = cluster.a.output[seen:]
+    assert (logged.count("Its disk is full"), "OperationalError" in logged) == (1, False)
+    assert not cluster.sql("SELECT 1 FROM pg_tables WHERE tablename LIKE 'zolva_trial%'")
+
+
 def test_without_redis_turns_deliveries_the_desk_and_the_web_chat_go_on(cluster):
     early, late = unique("early"), unique("late")
 

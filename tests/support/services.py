@@ -1,13 +1,15 @@
-"""A throw-away PostgreSQL and Redis on loopback, for tests that stop and restart them."""
+"""A throw-away PostgreSQL, PgBouncer and Redis on loopback, for tests that stop and restart them."""
 
 import os
 import shutil
 import socket
 import subprocess
 import tempfile
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
+import psutil
 import psycopg
 import redis
 
@@ -20,9 +22,9 @@ def free_port():
 
 
 def _program(name, package):
-    """Debian keeps PostgreSQL's server programs off PATH."""
+    """Debian keeps PostgreSQL's server programs and PgBouncer off PATH."""
     folders = sorted(Path("/usr/lib/postgresql").glob("*/bin"), key=lambda path: -float(path.parent.name))
-    found = shutil.which(name, path=os.pathsep.join([os.environ["PATH"], *map(str, folders)]))
+    found = shutil.which(name, path=os.pathsep.join([os.environ["PATH"], *map(str, folders), "/usr/sbin"]))
     assert found, f"These tests need `{name}`. Install the package {package}."
     return found
 
@@ -64,6 +66,22 @@ class Postgres:
         """`immediate` is a crash, from which the next start recovers. `fast` is an orderly stop."""
         self._run("pg_ctl", "stop", "--wait", "--mode", mode)
 
+    @contextmanager
+    def frozen(self):
+        """Its processes stand still. Its connections stay open, and nothing answers on them."""
+        postmaster = psutil.Process(int((self._folder / "data" / "postmaster.pid").read_text().split()[0]))
+        postmaster.suspend()
+        children = postmaster.children()
+        try:
+            for child in children:
+                with suppress(psutil.NoSuchProcess):
+                    child.suspend()
+            yield
+        finally:
+            for process in (*children, postmaster):
+                with suppress(psutil.NoSuchProcess):
+                    process.resume()
+
     def database(self):
         """The URL of a new, empty database."""
         name = f"zolva{next(self._numbers)}"
@@ -83,6 +101,45 @@ def query(url, sql, parameters=None):
     with psycopg.connect(url, autocommit=True) as connection:
         cursor = connection.execute(sql, parameters)
         return cursor.fetchall() if cursor.description else []
+
+
+class PgBouncer:
+    """A context manager: a pooler in transaction mode, in front of a `Postgres`.
+
+    It deals its connections out in turn, so that state left in a session soon meets another client.
+    """
+
+    def __init__(self, postgres):
+        self.port, self._postgres = free_port(), postgres
+
+    def __enter__(self):
+        self._folder = Path(tempfile.mkdtemp(prefix="zolva-pgbouncer-"))
+        self._folder.chmod(0o755)
+        (self._folder / "users").write_text('"zolva" ""\n')
+        (self._folder / "ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self._postgres.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_type = trust\nauth_file = users\n"
+            "pool_mode = transaction\nserver_round_robin = 1\ndefault_pool_size = 6\n"
+        )
+        command = [_program("pgbouncer", "pgbouncer"), "--quiet", "ini"]
+        self._process = subprocess.Popen(command, cwd=self._folder, **self._postgres._user)
+        until(self._answers)
+        return self
+
+    def __exit__(self, *exc):
+        self._process.kill()
+        self._process.wait()
+        shutil.rmtree(self._folder)
+
+    def through(self, url):
+        """The address of the same database, by way of the pooler."""
+        return url.replace(f":{self._postgres.port}/", f":{self.port}/")
+
+    def _answers(self):
+        assert self._process.poll() is None, "PgBouncer did not start"
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
 
 class Redis:
