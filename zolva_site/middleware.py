@@ -11,7 +11,7 @@ from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
 
 from audit_app.services import record_action
-from zolva_base.access import LAST_ACTIVE, actor_of, session_is_idle
+from zolva_base.access import LAST_ACTIVE, Access, actor_of, session_is_idle
 from zolva_site.views import errors, health
 from zolva_site.views.scrape import Metrics
 
@@ -46,9 +46,15 @@ class HygieneMiddleware(MiddlewareMixin):
 class IdleMiddleware(MiddlewareMixin):
     """Signs out someone who has done nothing for a while. A page refreshing itself is not activity."""
 
-    def process_view(self, request: HttpRequest, *_view: Any) -> None:
-        if not request.user.is_authenticated:
-            return
+    def process_view(self, request: HttpRequest, view: Any, *_arguments: Any) -> HttpResponse | None:
+        if request.user.is_authenticated:
+            self._track(request)
+        access: Access | None = getattr(view, "access", None)
+        if request.method == "POST" and access and access.read and not request.user.is_authenticated:
+            return errors.not_sent(request)
+        return None
+
+    def _track(self, request: HttpRequest) -> None:
         if session_is_idle(request.session):
             actor = actor_of(request)
             auth.logout(request)

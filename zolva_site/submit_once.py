@@ -25,12 +25,11 @@ from django.http.response import HttpResponseBase
 from django.utils.deprecation import MiddlewareMixin
 
 from zolva_base.access import Access
-from zolva_site.submissions import Answer, Expired, Pending, Record
+from zolva_site.submissions import TOKEN_FIELD, Answer, Expired, Pending, Record
 from zolva_site.views import errors
 
 logger = logging.getLogger(__name__)
 
-TOKEN_FIELD = "_submission"
 #: In a request, the page's token. In a response, it tells the page that the outcome is known.
 TOKEN_HEADER = "X-Zolva-Submission"
 WAIT_SECONDS = 30

@@ -92,7 +92,7 @@ def test_the_demos_top_bar_fits_beside_a_long_name(console, monkeypatch, width):
     viewport = {"width": width, "height": 900}
     page = console("admin", "/settings/users/new/", name="a.rather.long.name@bank.example", viewport=viewport)
     expect(page.locator(".topbar")).to_contain_text("a stand-in")
-    for part in page.locator(".topbar > *").all():
+    for part in page.locator(".topbar > :not(.widgets), .widgets > *").filter(visible=True).all():
         box = part.bounding_box()
         assert box["x"] + box["width"] <= width
 

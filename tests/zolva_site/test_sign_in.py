@@ -150,3 +150,28 @@ def test_a_new_installation_says_how_to_make_the_first_user(client):
     assert "zolva user create" in client.get("/login/").text
     make_user("admin")
     assert "zolva user create" not in client.get("/login/").text
+
+
+def test_the_sign_in_page_says_what_to_do_about_a_forgotten_password(amy, client):
+    assert "Ask an admin to set a new one" in client.get("/login/").text
+
+
+def test_an_unchanged_password_is_refused(client_as):
+    form = {"current": PASSWORD, "password": PASSWORD, "again": PASSWORD}
+    assert "your current password" in client_as("support", "amy").post("/account/password/", form).text
+    assert audited("password_changed") == []
+
+
+def test_an_expired_sign_in_form_is_offered_again_and_signs_nobody_in(amy):
+    client = Client(enforce_csrf_checks=True)
+    page = client.post("/login/?next=/reference/", {"username": "amy", "password": PASSWORD}, follow=True)
+    assert page.redirect_chain == [("/login/?next=/reference/", 302)]
+    assert "Sign in again" in page.text
+    assert audited("sign_in") == []
+
+
+def test_a_page_refreshing_itself_leaves_messages_for_the_next_page(client_as):
+    client = client_as("support", "amy")
+    client.post("/account/password/", {"current": PASSWORD, "password": NEW, "again": NEW})
+    client.get("/", headers={"X-Zolva-Background": "1", "X-Zolva-Live": "1"})
+    assert "Your password is changed" in client.get("/").text

@@ -9,7 +9,7 @@ from django.templatetags.static import static
 from django.utils.dateformat import format as format_date
 from django.utils.html import format_html, format_html_join
 
-from zolva_base import shell, text
+from zolva_base import shell, sign_in_status, text
 from zolva_base.charts import Chart
 from zolva_base.paging import Page
 from zolva_base.screens import declared
@@ -92,6 +92,11 @@ def header_widgets(context: template.Context) -> str:
     request = context["request"]
     parts = ((shell.render_part(widget, request),) for widget in declared("header_widgets", request))
     return format_html_join("", "{}", parts)
+
+
+@register.simple_tag(takes_context=True, name="sign_in_status")
+def status_of_sign_in(context: template.Context) -> sign_in_status.SignInStatus:
+    return sign_in_status.sign_in_status(context["request"])
 
 
 @register.simple_tag(takes_context=True)

@@ -1,12 +1,18 @@
 """Errors: a problem document for a program, a page for a person."""
 
+import sys
+
+from django.conf import settings
+from django.contrib import messages
 from django.core.exceptions import BadRequest, DisallowedHost, PermissionDenied, RequestDataTooBig
-from django.http import HttpRequest, HttpResponse
+from django.db import OperationalError
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
-from django_htmx.http import trigger_client_event
+from django_htmx.http import HttpResponseClientRedirect, trigger_client_event
 
 from zolva_base.problems import problem_response
+from zolva_site.submissions import TOKEN_FIELD
 
 FOR_PROGRAMS = ("/api/", "/channels/", "/sessions/", "/metrics")
 
@@ -26,7 +32,32 @@ def forbidden(request: HttpRequest, exception: PermissionDenied) -> HttpResponse
     return _error(request, 403, _("Your role does not allow this"), detail)
 
 
+def not_sent(request: HttpRequest) -> HttpResponse | None:
+    """Refuse a form without replacing its page, if that page has the script that will explain why.
+
+    A browser stays where it is on a 204, so the typed text is kept. static/js/session.js sees the cookie.
+    """
+    if "HX-Request" in request.headers or TOKEN_FIELD not in request.POST:
+        return None
+    response = HttpResponse(status=204)
+    response.set_cookie("zolva_not_sent", "1", max_age=60, secure=request.is_secure(), samesite="Lax")
+    return response
+
+
 def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
+    """A form's CSRF token is wrong, most often because its browser has since signed in, in another tab."""
+    if request.path == settings.LOGIN_URL:
+        if request.user.is_authenticated:
+            messages.info(request, _("You are already signed in as %s.") % request.user.get_username())
+        else:
+            messages.info(request, _("That page had expired. Sign in again, with cookies allowed."))
+        return HttpResponseRedirect(request.get_full_path())
+    if "HX-Request" in request.headers:
+        return HttpResponseClientRedirect(
+            settings.LOGIN_URL
+        )  # The page's script stays, and renews its token.
+    if refusal := not_sent(request):
+        return refusal
     detail = _("Nothing was changed. Go back, reload the page and try again.")
     return _error(request, 403, _("That form has expired"), detail)
 
@@ -54,6 +85,8 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 def server_error(request: HttpRequest) -> HttpResponse:
     detail = _("The fault is in the server's log. Check whether your change was made before you try again.")
+    if isinstance(sys.exception(), OperationalError):
+        return _error(request, 503, _("The database cannot be used just now"), detail)
     return _error(request, 500, _("Something went wrong"), detail)
 
 

@@ -21,6 +21,12 @@ def overview(request: HttpRequest) -> HttpResponse:
     return render(request, "zolva_site/overview.html", context)
 
 
+@requires(Perm.VIEW_OVERVIEW)
+def frame(request: HttpRequest) -> HttpResponse:
+    """An empty page, from which one that has no live part of its own refreshes its header and navigation."""
+    return render(request, "base.html")
+
+
 def stand_in(request: HttpRequest) -> dict[str, bool] | None:
     """Nobody should take the mock bank's keyword matcher for a language model."""
     held = live.fresh()

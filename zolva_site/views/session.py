@@ -2,11 +2,13 @@
 
 import math
 import time
+from dataclasses import asdict
 from typing import Any
 
 from django.conf import settings
 from django.contrib import auth, messages
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.middleware.csrf import get_token
 from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.translation import gettext as _
@@ -16,6 +18,7 @@ from django.views.decorators.http import require_POST
 from audit_app.services import record_action
 from zolva_base.access import LAST_ACTIVE, actor_of, public, requires
 from zolva_base.permissions import Perm
+from zolva_base.sign_in_status import sign_in_status
 from zolva_site import accounts, lockout
 from zolva_site.forms import OwnPasswordForm, SignInForm, errors_shown_on
 from zolva_site.models import User
@@ -75,6 +78,18 @@ def sign_out(request: HttpRequest) -> HttpResponse:
     return redirect("site:login")
 
 
+@requires(Perm.VIEW_OVERVIEW)
+def status(request: HttpRequest) -> HttpResponse:
+    """For an open page: who is signed in and for how long, and a CSRF token that is good for them."""
+    return JsonResponse({**asdict(sign_in_status(request)), "csrf_token": get_token(request)})
+
+
+@requires(Perm.VIEW_OVERVIEW)
+def signed_in(request: HttpRequest) -> HttpResponse:
+    """Where the tab ends up that a signed-out page opened for signing in again."""
+    return render(request, "zolva_site/signed_in.html")
+
+
 @requires(Perm.VIEW_OVERVIEW, post=Perm.VIEW_OVERVIEW)
 @sensitive_post_parameters()
 def change_password(request: HttpRequest) -> HttpResponse:
@@ -86,6 +101,8 @@ def change_password(request: HttpRequest) -> HttpResponse:
             locked = lockout.locked_names([user.username])
             problem = _("Too many attempts. Try again later.") if locked else _("That is not your password.")
             form.add_error("current", problem)
+        elif form.cleaned_data["password"] == form.cleaned_data["current"]:
+            form.add_error("password", _("That is your current password. Choose a different one."))
         else:
             with errors_shown_on(form):
                 accounts.set_password(
