@@ -64,8 +64,8 @@ def test_instructions_survive_being_signed_out_before_save(console, tmp_path):
     expect(page.locator("#text")).to_have_value("Be gentle.")
     with page.expect_navigation():
         page.get_by_role("button", name="Save text").click()
-    draft.refresh_from_db()
-    assert drafts.workspace(draft).files[path].strip() == "Be gentle."
+    page.goto(draft.get_absolute_url())
+    expect(page.locator(".diff")).to_contain_text("Be gentle.")
 
 
 def test_a_note_survives_and_is_neither_shown_nor_stored_meanwhile(desk):  # noqa: F811
