@@ -4,10 +4,11 @@ import asyncio
 from functools import partial
 
 import pytest
+from django.urls import reverse
 
 from agents_app.releases import live
 from agents_app.releases.models import AgentPause
-from tests.support.accounts import audited
+from tests.support.accounts import audited, signed_in
 from tests.support.bank import bank_files, calls, ran, says, tool_call
 from tests.support.desk import Model, act, seen, settled, ticket, tickets
 from tests.support.server import db, eventually, publish, running, say
@@ -121,6 +122,8 @@ async def test_a_call_approved_during_a_pause_keeps_its_approval_and_later_runs_
             await settled()
             assert ran(tmp_path) == []
             assert sorted(await reasons(client)) == ["agent_paused", "approval_needed"]
+        page = await db(lambda: signed_in("admin").get(reverse("desk:ticket", args=[approval])))
+        assert "the call did not start" in page.text and "support is paused" in page.text
 
         await db(AgentPause.objects.all().delete)
         assert (await act(client, approval, "approve")).status_code == 200

@@ -10,10 +10,11 @@ from agents_app.engine import threads
 from agents_app.engine.masking import NoRedaction
 from agents_app.engine.offload import LARGE, SMALL, offload
 from agents_app.engine.plugins import import_plugin
-from tests.support.bank import bank_files, calls, says, write_files
+from tests.support.bank import bank_files, calls, ran, says, write_files
 from tests.support.server import eventually
 from zolva import AgentApp, ToolRegistry, Verdict
 from zolva.bridge.fake import FakeAdapter
+from zolva.handover import HandoverRef
 
 
 class Caller:
@@ -125,6 +126,28 @@ async def test_an_approval_outlasts_a_check_that_broke_but_not_one_that_refused(
     approval = (await ask(app, "refund")).ticket_id
     assert (await app.approve("s1", approval, actor="amy")).status == "escalated"
     assert bool(await app.pending_approvals("s1")) == kept
+
+
+async def test_a_backend_hears_of_an_approval_only_once_its_call_has_started(tmp_path):
+    class Backend:
+        async def escalate(self, ticket):
+            return HandoverRef(id=ticket.id)
+
+        async def resume(self, ref, resolution):
+            told.append((ref.id, resolution))
+
+    def check(step):
+        if step.data["approved"] and faults:
+            raise faults.pop()
+
+    told, faults = [], [OSError()]
+    app = AgentApp.from_config(write_files(tmp_path, bank_files()), adapter=Caller(), handover=Backend())
+    app.bus.on(check, steps=["tool_call"])
+    approval = (await ask(app, "refund")).ticket_id
+    await app.approve("s1", approval, actor="amy")
+    assert (told, ran(tmp_path)) == ([], [])
+    await app.approve("s1", approval, actor="amy")
+    assert (told, ran(tmp_path)) == ([(approval, "approved")], ["refund c1 50"])
 
 
 async def test_an_async_tool_that_hangs_on_threads_leaves_the_loops_own_free(bank, unblock):
