@@ -79,8 +79,8 @@ class AddForm(forms.Form):
     def __init__(self, data: Any, workspace: Workspace, **options: Any) -> None:
         super().__init__(data, **options)
         self.workspace = workspace
-        self.files = kinds.files_of(workspace)
-        self.agents = [name for one in self.files.values() if one.kind == "agent" for name in one.agents]
+        self.existing = kinds.files_of(workspace)
+        self.agents = [name for one in self.existing.values() if one.kind == "agent" for name in one.agents]
         offered = [
             kind for kind in kinds.FOLDERS if kind in registry.editors and registry.editors[kind].starter
         ]
@@ -120,12 +120,12 @@ class AddForm(forms.Form):
     def _test_names(self, kind: str, agent: str) -> list[str]:
         """What the agent's cohorts or synthetics call themselves, which need not be their files' names."""
         tests = kinds.tests_of(self.workspace, agent)
-        documents = [tests[path] for path in tests if self.files[path].kind == kind]
+        documents = [tests[path] for path in tests if self.existing[path].kind == kind]
         return [str(one.data.get("cohort") or one.data.get("name") or "") for one in documents]
 
     def _folder(self, kind: str, agent: str) -> str:
         """A cohort goes beside the agent's others, so that the agent's `evals` covers it too."""
-        files = self.files.values()
+        files = self.existing.values()
         beside = [one.path for one in files if one.kind == kind == "cohort" and agent in one.agents]
         home = beside[0].rpartition("/")[0] if beside else ""
         return home if home.startswith("evals/") else kinds.FOLDERS[kind]

@@ -123,10 +123,10 @@ class _Page:
         if self.file.kind != "agent" or not self.file.agents:
             return {}
         agent = self.file.agents[0]
-        if text is None:
-            return reach.without_agent(self.files, agent)
         declared = reach.declared_channels(self.files)
         earlier = [name for name in reach.channels_of(self.base, agent) if name in declared]
+        if text is None or (not earlier and reach.channels_of(self.files, agent)):
+            return reach.without_agent(self.files, agent)
         return reach.with_channels(self.files, agent, earlier)
 
     def show_refusal(self, problems: list[Problem], text: str | None, status: int) -> HttpResponse:
@@ -175,7 +175,10 @@ class _Page:
         """The context of the form that was sent, holding what was typed. None if no form was."""
         if self.action or self.opened is None or (editor := self.editor_for(self.opened)) is None:
             return None
-        context = self.blank_form(editor, self.opened)
+        try:
+            context = self.blank_form(editor, self.opened)
+        except ConfigError:  # the very error that is being reported
+            return None
         conflicts.refill(context, self.request.POST)
         return context
 

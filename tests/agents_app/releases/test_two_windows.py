@@ -74,7 +74,7 @@ def test_the_same_field_is_settled_in_the_form_with_what_was_typed(windows, gate
     bob.get_by_label("pay", exact=True).select_option("A person approves")
     bob.get_by_label("web (web chat)").check()
     save(bob, "Save agent", "Not saved: ann changed the same thing")
-    expect(bob.locator("#conflict tbody td")).to_have_text(
+    expect(bob.locator(".clash :is(p, dd)")).to_have_text(
         ["Passing to a person", "One moment, please.", "A colleague is coming."]
     )
     expect(bob.get_by_label("Passing to a person")).to_have_value("A colleague is coming.")

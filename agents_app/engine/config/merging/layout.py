@@ -117,9 +117,9 @@ class _Writer:
 
     def _versions(self, part: Part) -> Versions:
         return (
-            part.base and self.base.get(part.base),
-            part.mine and self.mine.get(part.mine),
-            part.theirs and self.theirs.get(part.theirs),
+            self.base.get(part.base) if part.base else None,
+            self.mine.get(part.mine) if part.mine else None,
+            self.theirs.get(part.theirs) if part.theirs else None,
         )
 
     def _members(self, parent: Part, column: int) -> tuple[list[str], list[str]]:
