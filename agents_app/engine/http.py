@@ -9,13 +9,10 @@ Connections belong to the event loop that opened them, so every loop has pools o
 import asyncio
 import base64
 import functools
-import importlib.util
 import json
 import math
-import ssl
-import sys
 import time
-import urllib.request
+import zlib
 from collections import defaultdict, deque
 from collections.abc import AsyncGenerator, Mapping
 from dataclasses import dataclass
@@ -24,6 +21,7 @@ from typing import Any
 
 import httpx
 
+from agents_app.engine import network
 from agents_app.engine.transport import DirectTransport
 
 MAX_CONCURRENT = 2000
@@ -33,13 +31,7 @@ IDLE_SECONDS = 30.0
 
 _ONE_CONNECTION = httpx.Limits(max_connections=1, max_keepalive_connections=1, keepalive_expiry=IDLE_SECONDS)
 _EXTENSIONS = {"timeout": {"connect": CONNECT_SECONDS}}
-# Bodies are asked for uncompressed, so the size limit is also a limit on memory.
 _HEADERS = {"user-agent": "zolva", "accept": "*/*", "accept-encoding": "identity"}
-
-# httpcore tries to import sniffio several times a request. When it is not installed, every try searches
-# sys.path again. None in sys.modules is how Python records that a module is absent.
-if "sniffio" not in sys.modules and importlib.util.find_spec("sniffio") is None:
-    sys.modules["sniffio"] = None  # type: ignore[assignment]
 
 
 class RequestFailed(Exception):
@@ -99,16 +91,17 @@ async def request(
         raise TimedOut(f"no complete answer within {timeout:.3g} s", sent=sent) from None
     except httpx.ConnectTimeout:
         raise TimedOut(f"could not connect within {CONNECT_SECONDS:g} s", sent=False) from None
+    except network.TrustStoreError as error:
+        raise RequestFailed(str(error), sent=False) from None
     except httpx.ConnectError as error:
-        cause = (
-            "the certificate is not trusted" if "CERTIFICATE_VERIFY" in str(error) else "could not connect"
-        )
-        raise RequestFailed(cause, sent=False) from None
+        raise RequestFailed(network.tls_fault(error) or "could not connect", sent=False) from None
     except httpx.ProxyError:
         raise RequestFailed("the proxy refused the connection", sent=False) from None
     except httpx.LocalProtocolError:
         raise RequestFailed("a header holds a character that HTTP forbids", sent=False) from None
     except (httpx.HTTPError, OSError) as error:
+        if cause := network.tls_fault(error):  # TLS 1.3 refuses a client only after the client has written.
+            raise RequestFailed(cause, sent=False) from None
         raise RequestFailed(f"the connection broke ({type(error).__name__})") from None
 
 
@@ -174,7 +167,21 @@ async def _exchange(pool: httpx.AsyncBaseTransport, outgoing: httpx.Request, max
                 raise TooLarge(f"the answer is larger than {max_bytes:,} bytes")
     finally:
         await incoming.aclose()
-    return Response(incoming.status_code, incoming.headers, bytes(body))
+    # A gateway may compress although it was asked not to.
+    compressed = incoming.headers.get("content-encoding", "").lower() in ("gzip", "x-gzip", "deflate")
+    content = _decompressed(bytes(body), max_bytes) if compressed else bytes(body)
+    return Response(incoming.status_code, incoming.headers, content)
+
+
+def _decompressed(body: bytes, max_bytes: int) -> bytes:
+    """httpx's own decoder has no limit, so a small answer could fill the memory."""
+    try:
+        content = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(body, max_bytes + 1)  # either header
+    except zlib.error:
+        raise RequestFailed("the answer's compression is broken") from None
+    if len(content) > max_bytes:
+        raise TooLarge(f"the answer is larger than {max_bytes:,} bytes")
+    return content
 
 
 _Origin = tuple[str, str, int | None]
@@ -185,16 +192,16 @@ class _Pools:
         self.slots = asyncio.Semaphore(MAX_CONCURRENT)
         self.lifetime = self._live(loop)
         self._idle: defaultdict[_Origin, deque[tuple[float, httpx.AsyncBaseTransport]]] = defaultdict(deque)
-        self._proxy = functools.lru_cache(maxsize=256)(_proxy_for)
+        self._proxy = functools.lru_cache(maxsize=256)(network.proxy_for)
         self._closed = False
 
     def take(self, origin: _Origin) -> httpx.AsyncBaseTransport:
         if idle := self._idle.get(origin):
             return idle.pop()[1]
-        if (proxy := self._proxy(origin)) is None:
-            return DirectTransport(_ssl_context(), CONNECT_SECONDS)
+        if (proxy := self._proxy(*origin)) is None:
+            return DirectTransport(network.ssl_context() if origin[0] == "https" else None, CONNECT_SECONDS)
         try:
-            return httpx.AsyncHTTPTransport(verify=_ssl_context(), limits=_ONE_CONNECTION, proxy=proxy)
+            return httpx.AsyncHTTPTransport(verify=network.ssl_context(), limits=_ONE_CONNECTION, proxy=proxy)
         except (ValueError, ImportError, httpx.InvalidURL):
             raise RequestFailed(
                 "the proxy in the environment is not an http or https URL", sent=False
@@ -233,19 +240,3 @@ async def _pools() -> _Pools:
         pools = _by_loop[loop] = _Pools(loop)
         await anext(pools.lifetime)
     return pools
-
-
-@functools.cache
-def _ssl_context() -> ssl.SSLContext:
-    return httpx.create_ssl_context()
-
-
-def _proxy_for(origin: _Origin) -> str | None:
-    scheme, host, port = origin
-    if host in ("localhost", "127.0.0.1", "::1") or urllib.request.proxy_bypass(
-        f"{host}:{port}" if port else host
-    ):
-        return None
-    proxies = urllib.request.getproxies()
-    proxy = proxies.get(scheme) or proxies.get("all")
-    return f"http://{proxy}" if proxy and "://" not in proxy else proxy

@@ -26,6 +26,7 @@ class _Connection(asyncio.Protocol, httpx.AsyncByteStream):
         self.http = h11.Connection(h11.CLIENT, max_incomplete_event_size=100 * 1024)
         self.closed = asyncio.Event()
         self._news = asyncio.Event()
+        self._error: Exception | None = None
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)
@@ -40,6 +41,7 @@ class _Connection(asyncio.Protocol, httpx.AsyncByteStream):
     def connection_lost(self, error: Exception | None) -> None:
         if error is None:  # Only a clean end may end a body that has no stated length.
             self.http.receive_data(b"")
+        self._error = error
         self._news.set()
         self.closed.set()
 
@@ -65,7 +67,7 @@ class _Connection(asyncio.Protocol, httpx.AsyncByteStream):
         try:
             while (event := self.http.next_event()) is h11.NEED_DATA:
                 if self.closed.is_set():
-                    raise httpx.ReadError("The connection was reset")
+                    raise httpx.ReadError("The connection was reset") from self._error
                 self._news.clear()
                 await self._news.wait()
         except h11.RemoteProtocolError as error:
@@ -84,7 +86,7 @@ class _Connection(asyncio.Protocol, httpx.AsyncByteStream):
 
 
 class DirectTransport(httpx.AsyncBaseTransport):
-    def __init__(self, verify: ssl.SSLContext, connect_seconds: float) -> None:
+    def __init__(self, verify: ssl.SSLContext | None, connect_seconds: float) -> None:
         self._verify, self._connect_seconds = verify, connect_seconds
         self._connection: _Connection | None = None
 
@@ -117,11 +119,11 @@ class DirectTransport(httpx.AsyncBaseTransport):
                     _Connection,
                     url.raw_host.decode(),
                     url.port or _PORTS[url.scheme],
-                    ssl=self._verify if url.scheme == "https" else None,
+                    ssl=self._verify,
                     happy_eyeballs_delay=0.25,
                 )
         except TimeoutError:
             raise httpx.ConnectTimeout("The server did not accept in time") from None
         except (OSError, UnicodeError) as error:
-            raise httpx.ConnectError(str(error)) from None
+            raise httpx.ConnectError(str(error)) from error
         return connection

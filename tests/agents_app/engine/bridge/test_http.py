@@ -1,17 +1,19 @@
 import asyncio
+import gzip
+import socket
 import ssl
+import subprocess
+import sys
 import time
+import zlib
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime
+from contextlib import suppress
 from email.utils import formatdate
-from ipaddress import ip_address
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
-from agents_app.engine import http
+from agents_app.engine import http, network
+from tests.support.certificates import server_context, write_certificate
 from tests.support.loopback import Loopback, Reply
 
 
@@ -109,27 +111,87 @@ def test_a_wait_hint_may_be_a_date():
 
 @pytest.fixture
 def certificate(tmp_path):
-    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=loopback")
-    valid = datetime(2020, 1, 1, tzinfo=UTC), datetime(2120, 1, 1, tzinfo=UTC)
-    signed = (
-        x509.CertificateBuilder(name, name, key.public_key(), 1, *valid)
-        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))]), critical=False)
-        .sign(key, hashes.SHA256())
-    )
-    pem = serialization.Encoding.PEM
-    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    (path := tmp_path / "loopback.pem").write_bytes(private + signed.public_bytes(pem))
-    yield path
-    http._ssl_context.cache_clear()
+    yield write_certificate(tmp_path / "loopback.pem")
+    network.ssl_context.cache_clear()
 
 
 def test_a_private_certificate_is_refused_until_it_is_trusted(certificate, monkeypatch):
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(certificate)
-    with Loopback(ssl=context) as server:
+    with Loopback(ssl=server_context(certificate)) as server:
         with pytest.raises(http.RequestFailed, match="certificate is not trusted"):
             asyncio.run(http.post(server.url))
         monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
-        http._ssl_context.cache_clear()
+        network.ssl_context.cache_clear()
         assert asyncio.run(http.post(server.url)).is_success
     assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "cause"),
+    [
+        ("SSL_CERT_FILE", "/no/such/ca.pem", "SSL_CERT_FILE cannot be read"),
+        ("SSL_CERT_FILE", __file__, "SSL_CERT_FILE holds no certificate"),
+        ("SSL_CERT_DIR", "/no/such/folder", "SSL_CERT_DIR names no folder"),
+    ],
+)
+async def test_a_mistyped_trust_store_is_named_and_nothing_is_sent(
+    certificate, server, monkeypatch, variable, value, cause
+):
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv(variable, value)
+    network.ssl_context.cache_clear()
+    with pytest.raises(http.RequestFailed, match=cause) as caught:
+        await http.post(server.url.replace("http:", "https:"))
+    assert (caught.value.sent, server.connections) == (False, 0)
+    assert (await http.post(server.url)).is_success
+
+
+@pytest.mark.parametrize("version", [ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3])
+def test_a_server_that_wants_a_client_certificate_is_named_and_counts_as_not_sent(
+    certificate, monkeypatch, version
+):
+    context = server_context(certificate)
+    context.verify_mode, context.maximum_version = ssl.CERT_REQUIRED, version
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    network.ssl_context.cache_clear()
+
+    def refuse(listener):
+        with listener.accept()[0] as connection, suppress(OSError):
+            with suppress(ssl.SSLError):
+                context.wrap_socket(connection.dup(), server_side=True)
+            while connection.recv(4096):  # Closing with the request unread would reset the connection.
+                pass
+
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(1) as thread:
+        thread.submit(refuse, listener)
+        with pytest.raises(http.RequestFailed, match="a client certificate") as caught:
+            asyncio.run(http.post(f"https://127.0.0.1:{listener.getsockname()[1]}"))
+    assert not caught.value.sent
+
+
+@pytest.mark.parametrize(("no_proxy", "proxied"), [("bank.example, 127.0.0.0/8", 0), ("127.1.0.0/16", 1)])
+async def test_no_proxy_may_name_a_range_of_addresses(server, monkeypatch, no_proxy, proxied):
+    """Nothing listens at the address, so a request that skips the proxy cannot connect."""
+    monkeypatch.setenv("http_proxy", server.url)
+    monkeypatch.setenv("no_proxy", no_proxy)
+    with suppress(http.RequestFailed):
+        await http.post(f"http://127.0.0.2:{server.port}/")
+    assert len(server.requests) == proxied
+
+
+@pytest.mark.parametrize(("encoding", "compress"), [("gzip", gzip.compress), ("deflate", zlib.compress)])
+async def test_a_compressed_answer_is_decoded_within_the_limit(server, encoding, compress):
+    bodies = [compress(b'{"ok": 1}'), compress(b" " * 5_000_000), b"not compressed"]
+    server.script(*(Reply(body=body, headers={"content-encoding": encoding}) for body in bodies))
+    assert (await http.post(server.url)).json() == {"ok": 1}
+    with pytest.raises(http.TooLarge):
+        await http.post(server.url)
+    with pytest.raises(http.RequestFailed, match="compression is broken"):
+        await http.post(server.url)
+
+
+def test_importing_it_hides_no_module_from_the_program_that_embeds_it():
+    script = (
+        "import importlib.util, sys; importlib.util.find_spec = lambda *names: None; "
+        "import agents_app.engine.http; assert sys.modules.get('sniffio', 'absent') is not None"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from agents_app.engine import http
+from agents_app.engine import http, network
 
 OK = b"HTTP/1.1 200 OK\r\n"
 SIZED = OK + b"Content-Length: 5\r\n\r\nhello"
@@ -102,5 +102,5 @@ async def test_a_connection_that_the_server_ended_while_idle_is_not_used_again(f
 
 async def test_a_proxy_from_the_environment_is_used(monkeypatch):
     with speaking(says(SIZED)) as proxy:
-        monkeypatch.setattr(http.urllib.request, "getproxies", lambda: {"http": proxy})
+        monkeypatch.setattr(network.urllib.request, "getproxies", lambda: {"http": proxy})
         assert (await http.post("http://provider.invalid/")).content == b"hello"
