@@ -33,12 +33,23 @@ def lines(store: FailureStore, format: str, redaction: Redaction | None = None) 
             yield json.dumps(example, ensure_ascii=False).translate(_LINE_BREAKS) + "\n"
 
 
+def left_out(store: FailureStore, format: str, written: int) -> str | None:
+    """A warning, if the export holds fewer examples than whoever asked for it may expect."""
+    accepted = sum(1 for _ in store.scan("accepted"))
+    if not accepted:
+        return "The export is empty, because no failure has been accepted."
+    if accepted <= written:
+        return None
+    lacking = "a corrected reply" if format == "sft" else "a corrected reply, or a bad one"
+    return f"Left out {accepted - written} accepted failure(s) for lack of {lacking}."
+
+
 def _example(failure: Failure, format: str, masker: Masker, known: Corrections) -> dict[str, Any] | None:
     history, bad = list(_lead_up(failure, known)), failure.blocked_draft or failure.reply
     # A first pass finds the values, so that one recognised late is masked in earlier messages too.
     model_view(history, masker)
     masker.mask_data([failure.corrected_reply, bad])
-    prompt = [_chat_message(message) for message in model_view(history, masker)]
+    prompt = [_chat_message(message, format) for message in model_view(history, masker)]
     if not any(message["role"] == "user" for message in prompt):
         return None
     if failure.instructions:
@@ -71,16 +82,22 @@ def _lead_up(failure: Failure, known: Corrections) -> Iterator[Message]:
             yield entry
 
 
-def _chat_message(message: Message) -> dict[str, Any]:
+def _chat_message(message: Message, format: str) -> dict[str, Any]:
+    """`sft` is OpenAI's fine-tuning format. `dpo` is TRL's, whose templates want arguments as objects."""
     chat: dict[str, Any] = {"role": message.role, "content": message.content}
     if message.role == "tool":
         chat["tool_call_id"] = message.tool_call_id
+    if message.role == "assistant" and format == "sft":
+        chat["weight"] = 0  # It is context. Only the corrected reply is known to be right.
     if message.tool_calls:
         chat["tool_calls"] = [
             {
                 "id": call.id,
                 "type": "function",
-                "function": {"name": call.name, "arguments": json.dumps(call.args, ensure_ascii=False)},
+                "function": {
+                    "name": call.name,
+                    "arguments": json.dumps(call.args, ensure_ascii=False) if format == "sft" else call.args,
+                },
             }
             for call in message.tool_calls
         ]

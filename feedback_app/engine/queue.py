@@ -149,7 +149,10 @@ class FeedbackQueue:
         self, path: str | Path, *, format: str = "sft", redaction: RedactionSource = None
     ) -> int:
         """Write an example for each accepted failure that has a corrected reply, and count them."""
-        return files.write_dataset(Path(path), dataset.lines(self.store, format, _redaction(redaction)))
+        written = files.write_dataset(Path(path), dataset.lines(self.store, format, _redaction(redaction)))
+        if warning := dataset.left_out(self.store, format, written):
+            logger.warning("%s", warning)
+        return written
 
     def erase(self, customer_ref: str) -> int:
         """Delete a customer's failures, take their cases out of the cohort files, and count the failures."""

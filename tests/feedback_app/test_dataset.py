@@ -42,6 +42,16 @@ async def test_the_corrected_reply_is_the_target_and_the_bad_one_is_only_ever_re
     assert call["id"] == sft["messages"][3]["tool_call_id"]
     assert sft["messages"][-1] == {"role": "assistant", "content": "Here is\u2028your link."}
     assert "branch" not in json.dumps(sft)
+    assert [message.pop("weight", None) for message in sft["messages"]] == [
+        None,
+        None,
+        0,
+        None,
+        0,
+        None,
+        None,
+    ]
+    call["function"]["arguments"] = {}
     assert dpo == {
         "prompt": sft["messages"][:-1],
         "chosen": sft["messages"][-1:],
@@ -93,3 +103,11 @@ async def test_a_refused_export_destroys_nothing(bank):
         with pytest.raises(FeedbackError, match=words):
             bank.queue.export_dataset(path)
     assert [json.loads((bank.folder / "d.jsonl").read_text())] == before == bank.export()
+
+
+async def test_an_export_says_why_it_is_empty(bank, caplog):
+    assert bank.export() == []
+    assert "no failure has been accepted" in caplog.text
+    await bank.corrected("yes", reply="")
+    assert bank.export() == []
+    assert "Left out 1 accepted failure(s) for lack of a corrected reply." in caplog.text

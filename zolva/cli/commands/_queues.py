@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from zolva.cli import CommandError, cli_actor, load_app, setup_django
+from zolva.cli import CommandError, cli_actor, load_app, setup_django, warn
 
 if TYPE_CHECKING:
     from feedback_app.engine import Failure, FailureStore
@@ -110,10 +110,13 @@ class _OnServer:
         self._services.reject_failure(failure_id=failure.id, reason=reason, actor=cli_actor())
 
     def export(self, out: Path, format: str, redaction: Path | None) -> int:
+        from feedback_app.engine.dataset import left_out
         from feedback_app.engine.files import write_dataset
         from guardrails_app.engine.redaction import Redactor
 
         redactor = Redactor.from_file(redaction) if redaction else None
-        return write_dataset(
-            out, self._services.export_dataset(format=format, redaction=redactor, actor=cli_actor())
-        )
+        lines = self._services.export_dataset(format=format, redaction=redactor, actor=cli_actor())
+        written = write_dataset(out, lines)
+        if warning := left_out(self.store, format, written):
+            warn(warning)
+        return written

@@ -55,8 +55,5 @@ def export_dataset(
         )
         return
     say(f"Wrote {written} example(s) to {out}.")
-    if skipped > 0:
-        lacking = "a corrected reply" if format is Format.SFT else "a corrected reply, or a bad one"
-        warn(f"Left out {skipped} accepted failure(s) for lack of {lacking}.")
     if written and not redaction:
         warn("The file holds customers' words as they wrote them. --redaction masks personal details.")
