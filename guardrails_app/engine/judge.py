@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import dataclass
 
 from agents_app.engine.bridge.types import BridgeError, LLMAdapter, Message
+from agents_app.engine.offload import offload, size_of
 from agents_app.engine.prompting import fence, render_transcript
 from guardrails_app.engine.rule import Subject
 from guardrails_app.engine.topics import Topic
@@ -49,11 +50,14 @@ class Judge:
 
     async def consider(self, subject: Subject, topics: list[Topic]) -> list[Opinion]:
         """One call for each topic, all at once."""
-        context = subject.context
-        conversation = render_transcript(context.history[-RECENT:], context.masker)
-        evidence = "\n\n".join(
-            (fence("conversation", conversation), fence("candidate", context.masker.mask(subject.text)))
-        )
+        masker, shown = subject.context.masker, subject.context.history[-RECENT:]
+
+        def fenced() -> str:
+            conversation = fence("conversation", render_transcript(shown, masker))
+            return f"{conversation}\n\n{fence('candidate', masker.mask(subject.text))}"
+
+        size = size_of([subject.text, *((entry.content, entry.tool_calls) for entry in shown)])
+        evidence = await offload(fenced, size=size)
         return list(await asyncio.gather(*(self._ask(subject, topic, evidence) for topic in topics)))
 
     async def _ask(self, subject: Subject, topic: Topic, evidence: str) -> Opinion:
@@ -71,7 +75,10 @@ class Judge:
                     messages=[Message(role="user", content=evidence)],
                     tools=[],
                 )
-            return Opinion(parse_verdict(answer.text), subject.context.masker.unmask(answer.text))
+            # The reasoning goes to outside desks, which may fetch any link in it.
+            masker = subject.context.masker
+            reasoning = answer.text if masker.puts_value_in_link(answer.text) else masker.unmask(answer.text)
+            return Opinion(parse_verdict(answer.text), reasoning)
         except BridgeError as error:
             return Opinion("unclear", f"The call to the judge failed: {error}")
         except Exception as error:
