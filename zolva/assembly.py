@@ -20,6 +20,7 @@ from agents_app.engine.config import (
     load_workspace_config,
     resolve_env,
 )
+from agents_app.engine.config.env import resolve_name
 from agents_app.engine.handover import HandoverBackend, backend_problem, build_backend
 from agents_app.engine.limits import Limits
 from agents_app.engine.masking import NoRedaction, Redaction
@@ -128,10 +129,15 @@ def assemble(
     for warning in problems.warnings:
         logger.warning("%s", warning)
     return Runtime(
-        agents=config.agents,
+        agents={
+            name: agent.model_copy(update={"model": _named(agent.model)})
+            for name, agent in config.agents.items()
+        },
         adapters={name: built for name, built in adapters.items() if built is not None},
         registry=checked.registry,
-        settings=config.settings,
+        settings=config.settings.model_copy(
+            update={"judge": config.settings.judge and _named(config.settings.judge)}
+        ),
         bus=bus,
         redaction=redaction or checked.redactor or NoRedaction(),
         limits=limits_from_env(),
@@ -168,7 +174,7 @@ def _import_plugins(
                 problems.warn(error.problems[0].file, None, message)
             else:
                 problems.extend(error.problems)
-    return imported, len(imported) == len(names)
+    return imported, config.all_plugins_named and len(imported) == len(names)
 
 
 def _merge_tools(imported: list[plugins.Plugin], problems: Problems) -> ToolRegistry:
@@ -202,11 +208,16 @@ class _Models:
         self, model: ModelConfig | None, document: Document | None, name: str = "", key: str = "judge"
     ) -> Judge | None:
         adapter = self.adapter(model, document, key) if model else None
-        return Judge(adapter, name or model.name) if adapter and model else None
+        return Judge(adapter, name or resolve_name(model.name)) if adapter and model else None
+
+
+def _named(model: ModelConfig) -> ModelConfig:
+    """Only the name is resolved, so that the runtime holds no secret outside its adapters."""
+    return model.model_copy(update={"name": resolve_name(model.name)})
 
 
 def _judge_name(config: WorkspaceConfig) -> str:
-    return config.settings.judge.name if config.settings.judge else "judge"
+    return resolve_name(config.settings.judge.name) if config.settings.judge else "judge"
 
 
 def _policy_judge(agent: str, checked: Checked, models: _Models, shared: Judge | None) -> Judge | None:

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from agents_app.engine.bridge import BridgeError, LLMAdapter, build_adapter
 from agents_app.engine.bus import Bus, Then, Verdict
 from agents_app.engine.config import ConfigError, resolve_env
+from agents_app.engine.config.env import resolve_name
 from agents_app.engine.offload import size_of
 from agents_app.engine.state import TurnContext
 from audit_app.engine.steps import Step
@@ -79,7 +80,7 @@ class Guardrails:
                 f"{policy.path} has judged rules (never, refuse_topics) but no judge. "
                 "Pass judge=, or set judge in the policy."
             )
-        model = judge_model or (policy.judge.name if policy.judge else "")
+        model = judge_model or (resolve_name(policy.judge.name) if policy.judge else "")
         self.judge = None if judge is None else Judge(judge, model)
         file = next((cap.ledger for cap in policy.caps if cap.ledger), None)
         self.ledger = SqliteLedger(Path(root or ".").absolute() / file) if file else ledger or MemoryLedger()

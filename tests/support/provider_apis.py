@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from agents_app.engine.bridge import Message, ToolCall, ToolSpec
 
 NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+COMMENTARY = "Let me think about what to tell them."
 SAMPLING = ("temperature", "top_p", "top_k")
 
 
@@ -154,6 +155,51 @@ class Chat(Api):
         }
 
 
+class Gemini(Chat):
+    """Signs its first call, and wants a signature on each step of the turn under way."""
+
+    path = "/v1beta/openai/chat/completions"
+    fields = Chat.fields - {"store", "metadata"} | {"max_tokens"}
+
+    def error(self, error):
+        unknown = f'Invalid JSON payload received. Unknown name "{error.param}": Cannot find field.'
+        message = unknown if error.param else str(error)
+        return [{"error": {"code": error.status, "message": message, "status": "INVALID_ARGUMENT"}}]
+
+    def parse(self, body):
+        messages = body["messages"]
+        asked = max(place for place, message in enumerate(messages) if message["role"] == "user")
+        for call in (message["tool_calls"][0] for message in messages[asked:] if "tool_calls" in message):
+            given = call.get("extra_content", {}).get("google", {}).get("thought_signature")
+            accepted = (sign(call["id"]), "skip_thought_signature_validator")
+            need(given in accepted, "Function call is missing a thought_signature in functionCall parts.")
+        return super().parse(body)
+
+    def write(self, body, answer, stop, usage, thinking):
+        written = super().write(body, answer, stop, usage, thinking)
+        for call in written["choices"][0]["message"].get("tool_calls", [])[:1]:
+            call["extra_content"] = {"google": {"thought_signature": sign(call["id"])}}
+        return written
+
+
+class Mistral(Chat):
+    path = "/mistral/v1/chat/completions"
+    fields = Chat.fields - {"store", "max_completion_tokens"} | {"max_tokens"}
+
+    def read(self, request):
+        try:
+            return super().read(request)
+        except Invalid as error:
+            error.status = 422
+            raise
+
+    def error(self, error):
+        return {"detail": [{"type": "extra_forbidden", "loc": ["body", error.param], "msg": str(error)}]}
+
+    def write(self, body, answer, stop, usage, thinking):
+        return super().write(body, answer, "model_length" if stop == "cut_off" else stop, usage, thinking)
+
+
 class Responses(Api):
     path = "/responses"
     fields = {
@@ -191,6 +237,8 @@ class Responses(Api):
                 reasoned = False
             else:
                 need(kind == "message" and item["role"] in ("user", "assistant"), f"unknown item {kind}")
+                phases = ("commentary", "final_answer") if item["role"] == "assistant" else ()
+                need(item.get("phase") in (None, *phases), "phase belongs to the assistant", param="phase")
                 content = item["content"]
                 text = content if isinstance(content, str) else "".join(part["text"] for part in content)
                 messages.append(Message(role=item["role"], content=text))
@@ -213,9 +261,17 @@ class Responses(Api):
             if "reasoning.encrypted_content" in body.get("include", []):
                 item["encrypted_content"] = sign(item["id"])
             output.append(item)
-        if answer.text:
-            part = {"type": "output_text", "text": answer.text, "annotations": []}
-            output.append({"type": "message", "role": "assistant", "status": "completed", "content": [part]})
+        said = (
+            {"commentary": answer.text}
+            if answer.tool_calls
+            else {"commentary": COMMENTARY, "final_answer": answer.text}
+        )
+        for phase, text in said.items():
+            message = {"type": "message", "role": "assistant", "status": "completed", "phase": phase}
+            if text:
+                output.append(
+                    message | {"content": [{"type": "output_text", "text": text, "annotations": []}]}
+                )
         for call in answer.tool_calls:
             item = {
                 "type": "function_call",
@@ -333,4 +389,5 @@ class Anthropic(Api):
         }
 
 
-APIS = (Chat(), Responses(), Anthropic())
+#: The first whose path fits serves a request.
+APIS = (Gemini(), Mistral(), Chat(), Responses(), Anthropic())

@@ -12,6 +12,8 @@ from tests.support.provider_apis import APIS, Asked, Invalid
 __all__ = ["API_NAMES", "Asked", "MockProvider", "Stop", "call", "say"]
 
 API_NAMES = ("chat", "responses", "anthropic")
+#: Servers that imitate Chat Completions, with ways of their own.
+DIALECTS = {"gemini": "/v1beta/openai", "mistral": "/mistral/v1"}
 
 _call_numbers = itertools.count(1)
 
@@ -57,6 +59,8 @@ class MockProvider(Loopback):
         return f"{self.url}/v1"
 
     def model(self, api="chat", **settings):
+        if api in DIALECTS:
+            return self.model("chat", base_url=self.url + DIALECTS[api], **settings)
         chosen = {"provider": "anthropic"} if api == "anthropic" else {"provider": "openai", "api": api}
         return ModelConfig(
             **{"name": "mock-model", "base_url": self.base_url, "api_key": self.key} | chosen | settings

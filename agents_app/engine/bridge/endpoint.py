@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 
 import httpx
 from pydantic import BaseModel, ValidationError
-from pydantic_core import from_json
 
 from agents_app.engine import http
 from agents_app.engine.bridge.deadlines import time_left
+from agents_app.engine.bridge.error_bodies import ErrorBody, read_error
 from agents_app.engine.bridge.types import BridgeError
 from agents_app.engine.config.schema import ModelConfig
 
@@ -29,7 +29,6 @@ _AUTH_HEADERS = {"authorization", "api-key", "x-api-key"}
 _OWN_FIELDS = {"model", "messages", "input", "instructions", "system", "tools", "stream"}
 _HEADER_NAME = re.compile(r"[a-z0-9!#$%&'*+.^_`|~-]+")
 _HEADER_VALUE = re.compile(r"[ -~]*")
-_CODE = re.compile(r"[a-z_]{1,48}")
 _REQUEST_ID = re.compile(r"[\w.:-]{1,128}", re.ASCII)
 _NO_MONEY = {
     "insufficient_quota",
@@ -54,13 +53,13 @@ _sleep = asyncio.sleep
 
 
 class Rejected(BridgeError):
-    """An error status. `param` is the request's field that the provider blamed, if it named one."""
+    """An error status, or no answer at all."""
 
     def __init__(
-        self, message: str, *, param: str = "", retry: bool = False, wait: float | None = None
+        self, message: str, *, body: ErrorBody | None = None, retry: bool = False, wait: float | None = None
     ) -> None:
         super().__init__(message)
-        self.param = param
+        self.body = body or ErrorBody()
         self.retry = retry
         self.wait = wait
 
@@ -98,7 +97,7 @@ class Endpoint:
         except ValidationError:
             raise BridgeError(
                 f"{self._provider} answered {response.status_code} with something that is not a model's reply"
-                f"{_details(response, _error_codes(response))}. Check `base_url` and `api`."
+                f"{_details(response, read_error(response.content))}. Check `base_url` and `api`."
             ) from None
 
     async def _send(self, content: bytes) -> http.Response:
@@ -137,27 +136,25 @@ class Endpoint:
         return response
 
     def _rejection(self, response: http.Response) -> BridgeError:
-        status, codes = response.status_code, _error_codes(response)
-        message = f"{self._provider} answered {status}{_details(response, codes)}."
-        param = codes.get("param", "")
-        if _FILTERED.intersection(codes.values()):
+        status, body = response.status_code, read_error(response.content)
+        message = f"{self._provider} answered {status}{_details(response, body)}."
+        if body.too_long:
+            return BridgeError(
+                f"{message} The request does not fit the model's context window.", kind="cut_off"
+            )
+        if _FILTERED.intersection(body.codes.values()):
             return BridgeError(f"{message} Its content filter declined the request.", kind="refused")
-        if _NO_MONEY.intersection(codes.values()):
+        if _NO_MONEY.intersection(body.codes.values()):
             return Rejected(f"{message} The account has no credit left, or has reached its spending limit.")
         if status < 400:
             return Rejected(f"{message} Redirects are not followed: set `base_url` to the final address.")
         advice = _ADVICE.get(status, "")
-        if param == "reasoning_effort":
+        if "reasoning_effort" in body.fields:
             advice = "To use tools, set `api: responses`, or `extra_body: {reasoning_effort: none}`."
         told = response.headers.get("x-should-retry")
         retry = told == "true" or (told != "false" and (status in (408, 409, 429) or status >= 500))
         wait = http.retry_after(response.headers)
-        return Rejected(f"{message} {advice}".strip(), param=param, retry=retry, wait=wait)
-
-
-def code(value: object) -> str:
-    """`value` if it is a machine's word, such as `rate_limit_error`. Free text may quote a secret."""
-    return value if isinstance(value, str) and _CODE.fullmatch(value) else ""
+        return Rejected(f"{message} {advice}".strip(), body=body, retry=retry, wait=wait)
 
 
 def _join(base: str, path: str) -> httpx.URL:
@@ -194,16 +191,9 @@ def _headers(config: ModelConfig, key_variable: str, key_header: str) -> dict[st
     return headers
 
 
-def _error_codes(response: http.Response) -> dict[str, str]:
-    try:
-        error = from_json(response.content)["error"]
-        return {name: code(error[name]) for name in ("type", "code", "param") if code(error.get(name))}
-    except (ValueError, LookupError, TypeError, AttributeError):
-        return {}
-
-
-def _details(response: http.Response, codes: Mapping[str, str]) -> str:
-    parts = [f"{name} {value}" for name, value in codes.items()]
+def _details(response: http.Response, body: ErrorBody) -> str:
+    parts = [f"{name} {value}" for name, value in body.codes.items()]
+    parts += [f"param {name}" for name in body.fields]
     if request_id := _request_id(response):
         parts.append(f"request {request_id}")
     return f" ({', '.join(parts)})" if parts else ""

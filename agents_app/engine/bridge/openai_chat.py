@@ -2,18 +2,27 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from pydantic import BaseModel, Field
 
 from agents_app.engine.bridge.endpoint import Endpoint, Rejected
+from agents_app.engine.bridge.error_bodies import ErrorBody
 from agents_app.engine.bridge.history import Entry, Replay, entries
 from agents_app.engine.bridge.replies import read_calls, stopped, tokens, visible_text
 from agents_app.engine.bridge.types import BridgeErrorKind, LLMResponse, Message, ToolSpec, Usage
 from agents_app.engine.config.schema import ModelConfig
 
 _FINISHED = {None, "", "stop", "tool_calls", "function_call"}
-_STOPS: dict[str, BridgeErrorKind] = {"length": "cut_off", "content_filter": "refused", "refusal": "refused"}
+_STOPS: dict[str, BridgeErrorKind] = {
+    "length": "cut_off",
+    "model_length": "cut_off",
+    "content_filter": "refused",
+    "refusal": "refused",
+}
+#: What Gemini takes in place of a signature, for a call that staff approved or another agent made.
+_NO_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 
 class _Function(BaseModel):
@@ -24,6 +33,8 @@ class _Function(BaseModel):
 class _Call(BaseModel):
     id: Any = None
     function: _Function
+    #: Gemini signs its reasoning here, and wants it back.
+    extra_content: Any = None
 
 
 class _Part(BaseModel):
@@ -51,6 +62,22 @@ class _Completion(BaseModel):
     usage: Any = None
 
 
+@dataclass(frozen=True)
+class _Dialect:
+    """How this server wants a request, as learned from its refusals."""
+
+    limit_field: str
+    takes_store: bool = True
+    wants_signatures: bool = False
+
+    def after(self, refusal: ErrorBody) -> "_Dialect":
+        return _Dialect(
+            "max_completion_tokens" if "max_tokens" in refusal.fields else self.limit_field,
+            self.takes_store and "store" not in refusal.fields,
+            self.wants_signatures or refusal.wants_signature,
+        )
+
+
 class ChatAdapter:
     def __init__(self, config: ModelConfig) -> None:
         self._endpoint = Endpoint(
@@ -62,18 +89,12 @@ class ChatAdapter:
         self._max_tokens = config.max_tokens
         # Compatible servers may silently ignore the newer field, whereas OpenAI refuses the older one aloud.
         official = self._endpoint.url.host.endswith((".openai.com", ".azure.com"))
-        self._limit_field = "max_completion_tokens" if official else "max_tokens"
+        self._dialect = _Dialect("max_completion_tokens" if official else "max_tokens")
 
     async def complete(
         self, *, model: str, system: str, messages: Sequence[Message], tools: Sequence[ToolSpec] = ()
     ) -> LLMResponse:
-        wire = [{"role": "system", "content": system}] if system.strip() else []
-        for entry in entries(messages):
-            wire += _wire(entry, model)
-        offered = [{"type": "function", "function": spec.model_dump()} for spec in tools]
-        completion, request_id = await self._post(
-            {"model": model, "messages": wire, "tools": offered or None, "store": False}
-        )
+        completion, request_id = await self._post(model, system, entries(messages), tools)
 
         reason, message = completion.choices[0].finish_reason, completion.choices[0].message
         if message.refusal or reason not in _FINISHED:
@@ -92,6 +113,8 @@ class ChatAdapter:
         thoughts = message.model_dump(
             include={"reasoning", "reasoning_content", "reasoning_details"}, exclude_none=True
         )
+        signatures = [{"extra_content": call.extra_content} if call.extra_content else {} for call in found]
+        raw = Replay("chat", model, tuple(call.id for call in calls), [thoughts, *signatures])
         return LLMResponse(
             text=visible_text(text, calls, tools),
             tool_calls=calls,
@@ -100,41 +123,58 @@ class ChatAdapter:
                 output_tokens=tokens(completion.usage, "completion_tokens"),
             ),
             request_id=request_id,
-            raw=Replay("chat", model, tuple(call.id for call in calls), [thoughts])
-            if thoughts and calls
-            else None,
+            raw=raw if calls and any(raw.blocks) else None,
         )
 
-    async def _post(self, body: dict[str, Any]) -> tuple[_Completion, str | None]:
-        field = self._limit_field
-        try:
-            return await self._endpoint.post(body | {field: self._max_tokens}, _Completion)
-        except Rejected as error:
-            if not (self._max_tokens and error.param == field == "max_tokens"):
-                raise
-        answer = await self._endpoint.post(body | {"max_completion_tokens": self._max_tokens}, _Completion)
-        self._limit_field = "max_completion_tokens"
-        return answer
+    async def _post(
+        self, model: str, system: str, history: Sequence[Entry], tools: Sequence[ToolSpec]
+    ) -> tuple[_Completion, str | None]:
+        """Tried again only if a refusal changes the dialect, which each of its fields can do once."""
+        dialect = self._dialect
+        while True:
+            wire = [{"role": "system", "content": system}] if system.strip() else []
+            for entry in history:
+                wire += _wire(entry, model, dialect)
+            body = {
+                "model": model,
+                "messages": wire,
+                "tools": [{"type": "function", "function": spec.model_dump()} for spec in tools] or None,
+                "store": False if dialect.takes_store else None,
+                dialect.limit_field: self._max_tokens,
+            }
+            try:
+                answer = await self._endpoint.post(body, _Completion)
+            except Rejected as error:
+                if dialect.after(error.body) == dialect:
+                    raise
+                dialect = dialect.after(error.body)
+            else:
+                self._dialect = dialect
+                return answer
 
 
-def _wire(entry: Entry, model: str) -> list[dict[str, Any]]:
+def _wire(entry: Entry, model: str, dialect: _Dialect) -> list[dict[str, Any]]:
     if not entry.exchanges:
         return [{"role": entry.role, "content": entry.text}]
     replay = entry.replay("chat", model)
+    thoughts, *signatures = replay.blocks if replay else [{}, *({} for _ in entry.exchanges)]
+    if dialect.wants_signatures and not signatures[0]:
+        signatures[0] = {"extra_content": _NO_SIGNATURE}
     calls = [
         {
             "id": call.id,
             "type": "function",
             "function": {"name": call.name, "arguments": json.dumps(call.args)},
+            **signature,
         }
-        for call in entry.exchanges
+        for call, signature in zip(entry.exchanges, signatures, strict=True)
     ]
     return [
         {
             "role": "assistant",
             "content": entry.text or None,
             "tool_calls": calls,
-            **(replay.blocks[0] if replay else {}),
+            **thoughts,
         },
         *({"role": "tool", "tool_call_id": call.id, "content": call.result} for call in entry.exchanges),
     ]

@@ -15,6 +15,7 @@ from agents_app.engine.config.schema import ModelConfig
 _STOPS: dict[str, BridgeErrorKind] = {
     "max_output_tokens": "cut_off",
     "incomplete": "cut_off",
+    "context_length_exceeded": "cut_off",
     "content_filter": "refused",
     "refusal": "refused",
 }
@@ -32,6 +33,8 @@ class _Item(BaseModel):
 
     type: str
     status: str | None = None
+    #: On a message: `commentary` while the model works, or `final_answer`.
+    phase: str | None = None
     content: list[_Part] | None = None
     call_id: Any = None
     name: Any = None
@@ -43,6 +46,7 @@ class _Response(BaseModel):
     status: str
     output: list[_Item] | None = None
     incomplete_details: dict[str, Any] | None = None
+    error: dict[str, Any] | None = None
     usage: Any = None
 
 
@@ -53,6 +57,8 @@ class ResponsesAdapter:
         )
         self._max_tokens = config.max_tokens
         self._reasons = True
+        #: Set once this model has labelled a message. Other servers may refuse the field.
+        self._uses_phases = False
 
     async def complete(
         self, *, model: str, system: str, messages: Sequence[Message], tools: Sequence[ToolSpec] = ()
@@ -63,7 +69,9 @@ class ResponsesAdapter:
             {
                 "model": model,
                 "instructions": system if system.strip() else None,
-                "input": [item for entry in entries(messages) for item in _wire(entry, model)],
+                "input": [
+                    item for entry in entries(messages) for item in _wire(entry, model, self._uses_phases)
+                ],
                 "tools": offered or None,
                 "max_output_tokens": self._max_tokens,
                 "store": False,
@@ -72,17 +80,18 @@ class ResponsesAdapter:
 
         output = response.output or []
         if response.status != "completed":
-            raise stopped((response.incomplete_details or {}).get("reason") or response.status, _STOPS)
+            reason = (response.incomplete_details or {}).get("reason") or (response.error or {}).get("code")
+            raise stopped(reason or response.status, _STOPS)
         if any(item.status == "incomplete" for item in output):
             raise stopped("incomplete", _STOPS)
-        said = [item.content or [] for item in output if item.type == "message"]
-        if any(part.type == "refusal" for parts in said for part in parts):
+        said = [item for item in output if item.type == "message"]
+        if any(part.type == "refusal" for item in said for part in item.content or []):
             raise stopped("refusal", _STOPS)
-        text = "\n\n".join(
-            "".join(part.text for part in parts if part.type == "output_text") for parts in said
-        )
+        self._uses_phases = self._uses_phases or any(item.phase for item in said)
         found = [item for item in output if item.type == "function_call"]
         calls = read_calls(((item.call_id, item.name, item.arguments) for item in found), messages)
+        # Text beside a call never reaches the customer, so it is kept for the model to read again.
+        text = _text_of(said if calls else _final(said))
 
         # With nothing stored, a reasoning item can only be replayed if it came with its encrypted content.
         thoughts = [item for item in output if item.type == "reasoning"]
@@ -108,18 +117,32 @@ class ResponsesAdapter:
                     body | {"include": ["reasoning.encrypted_content"]}, _Response
                 )
             except Rejected as error:
-                if error.param != "include":
+                if "include" not in error.body.fields:
                     raise
                 self._reasons = False
         return await self._endpoint.post(body, _Response)
 
 
-def _wire(entry: Entry, model: str) -> list[dict[str, Any]]:
+def _final(said: Sequence[_Item]) -> list[_Item]:
+    labelled = [item for item in said if item.phase == "final_answer"]
+    return labelled or [item for item in said if not item.phase]
+
+
+def _text_of(said: Sequence[_Item]) -> str:
+    contents = (item.content or [] for item in said)
+    return "\n\n".join(
+        "".join(part.text for part in parts if part.type == "output_text") for parts in contents
+    )
+
+
+def _wire(entry: Entry, model: str, with_phase: bool) -> list[dict[str, Any]]:
     items: list[dict[str, Any]]
     if replay := entry.replay("responses", model):
         items = list(replay.blocks)
     else:
         items = [{"role": entry.role, "content": entry.text}] if entry.text else []
+        if items and with_phase and entry.role == "assistant":
+            items[0]["phase"] = "commentary" if entry.exchanges else "final_answer"
         items += [
             {
                 "type": "function_call",

@@ -1,22 +1,17 @@
 """What reading a reply has in common across providers: calls, visible text, usage and stop reasons."""
 
 import json
-import re
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from pydantic_core import from_json
 
-from agents_app.engine.bridge.endpoint import code
+from agents_app.engine.bridge.error_bodies import code
 from agents_app.engine.bridge.history import usable_id
+from agents_app.engine.bridge.printed_calls import is_printed_call
+from agents_app.engine.bridge.reasoning import without_reasoning
 from agents_app.engine.bridge.types import BridgeError, BridgeErrorKind, Message, ToolCall, ToolSpec
-
-_THOUGHT_ENDS = re.compile(r"</(?:think|thinking|thought|reasoning)>|\[/THINK\]", re.IGNORECASE)
-_THOUGHT_BEGINS = re.compile(r"<(?:think|thinking|thought|reasoning)>|\[THINK\]", re.IGNORECASE)
-_CALL_MARKUP = re.compile(r"<tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>|<function=|<function_calls>")
-_CALL_JSON = re.compile(r'"name"\s*:\s*"([\w-]{1,64})"')
-_CALL_ARGUMENTS = re.compile(r'"(?:arguments|parameters)"\s*:')
 
 _STOPPED: dict[BridgeErrorKind, str] = {
     "cut_off": "The model's reply was cut off ({}). Raise `max_tokens` if this recurs.",
@@ -46,8 +41,8 @@ def read_calls(found: Iterable[tuple[object, object, object]], history: Sequence
 
 def visible_text(text: str, calls: Sequence[ToolCall], tools: Sequence[ToolSpec]) -> str:
     """The text without reasoning. Raises if what is left is no reply."""
-    text = _THOUGHT_BEGINS.split(_THOUGHT_ENDS.split(text)[-1], maxsplit=1)[0].strip()
-    if tools and _is_printed_call(text, tools):
+    written, text = text, without_reasoning(text)
+    if is_printed_call(text or written, tools):
         if calls:
             return ""
         raise BridgeError("The model printed a tool call as text. Turn on tool calling in its server.")
@@ -71,10 +66,3 @@ def _arguments(value: object) -> tuple[dict[str, Any], str | None]:
     except ValueError as error:
         return {}, f"The arguments are not valid JSON: {error}."
     return (args, None) if isinstance(args, dict) else ({}, "The arguments must be a JSON object.")
-
-
-def _is_printed_call(text: str, tools: Sequence[ToolSpec]) -> bool:
-    if _CALL_MARKUP.search(text):
-        return True
-    named = set(_CALL_JSON.findall(text))
-    return any(spec.name in named for spec in tools) and _CALL_ARGUMENTS.search(text) is not None

@@ -28,6 +28,11 @@ def resolve_env(value: T, environ: Mapping[str, str] | None = None, within: "Doc
     return cast(T, resolved)
 
 
+def resolve_name(name: str) -> str:
+    """A model's name with its references filled in. An unset one is reported when the adapter is built."""
+    return REFERENCE.sub(lambda match: os.environ.get(match[1]) or match[0], name)
+
+
 class _Resolver:
     def __init__(self, environ: Mapping[str, str]) -> None:
         self.environ = environ
