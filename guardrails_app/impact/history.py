@@ -11,6 +11,7 @@ from django.db.models import Max, Min
 from agents_app.conversations.models import Conversation, conversation_id
 from agents_app.engine.limits import Limits
 from audit_app.chain import server_log
+from audit_app.damage import known_damage
 from audit_app.engine.rows import Row, StoredRow, decode_row, time_text
 from audit_app.models import AuditRow
 from audit_app.stores import OrmAuditStore
@@ -30,7 +31,8 @@ class Page:
     """Stored rows, less those that mean nothing to a rule. Iterating reads no database."""
 
     def __init__(self, stored: Iterable[StoredRow]) -> None:
-        relevant = [row for row in stored if row[2] in STEP_TYPES]
+        left_out = known_damage().left_out()
+        relevant = [row for row in stored if row[2] in STEP_TYPES and row[0] not in left_out]
         self._names = names = server_log().names({id for row in relevant for id in row[3:6]})
         self._stored = [row for row in relevant if names.get(row[3])]
         #: Each conversation's id in the log, and its session id.
