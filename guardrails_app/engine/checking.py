@@ -1,5 +1,6 @@
 """Runs one rule's check where it cannot hold up other conversations."""
 
+import inspect
 from functools import partial
 
 from agents_app.engine import threads
@@ -11,10 +12,12 @@ _READ_HISTORY = (MatchReason, RequireGrounded)
 
 
 async def run_check(rule: Rule, subject: Subject, step_size: int) -> object:
-    """A built-in rule only computes. A bank's own may block, so it gets threads of its own."""
+    """A bank's own rule stays on the event loop, which it may rely on."""
     check = partial(rule.check, subject)
     if not is_built_in(type(rule)):
-        return await threads.pool("rule", rule.key).call(check)
+        with threads.pool("rule", rule.key).as_default():  # for what it gives to `asyncio.to_thread`
+            answer = check()
+            return await answer if inspect.isawaitable(answer) else answer
     if isinstance(rule, _READ_HISTORY):
         step_size += size_of([entry.content for entry in subject.context.history])
     return await offload(check, size=step_size)

@@ -1,5 +1,4 @@
 import asyncio
-import threading
 
 import jsonschema
 import pytest
@@ -158,16 +157,11 @@ async def test_a_rule_that_breaks_blocks_and_none_can_replace_never(own_registry
             key = "never"
 
 
-async def test_a_banks_rule_that_blocks_does_not_hold_up_other_conversations(own_registry):
-    released = threading.Event()
-
-    class Waits(Rule):
-        key = "waits"
+async def test_a_banks_plain_rule_may_use_the_event_loop(own_registry):
+    class Notes(Rule):
+        key = "notes"
 
         def check(self, subject):
-            return None if released.wait(20) else Finding("Nothing else could run")
+            asyncio.get_running_loop()
 
-    waiting = asyncio.create_task(guarded({"post": [{"waits": None}]}).emit(reply("Hi")))
-    await asyncio.sleep(0)
-    released.set()
-    assert (await waiting).allow
+    assert (await guarded({"post": [{"notes": None}]}).emit(reply("Hi"))).allow
