@@ -66,7 +66,7 @@ def _redaction(runtime: Runtime) -> dict[str, Any]:
     if not isinstance(runtime.redaction, Redactor):
         return {}
     config = runtime.redaction.config
-    kinds = [*config.builtin, *config.custom]
+    kinds = dict.fromkeys([*config.builtin, *config.custom, *config.never_store])
     return {
         "redaction_path": runtime.settings.redaction,
         "redacted": [(KINDS.get(kind, kind.replace("_", " ")), kind in config.never_store) for kind in kinds],

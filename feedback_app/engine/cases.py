@@ -20,16 +20,18 @@ from agents_app.engine.config.sourced import places_of
 from agents_app.engine.masking import Masker, NoRedaction, Redaction
 from evals_app.engine.suite import COHORTS, CohortFile, load_suite
 from feedback_app.engine.failures import Failure, FeedbackError
-from guardrails_app.engine.redaction import Redactor
+from guardrails_app.engine.redaction import DEFAULT_KINDS, Redactor
 
 #: The one rule whose failure depends on the hour, so that its case must keep it.
 _WINDOW = "block_outside_window"
 
 
 def thorough(redaction: Redaction | None) -> Redaction:
-    """Cases go into version control, so every built-in kind is masked, whatever providers may see."""
+    """Cases go into version control, so every default kind is masked too, whatever providers may see."""
     if isinstance(redaction, Redactor):
-        return Redactor(**redaction.config.model_dump(exclude={"builtin"}))
+        config = redaction.config
+        kinds = list(dict.fromkeys([*DEFAULT_KINDS, *config.builtin]))
+        return Redactor(kinds, **config.model_dump(exclude={"builtin"}))
     return Redactor() if redaction is None or isinstance(redaction, NoRedaction) else redaction
 
 

@@ -132,6 +132,8 @@ def _redaction(before: Rulebook, after: Rulebook) -> Iterator[str]:
     for name, pattern in was.custom.items():
         if now.custom.get(name, pattern) != pattern:
             yield f"The pattern for “{name}” was changed, so it may hide less."
+    if lost := [kind for kind in (*was.builtin, *was.never_store) if kind in now.replaced() - was.replaced()]:
+        yield f"The bank's own pattern replaces the built-in one for {_kinds(lost)}, so it may hide less."
     if lost := [name for name in was.recognisers if name not in now.recognisers]:
         yield f"Model providers will now see what {quoted(lost, 'and')} recognised."
     if "phone" in hidden and (lost := [code for code in was.regions if code not in now.regions]):

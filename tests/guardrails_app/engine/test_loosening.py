@@ -105,3 +105,9 @@ def test_unnaming_a_file_or_renaming_an_agent_hides_nothing():
     assert found(workspace(**{"agents/support.yaml": renamed})) == []
     looser = workspace(POLICY.replace("500", "900"), **{"agents/support.yaml": renamed})
     assert "help: A rule may now allow more" in found(looser)[0]
+
+
+def test_a_pattern_that_takes_the_place_of_a_built_in_kind_is_called_out():
+    before, after = "builtin: [pin]\n", "builtin: [pin]\ncustom: { pin: 'PIN\\d{4}' }\n"
+    [(_, words)] = loosenings(workspace(redaction=before), workspace(redaction=after))
+    assert "replaces the built-in one" in words
