@@ -16,6 +16,10 @@
     if (one.matches(".btn, .badge") && one.getBoundingClientRect().right > width) faults.add(`Off the screen: ${name(one)}`);
   }
 
+  for (const editor of all(".source > textarea")) {
+    if (editor.scrollHeight > editor.clientHeight + 1) faults.add("The editor's last lines cannot be reached");
+  }
+
   const texts = document.createTreeWalker(document.querySelector("main"), NodeFilter.SHOW_TEXT);
   const range = document.createRange();
   while (texts.nextNode()) {

@@ -32,8 +32,10 @@ def screen_at(address):
     if not getattr(getattr(match.func, "access", None), "read", None):
         return None
     # Each kind of file has an editor of its own.
-    file = Path(parse_qs(url.query).get("path", [""])[0])
-    return " ".join(filter(None, [match.view_name, file.parent.name, file.suffix]))
+    if match.view_name == "changes:file":
+        file = Path(parse_qs(url.query)["path"][0])
+        return f"{match.view_name} {file.parts[0]} {file.suffix}"
+    return match.view_name
 
 
 def screens(page):
