@@ -4,6 +4,7 @@ from datetime import datetime
 
 from django.db import models
 from django.utils import timezone
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from agents_app.conversations.models import Conversation
@@ -119,8 +120,8 @@ class Ticket(models.Model):
                 "success" if self.call_outcome == CallOutcome.OK else "danger",
             )
         if self.conversation.accepted > self.conversation.finished:
-            return _("Approved, running"), "info"
-        return _("Approved, no outcome recorded"), "warning"
+            return gettext("Approved, running"), "info"
+        return gettext("Approved, no outcome recorded"), "warning"
 
     @property
     def unanswered(self) -> bool:

@@ -1,6 +1,8 @@
 """Read from each conversation's history how its approved calls ended."""
 
 import json
+from collections.abc import Iterable
+from typing import Any
 
 from django.db import migrations
 
@@ -15,7 +17,7 @@ OUTCOMES = {
 }
 
 
-def outcome_of(ticket_id, bodies):
+def outcome_of(ticket_id: str, bodies: Iterable[str]) -> str:
     for message in map(json.loads, bodies):
         if message.get("tool_call_id") == ticket_id:
             if not message.get("is_error"):
@@ -24,7 +26,7 @@ def outcome_of(ticket_id, bodies):
     return ""
 
 
-def fill(apps, schema_editor):
+def fill(apps: Any, schema_editor: Any) -> None:
     tickets = apps.get_model("desk", "Ticket").objects
     entries = apps.get_model("conversations", "Entry").objects
     for pk, conversation, turn in tickets.filter(status="approved").values_list("pk", "conversation", "turn"):
