@@ -95,20 +95,26 @@ async def stop() -> None:
     for task in _tasks:
         task.cancel()
     await asyncio.gather(*_tasks, return_exceptions=True)
-    give_up = time.monotonic() + STOP_SECONDS
-    while any(job.running_since for job in _jobs.values()) and time.monotonic() < give_up:  # noqa: ASYNC110
-        await asyncio.sleep(0.02)
+    with suppress(TimeoutError):
+        await asyncio.wait_for(_between_runs(*_jobs.values()), STOP_SECONDS)
 
 
 async def run_last(name: str, work: Callable[[], object]) -> None:
-    """After `stop`, give the closing step of the job `name` a limited time, unless the job is stuck."""
-    if _jobs[name].running_since:
-        logger.error("The background job %s is still running, so its closing step was left out", name)
-    else:
-        await _logged(name, asyncio.wait_for(off_loop(work), LAST_RUN_SECONDS))
+    """After `stop`, run the closing step of the job `name` once the job has ended, within a limited time."""
+
+    async def close() -> None:
+        await _between_runs(_jobs[name])
+        await off_loop(work)
+
+    await _logged(name, asyncio.wait_for(close(), LAST_RUN_SECONDS))
 
 
-def _keep(work: Coroutine[Any, Any, None]) -> None:
+async def _between_runs(*jobs: _Job) -> None:
+    while any(job.running_since for job in jobs):  # noqa: ASYNC110
+        await asyncio.sleep(0.02)
+
+
+def _keep(work: Coroutine[Any, Any, object]) -> None:
     task = asyncio.create_task(work)
     _tasks.add(task)
     task.add_done_callback(_tasks.discard)

@@ -35,7 +35,7 @@ async def happens(condition):
     await eventually(probe)
 
 
-async def test_jobs_that_hang_hold_up_no_other_job_and_no_stop(hang):
+async def test_jobs_that_hang_hold_up_no_other_job_and_no_stop(hang, monkeypatch):
     runs, last = [], []
     background.every(0.01, "sink", hang)
     background.every(0.01, "another sink", hang)
@@ -46,8 +46,9 @@ async def test_jobs_that_hang_hold_up_no_other_job_and_no_stop(hang):
         assert await asyncio.wait_for(background.off_loop(lambda: "done"), 20) == "done"
     finally:
         await asyncio.wait_for(background.stop(), 20)
-    await background.run_last("sink", lambda: last.append("sink"))
     await background.run_last("approvals", lambda: last.append("approvals"))
+    monkeypatch.setattr(background, "LAST_RUN_SECONDS", 0.1)
+    await background.run_last("sink", lambda: last.append("sink"))
     assert (hang.calls, last) == (2, ["approvals"])
 
 
@@ -56,6 +57,17 @@ async def test_a_last_run_that_hangs_is_left_behind(hang, monkeypatch, caplog):
     background.every(1, "sink", hang)
     await asyncio.wait_for(background.run_last("sink", hang), 20)
     assert "The background job sink" in caplog.text
+
+
+async def test_a_last_run_waits_for_a_job_that_is_only_slow(hang):
+    events, go = [], threading.Event()
+    background.every(60, "audit", lambda: (events.append("began"), go.wait(60), events.append("ended")))
+    background.start()
+    await happens(lambda: events)
+    await background.stop()
+    asyncio.get_running_loop().call_soon(go.set)
+    await background.run_last("audit", lambda: events.append("signed"))
+    assert events == ["began", "ended", "signed"]
 
 
 async def test_a_job_that_keeps_failing_is_logged_once_until_it_has_worked(hang, caplog):
