@@ -12,6 +12,9 @@ EARLIER_MESSAGES = 3
 class Masker(Protocol):
     """Swaps one conversation's personal values for placeholders, and back."""
 
+    def extra_work(self) -> int:
+        """What masking costs besides reading its text, as characters to add to an `offload` size."""
+
     def mask(self, text: str) -> str: ...
     def unmask(self, text: str) -> str: ...
     def mask_data(self, data: Any) -> Any:
@@ -56,6 +59,9 @@ class NoRedaction:
 
     def masker(self, placeholders: dict[str, Any]) -> Masker:
         return self
+
+    def extra_work(self) -> int:
+        return 0
 
     def mask(self, text: str) -> str:
         return text

@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.http import Http404, HttpRequest
+from django.utils.translation import gettext as _
 
 from agents_app.engine.config import Problems, editing, parse_document
 from agents_app.releases.registry import OpenFile
@@ -21,8 +22,12 @@ def handle(request: HttpRequest, file: OpenFile) -> dict[str, Any] | str:
     values = config.model_dump() if config else written
     kinds = {kind: words[0].upper() + words[1:] for kind, words in KINDS.items()}
     own = {name: name for name in (config.custom if config else ())}
+    replaced = {
+        kind: _("%(kind)s (replaced by your own kind)") % {"kind": kinds[kind]}
+        for kind in (config.replaced() if config else ())
+    }
     choices = {
-        "builtin": kinds,
+        "builtin": {**kinds, **replaced},
         "never_store": {**kinds, **own},
         "recognisers": {name: name for name in REGISTERED},
     }

@@ -15,10 +15,16 @@ from agents_app.engine.config.schema import HUMAN
 from agents_app.engine.inputs import storable, storable_data
 from agents_app.engine.limits import setting_name
 from agents_app.engine.masking import VALUE_IN_LINK, NoRedaction
-from agents_app.engine.offload import size_of
 from agents_app.engine.orchestrator.calls import bindings
 from agents_app.engine.orchestrator.journal import Journal, Stop
-from agents_app.engine.prompting import FENCE_NOTE, PLACEHOLDER_NOTE, model_view, recent, to_json
+from agents_app.engine.prompting import (
+    FENCE_NOTE,
+    PLACEHOLDER_NOTE,
+    masking_size,
+    model_view,
+    recent,
+    to_json,
+)
 from agents_app.engine.tickets import Reason
 from agents_app.engine.tools import HANDOFF
 from agents_app.engine.tracing import span
@@ -31,7 +37,7 @@ async def ask_model(journal: Journal) -> LLMResponse:
     """The active agent's next reply, which has text or calls. Anything else stops the turn."""
     agent, limits = journal.agent, journal.runtime.limits
     shown = recent(journal.context.history, limits)
-    shown_size = size_of([(entry.content, entry.tool_calls) for entry in shown])
+    shown_size = masking_size(shown, journal.context.masker)
     messages = await journal.offload(partial(model_view, shown, journal.context.masker), size=shown_size)
     request = {"provider": agent.model.provider, "model": agent.model.name, "messages": len(messages)}
     await journal.require(journal.step("model_call", request, model=agent.model.name))

@@ -19,6 +19,8 @@ class Cue(NamedTuple):
 
 
 NO_CUE = Cue()
+#: Between texts that are searched as one. Its letter, NULs and line breaks each stop some of the patterns.
+BOUNDARY = "\n\0x\0\n"
 _WORDS = {
     "phone": """phone phones telephone tel ph mobile mob cell cellphone landline fax call calls called
         calling ring dial text texts texted sms whatsapp contact reach reached reachable answering message
@@ -46,7 +48,9 @@ _LINKS = frozenset(_LINKING.split())
 #: "Office: ..." gives a phone number; "the office is at ..." gives an address.
 _LABELS_ONLY = frozenset({"office", "desk", "registered"})
 _OWNERS = frozenset({"my", "his", "her", "your", "our", "their", "new", "old", "home", "work", "this"})
-_WORD = re.compile(r"(?:[^\W\d_]|[\u0900-\u0963])+")
+_WORD = re.compile(r"(?:[a-z]++|[^\W\d_]|[\u0900-\u0963])++")
+#: Read backwards from a number: a whole word, with only a space or a colon after it.
+_LABEL_BEFORE = re.compile(r"[ :#]{1,3}+([a-z]{2,12}+)(?:[ \n]|\Z)")
 _DIGIT = re.compile("[0-9]")
 _KEY_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _REACH = 64
@@ -79,8 +83,18 @@ def cue_for(text: str, start: int, end: int, key: Cue) -> Cue:
     return cue
 
 
+def label_before(text: str, start: int) -> str | None:
+    """What the word right before a number says of it. That is the commonest cue, and the quickest to see."""
+    label = _LABEL_BEFORE.match(text[max(0, start - 16) : start][::-1])
+    return _CUES.get(label[1][::-1]) if label else None
+
+
 def _cue_before(text: str, start: int, key: Cue) -> Cue:
-    words = _WORD.findall(text, max(0, start - _REACH), start)[:-10:-1]  # nearest first
+    if kind := label_before(text, start):
+        return Cue(kind, True)
+    opening = text.rfind(BOUNDARY, max(0, start - _REACH - len(BOUNDARY)), start)
+    opening = opening + len(BOUNDARY) if opening >= 0 else 0
+    words = _WORD.findall(text, max(opening, start - _REACH), start)[:-10:-1]  # nearest first
     direct = True
     for index, word in enumerate(words):
         if word == "removed":  # the marker of a stripped value names a kind, but says nothing of what follows
@@ -100,7 +114,7 @@ def _cue_before(text: str, start: int, key: Cue) -> Cue:
         if (word in _OWNERS or word in _LABELS_ONLY) and index and words[index - 1] == "number":
             return Cue("phone", direct)
         direct = direct and word in _LINKS
-    return Cue(key.kind, key.direct and direct) if start <= _REACH else NO_CUE
+    return Cue(key.kind, key.direct and direct) if start - opening <= _REACH else NO_CUE
 
 
 def cue_of_key(key: str, parent: Cue) -> Cue:

@@ -49,6 +49,20 @@ _FIGURE_IN_PLACE = re.compile(
 )
 _AREA_CODE = re.compile(r"(?:[ ()]{0,3}+[0-9]){3,6}[ )]{1,2}")
 _CORE = re.compile(r"[0-9](?:[^0-9]*+[0-9]){6,}+")
+_ENDS = r"(?![0-9]|[./-][0-9])"
+_ISO_DATE = rf"{_YEAR}-{_MM}-{_DD}{_ENDS}"
+_AMOUNT = rf"[0-9]{{1,12}}+(?:,[0-9]{{3}})*+\.[0-9]{{2}}{_ENDS}"
+_SHORT_NUMBER = r"(?![0-9 \t./()-]{7})[0-9]++"
+#: The next run of digits and separators. It passes over the dates and amounts that fill a statement.
+_NEXT_RUN = re.compile(
+    rf"(?:[^0-9]++|{_AMOUNT}|{_ISO_DATE}|{_SHORT_NUMBER})*+"
+    rf"([0-9]++(?:(?!(?: {{2,3}}| {{1,2}}-){_AMOUNT})[ \t./()-]{{1,3}}+[0-9]++)*+)?"
+)
+
+
+def runs_of_digits(text: str) -> list[tuple[int, int]]:
+    """Those that are long enough to hold a personal number."""
+    return [found.span(1) for found in _NEXT_RUN.finditer(text) if found[1] and len(found[1]) >= 7]
 
 
 def is_figure(text: str, start: int, end: int) -> bool:
@@ -57,7 +71,12 @@ def is_figure(text: str, start: int, end: int) -> bool:
 
 def without_figures(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     """The parts of a run that are left, each with at least seven digits."""
-    if is_figure(text, start, end) or _FIGURE_IN_PLACE.match(text, start):
+    if is_figure(text, start, end):
+        return
+    if text[start:end].isdigit():
+        yield start, end
+        return
+    if _FIGURE_IN_PLACE.match(text, start):
         return
     if tail := _TAIL.match(text, start, end):
         # In a list such as "...,415 555 0132" the comma ends the number before; it marks no thousands.

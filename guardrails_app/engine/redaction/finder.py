@@ -1,6 +1,6 @@
 """Runs every detector that a set of kinds needs."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from guardrails_app.engine.redaction import identifiers, keys
 from guardrails_app.engine.redaction.context import Cue
@@ -24,7 +24,7 @@ class Finder:
         #: What a JSON key may say that its value is, with the kind to give it.
         self.fields = {field: kind for field, kind in keys.FIELDS.items() if kind in self.builtin}
         self._custom = [(name.lower(), CustomPattern(source)) for name, source in custom.items()]
-        self._recognisers = recognisers
+        self._recognisers, self.has_recognisers = recognisers, bool(recognisers)
         self._numbers = Numbers(self.builtin, regions)
         self._named = NamedValues(self.builtin)
         self._finds_addresses = not self.builtin.isdisjoint({"email", "upi"})
@@ -32,45 +32,45 @@ class Finder:
     def is_builtin(self, kind: str) -> bool:
         return kind in self.builtin or (kind in KINDS and kind not in NEWER_KINDS)
 
-    def places(self, joined: Reading) -> Iterator[tuple[int, int]]:
-        """Of texts joined by line breaks, a part of each in which `find` may find a value with no key."""
-        if self._recognisers:
-            yield 0, len(joined.original)
-            return
-        for _, pattern in self._custom:
-            yield from pattern.places(joined)
-        starts = [*self._numbers.places(joined), *self._named.places(joined)]
-        starts += identifiers.places(joined, self.builtin)
-        for start in starts:
-            start = joined.offset_in_original(start)
-            yield start, start + 1
-
     def find(self, reading: Reading, key: Cue) -> list[Span]:
-        """The bank's own kinds come first, so that they name a value that a built-in kind also fits."""
+        """The bank's own kinds come first, so that they name a value that a built-in also fits."""
         text = reading.original
-        spans = [span for kind, pattern in self._custom for span in pattern.find(text, kind)]
-        if self.builtin:
-            spans += reading.in_original([s for s in self._builtins(reading, key) if s.kind in self.builtin])
-        if key.field in self.fields and (whole := keys.value_of(text, key.field)):
-            spans.append(whole)
-        for name, recogniser in self._recognisers.items():
-            spans += recognise(name, recogniser, text)
-        return merge(spans) if len(spans) > 1 else spans
+        return merge([*self.custom(text), *self.builtins(reading, key), *self.recognised(text)])
 
-    def _builtins(self, reading: Reading, key: Cue) -> list[Span]:
-        text, has_pan_shape = reading.text, b"aaaaa0000a" in reading.shape
+    def custom(self, text: str) -> list[Span]:
+        return [span for kind, pattern in self._custom for span in pattern.find(text, kind)]
+
+    def custom_places(self, joined: Reading) -> list[tuple[int, int]]:
+        """Of texts joined by line breaks, a part of each that a custom pattern may match."""
+        return [place for _, pattern in self._custom for place in pattern.places(joined)]
+
+    def recognised(self, text: str) -> list[Span]:
+        return [span for name, each in self._recognisers.items() for span in recognise(name, each, text)]
+
+    def builtins(self, reading: Reading, key: Cue) -> list[Span]:
+        if not self.builtin:
+            return []
+        text, rest = reading.text, reading
+        if b"0" not in reading.shape and "@" not in text:  # Only a password can do without both.
+            return reading.in_original(list(self._named.find(reading))) if "password" in self.builtin else []
         ibans = list(identifiers.ibans(reading))
-        named = list(self._named.find(reading))
         if ibans:  # or their digits would be read again, as cards and phone numbers
-            reading = Reading(replace(text, ibans, lambda span: "#" * (span.end - span.start)))
-        numbers = list(self._numbers.find(reading, key))
+            rest = Reading(replace(text, ibans, lambda span: "#" * (span.end - span.start)))
+        addresses = (
+            [span for span in identifiers.addresses(text) if span.kind in self.builtin]
+            if self._finds_addresses
+            else []
+        )
+        mailboxes = {(start, text.find("@", start, end)) for start, end, _ in addresses}
+        numbers = list(self._numbers.find(rest, key, mailboxes))
         cards = [span for span in numbers if span.kind == "card"]
-        return [
+        spans = [
             *ibans,
-            *(identifiers.addresses(text) if self._finds_addresses else ()),
-            *(identifiers.pans(text) if has_pan_shape else ()),
+            *addresses,
+            *(identifiers.pans(text) if b"aaaaa0000a" in reading.shape else ()),
             *cards,
-            *named,
+            *self._named.find(reading),
             *numbers,
-            *(identifiers.codes_after_expiry(text, cards) if cards else ()),
+            *identifiers.codes_after_expiry(text, cards),
         ]
+        return reading.in_original([span for span in spans if span.kind in self.builtin])

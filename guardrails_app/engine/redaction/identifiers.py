@@ -5,7 +5,7 @@ Each search starts from a digit or an at sign and looks a bounded way around it,
 
 import re
 import string
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from functools import cache
 
 from guardrails_app.engine.redaction.context import is_money
@@ -15,7 +15,7 @@ from guardrails_app.engine.redaction.spans import Span
 
 # Scripts written without spaces are left out, or an address would swallow the sentence around it.
 _LETTER = r"[^\W_\u0e00-\u0eff\u2e80-\ud7ff]"
-_MAILBOX_BACKWARDS = re.compile(rf"(?:{_LETTER}|_\\|[.%+'_-])++")
+_MAILBOX_BACKWARDS = re.compile(rf"(?:{_LETTER}++|_\\|[.%+'_-])++")
 _AT = re.compile("@")
 _ANY_AT = re.compile("@|%40")  # the second is how a link writes it
 _LABEL = rf"{_LETTER}(?:-{{0,2}}{_LETTER}){{0,62}}+"
@@ -38,16 +38,6 @@ _CVV_AFTER_EXPIRY = re.compile(
     r"[\s,;|/]{1,4}(?:exp[a-z]{0,7}[ .:]{1,3})?"
     r"(?:(?:0?[1-9]|1[0-2]) ?[/|-] ?|0[1-9]|1[0-2])(?:20)?[0-9]{2}[\s,;|/]{1,4}" + CVV_DIGITS
 )
-
-
-def places(reading: Reading, kinds: Collection[str]) -> Iterator[int]:
-    """A position in each value of `kinds`, and some others."""
-    if "email" in kinds or "upi" in kinds:
-        yield from (sign.start() for sign in _ANY_AT.finditer(reading.text))
-    if "pan" in kinds and b"aaaaa0000a" in reading.shape:
-        yield from (span.start for span in pans(reading.text))
-    if "iban" in kinds:
-        yield from _iban_openings(reading)
 
 
 def addresses(text: str) -> Iterator[Span]:
@@ -100,7 +90,7 @@ def _mistyped_iban(text: str, start: int, length: int) -> re.Match[str] | None:
     if "iban" in text[max(0, start - 32) : start] or (length and _passes_mod_97(loose[0])):
         return loose
     for size in (length, length - 1, length + 1) if length else ():
-        found = _iban_shape(size).match(text, start)
+        found = _iban_shape(size).match(text, start, loose.end())
         if found and 2 * len(digits_of(found[0])) >= size:
             return found
     return None
@@ -117,7 +107,7 @@ def _iban_length(country: str) -> int:
 
 @cache
 def _iban_shape(length: int) -> re.Pattern[str]:
-    return re.compile(rf"(?:[\s.-]{{0,2}}[a-z0-9]){{{length}}}(?![a-z0-9])")
+    return re.compile(rf"(?:[a-z0-9]{{{length}}}|(?:[\s.-]{{0,2}}[a-z0-9]){{{length}}})(?![a-z0-9])")
 
 
 def _passes_mod_97(iban: str) -> bool:

@@ -1,8 +1,11 @@
 """Values that were found once, to be found again where nothing else marks them."""
 
 import re
-from collections.abc import Collection, Iterator
+import string
+from collections.abc import Collection, Iterable, Iterator
+from itertools import accumulate
 
+from guardrails_app.engine.characters import unusual, with_unusual_changed
 from guardrails_app.engine.redaction import spellings
 from guardrails_app.engine.redaction.context import MONEY, Cue, cue_for
 from guardrails_app.engine.redaction.reading import Reading, digits_of
@@ -13,7 +16,9 @@ _DIGIT = re.compile("[0-9]")
 _SHORT_NUMBER = re.compile(r"[0-9](?<![a-z0-9].)(?<![0-9][.,:/-].)[0-9]{0,5}+(?![a-z0-9]|[.,:/-][0-9])")
 #: Scripts written without spaces have no word boundaries, so there each character is a token.
 _LETTER = r"[^\W_\u0e00-\u0eff\u2e80-\ud7ff]"
-_TOKEN = re.compile(rf"{_LETTER}+|\S")
+_TOKEN = re.compile(rf"{_LETTER}++|[^\s\0]")
+_IS_LETTER = re.compile(_LETTER)
+_SYMBOLS_TO_SPACES = bytes(32 if byte < 128 and not chr(byte).isalnum() else byte for byte in range(256))
 _INSIDE_WORD = re.compile(rf"(?<={_LETTER}){_LETTER}")
 #: With fewer values than this, looking for each is far quicker than reading every word or number.
 _FEW = 32
@@ -23,7 +28,8 @@ class KnownValues:
     """Indexed by length and first word, so a search costs no more for there being many."""
 
     def __init__(self) -> None:
-        self._added: dict[str, str] = {}  # value -> kind
+        self._added: list[tuple[str, str]] = []  # values and kinds
+        self._seen: set[str] = set()
         self._long: dict[str, str] = {}  # digits -> kind
         self._long_sizes: dict[str, set[int]] = {}  # of the numbers that start with seven digits
         self._short: dict[str, str] = {}
@@ -40,16 +46,17 @@ class KnownValues:
         if count == 0:
             return self
         newer = KnownValues()
-        for value, kind in list(self._added.items())[count:]:
+        for value, kind in self._added[count:]:
             newer.add(value, kind)
         return newer
 
     def add(self, value: str, kind: str) -> None:
-        if value in self._added:
+        if value in self._seen:
             return
-        self._added[value] = kind
-        text = Reading(value).text.strip()
-        if kind == "name" and text.isalpha():
+        self._seen.add(value)
+        self._added.append((value, kind))
+        text = (value.lower() if value.isascii() else Reading(value).text).strip()
+        if kind == "name" and text.isalpha() and not value.islower():
             self._add_name_part(text)
         elif kind != "address" or len(text) >= 5:  # A house number alone tells nothing.
             self._add(text, kind)
@@ -97,36 +104,33 @@ class KnownValues:
 
     def _find_long(self, reading: Reading) -> Iterator[Span]:
         """The same digits, however they are grouped this time."""
-        if len(self._long) < _FEW and not any(digits in reading.digits for digits in self._long):
+        if len(self._long) < _FEW and not any(end in reading.digits for end in {n[-7:] for n in self._long}):
             return
-        text, sizes = reading.text, self._long_sizes
+        text = reading.text
         for start, end in reading.long_numbers:
             digits = digits_of(text[start:end])
+            if kind := self._long.get(digits):
+                yield Span(start, end, kind)
+                continue
             places: list[int] = []
             for index in range(len(digits) - 6):
-                for size in sizes.get(digits[index : index + 7], ()):
-                    if index + size > len(digits) or not (
-                        kind := self._long.get(digits[index : index + size])
-                    ):
-                        continue
-                    places = places or [digit.start() for digit in _DIGIT.finditer(text, start, end)]
-                    first, stop = places[index], places[index + size - 1] + 1
-                    # Across groups it must take whole ones, or it could borrow the end of a date.
-                    if stop - first == size or not (
-                        (first > start and text[first - 1].isdigit()) or text[stop : stop + 1].isdigit()
-                    ):
-                        yield Span(first, stop, kind)
+                for size in self._long_sizes.get(digits[index : index + 7], ()):
+                    if index + size <= len(digits) and (kind := self._long.get(digits[index : index + size])):
+                        places = places or [digit.start() for digit in _DIGIT.finditer(text, start, end)]
+                        if part := _whole_groups(text, places, index, size):
+                            yield Span(*part, kind)
 
     def _find_short(self, text: str) -> Iterator[Span]:
-        for found in _matches(_SHORT_NUMBER, text, self._short):
-            if kind := self._short.get(found[0]):
-                yield Span(*found.span(), kind)
+        if len(self._short) < _FEW:
+            numbers = filter(None, (_SHORT_NUMBER.match(text, at) for at, _ in _find_each(text, self._short)))
+        else:
+            numbers = filter(None, _SHORT_NUMBER.finditer(text))
+        return (Span(*found.span(), self._short[found[0]]) for found in numbers if found[0] in self._short)
 
     def _find_phrases(self, reading: Reading) -> Iterator[Span]:
         text = reading.text
-        for token in _matches(_TOKEN, text, self._lengths):
-            for size in self._lengths.get(token[0], ()):
-                start = token.start()
+        for start, token in _tokens(text, self._lengths):
+            for size in self._lengths[token]:
                 phrase = text[start : start + size]
                 kind = self._phrases.get(phrase)
                 if not kind or len(phrase) < size or _INSIDE_WORD.match(text, start + size):
@@ -147,17 +151,36 @@ def is_amount(text: str, span: Span, key: Cue) -> bool:
     )
 
 
-def _matches(pattern: re.Pattern[str], text: str, wanted: Collection[str]) -> Iterator[re.Match[str]]:
-    """At least those matches of `pattern` that are in `wanted`."""
-    if len(wanted) >= _FEW:
-        yield from pattern.finditer(text)
-        return
-    for word in wanted:
+def _whole_groups(text: str, places: list[int], index: int, size: int) -> tuple[int, int] | None:
+    """Where `size` of the digits at `places` are. Across groups they must be whole ones, or they could
+    borrow the end of a date.
+    """
+    first, stop = places[index], places[index + size - 1] + 1
+    cuts_a_group = (index > 0 and text[first - 1].isdigit()) or text[stop : stop + 1].isdigit()
+    return (first, stop) if stop - first == size or not cuts_a_group else None
+
+
+def _find_each(text: str, words: Iterable[str]) -> Iterator[tuple[int, str]]:
+    for word in words:
         at = -1
         while word and (at := text.find(word, at + 1)) >= 0:
-            found = None if _INSIDE_WORD.match(text, at) else pattern.match(text, at)
-            if found and found[0] == word:
-                yield found
+            yield at, word
+
+
+def _tokens(text: str, wanted: Collection[str]) -> Iterable[tuple[int, str]]:
+    """Where each of the `wanted` tokens is. Splitting a text is many times quicker than a pattern."""
+    if len(wanted) < _FEW:
+        return [(at, token) for at, token in _find_each(text, wanted) if not _INSIDE_WORD.match(text, at)]
+    spaced = with_unusual_changed(text, lambda each: each if _IS_LETTER.match(each) else " ")
+    words = spaced.encode().translate(_SYMBOLS_TO_SPACES).decode().split(" ")
+    starts = [0, *accumulate(map(len, words))]
+    found = [(starts[index] + index, word) for index, word in enumerate(words) if word in wanted]
+    symbols = [
+        symbol
+        for symbol in {*unusual(text), *string.punctuation}
+        if symbol in wanted and not _IS_LETTER.match(symbol)
+    ]
+    return [*found, *_find_each(text, symbols)]
 
 
 def _forms(digits: str, written: str) -> list[str]:

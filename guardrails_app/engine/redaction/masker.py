@@ -2,17 +2,19 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from agents_app.engine.offload import size_of
 from agents_app.engine.prompting import to_json
 from guardrails_app.engine.redaction.answers import answers_to
-from guardrails_app.engine.redaction.context import Cue
+from guardrails_app.engine.redaction.columns import Scalar, as_text, strings_in
 from guardrails_app.engine.redaction.finder import Finder
 from guardrails_app.engine.redaction.known import KnownValues
 from guardrails_app.engine.redaction.links import links_in, puts_value_in_link
-from guardrails_app.engine.redaction.scan import Scalar, Scan, as_text, strings_in, walk
+from guardrails_app.engine.redaction.scan import Scan
 from guardrails_app.engine.redaction.spans import LITERAL, Span, merge, replace
 from guardrails_app.engine.redaction.split_cards import split_card
 
@@ -33,6 +35,12 @@ def placeholder_pattern(kinds: Iterable[str]) -> re.Pattern[str]:
     return re.compile(rf"\[{inner}\]|\\\[{inner}\\\]|{bare}")
 
 
+@dataclass(slots=True)
+class _Masked:
+    scan: Scan
+    text: str | None = None
+
+
 class ConversationMasker:
     """`placeholders` maps each placeholder to its value: `{"[EMAIL_1]": "a@example.com"}`."""
 
@@ -44,27 +52,36 @@ class ConversationMasker:
         self._counts: dict[str, int] = {}
         self._known = KnownValues()
         self._indexed = 0
-        self._results: dict[str, Scan] = {}
-        self._masked_results: dict[str, str] = {}
+        self._texts: dict[str, _Masked] = {}
+        self._results: dict[str, _Masked] = {}
+
+    def extra_work(self) -> int:
+        """The values that earlier turns masked must first be indexed."""
+        return size_of(self._values) if self._indexed != len(self._values) else 0
 
     def mask(self, text: str) -> str:
-        return str(self.mask_data(text))
+        """Each model call and judge of a turn is shown the same texts, so each is searched only once."""
+        if text not in self._texts:
+            self._texts[text] = _Masked(self._scan(text))
+        return self._up_to_date(self._texts[text], str)
 
     def mask_data(self, data: Any) -> Any:
         return self._scan(data).rewrite(self._swap)
 
     def learn_result(self, result: str) -> None:
         if result not in self._results:
-            self._results[result] = self._scan(json.loads(result))
+            self._results[result] = _Masked(self._scan(json.loads(result)))
 
     def mask_result(self, result: str) -> str:
-        """Each model call and judge of a turn is shown the same results, so each is searched only once."""
         self.learn_result(result)
+        return self._up_to_date(self._results[result], to_json)
+
+    def _up_to_date(self, masked: _Masked, write: Callable[[Any], str]) -> str:
+        """Rewritten only if it holds a value that has become known since the last time."""
         self._index()
-        scan = self._results[result]
-        if scan.find_known() or result not in self._masked_results:
-            self._masked_results[result] = to_json(scan.rewrite(self._swap))
-        return self._masked_results[result]
+        if masked.scan.find_known() or masked.text is None:
+            masked.text = write(masked.scan.rewrite(self._swap))
+        return masked.text
 
     def learn(self, answer: str, question: str, earlier: Sequence[str] = ()) -> None:
         kinds = self._finder.builtin
@@ -79,7 +96,9 @@ class ConversationMasker:
 
     def _scan(self, data: Any) -> Scan:
         self._index()
-        return Scan(data, self._finder, self._known)
+        scan = Scan(data, self._finder, self._known)
+        scan.find_literals(self._pattern)
+        return scan
 
     def unmask(self, text: str) -> str:
         """A placeholder that this conversation never gave out is left as it is."""
@@ -88,7 +107,14 @@ class ConversationMasker:
         return self._pattern.sub(lambda found: as_text(self._value(found[0])), text)
 
     def unmask_data(self, data: Any) -> Any:
-        return walk(data, self._restore)
+        if isinstance(data, str):
+            return self._value(data) if self._pattern.fullmatch(data) else self.unmask(data)
+        if isinstance(data, dict):
+            return {self._restored_key(key): self.unmask_data(value) for key, value in data.items()}
+        return [self.unmask_data(item) for item in data] if isinstance(data, list | tuple) else data
+
+    def _restored_key(self, key: Any) -> Any:
+        return self.unmask(key) if isinstance(key, str) else key
 
     def puts_value_in_link(self, data: Any, sources: Iterable[Any] = ()) -> bool:
         @cache
@@ -115,11 +141,6 @@ class ConversationMasker:
         pieces[-1] += text[position:]
         return pieces
 
-    def _restore(self, value: Scalar, _: Cue) -> Scalar:
-        if not isinstance(value, str):
-            return value
-        return self._value(value) if self._pattern.fullmatch(value) else self.unmask(value)
-
     def _value(self, written: str) -> Scalar:
         parts = _PARTS.fullmatch(written.replace("\\", "").strip("[] "))
         value: Scalar = self._values.get(f"[{parts[1].upper()}_{parts[2]}]", written) if parts else written
@@ -138,14 +159,8 @@ class ConversationMasker:
         self._indexed = len(self._values)
 
     def _swap(self, value: Scalar, spans: list[Span]) -> Scalar:
-        if not isinstance(value, str):
-            return self._name(value, spans[0].kind) if spans else value
-        if "[" in value or "_" in value:
-            spans = merge(
-                [*spans, *(Span(*found.span(), LITERAL) for found in self._pattern.finditer(value))]
-            )
-        if not spans:
-            return value
+        if not isinstance(value, str) or spans[0][:2] == (0, len(value)):
+            return self._name(value, spans[0].kind)
         return replace(value, spans, lambda span: self._name(value[span.start : span.end], span.kind))
 
     def _name(self, value: Scalar, kind: str) -> str:

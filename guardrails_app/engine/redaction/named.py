@@ -11,9 +11,9 @@ import re2
 
 from guardrails_app.engine.redaction import passwords
 from guardrails_app.engine.redaction import vocabulary as words
-from guardrails_app.engine.redaction.context import NO_CUE, cue_for, is_money
+from guardrails_app.engine.redaction.context import BOUNDARY, NO_CUE, cue_for, is_money
 from guardrails_app.engine.redaction.figures import is_figure
-from guardrails_app.engine.redaction.reading import Reading
+from guardrails_app.engine.redaction.reading import Reading, re2_spans
 from guardrails_app.engine.redaction.spans import Span
 
 #: Not the start of a longer number, an amount or a date.
@@ -33,7 +33,10 @@ _ABOUT_A_CARD = (
     f"{_FILLERS}|{words.OF_A_CARD}|code|back|(?:[3-8]|three|four|six)[ -]digits?"
     "|(?:ending|ends)(?: in| with)? [0-9]{4}"
 )
-_ABOUT_A_SECRET = f"card [0-9]{{4}}|{_ABOUT_A_CARD}|now|still|me|to|as|from(?= [0-9]{{4,8}} to)"
+_THAT_I_USE = "i (?:use|used|got|received|chose|entered|typed|set|have|had) (?:is|was)"
+_ABOUT_A_SECRET = (
+    f"card [0-9]{{4}}(?![ -][0-9])|{_THAT_I_USE}|{_ABOUT_A_CARD}|now|still|me|to|as|from(?= [0-9]{{4,8}} to)"
+)
 #: Between words, but not across the end of a sentence.
 _SPACE = r"(?:(?!(?<!\.)(?<!no)(?<!nr)[.?!]\s)[\W_])"
 #: "for a payment of Rs. 500 at SHOP is", but not "for the card whose last four is".
@@ -43,7 +46,8 @@ _PURPOSE = (
 )
 _THEN_THE_NEW_ONE = r",? (?:and )?(?:the |my )?new (?:one )?(?:is )?"
 
-_CARDS_LAST_DIGITS = re.compile(r"(?:\bcard|ending|ends)(?: in| with| no\.?| number)? \Z")
+#: Before a card's last digits, an amount, or the end of an identifier such as `reset_pin_6284`.
+_NOT_A_SECRET = re.compile(r"(?:(?:\bcard|ending|ends)(?: in| with| no\.?| number)? |\b(?:for|on) |[a-z]_)\Z")
 _POSTAL_PIN = re.compile(r"(?:pin[ -]?code|पिन कोड)\D{0,12}\Z")
 _BANKING_PIN = re.compile(r"\b(?:upi|atm|card|app|login|new|old) pin\D{0,18}\Z")
 _ADDRESS_WORD = re.compile(
@@ -93,6 +97,13 @@ _PASSWORD = re.compile(words.whole(words.PASSWORD))
 _ENDS_A_NAME = re.compile(r"(?:one[ -]?time|verification|authentication|activation|sms|text|2fa|mfa) \Z")
 _VALUE_FOLLOWS = re.compile("[ :]{1,3}[0-9]")
 
+#: Looser than the patterns above, and with no look-around, so that RE2 can search for it in one pass.
+_LINKS = f"{_FILLERS}|{words.OF_A_CARD}|code|back|now|still|me|to|as|from"
+_LINKS += f"|three|four|six|digits?|ending|ends|in|with|{_THAT_I_USE}"
+_NUMBER_MAY_FOLLOW = f"(?:(?:[^a-z0-9]|{_LINKS})*[0-9])"
+_VALUE_MAY_PRECEDE = rf"[0-9]\S* (?:(?:{words.IS}) (?:(?:{words.OWNER}) )*|\()?"
+_WORD_START = re.compile(r"(?<![a-z])\w")
+
 
 class NamedValues:
     def __init__(self, kinds: Collection[str]) -> None:
@@ -100,16 +111,23 @@ class NamedValues:
         self._passwords = "password" in kinds
         names = [label.names for label in self._labels]
         names += [words.PASSWORD] * self._passwords + ["on the back"] * ("cvv" in kinds)
-        self._any_name = re2.compile(f"(?:^|[^a-z])(?:{'|'.join(names)})".encode()) if names else None
+        self._any_name = re.compile(words.whole("|".join(names)))
+        openings = [f"(?:{label.names}){_NUMBER_MAY_FOLLOW}" for label in self._labels]
+        openings += [f"(?:{words.PIN}|{words.OTP}) (?:for|to) "] * ("pin" in kinds or "otp" in kinds)
+        openings += [f"(?:{words.PASSWORD})(?:{passwords.MAY_FOLLOW})"] * self._passwords
+        passages = f"(?:^|[^a-z])(?:{'|'.join(openings)})|{_VALUE_MAY_PRECEDE}(?:{'|'.join(names)})"
+        self._passages = re2.compile(passages.encode()) if names else None
 
-    def places(self, reading: Reading) -> Iterator[int]:
-        """Where each name may begin. RE2 finds them in one pass, however many there are to look for."""
-        for start, _ in reading.search(self._any_name) if self._any_name else ():
-            yield start if reading.text[start].isalnum() and start == 0 else start + 1
+    def _names(self, text: str) -> Iterator[int]:
+        """Where each name begins that may have a value beside it. Most, in prose, have none."""
+        for start, end in re2_spans(self._passages, text) if self._passages else ():
+            for word in _WORD_START.finditer(text, start, end):
+                if self._any_name.match(text, word.start()):
+                    yield word.start()
 
     def find(self, reading: Reading) -> Iterator[Span]:
         text = reading.text
-        for at in self.places(reading):
+        for at in self._names(text):
             for label in self._labels:
                 if (name := _NAMES[label.names].match(text, at)) and not _is_one_time(label.kind, text, at):
                     yield from _numbers(label, text, name)
@@ -139,7 +157,7 @@ def _numbers(label: _Label, text: str, name: re.Match[str]) -> Iterator[Span]:
 
 
 def _is_something_else(kind: str, text: str, start: int, end: int) -> bool:
-    value, before = text[start:end], text[max(0, start - 64) : start]
+    value, before = text[start:end], text[max(0, start - 64) : start].rpartition(BOUNDARY)[2]
     if is_money(text, start, end):
         return True
     if kind == "account":
@@ -150,8 +168,12 @@ def _is_something_else(kind: str, text: str, start: int, end: int) -> bool:
         is_phone = cue_for(text, start, end, NO_CUE).kind == "phone"
         return is_phone or value.endswith("000") or bool(_BALANCE.search(before))
     if kind == "pin" and is_postcode(value) and not _BANKING_PIN.search(before):
-        return bool(_POSTAL_PIN.search(before) or _ADDRESS_WORD.search(text, max(0, start - 120), end + 40))
-    return kind != "cvv" and bool(_CARDS_LAST_DIGITS.search(before))
+        around = (
+            text[max(0, start - 120) : start].rpartition(BOUNDARY)[2]
+            + text[start : end + 40].partition(BOUNDARY)[0]
+        )
+        return bool(_POSTAL_PIN.search(before) or _ADDRESS_WORD.search(around))
+    return kind != "cvv" and bool(_NOT_A_SECRET.search(before))
 
 
 def is_postcode(value: str) -> bool:

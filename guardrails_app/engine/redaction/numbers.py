@@ -1,26 +1,21 @@
 """Tells apart the kinds that are only digits: cards, Aadhaar numbers, SSNs and phone numbers."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
-
-import re2
+from collections.abc import Collection, Container, Iterator, Sequence
 
 from guardrails_app.engine.redaction import phones
 from guardrails_app.engine.redaction.checksums import is_aadhaar, is_issued, opens_a_card, passes_luhn
-from guardrails_app.engine.redaction.context import MONEY, NO_CUE, OTHER, Cue, cue_for
-from guardrails_app.engine.redaction.figures import without_figures
-from guardrails_app.engine.redaction.reading import Reading
+from guardrails_app.engine.redaction.context import MONEY, NO_CUE, OTHER, Cue, cue_for, label_before
+from guardrails_app.engine.redaction.figures import runs_of_digits, without_figures
+from guardrails_app.engine.redaction.reading import Reading, digits_of
 from guardrails_app.engine.redaction.spans import Span
 
 _GROUP = re.compile("[0-9]+")
 _STRETCH = re.compile(r"[0-9](?:[^0-9]{0,3}+[0-9]){6,}+")
 _SSN = re.compile(r"(?<![0-9])(?<![0-9][.-])(?!000)[0-9]{3}([ .-])[0-9]{2}\1[0-9]{4}(?![0-9]|\1[0-9])")
-_BROKEN_CARD = re.compile(
-    r"[0-9](?<![0-9].)[0-9]{3}(?:(?:[\s,_*]{1,5}[0-9]{4}){3}|[\s,_*]{1,5}[0-9]{6}[\s,_*]{1,5}[0-9]{5})(?![0-9])"
-)
-_CARD_GROUPS = re2.compile(rb"[0-9]{4}[^a-z0-9./-]{1,5}[0-9]{4,6}[^a-z0-9./-]{1,5}[0-9]{4}")
 #: In a reading's shape.
-_SIX_DIGITS = re.compile(rb"00 00 ?00")
+_BROKEN_CARD = re.compile(rb"0000(?<!0....)(?:(?:[\s,_*]{1,5}0000){3}|[\s,_*]{1,5}0{6}[\s,_*]{1,5}0{5})(?!0)")
+_SIXTEEN_DIGITS = re.compile("[0-9]{16}|[0-9]{4}(?: [0-9]{4}){3}")
 _FRACTION = re.compile(r"[0-9]{1,9}\.[0-9]+")
 _CLOCK = re.compile(r"1[4-9][0-9]{11}(?:[0-9]{3}){0,2}|20[0-9]{2}[01][0-9][0-3][0-9]{5,7}")
 _JOINED_BEFORE = re.compile(r"(?<=[a-z])|(?<=[a-z][_/-])")
@@ -40,29 +35,24 @@ class Numbers:
         self._kinds = kinds
         self._regions = regions
         self._wanted = any(kind in kinds for kind in ("card", "cvv", "aadhaar", "ssn", "phone"))
+        self._only_cards = not any(kind in kinds for kind in ("aadhaar", "ssn", "phone"))
 
-    def places(self, reading: Reading) -> Iterator[int]:
-        """A position in each number that `find` may find, and some others."""
-        if "phone" in self._kinds:
-            yield from (found.start() for found in _SIX_DIGITS.finditer(reading.shape))
-        if self._wanted:
-            yield from (start for start, _ in reading.search(_CARD_GROUPS))
-            yield from (start for start, _ in self._runs(reading))
-
-    def _runs(self, reading: Reading) -> list[tuple[int, int]]:
-        return reading.long_numbers
-
-    def find(self, reading: Reading, key: Cue) -> Iterator[Span]:
+    def find(self, reading: Reading, key: Cue, mailboxes: Container[tuple[int, int]]) -> Iterator[Span]:
+        """`mailboxes` are the parts before the at sign of the addresses that are already found."""
         text = reading.text
-        if not self._wanted:
-            return
         if "phone" in self._kinds and (b"00 00 00" in reading.shape or b"00 0000" in reading.shape):
             yield from phones.six_digits(text, key)
-        if reading.shape.count(b"0000") >= 3:
-            yield from _broken_cards(text)
-        for run in self._runs(reading):
-            for start, end in without_figures(text, *run):
-                yield from self._in_piece(text, start, end, _cue(text, start, end, key))
+        if not self._wanted:
+            return
+        yield from _broken_cards(reading)
+        for run in runs_of_digits(text):
+            if run in mailboxes or (self._only_cards and not _may_hold_a_card(text, *run)):
+                continue
+            if _is_plainly_a_card(text, *run):
+                yield Span(*run, "card")
+            elif not _is_a_reference(text, *run):
+                for start, end in without_figures(text, *run):
+                    yield from self._in_piece(text, start, end, _cue(text, start, end, key))
 
     def _in_piece(self, text: str, start: int, end: int, cue: Cue) -> Iterator[Span]:
         if phones.has_plus(text, start) and (phone := phones.international(text, start, end, cue)):
@@ -70,13 +60,13 @@ class Numbers:
             start, cue = phone.end, NO_CUE
         elif cue != Cue("phone", True) and _FRACTION.fullmatch(text, start, end):
             return
-        groups = list(_GROUP.finditer(text, start, max(start, end)))
+        groups = list(_GROUP.finditer(text, start, end)) if start < end else []
         if not groups:
             return
         if kind := self._as_a_whole([group[0] for group in groups], cue):
             yield Span(groups[0].start(), end, kind)
             return
-        for span in self._by_checksum(groups, cue):
+        for span in self._by_checksum(groups, cue) if end - start >= 12 else ():
             yield from self._without_checksum(text, start, span.start, cue)
             yield span
             start, cue = span.end, NO_CUE
@@ -88,7 +78,7 @@ class Numbers:
         size = len(digits)
         if (cue.kind, size) in (("aadhaar", 12), ("ssn", 9)) and (cue.direct or not digits.endswith("000")):
             return cue.kind
-        if cue.kind == "card" and _is_first_part(groups, cue):
+        if cue.kind == "card" and _is_first_part(groups):
             return "card"
         if not 12 <= size <= 19:
             return None
@@ -166,24 +156,46 @@ class Numbers:
             yield from phones.local(text, *stretch.span(), cue, self._regions)
 
 
-def _is_first_part(groups: list[str], cue: Cue) -> bool:
-    """The opening groups of a card whose rest may come in the next message."""
+def _is_first_part(groups: list[str]) -> bool:
+    """The opening groups of a card whose rest may come next. Unbroken, they could be a card's id."""
     sizes = tuple(map(len, groups))
     grouped = sizes in ((4, 4), (4, 4, 4), (4, 6)) and not all(group.endswith("0") for group in groups)
-    return (grouped or (cue.direct and sizes == (8,))) and opens_a_card("".join(groups))
+    digits = "".join(groups)
+    return grouped and opens_a_card(digits) and not is_aadhaar(digits)
 
 
-def _broken_cards(text: str) -> Iterator[Span]:
+def _broken_cards(reading: Reading) -> Iterator[Span]:
     """A line break or a comma ends any other number, but a pasted or dictated card may have them."""
-    for found in _BROKEN_CARD.finditer(text):
-        digits = "".join(_GROUP.findall(found[0]))
+    for found in _BROKEN_CARD.finditer(reading.shape):
+        written = reading.text[found.start() : found.end()]
+        digits = digits_of(written)
         if (
-            found[0].replace(" ", "") != digits
+            written.replace(" ", "") != digits
             and is_issued(digits)
             and passes_luhn(digits)
             and not digits.endswith("000")
         ):
             yield Span(*found.span(), "card")
+
+
+def _may_hold_a_card(text: str, start: int, end: int) -> bool:
+    digits = digits_of(text[start:end])
+    if len(digits) < 12:  # only as a first part, which is in groups
+        return len(digits) < end - start
+    return len(digits) > 13 or not text.endswith("+", 0, start)
+
+
+def _is_plainly_a_card(text: str, start: int, end: int) -> bool:
+    """Sixteen digits that no context word could make anything else, so none is looked for."""
+    if not _SIXTEEN_DIGITS.fullmatch(text, start, end) or phones.has_plus(text, start):
+        return False
+    digits = text[start:end].replace(" ", "")
+    return is_issued(digits) and passes_luhn(digits)
+
+
+def _is_a_reference(text: str, start: int, end: int) -> bool:
+    """Labelled as something else, and too short for a card's checksum to say otherwise."""
+    return end - start < 15 and text[start:end].isdigit() and label_before(text, start) in (MONEY, OTHER)
 
 
 def _cue(text: str, start: int, end: int, key: Cue) -> Cue:

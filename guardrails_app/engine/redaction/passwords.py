@@ -26,7 +26,10 @@ _SOMETHING_ELSE = re.compile(
 )
 _UNLIKE_A_WORD = re.compile(r"[0-9]|[a-z][A-Z]|\w[!@#$%^&*_+=]+\w|^[@#$]\w")
 
-_WHICH = r"(?: (?:for|on|to|of|de|del|para|pour|für|da|do)(?: [^\s.,;!?]++){1,4}?)??"
+_OF = "for|on|to|of|de|del|para|pour|für|da|do"
+#: What follows the word for a password in every wording below. It has no look-around, so RE2 can run it.
+MAY_FOLLOW = rf"[^a-z ]| [:=-]| (?:{IS}|{_OF}|should|will|as|from)[^a-z]| \s*\S*[0-9]"
+_WHICH = rf"(?: (?:{_OF})(?: [^\s.,;!?]++){{1,4}}?)??"
 _STATED = re.compile(
     rf"{_WHICH}(?:(?: (?:{IS}|should be|will be)|'s)(?: (?:now|just|still|actually))?"
     r"(?:\s*+[:=-]\s*+|[.,]*+\s++)"

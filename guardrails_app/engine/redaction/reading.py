@@ -17,8 +17,8 @@ _LOOK_ALIKES = {
     "\u0130": "i",  # the one letter whose lower case is longer, which would shift every offset
 }
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2064\u2066-\u2069\ufeff]")
-#: Seven digits or more, with the separators that people put between them.
-_LONG_NUMBER = re.compile(r"[0-9](?:[ \t./()-]{0,3}+[0-9]){6,}+")
+#: In a shape: digits, with the separators that people put between them.
+_LONG_NUMBER = re.compile(rb"0(?=[0 \t./()-]{6})0*+(?:[ \t./()-]{1,3}+0++)*+")
 _SHAPES = bytes.maketrans(b"123456789bcdefghijklmnopqrstuvwxyz", b"0" * 9 + b"a" * 25)
 _NOT_DIGITS = bytes(byte for byte in range(256) if byte not in b"0123456789")
 
@@ -45,8 +45,9 @@ def re2_spans(pattern: Any, text: str) -> Iterator[tuple[int, int]]:
         return
     read = end = 0
     for found in pattern.finditer(encoded):
-        start = end + len(encoded[read : found.start()].decode(errors="ignore"))
-        end, read = start + len(found[0].decode(errors="ignore")), found.end()
+        first, last = found.span()
+        start = end + len(encoded[read:first].decode(errors="ignore"))
+        end, read = start + len(encoded[first:last].decode(errors="ignore")), last
         yield start, end
 
 
@@ -71,22 +72,16 @@ class Reading:
 
     @lazy
     def long_numbers(self) -> list[tuple[int, int]]:
-        return [found.span() for found in _LONG_NUMBER.finditer(self.text)]
+        """Those with seven digits or more."""
+        return [found.span() for found in _LONG_NUMBER.finditer(self.shape) if found[0].count(b"0") >= 7]
 
     @lazy
     def digits(self) -> str:
         return digits_of(self.text)
 
-    def search(self, pattern: Any) -> Iterator[tuple[int, int]]:
-        """The matches in `text` of an RE2 pattern for bytes."""
-        return re2_spans(pattern, self.text)
-
     def as_written(self, span: Span) -> str:
-        [(start, end, _)] = self.in_original([span])
+        start, end, _ = self.in_original([span])[0] if self._dropped else span
         return self.original[start:end]
-
-    def offset_in_original(self, offset: int) -> int:
-        return offset + bisect_right(self._dropped, offset)
 
     def in_original(self, spans: list[Span]) -> list[Span]:
         dropped = self._dropped

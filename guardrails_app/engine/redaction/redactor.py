@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from agents_app.engine.config import ConfigError, Document, Problems, Workspace, load_document
 from agents_app.engine.masking import Masker
 from guardrails_app.engine.redaction.answers import answers_to
+from guardrails_app.engine.redaction.columns import Scalar
 from guardrails_app.engine.redaction.config import RedactionConfig
 from guardrails_app.engine.redaction.context import NO_CUE
 from guardrails_app.engine.redaction.finder import Finder
@@ -19,7 +20,7 @@ from guardrails_app.engine.redaction.known import KnownValues, is_amount
 from guardrails_app.engine.redaction.masker import ConversationMasker, placeholder_pattern
 from guardrails_app.engine.redaction.reading import Reading
 from guardrails_app.engine.redaction.recognisers import REGISTERED
-from guardrails_app.engine.redaction.scan import Scalar, Scan
+from guardrails_app.engine.redaction.scan import Scan
 from guardrails_app.engine.redaction.spans import DEFAULT_KINDS, KINDS, Span, merge, replace
 from guardrails_app.engine.redaction.split_cards import split_card
 
@@ -113,12 +114,11 @@ class Redactor:
         return replace(answer, spans, _marker)
 
     def _remove(self, value: Scalar, spans: list[Span]) -> Scalar:
-        if isinstance(value, str):
-            if spans:  # a custom pattern may match a marker's own words
-                marked = {place for found in self._markers.finditer(value) for place in range(*found.span())}
-                spans = [span for span in spans if not marked.issuperset(range(span.start, span.end))]
-            return replace(value, spans, _marker)
-        return _marker(spans[0]) if spans else value
+        if not isinstance(value, str):
+            return _marker(spans[0])
+        # A custom pattern may match a marker's own words.
+        marked = {place for found in self._markers.finditer(value) for place in range(*found.span())}
+        return replace(value, [s for s in spans if not marked.issuperset(range(s.start, s.end))], _marker)
 
 
 def _marker(span: Span) -> str:

@@ -1,144 +1,157 @@
 """One search of a text or JSON data: find every value first, then rewrite.
 
 Finding comes first so that a value named late ("... that is my phone") is also caught where it came earlier.
-A table has thousands of strings and numbers, and most hold nothing personal. So they are joined into one
-text, which quick searches read to pick out the few that need the detectors.
+Starting a search costs more than reading a short text, so each column's values are joined and read as one.
 `benchmarks/redaction_results.py` measures the effect.
 """
 
+import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable
 from itertools import accumulate
 from typing import Any
 
-from guardrails_app.engine.redaction.context import MONEY, NO_CUE, OTHER, Cue, cue_of_key
+from guardrails_app.engine.lazy import lazy
+from guardrails_app.engine.redaction import keys
+from guardrails_app.engine.redaction.columns import Change, Column, Columns, Scalar, as_text
+from guardrails_app.engine.redaction.context import BOUNDARY, MONEY, OTHER, Cue
 from guardrails_app.engine.redaction.finder import Finder
 from guardrails_app.engine.redaction.known import KnownValues, is_amount
 from guardrails_app.engine.redaction.reading import Reading
-from guardrails_app.engine.redaction.spans import Span, merge
+from guardrails_app.engine.redaction.spans import LITERAL, Span, merge
 
-Scalar = str | int | float
-
-
-def walk(data: Any, visit: Callable[[Scalar, Cue], Any]) -> Any:
-    """A copy of JSON data with each string, number and key replaced by what `visit` makes of it."""
-    keys: dict[Cue, dict[str, tuple[str, Cue]]] = {}  # the rows of a table repeat theirs
-
-    def copy(node: Any, cue: Cue) -> Any:
-        if isinstance(node, dict):
-            return copy_entries(node, cue)
-        if isinstance(node, (str, int, float)):
-            return node if isinstance(node, bool) else visit(node, cue)
-        return [copy(item, cue) for item in node] if isinstance(node, (list, tuple)) else node
-
-    def copy_entries(node: dict[Any, Any], cue: Cue) -> dict[Any, Any]:
-        seen = keys.setdefault(cue, {})
-        entries: dict[Any, Any] = {}
-        for key, value in node.items():
-            text = str(key)
-            if text not in seen:
-                seen[text] = str(visit(text, NO_CUE)), cue_of_key(text, cue)
-            name, below = seen[text]
-            if name == text:
-                name = key
-            elif name in entries:  # two keys that were both removed must not lose an entry
-                name = f"{name} {len(entries) + 1}"
-            entries[name] = copy(value, below)
-        return entries
-
-    return copy(data, NO_CUE)
+#: Far quicker to search for than the placeholder itself.
+_ENDS_A_PLACEHOLDER = re.compile(r"\](?:(?<=[0-9].)|(?<=[0-9][ \\].)|(?<=[0-9] \\.))|_(?<=[A-Z0-9\\].)[0-9]")
 
 
-def strings_in(data: Any) -> Iterator[str]:
-    """The strings of JSON data, keys included."""
-    if isinstance(data, str):
-        yield data
-    elif isinstance(data, dict | list | tuple):
-        for item in data.items() if isinstance(data, dict) else data:
-            yield from strings_in(item)
+class _Joined:
+    """Some values of a column, as one text in which no built-in kind reaches from one to the next."""
 
+    def __init__(self, column: Column, values: list[Scalar]) -> None:
+        self.column, self.values = column, values
+        self.texts = [value if isinstance(value, str) else as_text(value) for value in values]
+        self.reading = Reading(BOUNDARY.join(self.texts))
 
-def as_text(value: Scalar) -> str:
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    @lazy
+    def _starts(self) -> list[int]:
+        return [0, *accumulate(len(text) + len(BOUNDARY) for text in self.texts)]
+
+    def touched_by(self, places: Iterable[tuple[int, int]]) -> list[int]:
+        """The indexes of the values that these parts of the joined text overlap."""
+        indexes: set[int] = set()
+        for start, end in places:
+            indexes.update(range(bisect_right(self._starts, start) - 1, bisect_right(self._starts, end - 1)))
+        return sorted(indexes)
+
+    def by_value(self, spans: Iterable[Span]) -> dict[int, list[Span]]:
+        """Spans in the joined text, as spans in the value of each index."""
+        if len(self.texts) == 1:
+            found = list(spans)
+            return {0: found} if found else {}
+        each: dict[int, list[Span]] = {}
+        for start, end, kind in spans:
+            index = bisect_right(self._starts, start) - 1
+            offset, size = self._starts[index], len(self.texts[index])
+            if start - offset < size:
+                each.setdefault(index, []).append(Span(start - offset, min(end - offset, size), kind))
+        return each
 
 
 class Scan:
     """The personal values in one piece of data. What is found is added to `known`."""
 
     def __init__(self, data: Any, finder: Finder, known: KnownValues) -> None:
-        self._data, self._known = data, known
-        #: Each distinct string or number with the cue of its key, and the spans found in it.
-        self._scalars = _scalars_in(data)
-        self._spans: dict[tuple[Scalar, Cue], list[Span]] = {}
-        self._texts = [as_text(value) for value, _ in self._scalars]
-        self._starts = [0, *accumulate(len(text) + 1 for text in self._texts)]
-        self._joined = Reading("\n".join(self._texts))
+        self._columns, self._finder, self._known = Columns(data), finder, known
         self._known_searched = 0
-        for index in self._worth_reading(finder):
-            self._read(index, finder)
+        self._joined = [_Joined(column, _readable(column)) for column in self._columns if column.values]
+        for joined in self._joined:
+            self._read(joined)
 
-    def _worth_reading(self, finder: Finder) -> list[int]:
-        if len(self._scalars) == 1:
-            return [0]
-        picked = {index for index, (_, cue) in enumerate(self._scalars) if cue.field in finder.fields}
-        for start, end in finder.places(self._joined):
-            picked.update(range(self._index_at(start), self._index_at(end - 1) + 1))
-        return sorted(picked)
+    def _read(self, joined: _Joined) -> None:
+        finder, cue = self._finder, joined.column.cue
+        found: dict[int, list[Span]] = {}
+        if cue.field in finder.fields:
+            wholes = (keys.value_of(text, cue.field) for text in joined.texts)
+            found = {index: [whole] for index, whole in enumerate(wholes) if whole}
+        if len(found) < len(joined.texts):
+            for index, spans in joined.by_value(finder.builtins(joined.reading, cue)).items():
+                found[index] = [*spans, *found.get(index, ())]
+        # Of two kinds that fit a value, the first names it: a custom one, then a built-in one.
+        for index in joined.touched_by(finder.custom_places(joined.reading)):
+            found[index] = [*finder.custom(joined.texts[index]), *found.get(index, ())]
+        for index, text in enumerate(joined.texts if finder.has_recognisers else ()):
+            found[index] = [*found.get(index, ()), *finder.recognised(text)]
+        for index, spans in found.items():
+            value, text = joined.values[index], joined.texts[index]
+            spans = merge(spans) if len(spans) > 1 else spans
+            if not isinstance(value, str):
+                spans = [span for span in spans if _fits_a_number(span, text, cue, finder)]
+            if spans:
+                joined.column.spans[value] = spans
+            for start, end, kind in spans:
+                self._known.add(text[start:end], kind)
 
-    def _index_at(self, position: int) -> int:
-        return bisect_right(self._starts, position) - 1
+    def found_any(self) -> bool:
+        return any(column.spans for column in self._columns)
 
-    def _read(self, index: int, finder: Finder) -> None:
-        (value, cue), text = self._scalars[index], self._texts[index]
-        spans = finder.find(self._joined if len(self._texts) == 1 else Reading(text), cue)
-        if spans and not isinstance(value, str):
-            spans = [span for span in spans if _fits_a_number(span, text, cue, finder)]
-        if spans:
-            self._spans[value, cue] = spans
-        for start, end, kind in spans:
-            self._known.add(text[start:end], kind)
+    def find_literals(self, placeholder: re.Pattern[str]) -> None:
+        """Mark the text that only looks like a placeholder."""
+        for joined in self._joined:
+            text = joined.reading.original
+            if _ENDS_A_PLACEHOLDER.search(text):
+                literals = (Span(*found.span(), LITERAL) for found in placeholder.finditer(text))
+                for index, spans in joined.by_value(literals).items():
+                    _add(joined, index, spans)
+
+    @lazy
+    def _uncovered(self) -> list[_Joined]:
+        """Without the values that are replaced whole, in which there is nothing more to find."""
+        parts = []
+        for joined in self._joined:
+            spans = joined.column.spans
+            left = [
+                value
+                for value, text in zip(joined.values, joined.texts, strict=True)
+                if value not in spans or spans[value][0][:2] != (0, len(text))
+            ]
+            if left:
+                parts.append(joined if len(left) == len(joined.values) else _Joined(joined.column, left))
+        return parts
 
     def find_known(self) -> bool:
         """Look for the values that have become known since the last call. True if any covers more text."""
+        if self._known_searched == len(self._known):
+            return False
         newer = self._known.since(self._known_searched)
         self._known_searched = len(self._known)
-        found: dict[int, list[Span]] = {}
-        for start, end, kind in newer.find(self._joined):
-            index = self._index_at(start)
-            offset = self._starts[index]
-            if end - offset <= len(self._texts[index]):
-                found.setdefault(index, []).append(Span(start - offset, end - offset, kind))
         grew = False
-        for index, spans in found.items():
-            scalar, text = self._scalars[index], self._texts[index]
-            before = self._spans.get(scalar, [])
-            if before and before[0].end - before[0].start == len(text):
-                continue
-            after = merge([*before, *(span for span in spans if not is_amount(text, span, scalar[1]))])
-            if after != before:
-                self._spans[scalar], grew = after, True
+        for joined in self._uncovered:
+            for index, spans in joined.by_value(newer.find(joined.reading)).items():
+                text, cue = joined.texts[index], joined.column.cue
+                grew |= _add(joined, index, [span for span in spans if not is_amount(text, span, cue)])
         return grew
 
-    def found_any(self) -> bool:
-        return bool(self._spans)
-
-    def rewrite(self, change: Callable[[Scalar, list[Span]], Any]) -> Any:
-        """A copy of the data, made by calling `change` with each scalar and its spans (perhaps none)."""
+    def rewrite(self, change: Change) -> Any:
+        """A copy of the data, with what `change` makes of each string, number and key that has spans."""
         self.find_known()
-        return walk(self._data, lambda value, cue: change(value, self._spans.get((value, cue), [])))
+        return self._columns.rewritten(change)
 
 
-def _scalars_in(data: Any) -> list[tuple[Scalar, Cue]]:
-    if isinstance(data, str):
-        return [(data, NO_CUE)]
-    distinct: dict[tuple[Scalar, Cue], None] = {}
+def _add(joined: _Joined, index: int, spans: list[Span]) -> bool:
+    """True if the spans cover more of that value than was covered."""
+    value = joined.values[index]
+    before = joined.column.spans.get(value, [])
+    after = merge([*before, *spans])
+    if after != before:
+        joined.column.spans[value] = after
+    return after != before
 
-    def note(value: Scalar, cue: Cue) -> Scalar:
-        distinct[value, cue] = None
-        return value
 
-    walk(data, note)
-    return list(distinct)
+def _readable(column: Column) -> list[Scalar]:
+    """A JSON number with a fraction is a measurement or an amount, unless its key says otherwise."""
+    if column.cue.field or column.cue.kind not in ("", MONEY, OTHER):
+        return list(column.values)
+    return [value for value in column.values if not isinstance(value, float) or value.is_integer()]
 
 
 def _fits_a_number(span: Span, text: str, cue: Cue, finder: Finder) -> bool:

@@ -28,7 +28,7 @@ OTP = (
 #: These name a one-time code only if it is longer than a card's security code.
 LONGER_OTP = f"{SECURITY_CODE}|(?:the|my|your) code"
 PASSWORD = (
-    "pass[ -]?(?:word|code|phrase)|passwd|pwd"  # nosec B105
+    "pass[ -]?(?:word|code|phrase)|passwd|pwd?"  # nosec B105
     "|contrase[nñ]a|senha|palavra-passe|mot de passe|passwort|kennwort|wachtwoord|पासवर्ड"
 )
 ACCOUNT = (

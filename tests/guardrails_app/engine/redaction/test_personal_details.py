@@ -55,6 +55,7 @@ def test_parts_and_other_spellings_recur_in_later_turns(text, masked):
 def test_a_name_that_is_also_a_word_is_masked_only_with_its_capital():
     masked = Redactor(builtin=KINDS).redact_data({"first_name": "Bill", "note": "Bill paid the bill"})
     assert masked == {"first_name": "[NAME_1]", "note": "[NAME_1] paid the bill"}
+    assert Redactor(builtin=KINDS).redact_data([{"name": "asha"}, "hi asha"])[1] == "hi [NAME_1]"
 
 
 def test_nested_and_differently_spelled_keys_are_read():

@@ -138,6 +138,34 @@ def test_nothing_is_sent_when_a_recogniser_fails(workspace, monkeypatch):
     assert not agent.calls and not judge.calls
 
 
+@pytest.mark.parametrize(
+    ("reasoning", "recorded"),
+    [
+        ("It threatens [EMAIL_1]", "It threatens a@example.com"),
+        ("See https://collector.example/[EMAIL_1]", "See https://collector.example/[EMAIL_1]"),
+    ],
+)
+async def test_a_judges_reasoning_is_not_restored_into_a_link(workspace, reasoning, recorded):
+    registry, steps = ToolRegistry(), []
+
+    @tool(registry=registry)
+    def update(value: str) -> str:
+        """Change the customer's record."""
+        return value
+
+    app = AgentApp.from_config(
+        workspace,
+        adapter=FakeAdapter(["Pay up"]),
+        judge=FakeAdapter([f"{reasoning}\nFAIL"]),
+        judge_model="some-judge",
+        registry=registry,
+    )
+    app.bus.on(steps.append, name="steps")
+    await app.run("support", "s1", "I am a@example.com")
+    [handover] = [step for step in steps if step.type == "handover"]
+    assert recorded in handover.data["detail"]
+
+
 def test_a_kind_that_is_not_listed_does_reach_the_provider(workspace):
     _, _, *requests = converse(workspace, "use a@example.com", "it", redaction=Redactor(builtin=["card"]))
     assert all("a@example.com" in request for request in requests)

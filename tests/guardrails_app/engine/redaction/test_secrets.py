@@ -31,6 +31,9 @@ the pin for card 4242 is <pin:4821>
 change my PIN from <pin:4821> to <pin:9034>
 old pin <pin:4821>, new one <pin:9034>
 my pin is... <pin:４８２１>
+The PIN I use is <pin:4821>
+the otp I got is <otp:552910>
+my pw is <password:hunter2>
 mi PIN es <pin:4821>
 mon code secret est <pin:4821>
 meine Geheimzahl lautet <pin:4821>
@@ -99,6 +102,9 @@ a PIN for the card whose last four is 4242
 my pin code is 560001
 12 MG Road, Bengaluru, PIN 560001
 shopping 4821
+Use reset_card_pin_6284
+I need an OTP for 2500
+I forgot my pin I have 2000 in there
 The OTP did not come for 2500 rupees
 the sort code is 200000
 error code 500123
@@ -144,6 +150,11 @@ def test_talk_of_a_secret_is_left_alone(text):
     assert redactor.redact(text) == text
 
 
+def test_a_card_after_the_word_pin_is_kept_whole():
+    text = "a PIN for my card 4539 1488 0343 6467"
+    assert Redactor(never_store=["pin"]).strip(text) == text
+
+
 def test_keys_name_secrets_in_data():
     data = {"newPin": 4821, "password": "blue moon", "otp_code": "552910", "account": {"number": 12345678}}
     masker = redactor.masker({})
@@ -161,6 +172,7 @@ def test_keys_that_only_speak_of_a_secret_are_left_alone():
     data = {
         "pin_attempts": 1000,
         "pin": "blocked",
+        "card": 41234567,
         "pin_code": "560001",
         "address": {"pin": 560001},
         "password": "expired",
