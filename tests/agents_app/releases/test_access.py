@@ -140,7 +140,7 @@ def test_a_withdrawn_connection_comes_back_by_no_old_draft_and_no_rollback_but_a
     with pytest.raises(ConfigError, match="up to date"):
         drafts.runtime(old)
     with pytest.raises(NeedsAdmin):
-        drafts.carry_forward(draft=old, actor=ANN, resolved={AGENT: text_of(old, AGENT)})
+        drafts.carry_forward(draft=old, actor=ANN, resolved={AGENT: text_of(old, AGENT)}, seen=(1, 3))
     number = selectors.live_publication().number
     with pytest.raises(NeedsAdmin):
         review.roll_back(to=gateway, after=number, reason="Back", actor=ANN)

@@ -1,6 +1,7 @@
 """Four eyes, the gate, overrides and rollback."""
 
 import threading
+from functools import partial
 
 import pytest
 from django.db import connection
@@ -92,7 +93,7 @@ def test_only_a_passed_gate_lets_a_draft_be_approved_or_published(gate, state):
     draft = draft_of()
     review.approve(draft=draft, actor=BOB, accept_loosening=True)
     gate.state = state
-    for step in (review.submit, review.approve, review.publish_draft):
+    for step in (review.submit, partial(review.approve, accept_loosening=True), review.publish_draft):
         with pytest.raises(Refused, match=f"Gate: It is {state}"):
             step(draft=draft, actor=BOB)
 
@@ -228,17 +229,11 @@ def test_only_an_admin_restores_an_override_that_was_rolled_back(first, gate, cl
 
 
 @pytest.mark.parametrize("end", ["\n", ""])
-def test_two_fixes_added_to_the_same_instructions_can_both_be_kept(client_as, end):
+def test_two_fixes_added_to_the_same_instructions_are_both_kept(client_as, end):
     draft = draft_of({MD: f"{LINES}Mine.\n"})
     ship({MD: f"{LINES}Theirs.{end}"})
-    ann, url = client_as("compliance", "ann"), f"/changes/{draft.pk}/update/"
-    assert 'value="both"' in ann.get(url).text
-    ann.post(url, {"seen": "1.2", f"take:{MD}": "both"})
+    client_as("compliance", "ann").post(f"/changes/{draft.pk}/update/")
     assert text_of(draft) == f"{LINES}Theirs.\nMine.\n"
-
-    rewritten = draft_of({MD: "Mine.\n"})
-    ship({MD: "Theirs.\n"})
-    assert 'value="both"' not in ann.get(f"/changes/{rewritten.pk}/update/").text
 
 
 def test_a_rollback_is_checked_against_the_tools_deployed_now(first, settings, tmp_path):
