@@ -8,6 +8,8 @@ import pytest
 from django.utils import timezone
 
 from agents_app.channels import health
+from agents_app.channels.webchat import socket
+from agents_app.conversations import background
 from agents_app.conversations.runner import runner
 from agents_app.desk.models import Ticket
 from agents_app.outbox import dispatch
@@ -27,6 +29,7 @@ class World:
         self.folder, self.key = folder, key
         self.gateway, self.whatsapp, self.twilio = gateway, whatsapp, twilio
         self.model, self.ahead = apis.Echo(), timedelta()
+        self.clock = timezone.now
 
     def publish(self, policy=None, files=None, **options):
         text = apis.channels_yaml(self.gateway, self.whatsapp, self.twilio, **options)
@@ -42,11 +45,19 @@ class World:
             yield self
 
     async def settle(self, **later):
-        self.ahead += timedelta(**later)
+        self.pass_time(**later)
         for _ in range(2):
             await runner().sweep()
             await runner().idle()
             await dispatch.flush()
+
+    def pass_time(self, **later):
+        self.ahead += timedelta(**later)
+
+    def stop_clock(self):
+        """From here on, time passes only when the test says so."""
+        stopped = self.clock()
+        self.clock = lambda: stopped
 
     def set_clock(self, moment):
         self.ahead += moment - timezone.now()
@@ -111,7 +122,8 @@ def bank(transactional_db, tmp_path, api_key, monkeypatch, settings):
     settings.ZOLVA_PUBLIC_URL = PUBLIC
     with apis.Gateway() as gateway, apis.WhatsAppApi() as whatsapp, apis.TwilioApi() as twilio:
         world = World(tmp_path, api_key("chat", "desk", "privacy"), gateway, whatsapp, twilio)
-        monkeypatch.setattr(timezone, "now", lambda real=timezone.now: real() + world.ahead)
+        monkeypatch.setattr(timezone, "now", lambda: world.clock() + world.ahead)
+        whatsapp.clock = lambda: timezone.now().timestamp()
         monkeypatch.setattr(health, "_news", {})
         world.publish()
         yield world
@@ -121,3 +133,12 @@ def bank(transactional_db, tmp_path, api_key, monkeypatch, settings):
 async def world(bank):
     async with bank.running():
         yield bank
+
+
+@pytest.fixture
+async def live(world, monkeypatch):
+    """The background jobs run, and only a nudge makes a socket look."""
+    monkeypatch.setattr(socket, "LOOK_SECONDS", 600)
+    monkeypatch.setattr(socket, "_frames", socket.RateLimiter(0.001, 20))
+    background.start()
+    return world
