@@ -12,6 +12,7 @@ from agents_app.channels import optouts
 from agents_app.channels.configured import KIND, inbound_url
 from agents_app.channels.models import Health, OptOut
 from agents_app.engine.channels import Channel, Channels
+from agents_app.outbox import selectors
 from agents_app.outbox.models import STUCK, Delivery, State
 
 if TYPE_CHECKING:
@@ -46,6 +47,8 @@ class Report:
     held: int
     stuck: int
     opt_outs: int
+    #: It has an outage, so its messages wait.
+    failing: bool
 
     @property
     def routes(self) -> list[str]:
@@ -57,6 +60,8 @@ class Report:
     def verdict(self) -> "tuple[StrOrPromise, str]":
         """Words, and the tone of their badge."""
         seen = self.seen
+        if self.failing:
+            return _("Sending is failing"), "danger"
         if self.stuck:
             return _("Messages undelivered"), "danger"
         if self.retrying:
@@ -84,6 +89,7 @@ def reports(channels: Channels) -> list[Report]:
     counts = {(d, s): n for d, s, n in unsettled.values_list("destination", "state").annotate(n=Count("id"))}
     opt_outs = dict(OptOut.objects.values_list("channel").annotate(n=Count("id")))
     failing = ours.filter(state__in=(State.PENDING, State.SENDING), failing_since__isnull=False)
+    down = {each.destination for each in selectors.failing()}
 
     def count(name: str, *states: State) -> int:
         return sum(counts.get((name, state), 0) for state in states)
@@ -97,6 +103,7 @@ def reports(channels: Channels) -> list[Report]:
             count(name, State.DEFERRED),
             count(name, *STUCK),
             sum(opt_outs.get(each, 0) for each in channel.names),
+            (KIND, name) in down,
         )
         for name, channel in channels.items()
     ]

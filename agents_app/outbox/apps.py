@@ -31,7 +31,12 @@ class OutboxConfig(AppConfig):
     name = "agents_app.outbox"
 
     settings_tabs = [Tab(_("Deliveries"), "outbox:deliveries", order=40)]
-    cards = [Card("outbox/card.html", "agents_app.outbox.views.card", Perm.MANAGE_SETTINGS, order=15)]
+    cards = [
+        Card("outbox/card.html", "agents_app.outbox.views.card", Perm.MANAGE_SETTINGS, order=15),
+        Card(
+            "outbox/failing_card.html", "agents_app.outbox.views.failing_card", Perm.MANAGE_SETTINGS, order=16
+        ),
+    ]
 
     def ready(self) -> None:
         from agents_app.conversations import background
@@ -39,6 +44,7 @@ class OutboxConfig(AppConfig):
         from audit_app import registry
 
         background.every(0.5, attempts.JOB, dispatch.tick)
+        background.every(1, "outbox expiry", dispatch.expire)
         background.every(4, "outbox heartbeat", dispatch.heartbeat)
         background.every(1, "early reports", services.apply_early_reports)
         background.at_stop.append(dispatch.drain)

@@ -47,6 +47,25 @@ def locked(among: QuerySet[Delivery], conversation_id: str) -> Delivery | None:
 
 def claim(pk: int, conversation_id: str, runtime: Runtime) -> Delivery | None:
     """The delivery, if it is this caller's to send now."""
+    if (delivery := _sendable(pk, conversation_id, runtime)) is None:
+        return None
+    delivery.state, delivery.cleared = State.SENDING, True
+    delivery.attempts += 1
+    delivery.due_at = clock.now() + inbox.LEASE
+    delivery.save(update_fields=["state", "cleared", "attempts", "due_at"])
+    return delivery
+
+
+def give_up(pk: int, conversation_id: str, runtime: Runtime, reason: str, *, uncertain: bool) -> None:
+    """End a delivery that waited out an outage. One that its check would withhold or defer is no failure."""
+    if (delivery := _sendable(pk, conversation_id, runtime)) is not None:
+        may_have_arrived = delivery.state == State.SENDING or (uncertain and delivery.attempts > 0)
+        delivery.due_at = None
+        move(delivery, State.UNKNOWN if may_have_arrived else State.FAILED, reason)
+
+
+def _sendable(pk: int, conversation_id: str, runtime: Runtime) -> Delivery | None:
+    """The delivery, locked, if it is due and passes its check. Any objection is stored."""
     if (delivery := locked(due().filter(pk=pk), conversation_id)) is None:
         return None
     # Its lease has run out. That is not the receiver's doing, so a safe repeat waits for no backoff.
@@ -56,10 +75,6 @@ def claim(pk: int, conversation_id: str, runtime: Runtime) -> Delivery | None:
     if (objection := _check(delivery, runtime)) is not None:
         _apply(delivery, objection)
         return None
-    delivery.state, delivery.cleared = State.SENDING, True
-    delivery.attempts += 1
-    delivery.due_at = clock.now() + inbox.LEASE
-    delivery.save(update_fields=["state", "cleared", "attempts", "due_at"])
     return delivery
 
 

@@ -3,47 +3,66 @@
 import asyncio
 import contextvars
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from agents_app.conversations import database
+from django.db.models import QuerySet
+
+from agents_app.conversations import clock, database
 from agents_app.conversations.runner import live_runtime
 from agents_app.engine import threads
 from agents_app.engine.runtime import Runtime
-from agents_app.outbox import attempts
+from agents_app.outbox import attempts, outages
 from agents_app.outbox.models import Delivery
-from agents_app.outbox.senders import Outcome, Unknown, sender_of
+from agents_app.outbox.outages import Destination
+from agents_app.outbox.senders import Outcome, Retry, Sent, Unknown, sender_of
 
 logger = logging.getLogger(__name__)
 
 #: Attempts under way to one destination, so that a slow one holds up no other.
 AT_ONCE = 100
 DRAIN_SECONDS = 10
+#: For each failing destination and run of `expire`. Each may open a ticket, so they are spread out.
+EXPIRED_AT_ONCE = 20
 
 
 class _Due(NamedTuple):
     pk: int
     conversation_id: str
-    kind: str
-    destination: str
+    destination: Destination
+
+
+class _Found(NamedTuple):
+    failing: set[Destination]
+    due: list[_Due]
+    #: At most one for each failing destination.
+    probes: list[_Due]
 
 
 class Dispatcher:
     def __init__(self) -> None:
         self._tasks: dict[_Due, asyncio.Task[None]] = {}
         self._claimed: dict[int, Delivery] = {}
+        #: The destinations with an outage, as far as this process knows.
+        self._failing: set[Destination] = set()
+        #: For each of the others, the conversations whose attempts have failed since its last success.
+        self._failed: defaultdict[Destination, set[str]] = defaultdict(set)
 
     async def start_due(self) -> None:
-        full = [lane for lane, count in self._load().items() if count >= AT_ONCE]
+        full = [destination for destination, count in self._load().items() if count >= AT_ONCE]
         found = await database.read(partial(_find, full))
-        load = self._load()
-        for due in found:
-            if due not in self._tasks and load[due.kind, due.destination] < AT_ONCE:
-                load[due.kind, due.destination] += 1
-                self._tasks[due] = asyncio.create_task(self._attempt(due), context=contextvars.Context())
+        self._failing, load = found.failing, self._load()
+        for due in found.due:
+            if due not in self._tasks and load[due.destination] < AT_ONCE:
+                load[due.destination] += 1
+                self._start(due, self._attempt)
+        for due in found.probes:
+            if not load[due.destination]:
+                self._start(due, self._probe)
 
     async def flush(self) -> None:
         await self.start_due()
@@ -63,30 +82,80 @@ class Dispatcher:
             task.cancel()
         await asyncio.gather(*left, return_exceptions=True)
 
-    def _load(self) -> Counter[tuple[str, str]]:
-        return Counter((due.kind, due.destination) for due in self._tasks)
+    def _load(self) -> Counter[Destination]:
+        return Counter(due.destination for due in self._tasks)
 
-    async def _attempt(self, due: _Due) -> None:
-        try:
-            runtime, order = await live_runtime(), due.conversation_id
-            if delivery := await database.write(partial(attempts.claim, due.pk, order, runtime), order=order):
-                self._claimed[due.pk] = delivery
-                database.patient.set(True)
-                outcome = await _send(delivery, runtime)
-                await database.write(partial(attempts.settle, delivery, outcome), order=order)
-        except Exception as error:
-            logger.error("Delivery %s was left to a later attempt: %s", due.pk, type(error).__name__)
-            await asyncio.sleep(1)  # It is still due, and must not be picked up again at once.
-        finally:
-            self._claimed.pop(due.pk, None)
-            del self._tasks[due]
+    def _start(self, due: _Due, work: Callable[[_Due], Awaitable[object]]) -> None:
+        async def run() -> None:
+            try:
+                await work(due)
+            except Exception as error:
+                logger.error("Delivery %s was left to a later attempt: %s", due.pk, type(error).__name__)
+                await asyncio.sleep(1)  # It is still due, and must not be picked up again at once.
+            finally:
+                self._claimed.pop(due.pk, None)
+                del self._tasks[due]
+
+        self._tasks[due] = asyncio.create_task(run(), context=contextvars.Context())
+
+    async def _attempt(self, due: _Due, *, is_probe: bool = False) -> Outcome | None:
+        """None if nothing was sent."""
+        runtime, order = await live_runtime(), due.conversation_id
+        delivery = await database.write(partial(attempts.claim, due.pk, order, runtime), order=order)
+        if delivery is None:
+            return None
+        self._claimed[due.pk] = delivery
+        database.patient.set(True)
+        outcome = await _send(delivery, runtime)
+        await database.write(partial(attempts.settle, delivery, outcome), order=order)
+        if isinstance(outcome, Sent):
+            await self._note_success(due.destination, is_probe)
+        elif isinstance(outcome, Retry | Unknown) and not is_probe:
+            await self._note_failure(due, outcome)
+        return outcome
+
+    async def _probe(self, due: _Due) -> None:
+        destination, outcome = due.destination, None
+        if lease := await database.write(partial(outages.take_probe, destination), order=destination.order):
+            try:
+                outcome = await self._attempt(due, is_probe=True)
+            finally:
+                release = partial(outages.release_probe, destination, lease, outcome)
+                await database.write(release, order=destination.order)
+
+    async def _note_success(self, destination: Destination, is_probe: bool) -> None:
+        self._failed.pop(destination, None)
+        if is_probe or destination in self._failing:
+            self._failing.discard(destination)
+            if await database.write(partial(outages.end, destination), order=destination.order):
+                logger.info("The destination %s takes messages again.", destination.name)
+
+    async def _note_failure(self, due: _Due, outcome: Retry | Unknown) -> None:
+        if (destination := due.destination) in self._failing:
+            return
+        self._failed[destination].add(due.conversation_id)
+        if len(self._failed[destination]) >= outages.FAILING_CONVERSATIONS:
+            del self._failed[destination]
+            self._failing.add(destination)
+            if await database.write(partial(outages.begin, destination, outcome), order=destination.order):
+                logger.warning(
+                    "The destination %s is failing, and gets one message at a time.", destination.name
+                )
 
 
-def _find(full: list[tuple[str, str]]) -> list[_Due]:
-    found = attempts.due()
-    for kind, destination in full:
-        found = found.exclude(kind=kind, destination=destination)
-    return [_Due(*row) for row in found.order_by("due_at").values_list(*_Due._fields)[: 5 * AT_ONCE]]
+def _listed(deliveries: QuerySet[Delivery], limit: int) -> list[_Due]:
+    rows = deliveries.values_list("pk", "conversation_id", "kind", "destination")[:limit]
+    return [_Due(pk, conversation_id, Destination(kind, name)) for pk, conversation_id, kind, name in rows]
+
+
+def _find(full: list[Destination]) -> _Found:
+    failing, due, probes = outages.current(), attempts.due(), []
+    for destination in (*full, *failing):
+        due = due.exclude(destination.rows)
+    for destination, outage in failing.items():
+        if outage.probe_at <= clock.now():
+            probes += _listed(outages.candidates(destination), 1)
+    return _Found(set(failing), _listed(due.order_by("due_at", "id"), 5 * AT_ONCE), probes)
 
 
 async def _send(delivery: Delivery, runtime: Runtime) -> Outcome:
@@ -111,6 +180,21 @@ def dispatcher() -> Dispatcher:
 
 async def tick() -> None:
     await dispatcher().start_due()
+
+
+async def expire() -> None:
+    """Give up on the deliveries that have waited too long for a failing destination."""
+    for destination, outage in (await database.read(outages.current)).items():
+        if not await database.read(outages.waiting(destination).exists):
+            await database.write(partial(outages.end, destination), order=destination.order)
+        for due in await database.read(
+            partial(_listed, outages.overdue(destination, outage), EXPIRED_AT_ONCE)
+        ):
+            reason, runtime = "Its destination kept failing", await live_runtime()
+            job = partial(
+                attempts.give_up, due.pk, due.conversation_id, runtime, reason, uncertain=outage.uncertain
+            )
+            await database.write(job, order=due.conversation_id)
 
 
 async def flush() -> None:

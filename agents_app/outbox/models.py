@@ -77,6 +77,21 @@ class Delivery(models.Model):
         return "warning" if self.detail and self.state != State.DISMISSED else ""
 
 
+class Outage(models.Model):
+    """A failing destination. While this row exists, all replicas together send it one probe at a time."""
+
+    kind = models.CharField(max_length=40)
+    destination = models.CharField(max_length=200)
+    since = models.DateTimeField()
+    #: The next probe or, while one is under way, the end of its lease.
+    probe_at = models.DateTimeField()
+    #: The latest failed attempt may have arrived all the same, as after a time-out.
+    uncertain = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["kind", "destination"], name="one_outage")]
+
+
 class EarlyReport(models.Model):
     """A provider's status for an id that no delivery has yet: it can outrun the answer to the send."""
 

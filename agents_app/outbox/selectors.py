@@ -1,10 +1,14 @@
 """Reading the outbox."""
 
+from dataclasses import dataclass
+from datetime import datetime
+
 from django.db.models import Count, Min, QuerySet
 from django.utils import timezone
 
 from agents_app.conversations.models import Conversation
 from agents_app.engine.bridge.types import Message
+from agents_app.outbox import outages
 from agents_app.outbox.models import STUCK, Delivery, State
 
 
@@ -27,3 +31,24 @@ def backlog() -> dict[str, float]:
     found = waiting.aggregate(count=Count("id"), oldest=Min("created_at"))
     oldest = (timezone.now() - found["oldest"]).total_seconds() if found["oldest"] else 0
     return {"waiting": found["count"], "failed": stuck().count(), "oldest_seconds": oldest}
+
+
+@dataclass(frozen=True)
+class Failing:
+    """A destination with an outage, for the screens."""
+
+    destination: outages.Destination
+    since: datetime
+    waiting: int
+    #: Why the latest attempt failed.
+    detail: str
+
+
+def failing() -> list[Failing]:
+    found = []
+    for destination, outage in outages.current().items():
+        waiting = outages.waiting(destination)
+        if count := waiting.count():
+            tried = waiting.filter(failing_since__isnull=False).defer("payload").order_by("updated_at").last()
+            found.append(Failing(destination, outage.since, count, tried.detail if tried else ""))
+    return found

@@ -89,4 +89,8 @@ def register(kind: str, sender: Sender) -> None:
 
 
 def sender_of(delivery: Delivery) -> Sender:
-    return _senders.get(delivery.kind) or Sender(_nobody)
+    return sender_for(delivery.kind)
+
+
+def sender_for(kind: str) -> Sender:
+    return _senders.get(kind) or Sender(_nobody)

@@ -29,8 +29,16 @@ def index(request: HttpRequest) -> HttpResponse:
         found = found.filter(state__in=states)
     if wanted := request.GET.get("q", "").strip():
         found = found.filter(destination__icontains=wanted) | found.filter(message_id=wanted)
+    page, failing = paginate(request, found), selectors.failing()
+    destinations = {each.destination for each in failing}
     context = {
-        "page": paginate(request, found),
+        "page": page,
+        "failing": failing,
+        "held": {
+            row.pk
+            for row in page
+            if row.state == State.PENDING and (row.kind, row.destination) in destinations
+        },
         "show": show,
         "backlog": selectors.backlog(),
         "any_failed": Delivery.objects.filter(state=State.FAILED).exists(),
@@ -63,7 +71,8 @@ def retry_failed(request: HttpRequest) -> HttpResponse:
             continue
         count += 1
     said = ngettext("%d message will be sent again.", "%d messages will be sent again.", count)
-    messages.success(request, said % count)
+    hint = _("Once they are sent, the desk offers to resolve their tickets together.") if count else ""
+    messages.success(request, f"{said % count} {hint}".strip())
     return redirect("outbox:deliveries")
 
 
@@ -77,6 +86,12 @@ def _decide(request: HttpRequest, service: Callable[..., Delivery], pk: int, don
     else:
         messages.success(request, done)
     return redirect("outbox:deliveries")
+
+
+def failing_card(request: HttpRequest) -> dict[str, Any] | None:
+    found = selectors.failing()
+    names = ", ".join(each.destination.name for each in found)
+    return {"count": sum(each.waiting for each in found), "names": names} if found else None
 
 
 def card(request: HttpRequest) -> dict[str, Any] | None:
