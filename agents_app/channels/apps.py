@@ -24,7 +24,7 @@ class ChannelsConfig(AppConfig):
         from agents_app.channels import health, optouts, outreach, privacy, replies, sending
         from agents_app.channels.configured import KIND
         from agents_app.channels.sentences import SENTENCES
-        from agents_app.channels.webchat import nudges
+        from agents_app.channels.webchat import nudges, tokens
         from agents_app.conversations import background, hooks
         from agents_app.desk import hooks as desk
         from agents_app.outbox import senders
@@ -39,6 +39,7 @@ class ChannelsConfig(AppConfig):
             KIND, senders.Sender(sending.send, sending.check, sending.idempotent, sending.changed)
         )
         background.every(2, "channel health", health.store)
+        background.every(300, "web chat tokens", tokens.delete_expired)
         if settings.REDIS_URL:
             background.every(1, "web chat nudges", nudges.subscribe)
         registry.sentences(SENTENCES)
@@ -53,5 +54,13 @@ class ChannelsConfig(AppConfig):
                     _("Opt-outs are kept as keyed hashes, so that the customer is not contacted again."),
                     _("Messages that a channel's provider or the bank's gateway has already carried."),
                 ),
+            )
+        )
+        registry.holding(
+            registry.Holding(
+                name="web_chats",
+                label=_("Web chat sign-ins and read positions"),
+                erase=privacy.erase_web_chats,
+                models=("zolva_channels.ChatToken", "zolva_channels.ReadPosition"),
             )
         )

@@ -8,14 +8,13 @@ from weakref import WeakValueDictionary
 
 from django.conf import settings
 
-from agents_app.channels import health, intake
-from agents_app.channels.configured import channels_of
+from agents_app.channels import health, intake, routes
 from agents_app.conversations.endpoint import Endpoint, Problem, Request, Response, too_large
 from agents_app.conversations.inbox import Busy
 from agents_app.conversations.runner import live_runtime
 from agents_app.engine.channels import Channel, ChannelError, ChannelMessage, WhatsAppChannel
 from agents_app.engine.channels.base import Call, Event, InboundClosed
-from agents_app.engine.channels.channel import NotAllowed
+from agents_app.engine.channels.channel import NoSuchChannel, NotAllowed
 from agents_app.engine.inputs import InputError
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.signing import TIMESTAMP_HEADER, SignatureError
@@ -36,7 +35,8 @@ class Inbound(Endpoint):
         # A request that has to read the release again must not be overtaken by the next.
         async with _arrivals.setdefault(path["channel"], asyncio.Lock()):
             runtime = await live_runtime()
-        if (channel := channels_of(runtime).get(path["channel"])) is None:
+            channel = await routes.find_channel(runtime, path["channel"])
+        if channel is None:
             raise Problem(404, "There is no channel of that name.")
         try:
             if request.scope["method"] == "GET":
@@ -51,6 +51,8 @@ class Inbound(Endpoint):
                 channel.name, str(error) if closed else "The agent in the URL is not allowed."
             )
             raise Problem(403, str(error)) from None
+        except NoSuchChannel:
+            raise Problem(404, "There is no channel of that name.") from None
         except Busy as error:
             health.note_refusal(channel.name, str(error))
             raise
@@ -66,10 +68,9 @@ class Inbound(Endpoint):
         if len(request.body) > (limit := max(self._usual_bytes, transport.body_bytes or 0)):
             raise too_large(limit)
         raw = transport.verify(Call(_url(request), request.headers, request.body))
-        runtime.agent(agent)
-        channels_of(runtime).reaching(channel.name, agent)
+        removal = await routes.find_removal(runtime, channel.name, agent)
         events = await transport.events(raw)
-        await intake.take(channel, agent, _with_ids(events, request), runtime)
+        await intake.take(channel, agent, _with_ids(events, request), runtime, removal)
         status, content_type, body = transport.acknowledgement
         return Response(status, body, content_type)
 

@@ -3,14 +3,14 @@
 import asyncio
 from collections.abc import Awaitable, Sequence
 from dataclasses import asdict, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 from weakref import WeakValueDictionary
 
 from django.utils import timezone
 
-from agents_app.channels import health, optouts
+from agents_app.channels import health, optouts, timing
 from agents_app.channels.configured import KIND
 from agents_app.channels.models import Outreach
 from agents_app.conversations import database, selectors
@@ -37,10 +37,10 @@ LEEWAY = timedelta(minutes=1)
 _locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
 
-async def take(channel: Channel, agent: str, events: Sequence[Event], runtime: Runtime) -> None:
+async def take(channel: Channel, agent: str, events: Sequence[Event], runtime: Runtime, removal: str) -> None:
     """One bad message refuses the request before any is stored. A repeat of the rest runs nothing twice."""
     intakes = [channel.check(event, runtime) for event in events if isinstance(event, ChannelMessage)]
-    work: list[Awaitable[object]] = [submit(channel, agent, intake, runtime) for intake in intakes]
+    work: list[Awaitable[object]] = [submit(channel, agent, intake, runtime, removal) for intake in intakes]
     work += [_report(channel.name, event) for event in events if isinstance(event, Receipt)]
     if skipped := [event.reason for event in events if isinstance(event, Skipped)]:
         health.note_refusal(channel.name, skipped[0])
@@ -52,13 +52,18 @@ async def take(channel: Channel, agent: str, events: Sequence[Event], runtime: R
             raise outcome
 
 
-async def submit(channel: Channel, agent: str, intake: Intake, runtime: Runtime) -> Accepted:
+async def submit(channel: Channel, agent: str, intake: Intake, runtime: Runtime, removal: str) -> Accepted:
+    """`removal` is that of `routes.removal`. If there is one, the message goes to a person."""
+    if removal:
+        intake = intake.for_a_person("agent_paused", removal)
     # Look-ups run side by side, since a provider waits only seconds. The lock keeps the messages in order.
     looking = asyncio.create_task(channel.identify(intake))
     async with _locks.setdefault(intake.session_id, asyncio.Lock()):
         stated, intake = intake.customer_ref, await looking
         if intake.consent == "opt_in":
             intake = await database.read(partial(_opting_in, channel, intake))
+        if intake.sent_at and intake.sent_at < timezone.now() - LEEWAY:
+            intake = await database.read(partial(_delayed, intake, intake.sent_at))
         if channel.transport.single_route:
             agent = await database.read(partial(_followed_up, channel, intake.session_id, agent))
         try:
@@ -78,7 +83,7 @@ async def _store(channel: Channel, agent: str, intake: Intake, runtime: Runtime)
     except (Busy, CommitError) as error:
         if not channel.transport.asks_once and intake.consent != "opt_out":
             raise
-        incoming = _incoming(channel, agent, intake.over_limit(str(error)), runtime)
+        incoming = _incoming(channel, agent, intake.for_a_person("over_limit", str(error)), runtime)
     return await runner().submit(replace(incoming, must_keep=True))
 
 
@@ -89,6 +94,7 @@ def _incoming(channel: Channel, agent: str, intake: Intake, runtime: Runtime) ->
         "timezone": intake.timezone,
         "fixed": intake.fixed and asdict(intake.fixed),
         "consent": intake.consent,
+        "last_written": intake.sent_at and min(intake.sent_at, timezone.now()).isoformat(),
     }
     return Incoming(
         intake.session_id,
@@ -109,6 +115,13 @@ def _opting_in(channel: Channel, intake: Intake) -> Intake:
     if latest is None or (intake.sent_at and intake.sent_at < latest.at - LEEWAY):
         return replace(intake, consent=None)
     return replace(intake, fixed=channel.confirmation(intake.text, channel.settings.messages.opted_in))
+
+
+def _delayed(intake: Intake, sent_at: datetime) -> Intake:
+    """A later message may have overtaken this one, and the reply window counts from the latest."""
+    conversation = selectors.find(intake.session_id)
+    latest = timing.last_written(conversation) if conversation else None
+    return replace(intake, sent_at=max(sent_at, latest or sent_at))
 
 
 def _followed_up(channel: Channel, session_id: str, otherwise: str) -> str:

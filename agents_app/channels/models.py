@@ -1,4 +1,4 @@
-"""Opt-outs, the messages that the bank starts, and how each channel is doing."""
+"""Opt-outs, the messages that the bank starts, web chats, and how each channel is doing."""
 
 from django.db import models
 from django.utils import timezone
@@ -54,6 +54,23 @@ class Outreach(models.Model):
     not_before = models.DateTimeField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
     sent_at = models.DateTimeField(null=True)
+
+
+class ChatToken(models.Model):
+    """A web chat's token, and the sockets that it opened, work only while its row exists."""
+
+    id = models.CharField(primary_key=True, max_length=32)
+    customer_ref = models.CharField(max_length=200, db_index=True)
+    #: Not a foreign key, since a conversation begins only with its first message.
+    conversation_id = models.CharField(max_length=32)
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+
+class ReadPosition(models.Model):
+    """The last entry of a web chat's history that its customer has had on screen."""
+
+    conversation = models.OneToOneField(Conversation, models.CASCADE, primary_key=True, related_name="+")
+    entry_id = models.BigIntegerField()
 
 
 class Health(models.Model):

@@ -5,7 +5,8 @@ from typing import Any
 from django.db.models import QuerySet
 
 from agents_app.channels import optouts
-from agents_app.channels.models import Outreach
+from agents_app.channels.models import Outreach, ReadPosition
+from agents_app.channels.webchat import tokens
 from agents_app.conversations.models import conversation_id
 from audit_app.registry import Subject
 
@@ -16,6 +17,12 @@ def _outreach(subject: Subject) -> QuerySet[Outreach]:
 
 def erase(subject: Subject) -> int:
     return _outreach(subject).delete()[0]
+
+
+def erase_web_chats(subject: Subject) -> int:
+    """Erasing a customer also signs them out of the web chat."""
+    positions = ReadPosition.objects.filter(pk__in=[conversation_id(each) for each in subject.session_ids])
+    return positions.delete()[0] + (tokens.sign_out(subject.customer_ref) if subject.customer_ref else 0)
 
 
 def evidence(subject: Subject) -> dict[str, Any]:

@@ -51,9 +51,20 @@ class MintToken(Endpoint):
 
     async def handle(self, request: Request, /, **path: str) -> Response:
         asked = request.parse(tokens.WebChatTokenRequest)
+        key_id = request.key.id if request.key else None
         with _as_problems():
-            minted = await database.read(partial(tokens.mint, asked, await live_runtime()))
+            grant = await database.read(partial(tokens.grant_for, asked, await live_runtime(), key_id))
+        minted = await database.write(partial(tokens.issue, grant))
         return Response(200, minted.model_dump_json().encode())
+
+
+class SignOut(Endpoint):
+    required_scope = Scope.CHAT
+
+    async def handle(self, request: Request, /, **path: str) -> Response:
+        customer_ref = inputs.check_id("customer_ref", request.parse(tokens.WebChatSignOut).customer_ref)
+        await database.write(partial(tokens.sign_out, customer_ref), order=f"sign-out:{customer_ref}")
+        return Response(204)
 
 
 class WebhookMessage(BaseModel):
@@ -74,6 +85,7 @@ http_routes = [
     path("channels/<str:channel>/<str:agent>", Inbound()),  # type: ignore[arg-type]
     path("api/v1/outreach", StartOutreach()),  # type: ignore[arg-type]
     path("api/v1/webchat/tokens", MintToken()),  # type: ignore[arg-type]
+    path("api/v1/webchat/sign-out", SignOut()),  # type: ignore[arg-type]
 ]
 websocket_routes = [path("ws/chat/v1", socket.chat)]  # type: ignore[arg-type]
 
@@ -129,6 +141,18 @@ openapi_paths = {
             request=tokens.WebChatTokenRequest,
             responses={200: tokens.WebChatToken},
             errors=(404, 409, 503),
+        )
+    },
+    "/api/v1/webchat/sign-out": {
+        "post": operation(
+            "sign_out_of_webchat",
+            "End a customer's web chats",
+            tag="Channels",
+            scope=Scope.CHAT,
+            description="Their sockets close and their tokens stop working. A token minted afterwards works.",
+            request=tokens.WebChatSignOut,
+            responses={204: None},
+            errors=(503,),
         )
     },
 }

@@ -1,17 +1,16 @@
 """The outbox's sender for channels. `check` runs before every attempt, so the rules hold at that moment."""
 
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 
 from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from agents_app.channels import health, optouts
+from agents_app.channels import health, optouts, routes, timing
 from agents_app.channels.configured import (
     address_of,
-    channels_now,
     channels_of,
     gate_of,
     inbound_url,
@@ -42,9 +41,19 @@ STUCK = "This server cannot run the live release"
 _GONE = "The live release no longer has this channel"
 
 
+def channel_for(runtime: Runtime, name: str) -> Channel | None:
+    """Nothing leaves through a removed channel. A web chat only shows what is stored, so it goes on."""
+    channel = routes.channel_named(runtime, name)
+    return channel if channel and (channel.is_web_chat or name in channels_of(runtime)) else None
+
+
 def check(delivery: Delivery, runtime: Runtime) -> Outcome | None:
-    if (channel := channels_of(runtime).get(delivery.destination)) is None:
+    is_live = delivery.destination in channels_of(runtime)
+    channel = channel_for(runtime, delivery.destination)
+    if channel is None or (_is_outreach(delivery) and not is_live):
         return Failed(_GONE)
+    # For `send`, which makes no query. It is not stored.
+    delivery.payload["outside_window"] = _outside_window(channel, delivery.conversation)
     if _is_outreach(delivery):
         return _check_outreach(delivery, channel, runtime)
     if delivery.payload["source"] == "staff" and silenced(channel, delivery.conversation):
@@ -61,12 +70,11 @@ def check(delivery: Delivery, runtime: Runtime) -> Outcome | None:
 def _check_reply(delivery: Delivery, channel: Channel, runtime: Runtime) -> Outcome | None:
     """The outcome of an approval, or a reply that is sent again, can come long after the customer wrote."""
     conversation = delivery.conversation
-    wrote = conversation.customer_wrote_at
-    prompt = wrote is not None and timezone.now() - wrote < PROMPT
+    prompt = _is_within(PROMPT, conversation.customer_wrote_at)
     decided = Turn.objects.filter(pk=delivery.payload["turn"], kind__in=("decision", "carry_on"))
     if (not prompt or decided.exists()) and silenced(channel, conversation):
         return Failed(f"{optouts.REASON}. Tell them another way")
-    if prompt:
+    if prompt and _is_within(PROMPT, timing.last_written(conversation)):
         return None
     zone = ConversationState.model_validate_json(conversation.state).timezone
     decision = gate_of(runtime).windows(replace(_attempt(delivery), timezone=zone))
@@ -152,12 +160,18 @@ def too_late(channel: Channel, conversation: Conversation, text: str) -> str:
 
 
 def _outside_window(channel: Channel, conversation: Conversation) -> bool:
-    window, wrote = channel.transport.reply_window, conversation.customer_wrote_at
-    return window is not None and (wrote is None or timezone.now() - wrote >= window)
+    window = channel.transport.reply_window
+    return window is not None and not _is_within(window, timing.last_written(conversation))
+
+
+def _is_within(period: timedelta, moment: datetime | None) -> bool:
+    return moment is not None and timezone.now() - moment < period
 
 
 async def send(delivery: Delivery, runtime: Runtime) -> Outcome:
-    channel, conversation = channels_of(runtime)[delivery.destination], delivery.conversation
+    conversation = delivery.conversation
+    if (channel := await routes.find_channel(runtime, delivery.destination)) is None:
+        return Failed(_GONE)
     reachable = settings.ZOLVA_PUBLIC_URL and channel.agents
     timed = channel.transport.expires and _is_outreach(delivery)
     outgoing = Outgoing(
@@ -166,7 +180,7 @@ async def send(delivery: Delivery, runtime: Runtime) -> Outcome:
         delivery.message_id,
         inbound_url(channel.name, channel.agents[0]) if reachable else "",
         _until_closing(_attempt(delivery), runtime) if timed else None,
-        _outside_window(channel, conversation),
+        delivery.payload["outside_window"],
     )
     try:
         provider_id = await channel.transport.transmit(outgoing)
@@ -192,7 +206,7 @@ def _until_closing(attempt: Attempt, runtime: Runtime) -> timedelta | None:
 
 
 def idempotent(delivery: Delivery) -> bool:
-    channel = channels_now().get(delivery.destination)
+    channel = channel_for(live_runtime_now(), delivery.destination)
     return channel is not None and channel.transport.idempotent
 
 

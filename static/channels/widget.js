@@ -6,19 +6,22 @@
   const DEFAULTS = {
     title: "Chat with us", close: "Close the chat", message: "Your message", send: "Send",
     you: "You", assistant: "AI assistant", staff: "Staff", empty: "How can we help?",
-    typing: "The assistant is typing", withHuman: "A member of staff has this conversation.",
+    typing: "The assistant is typing", waiting: "Waiting for a member of staff.", withHuman: "A member of staff has this conversation.",
     connecting: "Connecting…", offline: "No connection. Trying again…", signedOut: "Sign in again to chat.",
     unavailable: "The chat is not available.", retry: "Try again", sending: "Sending…",
     notSent: "That message could not be sent. Try a shorter one.", busy: "Please wait a moment, then send it again.",
     helpful: "Helpful", notHelpful: "Not helpful", thanks: "Thank you for the feedback.", unread: "New message",
   };
-  const words = { ...DEFAULTS, ...JSON.parse(options.words || "{}"), ...(options.title && { title: options.title }) };
+  const given = JSON.parse(options.words || "{}");
+  // A site that has translated only `withHuman` keeps it for both states, and so shows no English.
+  const words = { ...DEFAULTS, ...(given.withHuman && { waiting: given.withHuman }), ...given, ...(options.title && { title: options.title }) };
   const ICONS = {
     chat: "M4 5h16v11H9l-5 4z",
     close: "M6 6l12 12M18 6L6 18",
     thumb: "M7 11v9H3v-9zM7 11l4-8a2.5 2.5 0 0 1 2.5 3L13 9h6a2 2 0 0 1 2 2.4l-1.4 7A2 2 0 0 1 17.6 20H7",
   };
-  const FORBIDDEN = 4403, EXPIRED = 4408, MAX_CHARS = 16000;
+  const FORBIDDEN = 4403, EXPIRED = 4408, SIGNED_OUT = 4410, SERVER_FAULT = 4500;
+  const MAX_CHARS = 16000, MAX_FAULTS = 3, SIGN_OUT_MS = 5000;
 
   function make(tag, attributes = {}, ...children) {
     const node = document.createElement(tag);
@@ -45,14 +48,20 @@
   const status = make("p", { class: "status", role: "status" });
   const retry = make("button", { class: "retry", type: "button", hidden: "" }, words.retry);
   const input = make("textarea", { rows: "1", maxlength: MAX_CHARS, "aria-label": words.message, placeholder: words.message, dir: "auto" });
-  const form = make("form", {}, input, make("button", { class: "send" }, words.send));
+  const send = make("button", { class: "send" }, words.send);
+  const form = make("form", {}, input, send);
   const panel = make("section", { id: "panel", class: inline ? "panel inline" : "panel", "aria-labelledby": "title", ...(!inline && { role: "dialog", hidden: "" }) },
     make("header", {}, make("h2", { id: "title" }, words.title), ...(inline ? [] : [closer])),
     log, make("div", { class: "notes" }, status, retry), form);
 
   const shown = new Map(); // by the server's id
   const unsent = new Map(); // by our id: the frames that the server has not yet said are stored
-  let socket = null, ready = false, started = false, failures = 0, resting = "";
+  const tabs = new BroadcastChannel(`zolva-chat ${options.tokenUrl}`); // this site's other tabs
+  let socket = null, ready = false, session = null, position = 0;
+  let running = false; // connected, or trying to be
+  let opened = inline; // the customer has opened the chat on this page
+  let attempt = 0; // rises when the widget stops, so that a connection still being made is dropped
+  let failures = 0, faults = 0, retryTimer = 0;
 
   function tell(text, kind = "") {
     if (status.textContent !== text) status.textContent = text;
@@ -113,7 +122,7 @@
   function say(event) {
     event.preventDefault();
     const text = input.value.trim().replace(/\p{Surrogate}/gu, "\ufffd");
-    if (!text) return;
+    if (!text || send.disabled) return;
     input.value = "";
     const node = bubble({ role: "user", text });
     post({ type: "message", text }, {
@@ -136,71 +145,168 @@
       const known = shown.get(message.id);
       if (!known) shown.set(message.id, bubble(message));
       else if (message.role === "user") known.querySelector(".text").textContent = message.text; // as it is stored
-      if (!known && panel.hidden && message.role !== "user") unread.hidden = false;
     }
-    resting = frame.with_human ? words.withHuman : "";
-    tell(frame.typing ? words.typing : resting, frame.typing ? "typing" : "");
+    const isNews = frame.type === "history" ? frame.unread : frame.messages.some((message) => message.role !== "user");
+    if (panel.hidden && isNews) unread.hidden = false;
+    position = frame.position;
+    reportRead();
+    if (frame.typing) tell(words.typing, "typing");
+    else if (frame.with_human) tell(frame.claimed ? words.withHuman : words.waiting);
+    else tell("");
+  }
+
+  // The server keeps how far the customer has read, so the mark survives a reload.
+  function reportRead() {
+    if (ready && !panel.hidden && !document.hidden) socket.send(JSON.stringify({ type: "read", position }));
   }
 
   function heard({ data }) {
     const frame = JSON.parse(data);
-    if (frame.type === "history" || frame.type === "update") update(frame);
     if (frame.type === "history") {
       [ready, failures] = [true, 0];
       setTimeout(() => log.setAttribute("aria-live", "polite"), 500); // The history is not news to read out.
       for (const each of unsent.values()) socket.send(each.frame);
-    } else if (frame.type === "stored" || frame.type === "refused") {
+    }
+    if (frame.type === "history" || frame.type === "update") update(frame);
+    if (frame.type === "stored" || frame.type === "refused") {
+      faults = 0;
       unsent.get(frame.id)?.[frame.type](frame);
       unsent.delete(frame.id);
     }
   }
 
+  function clearLog() {
+    shown.clear();
+    log.replaceChildren(empty);
+    log.setAttribute("aria-live", "off");
+  }
+
+  function clear() {
+    clearLog();
+    unsent.clear();
+    unread.hidden = true;
+  }
+
+  function stop() {
+    attempt += 1;
+    clearTimeout(retryTimer);
+    socket?.close();
+    [socket, ready, running] = [null, false, false];
+  }
+
+  // Nothing is left as "Sending…": what was not stored goes back into the text box.
   function giveUp(text) {
+    stop();
+    for (const each of [...unsent.values()].reverse()) each.refused({});
+    unsent.clear();
     tell(text, "problem");
     retry.hidden = false;
+    send.disabled = empty.hidden = true;
+  }
+
+  // It does not reconnect by itself, since the bank may end its own session only a moment later.
+  function showSignedOut() {
+    clear();
+    giveUp(words.signedOut);
+    input.value = "";
   }
 
   function later() {
+    if (!opened) {
+      clearLog(); // With no socket, it would not learn of a sign-out.
+      return stop();
+    }
     tell(words.offline, "problem");
-    setTimeout(connect, Math.min(500 * 2 ** failures++, 15000) * (0.5 + Math.random()));
+    retryTimer = setTimeout(connect, Math.min(500 * 2 ** failures++, 15000) * (0.5 + Math.random()));
   }
 
-  let session = null;
-
-  async function connect() {
-    retry.hidden = true;
-    let minted;
+  // The bank's answer: `minted`, or else a `failure` that is "signedOut", "unavailable" or "offline".
+  async function fetchToken() {
     try {
       const headers = options.csrfToken ? { [options.csrfHeader || "X-CSRFToken"]: options.csrfToken } : {};
       const answer = await fetch(options.tokenUrl, { method: "POST", headers, redirect: "manual", signal: AbortSignal.timeout(15000) });
-      if (answer.type === "opaqueredirect" || [401, 403].includes(answer.status)) return giveUp(words.signedOut);
-      if (!answer.ok) return answer.status >= 500 || answer.status === 429 ? later() : giveUp(words.unavailable);
-      minted = await answer.json();
+      if (answer.type === "opaqueredirect" || [401, 403].includes(answer.status)) return { failure: "signedOut" };
+      if (answer.status >= 500 || answer.status === 429) return { failure: "offline" };
+      return answer.ok ? { minted: await answer.json() } : { failure: "unavailable" };
     } catch {
-      return later();
+      return { failure: "offline" };
+    }
+  }
+
+  function openSocket(token) {
+    const made = new WebSocket(new URL("/ws/chat/v1", options.server || script.src).href.replace(/^http/, "ws"));
+    made.addEventListener("open", () => made.send(JSON.stringify({ type: "auth", token })));
+    return made;
+  }
+
+  async function connect() {
+    const thisAttempt = attempt;
+    const { minted, failure } = await fetchToken();
+    if (thisAttempt !== attempt) return;
+    if (failure === "offline") return later();
+    if (failure) {
+      giveUp(words[failure]);
+      if (failure === "signedOut") clear();
+      return;
     }
     if (session && session !== minted.session_id) { // Someone else has signed in since.
-      shown.clear();
-      unsent.clear();
-      log.replaceChildren(empty);
+      clear();
+      input.value = "";
     }
     session = minted.session_id;
-    socket = new WebSocket(new URL("/ws/chat/v1", options.server || script.src).href.replace(/^http/, "ws"));
-    socket.addEventListener("open", () => socket.send(JSON.stringify({ type: "auth", token: minted.token })));
-    socket.addEventListener("message", heard);
-    socket.addEventListener("close", ({ code }) => {
-      ready = false;
-      if (code === FORBIDDEN) giveUp(words.unavailable);
-      else if (code === EXPIRED) connect();
-      else later();
-    });
+    if (!opened && !minted.active) return stop();
+    const current = (socket = openSocket(minted.token));
+    current.addEventListener("message", (event) => current === socket && heard(event));
+    current.addEventListener("close", (event) => current === socket && closed(event));
+  }
+
+  function closed({ code }) {
+    ready = false;
+    if (code === SIGNED_OUT) showSignedOut();
+    else if (code === FORBIDDEN) giveUp(words.unavailable);
+    else if (code === SERVER_FAULT && unsent.size && ++faults >= MAX_FAULTS) giveUp(words.unavailable);
+    // Asking for tokens would keep the bank's session alive, so a chat that was never opened does not renew.
+    else if (code === EXPIRED && opened) connect();
+    else later();
   }
 
   function start() {
-    if (started) return;
-    started = true;
+    if (running) return;
+    [running, faults] = [true, 0];
+    retry.hidden = true;
+    send.disabled = empty.hidden = false;
     tell(words.connecting);
     connect();
+  }
+
+  // Has the server end the customer's chats. Resolves to whether it confirmed that.
+  function endChats(through) {
+    const ask = () => through.send(JSON.stringify({ type: "sign_out" }));
+    if (through.readyState === WebSocket.OPEN) ask();
+    else through.addEventListener("open", ask);
+    return new Promise((resolve) => through.addEventListener("close", ({ code }) => resolve(code === SIGNED_OUT)));
+  }
+
+  // Takes the socket away from the widget, which then neither hears it nor closes it.
+  function takeSocket() {
+    const taken = socket?.readyState <= WebSocket.OPEN ? socket : null;
+    socket = null;
+    return taken;
+  }
+
+  function signOut() {
+    const taken = takeSocket();
+    tabs.postMessage("signed out");
+    showSignedOut();
+    const confirmed = taken ? endChats(taken) : fetchToken().then(({ minted }) => Boolean(minted) && endChats(openSocket(minted.token)));
+    return Promise.race([confirmed, new Promise((resolve) => setTimeout(resolve, SIGN_OUT_MS, false))]);
+  }
+
+  // The tab that signed out may have had no socket, and no time to open one.
+  function signedOutElsewhere() {
+    const taken = takeSocket();
+    showSignedOut();
+    if (taken) endChats(taken);
   }
 
   function toggle(open) {
@@ -209,14 +315,19 @@
     launcher.setAttribute("aria-expanded", String(open));
     (open ? input : launcher).focus();
     if (!open) return;
+    opened = true;
     unread.hidden = true;
     log.scrollTop = log.scrollHeight;
+    reportRead();
     start();
   }
 
+  window.ZolvaChat = { signOut, connect: start };
+  tabs.addEventListener("message", signedOutElsewhere);
+  document.addEventListener("visibilitychange", reportRead);
   launcher.addEventListener("click", () => toggle(true));
   closer.addEventListener("click", () => toggle(false));
-  retry.addEventListener("click", () => { input.focus(); connect(); });
+  retry.addEventListener("click", () => { input.focus(); start(); });
   form.addEventListener("submit", say);
   input.addEventListener("keydown", (event) => {
     if (event.key === "Enter" && !event.shiftKey && !event.isComposing) say(event);
@@ -232,7 +343,7 @@
     const root = host.attachShadow({ mode: "open" });
     styles.addEventListener("load", () => {
       root.append(panel, ...(inline ? [] : [launcher]));
-      if (inline) start();
+      start();
     }, { once: true });
     root.append(styles);
     (inline ? document.querySelector(options.inline) : document.body).append(host);

@@ -69,6 +69,7 @@ class WhatsAppApi(_Provider):
         super().__init__()
         #: Who has written within 24 hours.
         self.window = set()
+        self.clock = time.time
 
     def handle(self, request):
         if (request.method, request.path) != ("POST", f"/v25.0/{PHONE_NUMBER_ID}/messages"):
@@ -101,16 +102,45 @@ class WhatsAppApi(_Provider):
         return {"messaging_product": "whatsapp", "messages": [{"id": self.ids[-1]}]}
 
     def message(self, text=None, *, sender=CUSTOMER[1:], at=None, **more):
-        self.window.add(sender)
+        if at is None or self.clock() - at < 24 * 3600:
+            self.window.add(sender)
         content = {"type": "text", "text": {"body": text}} if text is not None else {}
         who = {"from" if sender.isdigit() else "from_user_id": sender}
         return {
             "id": f"wamid.IN{next(_ids)}",
             **who,
-            "timestamp": str(at or int(time.time())),
+            "timestamp": str(at or int(self.clock())),
             **content,
             **more,
         }
+
+    def edit(self, original, text=None, **content):
+        """The customer changed the text or caption of `original`. The edit has an id of its own."""
+        content = content or {"type": "text", "text": {"body": text}}
+        return self.message(type="edit", edit={"original_message_id": original["id"], "message": content})
+
+    def revoke(self, original):
+        return self.message(type="revoke", revoke={"original_message_id": original["id"]})
+
+    def call_permission(self, response="accept"):
+        reply = {"response": response, "response_source": "user_action"}
+        interactive = {"type": "call_permission_reply", "call_permission_reply": reply}
+        return self.message(type="interactive", interactive=interactive)
+
+    def unsupported(self, kind):
+        """What comes in place of a kind of message whose content the Cloud API does not pass on."""
+        errors = [{"code": 131051, "title": "Message type unknown"}]
+        return self.message(type="unsupported", unsupported={"type": kind}, errors=errors)
+
+    @classmethod
+    def call_notification(cls):
+        """A call's events have a field of their own, and statuses that are not those of a message."""
+        ringing = {"id": "wacid.1", "type": "call", "status": "RINGING", "recipient_id": CUSTOMER[1:]}
+        payload = cls.notification(statuses=[ringing])
+        [change] = payload["entry"][0]["changes"]
+        change["field"] = "calls"
+        change["value"]["calls"] = [{"id": "wacid.1", "from": CUSTOMER[1:], "event": "connect"}]
+        return payload
 
     @staticmethod
     def notification(*messages, statuses=(), number=PHONE_NUMBER_ID, contacts=()):

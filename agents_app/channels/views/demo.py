@@ -64,6 +64,6 @@ def token(request: HttpRequest) -> HttpResponse:
             customer_ref=chosen["customer"],
             session_id=_session(chosen),
         )
-        return JsonResponse(tokens.mint(asked, live_runtime_now()).model_dump())
+        return JsonResponse(tokens.issue(tokens.grant_for(asked, live_runtime_now())).model_dump())
     except (ChannelError, ValueError) as error:
         raise BadRequest(str(error)) from None

@@ -4,9 +4,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agents_app.channels.configured import KIND
+from agents_app.channels.webchat import unread
 from agents_app.channels.webchat.tokens import Grant
 from agents_app.conversations import selectors
 from agents_app.conversations.models import Turn, turn_id
+from agents_app.desk.models import Ticket
 from agents_app.engine.bridge.types import Message
 from agents_app.engine.embedded import SIGNALS
 from agents_app.engine.inputs import WrongCustomer
@@ -24,6 +26,8 @@ class View:
     messages: list[dict[str, Any]] = field(default_factory=list)
     typing: bool = False
     with_human: bool = False
+    #: Someone has claimed the handover's ticket.
+    claimed: bool = False
     #: Deliveries among `messages` that are not yet known to have been shown.
     unconfirmed: list[str] = field(default_factory=list)
 
@@ -58,8 +62,15 @@ def read(grant: Grant, after: int) -> View:
         messages,
         not conversation.with_human and answering,
         conversation.with_human,
+        conversation.with_human
+        and Ticket.objects.filter(pk=conversation.ticket_id).exclude(assignee="").exists(),
         list(sent.values_list("message_id", flat=True)),
     )
+
+
+def has_unread(grant: Grant) -> bool:
+    conversation = selectors.find(grant.session_id)
+    return conversation is not None and unread.has_unread(conversation)
 
 
 def ratings(grant: Grant) -> dict[int | None, str]:

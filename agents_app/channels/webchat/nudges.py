@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from functools import partial
 
 from agents_app.conversations import background, relay
-from agents_app.conversations.models import Conversation
 
 _GROUP = "webchat"
 
@@ -25,9 +24,9 @@ def listening(conversation_id: str) -> Iterator[asyncio.Event]:
             del _open[conversation_id]
 
 
-def nudge(conversation: Conversation) -> None:
+def nudge(conversation_id: str) -> None:
     """Once this transaction commits, on every replica."""
-    background.after_commit(partial(_spread, conversation.id))
+    background.after_commit(partial(_spread, conversation_id))
 
 
 async def _spread(conversation_id: str) -> None:

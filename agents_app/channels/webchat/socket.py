@@ -12,16 +12,18 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from agents_app.channels import intake
 from agents_app.channels.configured import KIND
-from agents_app.channels.webchat import feed, nudges, tokens
-from agents_app.conversations import database
+from agents_app.channels.webchat import feed, nudges, tokens, unread
+from agents_app.conversations import database, refusals
 from agents_app.conversations.endpoint import Receive, Send
 from agents_app.conversations.inbox import Busy
 from agents_app.conversations.models import conversation_id
 from agents_app.conversations.runner import live_runtime
 from agents_app.conversations.services import record_feedback
-from agents_app.engine.channels import ChannelError, ChannelMessage
-from agents_app.engine.inputs import InputError, WrongCustomer
+from agents_app.engine.channels import Channel, ChannelError, ChannelMessage
+from agents_app.engine.inputs import InputError, UnknownAgent, WrongCustomer
+from agents_app.engine.runtime import Runtime
 from agents_app.outbox import services as outbox
+from zolva_base import bearer
 from zolva_base.ratelimit import RateLimiter
 
 logger = logging.getLogger(__name__)
@@ -32,7 +34,7 @@ LIFE_SECONDS = 900
 #: A nudge can be lost, as when a worker with no Redis ran the turn.
 LOOK_SECONDS = 5
 
-BAD_FRAME, BAD_TOKEN, FORBIDDEN, EXPIRED, FAILED = 4400, 4401, 4403, 4408, 4500
+BAD_FRAME, BAD_TOKEN, FORBIDDEN, EXPIRED, SIGNED_OUT, FAILED = 4400, 4401, 4403, 4408, 4410, 4500
 
 _frames = RateLimiter(1, 20)
 
@@ -55,9 +57,17 @@ class _Rated(BaseModel):
     signal: Literal["thumbs_up", "thumbs_down"]
 
 
-_FRAME: TypeAdapter[_Auth | _Said | _Rated] = TypeAdapter(
-    Annotated[_Auth | _Said | _Rated, Field(discriminator="type")]
-)
+class _Read(BaseModel):
+    type: Literal["read"]
+    position: int = Field(strict=True, ge=0)
+
+
+class _SignOut(BaseModel):
+    type: Literal["sign_out"]
+
+
+_Frame = _Auth | _Said | _Rated | _Read | _SignOut
+_FRAME: TypeAdapter[_Frame] = TypeAdapter(Annotated[_Frame, Field(discriminator="type")])
 
 
 class _Close(Exception):
@@ -75,7 +85,7 @@ async def chat(scope: Mapping[str, Any], receive: Receive, send: Send) -> None:
         await socket.serve(dict(scope["headers"]).get(b"origin", b"").decode("latin-1"))
     except _Close as close:
         ending = close
-    except (ChannelError, WrongCustomer) as error:
+    except (ChannelError, UnknownAgent, WrongCustomer) as error:
         ending = _Close(FORBIDDEN, str(error))
     except Exception as error:
         logger.error("A web chat was closed by %s", type(error).__name__)
@@ -85,12 +95,31 @@ async def chat(scope: Mapping[str, Any], receive: Receive, send: Send) -> None:
         await send({"type": "websocket.close", "code": ending.code})
 
 
+def _require_standing(grant: tokens.Grant) -> None:
+    """Asked of the database at each look and each frame, so that it holds on every replica."""
+    if not tokens.is_signed_in(grant):
+        raise _Close(SIGNED_OUT, "The customer has signed out.")
+    if grant.key_id is not None and not bearer.is_live(grant.key_id):
+        raise _Close(EXPIRED, "The API key that asked for this token no longer works.")
+
+
+def _route(grant: tokens.Grant, runtime: Runtime) -> tuple[Channel, str]:
+    _require_standing(grant)
+    return grant.route_in(runtime)
+
+
+def _view(grant: tokens.Grant, after: int) -> feed.View:
+    view = feed.read(grant, after)
+    _require_standing(grant)  # Afterwards, so that nothing stored since a sign-out is shown.
+    return view
+
+
 class _Socket:
     def __init__(self, receive: Receive, send: Send) -> None:
         self._receive, self._send = receive, send
-        self._last_entry = 0
+        self._last_entry = self._last_read = 0
         self._own: set[str] = set()
-        self._state: tuple[bool, bool] | None = None
+        self._state: dict[str, bool] | None = None
 
     async def say(self, **frame: Any) -> None:
         await self._send({"type": "websocket.send", "text": dumps(frame)})
@@ -122,14 +151,16 @@ class _Socket:
             nudged.cancel()
             await asyncio.gather(heard, nudged, return_exceptions=True)
 
-    async def _frame(self) -> _Auth | _Said | _Rated:
+    async def _frame(self) -> _Frame:
         event = await self._receive()
         if event["type"] != "websocket.receive":
             raise _Close
         try:
             return _FRAME.validate_json(event.get("text") or "")
         except ValidationError:
-            raise _Close(BAD_FRAME, "A frame must be JSON: an auth, a message or feedback.") from None
+            raise _Close(
+                BAD_FRAME, "A frame must be JSON: auth, message, feedback, read or sign_out."
+            ) from None
 
     async def _admit(self, origin: str) -> tokens.Grant:
         frame = None
@@ -137,22 +168,28 @@ class _Socket:
             frame = await asyncio.wait_for(self._frame(), AUTH_SECONDS)
         if not isinstance(frame, _Auth) or (grant := tokens.read(frame.token)) is None:
             raise _Close(BAD_TOKEN, "The first frame must hold a token that has not expired.")
-        allowed = getattr(grant.channel_in(await live_runtime()).settings, "origins", None)
+        channel, _removal = await database.read(partial(_route, grant, await live_runtime()))
+        allowed = getattr(channel.settings, "origins", None)
         if allowed and origin not in allowed:
             raise _Close(FORBIDDEN, "This site is not among the channel's origins.")
         return grant
 
     async def _show(self, grant: tokens.Grant) -> None:
-        view = await database.read(partial(feed.read, grant, self._last_entry))
+        view = await database.read(partial(_view, grant, self._last_entry))
         news = [message for message in view.messages if message["id"] not in self._own]
         self._own.update(message["id"] for message in news if message["role"] == "user")
         if self._state is None and any(message["turn_id"] for message in news):
             ratings = await database.read(partial(feed.ratings, grant))
             news = [{**message, "rating": ratings.get(message["turn_id"])} for message in news]
-        if news or (view.typing, view.with_human) != self._state:
-            kind = "history" if self._state is None else "update"
-            await self.say(type=kind, messages=news, typing=view.typing, with_human=view.with_human)
-        self._last_entry, self._state = view.last_entry, (view.typing, view.with_human)
+        state = {"typing": view.typing, "with_human": view.with_human, "claimed": view.claimed}
+        frame = {"messages": news, "position": view.last_entry, **state}
+        if self._state is None:
+            await self.say(
+                type="history", unread=await database.read(partial(feed.has_unread, grant)), **frame
+            )
+        elif news or state != self._state:
+            await self.say(type="update", **frame)
+        self._last_entry, self._state = view.last_entry, state
         for message_id in view.unconfirmed:
             report = partial(
                 outbox.report,
@@ -163,11 +200,27 @@ class _Socket:
             )
             await database.write(report, order=conversation_id(grant.session_id))
 
-    async def _act(self, grant: tokens.Grant, frame: _Auth | _Said | _Rated) -> None:
+    async def _act(self, grant: tokens.Grant, frame: _Frame) -> None:
         if isinstance(frame, _Auth):
             raise _Close(BAD_FRAME, "Only the first frame may hold a token.")
         runtime = await live_runtime()
-        channel = grant.channel_in(runtime)
+        channel, removal = await database.read(partial(_route, grant, runtime))
+        if isinstance(frame, _SignOut):
+            job = partial(tokens.sign_out, grant.customer_ref)
+            await database.write(job, order=f"sign-out:{grant.customer_ref}")
+        elif isinstance(frame, _Read):
+            await self._mark_read(grant, min(frame.position, self._last_entry))
+        else:
+            await self._store(grant, frame, channel, removal, runtime)
+
+    async def _mark_read(self, grant: tokens.Grant, position: int) -> None:
+        if position > self._last_read:
+            self._last_read, pk = position, conversation_id(grant.session_id)
+            await database.write(partial(unread.mark_read, pk, position), order=pk)
+
+    async def _store(
+        self, grant: tokens.Grant, frame: _Said | _Rated, channel: Channel, removal: str, runtime: Runtime
+    ) -> None:
         try:
             if _frames.wait(grant.session_id):
                 raise Busy("Too many messages at once. Wait a moment.")
@@ -189,8 +242,11 @@ class _Socket:
                 customer_ref=grant.customer_ref,
                 timezone=grant.timezone,
             )
-            accepted = await intake.submit(channel, grant.agent, channel.check(message, runtime), runtime)
+            checked = channel.check(message, runtime)
+            accepted = await intake.submit(channel, grant.agent, checked, runtime, removal)
         except (InputError, Busy) as error:
+            if isinstance(frame, _Said):
+                refusals.note("webchat", "too_many_requests" if isinstance(error, Busy) else "invalid")
             await self.say(type="refused", id=frame.id, detail=str(error), retry=isinstance(error, Busy))
         else:
             await self.say(type="stored", id=frame.id, message_id=accepted.turn.id)

@@ -1,18 +1,28 @@
 """The token with which the bank's backend lets a signed-in customer into one conversation."""
 
 from dataclasses import asdict, dataclass
+from datetime import timedelta
+from uuid import uuid4
 
 from django.core import signing
+from django.utils import timezone
 from pydantic import BaseModel, ConfigDict, Field
 
-from agents_app.channels.configured import channels_of
+from agents_app.channels import routes
+from agents_app.channels.models import ChatToken
+from agents_app.channels.webchat import nudges, unread
 from agents_app.conversations import selectors
+from agents_app.conversations.models import conversation_id
 from agents_app.conversations.routing import Identifier
 from agents_app.engine import inputs
 from agents_app.engine.channels import Channel, ChannelError
 from agents_app.engine.runtime import Runtime
 
 SECONDS = 300
+#: Longer than a token and its socket can last.
+KEPT = timedelta(hours=1)
+#: For this long after anything happened in a conversation, more may follow.
+ACTIVE = timedelta(days=1)
 _SALT = "zolva.webchat"
 
 
@@ -34,43 +44,94 @@ class WebChatToken(BaseModel):
     token: str
     expires_in: int = Field(description="Seconds within which it must be used.")
     session_id: str = Field(description="The conversation, as the other routes name it.")
+    active: bool = Field(description="A message is unread or may come, so a closed widget connects too.")
+
+
+class WebChatSignOut(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    customer_ref: Identifier = Field(description="The customer whose chats end, on every device.")
 
 
 @dataclass(frozen=True)
 class Grant:
+    """What a token says."""
+
     channel: str
     agent: str
     address: str
     customer_ref: str
     timezone: str | None = None
+    #: That of its `ChatToken`.
+    id: str = ""
+    #: The API key that asked for it.
+    key_id: int | None = None
 
     @property
     def session_id(self) -> str:
         return f"{self.channel}:{self.address}"
 
-    def channel_in(self, runtime: Runtime) -> Channel:
-        """Raises `ChannelError` if the release does not allow this chat, or no longer does."""
-        channel = channels_of(runtime).reaching(self.channel, self.agent)
-        if not channel.is_web_chat:
+    def route_in(self, runtime: Runtime) -> tuple[Channel, str]:
+        """The channel, and any `routes.removal`. Raises `ChannelError` or `UnknownAgent` if there is none."""
+        removal = routes.removal(runtime, self.channel, self.agent)
+        channel = routes.channel_named(runtime, self.channel)
+        if channel is None or not channel.is_web_chat:
             raise ChannelError(f'The adapter of the channel "{self.channel}" is not webchat.')
-        return channel
+        return channel, removal
 
 
-def mint(request: WebChatTokenRequest, runtime: Runtime) -> WebChatToken:
-    runtime.agent(request.agent)
+def grant_for(request: WebChatTokenRequest, runtime: Runtime, key_id: int | None = None) -> Grant:
+    """Check a request for a token. On a removed route, only a conversation that has begun gets one."""
     customer_ref = inputs.check_id("customer_ref", request.customer_ref)
     address = inputs.check_id("session_id", request.session_id or customer_ref)
     zone = None if request.timezone is None else inputs.check_timezone(request.timezone)
-    grant = Grant(request.channel, request.agent, address, customer_ref, zone)
-    session_id = grant.channel_in(runtime).session_id(address)
-    if (found := selectors.find(session_id)) and found.customer_ref != customer_ref:
+    grant = Grant(request.channel, request.agent, address, customer_ref, zone, uuid4().hex, key_id)
+    channel, _removal = grant.route_in(runtime)
+    if (conversation := selectors.find(channel.session_id(address))) is None:
+        routes.require_live(runtime, grant.channel, grant.agent)
+    elif conversation.customer_ref != customer_ref:
         raise inputs.WrongCustomer
+    return grant
+
+
+def issue(grant: Grant) -> WebChatToken:
+    pk = conversation_id(grant.session_id)
+    ChatToken.objects.create(
+        id=grant.id, customer_ref=grant.customer_ref, conversation_id=pk, created_at=timezone.now()
+    )
     token = signing.dumps(asdict(grant), salt=_SALT)
-    return WebChatToken(token=token, expires_in=SECONDS, session_id=session_id)
+    return WebChatToken(
+        token=token, expires_in=SECONDS, session_id=grant.session_id, active=_is_active(grant)
+    )
+
+
+def _is_active(grant: Grant) -> bool:
+    if (conversation := selectors.find(grant.session_id)) is None:
+        return False
+    is_recent = timezone.now() - conversation.updated_at < ACTIVE
+    return is_recent or conversation.with_human or unread.has_unread(conversation)
 
 
 def read(token: str) -> Grant | None:
     try:
-        return Grant(**signing.loads(token, salt=_SALT, max_age=SECONDS))
+        grant = Grant(**signing.loads(token, salt=_SALT, max_age=SECONDS))
     except signing.BadSignature:
         return None
+    return grant if grant.id else None
+
+
+def is_signed_in(grant: Grant) -> bool:
+    return ChatToken.objects.filter(pk=grant.id).exists()
+
+
+def sign_out(customer_ref: str) -> int:
+    """End every token issued to the customer so far. Call it in a transaction. Returns how many."""
+    theirs = ChatToken.objects.filter(customer_ref=customer_ref)
+    for pk in set(theirs.values_list("conversation_id", flat=True)):
+        nudges.nudge(pk)
+    return theirs.delete()[0]
+
+
+def delete_expired() -> None:
+    if (expired := ChatToken.objects.filter(created_at__lt=timezone.now() - KEPT)).exists():
+        expired.delete()

@@ -53,8 +53,10 @@ class ChannelMessage:
     attachment: str = ""
     #: The provider took this message for an opt-out, and has confirmed it.
     opted_out: bool = False
-    #: When the customer wrote it, with its zone, if the provider may deliver messages out of order.
+    #: When the customer wrote it, with its zone, if the provider may deliver it late or out of order.
     sent_at: datetime | None = None
+    #: It replaces an earlier message, and has a `message_id` of its own.
+    edited: bool = False
 
     @classmethod
     def from_payload(cls, raw: object) -> "ChannelMessage":

@@ -5,7 +5,7 @@ import json
 import logging
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 from typing import Any, Literal
 
@@ -17,6 +17,7 @@ from agents_app.engine.channels.schema import ChannelSettings
 from agents_app.engine.config import did_you_mean, quoted
 from agents_app.engine.orchestrator import Fixed
 from agents_app.engine.runtime import Runtime
+from agents_app.engine.tickets import Reason
 
 logger = logging.getLogger("zolva.channels")
 
@@ -52,9 +53,9 @@ class Intake:
     consent: Consent | None = None
     sent_at: datetime | None = None
 
-    def over_limit(self, trigger: str) -> "Intake":
-        """It cannot be answered now, and refusing it would lose it."""
-        handover = Fixed(reason="over_limit", trigger=trigger)
+    def for_a_person(self, reason: Reason, trigger: str) -> "Intake":
+        """No agent can answer it now, and refusing it would lose it."""
+        handover = Fixed(reason=reason, trigger=trigger)
         return replace(self, fixed=self.fixed if self.fixed and self.fixed.regardless else handover)
 
     def of_another_customer(self) -> "Intake":
@@ -99,6 +100,8 @@ class Channel:
         if message.attachment:
             fixed = None if text.strip() else Fixed(wording.attachment)
             text = f"[{message.attachment}, not shown] {text}".rstrip()
+        if message.edited:  # The agent must not take a corrected request for a second one.
+            text = f"[edited message] {text}"
         limits = runtime.limits
         if self.transport.single_route and len(text) > limits.message_chars:
             # A refusal would never reach the customer, and would take the rest of a batch with it.
@@ -125,7 +128,7 @@ class Channel:
             None if message.timezone is None else inputs.check_timezone(message.timezone),
             fixed,
             consent,
-            message.sent_at,
+            message.sent_at and message.sent_at.astimezone(UTC),
         )
 
     def confirmation(self, said: str, wording: str) -> Fixed:

@@ -116,9 +116,11 @@ class ChannelHub:
             reply = (await turn.answer(intake.text, intake.meta, fixed=intake.fixed)).reply
             if key:
                 self._remember(key, reply)
+            window = channel.transport.reply_window
+            too_old = bool(window and intake.sent_at and journal.clock() - intake.sent_at >= window)
             try:
                 for part in split(reply, channel.transport.max_chars):
-                    await self._send(channel, Outgoing(intake.address, part))
+                    await self._send(channel, Outgoing(intake.address, part, outside_window=too_old))
             except ChannelError as error:
                 await _undelivered(journal, error)
                 raise

@@ -201,11 +201,11 @@ async def test_a_slow_look_up_does_not_hold_up_the_senders_next_one(world):
 
 
 async def test_a_whatsapp_batch_is_put_in_order_and_may_be_large(world):
-    message = world.whatsapp.message
+    message, now = world.whatsapp.message, int(time.time())
     batch = [
-        message("second", at=20),
+        message("second", at=now - 10),
         message("other", sender="US.1349", padding="x" * 2_000_000),
-        message("first", at=10),
+        message("first", at=now - 20),
     ]
     assert (await world.wa(*batch, {"type": "text"})).status_code == 200
     await world.settle()

@@ -155,7 +155,7 @@ def chat_as_a_customer(page, bank, api):
     assert len(api.get("/api/v1/failures").json()["results"]) == 1
 
     write(page, "guaranteed")
-    expect(status).to_contain_text("A member of staff", timeout=15_000)
+    expect(status).to_contain_text("Waiting for a member of staff", timeout=15_000)
     expect(log).not_to_contain_text("echo guaranteed")
     page.keyboard.press("Escape")
     expect(launcher).to_be_focused()

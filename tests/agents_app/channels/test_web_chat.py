@@ -1,72 +1,11 @@
-import json
-from contextlib import asynccontextmanager
-
 import pytest
-from asgiref.testing import ApplicationCommunicator
 
 from agents_app.channels.webchat import feed, socket, tokens
-from agents_app.conversations import background, relay, selectors
+from agents_app.conversations import relay, selectors
 from agents_app.conversations.services import record_feedback
+from tests.agents_app.channels.chat import mint, opened
 from tests.support.server import db, eventually
 from zolva import BLOCKED_MESSAGE
-from zolva_site.asgi import application
-
-
-class Chat:
-    def __init__(self, origin):
-        scope = {"type": "websocket", "path": "/ws/chat/v1", "headers": [(b"origin", origin.encode())]}
-        self.wire, self.frames, self.closed = ApplicationCommunicator(application, scope), [], None
-
-    async def send(self, **frame):
-        await self.wire.send_input({"type": "websocket.receive", "text": json.dumps(frame)})
-
-    async def until(self, wanted):
-        while not (found := wanted()):
-            event = await self.wire.receive_output(20)
-            self.closed = event.get("code")
-            self.frames += [json.loads(event["text"])] if "text" in event else []
-        return found
-
-    async def answer_to(self, **frame):
-        self.frames = [each for each in self.frames if each.get("id") != frame["id"]]
-        await self.send(**frame)
-        return (await self.until(lambda: [each for each in self.frames if each.get("id") == frame["id"]]))[0]
-
-    async def say(self, text, id="m1"):
-        return await self.answer_to(type="message", id=id, text=text)
-
-    async def ending(self):
-        return await self.until(lambda: self.closed)
-
-    @property
-    def shown(self):
-        return [(m["role"], m["text"]) for frame in self.frames for m in frame.get("messages", ())]
-
-
-@pytest.fixture
-async def live(world, monkeypatch):
-    """The background jobs run, and only a nudge makes a socket look."""
-    monkeypatch.setattr(socket, "LOOK_SECONDS", 600)
-    monkeypatch.setattr(socket, "_frames", socket.RateLimiter(0.001, 20))
-    background.start()
-    return world
-
-
-async def mint(world, **more):
-    body = {"channel": "web", "agent": "support", "customer_ref": "c1", **more}
-    return await world.client.post("/api/v1/webchat/tokens", json=body)
-
-
-@asynccontextmanager
-async def opened(world, token=None, origin="https://bank.example", **more):
-    chat = Chat(origin)
-    await chat.wire.send_input({"type": "websocket.connect"})
-    await chat.send(type="auth", token=token or (await mint(world, **more)).json()["token"])
-    await chat.until(lambda: chat.frames)
-    yield chat
-    if not chat.wire.future.done():
-        await chat.wire.send_input({"type": "websocket.disconnect"})
-    await chat.wire.wait(20)
 
 
 async def test_it_shows_typing_then_the_reply_and_the_history_after_a_reconnect(live):
@@ -220,6 +159,37 @@ async def test_a_token_is_minted_only_for_what_the_release_allows(world, change,
     assert (await mint(world, **change)).status_code == status
 
 
-@pytest.mark.parametrize("path", ["/api/v1/webchat/tokens", "/api/v1/outreach"])
+@pytest.mark.parametrize("path", ["/api/v1/webchat/tokens", "/api/v1/webchat/sign-out", "/api/v1/outreach"])
 async def test_the_routes_need_a_key(world, path):
     assert (await world.client.post(path, json={}, headers={"Authorization": ""})).status_code == 401
+
+
+async def test_it_says_whether_someone_has_claimed_the_ticket(live):
+    async with opened(live) as chat:
+        await chat.say("I want to speak to a human")
+        await chat.until(lambda: chat.frames[-1].get("with_human"))
+        assert chat.frames[-1]["claimed"] is False
+        await live.staff("reply", text="I can help.")
+        await chat.until(lambda: chat.frames[-1]["claimed"])
+
+
+async def test_a_message_of_the_banks_is_unread_until_a_client_says_that_it_was_read(live):
+    async def state():
+        active = (await mint(live)).json()["active"]
+        async with opened(live) as chat:
+            return active, chat.frames[0]["unread"]
+
+    assert await state() == (False, False)
+    async with opened(live) as chat:
+        await chat.say("hello")
+        await chat.until(lambda: len(chat.shown) == 2)
+        await chat.send(type="read", position=10**30)
+    assert await state() == (True, False)
+    async with opened(live) as chat:
+        await live.reach("Your payment is due.", channel="web", session_id="c1")
+        await chat.until(lambda: len(chat.shown) == 3)
+    await live.settle(days=2)
+    assert await state() == (True, True)
+    async with opened(live) as chat:
+        await chat.send(type="read", position=chat.frames[0]["position"])
+    assert await state() == (False, False)

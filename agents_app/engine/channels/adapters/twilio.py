@@ -31,6 +31,7 @@ _ERRORS: dict[str, tuple[Failure | None, str]] = {
     "20003": (None, "the account SID or auth token is wrong"),
     "21211": (None, "the customer's number is not valid"),
     "21610": ("opted_out", "the customer has opted out"),
+    "21611": ("retry", "the number's queue at Twilio is full"),
     "30003": (None, "the customer's phone cannot be reached"),
     "30007": (None, "the carrier filtered the message"),
 }

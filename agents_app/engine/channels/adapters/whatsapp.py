@@ -27,6 +27,9 @@ WINDOW_CLOSED = "the customer has not written for 24 hours, so only an approved 
 TEMPLATE_CHARS = 1024
 
 _ERRORS: dict[str, tuple[Failure, str]] = {
+    "4": ("retry", "the app is over its rate limit"),
+    "80007": ("retry", "the business account is over its rate limit"),
+    "131057": ("retry", "the business account is under maintenance"),
     "190": ("failed", "the access token has expired or is wrong"),
     "130429": ("retry", "too many messages a second"),
     "131056": ("retry", "too many messages to this customer"),
@@ -43,6 +46,17 @@ _STATUSES: dict[str, Literal["sent", "delivered", "read", "failed"]] = {
     "failed": "failed",
 }
 _ATTACHMENTS = ("image", "video", "audio", "document", "sticker", "location", "contacts", "order")
+#: Events that WhatsApp lists among the messages, and that ask for no answer.
+_IGNORED = (
+    "reaction",
+    "system",
+    "revoke",
+    "request_welcome",
+    "call_permission_reply",
+    "pin",
+    "keep_in_chat",
+    "poll_update",
+)
 _PHONE = re.compile(r"\+?([1-9][0-9]{6,14})")
 _USER_ID = re.compile(r"[A-Z]{2}\.[A-Za-z0-9.]{1,128}")
 
@@ -104,8 +118,7 @@ class WhatsAppChannel(Transport):
             if text_at(status, "status") in _STATUSES and text_at(status, "id"):
                 yield _timestamp(status), _receipt(status)
         for message in _items(value, "messages"):
-            # A reaction is not a message to answer, nor is WhatsApp's notice of a changed number.
-            if dig(message, "type") not in ("reaction", "system"):
+            if _event_type(message) not in _IGNORED:
                 yield _timestamp(message), _message(message, _items(value, "contacts"))
 
     async def transmit(self, outgoing: Outgoing) -> str:
@@ -171,6 +184,11 @@ def _receipt(status: Any) -> Receipt:
     )
 
 
+def _event_type(message: Any) -> str:
+    kind = text_at(message, "type")
+    return text_at(message, kind, "type") if kind in ("interactive", "unsupported") else kind
+
+
 def _message(message: Any, contacts: list[Any]) -> Event:
     # With several contacts, only the message itself can say who sent it.
     only = contacts[0] if len(contacts) == 1 else None
@@ -178,22 +196,31 @@ def _message(message: Any, contacts: list[Any]) -> Event:
     sender = sender or text_at(only, "wa_id") or text_at(only, "user_id")
     if not (_PHONE.fullmatch(sender) or _USER_ID.fullmatch(sender)) or not text_at(message, "id"):
         return Skipped("A message had no id, or no sender that could be answered.")
-    kind = text_at(message, "type")
+    edited = text_at(message, "type") == "edit"
+    content = dig(message, "edit", "message") if edited else message
+    kind = text_at(content, "type")
     text = (
-        text_at(message, "text", "body")
-        or text_at(message, "button", "text")
-        or text_at(message, "interactive", text_at(message, "interactive", "type"), "title")
-        or text_at(message, kind, "caption")
+        text_at(content, "text", "body")
+        or text_at(content, "button", "text")
+        or text_at(content, "interactive", text_at(content, "interactive", "type"), "title")
+        or text_at(content, kind, "caption")
     )
     attachment = kind if kind in _ATTACHMENTS else "" if text.strip() else "unsupported message"
     meta = {
         "type": kind,
         "timestamp": text_at(message, "timestamp"),
         "user_id": text_at(message, "from_user_id"),
-        "media_id": text_at(message, kind, "id") if attachment else "",
+        "media_id": text_at(content, kind, "id") if attachment else "",
+        "original_message_id": text_at(message, "edit", "original_message_id"),
     }
     meta = {name: value[:200] for name, value in meta.items() if value}
     at = datetime.fromtimestamp(stamp, UTC) if (stamp := _timestamp(message)) else None
     return ChannelMessage(
-        sender, text, meta, message_id=text_at(message, "id"), attachment=attachment, sent_at=at
+        sender,
+        text,
+        meta,
+        message_id=text_at(message, "id"),
+        attachment=attachment,
+        sent_at=at,
+        edited=edited,
     )

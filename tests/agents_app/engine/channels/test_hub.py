@@ -165,17 +165,29 @@ async def test_the_identifier_decides_whose_data_a_tool_reads(app, model, tmp_pa
     assert (ran(tmp_path), len(model.seen)) == (["get_dues c1"], 2)
 
 
-async def test_on_whatsapp_a_failure_that_is_reported_later_opens_one_ticket(app, tmp_path, monkeypatch):
+def on_whatsapp(app, tmp_path, monkeypatch, api):
     for name, value in SECRETS.items():
         monkeypatch.setenv(name, value)
+    return configured(
+        app,
+        tmp_path,
+        f'{{ adapter: whatsapp, phone_number_id: {PHONE_NUMBER_ID}, base_url: "{api.url}", '
+        'access_token: "${ENV:WA_TOKEN}", app_secret: "${ENV:WA_SECRET}", '
+        'verify_token: "${ENV:WA_VERIFY}", template: { name: notice, language: en } }',
+    )
+
+
+async def test_on_whatsapp_an_old_message_is_answered_with_the_template(app, tmp_path, monkeypatch):
     with WhatsAppApi() as api:
-        hub = configured(
-            app,
-            tmp_path,
-            f'{{ adapter: whatsapp, phone_number_id: {PHONE_NUMBER_ID}, base_url: "{api.url}", '
-            'access_token: "${ENV:WA_TOKEN}", app_secret: "${ENV:WA_SECRET}", '
-            'verify_token: "${ENV:WA_VERIFY}" }',
-        )
+        hub = on_whatsapp(app, tmp_path, monkeypatch, api)
+        old = api.message("hello", at=int(api.clock()) - 3 * 86_400)
+        await hub.dispatch("app", "support", api.notification(old))
+    assert ([request.json["type"] for request in api.requests], api.texts) == (["template"], ["echo hello"])
+
+
+async def test_on_whatsapp_a_failure_that_is_reported_later_opens_one_ticket(app, tmp_path, monkeypatch):
+    with WhatsAppApi() as api:
+        hub = on_whatsapp(app, tmp_path, monkeypatch, api)
         query = {"hub.mode": "subscribe", "hub.verify_token": SECRETS["WA_VERIFY"], "hub.challenge": "115"}
         assert hub.handshake("app", query) == "115"
         await hub.dispatch("app", "support", api.notification(api.message("hello")))
@@ -189,3 +201,11 @@ async def test_on_whatsapp_a_failure_that_is_reported_later_opens_one_ticket(app
 def test_the_hub_loads_no_django():
     code = "import sys; from zolva import ChannelHub; sys.exit('django' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+async def test_an_auto_responder_gets_one_handover_and_then_no_reply(hub, app):
+    away = {"session_id": "s1", "text": "I am out of the office until Monday."}
+    replies = [await hub.dispatch("a", "support", away) for _ in range(9)]
+    assert replies[5:] == [BLOCKED_MESSAGE, "", "", ""]
+    assert [ticket.reason for ticket in app.handover.tickets] == ["message_loop"]
+    assert await hub.dispatch("a", "support", HELLO) == "echo hello"

@@ -1,0 +1,122 @@
+"""Which channel and agent a message can be addressed to.
+
+A release, such as a rollback, can remove a route that customers are using. For `GRACE` afterwards, a message
+on that route is still stored, and goes to a person.
+"""
+
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from functools import partial
+
+from django.utils import timezone
+
+from agents_app.channels.configured import channels_of
+from agents_app.conversations import database
+from agents_app.engine.channels import Channel, ChannelError, ChannelsConfig, build_channels
+from agents_app.engine.channels.config import read_channels
+from agents_app.engine.config import Problems
+from agents_app.engine.inputs import UnknownAgent
+from agents_app.engine.runtime import Runtime
+from agents_app.releases import live
+from agents_app.releases.models import Publication, Release
+from agents_app.releases.selectors import workspace_of
+
+#: As long as WhatsApp keeps trying to deliver a message.
+GRACE = timedelta(days=7)
+
+
+@dataclass
+class _Earlier:
+    """What the releases before one publication had, each with the time at which its grace ends."""
+
+    runtime: Runtime
+    number: int
+    #: Only those that the live release lacks. None if it cannot be built, as when its secret is gone.
+    channels: dict[str, tuple[Channel | None, datetime]] = field(default_factory=dict)
+    routes: dict[tuple[str, str], datetime] = field(default_factory=dict)
+
+
+_cached: _Earlier | None = None
+
+
+def channel_named(runtime: Runtime, name: str) -> Channel | None:
+    """The live channel or, with a query, one that was removed within `GRACE`."""
+    if (channel := channels_of(runtime).get(name)) is not None:
+        return channel
+    channel, until = _earlier().channels.get(name, (None, None))
+    return channel if until and timezone.now() < until else None
+
+
+async def find_channel(runtime: Runtime, name: str) -> Channel | None:
+    """`channel_named`, for the event loop."""
+    return channels_of(runtime).get(name) or await database.read(partial(channel_named, runtime, name))
+
+
+def require_live(runtime: Runtime, channel: str, agent: str) -> None:
+    runtime.agent(agent)
+    channels_of(runtime).reaching(channel, agent)
+
+
+def removal(runtime: Runtime, channel: str, agent: str) -> str:
+    """What was removed, in words for staff, or "" for a live route. Raises for any other route."""
+    try:
+        require_live(runtime, channel, agent)
+    except (UnknownAgent, ChannelError):
+        until = _earlier().routes.get((channel, agent))
+        if until is None or until <= timezone.now():
+            raise
+    else:
+        return ""
+    if channel not in channels_of(runtime):
+        return f"The live release has no channel named {channel}"
+    if agent not in runtime.agents:
+        return f"The live release has no agent named {agent}"
+    return f"The live release does not allow {agent} on the channel {channel}"
+
+
+async def find_removal(runtime: Runtime, channel: str, agent: str) -> str:
+    """`removal`, for the event loop. A live route needs no query."""
+    if (found := channels_of(runtime).get(channel)) and agent in found.agents:
+        return ""
+    return await database.read(partial(removal, runtime, channel, agent))
+
+
+def _earlier() -> _Earlier:
+    """Read once for each publication, so that requests to unknown routes cost little."""
+    global _cached
+    current, cached = live.fresh() or live.refresh(), _cached
+    if cached is None or cached.runtime is not current.runtime or cached.number != current.number:
+        cached = _cached = _read_earlier(current)
+    return cached
+
+
+def _read_earlier(current: live.Live) -> _Earlier:
+    earlier = _Earlier(current.runtime, current.number)
+    recent = Publication.objects.filter(number__lte=current.number, at__gt=timezone.now() - GRACE)
+    ended = {number - 1: at for number, at in recent.values_list("number", "at")}
+    seen = set()
+    # Newest first, so that a channel has its latest settings and a route its latest end.
+    for publication in Publication.objects.filter(number__in=ended).select_related("release").order_by("-pk"):
+        manifest = publication.release.manifest
+        version = tuple(manifest[path] for path in sorted(manifest) if path.lower().startswith("channels."))
+        if version not in seen:
+            seen.add(version)
+            _add(earlier, _config_of(publication.release), ended[publication.number] + GRACE)
+    return earlier
+
+
+def _config_of(release: Release) -> ChannelsConfig:
+    workspace = workspace_of(release)
+    path = workspace.find("channels")
+    document = workspace.document(path, Problems()) if path else None
+    return read_channels(document, None) if document else ChannelsConfig()
+
+
+def _add(earlier: _Earlier, config: ChannelsConfig, until: datetime) -> None:
+    for agent, names in config.agents.items():
+        for name in names:
+            earlier.routes.setdefault((name, agent), until)
+    known = {*channels_of(earlier.runtime), *earlier.channels}
+    removed = {name: settings for name, settings in config.channels.items() if name not in known}
+    built = build_channels(replace(config, channels=removed), Problems())
+    earlier.channels |= {name: (built.get(name), until) for name in removed}
