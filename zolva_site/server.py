@@ -4,7 +4,6 @@
 from daphne.server import Server, twisted_loop  # isort: skip
 
 import asyncio
-import gc
 import logging
 import socket
 from collections.abc import Awaitable, Callable
@@ -13,17 +12,14 @@ from typing import Any
 from twisted.internet import reactor as _reactor
 from twisted.logger import globalLogPublisher
 
-from agents_app.conversations import background
 from zolva_base.logs import log_twisted_crash
-from zolva_site import signals
+from zolva_site import memory, signals
 from zolva_site.asgi import application
 from zolva_site.connections import Factory
 from zolva_site.lifecycle import Lifecycle
 
 logger = logging.getLogger(__name__)
 reactor: Any = _reactor
-
-_FULL_COLLECTION_SECONDS = 10
 
 
 def run(listener: socket.socket, *, tasks: bool, on_ready: Callable[[], Awaitable[None]]) -> None:
@@ -47,25 +43,9 @@ def run(listener: socket.socket, *, tasks: bool, on_ready: Callable[[], Awaitabl
     server = Server(application, endpoints=["adopted"], signal_handlers=False, request_buffer_size=256 * 1024)
     server.endpoints = []
     globalLogPublisher.addObserver(log_twisted_crash)  # type: ignore[arg-type]
-    _tune_garbage_collector()
+    memory.tune()
     task = twisted_loop.create_task(main())
     server.run()
     if task.done():
         task.result()
     signals.exit_soon()
-
-
-def _tune_garbage_collector() -> None:
-    """Leave what was loaded at start out of collections, and collect seldom while turns allocate.
-
-    With these thresholds alone, a full collection comes once in millions of allocations, and memory rises
-    until then. So one also runs on a timer. `benchmarks/memory.py` measures the result.
-    """
-
-    async def collect() -> None:
-        gc.collect()
-
-    gc.collect()
-    gc.freeze()
-    gc.set_threshold(20_000, 20, 20)
-    background.every(_FULL_COLLECTION_SECONDS, "garbage", collect)
