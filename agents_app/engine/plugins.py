@@ -48,14 +48,14 @@ def register_hook(
 ) -> Hook:
     """From a plugin: put `hook` on the bus of every app made from the workspace. See `Bus.on`.
 
-    A plain function runs on threads of its own, so that it may block.
+    It runs on the event loop. On the server, what it passes to `asyncio.to_thread` has threads of its own.
     """
     label = name or str(getattr(hook, "__name__", type(hook).__name__))
     # Two hooks can have one name, such as `<lambda>`, and still must not share threads.
     pool = threads.pool("hook", f"{label} {next(_hook_numbers)}")
 
     def attach(bus: Bus) -> None:
-        bus.on(lambda step: pool.call(partial(hook, step)), name=label, vetoes=vetoes, steps=steps)
+        bus.on(lambda step: pool.call_on_loop(partial(hook, step)), name=label, vetoes=vetoes, steps=steps)
 
     attach(Bus())  # Wrong arguments fail here, in the plugin.
     _importing.get(everywhere).hooks.append(attach)

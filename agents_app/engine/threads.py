@@ -53,6 +53,10 @@ class Pool:
         with await self.reserve(function) as reservation:
             return await reservation.call()
 
+    async def call_on_loop(self, function: Callable[[], Any]) -> Any:
+        """Call a bank's function on the event loop, with this pool for what it passes to `to_thread`."""
+        return await Reservation(self, function, holds_thread=False).call()
+
     async def reserve(self, function: Callable[[], Any]) -> "Reservation":
         """Wait until `function` could start at once. Use the result as a context manager."""
         if is_async(function):

@@ -170,40 +170,49 @@ async def test_an_async_tool_that_hangs_on_threads_leaves_the_loops_own_free(ban
     assert [result.status for result in await hung] == ["answered"] * 70
 
 
-PLUGIN = """
-import threading
-from zolva import Rule, register_hook
+HOOKS = """
+import asyncio, threading
+from zolva import register_hook
 
-entered, unblock = threading.Event(), threading.Event()
+started, tasks, unblock = [], [], threading.Event()
 
-def wait_if_slow(text):
-    if text == "slow":
-        entered.set()
-        assert unblock.wait(20)
+def call_the_fraud_service():
+    started.append(1)
+    unblock.wait()
 
-class SlowRule(Rule):
-    key = "slow_rule"
-    sections = ("pre",)
+async def check(step):
+    await asyncio.to_thread(call_the_fraud_service)
 
-    def check(self, subject):
-        wait_if_slow(subject.text.removesuffix(" rule"))
+def observe(step):
+    tasks.append(asyncio.create_task(asyncio.sleep(0)))
 
-register_hook(lambda step: wait_if_slow(step.data["text"].removesuffix(" hook")), steps=["user_msg"])
+register_hook(check, steps=["tool_call"])
+register_hook(observe, steps=["user_msg"])
 """
 
 
-@pytest.mark.parametrize("text", ["slow hook", "slow rule"])
-async def test_a_plugins_check_that_blocks_holds_up_no_other_conversation(tmp_path, text):
-    name = text.replace(" ", "_")
-    files = {"zolva.yaml": f"plugins: [{name}]\n", f"{name}.py": PLUGIN}
-    write_files(tmp_path, bank_files(files=files, policy="pre:\n  - slow_rule: {}\n"))
-    app = AgentApp.from_config(tmp_path, adapter=FakeAdapter([says("First."), says("Second.")]))
-    plugin = import_plugin(name, tmp_path).module
-    slow = asyncio.create_task(ask(app, text))
-    await holds(plugin.entered.is_set)
-    assert (await ask(app, "quick", "s2")).reply == "First."
+@pytest.fixture
+def hooked(tmp_path):
+    files = {"zolva.yaml": "plugins: [fraud_hooks]\n", "fraud_hooks.py": HOOKS}
+    app = AgentApp.from_config(write_files(tmp_path, bank_files(files=files)), adapter=Caller())
+    yield app, (plugin := import_plugin("fraud_hooks", tmp_path).module)
     plugin.unblock.set()
-    assert (await slow).reply == "Second."
+
+
+async def test_a_plugins_plain_hook_runs_on_the_event_loop_and_can_start_a_task(hooked):
+    app, plugin = hooked
+    assert (await ask(app, "hello")).status == "answered"
+    assert await asyncio.gather(*plugin.tasks) == [None]
+
+
+async def test_a_plugins_hook_that_hangs_on_threads_leaves_the_loops_own_free(hooked):
+    (app, plugin), loop = hooked, asyncio.get_running_loop()
+    loop.set_default_executor(threads.DefaultExecutor())
+    hung = asyncio.gather(*(ask(app, "get_dues", f"p{number}") for number in range(70)))
+    await holds(lambda: len(plugin.started) == 64)
+    assert await loop.getaddrinfo("127.0.0.1", 80)
+    plugin.unblock.set()
+    assert [result.status for result in await hung] == ["answered"] * 70
 
 
 @pytest.mark.parametrize("stage", ["strip_data", "mask_data"])
