@@ -215,12 +215,12 @@ async def test_a_plugins_hook_that_hangs_on_threads_leaves_the_loops_own_free(ho
     assert [result.status for result in await hung] == ["answered"] * 70
 
 
-@pytest.mark.parametrize("stage", ["strip_data", "mask_data"])
+@pytest.mark.parametrize("stage", ["strip_data", "mask_result"])
 async def test_a_customer_can_pay_while_anothers_long_statement_is_being_redacted(bank, unblock, stage):
     entered = threading.Event()
 
     def slowly(data):
-        if isinstance(data, list):
+        if "Corner shop" in str(data):
             entered.set()
             assert unblock.wait(20)
         return data
