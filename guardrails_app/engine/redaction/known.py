@@ -3,7 +3,7 @@
 import re
 import string
 from collections.abc import Collection, Iterable, Iterator
-from itertools import accumulate
+from itertools import accumulate, compress
 
 from guardrails_app.engine.characters import unusual, with_unusual_changed
 from guardrails_app.engine.redaction import spellings
@@ -42,8 +42,8 @@ class KnownValues:
         return len(self._added)
 
     def since(self, count: int) -> "KnownValues":
-        """Those that were added after the first `count`."""
-        if count == 0:
+        """At least those that were added after the first `count`."""
+        if count == 0 or len(self._added) - count >= _FEW:
             return self
         newer = KnownValues()
         for value, kind in self._added[count:]:
@@ -152,10 +152,9 @@ def is_amount(text: str, span: Span, key: Cue) -> bool:
 
 
 def _whole_groups(text: str, places: list[int], index: int, size: int) -> tuple[int, int] | None:
-    """Where `size` of the digits at `places` are. Across groups they must be whole ones, or they could
-    borrow the end of a date.
-    """
+    """Where `size` of the digits at `places` are, from `index` on."""
     first, stop = places[index], places[index + size - 1] + 1
+    # Across groups it must take whole ones, or it could borrow the end of a date.
     cuts_a_group = (index > 0 and text[first - 1].isdigit()) or text[stop : stop + 1].isdigit()
     return (first, stop) if stop - first == size or not cuts_a_group else None
 
@@ -171,16 +170,13 @@ def _tokens(text: str, wanted: Collection[str]) -> Iterable[tuple[int, str]]:
     """Where each of the `wanted` tokens is. Splitting a text is many times quicker than a pattern."""
     if len(wanted) < _FEW:
         return [(at, token) for at, token in _find_each(text, wanted) if not _INSIDE_WORD.match(text, at)]
-    spaced = with_unusual_changed(text, lambda each: each if _IS_LETTER.match(each) else " ")
+    symbols = {each for each in (*unusual(text), *string.punctuation) if not _IS_LETTER.match(each)}
+    spaced = with_unusual_changed(text, lambda each: " " if each in symbols else each)
     words = spaced.encode().translate(_SYMBOLS_TO_SPACES).decode().split(" ")
-    starts = [0, *accumulate(map(len, words))]
-    found = [(starts[index] + index, word) for index, word in enumerate(words) if word in wanted]
-    symbols = [
-        symbol
-        for symbol in {*unusual(text), *string.punctuation}
-        if symbol in wanted and not _IS_LETTER.match(symbol)
-    ]
-    return [*found, *_find_each(text, symbols)]
+    indexes = list(compress(range(len(words)), map(wanted.__contains__, words)))
+    letters_before = [0, *accumulate(map(len, words))] if indexes else []
+    found = [(letters_before[index] + index, words[index]) for index in indexes]
+    return [*found, *_find_each(text, sorted(each for each in symbols if each in wanted))]
 
 
 def _forms(digits: str, written: str) -> list[str]:
