@@ -98,10 +98,8 @@ class Endpoint:
         try:
             response = await self._respond(scope, receive)
         except Exception as error:
-            problem = _as_problem(error)
-            response = problem.response
-            if scope["method"] == "POST":
-                refusals.note_request(scope["path"], problem.code)
+            # A name for the problem in this frame would make a cycle, and keep a refused body in memory.
+            response = _refusal(_as_problem(error), scope)
         await send_response(response, send)
 
     async def _respond(self, scope: Mapping[str, Any], receive: Receive) -> Response:
@@ -163,6 +161,12 @@ def _forget_if_failed(digest: bytes, lookup: asyncio.Task[KeyInfo]) -> None:
     """Only real keys are remembered, so wrong tokens cannot fill the memory."""
     if lookup.cancelled() or lookup.exception():
         _lookups.pop(digest, None)
+
+
+def _refusal(problem: Problem, scope: Mapping[str, Any]) -> Response:
+    if scope["method"] == "POST":
+        refusals.note_request(scope["path"], problem.code)
+    return problem.response
 
 
 def _as_problem(error: Exception) -> Problem:

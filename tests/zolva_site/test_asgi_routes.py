@@ -23,6 +23,7 @@ KEYED = {
     "api/v1/agents/<str:agent>/messages": "chat",
     "api/v1/feedback": "chat",
     "api/v1/outreach": "chat",
+    "api/v1/webchat/sign-out": "chat",
     "api/v1/webchat/tokens": "chat",
 }
 SIGNED = {"channels/<str:channel>/<str:agent>", "sessions/<str:agent>/resume"}
