@@ -35,16 +35,20 @@ def import_files(
 
 def _refuse_for_lack_of_python(files: Workspace) -> None:
     """An export holds no Python, which would otherwise show as an error for each plugin and tool."""
-    if files.root is not None and any(files.root.glob("*.py")):
+    has_python = files.root is not None and any(files.root.glob("*.py"))
+    if has_python and not settings.ZOLVA_WORKSPACE:
         return
     checked = live.check(files)
     modules = [name.partition(".")[0] for name in checked.config.settings.plugins]
     tools = {name for agent in checked.config.agents.values() for name in agent.tool_names}
     absent = [name for name in modules if name not in sys.modules and find_spec(name) is None]
-    if not (missing := absent or sorted(tools.difference(checked.registry))):
+    unknown_tools = [] if has_python else sorted(tools.difference(checked.registry))
+    if not (missing := absent or unknown_tools):
         return
     if settings.ZOLVA_WORKSPACE:
-        cause = _("there is no Python in %(folder)s") % {"folder": settings.ZOLVA_WORKSPACE}
+        cause = _("ZOLVA_WORKSPACE is %(folder)s, which lacks that code") % {
+            "folder": settings.ZOLVA_WORKSPACE
+        }
     else:
         cause = _("these files come with no Python")
     message = _(

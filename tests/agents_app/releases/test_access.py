@@ -136,7 +136,7 @@ def test_a_reference_cannot_leave_the_workspace():
 
 def test_a_withdrawn_connection_comes_back_by_no_old_draft_and_no_rollback_but_an_admins(gateway):
     old = draft_of({AGENT: live_text(AGENT).replace("name: m,", "name: bigger,")})
-    ship(agent_with(PLAIN), may_connect=True)
+    ship(agent_with(PLAIN.replace("name: m", "name: smaller")), may_connect=True)
     with pytest.raises(ConfigError, match="up to date"):
         drafts.runtime(old)
     with pytest.raises(NeedsAdmin):

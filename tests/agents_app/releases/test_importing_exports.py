@@ -99,3 +99,8 @@ def test_tools_that_are_nowhere_name_the_variable_too(exported, settings):
 def test_exporting_to_the_current_folder_names_it_in_full(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path / "bank")
     assert zolva("config", "export", ".").stdout.rstrip().endswith(f" to {tmp_path / 'bank'}")
+
+
+def test_a_plugin_that_the_variables_folder_lacks_names_that_folder(exported, tmp_path):
+    result = zolva("config", "import", rezipped(exported, more={"zolva.yaml": "plugins: [the_banks_own]\n"}))
+    assert (result.exit_code, f"ZOLVA_WORKSPACE is {tmp_path / 'bank'}" in result.output) == (1, True)

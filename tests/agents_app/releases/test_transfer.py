@@ -39,7 +39,8 @@ def contents(folder):
     }
 
 
-def test_import_then_export_reproduces_the_mock_bank_byte_for_byte_and_it_validates(db, tmp_path):
+def test_import_then_export_reproduces_the_mock_bank_byte_for_byte_and_it_validates(db, tmp_path, settings):
+    settings.ZOLVA_WORKSPACE = None
     out = tmp_path / "out"
     assert "Release 1 is live" in zolva("config", "import", MOCKBANK, "--publish").output
     assert zolva("config", "export", out).exit_code == 0
