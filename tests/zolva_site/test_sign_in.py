@@ -164,6 +164,8 @@ def test_an_unchanged_password_is_refused(client_as):
 
 def test_an_expired_sign_in_form_is_offered_again_and_signs_nobody_in(amy):
     client = Client(enforce_csrf_checks=True)
+    assert "Signing in needs cookies" in client.post("/login/").text
+    client.get("/login/")
     page = client.post("/login/?next=/reference/", {"username": "amy", "password": PASSWORD}, follow=True)
     assert page.redirect_chain == [("/login/?next=/reference/", 302)]
     assert "Sign in again" in page.text

@@ -47,10 +47,13 @@ def not_sent(request: HttpRequest) -> HttpResponse | None:
 def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
     """A form's CSRF token is wrong, most often because its browser has since signed in, in another tab."""
     if request.path == settings.LOGIN_URL:
+        if settings.CSRF_COOKIE_NAME not in request.COOKIES:
+            detail = _("Your browser sent none. Allow cookies for this site, and try again.")
+            return _error(request, 403, _("Signing in needs cookies"), detail)
         if request.user.is_authenticated:
             messages.info(request, _("You are already signed in as %s.") % request.user.get_username())
         else:
-            messages.info(request, _("That page had expired. Sign in again, with cookies allowed."))
+            messages.info(request, _("That page had expired. Sign in again."))
         return HttpResponseRedirect(request.get_full_path())
     if "HX-Request" in request.headers:
         return HttpResponseClientRedirect(
