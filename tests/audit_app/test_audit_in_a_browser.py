@@ -65,6 +65,7 @@ def test_an_officer_is_stopped_by_a_hold_releases_it_and_erases(console):
     expect(page.get_by_text("Nothing can be erased")).to_be_visible()
     page.get_by_role("link", name="See the holds").click()
     page.get_by_role("button", name="Release").click()
+    expect(page.get_by_role("dialog")).to_contain_text("on customer c1 (Complaint 114)")
     page.get_by_role("dialog").get_by_role("button").last.click()
     expect(page.get_by_text("No holds in force")).to_be_visible()
     review()
@@ -86,3 +87,38 @@ def test_the_badge_turns_red_and_an_admin_acknowledges_the_break(console):
     page.get_by_role("dialog").get_by_role("button").last.click()
     expect(page.get_by_role("row", name="Epoch 2").first).to_contain_text("A bad disk")
     expect(page.locator("#chain-badge")).to_contain_text("Audit log intact")
+
+
+@pytest.mark.parametrize("path", ["/audit/", "/audit/integrity/"])
+def test_an_open_page_turns_red_together_with_its_badge(console, path):
+    page = console("auditor", path)
+    expect(page.locator("#chain-summary")).to_contain_text("Intact")
+    Tamper(server_log().store).set(4, "body", "other")
+    proof.verify_log()
+    page.evaluate("zolva.live.refresh()")
+    expect(page.locator("#chain-badge")).to_contain_text("broken at row 4")
+    expect(page.locator("#chain-summary")).to_contain_text("Broken")
+    expect(page.locator("#chain-alert")).to_contain_text("Row 4 was edited")
+
+
+def test_damage_done_while_an_admin_types_is_not_acknowledged_unseen(console):
+    tamper = Tamper(server_log().store)
+    tamper.delete(4)
+    proof.verify_log()
+    page = console("admin", "/audit/integrity/")
+    page.get_by_label("What happened").fill("A bad disk")
+    tamper.set(8, "body", "other")
+    proof.verify_log()
+    page.evaluate("zolva.live.refresh()")
+
+    def acknowledge():
+        page.get_by_role("button", name="Acknowledge the break").click()
+        page.get_by_role("dialog").get_by_role("button").last.click()
+
+    acknowledge()
+    expect(page.get_by_text("Nothing was acknowledged")).to_be_visible()
+    expect(page.locator("#chain-alert")).to_contain_text("Row 8 was edited")
+    expect(page.get_by_label("What happened")).to_have_value("A bad disk")
+    acknowledge()
+    expect(page.locator("#epochs")).to_contain_text("Rows on record as damaged: 4, 8")
+    page.problems[:] = [problem for problem in page.problems if "422" not in problem]

@@ -112,6 +112,21 @@ def test_a_verifier_written_from_the_document_accepts_todays_log_and_not_an_edit
             verify_by_the_document(*arguments)
 
 
+def test_the_seals_of_an_acknowledgement_are_as_the_document_describes(tmp_path):
+    def digest(lines):
+        return hashed("".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines))[:32]
+
+    with AuditLog(tmp_path / "a.db") as log:
+        log.append(history())
+        Tamper(log.store).set(3, "body", "othér")
+        log.acknowledge(actor="user:root", reason="A bad disk")
+    with closing(sqlite3.connect(tmp_path / "a.db")) as db:
+        [row, opened] = db.execute("SELECT * FROM audit_row WHERE seq IN (3, 11) ORDER BY seq")
+        names = [db.execute("SELECT * FROM audit_name WHERE id = ?", [id]).fetchone() for id in row[3:5]]
+    block = [3, 3, digest([row]), digest([["othér"]]), digest(names)]
+    assert json.loads(opened[6])["epoch"]["seals"] == {"size": 10, "blocks": [block]}
+
+
 def test_a_member_or_an_outcome_added_later_is_read_past_but_another_version_is_not_vouched_for():
     log, [step, *_] = AuditLog(), turn("c1")
     [draft] = drafts_of([step], {"added_later": [1]})
