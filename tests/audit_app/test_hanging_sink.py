@@ -45,7 +45,7 @@ class Vault(InMemorySink):
 def vault(site, settings, monkeypatch, request):
     vault = Vault()
     monkeypatch.setattr(chain, "import_string", lambda path: lambda: vault)
-    monkeypatch.setattr(chain, "SINK_SECONDS", 0.5, raising=False)
+    monkeypatch.setattr(chain, "SINK_SECONDS", 2)
     settings.ZOLVA_CHECKPOINT_SINK = f"bank.vault:{request.node.name}"
     record(*history())
     upkeep.start()
