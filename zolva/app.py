@@ -15,6 +15,7 @@ from agents_app.engine.sessions import SessionStore
 from agents_app.engine.tools import ToolRegistry
 from audit_app.engine.steps import utc_now
 from guardrails_app.engine.redaction import Redactor
+from guardrails_app.engine.redaction.custom import adapted
 from zolva.assembly import assemble
 
 
@@ -35,6 +36,8 @@ class AgentApp(EmbeddedApp):
         clock: Callable[[], datetime] = utc_now,
     ) -> Self:
         """Load a workspace or its `agents/` folder. Each keyword replaces what the files would give."""
+        if isinstance(redaction, str | Path):
+            redaction = Redactor.from_file(redaction)
         problems = Problems()
         runtime = assemble(
             Workspace.from_folder(path, problems),
@@ -44,7 +47,7 @@ class AgentApp(EmbeddedApp):
             judge_model=judge_model,
             registry=registry,
             bus=bus,
-            redaction=Redactor.from_file(redaction) if isinstance(redaction, str | Path) else redaction,
+            redaction=adapted(redaction) if redaction else None,
             backends=handover is None,
             channels=False,  # `ChannelHub` builds them, so an eval needs none of their secrets.
         )

@@ -21,6 +21,7 @@ from agents_app.engine.masking import Masker, NoRedaction, Redaction
 from evals_app.engine.suite import COHORTS, CohortFile, load_suite
 from feedback_app.engine.failures import Failure, FeedbackError
 from guardrails_app.engine.redaction import DEFAULT_KINDS, Redactor
+from guardrails_app.engine.redaction.custom import CustomRedaction
 
 #: The one rule whose failure depends on the hour, so that its case must keep it.
 _WINDOW = "block_outside_window"
@@ -28,6 +29,8 @@ _WINDOW = "block_outside_window"
 
 def thorough(redaction: Redaction | None) -> Redaction:
     """Cases go into version control, so every default kind is masked too, whatever providers may see."""
+    if isinstance(redaction, CustomRedaction):
+        redaction = redaction.given
     if isinstance(redaction, Redactor):
         config = redaction.config
         kinds = list(dict.fromkeys([*DEFAULT_KINDS, *config.builtin]))
