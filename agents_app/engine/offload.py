@@ -51,5 +51,5 @@ def size_of(data: object) -> int:
                 unread.extend(value)
                 unread.extend(value.values() if isinstance(value, dict) else ())
         elif hasattr(value, "__pydantic_fields__") or hasattr(value, "__dataclass_fields__"):
-            unread.extend(getattr(value, "__dict__", {}).values())
+            unread.append(getattr(value, "__dict__", {}))  # Its fields count, so a cycle ends too.
     return size

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from dataclasses import dataclass
 from functools import partial
 
 import pytest
@@ -274,3 +275,20 @@ async def test_a_reply_over_the_limit_goes_to_a_person_and_is_stored_nowhere(tmp
     if status == "escalated":
         assert "ZOLVA_LIMIT_REPLY_CHARS" in app.tickets[0].trigger
         assert sum(len(str(step.data)) for step in app.steps) < 2000
+
+
+@dataclass
+class Owner:
+    account: object = None
+
+
+async def test_a_result_that_refers_to_itself_is_a_tool_error_and_does_not_hang_the_loop(bank):
+    def get_dues(customer_id: str) -> object:
+        owner = Owner()
+        owner.account = Owner(owner)
+        return owner
+
+    app, steps = bank(get_dues), []
+    app.bus.on(steps.append, name="steps", steps=["handover"])
+    assert (await ask(app, "get_dues")).status == "escalated"
+    assert [step.labels["reason"] for step in steps] == ["tool_error"]
