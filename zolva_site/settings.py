@@ -18,9 +18,13 @@ env = environ.Env()
 
 def _positive(name: str, default: int) -> int:
     text = env.str(name, "") or str(default)
-    if not text.isdecimal() or int(text) < 1:
+    try:
+        number = int(text)
+    except ValueError:
+        number = 0
+    if number < 1:
         raise ImproperlyConfigured(f"{name} must be a whole number above 0, not {text!r}")
-    return int(text)
+    return number
 
 
 def _names(name: str, separator: str = ",") -> list[str]:

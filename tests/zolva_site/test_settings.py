@@ -55,6 +55,12 @@ def test_a_bad_variable_is_named(tmp_path, name, value):
     assert f"ImproperlyConfigured: {name}" in result.stderr
 
 
+def test_the_body_limit_may_be_written_like_any_other_limit(tmp_path):
+    code = "import zolva_site.settings as s; print(s.ZOLVA_BODY_BYTES)"
+    result = run(tmp_path, "-c", code, PYTHONPATH=str(MANAGE.parent), ZOLVA_LIMIT_BODY_BYTES="2_000_000")
+    assert result.stdout == "2000000\n", result.stderr
+
+
 @pytest.mark.parametrize(
     ("value", "groups"),
     [
