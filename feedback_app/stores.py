@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager
 
 from django.db import connection, transaction
+from django.db.models import Q
 
 from feedback_app.engine.failures import Failure, Status
 from feedback_app.engine.stores import PAGE
@@ -34,9 +35,13 @@ class OrmFailureStore:
         return self._one(key=key)
 
     def scan(self, status: Status | None = None) -> Iterator[Failure]:
+        """By pages, since `iterator()` fetches every row at once where server-side cursors are off."""
         found = FailureRecord.objects.filter(**{"status": status} if status else {})
-        bodies = found.order_by("created_at", "pk").values_list("body", flat=True)
-        return map(Failure.model_validate_json, bodies.iterator(PAGE))
+        left = rows = found.order_by("created_at", "pk").values_list("created_at", "pk", "body")
+        while page := list(left[:PAGE]):
+            yield from (Failure.model_validate_json(body) for _, _, body in page)
+            created_at, pk, _ = page[-1]
+            left = rows.filter(Q(created_at__gt=created_at) | Q(pk__gt=pk), created_at__gte=created_at)
 
     def delete(self, failure_ids: Collection[str]) -> None:
         FailureRecord.objects.filter(pk__in=list(failure_ids)).delete()

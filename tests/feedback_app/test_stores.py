@@ -56,6 +56,16 @@ def test_a_scan_keeps_the_order_of_arrival_across_pages_and_updates(store):
     assert len(list(store.scan("pending"))) == PAGE + 4
 
 
+@pytest.mark.django_db
+def test_a_scan_of_the_servers_store_fetches_a_page_at_a_time(django_assert_num_queries):
+    store, moment = OrmFailureStore(), failure().created_at
+    made = [failure(number).model_copy(update={"created_at": moment}) for number in range(PAGE + 5)]
+    for one in made:
+        store.put(one)
+    with django_assert_num_queries(3):
+        assert sorted(one.id for one in store.scan()) == sorted(one.id for one in made)
+
+
 def test_writes_under_a_lock_that_fails_are_undone(store):
     def write_and_fail():
         with store.lock():
