@@ -29,11 +29,15 @@ _BETWEEN = (
     rf"{words.IS}|{words.OWNER}|me|us|with|a|in|current|full|card|atm|upi|online|banking|account|login|app"
     r"|(?:4|6|four|six)[ -]digit|would you like|tu|seu|sua|o|votre|sie|bitte|ihre?n?|il|suo|uw"
 )
+#: In "a password reset link", the name only describes something else.
+_NOT_THE_SECRET_ITSELF = r"(?![ -](?:reset|reminder|change|hint|problem|issue|letter|mailer|request)s?\b)"
+#: These hold a verb of `_VERBS`, but offer something: "Shall I send a new PIN?"
+_OFFER = re.compile(r"\b(?:(?:i|we)(?:'ll| will| can)?|me to) (?:send|give|provide)\b|\byou need an?\b")
 
 
 def _asked_outright(names: str) -> re.Pattern[str]:
     """ "Enter your new PIN" and "PIN:", but not "Enter the code to reset your PIN"."""
-    name = words.whole(names)
+    name = words.whole(names) + _NOT_THE_SECRET_ITSELF
     return re.compile(
         rf"\b(?:{_VERBS})(?:'s)?(?: (?:{_BETWEEN}))*+ \W{{0,2}}{name}"
         rf"|^\W*(?:and )?(?:(?:{words.OWNER}) )*{name}\W*[:?]|{name} (?:{_HINDI_VERBS})"
@@ -49,6 +53,8 @@ _NAMES = {
     "card": re.compile(words.whole(words.CARD)),
 }
 _LONGER_OTP = re.compile(words.whole(words.LONGER_OTP))
+_POSTAL_PIN = re.compile(words.whole(words.POSTAL_PIN))
+_BANKING_PIN = re.compile(words.whole(words.BANKING_PIN))
 
 _STARTS = r"(?<![\w+])(?<![0-9][.,/:-])"
 _DIGITS = {
@@ -72,6 +78,9 @@ def answers_to(question: Callable[[], str], answer: str, kinds: Collection[str])
     if "cvv" in asked or "longer_otp" in asked:
         possible = [span for span in possible if span.kind != "otp" or span.end - span.start > 4]
         asked.add("otp")
+    if "pin_code" in asked and "pin" not in asked:
+        possible = [span for span in possible if not _is_postcode(reading, span)]
+        asked.add("pin")
     return reading.in_original(merge(span for span in possible if span.kind in asked))
 
 
@@ -90,9 +99,21 @@ def asked_for(question: str) -> set[str]:
         asked.add("longer_otp")
     for sentence in sentences:
         if not _NAMES["otp"].search(sentence):
-            asked |= {"pin"} if _PIN_REQUEST.search(sentence) else set()
-            asked |= {"password"} if _PASSWORD_REQUEST.search(sentence) else set()
+            asked |= _secrets_asked_for(_OFFER.sub("", sentence))
     return asked
+
+
+def _secrets_asked_for(sentence: str) -> set[str]:
+    """`pin_code` is a PIN or a postcode, which only the answer can tell."""
+    asked = {"password"} if _PASSWORD_REQUEST.search(sentence) else set()
+    if _PIN_REQUEST.search(sentence):
+        may_be_postal = _POSTAL_PIN.search(sentence) and not _BANKING_PIN.search(sentence)
+        asked.add("pin_code" if may_be_postal else "pin")
+    return asked
+
+
+def _is_postcode(reading: Reading, span: Span) -> bool:
+    return span.kind == "pin" and named.is_postcode(reading.text[span.start : span.end])
 
 
 def _numbers(reading: Reading, kind: str) -> list[Span]:

@@ -19,8 +19,8 @@ from guardrails_app.engine.redaction.spans import Span
 #: Not the start of a longer number, an amount or a date.
 _ENDS = r"(?![a-z0-9]|[.,/:-][0-9]{1,2}\b(?!/)|[.,][0-9]{3})"
 CVV_DIGITS = rf"([0-9]{{3,4}}|[0-9](?:[ -][0-9]){{2,3}}){_ENDS}"
-#: Not the start of a freephone number.
-PIN_DIGITS = rf"(?!(?:0[38]|1[38])00[ -][0-9])([0-9]{{4,8}}|[0-9](?:[ -][0-9]){{3,5}}){_ENDS}"
+_PHONE_NUMBER = r"(?:0[38]|1[38])00[ -][0-9]|0[0-9]{3}[ -][0-9]{3}[ -][0-9]{3}"
+PIN_DIGITS = rf"(?!{_PHONE_NUMBER})([0-9]{{4,8}}|[0-9](?:[ -][0-9]){{3,5}}){_ENDS}"
 _LONGER_OTP_DIGITS = rf"([0-9]{{5,8}}|[0-9]{{3}}[ -][0-9]{{3}}|[0-9](?:[ -][0-9]){{4,7}}){_ENDS}"
 OTP_DIGITS = rf"([0-9]{{4,8}}|[0-9]{{3}}[ -][0-9]{{3}}|[0-9](?:[ -][0-9]){{3,7}}){_ENDS}"
 ACCOUNT_DIGITS = (
@@ -34,8 +34,12 @@ _ABOUT_A_CARD = (
     "|(?:ending|ends)(?: in| with)? [0-9]{4}"
 )
 _THAT_I_USE = "i (?:use|used|got|received|chose|entered|typed|set|have|had) (?:is|was)"
+_A_CARD = "card|visa|mastercard|amex|rupay"
+#: What stands for the digits that are not shown, as in `****7316`.
+_HIDDEN_DIGITS = r"(?:[*•x]{2,4} ?){1,3}"
 _ABOUT_A_SECRET = (
-    f"card [0-9]{{4}}(?![ -][0-9])|{_THAT_I_USE}|{_ABOUT_A_CARD}|now|still|me|to|as|from(?= [0-9]{{4,8}} to)"
+    rf"(?:{_A_CARD}) \(?(?:{_HIDDEN_DIGITS})?[0-9]{{4}}(?![ -][0-9])"
+    f"|{_THAT_I_USE}|{_ABOUT_A_CARD}|now|still|me|to|as|from(?= [0-9]{{4,8}} to)"
 )
 #: Between words, but not across the end of a sentence.
 _SPACE = r"(?:(?!(?<!\.)(?<!no)(?<!nr)[.?!]\s)[\W_])"
@@ -46,10 +50,17 @@ _PURPOSE = (
 )
 _THEN_THE_NEW_ONE = r",? (?:and )?(?:the |my )?new (?:one )?(?:is )?"
 
-#: Before a card's last digits, an amount, or the end of an identifier such as `reset_pin_6284`.
-_NOT_A_SECRET = re.compile(r"(?:(?:\bcard|ending|ends)(?: in| with| no\.?| number)? |\b(?:for|on) |[a-z]_)\Z")
-_POSTAL_PIN = re.compile(r"(?:pin[ -]?code|पिन कोड)\D{0,12}\Z")
-_BANKING_PIN = re.compile(r"\b(?:upi|atm|card|app|login|new|old) pin\D{0,18}\Z")
+#: What stands before a number that is no secret, although it follows the name of one.
+_BEFORE_OTHER_NUMBERS = (
+    rf"(?:\b(?:{_A_CARD})|ending|ends)(?: in| with| no\.?| number)? \(?",  # a card's last digits
+    r"\b(?:for|on) |\bwithout (?:an? )?(?:pin|otp)(?: is|:) ",  # an amount
+    r"\b(?:send|sent|sms|text) (?:the |an? |your )?(?:pin|otp) to ",  # a short code
+    r"[a-z]_",  # the end of an identifier such as `reset_pin_6284`
+)
+_NOT_A_SECRET = re.compile(rf"(?:{'|'.join(_BEFORE_OTHER_NUMBERS)})\Z")
+_PARTLY_HIDDEN = re.compile(r"(?:\*{4}|•{2}|xx) ?\Z")
+_POSTAL_PIN = re.compile(rf"(?:{words.POSTAL_PIN})\D{{0,12}}\Z")
+_BANKING_PIN = re.compile(rf"\b(?:{words.BANKING_PIN})\D{{0,18}}\Z")
 _ADDRESS_WORD = re.compile(
     r"\b(?:address|postal|road|rd|street|marg|nagar|colony|sector|lane|flat|floor|district|village|city)\b"
 )
@@ -99,7 +110,7 @@ _VALUE_FOLLOWS = re.compile("[ :]{1,3}[0-9]")
 
 #: Looser than the patterns above, and with no look-around, so that RE2 can search for it in one pass.
 _LINKS = f"{_FILLERS}|{words.OF_A_CARD}|code|back|now|still|me|to|as|from"
-_LINKS += f"|three|four|six|digits?|ending|ends|in|with|{_THAT_I_USE}"
+_LINKS += f"|three|four|six|digits?|ending|ends|in|with|xx|{_THAT_I_USE}"
 _NUMBER_MAY_FOLLOW = f"(?:(?:[^a-z0-9]|{_LINKS})*[0-9])"
 _VALUE_MAY_PRECEDE = rf"[0-9]\S* (?:(?:{words.IS}) (?:(?:{words.OWNER}) )*|\()?"
 _WORD_START = re.compile(r"(?<![a-z])\w")
@@ -173,7 +184,7 @@ def _is_something_else(kind: str, text: str, start: int, end: int) -> bool:
             + text[start : end + 40].partition(BOUNDARY)[0]
         )
         return bool(_POSTAL_PIN.search(before) or _ADDRESS_WORD.search(around))
-    return kind != "cvv" and bool(_NOT_A_SECRET.search(before))
+    return kind != "cvv" and bool(_NOT_A_SECRET.search(before) or _PARTLY_HIDDEN.search(before))
 
 
 def is_postcode(value: str) -> bool:

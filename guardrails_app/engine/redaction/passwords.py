@@ -12,6 +12,7 @@ _STATES = """wrong right correct incorrect invalid valid fine okay good weak str
     broken reset unknown known blank empty hidden null none true false active ready unique case-sensitive
     mandatory optional temporary simple complex easy hard difficult rubbish here there what this that mine
     yours then again still also never always please thanks sorry sure nope yeah help hello stop cancel human
+    yes yep yup no ok alright maybe proceed continue confirm done don't can't
     agent operator settings security password passcode incorrecta incorrecto correcta errada incorreta
     inválida mala faux falsch richtig korrekt ungültig sicher abgelaufen vergessen gesperrt sbagliata errata
     scaduta fout onjuist verlopen galat"""
@@ -22,7 +23,7 @@ _DESCRIBES = re.compile(r"(?:[^e]ed|ing|ly|[ai]ble|less|[ai]d[ao]|ée?)\Z")
 _SOMETHING_ELSE = re.compile(
     r"\\?\[.*|[\W_x]+|(?:https?:|www\.).*|[^@]+@[a-z-]+(?:\.[a-z]{2,})+|[0-9]{1,4}(?:[/:-][0-9]{1,4})+"
     r"|[0-9]+-?(?:times|(?:second|min|minute|hour|hr|day"
-    r"|week|month|year|digit|char|character|step)s?|[ap]m|th)"
+    r"|week|month|year|digit|char|character|step)s?|[ap]m|th)|24x7|(?:dd|mm|yy|[/-]){2,6}"
 )
 _UNLIKE_A_WORD = re.compile(r"[0-9]|[a-z][A-Z]|\w[!@#$%^&*_+=]+\w|^[@#$]\w")
 

@@ -15,6 +15,9 @@ CVV = (
     "|cryptogramme(?: visuel)?|(?:karten)?pr(?:ü|ue)f(?:nummer|ziffer)|सीवीवी"
 )
 PIN = "[mti]?pin(?:[ -]?code)?|nip|clave|code (?:secret|confidentiel)|geheim(?:zahl|nummer)|पिन"
+#: India's postcodes are called PIN codes too.
+POSTAL_PIN = "pin[ -]?code|पिन कोड"
+BANKING_PIN = "(?:upi|atm|card|app|login|new|old) pin"
 OTP = (
     "t?otp|one[ -]?time (?:pass ?(?:word|code)|code|pin)|(?:6|six)[ -]digit code"
     "|(?:verification|authentication|activation|login|sms|text|2fa|mfa) (?:code|pin|passcode)"
@@ -22,11 +25,11 @@ OTP = (
     f"|(?:{_CODE}|clave|contraseña|senha) "
     "(?:de (?:verifica(?:ci[oó]n|[cç][aã]o)|un solo uso|uso [uú]nico)|sms)"
     "|(?:code|mot de passe) (?:de v[eé]rification|[aà] usage unique|sms)"
-    "|(?:m|sms-?|push-?)?tan|(?:best(?:ä|ae)tigungs|einmal)(?:code|passwort)"
+    "|(?:m|sms-?|push-?|die |eine |meine |ihre )tan|(?:best(?:ä|ae)tigungs|einmal)(?:code|passwort)"
     "|codice di verifica|verificatiecode|ओटीपी"
 )
-#: These name a one-time code only if it is longer than a card's security code.
-LONGER_OTP = f"{SECURITY_CODE}|(?:the|my|your) code"
+#: These name a one-time code only if it is longer than a card's security code. Tan is also a surname.
+LONGER_OTP = f"{SECURITY_CODE}|(?:the|my|your) code|tan"
 PASSWORD = (
     "pass[ -]?(?:word|code|phrase)|passwd|pwd?"  # nosec B105
     "|contrase[nñ]a|senha|palavra-passe|mot de passe|passwort|kennwort|wachtwoord|पासवर्ड"

@@ -27,6 +27,12 @@ UPI PIN: <pin:482193>
 MPIN=<pin:482193>
 The PIN for my card ending 4242 is <pin:4821>
 the pin for card 4242 is <pin:4821>
+the PIN for my card ****7316 is <pin:4821>
+the PIN on my Visa 7316 is <pin:4821>
+the PIN on card XX7316 is <pin:4821>
+pin for card: <pin:4821>
+PIN: ***<pin:4821>***
+I cannot pay without my PIN <pin:4821>
 <pin:4821> is my new PIN
 change my PIN from <pin:4821> to <pin:9034>
 old pin <pin:4821>, new one <pin:9034>
@@ -49,6 +55,7 @@ Your OTP for a payment of Rs. 1,500.00 at SHOP on card XX4242 is <otp:552910>.
 el código de verificación es <otp:552910>
 le code de vérification est <otp:552910>
 die TAN ist <otp:552910>
+TAN: <otp:552910>
 o código de verificação é <otp:552910>
 ओटीपी <otp:552910> है
 mi código de seguridad es <cvv:123>
@@ -95,6 +102,17 @@ I forgot my PIN in 2023
 I entered my PIN 3 times
 I need a new PIN for card 4242
 a PIN for my card ending in 4242
+The PIN for your card ****7316 was reset.
+Your PIN for debit card •••• 7316 is locked.
+Your PIN for the card (7316) is locked.
+I forgot the PIN on my Visa 7316
+We have sent a verification code to ****4821.
+For a new PIN: 0345 300 1234
+The limit without a PIN is 5000.
+To get one, send PIN to 56767
+Pay Mr Tan 2500
+You can reset your password 24x7 in the app.
+The password for the statement is DDMMYYYY.
 I lost my PIN. 2000 was taken
 Forgot your PIN, 0800 123 456 is the number
 chip and PIN $2500
@@ -216,6 +234,16 @@ async def test_the_starter_keeps_no_pin_or_password_and_a_tool_still_gets_the_co
         ("How much should I move to that account?", "123456", "123456"),
         ("Would you like to reset your password?", "definitely", "definitely"),
         ("What is your password?", "forgotten", "forgotten"),
+        ("Do you have your password?", "Yes!", "Yes!"),
+        ("Shall I send a password reset link by email or SMS?", "email", "email"),
+        ("Please confirm your password reset.", "absolut", "absolut"),
+        ("Do you need a new PIN for 7316 or 4410?", "4410", "4410"),
+        ("We will send a new PIN. In which year were you born?", "1985", "1985"),
+        ("You need to provide your PIN.", "4821", "[PIN_1]"),
+        ("Please confirm your PIN code for the delivery.", "560001", "560001"),
+        ("Please confirm your PIN code.", "4821", "[PIN_1]"),
+        ("Please enter your UPI PIN code.", "482193", "[PIN_1]"),
+        ("Thank you, Mr Tan. What else can I do?", "the 2024 statement", "the 2024 statement"),
     ],
 )
 async def test_the_banks_question_names_a_bare_answer(chat, question, answer, seen):
