@@ -2,7 +2,7 @@
 
 Python runs one thread at a time, and each busy thread slows the loop and the database's threads. So large
 jobs share a single thread. Medium jobs have another, so that they never queue behind the large ones.
-`benchmarks/faults.py` measures the effect.
+`python -m benchmarks.faults` measures the effect.
 """
 
 import asyncio
