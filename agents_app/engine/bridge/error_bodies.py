@@ -44,14 +44,15 @@ def read_error(content: bytes) -> ErrorBody:
     except ValueError:
         return ErrorBody()
     objects = list(_objects(document))
-    codes = {}
+    codes: dict[str, str] = {}
     for each in objects:  # The innermost is the most exact, so it comes last.
         named = {
             "type": each.get("type"),
             "code": each.get("code"),
             "status": str(each.get("status")).lower(),
         }
-        codes |= {name: value for name, value in named.items() if code(value) not in ("", "none", "error")}
+        words = {name: code(value) for name, value in named.items()}
+        codes |= {name: word for name, word in words.items() if word not in ("", "none", "error")}
     blamed = dict.fromkeys(name for each in objects for name in _blamed(each) if _FIELD.fullmatch(name))
     said = " ".join(str(each.get(key, "")) for each in objects for key in ("message", "code", "type"))
     return ErrorBody(
