@@ -175,12 +175,15 @@ async def _exchange(pool: httpx.AsyncBaseTransport, outgoing: httpx.Request, max
 
 def _decompressed(body: bytes, max_bytes: int) -> bytes:
     """httpx's own decoder has no limit, so a small answer could fill the memory."""
+    decoder = zlib.decompressobj(zlib.MAX_WBITS | 32)  # either header
     try:
-        content = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(body, max_bytes + 1)  # either header
+        content = decoder.decompress(body, max_bytes + 1)
     except zlib.error:
         raise RequestFailed("the answer's compression is broken") from None
     if len(content) > max_bytes:
         raise TooLarge(f"the answer is larger than {max_bytes:,} bytes")
+    if body and not decoder.eof:
+        raise RequestFailed("the answer's compression is broken")
     return content
 
 

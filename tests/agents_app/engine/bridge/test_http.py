@@ -189,6 +189,14 @@ async def test_a_compressed_answer_is_decoded_within_the_limit(server, encoding,
         await http.post(server.url)
 
 
+async def test_a_compressed_answer_that_is_cut_short_is_not_taken_for_the_whole(server):
+    bodies = [gzip.compress(b"Your balance is 1000")[:-11], b""]
+    server.script(*(Reply(body=body, headers={"content-encoding": "gzip"}) for body in bodies))
+    with pytest.raises(http.RequestFailed, match="compression is broken"):
+        await http.post(server.url)
+    assert (await http.post(server.url)).content == b""
+
+
 def test_importing_it_hides_no_module_from_the_program_that_embeds_it():
     script = (
         "import importlib.util, sys; importlib.util.find_spec = lambda *names: None; "
