@@ -129,10 +129,12 @@ def _with_unknown_link(answer: LLMResponse, journal: Journal) -> str | None:
     # A tool may also be given a link that the customer typed, such as one that they report as a scam.
     typed = [entry.content for entry in history if entry.role == "user"]
     returned = [json.loads(e.content) for e in history if e.role == "tool" and not e.is_error]
-    if masker.puts_value_in_link(answer.text, returned):
+    # The model is shown the bank's earlier messages masked, so it repeats their links with placeholders.
+    sent = [entry.content for entry in history if entry.role == "assistant" and not entry.tool_calls]
+    if masker.puts_value_in_link(answer.text, [*returned, *sent]):
         return answer.text
     for call in answer.tool_calls:
-        if masker.puts_value_in_link(call.args, [*returned, *typed]):
+        if masker.puts_value_in_link(call.args, [*returned, *sent, *typed]):
             return f"{call.name} with {to_json(call.args)}"
     return None
 

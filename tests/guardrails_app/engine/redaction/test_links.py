@@ -131,6 +131,16 @@ async def test_only_that_very_link_is_restored(chat, draft):
     assert (await talk.say(SAID)).status == "escalated"
 
 
+async def test_the_banks_own_contact_link_can_be_given_twice(chat):
+    link = "[Write to us](mailto:help@bank.example)"
+    masked = link.replace("help@bank.example", "[EMAIL_1]")
+    talk = chat([link, masked, "[Write to us](mailto:[EMAIL_1]?body=[PHONE_1])"])
+    await talk.say("How do I complain?")
+    assert (await talk.say("Where was that again?")).reply == link
+    assert masked in talk.seen()
+    assert (await talk.say("My phone is +44 7911 123456")).status == "escalated"
+
+
 async def test_a_link_cannot_be_built_from_two_values(chat):
     talk = chat([calls("look_up"), "[REF_1][PHONE_1]"], [{"ref": "<collector.example/>"}], custom=REF)
     assert (await talk.say(SAID)).status == "escalated"
