@@ -42,6 +42,8 @@ _KEYS = {
 #: The kind of each field's value.
 FIELDS = {field: field for field in _KEYS if field != _THING} | {_PIN_CODE: "pin"}
 _KEY_PATTERNS = {field: re.compile(rf"(?:{pattern})\Z") for field, pattern in _KEYS.items()}
+#: `limit_without_pin` is a limit, and `how_to_set_a_password` is advice.
+_ABOUT_SOMETHING_ELSE = re.compile(r"^how to |\b(?:without|per) \w+\Z")
 _SAME_VALUE = frozenset({"value", "number", "no", "code", "new", "old", "current"})
 _PARTS_OF_A_NAME = frozenset({"first", "last", "middle", "given", "family", "full", "text", "value"})
 _NOT_PART_OF_AN_ADDRESS = re.compile(
@@ -62,9 +64,13 @@ _NO_VALUE = re.compile(r"\[\w+(?: removed)?\]|\W*|n/?a|none|null|unknown", re.IG
 def field_of(words: list[str], parent: str) -> str:
     """What a key with these words holds. `parent` is the same for the key above it."""
     key = " ".join(words)
+    if _ABOUT_SOMETHING_ELSE.search(key):
+        return ""
     field = next((field for field, pattern in _KEY_PATTERNS.items() if pattern.search(key)), "")
     if parent == _THING and field in ("", "name", "address"):
         return _THING if field else ""
+    if parent == _THING and key == "pin":  # a branch's postcode
+        return _PIN_CODE
     if parent == "address" and field in ("", "pin", _PIN_CODE):
         return "" if _NOT_PART_OF_AN_ADDRESS.search(key) else "address"
     inherited = _PARTS_OF_A_NAME if parent == "name" else _SAME_VALUE

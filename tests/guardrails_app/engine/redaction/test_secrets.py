@@ -195,6 +195,10 @@ def test_keys_that_only_speak_of_a_secret_are_left_alone():
         "address": {"pin": 560001},
         "password": "expired",
         "reset_password": "Open the app",
+        "how_to_reset_your_password": "Open the app",
+        "limit_without_pin": 5000,
+        "amount_per_account": 250000,
+        "branches": [{"pin": "411001"}],
         "account": {"balance": 1234567, "opened": "2020-01-31"},
     }
     assert redactor.redact_data(data) == data
