@@ -73,6 +73,8 @@ def _match_equal(
 def _match_alike(matching: Matching, gone: dict[int, Any], come: dict[int, Any]) -> None:
     pairs = [(was, now) for was in gone for now in come] if len(gone) * len(come) <= MAX_COMPARED else []
     likeness = {(was, now): _likeness(gone[was], come[now]) for was, now in pairs}
+    # A tie goes to the pair with the same first value, which is usually a rule's tool or a case's input.
+    pairs.sort(key=lambda pair: _first_value(gone[pair[0]]) != _first_value(come[pair[1]]))
     for was, now in sorted(pairs, key=lambda pair: -likeness[pair]):
         if likeness[was, now] >= ALIKE and was in gone and now in come:
             matching.origin[now] = was
@@ -80,6 +82,12 @@ def _match_alike(matching: Matching, gone: dict[int, Any], come: dict[int, Any])
     if len(gone) == len(come):
         matching.origin.update(zip(come, gone, strict=True))
         matching.replaced.update(gone)
+
+
+def _first_value(item: Any) -> Any:
+    while isinstance(item, dict) and item:
+        item = next(iter(item.values()))
+    return item
 
 
 def _likeness(old: Any, new: Any) -> float:

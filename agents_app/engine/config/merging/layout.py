@@ -1,5 +1,6 @@
 """The text of a merged config file. Each entry and item is copied, with its comments, from who changed it."""
 
+import json
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
@@ -159,6 +160,9 @@ class _Writer:
         first_above, lines = self._members(part, member_column + column - host.column)
         head = " " * column + host.head.lstrip(" ")
         beside = _merge_beside(versions)
+        if not part.value:  # between them, the two sides removed every member
+            comments = _indented([line.strip() for line in lines], column)
+            return above + comments, f"{head.rstrip()} {json.dumps(part.value)}{beside}"
         for block in (theirs, mine):
             if block and block not in with_members:
                 above += _indented(_new(block, base, [beside, *above]), column)
@@ -171,9 +175,10 @@ class _Writer:
 
 def _member_column(part: Part, versions: Versions) -> int | None:
     """Where a merged collection's members go, or None if it is not written member by member."""
-    if part.members is None or not part.value:
-        return None
     base, mine, theirs = versions
+    both_have_members = all(block and block.member_column is not None for block in (mine, theirs))
+    if part.members is None or not (part.value or both_have_members):
+        return None
     changed = [block for block in (theirs, mine) if block and not (base and base.text == block.text)]
     if len(changed) == 1 and changed[0].member_column is None:
         return None  # the only side that changed it put it in brackets

@@ -115,7 +115,9 @@ class ValueMerger:
             shown = (_shown([node.value() for node in side.values()]) for side in (base, mine, theirs))
             self.clashes.append(Clash(next(shown), next(shown), next(shown), place))
             mine_leads = self.prefer == "mine"
-        return _order(mine, theirs) if mine_leads else _order(theirs, mine)
+        leader, follower = (mine, theirs) if mine_leads else (theirs, mine)
+        order = _order(_with_removed(leader, base), _with_removed(follower, base))
+        return [identity for identity in order if identity in mine or identity in theirs]
 
 
 def _value(node: Node | None) -> Any:
@@ -185,6 +187,13 @@ def _order(leader: Members, follower: Members) -> list[Hashable]:
         else:
             waiting.append(key)
     return [each for key in leader for each in (*before.get(key, ()), key)] + waiting
+
+
+def _with_removed(side: Members, base: Members) -> Members:
+    """A side's items with those that it removed put back, so that what replaced one keeps its place."""
+    backwards = _order(dict(reversed(side.items())), dict(reversed(base.items())))
+    known = base | side
+    return {identity: known[identity] for identity in reversed(backwards)}
 
 
 def _remove_duplicates(parts: list[Part], mine: Iterable[Node], theirs: Iterable[Node]) -> None:

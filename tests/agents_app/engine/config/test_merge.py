@@ -175,6 +175,38 @@ def test_an_edit_follows_its_item_when_the_other_side_moves_it():
     assert merged.text() == moved.replace("hi", "hey")
 
 
+def test_an_edit_to_a_removed_rule_clashes_and_does_not_land_on_its_neighbour():
+    pay, refund = "  - max_amount: { tool: pay, max: 500 }\n", "  - max_amount: { tool: refund, max: 50 }\n"
+    base, raised = f"tools:\n{pay}{refund}", "tools:\n" + refund.replace("50", "500")
+    merged = merge_file("f.yaml", base, raised, base.replace("500", "100"))
+    assert (merged.text("mine"), len(merged.clashes)) == (raised, 1)
+    assert [rule["max_amount"] for rule in data_of(merged.text("theirs"))["tools"]] == [
+        {"tool": "pay", "max": 100},
+        {"tool": "refund", "max": 500},
+    ]
+
+
+def test_neighbouring_items_that_each_side_replaces_keep_their_order():
+    sides = ["handoffs: [x, b]\n", "handoffs: [a, y]\n"]
+    for mine, theirs in (sides, reversed(sides)):
+        assert merge_file("f.yaml", "handoffs: [a, b]\n", mine, theirs).text() == "handoffs: [x, y]\n"
+
+
+@pytest.mark.parametrize(
+    ("base", "theirs", "mine", "data"),
+    [
+        ("a: 1\nb: 2\n", "a: 1  # Theirs.\n", "# Mine.\nb: 2\n", {}),
+        ("k:\n  a: 1\n  b: 2\n", "k:\n  a: 1  # Theirs.\n", "k:\n  # Mine.\n  b: 2\n", {"k": {}}),
+        ("k:\n- a\n- b\n", "k:\n- a  # Theirs.\n", "k:  # Mine.\n- b\n", {"k": []}),
+    ],
+    ids=["the file", "a mapping", "a list"],
+)
+def test_new_comments_stay_when_the_two_sides_between_them_remove_every_member(base, theirs, mine, data):
+    merged = merge_file("f.yaml", base, mine, theirs)
+    assert (data_of(merged.text()), list(merged.clashes)) == (data, [])
+    assert (merged.text().count("# Theirs."), merged.text().count("# Mine.")) == (1, 1)
+
+
 def test_json_is_merged_by_key_too():
     texts = [json.dumps({"a": a, "b": b}, indent=2) + "\n" for a, b in (([1], 1), ([1, 2], 1), ([1, 3], 5))]
     assert merge_file("f.json", *texts).text() == json.dumps({"a": [1, 3, 2], "b": 5}, indent=2) + "\n"
