@@ -9,6 +9,7 @@ from zolva.bridge import Message, ToolSpec
 
 HUMAN = "human-escalation"
 
+_DECISIONS = ("The approved call", "A colleague approved", "A colleague denied", "Nobody decided")
 _FENCED = re.compile(r"<(staff_update|tool_result)>\n([^<]*)\n</\1>")
 
 
@@ -41,12 +42,16 @@ class Chat:
         self.staff_spoke_last = False
         #: This turn's tool results by tool. The result of an approved call is under "approved".
         self.results: dict[str, Any] = {}
+        #: A decision on an approval that the agent has not passed on, with its call's result.
+        self._untold: tuple[str, dict[str, Any]] | None = None
         for message in messages:
             self._read(message)
 
     def _read(self, message: Message) -> None:
         if message.role == "assistant":
             if not message.tool_calls:
+                if self.staff_spoke_last and self.update.startswith(_DECISIONS):
+                    self._untold = None
                 self.offered, self.update_is_new = plain(message.content), False
             return
         # Neighbouring messages may arrive joined, so one can hold both an update and the customer's words.
@@ -59,6 +64,10 @@ class Chat:
             elif not fenced[2].startswith("The customer is still waiting"):
                 self.update, self.update_is_new, self.staff_spoke_last = fenced[2], True, True
                 self.results = {}
+                if self.update.startswith(_DECISIONS):
+                    self._untold = self.update, self.results
+            elif self._untold:
+                self.update, self.results = self._untold
         self._hear(message.content[position:])
 
     def _hear(self, text: str) -> None:
