@@ -61,7 +61,9 @@ def test_the_button_lists_the_damage_again_while_red(tamper, client_as):
     tamper.delete(5)
     tick(40)
     tamper.set(8, "body", "other")
-    assert "Row 8 was edited" in client_as("admin").post("/audit/verify/", follow=True).text
+    page = client_as("admin").post("/audit/verify/", follow=True).text
+    assert "Row 8 was edited" in page
+    assert "Checking every row" not in page
 
 
 def test_rows_that_are_cut_while_red_are_listed_although_none_was_signed(tamper):
