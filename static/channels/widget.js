@@ -279,6 +279,11 @@
     connect();
   }
 
+  function reconnect() {
+    stop();
+    start();
+  }
+
   // Has the server end the customer's chats. Resolves to whether it confirmed that.
   function endChats(through) {
     const ask = () => through.send(JSON.stringify({ type: "sign_out" }));
@@ -315,6 +320,10 @@
     launcher.setAttribute("aria-expanded", String(open));
     (open ? input : launcher).focus();
     if (!open) return;
+    if (!opened) { // It connected only for the unread mark, and whoever was signed in then may have left.
+      if (socket) stop();
+      clearLog();
+    }
     opened = true;
     unread.hidden = true;
     log.scrollTop = log.scrollHeight;
@@ -322,7 +331,7 @@
     start();
   }
 
-  window.ZolvaChat = { signOut, connect: start };
+  window.ZolvaChat = { signOut, connect: reconnect };
   tabs.addEventListener("message", signedOutElsewhere);
   document.addEventListener("visibilitychange", reportRead);
   launcher.addEventListener("click", () => toggle(true));

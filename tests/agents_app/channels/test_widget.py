@@ -138,6 +138,7 @@ def test_the_unread_mark_outlasts_a_reload_and_staff_are_named_only_once_they_cl
 def test_a_message_that_cannot_be_sent_goes_back_into_the_box(site):
     site.agent = "nobody"
     page = site.tab(open_chat=False)
+    expect(page.locator(".status")).to_have_text("The chat is not available.")  # That request is over.
     held = []
     page.route("**/token", lambda route: held.append(route))
     page.reload()
@@ -167,3 +168,22 @@ def test_after_a_release_without_the_agent_the_customer_is_handed_over(server, s
     expect(page.get_by_role("status")).to_have_text("Waiting for a member of staff.")
     expect(page.get_by_role("log")).not_to_contain_text("Sending…")
     assert ticket_of(server, site.customer)["reason"] == "agent_paused"
+
+
+def test_a_chat_that_was_never_opened_asks_who_is_signed_in_before_it_shows_anything(site):
+    chat(site.tab(), "my secret")
+    page = site.tab(open_chat=False)
+    expect(page.locator(".message")).to_have_count(2)  # Connected, for the unread mark.
+    site.customer = None  # The bank ends its own session, and tells Zolva nothing.
+    page.get_by_role("button", name="Chat with us").click()
+    expect_signed_out(page)
+
+
+def test_connecting_again_follows_a_change_of_customer(site):
+    page = site.tab()
+    chat(page, "my secret")
+    site.customer = "the next customer"
+    page.evaluate("ZolvaChat.connect()")
+    expect(page.locator(".message")).to_have_count(0)
+    chat(page, "hello")
+    expect(page.locator(".message")).to_have_count(2)
