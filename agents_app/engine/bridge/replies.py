@@ -13,6 +13,9 @@ from agents_app.engine.bridge.printed_calls import is_printed_call
 from agents_app.engine.bridge.reasoning import without_reasoning
 from agents_app.engine.bridge.types import BridgeError, BridgeErrorKind, Message, ToolCall, ToolSpec
 
+#: Of a reply with its reasoning. Searching a longer text would hold up every other conversation.
+MAX_TEXT_CHARS = 500_000
+
 _STOPPED: dict[BridgeErrorKind, str] = {
     "cut_off": "The model's reply was cut off ({}). Raise `max_tokens` if this recurs.",
     "refused": "The model declined to answer ({}).",
@@ -41,6 +44,10 @@ def read_calls(found: Iterable[tuple[object, object, object]], history: Sequence
 
 def visible_text(text: str, calls: Sequence[ToolCall], tools: Sequence[ToolSpec]) -> str:
     """The text without reasoning. Raises if what is left is no reply."""
+    if len(text) > MAX_TEXT_CHARS:
+        raise BridgeError(
+            f"The model wrote over {MAX_TEXT_CHARS:,} characters. Set `max_tokens`.", kind="cut_off"
+        )
     written, text = text, without_reasoning(text)
     if is_printed_call(text or written, tools):
         if calls:

@@ -169,3 +169,8 @@ async def test_a_models_name_may_come_from_the_environment(provider, tmp_path, m
     assert await app.run("support", "s1", "hi") == "Hello"
     expected = "talker" if judged_by == "the agent's model" else "checker"
     assert [asked.model for asked in provider.calls] == ["talker", expected]
+
+
+async def test_a_runaway_text_is_refused_unread(provider, api):
+    error = await failure(provider.script("word " * 700_000).model(api))
+    assert (error.kind, "over 500,000 characters" in str(error)) == ("cut_off", True)
