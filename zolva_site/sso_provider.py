@@ -15,6 +15,8 @@ from django.conf import settings
 from agents_app.engine import http
 
 _POST, _BASIC = "client_secret_post", "client_secret_basic"
+#: A provider that looks for the secret only in a header may say `invalid_request` when it is not there.
+_CLIENT_FAULTS = ("invalid_client", "unauthorized_client", "invalid_request")
 _ENDPOINTS = ("authorization_endpoint", "token_endpoint", "userinfo_endpoint", "jwks_uri")
 
 
@@ -91,7 +93,7 @@ def redeem(grant: Mapping[str, str]) -> dict[str, Any]:
         code = _error_code(response)
         if code == "invalid_grant":
             raise CodeRefused(f"The provider's {what} refused the sign-in's code (invalid_grant)")
-        if response.status_code != 401 and code not in ("invalid_client", "unauthorized_client"):
+        if response.status_code != 401 and code not in _CLIENT_FAULTS:
             return _json(response, what)
     raise ProviderError(
         f"The provider refused the client ({code or 401}). "

@@ -27,6 +27,7 @@ class Provider(ThreadingHTTPServer):
         #: How it takes the client's secret, and what its discovery document says about that.
         self.auth_method = "client_secret_post"
         self.advertised = {}
+        self.client_refusal = 401, "invalid_client"
         self.secret = CLIENT_SECRET
         self.person = {"sub": "u-1", "preferred_username": "Asha", "groups": ["risk"]}
         self.token_changes = {}
@@ -67,7 +68,8 @@ class _Handler(BaseHTTPRequestHandler):
         provider = self.server
         form = dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))
         if self._client(form) != (CLIENT_ID, provider.secret):
-            self._send(401, {"error": "invalid_client", "error_description": f"Got {self._client(form)}"})
+            status, code = provider.client_refusal
+            self._send(status, {"error": code, "error_description": f"Got {self._client(form)}"})
             return
         grant = provider.grants.pop(form.get("code"), {})
         proof = base64.urlsafe_b64encode(hashlib.sha256(form["code_verifier"].encode()).digest())

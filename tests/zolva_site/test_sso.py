@@ -197,8 +197,9 @@ def test_it_is_off_until_configured(client):
 @pytest.mark.parametrize(
     "offered", [None, ["client_secret_basic"], ["client_secret_basic", "client_secret_post"]]
 )
-def test_a_provider_may_take_the_secret_only_as_basic_authentication(provider, settings, offered):
-    provider.auth_method = "client_secret_basic"
+@pytest.mark.parametrize("refusal", [(401, "invalid_client"), (400, "invalid_request")])
+def test_a_provider_may_take_the_secret_only_as_basic_authentication(provider, settings, offered, refusal):
+    provider.auth_method, provider.client_refusal = "client_secret_basic", refusal
     provider.advertised = {"token_endpoint_auth_methods_supported": offered} if offered else {}
     provider.secret = settings.OIDC_RP_CLIENT_SECRET = "a:b+c/d=e f%"
     assert who(sign_in()) == "asha"
