@@ -76,7 +76,9 @@ def variables():
     found |= {setting_name(limit.name): limit.default for limit in fields(Limits)}
     for node in ast.walk(own):
         if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "_positive":
-            found[node.args[0].value] = node.args[1].value
+            name, default = node.args[:2]
+            if isinstance(default, ast.Constant):  # Any other is a limit's default, which is listed above.
+                found[name.value] = default.value
     return found
 
 
