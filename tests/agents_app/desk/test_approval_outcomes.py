@@ -106,10 +106,16 @@ async def test_a_request_with_other_arguments_is_shown_with_what_differs(model, 
     assert re.search(r"<dt>amount</dt><dd[^>]*>77<", why)
 
 
-@pytest.mark.parametrize(("action", "body"), [("approve", {}), ("deny", {"reason": "Too late"})])
-async def test_a_goodbye_does_not_stand_for_the_outcome_of_an_approval(model, key, page, action, body):
+@pytest.mark.parametrize(
+    ("amount", "action", "body"),
+    [(50, "approve", {}), (13, "approve", {}), (50, "deny", {"reason": "Too late"})],
+    ids=["done", "failed", "denied"],
+)
+async def test_a_goodbye_does_not_stand_for_the_outcome_of_an_approval(
+    model, key, page, amount, action, body
+):
     async with running(key) as client:
-        approval, handover = await asked(client, model), await taken_over(client)
+        approval, handover = await asked(client, model, amount), await taken_over(client)
         await decided(client, approval, action, **body)
         await act(client, handover, "reply", text="Goodbye")
         waiting = (await page(f"/desk/tickets/{handover}/")).partition('id="waiting"')[2]
