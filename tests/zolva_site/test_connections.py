@@ -165,7 +165,7 @@ def test_large_bodies_that_never_end_share_one_allowance(server):
             connection.sendall(start)
         assert still_answers(server)
         assert {answer(connection)[0] for connection in connections} == {408, 503}
-    assert ask(server, start, b"x")[0] == 302  # All of it has been given back.
+    assert ask(server, start, b"x")[0] == 403  # All of it has been given back.
 
 
 def test_refused_bodies_are_not_kept(server):

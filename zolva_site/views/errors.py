@@ -46,6 +46,9 @@ def not_sent(request: HttpRequest) -> HttpResponse | None:
 
 def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
     """A form's CSRF token is wrong, most often because its browser has since signed in, in another tab."""
+    if reason.startswith(("Origin checking failed", "Referer checking failed")):
+        detail = _("Nothing was changed. If this recurs, ask an admin to check ZOLVA_PUBLIC_URL.")
+        return _error(request, 403, _("That form came from another site"), detail)
     if request.path == settings.LOGIN_URL:
         if settings.CSRF_COOKIE_NAME not in request.COOKIES:
             detail = _("Your browser sent none. Allow cookies for this site, and try again.")
