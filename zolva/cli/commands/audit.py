@@ -153,7 +153,7 @@ def acknowledge(
             raise CommandError(result.fault.message)
         if result.faults:
             warn("\n- ".join(["The damage found:", *(fault.message for fault in result.faults)]))
-        if fingerprint is None and result.fingerprint and sys.stdin.isatty():
+        if fingerprint is None and result.fingerprint and sys.stdin.isatty() and not as_json:
             typer.confirm("Put this on record for good?", abort=True, err=True)
             fingerprint = result.fingerprint
         if fingerprint is None:

@@ -1,7 +1,6 @@
 """`zolva audit`: evidence, erasure, legal holds, retention and encryption."""
 
 import os
-import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -86,8 +85,6 @@ def erase(
             else:
                 say("Nothing was erased, since this is a dry run.")
             return
-        if warnings and sys.stdin.isatty():
-            typer.confirm("Erase all the same?", abort=True, err=True)
         if database is None:
             from audit_app.privacy import erasure
 
