@@ -51,7 +51,8 @@ _REQUEST = re.compile(
             rf"(?:hand|pass|refer) (?:this|it) (?:over |on )?to {_WHICH}{_ANYONE}",
             rf"(?:reach|get hold of|get) (?:an? )?(?:human|{_REAL} (?:person|agent))",
             rf"{_WISH} (?:please |just )?(?:{_CONTACT}|get to|deal with) {_ONE_OF_STAFF}",
-            rf"{_WISH} (?:{_CONTACT}) (?:some ?one|somebody)(?= (?:about|at the bank|there|please|now)\b|$)",
+            rf"{_WISH} (?!message){_CONTACT} (?:some ?one|somebody)"
+            r"(?= (?:about|at the bank|there|please|now)\b|$)",
             rf"(?:want|need|like) to {_CONTACT} customer (?:service|support|care)",
             rf"(?:is|are) (?:there )?{_WHICH}(?:humans?|{_REAL} (?:person|agents?)) (?:available|online)",
             r"(?:id like|would like|want|need) to be called back",

@@ -75,6 +75,7 @@ Is a live agent available?
 
 DOES_NOT_ASK = """
 I sent money to the wrong person
+I need to message someone about a payment they sent
 How do I transfer to someone in France?
 I want to transfer money to a person abroad
 I need to send the deposit to my agent
