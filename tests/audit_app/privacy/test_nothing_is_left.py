@@ -30,7 +30,9 @@ POLICY = """post:
 FILES = {
     "fixtures.py": FIXTURES,
     "evals/support.yaml": cohort(case()),
-    "channels.yaml": "channels:\n  sms: { adapter: log }\nagents:\n  support: [sms]\n",
+    "channels.yaml": (
+        "channels: { sms: { adapter: log }, web: { adapter: webchat } }\nagents: { support: [sms, web] }\n"
+    ),
     "zolva.yaml": "judge: { provider: scripted, name: m }\nhandover:\n  backends: [{ type: log }]\n",
 }
 
@@ -71,8 +73,10 @@ def lived(model, name):
         approval = await write("refund", words, calls("refund", amount=5))
         model.script.append(says(f"Not refunded, {words}"))
         outreach = {"agent": "support", "channel": "sms", "session_id": f"phone-{name}", "customer_ref": ref}
+        web_chat = {"channel": "web", "agent": "support", "customer_ref": ref}
         answers = [
             await client.post("/api/v1/feedback", json=rating),
+            await client.post("/api/v1/webchat/tokens", json=web_chat),
             await act(client, ticket, "reply", text=words),
             await act(client, ticket, "resolve", resolution=words),
             await client.post("/api/v1/outreach", json={**outreach, "text": f"Dear {words}"}),
