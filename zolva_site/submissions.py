@@ -19,7 +19,7 @@ from django.utils import timezone
 from zolva_site.models import Submission
 
 #: The field that static/js/submissions.js adds to each plain form.
-TOKEN_FIELD = "_submission"
+TOKEN_FIELD = "_submission"  # nosec B105
 ANSWER_KEPT_FOR = timedelta(minutes=10)
 _NONCE_BYTES = 12
 

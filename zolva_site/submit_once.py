@@ -31,7 +31,7 @@ from zolva_site.views import errors
 logger = logging.getLogger(__name__)
 
 #: In a request, the page's token. In a response, it tells the page that the outcome is known.
-TOKEN_HEADER = "X-Zolva-Submission"
+TOKEN_HEADER = "X-Zolva-Submission"  # nosec B105
 WAIT_SECONDS = 30
 _POLL_SECONDS = 0.1
 _CSRF_FIELD = "csrfmiddlewaretoken"

@@ -30,7 +30,7 @@ _BETWEEN = (
     r"|(?:4|6|four|six)[ -]digit|would you like|tu|seu|sua|o|votre|sie|bitte|ihre?n?|il|suo|uw"
 )
 #: In "a password reset link", the name only describes something else.
-_NOT_THE_SECRET_ITSELF = r"(?![ -](?:reset|reminder|change|hint|problem|issue|letter|mailer|request)s?\b)"
+_NOT_THE_SECRET_ITSELF = r"(?![ -](?:reset|reminder|change|hint|problem|issue|letter|mailer|request)s?\b)"  # nosec B105
 #: These hold a verb of `_VERBS`, but offer something: "Shall I send a new PIN?"
 _OFFER = re.compile(r"\b(?:(?:i|we)(?:'ll| will| can)?|me to) (?:send|give|provide)\b|\byou need an?\b")
 

@@ -29,7 +29,7 @@ _KEYS = {
     ),
     _PIN_CODE: r"\bpin ?code",
     "pin": rf"\b[mti]?pin{_NUMBER}",
-    "password": r"(?<!reset )(?<!forgot )(?<!change )\b(?:pass ?(?:word|code|phrase)|passwd|pwd)",
+    "password": r"(?<!reset )(?<!forgot )(?<!change )\b(?:pass ?(?:word|code|phrase)|passwd|pwd)",  # nosec B105
     "account": rf"\b(?:accounts?|acct|acc|a c|bban){_NUMBER}",
     "date_of_birth": r"\b(?:dob|date ?of ?birth|birth ?(?:date|day)|born(?: on)?)",
     _THING: rf"\b(?:{_THINGS})(?: (?:name|address|details|info))?",

@@ -15,7 +15,7 @@ KINDS = {
     "upi": "UPI addresses",
     "cvv": "card security codes",
     "pin": "PINs",
-    "password": "passwords",
+    "password": "passwords",  # nosec B105
     "otp": "one-time codes",
     "account": "account numbers",
     "name": "names that tools return",
