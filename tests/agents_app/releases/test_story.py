@@ -99,7 +99,7 @@ def test_a_failure_is_fixed_by_one_person_published_by_another_and_rolled_back(s
     follow(ann, "Review")
     follow(ann.locator("#edit-more"), "Policy")
     source = ann.get_by_label("As YAML")
-    policy = source.input_value().replace('"(?i)guaranteed returns"', '"(?i)guaranteed returns", "penalty"')
+    policy = source.input_value().replace("[guaranteed returns]", "[guaranteed returns, penalty]")
     source.fill(policy.replace("require_grounded", "require_groundd"))
     expect(ann.locator(".source-lines .wrong")).to_contain_text("require_groundd")
     expect(ann.locator("#findings")).to_contain_text('Did you mean "require_grounded"?')
