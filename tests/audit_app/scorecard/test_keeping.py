@@ -127,14 +127,16 @@ def test_replicas_counting_while_rows_arrive_count_each_once(monkeypatch):
     assert kept() == scorecard(server_log())
 
 
-def test_recording_a_step_touches_no_scorecard_table_and_reading_touches_no_log():
+def test_recording_a_step_touches_no_scorecard_table_and_reading_scans_no_log():
     with CaptureQueriesContext(connection) as writing:
         record(*history())
     keeping.catch_up()
     with CaptureQueriesContext(connection) as reading:
         kept(since="20d")
     assert writing and not [query for query in writing if "scorecard_" in query["sql"]]
-    assert reading and not [query for query in reading if "audit_" in query["sql"]]
+    # Only the acknowledgements are read, by the index on type, to say how many rows were left out.
+    of_the_log = [query["sql"] for query in reading if "audit_" in query["sql"]]
+    assert reading and all("r.type = 'epoch_opened'" in sql for sql in of_the_log)
 
 
 def test_conversations_that_are_alike_share_a_cell_and_settle_together(clock):
