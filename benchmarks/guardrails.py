@@ -69,13 +69,13 @@ async def cost(kilobytes: int) -> tuple[float, float]:
         text = REPLY * kilobytes + " " * (run % 7) + chr(97 + run % 26) * (run // 26)
         step = Step("response", f"s{run}", "a", {"text": text}, at=NOW, context=TurnContext(history=history))
         masker = redactor.masker({})
-        start = time.thread_time()
+        start = time.process_time()
         ruling = await bus.emit(step)
-        middle = time.thread_time()
+        middle = time.process_time()
         masked = masker.mask(text)
         restored = masker.unmask(masked)
         rules.append(middle - start)
-        redaction.append(time.thread_time() - middle)
+        redaction.append(time.process_time() - middle)
         if not ruling.allow or restored != text or masked == text:
             sys.exit(f"The reply should pass, be masked and be restored: {ruling.refusal}")
     return statistics.median(rules) * 1000, statistics.median(redaction) * 1000
