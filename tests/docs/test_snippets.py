@@ -151,7 +151,8 @@ def test_every_command_option_and_make_target_that_a_page_names_exists():
             if (made := re.match(r"make ([a-z-]+)", line)) and made[1] not in targets:
                 wrong.append(f"{page.name}: {line}")
             for script in re.findall(r"python (?:-m )?(benchmarks[./]\w+)", line):
-                if not (ROOT / f"{script.replace('.', '/')}.py").is_file():
+                module = ROOT / script.replace(".", "/")
+                if not (module.with_suffix(".py").is_file() or (module / "__main__.py").is_file()):
                     wrong.append(f"{page.name}: {line}")
     assert seen > 50 and wrong == []
 
