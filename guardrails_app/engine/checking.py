@@ -1,4 +1,4 @@
-"""Runs one rule's check where it cannot hold up other conversations."""
+"""Runs one rule's check. A built-in rule leaves the event loop when it has much text to read."""
 
 import inspect
 from functools import partial
