@@ -25,6 +25,12 @@ providers.is_local_module_file = lambda path: False
 os.environ.pop("DJANGO_SETTINGS_MODULE", None)
 
 
+def pytest_itemcollected(item):
+    """`-m database` selects the tests that DATABASE_URL affects: pytest-django lets no other test connect."""
+    if item.get_closest_marker("django_db") or {"db", "transactional_db"} & set(item.fixturenames):
+        item.add_marker("database")
+
+
 @pytest.fixture(scope="session")
 def django_db_setup(django_db_setup, django_db_blocker):
     """The runtime's threads keep their connections for good, and PostgreSQL drops no database in use."""
