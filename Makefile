@@ -18,7 +18,7 @@ test-browser: install-dev ## The console in Chromium, found on PATH or named by 
 	$(BIN)/pytest -m browser $(ARGS)
 
 test-replicas: install-dev ## Several servers on a throw-away PostgreSQL, PgBouncer and Redis, which must be installed
-	$(BIN)/pytest -m replicas tests/replicas $(ARGS)
+	$(BIN)/pytest -m replicas $(ARGS)
 
 test-package: install-dev ## Install a wheel and from git, and run each one's demo
 	$(BIN)/python .ci/package.py
