@@ -43,6 +43,11 @@ def pay(customer_id: str, amount: int, context: ToolContext) -> str:
         time.sleep(0.02)
     return "paid"
 '''
+#: The same tools, except that a refund of 13 raises.
+FAILING_TOOLS = TOOLS.replace(
+    '    return "refunded"',
+    '    if amount == 13:\n        raise RuntimeError("The ledger is closed")\n    return "refunded"',
+)
 
 
 def bank_files(model="{ provider: scripted, name: m }", **more):

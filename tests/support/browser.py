@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
 import pytest
@@ -32,6 +33,22 @@ def sign_in(page, name, password):
     page.get_by_label("Password").fill(password)
     page.get_by_role("button", name="Sign in", exact=True).click()
     page.wait_for_load_state()
+
+
+def in_a_thread(job, *args):
+    """For set-up that starts an event loop, which it cannot do beside Playwright's."""
+    from django.db import connections
+
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            return thread.submit(job, *args).result()
+        finally:
+            thread.submit(connections.close_all).result()
+
+
+def allow_status(page, status):
+    """Chromium logs an error for a refused form. Call it once the refusal is on the page."""
+    page.problems[:] = [problem for problem in page.problems if f"status of {status}" not in problem]
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from benchmarks.crash_load import ENV
 from tests.support.accounts import PASSWORD
-from tests.support.bank import bank_files, write_files
+from tests.support.bank import FAILING_TOOLS, bank_files, write_files
 from tests.support.browser import sign_in
 from tests.support.providers import MockProvider, call
 from tests.support.server import Served
@@ -21,7 +21,10 @@ def respond(asked):
         return call("handoff", to="human-escalation", reason="The customer reports hardship")
     if said == "Refund me":
         return call("refund", amount=50)
-    if "refunded" in said:
+    if said == "Refund me 13":
+        return call("refund", amount=13)
+    handed_back = "still waiting for a reply" in said
+    if "refunded" in (str(asked.messages) if handed_back else said):
         return "Your refund is on its way."
     return "Yes, it was waived." if "fee waived" in str(asked.messages) else "How can I help?"
 
@@ -32,7 +35,8 @@ def serving(folder, staff):
     expect.set_options(timeout=20_000)
     with MockProvider(respond=respond) as model:
         config = json.dumps({"provider": "openai", "name": "mock", "base_url": model.base_url})
-        bank = write_files(folder / "bank", bank_files(config, files={"channels.yaml": CHANNELS}))
+        files = {"channels.yaml": CHANNELS, "tools.py": FAILING_TOOLS}
+        bank = write_files(folder / "bank", bank_files(config, files=files))
         scopes = ("chat", "desk", "privacy")
         with Served(bank, folder / "data", ENV) as served, served.client(served.key(*scopes)) as api:
             for name in staff:
@@ -61,7 +65,7 @@ def show(page, path):
     return page
 
 
-def write(server, session_id, text):
+def write(server, session_id, text, customer_ref=None):
     """A customer's message. Gives the id of its ticket."""
-    body = {"session_id": session_id, "text": text, "customer_ref": session_id}
+    body = {"session_id": session_id, "text": text, "customer_ref": customer_ref or session_id}
     return server.api.post("/api/v1/agents/support/messages", json=body).json()["ticket_id"]

@@ -1,13 +1,15 @@
 import asyncio
-from concurrent.futures import ThreadPoolExecutor
+import re
 
 import pytest
+from playwright.sync_api import expect
 
 from agents_app.conversations import search
 from agents_app.conversations.links import conversation_url
 from agents_app.conversations.models import Conversation, Turn, turn_id
 from tests.support.accounts import audited
 from tests.support.bank import bank_files, calls, says
+from tests.support.browser import in_a_thread
 from tests.support.server import publish, running, say
 from zolva.bridge.fake import FakeAdapter
 
@@ -134,8 +136,7 @@ def test_bad_addresses_get_a_message(talked, client_as):
 
 @pytest.mark.browser
 def test_a_conversation_is_found_and_read_in_a_browser(history, console):
-    with ThreadPoolExecutor(1) as thread:  # Playwright's event loop holds this one.
-        thread.submit(asyncio.run, history).result()
+    in_a_thread(asyncio.run, history)
     page = console("compliance", "/conversations/")
     page.get_by_label("Customer, conversation or words").fill("c1")
     page.get_by_role("button", name="Search").click()
@@ -143,3 +144,21 @@ def test_a_conversation_is_found_and_read_in_a_browser(history, console):
     page.get_by_text("Result", exact=True).click()
     assert '"due": 4200' in page.locator("#turn-1 details[open] pre").inner_text()
     assert page.locator("#turn-2 .bubble.blocked").inner_text() == "We have guaranteed returns."
+
+
+@pytest.mark.browser
+def test_a_search_in_a_browser_takes_several_words_and_points_out_reversed_dates(history, console):
+    in_a_thread(asyncio.run, history)
+    page = console("support", "/conversations/")
+    for words, found in {"C2": "Straße", "c1 4,200": "What do I owe?"}.items():
+        page.get_by_label("Customer, conversation or words").fill(words)
+        page.keyboard.press("Enter")
+        expect(page.locator(".row-link")).to_have_text([re.compile(f"^{found}")])
+
+    for label, day in {"From (UTC)": "2026-02-02", "To (UTC)": "2026-02-01"}.items():
+        page.get_by_label(label).fill(day)
+        with page.expect_navigation():
+            page.get_by_role("button", name="Search").click()
+    expect(page.locator("#results")).to_have_text(
+        "To (UTC): This is before the From date. Swap the two dates."
+    )

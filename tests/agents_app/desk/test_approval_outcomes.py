@@ -8,21 +8,16 @@ from django.apps import apps
 
 from agents_app.desk import selectors
 from agents_app.desk.models import Ticket
-from tests.support.bank import TOOLS, bank_files, calls, says
+from tests.support.bank import FAILING_TOOLS, bank_files, calls, says
 from tests.support.desk import Model, act, seen, settled, ticket
 from tests.support.server import db, publish, running, say
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
-FAILING = TOOLS.replace(
-    '    return "refunded"',
-    '    if amount == 13:\n        raise RuntimeError("The ledger is closed")\n    return "refunded"',
-)
-
 
 @pytest.fixture
 def model(transactional_db, tmp_path):
-    publish(bank_files(files={"tools.py": FAILING}), tmp_path, adapter=(adapter := Model()))
+    publish(bank_files(files={"tools.py": FAILING_TOOLS}), tmp_path, adapter=(adapter := Model()))
     return adapter
 
 

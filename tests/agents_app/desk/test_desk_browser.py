@@ -14,13 +14,18 @@ pytestmark = pytest.mark.browser
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("desk"), staff=["asha"]) as served:
+    with serving(tmp_path_factory.mktemp("desk"), staff=["asha", "ben"]) as served:
         yield served
 
 
 @pytest.fixture
 def desk(server, open_page):
     return signed_in(server, open_page, "asha")
+
+
+@pytest.fixture
+def colleague(server, open_page):
+    return signed_in(server, open_page, "ben")
 
 
 @pytest.fixture
@@ -42,6 +47,11 @@ def customer(server, open_page):
 def chat(page, text):
     page.get_by_label("Your message").fill(text)
     page.get_by_role("button", name="Send").click()
+
+
+def confirm(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+    page.get_by_role("dialog").get_by_role("button", name=name, exact=True).click()
 
 
 def mark(*pages):
@@ -137,6 +147,70 @@ def test_an_approval_shows_the_call_asks_once_more_and_then_shows_its_outcome(se
     desk.get_by_role("button", name="Take over").click()
     desk.get_by_role("dialog").get_by_role("button", name="Take over").click()
     expect(desk.get_by_role("heading", name="A colleague took over")).to_be_visible()
+
+
+@pytest.mark.parametrize(
+    ("ref", "staff_told", "last"),
+    [("h1", False, ("assistant", "Your refund is on its way.")), ("h2", True, ("staff", "Goodbye"))],
+    ids=["the agent tells them", "staff told them"],
+)
+def test_an_approval_decided_during_a_handover_is_shown_before_resolving_and_reaches_the_customer(
+    server, desk, colleague, ref, staff_told, last
+):
+    approval = f"/desk/tickets/{write(server, ref, 'Refund me')}/"
+    confirm(show(desk, approval), "Take over")
+    expect(desk.get_by_role("heading", name="A colleague took over")).to_be_visible()
+    confirm(show(colleague, approval), "Approve")
+    waiting, transcript = desk.locator("#waiting"), desk.get_by_role("region", name="Transcript")
+    expect(waiting).to_contain_text("Approved, done")
+
+    write(server, ref, "Are you there?")
+    expect(waiting).to_contain_text("Nobody has answered: Are you there?")
+    desk.get_by_label("Reply to the customer").fill("Goodbye")
+    desk.get_by_role("button", name="Send", exact=True).click()
+    expect(transcript.locator(".bubble.staff")).to_contain_text("Goodbye")
+    expect(waiting).not_to_contain_text("Nobody has answered")
+    expect(waiting).to_contain_text("The agent has not told the customer: refund Approved, done")
+
+    desk.get_by_label("I have told them").set_checked(staff_told)
+    desk.get_by_label("Outcome").fill("Done")
+    desk.get_by_label("Yes").check()
+    desk.get_by_role("button", name="Resolve and hand back").click()
+    expect(desk.locator("#ticket-state")).to_contain_text("support is answering")
+    # Turns run in order, so whatever the agent says about the refund comes before this answer.
+    write(server, ref, "Hello again")
+    expect(transcript.locator(".bubble.agent").last).to_contain_text("How can I help?")
+    messages = server.api.get(f"/api/v1/sessions/{ref}").json()["messages"]
+    assert (messages[-3]["role"], messages[-3]["text"]) == last
+
+
+def test_a_second_request_shows_that_the_same_call_waits_and_then_that_a_colleague_ran_it(
+    server, desk, colleague
+):
+    first = write(server, "twice", "Refund me")
+    second = write(server, "twice-again", "Refund me", customer_ref="twice")
+    why = show(desk, f"/desk/tickets/{second}/").locator("#why")
+    expect(why).to_contain_text("The same call also waits for approval")
+    for ticket_id in (first, second):
+        expect(desk.locator(f"#row-{ticket_id}")).to_contain_text("Repeated request")
+
+    confirm(show(colleague, f"/desk/tickets/{first}/"), "Approve")
+    expect(why).to_contain_text("Approved, done")
+    desk.get_by_role("button", name="Approve").click()
+    expect(desk.get_by_role("dialog")).to_contain_text("The same call was already approved")
+    desk.get_by_role("dialog").get_by_role("button", name="Cancel").click()
+    why.get_by_role("link", name="See that ticket").click()
+    expect(desk.locator("#ticket-state .badge.success")).to_have_text("Approved, done")
+    assert ran(server.bank).count("refund twice 50") == 1
+
+
+def test_an_approved_call_that_failed_is_red_on_its_ticket_and_in_the_queue(server, desk):
+    approval = write(server, "unlucky", "Refund me 13")
+    confirm(show(desk, f"/desk/tickets/{approval}/"), "Approve")
+    expect(desk.locator("#ticket-state .badge.danger")).to_have_text("Approved, failed")
+    expect(desk.locator("#why")).to_contain_text("Check in the bank's own system")
+    desk.get_by_role("link", name="Closed").click()
+    expect(desk.locator(f"#row-{approval} .badge.danger")).to_have_text("Approved, failed")
 
 
 def test_a_confirmed_action_goes_ahead_though_a_live_update_redrew_its_button(server, desk):
