@@ -19,6 +19,13 @@ CASES = (
     "# Greetings.\ncohort: c\nagent: support\ngrader: contains\ncustomer_ref: c1\ncases:\n"
     "  - { input: hi, expect: hi }\n"
 )
+CHANNELS = """\
+channels:
+  web: { adapter: webchat }  # the site
+  sms: { adapter: log }
+agents:
+  support: [web]
+"""
 
 
 def bank(**files):

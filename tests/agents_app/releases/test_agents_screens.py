@@ -8,17 +8,21 @@ from django.utils import timezone
 from agents_app.conversations.models import Conversation
 from agents_app.releases import drafts, review
 from agents_app.releases.models import Publication
-from tests.support.changes import AGENT, ANN, BOB, COHORT, MD, Window, draft_of, editor_url, ship, text_of
+from tests.support.changes import (
+    AGENT,
+    ANN,
+    BOB,
+    CHANNELS,
+    COHORT,
+    MD,
+    Window,
+    draft_of,
+    editor_url,
+    ship,
+    text_of,
+)
 
 pytestmark = pytest.mark.usefixtures("first", "gate")
-
-CHANNELS = """\
-channels:
-  web: { adapter: webchat }  # the site
-  sms: { adapter: log }
-agents:
-  support: [web]
-"""
 
 
 @pytest.fixture

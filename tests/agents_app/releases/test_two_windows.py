@@ -1,9 +1,9 @@
-"""Two people in one change, each in a Chromium window that was opened before the other saved."""
+"""Two people working on changes at once, each in a Chromium window of their own."""
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.changes import AGENT, COHORT, LINES, MD, POLICY, draft_of, editor_url, ship, text_of
+from tests.support.changes import AGENT, BOB, COHORT, LINES, MD, POLICY, draft_of, editor_url, ship, text_of
 
 pytestmark = [pytest.mark.browser, pytest.mark.django_db(transaction=True), pytest.mark.usefixtures("first")]
 
@@ -86,3 +86,50 @@ def test_the_same_field_is_settled_in_the_form_with_what_was_typed(windows, gate
     expect(bob.get_by_label("pay", exact=True)).to_have_value("approval")
     assert "support: [web]" in text_of(draft, "channels.yaml")
     assert "# The front line.\n" in text_of(draft, AGENT)
+
+
+def test_wording_set_in_two_changes_is_merged_when_the_later_is_brought_up_to_date(windows, gate):
+    hers, his = draft_of({}), draft_of({}, actor=BOB)
+    ann, bob = windows(editor_url(hers, AGENT))
+    bob.goto(editor_url(his, AGENT))
+    ann.get_by_label("AI disclosure").fill("I am an AI.")
+    save(ann, "Save agent")
+    bob.get_by_label("Passing to a person").fill("A colleague is coming.")
+    save(bob, "Save agent")
+
+    ann.goto(his.get_absolute_url())
+    ann.get_by_role("button", name="Approve and publish").click()
+    ann.get_by_role("dialog").get_by_role("button", name="Approve and publish").click()
+    expect(ann.get_by_text("Release 2 is live.")).to_be_visible()
+
+    ann.goto(hers.get_absolute_url())
+    save(ann, "Bring up to date", "The change now builds on release 2.")
+    ann.goto(editor_url(hers, AGENT))
+    expect(ann.get_by_label("AI disclosure")).to_have_value("I am an AI.")
+    expect(ann.get_by_label("Passing to a person")).to_have_value("A colleague is coming.")
+    assert text_of(hers, AGENT).count("messages:") == 1
+
+
+def test_a_change_that_was_sent_back_is_on_its_authors_overview_until_she_edits_it(windows, gate):
+    draft = draft_of()
+    ann, bob = windows(draft.get_absolute_url())
+    save(ann, "Ask for approval", "Approval has been asked for.")
+    bob.reload()
+    bob.get_by_role("button", name="Send back").click()
+    bob.get_by_role("dialog").get_by_role("textbox").fill("Too curt")
+    bob.get_by_role("button", name="Send it back").click()
+    expect(bob.locator("#checklist")).to_contain_text("Sent back by bob")
+
+    windows("/")
+    card = ann.get_by_role("link", name="Sent back to you")
+    expect(card).to_contain_text("Kinder")
+    expect(bob.get_by_text("Sent back to you")).to_have_count(0)
+    card.click()
+    expect(ann.locator("#checklist")).to_contain_text("Too curt")
+
+    ann.goto(editor_url(draft))
+    ann.get_by_label("Text", exact=True).fill("Be kinder.")
+    save(ann, "Save text")
+    ann.goto("/")
+    expect(ann.get_by_role("heading", level=1)).to_be_visible()
+    expect(card).to_have_count(0)
