@@ -5,7 +5,9 @@ from agents_app.conversations.links import conversation_url
 from audit_app import proof, upkeep
 from audit_app.chain import server_log
 from audit_app.engine.evidence import verify
+from audit_app.engine.steps import Step
 from audit_app.models import LegalHold
+from audit_app.services import record
 from tests.support.audit import Tamper, chat, run_tasks
 
 pytestmark = pytest.mark.browser
@@ -17,6 +19,11 @@ WORDS = "<img src=x onerror=alert(1)> what do I owe?"
 def _history(chromium, live_bank):
     chat(live_bank().key, ("c1", "a", WORDS), ("c2", "b", "hello"))
     upkeep.start()
+
+
+def acknowledge(page):
+    page.get_by_role("button", name="Acknowledge the break").click()
+    page.get_by_role("dialog").get_by_role("button").last.click()
 
 
 def test_an_auditor_finds_a_row_and_sees_what_evidence_is_missing(console):
@@ -83,8 +90,7 @@ def test_the_badge_turns_red_and_an_admin_acknowledges_the_break(console):
     page.reload()
     expect(page.locator("#chain-badge")).to_contain_text("broken at row 4")
     page.get_by_label("What happened").fill("A bad disk")
-    page.get_by_role("button", name="Acknowledge the break").click()
-    page.get_by_role("dialog").get_by_role("button").last.click()
+    acknowledge(page)
     expect(page.get_by_role("row", name="Epoch 2").first).to_contain_text("A bad disk")
     expect(page.locator("#chain-badge")).to_contain_text("Audit log intact")
 
@@ -111,14 +117,42 @@ def test_damage_done_while_an_admin_types_is_not_acknowledged_unseen(console):
     proof.verify_log()
     page.evaluate("zolva.live.refresh()")
 
-    def acknowledge():
-        page.get_by_role("button", name="Acknowledge the break").click()
-        page.get_by_role("dialog").get_by_role("button").last.click()
-
-    acknowledge()
+    acknowledge(page)
     expect(page.get_by_text("Nothing was acknowledged")).to_be_visible()
     expect(page.locator("#chain-alert")).to_contain_text("Row 8 was edited")
     expect(page.get_by_label("What happened")).to_have_value("A bad disk")
-    acknowledge()
+    acknowledge(page)
     expect(page.locator("#epochs")).to_contain_text("Rows on record as damaged: 4, 8")
     page.problems[:] = [problem for problem in page.problems if "422" not in problem]
+
+
+def test_acknowledged_damage_is_marked_in_its_conversation_and_left_out_of_the_scorecard(console):
+    lost = list(server_log().headers(session_id="b"))[2].seq
+    [rating] = record(Step("feedback", "b", "support", turn=1, labels={"signal": "thumbs_up"}))
+    tamper = Tamper(server_log().store)
+    tamper.delete(lost)
+    tamper.replace(rating.seq, "header", "thumbs_up", "thumbs_down")
+    proof.verify_log()
+    auditor = console("auditor", "/scorecard/")
+    expect(auditor.get_by_role("main")).to_contain_text("audit log is broken")
+
+    admin = console("admin", "/audit/integrity/")
+    admin.get_by_label("What happened").fill("A bad disk")
+    acknowledge(admin)
+    expect(admin.locator("#chain-badge")).to_contain_text("Audit log intact")
+
+    auditor.reload()
+    left_out = auditor.get_by_text("2 damaged or missing audit rows are left out of all figures.")
+    expect(left_out).to_be_visible()
+    expect(auditor.locator("[data-figure=thumbs_down]")).to_contain_text("0 of 2")
+    auditor.get_by_role("link", name="Overview").click()
+    expect(auditor.get_by_role("heading", level=1)).to_have_text("Overview")
+    expect(left_out).to_be_visible()
+
+    auditor.goto(conversation_url("b"))
+    expect(auditor.get_by_text(f"Row {lost} is missing or damaged")).to_be_visible()
+    expect(auditor.get_by_text(f"Row {rating.seq} of the audit log is damaged")).to_be_visible()
+    expect(auditor.get_by_text("got a thumbs")).to_have_count(0)
+    auditor.goto(conversation_url("a"))
+    expect(auditor.get_by_text(WORDS, exact=True)).to_be_visible()
+    expect(auditor.get_by_text(f"Row {lost} is missing or damaged")).to_have_count(0)

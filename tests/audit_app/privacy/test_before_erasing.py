@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from playwright.sync_api import expect
 
 from agents_app.releases import drafts, review
 from audit_app.chain import server_log
@@ -14,6 +15,7 @@ from feedback_app.services import accept_failure
 from tests.feedback_app.queues import Server
 from tests.support.accounts import audited
 from tests.support.audit import turn
+from tests.support.browser import in_a_thread
 from tests.support.cli import zolva
 
 pytestmark = pytest.mark.usefixtures("site")
@@ -28,7 +30,7 @@ def only_case(site, tmp_path, api_key):
     ana = {"actor": "user:ana"}
     draft = accept_failure(failure_id=failure.pk, expect="sends a link", label="wrong_answer", **ana)
     draft = drafts.save_files(draft=draft, changes={"agents/support.md": "Send links.\n"}, **ana)
-    run_gate.call(start_draft_run(draft=draft, **ana).pk)
+    in_a_thread(run_gate.call, start_draft_run(draft=draft, **ana).pk)
     review.approve(draft=draft, actor="user:ben", accept_loosening=True)
     review.publish_draft(draft=draft, actor="user:ben")
 
@@ -78,3 +80,22 @@ def test_the_question_before_releasing_a_hold_names_it(client_as):
     hold = holds.place(customer_ref='c"2', reason="Complaint <114>", actor="user:ana")
     question = f"Release hold {hold.pk} on customer c&quot;2 (Complaint &lt;114&gt;)?"
     assert f'data-confirm="{question}' in client_as("compliance").get("/audit/privacy/").text
+
+
+@pytest.mark.browser
+def test_an_officer_in_a_browser_is_warned_of_the_emptied_cohort_before_erasing(only_case, console):
+    page = console("compliance", "/audit/privacy/")
+    warning = page.get_by_role("status").filter(has_text=f"Every case in the cohort {COHORT}")
+
+    def review(customer):
+        page.get_by_label("Customer reference").fill(customer)
+        page.get_by_role("button", name="Review before erasing").click()
+        expect(page.get_by_role("button", name="Erase for good")).to_be_visible()
+
+    review("c2")
+    expect(warning).to_have_count(0)
+    page.get_by_role("link", name="Cancel").click()
+    review("c1")
+    expect(warning).to_be_visible()
+    expect(warning).to_contain_text("the release gate will fail")
+    assert server_log().sessions_of("c1") == ["s1"]
