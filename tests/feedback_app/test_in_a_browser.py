@@ -7,6 +7,8 @@ from playwright.sync_api import expect
 from evals_app.models import Run
 from evals_app.tasks import run_gate
 from feedback_app.models import FailureRecord
+from tests.feedback_app.test_lineage import accept, fix, gate, go_live
+from tests.support.browser import in_a_thread
 
 pytestmark = pytest.mark.browser
 
@@ -59,3 +61,22 @@ def test_failures_are_selected_and_rejected_by_keyboard(server, console):
     page.keyboard.press("r")
     confirm.click()
     expect(page.get_by_text("Nothing to triage")).to_be_visible()
+
+
+def test_a_waiting_failure_says_when_a_later_release_fixed_one_like_it(server, console):
+    first, waiting = server.failure("yes"), server.failure("yes", session_id="s2")
+    in_a_thread(gate, draft := fix(accept(first)))
+    page = console("compliance", "/failures/")
+    hint = page.get_by_text("May be fixed already.")
+    expect(page.locator(".row-link")).to_be_visible()
+    expect(hint).to_have_count(0)
+
+    go_live(draft)
+    page.reload()
+    expect(hint).to_be_visible()
+    page.locator(".row-link").click()
+    page.wait_for_url(f"**{waiting.get_absolute_url()}")
+    expect(page.get_by_text("Release 2 came later")).to_be_visible()
+    page.get_by_role("link", name="a failure of this kind").click()
+    page.wait_for_url(f"**{first.get_absolute_url()}")
+    expect(page.locator("#lineage")).to_contain_text("Release 2")

@@ -3,9 +3,9 @@ from playwright.sync_api import expect
 
 from agents_app.conversations.links import conversation_url
 from guardrails_app.models import Preview
-from tests.support.bank import bank_files
+from tests.support.bank import bank_files, calls
 from tests.support.policies import ScriptedJudge, publish_policy, record_firing
-from tests.support.previews import talk, work
+from tests.support.previews import draft_of, talk, work
 from tests.support.server import publish
 
 pytestmark = pytest.mark.browser
@@ -106,3 +106,29 @@ def test_the_form_offers_phrases_first_and_warns_of_a_pattern_that_looks_mistype
     page.get_by_label("Phrases").fill('"legal action"\ncourt order ')
     page.get_by_role("button", name="Add the rule").click()
     expect(replies).to_contain_text("A reply must not contain “legal action” or “court order”.")
+
+
+def test_rules_of_one_kind_each_show_their_own_times_fired(console, tmp_path):
+    policy = "post:\n  - block_phrases: [court]\n  - block_phrases: [police]\n"
+    publish(bank_files(policy=policy), tmp_path, adapter=ScriptedJudge())
+    for session, said in {"a": "See you in court", "b": "The court waits", "c": "Call the police"}.items():
+        talk(session, ["hi"], [said])
+    page = console("compliance", "/policies/")
+    rules = page.locator("table.rules")
+    court, police = (rules.get_by_role("row", name=word).get_by_role("link") for word in ("court", "police"))
+    expect(court).to_have_text("Block words or phrases: 2")
+    expect(police).to_have_text("Block words or phrases: 1")
+    police.click()
+    page.wait_for_url("**/violations/*")
+    expect(page.locator(".row-link")).to_have_attribute("href", conversation_url("c"))
+
+
+def test_the_preview_does_not_count_a_handoff_as_a_customer_message(console, tmp_path):
+    publish(bank_files(policy="post: [block_phrases: [police]]"), tmp_path, adapter=ScriptedJudge())
+    talk("a", ["hi"], [calls("handoff", to="hardship", reason="Lost their job"), "Hello"])
+    page = console("compliance", draft_of("pre: [block_phrases: [refund]]").get_absolute_url())
+    impact = page.locator("#panel-impact")
+    impact.get_by_role("button", name="Preview the impact").click()
+    expect(impact).to_contain_text("Waiting for the worker")
+    work(Preview.objects.get())
+    expect(impact).to_contain_text("Replies: 1. Customer messages: 1.")

@@ -5,8 +5,8 @@ import pytest
 from playwright.sync_api import expect
 
 from agents_app.releases import live
-from tests.support.accounts import PASSWORD, make_user
-from tests.support.browser import sign_in
+from tests.support.accounts import PASSWORD, audited, make_user
+from tests.support.browser import allow_status, sign_in
 from tests.support.server import publish
 from zolva_site.keys import find_key
 
@@ -28,6 +28,33 @@ def test_an_admin_signs_in_adds_a_user_by_keyboard_and_signs_out(live_server, tr
     page.locator(".menu summary").click()
     page.get_by_role("button", name="Sign out").click()
     expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+
+
+def test_the_sign_in_page_says_what_to_do_about_a_forgotten_password(
+    live_server, transactional_db, open_page
+):
+    make_user("support")
+    page = open_page(live_server.url)
+    page.goto("/login/")
+    page.get_by_text("Forgotten your password?").click()
+    expect(page.get_by_text("Ask an admin to set a new one")).to_be_visible()
+
+
+def test_an_unchanged_password_is_refused_and_a_new_one_is_taken(console):
+    page = console("support", "/account/password/")
+
+    def change_to(password):
+        for name, typed in {"current": PASSWORD, "password": password, "again": password}.items():
+            page.locator(f"input[name={name}]").fill(typed)
+        page.get_by_role("button", name="Change password").click()
+
+    change_to(PASSWORD)
+    expect(page.get_by_text("That is your current password.")).to_be_visible()
+    assert audited("password_changed") == []
+    change_to("another horse entirely")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Overview")
+    assert len(audited("password_changed")) == 1
+    allow_status(page, 422)
 
 
 def test_a_key_is_copied_and_is_revoked_only_once_confirmed(console):
