@@ -162,14 +162,6 @@
   on("htmx:afterSwap", refresh);
   on("htmx:oobAfterSwap", refresh);
 
-  // The page is hidden until every script has run.
-  // Before that, a click would skip its confirmation, and typed text would not be protected.
-  on("DOMContentLoaded", () => {
-    document.body.classList.remove("loading");
-    // The browser does not focus a hidden field.
-    document.querySelector("[autofocus]")?.focus();
-  });
-
   refresh();
   setInterval(showTimes, 30_000);
   window.zolva = { toast, refresh };

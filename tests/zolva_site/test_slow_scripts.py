@@ -54,6 +54,30 @@ def test_nothing_is_typed_before_it_can_be_kept(console, script):
     expect(page.get_by_label("Why must it be kept?")).to_be_visible()
 
 
+def test_a_shortcut_does_nothing_on_a_hidden_page(console):
+    page = console("admin")
+    page.clock.install()
+    with script_delayed(page, "/settings/keys/", "js/session.js"):
+        page.keyboard.press("n")
+        page.clock.run_for(1000)
+    expect(page.get_by_role("link", name="Create key")).to_be_visible()
+    assert page.url.endswith("/settings/keys/")
+    page.keyboard.press("n")
+    expect(page.get_by_label("Name")).to_be_focused()
+
+
+@pytest.mark.parametrize("script", ["js/loading.js", "vendor/htmx-*.js", "js/session.js"])
+def test_a_page_that_lacks_a_script_stays_hidden_until_it_is_reloaded(console, script):
+    page = console("admin")
+    page.route(f"**/{script}", lambda route: route.abort(), times=1)
+    page.goto("/settings/keys/")
+    expect(page.get_by_text(LOADING)).to_be_visible()
+    expect(page.get_by_text("Create key").first).to_be_hidden()
+    page.problems.clear()
+    page.reload()
+    expect(page.get_by_role("link", name="Create key")).to_be_visible()
+
+
 def test_the_first_box_gets_the_cursor_when_the_page_appears(console):
     page = console("admin")
     with script_delayed(page, "/settings/keys/new/", "js/session.js"):
