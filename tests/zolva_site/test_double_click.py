@@ -78,18 +78,22 @@ def notes():
     return [event.text for event in Event.objects.filter(what=Event.What.NOTE).order_by("pk")]
 
 
+def key_shown(page):
+    return keys.find_key(page.locator("#token:visible").inner_text())
+
+
 def test_create_key_shows_the_one_key_that_it_made(console, double_click):
     page = console("admin", "/settings/keys/new/")
     page.get_by_label("Name").fill("app")
     double_click(page, "Create key")
-    assert keys.find_key(page.locator("#token").inner_text()).id == ApiKey.objects.get().pk
+    assert key_shown(page).id == ApiKey.objects.get().pk
 
 
 def test_rotate_shows_the_one_key_that_it_made(console, api_key, double_click):
     api_key(name="app")
     page = console("admin", f"/settings/keys/{ApiKey.objects.get().pk}/rotate/")
     double_click(page, "Rotate key")
-    assert keys.find_key(page.locator("#token").inner_text()).id == ApiKey.objects.get(expires_at=None).pk
+    assert key_shown(page).id == ApiKey.objects.get(expires_at=None).pk
     assert ApiKey.objects.count() == 2
 
 

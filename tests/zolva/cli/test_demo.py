@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 import httpx
 import pytest
+from playwright.sync_api import expect
 
 from agents_app.engine.plugins import import_plugin
 from tests.examples.conftest import ROOT
@@ -62,9 +63,9 @@ def test_that_conversation_appears_in_the_browser_under_a_green_badge(started, o
     sign_in(page, "compliance", printed_password(started, "compliance"))
     page.goto("/conversations/?q=demo-1")
     page.get_by_role("link", name="What do I owe?").click()
-    assert "Call to get_dues" in page.locator("#turn-1").inner_text()
-    assert page.locator("#chain-badge").get_attribute("data-state") == "green"
-    assert page.get_by_text("a stand-in, not a model").is_visible()
+    expect(page.locator("#turn-1")).to_contain_text("Call to get_dues")
+    expect(page.locator("#chain-badge")).to_have_attribute("data-state", "green")
+    expect(page.get_by_text("a stand-in, not a model")).to_be_visible()
 
 
 def test_a_real_model_takes_the_stand_ins_place_and_a_restart_keeps_the_logins(tmp_path):
