@@ -20,6 +20,7 @@ def prepare(folder: Path, workspace: "Workspace | None" = None) -> int:
     from agents_app.engine.config import Problems, Workspace
     from zolva.assembly import assemble, limits_from_env
 
+    site("malloc").use_one_arena()
     limits_from_env()
     problems = Problems()
     workspace = Workspace.from_folder(folder, problems) if workspace is None else workspace

@@ -1,0 +1,17 @@
+"""Keeps glibc from holding on to freed memory. `benchmarks/memory.py` measures that."""
+
+import ctypes
+import os
+import platform
+
+#: The number of `M_ARENA_MAX` in glibc's malloc.h.
+_M_ARENA_MAX = -8
+
+
+def use_one_arena() -> None:
+    """Call it before any thread starts: the limit removes no arena that already exists.
+
+    glibc gives threads up to eight arenas a core, and each keeps the megabytes of its largest job.
+    """
+    if platform.libc_ver()[0] == "glibc" and "MALLOC_ARENA_MAX" not in os.environ:
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
