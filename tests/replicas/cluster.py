@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import re
 import signal
 import subprocess
@@ -73,6 +74,11 @@ class Node(Served):
     @property
     def running(self):
         return self.process is not None and self.process.poll() is None
+
+    def freeze(self):
+        """Returns once every thread has stopped. On a busy machine, some run on after the signal."""
+        self.process.send_signal(signal.SIGSTOP)
+        os.waitpid(self.process.pid, os.WUNTRACED)
 
     def kill(self):
         if self.running:

@@ -44,7 +44,7 @@ def test_a_replica_that_freezes_under_the_chains_lock_holds_the_others_up_only_b
         assert cluster.webhook(cluster.a, session, "pay 72").status_code == 202
         blocked = "SELECT 1 FROM pg_stat_activity WHERE %s = ANY(pg_blocking_pids(pid))"
         until(lambda: cluster.sql(blocked, [blocker.info.backend_pid]))
-        cluster.a.process.send_signal(signal.SIGSTOP)
+        cluster.a.freeze()
     try:
         assert cluster.say(cluster.b, unique("meanwhile"), "hello").json()["status"] == "answered"
         assert until(lambda: reasons(cluster, cluster.b, f"app:{session}")) == ["interrupted"]

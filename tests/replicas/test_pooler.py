@@ -66,7 +66,7 @@ def test_a_replica_that_freezes_under_the_chains_lock_still_loses_it(cluster):
         assert cluster.webhook(cluster.a, unique("frozen"), "hello").status_code == 202
         blocked = "SELECT 1 FROM pg_stat_activity WHERE %s = ANY(pg_blocking_pids(pid))"
         until(lambda: cluster.sql(blocked, [blocker.info.backend_pid]))
-        cluster.a.process.send_signal(signal.SIGSTOP)
+        cluster.a.freeze()
     try:
         assert cluster.say(cluster.b, unique("meanwhile"), "hello").json()["status"] == "answered"
     finally:
