@@ -11,7 +11,9 @@
   addEventListener("keydown", (event) => state.contains("loading") && event.stopImmediatePropagation(), true);
 
   document.addEventListener("DOMContentLoaded", () => {
-    if (scriptMissing || !state.contains("loading")) return;
+    // console.js asks for confirmations. It sets this as its last step.
+    const consoleRan = window.zolva?.toast;
+    if (scriptMissing || !consoleRan || !state.contains("loading")) return;
     state.remove("loading");
     // The browser does not focus a hidden field.
     document.querySelector("[autofocus]")?.focus();

@@ -78,6 +78,17 @@ def test_a_page_that_lacks_a_script_stays_hidden_until_it_is_reloaded(console, s
     expect(page.get_by_role("link", name="Create key")).to_be_visible()
 
 
+def test_a_page_whose_confirmations_failed_to_start_stays_hidden(console):
+    page = console("admin")
+    page.route(
+        "**/js/console.js", lambda route: route.fulfill(body="throw 1", content_type="text/javascript")
+    )
+    page.goto("/settings/keys/")
+    expect(page.get_by_text(LOADING)).to_be_visible()
+    page.close()
+    page.problems.clear()
+
+
 def test_the_first_box_gets_the_cursor_when_the_page_appears(console):
     page = console("admin")
     with script_delayed(page, "/settings/keys/new/", "js/session.js"):
