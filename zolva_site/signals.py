@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import signal
+import socket
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -15,26 +16,44 @@ logger = logging.getLogger(__name__)
 #: After the turns: time to send their replies and sign the audit log.
 _CLOSING_SECONDS = 28
 _EXIT_SECONDS = 3
+_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 
 def stop_on_signals(stop: Callable[[], object], stop_now: Callable[[], object]) -> None:
     """On the running loop, call `stop` at the first signal and `stop_now` at any later one.
 
-    `loop.add_signal_handler` would not do: it never runs while an `async` tool blocks the loop.
+    The process is ended if either takes too long.
     """
     loop, signalled = asyncio.get_running_loop(), False
-    drain_seconds = Limits.from_env().turn_seconds + _CLOSING_SECONDS
 
     def handle(*_signal: object) -> None:
         nonlocal signalled
-        action, seconds = (stop_now, _EXIT_SECONDS) if signalled else (stop, drain_seconds)
-        signalled = True
-        _exit_after(seconds, 1, "The process did not stop in time, and was ended.")
+        action, signalled = stop_now if signalled else stop, True
         with suppress(RuntimeError):  # The loop has closed, so the process is already exiting.
             loop.call_soon_threadsafe(action)
 
-    for signum in (signal.SIGTERM, signal.SIGINT):
+    _enforce_deadlines(Limits.from_env().turn_seconds + _CLOSING_SECONDS)
+    for signum in _SIGNALS:
         signal.signal(signum, handle)
+
+
+def _enforce_deadlines(drain_seconds: float) -> None:
+    """A thread reads the signals from a socket. Python runs no handler while a tool blocks the loop in C."""
+    reader, writer = socket.socketpair()
+    reader.settimeout(None)  # A bank's code may have set a default.
+    writer.setblocking(False)
+    signal.set_wakeup_fd(writer.detach())
+    # A forked child would otherwise write its own signals to this socket.
+    os.register_at_fork(after_in_child=lambda: signal.set_wakeup_fd(-1))
+
+    def watch() -> None:
+        seconds = drain_seconds
+        while number := reader.recv(1):
+            if number[0] in _SIGNALS:
+                _exit_after(seconds, 1, "The process did not stop in time, and was ended.")
+                seconds = _EXIT_SECONDS
+
+    threading.Thread(target=watch, name="zolva-signals", daemon=True).start()
 
 
 def exit_soon() -> None:

@@ -2,6 +2,7 @@
 
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from subprocess import TimeoutExpired
 
 import pytest
 
@@ -9,7 +10,7 @@ from tests.support.bank import bank_files, ran, write_files
 from tests.support.server import Served, until
 
 PLUGIN = """
-import asyncio, threading, time
+import asyncio, multiprocessing, signal, sqlite3, threading, time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -38,6 +39,26 @@ async def block(customer_id: str) -> str:
 
 
 @tool
+async def block_in_c(customer_id: str) -> str:
+    (Path(__file__).parent / "ran.log").write_text("hanging")
+    endless = "WITH RECURSIVE n(x) AS (SELECT 1 UNION ALL SELECT x FROM n) SELECT count(*) FROM n"
+    sqlite3.connect(":memory:").execute(endless)
+
+
+@tool
+def fork(customer_id: str) -> str:
+    child = multiprocessing.get_context("fork").Process(target=signal_itself)
+    child.start()
+    child.join()
+    raise RuntimeError("This ends the turn")
+
+
+def signal_itself():
+    signal.raise_signal(signal.SIGTERM)
+    signal.raise_signal(signal.SIGTERM)
+
+
+@tool
 def refund(customer_id: str) -> str:
     return ""
 
@@ -54,7 +75,9 @@ register_adapter("scripted", Caller)
 @pytest.fixture
 def server(tmp_path):
     files = bank_files(files={"tools.py": PLUGIN})
-    files["agents/support.yaml"] = files["agents/support.yaml"].replace("tools: [", "tools: [block, ")
+    files["agents/support.yaml"] = files["agents/support.yaml"].replace(
+        "tools: [", "tools: [block, block_in_c, fork, "
+    )
     with Served(write_files(tmp_path / "bank", files), tmp_path / "data") as served:
         yield served
 
@@ -72,10 +95,19 @@ def test_one_signal_stops_a_server_with_hung_threads_and_the_log_gives_each_hand
     assert ["tool_outcome_unknown" in line for line in ended] == [True, True]
 
 
-def test_a_second_signal_stops_a_server_whose_event_loop_is_blocked(server, tmp_path):
+@pytest.mark.parametrize("tool", ["block", "block_in_c"])
+def test_a_second_signal_stops_a_server_whose_event_loop_is_blocked(server, tmp_path, tool):
     with server.client(server.key("chat")) as client, ThreadPoolExecutor(1) as caller:
-        caller.submit(call, client, "block")
+        caller.submit(call, client, tool)
         until(lambda: ran(tmp_path / "bank"))
         server.process.send_signal(signal.SIGTERM)
         assert server.stop(signal.SIGINT) == 1
     assert "did not stop" in server.output
+
+
+def test_signals_to_a_tools_forked_child_do_not_end_the_server(server):
+    with server.client(server.key("chat")) as client:
+        assert call(client, "fork").json()["status"] == "escalated"
+    with pytest.raises(TimeoutExpired):
+        server.process.wait(5)
+    assert server.stop() == 0
