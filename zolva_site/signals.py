@@ -28,7 +28,8 @@ def stop_on_signals(stop: Callable[[], object], stop_now: Callable[[], object]) 
 
     def handle(*_signal: object) -> None:
         nonlocal signalled
-        action, signalled = stop_now if signalled else stop, True
+        action = stop_now if signalled else stop
+        signalled = True
         with suppress(RuntimeError):  # The loop has closed, so the process is already exiting.
             loop.call_soon_threadsafe(action)
 

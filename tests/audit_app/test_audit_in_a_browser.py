@@ -9,6 +9,7 @@ from audit_app.engine.steps import Step
 from audit_app.models import LegalHold
 from audit_app.services import record
 from tests.support.audit import Tamper, chat, run_tasks
+from tests.support.browser import allow_status
 
 pytestmark = pytest.mark.browser
 
@@ -123,7 +124,7 @@ def test_damage_done_while_an_admin_types_is_not_acknowledged_unseen(console):
     expect(page.get_by_label("What happened")).to_have_value("A bad disk")
     acknowledge(page)
     expect(page.locator("#epochs")).to_contain_text("Rows on record as damaged: 4, 8")
-    page.problems[:] = [problem for problem in page.problems if "422" not in problem]
+    allow_status(page, 422)
 
 
 def test_acknowledged_damage_is_marked_in_its_conversation_and_left_out_of_the_scorecard(console):

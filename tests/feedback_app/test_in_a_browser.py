@@ -1,7 +1,4 @@
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
-from django.db import connection
 from playwright.sync_api import expect
 
 from evals_app.models import Run
@@ -32,9 +29,7 @@ def test_a_thumbs_down_is_triaged_by_keyboard_into_a_case_that_fails(server, con
     expect(page.locator(".diff").first).to_contain_text("I am [EMAIL_1]")
     with page.expect_navigation():
         page.locator("#panel-gate").get_by_role("button", name="Run").click()
-    with ThreadPoolExecutor(1) as worker:  # Playwright's event loop occupies this thread.
-        worker.submit(run_gate.call, Run.objects.get().pk).result()
-        worker.submit(lambda: connection.close())
+    in_a_thread(run_gate.call, Run.objects.get().pk)
     page.locator("#panel-lineage").get_by_role("link").click()
     page.get_by_role("link", name="Failed its last run").click()
     expect(page.get_by_text("No link was sent.").first).to_be_visible()

@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 from agents_app.conversations.links import conversation_url
 from guardrails_app.models import Preview
 from tests.support.bank import bank_files, calls
+from tests.support.browser import allow_status
 from tests.support.policies import ScriptedJudge, publish_policy, record_firing
 from tests.support.previews import draft_of, talk, work
 from tests.support.server import publish
@@ -56,7 +57,7 @@ def test_an_officer_edits_a_rule_and_previews_whom_it_would_have_affected(consol
     page.get_by_label("Patterns").fill("(guaranteed")
     page.get_by_role("button", name="Save the rule").click()
     expect(page.get_by_text("This pattern cannot be used")).to_be_visible()
-    page.problems[:] = [problem for problem in page.problems if "status of 422" not in problem]
+    allow_status(page, 422)
     page.get_by_label("Patterns").fill("guaranteed")
     page.get_by_role("button", name="Save the rule").click()
     replies = page.get_by_role("region", name="Replies and outreach")

@@ -12,6 +12,7 @@ from agents_app.outbox.models import Delivery
 from audit_app.models import LegalHold
 from tests.support.accounts import audited
 from tests.support.bank import bank_files
+from tests.support.browser import in_a_thread
 from tests.support.desk import Model, handed_over
 from tests.support.server import publish, running, until
 from zolva_site import keys
@@ -59,10 +60,7 @@ def ticket(transactional_db, api_key, tmp_path):
         async with running(key, jobs=False) as client:
             await handed_over(client, model)
 
-    # Playwright's event loop has this thread.
-    thread = threading.Thread(target=asyncio.run, args=[escalate()])
-    thread.start()
-    thread.join()
+    in_a_thread(asyncio.run, escalate())
     return Ticket.objects.get()
 
 

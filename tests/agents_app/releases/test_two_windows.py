@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.browser import allow_status
 from tests.support.changes import AGENT, BOB, COHORT, LINES, MD, POLICY, draft_of, editor_url, ship, text_of
 
 pytestmark = [pytest.mark.browser, pytest.mark.django_db(transaction=True), pytest.mark.usefixtures("first")]
@@ -20,7 +21,7 @@ def windows(console):
         return ann, bob
 
     yield open_both
-    bob.problems[:] = [problem for problem in bob.problems if "status of 409" not in problem]
+    allow_status(bob, 409)
 
 
 def save(page, button, then="Saved"):
