@@ -13,7 +13,7 @@ class EvalsConfig(AppConfig):
     cards = [Card("evals_app/card.html", "evals_app.views.card", Perm.VIEW_EVALS, order=35)]
 
     def ready(self) -> None:
-        from agents_app.conversations import background
+        from agents_app.server import background
         from audit_app import registry
         from evals_app import services
 

@@ -5,12 +5,12 @@ from collections.abc import Collection, Sequence
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from agents_app.conversations import database
 from agents_app.engine.config import Problems, Workspace, load_workspace_config
 from agents_app.engine.masking import Redaction
 from agents_app.releases import drafts
 from agents_app.releases.models import Draft, Release
 from agents_app.releases.selectors import live_files, workspace_of
+from agents_app.server import database
 from audit_app.engine.steps import Label, Step
 from audit_app.privacy.holds import privacy_transaction
 from audit_app.services import record, record_action

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from django.db import connection, transaction
 
-from agents_app.conversations import database
+from agents_app.server import database
 from guardrails_app.engine.contacts import Cap, Contact, earliest, exceeded
 from guardrails_app.models import ContactRecord
 

@@ -17,7 +17,8 @@ class SiteConfig(AppConfig):
     settings_tabs = [Tab(_("Users"), "site:users", order=10), Tab(_("API keys"), "site:keys", order=20)]
 
     def ready(self) -> None:
-        from agents_app.conversations import background, hooks
+        from agents_app.conversations import hooks
+        from agents_app.server import background
         from audit_app import registry
         from zolva_site import metrics, monitoring, submissions, turnstile
 

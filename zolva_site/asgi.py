@@ -14,7 +14,7 @@ from channels.routing import ProtocolTypeRouter, URLRouter  # noqa: E402
 from django.conf import settings  # noqa: E402
 from django.urls import re_path  # noqa: E402
 
-from agents_app.conversations.endpoint import Receive, Send  # noqa: E402
+from agents_app.server.endpoint import Receive, Send  # noqa: E402
 from zolva_site import probes  # noqa: E402
 from zolva_site.view_queue import ViewQueue  # noqa: E402
 from zolva_site.wiring import app_modules  # noqa: E402

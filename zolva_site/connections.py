@@ -15,9 +15,9 @@ from daphne.ws_protocol import WebSocketProtocol
 from django.conf import settings
 from twisted.web.http import HTTPChannel
 
-from agents_app.conversations import refusals
-from agents_app.conversations.endpoint import Problem, too_large
 from agents_app.engine.limits import Limits, setting_name
+from agents_app.server import refusals
+from agents_app.server.endpoint import Problem, too_large
 
 _LIMITS = Limits.from_env()
 #: Console forms and WhatsApp may send more than the API takes. Each route checks its own limit too.

@@ -13,11 +13,11 @@ from django.db import connection
 from django_tasks_db.management.commands.db_worker import Worker
 from django_tasks_db.models import DBTaskResult
 
-from agents_app.conversations import background, clock, database
 from agents_app.conversations.runner import runner
 from agents_app.engine import http, threads
 from agents_app.engine.limits import Limits
 from agents_app.releases import live
+from agents_app.server import background, clock, database
 from audit_app import tasks as audit_tasks
 from audit_app import upkeep
 from audit_app.scorecard import keeping

@@ -2,7 +2,7 @@
 
 import gc
 
-from agents_app.conversations import background
+from agents_app.server import background
 
 _FULL_COLLECTION_SECONDS = 10
 

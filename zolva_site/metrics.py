@@ -16,13 +16,13 @@ from prometheus_client import (
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from agents_app.conversations import background
 from agents_app.conversations.models import Conversation, Turn
 from agents_app.desk.selectors import queue_ages
 from agents_app.engine import threads
 from agents_app.engine.orchestrator import Batch
 from agents_app.outbox.selectors import backlog
 from agents_app.releases import live
+from agents_app.server import background
 from audit_app.status import chain_status
 
 logger = logging.getLogger("zolva.turns")

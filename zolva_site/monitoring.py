@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from django.db.backends.signals import connection_created
 
-from agents_app.conversations import background, refusals
+from agents_app.server import background, refusals
 from zolva_base import slots, storage
 from zolva_site import metrics, postgres
 

@@ -10,7 +10,7 @@ from typing import Any
 from django.db import Error, connection
 from django.http import HttpResponse
 
-from agents_app.conversations.endpoint import Receive, Response, Send, send_response
+from agents_app.server.endpoint import Receive, Response, Send, send_response
 from zolva_site.views import health
 
 READY_SECONDS = 3

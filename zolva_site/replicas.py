@@ -12,7 +12,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import connection, transaction
 from django.utils.crypto import salted_hmac
 
-from agents_app.conversations import clock, database
+from agents_app.server import clock, database
 
 _PREFIX = "zolva key "
 #: A running process makes several queries a second.

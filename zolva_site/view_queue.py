@@ -10,7 +10,7 @@ from django.conf import settings
 from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
 
-from agents_app.conversations.endpoint import Problem, Receive, Response, Send, read_body, send_response
+from agents_app.server.endpoint import Problem, Receive, Response, Send, read_body, send_response
 from zolva_base import slots
 
 Application = Callable[[dict[str, Any], Receive, Send], Awaitable[None]]

@@ -25,9 +25,10 @@ class ChannelsConfig(AppConfig):
         from agents_app.channels.configured import KIND
         from agents_app.channels.sentences import SENTENCES
         from agents_app.channels.webchat import nudges, tokens
-        from agents_app.conversations import background, hooks
+        from agents_app.conversations import hooks
         from agents_app.desk import hooks as desk
         from agents_app.outbox import senders
+        from agents_app.server import background
         from audit_app import registry
 
         hooks.on_accept += [optouts.on_accept, replies.nudge_web_chat]

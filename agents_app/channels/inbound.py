@@ -9,7 +9,6 @@ from weakref import WeakValueDictionary
 from django.conf import settings
 
 from agents_app.channels import health, intake, routes
-from agents_app.conversations.endpoint import Endpoint, Problem, Request, Response, too_large
 from agents_app.conversations.inbox import Busy
 from agents_app.conversations.runner import live_runtime
 from agents_app.engine.channels import Channel, ChannelError, ChannelMessage, WhatsAppChannel
@@ -18,6 +17,7 @@ from agents_app.engine.channels.channel import NoSuchChannel, NotAllowed
 from agents_app.engine.inputs import InputError
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.signing import TIMESTAMP_HEADER, SignatureError
+from agents_app.server.endpoint import Endpoint, Problem, Request, Response, too_large
 
 _arrivals: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 

@@ -14,10 +14,11 @@ from django.utils.translation import gettext as _
 
 from agents_app.channels.configured import address_of, channels_now, live_runtime_now
 from agents_app.channels.models import DigestKey, OptOut, Source
-from agents_app.conversations import database, inbox
+from agents_app.conversations import inbox
 from agents_app.conversations.models import Conversation, Turn, conversation_id
 from agents_app.conversations.services import record_step
 from agents_app.engine.inputs import InputError
+from agents_app.server import database
 from audit_app.engine.steps import Step
 from audit_app.services import record_action
 

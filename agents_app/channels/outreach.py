@@ -15,7 +15,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from agents_app.channels.configured import KIND, channels_of, gate_of
 from agents_app.channels.models import Outreach
 from agents_app.channels.sending import STUCK, finding, obstacle
-from agents_app.conversations import database, hooks
+from agents_app.conversations import hooks
 from agents_app.conversations.inbox import Conflict, Incoming
 from agents_app.conversations.models import Conversation
 from agents_app.conversations.routing import Identifier
@@ -32,6 +32,7 @@ from agents_app.engine.state import ConversationState
 from agents_app.engine.tickets import Ticket
 from agents_app.outbox import services as outbox
 from agents_app.releases import live
+from agents_app.server import database
 
 logger = logging.getLogger(__name__)
 

@@ -11,7 +11,6 @@ from functools import partial
 from django.utils import timezone
 
 from agents_app.channels.configured import channels_of
-from agents_app.conversations import database
 from agents_app.engine.channels import Channel, ChannelError, ChannelsConfig, build_channels
 from agents_app.engine.channels.config import read_channels
 from agents_app.engine.config import Problems
@@ -20,6 +19,7 @@ from agents_app.engine.runtime import Runtime
 from agents_app.releases import live
 from agents_app.releases.models import Publication, Release
 from agents_app.releases.selectors import workspace_of
+from agents_app.server import database
 
 #: As long as WhatsApp keeps trying to deliver a message.
 GRACE = timedelta(days=7)

@@ -11,12 +11,12 @@ from pydantic import BaseModel, ConfigDict, Field
 from agents_app.channels import outreach
 from agents_app.channels.inbound import Inbound
 from agents_app.channels.webchat import socket, tokens
-from agents_app.conversations import database
-from agents_app.conversations.endpoint import Endpoint, Problem, Request, Response
 from agents_app.conversations.runner import live_runtime
 from agents_app.engine import inputs
 from agents_app.engine.channels import ChannelError
 from agents_app.engine.channels.channel import NoSuchChannel, NotAllowed
+from agents_app.server import database
+from agents_app.server.endpoint import Endpoint, Problem, Request, Response
 from zolva_base.openapi import operation
 from zolva_base.permissions import Scope
 

@@ -17,7 +17,7 @@ from agents_app.channels.configured import (
     live_runtime_now,
 )
 from agents_app.channels.models import Outreach
-from agents_app.conversations import background, database, hooks, inbox
+from agents_app.conversations import hooks, inbox
 from agents_app.conversations.models import Conversation, Turn
 from agents_app.desk.models import Ticket
 from agents_app.engine.channels import Channel, ChannelError
@@ -29,6 +29,7 @@ from agents_app.outbox import attempts
 from agents_app.outbox.models import ARRIVED, Delivery, State
 from agents_app.outbox.senders import Defer, Failed, Outcome, Refused, Retry, Sent, Unknown
 from agents_app.releases import live
+from agents_app.server import background, database
 from audit_app.engine.steps import Check, Step
 
 #: How often outreach looks again whether its agent is still paused.

@@ -2,9 +2,10 @@
 
 from functools import partial
 
-from agents_app.conversations import database, selectors
+from agents_app.conversations import selectors
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.state import ConversationState
+from agents_app.server import database
 
 
 def has_had(session_id: str, agent: str) -> bool:

@@ -23,7 +23,8 @@ class ConversationsConfig(AppConfig):
     ]
 
     def ready(self) -> None:
-        from agents_app.conversations import background, privacy, runner
+        from agents_app.conversations import privacy, runner
+        from agents_app.server import background
         from audit_app import registry
 
         background.every(1, "sweep", runner.sweep)

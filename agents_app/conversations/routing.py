@@ -6,9 +6,8 @@ from typing import Annotated, Literal
 from django.urls import path
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
-from agents_app.conversations import database, services
+from agents_app.conversations import services
 from agents_app.conversations.agents import require_agent
-from agents_app.conversations.endpoint import Endpoint, Request, Response, json_response
 from agents_app.conversations.inbox import Conflict, Incoming
 from agents_app.conversations.models import conversation_id
 from agents_app.conversations.runner import live_runtime, runner
@@ -17,6 +16,8 @@ from agents_app.engine.offload import offload
 from agents_app.engine.orchestrator import TurnResult
 from agents_app.engine.orchestrator.work import as_data
 from agents_app.engine.runtime import Runtime
+from agents_app.server import database
+from agents_app.server.endpoint import Endpoint, Request, Response, json_response
 from zolva_base.openapi import operation
 from zolva_base.permissions import Scope
 

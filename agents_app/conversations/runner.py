@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from uuid import uuid4
 from weakref import WeakKeyDictionary
 
-from agents_app.conversations import database, inbox
+from agents_app.conversations import inbox
 from agents_app.conversations.inbox import Accepted, Busy, Claim, Incoming
 from agents_app.conversations.models import Turn, conversation_id
 from agents_app.conversations.turns import run_claimed
@@ -20,6 +20,7 @@ from agents_app.engine.limits import Limits, setting_name
 from agents_app.engine.orchestrator import CommitError, TurnResult
 from agents_app.engine.runtime import Runtime
 from agents_app.releases import live
+from agents_app.server import database
 from zolva_base import logs
 
 logger = logging.getLogger(__name__)

@@ -6,7 +6,7 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from agents_app.conversations import background, database, inbox
+from agents_app.conversations import inbox
 from agents_app.conversations.models import Conversation, Turn, conversation_id
 from agents_app.engine import inputs
 from agents_app.engine.bridge.types import Message
@@ -15,6 +15,7 @@ from agents_app.engine.orchestrator import Decision
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.state import TurnContext
 from agents_app.releases import live
+from agents_app.server import background, database
 from audit_app.engine.steps import Label, Step
 
 

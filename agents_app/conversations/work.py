@@ -6,11 +6,12 @@ from typing import Any
 
 from django.utils import timezone
 
-from agents_app.conversations import database, hooks, inbox
+from agents_app.conversations import hooks, inbox
 from agents_app.conversations.models import Conversation, Progress, Turn
 from agents_app.engine.orchestrator import AgentPaused, Batch, CommitError, TakenOver, TurnResult
 from agents_app.engine.orchestrator.work import as_data
 from agents_app.releases import live
+from agents_app.server import database
 from zolva_base import rows
 
 logger = logging.getLogger(__name__)

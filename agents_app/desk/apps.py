@@ -20,9 +20,10 @@ class DeskConfig(AppConfig):
     conversation_panels = [Widget("desk/panel.html", f"{_WIDGETS}.panel", Perm.VIEW_CONVERSATIONS, order=10)]
 
     def ready(self) -> None:
-        from agents_app.conversations import background, hooks
+        from agents_app.conversations import hooks
         from agents_app.desk import backends, news, opening, privacy, services
         from agents_app.outbox import senders
+        from agents_app.server import background
         from audit_app import registry
 
         # First, so that other hooks find the ticket stored and the conversation marked as held.

@@ -12,8 +12,8 @@ from django.contrib.auth import get_user
 from django.http import HttpRequest, parse_cookie
 from django.http.request import split_domain_port, validate_host
 
-from agents_app.conversations import background, database
 from agents_app.desk import news
+from agents_app.server import background, database
 from zolva_base.access import session_is_idle
 from zolva_base.permissions import Perm
 

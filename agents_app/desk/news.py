@@ -10,8 +10,8 @@ from functools import partial
 
 from django.conf import settings
 
-from agents_app.conversations import background, database, relay
 from agents_app.desk import selectors
+from agents_app.server import background, database, pubsub
 
 LOOK, PUBLISH = "desk look", "desk publish"
 LOOK_SECONDS = 2
@@ -42,9 +42,9 @@ async def look() -> None:
 
 
 async def publish() -> None:
-    await relay.send(_GROUP)
+    await pubsub.send(_GROUP)
     await asyncio.sleep(_REST_SECONDS)
 
 
 async def subscribe() -> None:
-    await relay.listen(_GROUP, lambda _about: background.wake_now(LOOK))
+    await pubsub.listen(_GROUP, lambda _about: background.wake_now(LOOK))

@@ -6,9 +6,7 @@ from functools import partial
 from django.urls import path
 from pydantic import BaseModel, Field, StrictBool, StrictInt
 
-from agents_app.conversations import database
 from agents_app.conversations.agents import require_agent
-from agents_app.conversations.endpoint import Endpoint, Problem, Request, Response, json_response
 from agents_app.conversations.models import conversation_id
 from agents_app.conversations.routing import Identifier
 from agents_app.conversations.runner import live_runtime
@@ -20,6 +18,8 @@ from agents_app.engine.signing import (
     SignatureError,
     verify_zolva_signature,
 )
+from agents_app.server import database
+from agents_app.server.endpoint import Endpoint, Problem, Request, Response, json_response
 from zolva_base.openapi import operation
 
 SECRET = "ZOLVA_RESUME_SECRET"  # nosec B105

@@ -9,7 +9,7 @@ from uuid import uuid4
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from agents_app.conversations import background, database, inbox
+from agents_app.conversations import inbox
 from agents_app.conversations import selectors as conversations
 from agents_app.conversations.inbox import Conflict
 from agents_app.conversations.models import Conversation, conversation_id
@@ -22,6 +22,7 @@ from agents_app.engine.embedded import resolution_note
 from agents_app.engine.inputs import InputError, UnknownSession
 from agents_app.engine.orchestrator import Decision
 from agents_app.engine.tickets import decision_words
+from agents_app.server import background, database
 from audit_app.engine.steps import Label
 from zolva_base import text as words
 

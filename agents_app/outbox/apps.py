@@ -39,8 +39,8 @@ class OutboxConfig(AppConfig):
     ]
 
     def ready(self) -> None:
-        from agents_app.conversations import background
         from agents_app.outbox import attempts, dispatch, privacy, services
+        from agents_app.server import background
         from audit_app import registry
 
         background.every(0.5, attempts.JOB, dispatch.tick)

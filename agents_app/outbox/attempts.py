@@ -7,11 +7,12 @@ from datetime import timedelta
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
-from agents_app.conversations import background, clock, database, inbox
+from agents_app.conversations import inbox
 from agents_app.engine.runtime import Runtime
 from agents_app.outbox import senders
 from agents_app.outbox.models import PROVIDER_ID_CHARS, Delivery, State
 from agents_app.outbox.senders import Defer, Failed, Outcome, Refused, Retry, Sent, Unknown, sender_of
+from agents_app.server import background, clock, database
 from audit_app.engine.steps import Step
 from zolva_base.sealing import clean_text
 

@@ -12,7 +12,6 @@ from weakref import WeakKeyDictionary
 
 from django.db.models import QuerySet
 
-from agents_app.conversations import clock, database
 from agents_app.conversations.runner import live_runtime
 from agents_app.engine import threads
 from agents_app.engine.runtime import Runtime
@@ -20,6 +19,7 @@ from agents_app.outbox import attempts, outages
 from agents_app.outbox.models import Delivery
 from agents_app.outbox.outages import Destination
 from agents_app.outbox.senders import Outcome, Retry, Sent, Unknown, sender_of
+from agents_app.server import clock, database
 
 logger = logging.getLogger(__name__)
 

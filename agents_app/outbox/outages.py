@@ -10,10 +10,11 @@ from typing import NamedTuple
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from agents_app.conversations import background, clock, inbox
+from agents_app.conversations import inbox
 from agents_app.outbox import attempts
 from agents_app.outbox.models import Delivery, Outage, State
 from agents_app.outbox.senders import Outcome, Retry, Unknown, sender_for
+from agents_app.server import background, clock
 
 #: An outage begins once attempts for this many conversations have failed, with no success in between.
 FAILING_CONVERSATIONS = 5

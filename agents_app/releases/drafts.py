@@ -8,7 +8,6 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from agents_app.conversations import database
 from agents_app.engine.config import (
     ConfigError,
     Problem,
@@ -32,6 +31,7 @@ from agents_app.releases.errors import (
 from agents_app.releases.models import Blob, Draft, DraftEvent, Publication
 from agents_app.releases.selectors import is_outdated, live_files, workspace_of
 from agents_app.releases.services import store
+from agents_app.server import database
 from audit_app.engine.steps import Step
 from audit_app.privacy.holds import privacy_transaction
 from audit_app.services import record_action

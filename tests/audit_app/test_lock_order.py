@@ -3,7 +3,8 @@
 import pytest
 from django.db import transaction
 
-from agents_app.conversations import database, inbox
+from agents_app.conversations import inbox
+from agents_app.server import database
 from audit_app.engine.steps import Step
 from audit_app.models import PrivacyState
 from tests.support import lock_order

@@ -1,7 +1,7 @@
 """Fails any test in which the product waits for a lock while it holds the audit chain's.
 
 Every writer takes that lock last. One that does not can deadlock with a turn on PostgreSQL, and only under
-load, so this watches the order itself, on SQLite too. The cure is `agents_app.conversations.database.atomic`.
+load, so this watches the order itself, on SQLite too. The cure is `agents_app.server.database.atomic`.
 """
 
 import re

@@ -43,8 +43,8 @@ def publish(files_or_folder, folder=None, *, adapter=None):
 @asynccontextmanager
 async def running(key=None, *, jobs=True):
     """An httpx client on the ASGI application, with the background jobs going. Needs `transactional_db`."""
-    from agents_app.conversations import background
     from agents_app.conversations.runner import runner
+    from agents_app.server import background
     from zolva_site.asgi import application
 
     if jobs:
@@ -72,7 +72,7 @@ async def say(client, text, session_id="s1", *, agent="support", key=None, **bod
 
 async def db(job):
     """Run ORM code from an async test."""
-    from agents_app.conversations import database
+    from agents_app.server import database
 
     return await database.read(job)
 

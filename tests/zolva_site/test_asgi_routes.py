@@ -7,8 +7,8 @@ import pytest
 from asgiref.testing import ApplicationCommunicator
 from django.urls import URLResolver, get_resolver
 
-from agents_app.conversations.endpoint import Endpoint
 from agents_app.engine.signing import signed_headers
+from agents_app.server.endpoint import Endpoint
 from tests.support.accounts import signed_in
 from tests.support.bank import bank_files
 from tests.support.server import publish, running

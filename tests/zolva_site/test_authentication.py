@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from agents_app.conversations import endpoint
+from agents_app.server import endpoint
 from tests.support.bank import bank_files
 from tests.support.desk import Model
 from tests.support.server import db, publish, running, say

@@ -10,7 +10,7 @@ import pytest
 from django.contrib.auth.models import Group
 from django.db import OperationalError, connection
 
-from agents_app.conversations import database
+from agents_app.server import database
 from tests.support.bank import bank_files, write_files
 from tests.support.desk import Model
 from tests.support.providers import MockProvider

@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import Any
 
 from agents_app.channels import outreach
-from agents_app.conversations import background, selectors
+from agents_app.conversations import selectors
 from agents_app.conversations.routing import CustomerMessage, checked_message
 from agents_app.conversations.runner import live_runtime, runner
 from agents_app.conversations.services import record_feedback
@@ -16,6 +16,7 @@ from agents_app.desk import services as desk
 from agents_app.desk.models import Ticket
 from agents_app.outbox import dispatch
 from agents_app.releases import drafts, review
+from agents_app.server import background
 from evals_app.services import start_draft_run
 from evals_app.tasks import record_past_run, run_gate
 from feedback_app.models import FailureRecord

@@ -13,7 +13,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.http import HttpRequest, JsonResponse
 from django.utils.module_loading import import_string
 
-from agents_app.conversations import database
+from agents_app.server import database
 from zolva_base import storage
 from zolva_base.access import public
 

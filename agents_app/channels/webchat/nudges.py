@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from agents_app.conversations import background, relay
+from agents_app.server import background, pubsub
 
 _GROUP = "webchat"
 
@@ -31,7 +31,7 @@ def nudge(conversation_id: str) -> None:
 
 async def _spread(conversation_id: str) -> None:
     _wake(conversation_id)
-    await relay.send(_GROUP, conversation_id)
+    await pubsub.send(_GROUP, conversation_id)
 
 
 def _wake(conversation_id: str) -> None:
@@ -41,4 +41,4 @@ def _wake(conversation_id: str) -> None:
 
 async def subscribe() -> None:
     """Hear the other replicas' nudges, for as long as the process runs."""
-    await relay.listen(_GROUP, _wake)
+    await pubsub.listen(_GROUP, _wake)

@@ -13,8 +13,6 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from agents_app.channels import intake
 from agents_app.channels.configured import KIND
 from agents_app.channels.webchat import feed, nudges, tokens, unread
-from agents_app.conversations import database, refusals
-from agents_app.conversations.endpoint import Receive, Send
 from agents_app.conversations.inbox import Busy
 from agents_app.conversations.models import conversation_id
 from agents_app.conversations.runner import live_runtime
@@ -23,6 +21,8 @@ from agents_app.engine.channels import Channel, ChannelError, ChannelMessage
 from agents_app.engine.inputs import InputError, UnknownAgent, WrongCustomer
 from agents_app.engine.runtime import Runtime
 from agents_app.outbox import services as outbox
+from agents_app.server import database, refusals
+from agents_app.server.endpoint import Receive, Send
 from zolva_base import bearer
 from zolva_base.ratelimit import RateLimiter
 

@@ -9,11 +9,11 @@ from django.utils import timezone
 
 from agents_app.channels import health
 from agents_app.channels.webchat import socket
-from agents_app.conversations import background
 from agents_app.conversations.runner import runner
 from agents_app.desk.models import Ticket
 from agents_app.outbox import dispatch
 from agents_app.outbox.models import Delivery
+from agents_app.server import background
 from tests.support import channel_apis as apis
 from tests.support.accounts import audited
 from tests.support.bank import bank_files

@@ -1,8 +1,9 @@
 import pytest
 
 from agents_app.channels.webchat import feed, socket, tokens
-from agents_app.conversations import relay, selectors
+from agents_app.conversations import selectors
 from agents_app.conversations.services import record_feedback
+from agents_app.server import pubsub
 from tests.agents_app.channels.chat import mint, opened
 from tests.support.server import db, eventually
 from zolva import BLOCKED_MESSAGE
@@ -60,7 +61,7 @@ async def test_the_chat_works_while_redis_is_away(live, settings, monkeypatch):
         raise ConnectionError
 
     settings.REDIS_URL = "redis://127.0.0.1"
-    monkeypatch.setattr(relay, "get_channel_layer", away)
+    monkeypatch.setattr(pubsub, "get_channel_layer", away)
     async with opened(live) as chat:
         await chat.say("hello")
         await chat.until(lambda: len(chat.shown) == 2)

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from agents_app.conversations import background
+from agents_app.server import background
 from tests.support.server import eventually
 
 pytestmark = pytest.mark.django_db(transaction=True)

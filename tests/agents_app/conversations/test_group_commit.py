@@ -8,9 +8,10 @@ import pytest
 from django.contrib.auth.models import Group
 from django.db import connection, transaction
 
-from agents_app.conversations import database, hooks
+from agents_app.conversations import hooks
 from agents_app.conversations.models import Entry, Turn
 from agents_app.engine.inputs import InputError
+from agents_app.server import database
 from audit_app.chain import server_log
 from audit_app.engine.steps import Step
 from tests.support.bank import bank_files

@@ -6,10 +6,11 @@ import pytest
 from django.db import OperationalError
 from django.utils import timezone
 
-from agents_app.conversations import database, hooks
+from agents_app.conversations import hooks
 from agents_app.conversations.models import Conversation, Entry, Turn
 from agents_app.conversations.runner import Runner, runner
 from agents_app.releases import services as releases
+from agents_app.server import database
 from audit_app.chain import server_log
 from tests.support.bank import bank_files, calls, ran, says
 from tests.support.desk import Model

@@ -79,8 +79,9 @@ async def test_the_customer_hears_of_an_approval_given_during_a_takeover(model, 
 
 
 async def test_a_message_that_is_already_queued_gets_the_only_answer(model, key):
-    from agents_app.conversations import database, inbox
+    from agents_app.conversations import inbox
     from agents_app.conversations.models import conversation_id
+    from agents_app.server import database
 
     def queue():
         inbox.enqueue(inbox.lock(conversation_id("s1")), "message", {"text": "two"})

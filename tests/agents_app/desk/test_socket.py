@@ -11,8 +11,8 @@ from django.contrib.sessions.backends.db import SessionStore
 from django.contrib.sessions.models import Session
 
 import zolva_site.settings
-from agents_app.conversations import background
 from agents_app.desk import consumer, news
+from agents_app.server import background
 from tests.support.accounts import signed_in
 from tests.support.desk import act, handed_over
 from tests.support.server import db, eventually, running

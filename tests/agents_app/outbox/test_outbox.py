@@ -7,13 +7,14 @@ import pytest
 from django.db import transaction
 from django.utils import timezone
 
-from agents_app.conversations import database, inbox
+from agents_app.conversations import inbox
 from agents_app.conversations.models import Conversation, conversation_id
 from agents_app.desk.models import Ticket
 from agents_app.outbox import attempts, dispatch, privacy, selectors, senders, services
 from agents_app.outbox.models import Delivery, EarlyReport
 from agents_app.outbox.senders import Defer, Failed, Refused, Retry, Sender, Sent, Unknown
 from agents_app.releases import live
+from agents_app.server import database
 from audit_app.registry import Subject
 from tests.support.accounts import audited
 from tests.support.bank import bank_files

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from django.db import transaction
 
-from agents_app.conversations.job_threads import JobThreads
+from agents_app.server.job_threads import JobThreads
 
 logger = logging.getLogger(__name__)
 

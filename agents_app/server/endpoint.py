@@ -16,12 +16,12 @@ from typing import Any, TypeVar
 from django.db import Error
 from pydantic import BaseModel, ValidationError
 
-from agents_app.conversations import database, refusals
 from agents_app.conversations.inbox import Busy, Conflict
 from agents_app.engine.inputs import InputError, UnknownAgent, UnknownSession, WrongCustomer
 from agents_app.engine.limits import Limits
 from agents_app.engine.orchestrator import CommitError
 from agents_app.releases.live import NoRelease
+from agents_app.server import database, refusals
 from audit_app.engine.rows import AuditError
 from zolva_base import bearer, problems, storage
 from zolva_base.bearer import KeyInfo

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 from django.db import Error, connection
 
-from agents_app.conversations.database import reconnecting
+from agents_app.server.database import reconnecting
 
 T = TypeVar("T")
 
