@@ -8,10 +8,10 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.utils.module_loading import import_string
 
-from audit_app.engine.deadline import SinkWithDeadline
+from audit_app.engine.checkpoints import KeyFile, SigningKey
 from audit_app.engine.log import AuditLog
-from audit_app.engine.notes import KeyFile, SigningKey
 from audit_app.engine.rows import AuditError
+from audit_app.engine.sink_deadline import SinkWithDeadline
 from audit_app.engine.sinks import CheckpointSink, FolderSink
 from audit_app.stores import OrmAuditStore
 

@@ -3,11 +3,11 @@
 from dataclasses import asdict, replace
 from datetime import datetime
 
+from audit_app.engine.damage_scan import Survey, survey
 from audit_app.engine.findings import ROW_FAULTS, Fault
 from audit_app.engine.log import AuditLog
 from audit_app.engine.ranges import Ranges
 from audit_app.engine.rows import BREAK_DETECTED
-from audit_app.engine.survey import Survey, survey
 from audit_app.engine.verifier import Epoch, acknowledged_damage
 from audit_app.models import ChainState
 from audit_app.status import listed_faults, shrinkage, stored_state

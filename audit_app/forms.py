@@ -10,7 +10,7 @@ from audit_app.privacy.erasure import MAX_REASON
 from audit_app.sentences import type_label
 from audit_app.subjects import MAX_LENGTH
 from zolva_base import text
-from zolva_base.sealing import clean_text
+from zolva_base.encryption import clean_text
 
 
 class ActivityFilter(forms.Form):

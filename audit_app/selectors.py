@@ -11,8 +11,8 @@ from django.db.models import Max, Min, Q, QuerySet
 
 from audit_app.chain import server_log
 from audit_app.damage import known_damage
+from audit_app.engine.checkpoints import BadNoteError
 from audit_app.engine.gaps import END, Gap, gaps_among
-from audit_app.engine.notes import BadNoteError
 from audit_app.engine.rows import EPOCH_OPENED, Kind, Row, StoredRow, real_names, time_text
 from audit_app.engine.steps import Check
 from audit_app.engine.verifier import Epoch
@@ -20,7 +20,7 @@ from audit_app.models import AuditName, AuditRow
 from audit_app.status import ChainStatus as ChainStatus
 from audit_app.status import chain_status as chain_status
 from audit_app.stores import OrmAuditStore
-from zolva_base.sealing import clean_text
+from zolva_base.encryption import clean_text
 
 #: Rows are numbered as they commit, not quite by time. A period's ends are sought among this many.
 _EDGE = 50_000

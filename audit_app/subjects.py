@@ -7,7 +7,7 @@ from audit_app.chain import server_log
 from audit_app.engine import writing
 from audit_app.engine.rows import AuditError
 from audit_app.models import AuditRow
-from zolva_base.sealing import clean_text
+from zolva_base.encryption import clean_text
 
 MAX_LENGTH = 320
 

@@ -8,7 +8,7 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from audit_app import proof, selectors, upkeep
+from audit_app import jobs, selectors, verification
 from audit_app.damage import known_damage
 from audit_app.engine.rows import AuditError
 from audit_app.forms import AcknowledgeForm, ActivityFilter
@@ -85,7 +85,7 @@ def integrity(request: HttpRequest) -> HttpResponse:
     form = AcknowledgeForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
         try:
-            opened = proof.acknowledge_break(
+            opened = verification.acknowledge_break(
                 reason=form.cleaned_data["reason"],
                 actor=actor_of(request),
                 fingerprint=request.POST.get("fingerprint"),
@@ -106,8 +106,8 @@ def integrity(request: HttpRequest) -> HttpResponse:
 @requires(Perm.VERIFY_AUDIT)
 @require_POST
 def verify(request: HttpRequest) -> HttpResponse:
-    proof.request_verification(actor=actor_of(request))
-    upkeep.short_tick()  # enough for a small log; the background loop carries on with a large one
+    verification.request_verification(actor=actor_of(request))
+    jobs.short_tick()  # enough for a small log; the background loop carries on with a large one
     chain = chain_status()
     if chain.state == "green" and chain.verifying_row is None:
         messages.success(request, _("Every row was verified, and the log is intact."))

@@ -14,7 +14,7 @@ from agents_app.conversations.models import Conversation, Entry, conversation_id
 from agents_app.desk.models import Ticket
 from agents_app.engine.bridge.types import Message
 from agents_app.engine.state import ConversationState
-from audit_app import proof, services
+from audit_app import services, verification
 from audit_app.chain import server_log
 from audit_app.engine.steps import Check, Step
 
@@ -146,5 +146,5 @@ def fill(rows):
             Entry.objects.bulk_create(entry for visit in batch for entry in visit.messages)
             Ticket.objects.bulk_create(ticket for visit in batch for ticket in visit.tickets)
             written = services.record(*steps[: rows - written])[-1].seq
-        proof.sign_checkpoint()
+        verification.sign_checkpoint()
     return visits

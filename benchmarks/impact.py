@@ -73,7 +73,7 @@ def turn(session, customer, number, at, place):
 def seed(replies):
     from agents_app.conversations.models import Conversation, conversation_id
     from audit_app.chain import server_log
-    from audit_app.scorecard import keeping
+    from audit_app.scorecard import aggregation
 
     start, place = datetime.now(UTC) - timedelta(days=20), 0
     for first in range(0, replies // TURNS, ABREAST):
@@ -88,7 +88,7 @@ def seed(replies):
                 steps += turn(session, ref, number, start + timedelta(days=19) * place / replies, place)
                 place += 1
             server_log().append(steps)
-    keeping.catch_up()  # As a server would have, while those conversations went on.
+    aggregation.catch_up()  # As a server would have, while those conversations went on.
 
 
 def previewed(server):

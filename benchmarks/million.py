@@ -62,11 +62,11 @@ def _timed(work):
 def _build(rows):
     from django.db import connection
 
-    from audit_app.scorecard import keeping
+    from audit_app.scorecard import aggregation
     from benchmarks.history import fill
 
     conversations, written = _timed(lambda: fill(rows))
-    _, counted = _timed(keeping.catch_up)
+    _, counted = _timed(aggregation.catch_up)
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:  # As autovacuum would have, over 90 days.
             cursor.execute("VACUUM ANALYZE")
@@ -80,7 +80,7 @@ def _peak(process):
 
 
 def _verify(rows):
-    from audit_app import proof
+    from audit_app import verification
 
     peaks, children = {}, Path(f"/proc/self/task/{os.getpid()}/children")
 
@@ -92,7 +92,7 @@ def _verify(rows):
     # A timer, since a second thread would change how the rows are read.
     signal.signal(signal.SIGALRM, watch)
     signal.setitimer(signal.ITIMER_REAL, 0.05, 0.05)
-    result, seconds = _timed(proof.verify_log)
+    result, seconds = _timed(verification.verify_log)
     signal.setitimer(signal.ITIMER_REAL, 0)
     if not result or result.rows != rows:
         raise SystemExit(result.summary())
@@ -120,10 +120,10 @@ def _privacy(rows):
 
 def _agree(rows):
     from audit_app.chain import server_log
-    from audit_app.scorecard import keeping, selectors
+    from audit_app.scorecard import aggregation, selectors
     from zolva import scorecard
 
-    keeping.catch_up()
+    aggregation.catch_up()
     kept = selectors.scorecard(selectors.scope())
     whole, seconds = _timed(lambda: scorecard(server_log(), now=kept.scope.now))
     return {"same": kept == whole, "seconds": seconds}

@@ -12,7 +12,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
-from audit_app.engine.notes import SigningKey
+from audit_app.engine.checkpoints import SigningKey
 from benchmarks.harness import drive, served, watching
 from benchmarks.mock_model import mock_model
 from tests.support.services import Postgres, Redis, query

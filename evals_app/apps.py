@@ -38,14 +38,14 @@ class EvalsConfig(AppConfig):
 
     def _join_change_control(self) -> None:
         from agents_app.releases import registry
-        from evals_app import editors, gate, loosening
+        from evals_app import editors, gate, safety_changes
 
         css = "evals_app/evals.css"
         registry.check(registry.Check(registry.GATE, _("Evals and synthetics"), gate.outcome, order=10))
         registry.panel(
             registry.Panel(registry.GATE, "evals_app/panel.html", gate.panel, 10, Perm.VIEW_EVALS, css)
         )
-        registry.detector(loosening.detect)
+        registry.detector(safety_changes.detect)
         registry.on_closed(gate.after_closing)
         for kind, handle, starter in (
             ("cohort", editors.cohort, editors.new_cohort),

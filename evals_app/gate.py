@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
-from agents_app.engine.config.sourced import case_sources
+from agents_app.engine.config.failure_cases import case_sources
 from agents_app.releases import drafts
 from agents_app.releases.models import Draft
 from agents_app.releases.privacy import sources_in

@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import Count, Max, Q, QuerySet
 
 from agents_app.engine.config import Problems
-from agents_app.engine.config.sourced import places_of
+from agents_app.engine.config.failure_cases import places_of
 from agents_app.releases.models import Draft
 from agents_app.releases.selectors import live_files, workspace_of
 from feedback_app.models import FailureRecord

@@ -6,7 +6,7 @@ from agents_app.engine.config import Workspace
 from agents_app.releases import registry
 from audit_app.registry import sentences
 from guardrails_app.editor import policy, redaction
-from guardrails_app.engine.loosening import loosenings
+from guardrails_app.engine.safety_changes import loosenings
 from guardrails_app.impact import selectors, views
 
 _STYLES = "guardrails_app/changes.css"

@@ -12,7 +12,7 @@ from guardrails_app.engine import describe_code, registered_rules
 from guardrails_app.engine.rules.block_outside_window import zone_named
 from guardrails_app.engine.trial import Trial
 from guardrails_app.models import Effect, Stage
-from zolva_base.sealing import clean_text
+from zolva_base.encryption import clean_text
 
 PERIODS = {7: _("Last 7 days"), 30: _("Last 30 days"), 90: _("Last 90 days")}
 _MOST_NESTING = 32

@@ -28,7 +28,7 @@ from agents_app.engine.runtime import Judge, Runtime
 from agents_app.engine.tools import ToolDefinitionError, ToolRegistry, default_registry
 from evals_app.engine.checks import check_evals
 from guardrails_app.engine import AskForPerson, ContactLedger, Guardrails, OutreachGate, Policy, load_policy
-from guardrails_app.engine.counting import ContactCounter, any_cap_counts_replies, shared_ledger
+from guardrails_app.engine.contact_counter import ContactCounter, any_cap_counts_replies, shared_ledger
 from guardrails_app.engine.redaction import Redactor
 
 logger = logging.getLogger("zolva")

@@ -22,7 +22,7 @@ from audit_app.engine.rows import AuditError
 from audit_app.status import chain_status
 from zolva.cli.host import database_exists, migrations_pending
 from zolva.cli.serving import site
-from zolva_base import sealing
+from zolva_base import encryption
 
 PROBE = ToolSpec(
     name="check_connection",
@@ -56,7 +56,7 @@ def examine(folder: Workspace | None) -> Iterator[Finding]:
         try:
             if publication := selectors.live_publication():
                 workspace = selectors.workspace_of(publication.release)
-        except sealing.DataKeyError as error:
+        except encryption.DataKeyError as error:
             yield Finding("Config", "failed", str(error))
             return
     if workspace is None:
@@ -75,7 +75,7 @@ def examine(folder: Workspace | None) -> Iterator[Finding]:
 def _guarded(name: str, check: Callable[[], tuple[State, str]]) -> Finding:
     try:
         return Finding(name, *check())
-    except (AuditError, ImproperlyConfigured, sealing.DataKeyError) as error:
+    except (AuditError, ImproperlyConfigured, encryption.DataKeyError) as error:
         return Finding(name, "failed", str(error))
     except Exception as error:
         return Finding(name, "failed", f"{type(error).__name__}: {str(error).strip().splitlines()[0]}")
@@ -93,9 +93,9 @@ def _database() -> tuple[State, str]:
 
 
 def _data_key() -> tuple[State, str]:
-    if sealing.encrypting():
+    if encryption.encrypting():
         return "ok", "Customers' text is encrypted at rest."
-    return "ok", f"{sealing.KEY_VARIABLE} is not set, so Zolva itself encrypts nothing at rest."
+    return "ok", f"{encryption.KEY_VARIABLE} is not set, so Zolva itself encrypts nothing at rest."
 
 
 def _redis() -> tuple[State, str]:

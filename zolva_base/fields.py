@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
 
-from zolva_base.sealing import clean_text, seal, unseal
+from zolva_base.encryption import clean_text, seal, unseal
 
 if TYPE_CHECKING:
     _TextField = models.TextField[Any, str]

@@ -20,9 +20,9 @@ class SiteConfig(AppConfig):
         from agents_app.conversations import hooks
         from agents_app.server import background
         from audit_app import registry
-        from zolva_site import metrics, monitoring, submissions, turnstile
+        from zolva_site import metrics, monitoring, sqlite_write_lock, submissions
 
-        connection_created.connect(turnstile.install)
+        connection_created.connect(sqlite_write_lock.install)
         hooks.observers.append(metrics.count)
         monitoring.install()
         background.every(60, "submissions", submissions.clear_expired)

@@ -16,8 +16,8 @@ from django.urls import re_path  # noqa: E402
 
 from agents_app.server.endpoint import Receive, Send  # noqa: E402
 from zolva_site import probes  # noqa: E402
+from zolva_site.app_discovery import app_modules  # noqa: E402
 from zolva_site.view_queue import ViewQueue  # noqa: E402
-from zolva_site.wiring import app_modules  # noqa: E402
 
 #: Each Django request holds a thread and a database connection, so only this many run at once.
 VIEWS_AT_ONCE = 8

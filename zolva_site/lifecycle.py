@@ -18,9 +18,9 @@ from agents_app.engine import http, threads
 from agents_app.engine.limits import Limits
 from agents_app.releases import live
 from agents_app.server import background, clock, database
+from audit_app import jobs
 from audit_app import tasks as audit_tasks
-from audit_app import upkeep
-from audit_app.scorecard import keeping
+from audit_app.scorecard import aggregation
 from zolva_site import signals
 
 logger = logging.getLogger(__name__)
@@ -40,9 +40,9 @@ class Lifecycle:
         asyncio.get_running_loop().set_default_executor(threads.DefaultExecutor())
         background.every(1, "release", _refresh_release)
         background.every(5, "clock", clock.compare)
-        background.every(3, "audit", upkeep.tick)
+        background.every(3, "audit", jobs.tick)
         background.every(60, "privacy", audit_tasks.schedule)
-        background.every(2, "scorecard", keeping.tick)
+        background.every(2, "scorecard", aggregation.tick)
         background.every(3600, "sign-ins", SessionStore.clear_expired)
         background.start()
         if self._tasks:
@@ -56,7 +56,7 @@ class Lifecycle:
         finally:
             await background.stop()
             await http.aclose()
-            await background.run_last("audit", upkeep.shutdown)
+            await background.run_last("audit", jobs.shutdown)
 
     def _run_tasks(self) -> None:
         worker = Worker(

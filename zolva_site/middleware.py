@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from audit_app.services import record_action
 from zolva_base.access import LAST_ACTIVE, Access, actor_of, session_is_idle
 from zolva_site.views import errors, health
-from zolva_site.views.scrape import Metrics
+from zolva_site.views.metrics import Metrics
 
 _ACTIVITY_PRECISION = 20  # seconds; spares a session write on most requests
 _BY_ADDRESS: dict[str, Callable[[HttpRequest], Any]] = {

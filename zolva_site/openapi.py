@@ -8,7 +8,7 @@ from typing import Any
 from drf_spectacular.generators import SchemaGenerator
 
 from zolva_base.openapi import SCHEME, operation
-from zolva_site.wiring import app_modules
+from zolva_site.app_discovery import app_modules
 
 _DESCRIPTION = (
     "Send an API key as `Authorization: Bearer KEY`. Each route names the scope that its key needs. "

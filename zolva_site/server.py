@@ -13,9 +13,9 @@ from twisted.internet import reactor as _reactor
 from twisted.logger import globalLogPublisher
 
 from zolva_base.logs import log_twisted_crash
-from zolva_site import memory, signals
+from zolva_site import garbage_collection, signals
 from zolva_site.asgi import application
-from zolva_site.connections import Factory
+from zolva_site.daphne_limits import Factory
 from zolva_site.lifecycle import Lifecycle
 
 logger = logging.getLogger(__name__)
@@ -43,7 +43,7 @@ def run(listener: socket.socket, *, tasks: bool, on_ready: Callable[[], Awaitabl
     server = Server(application, endpoints=["adopted"], signal_handlers=False, request_buffer_size=256 * 1024)
     server.endpoints = []
     globalLogPublisher.addObserver(log_twisted_crash)  # type: ignore[arg-type]
-    memory.tune()
+    garbage_collection.tune()
     task = twisted_loop.create_task(main())
     server.run()
     if task.done():

@@ -11,7 +11,7 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 
 from agents_app.engine.limits import Limits
-from zolva_site import datadir, wiring
+from zolva_site import app_discovery, datadir
 
 env = environ.Env()
 
@@ -114,7 +114,7 @@ INSTALLED_APPS = [
     "django_tasks_db",
     "rest_framework",
     "zolva_base",
-    *wiring.product_apps(),
+    *app_discovery.product_apps(),
     # Last, because the site replaces some of their commands.
     "django.contrib.auth",
     "servestatic",
@@ -143,7 +143,7 @@ MIDDLEWARE = [
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        "DIRS": [wiring.bundled("templates")],
+        "DIRS": [app_discovery.bundled("templates")],
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [
@@ -164,7 +164,7 @@ FORM_RENDERER = "zolva_base.forms.Renderer"
 
 # Files are served from where they lie, so there is no collectstatic step to forget.
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [wiring.bundled("static")]
+STATICFILES_DIRS = [app_discovery.bundled("static")]
 STATICFILES_FINDERS = ["django.contrib.staticfiles.finders.FileSystemFinder"]
 SERVESTATIC_USE_FINDERS = True
 SERVESTATIC_USE_MANIFEST = False

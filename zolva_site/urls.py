@@ -2,9 +2,9 @@
 
 from django.urls import URLPattern, URLResolver, include, path
 
+from zolva_site.app_discovery import app_modules
 from zolva_site.views import api_keys, errors, health, overview, reference, session, sso, users
-from zolva_site.views.scrape import Metrics
-from zolva_site.wiring import app_modules
+from zolva_site.views.metrics import Metrics
 
 _site = [
     path("", overview.overview, name="overview"),

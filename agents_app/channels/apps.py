@@ -24,7 +24,7 @@ class ChannelsConfig(AppConfig):
         from agents_app.channels import health, optouts, outreach, privacy, replies, sending
         from agents_app.channels.configured import KIND
         from agents_app.channels.sentences import SENTENCES
-        from agents_app.channels.webchat import nudges, tokens
+        from agents_app.channels.webchat import notifications, tokens
         from agents_app.conversations import hooks
         from agents_app.desk import hooks as desk
         from agents_app.outbox import senders
@@ -42,7 +42,7 @@ class ChannelsConfig(AppConfig):
         background.every(2, "channel health", health.store)
         background.every(300, "web chat tokens", tokens.delete_expired)
         if settings.REDIS_URL:
-            background.every(1, "web chat nudges", nudges.subscribe)
+            background.every(1, "web chat nudges", notifications.subscribe)
         registry.sentences(SENTENCES)
         registry.holding(
             registry.Holding(

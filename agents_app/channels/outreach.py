@@ -27,7 +27,7 @@ from agents_app.engine.channels.splitting import length
 from agents_app.engine.contact import Attempt, ContactDecision
 from agents_app.engine.orchestrator import Batch, Journal, TurnResult
 from agents_app.engine.orchestrator.journal import Stop, enforce
-from agents_app.engine.orchestrator.work import Status, TakenOver
+from agents_app.engine.orchestrator.unit_of_work import Status, TakenOver
 from agents_app.engine.state import ConversationState
 from agents_app.engine.tickets import Ticket
 from agents_app.outbox import services as outbox

@@ -6,7 +6,7 @@ from django.utils.translation import gettext as _
 
 from agents_app.channels import sending
 from agents_app.channels.configured import KIND, live_runtime_now
-from agents_app.channels.webchat import nudges
+from agents_app.channels.webchat import notifications
 from agents_app.conversations.models import Conversation, turn_id
 from agents_app.conversations.services import record_step
 from agents_app.engine.bridge.types import Message
@@ -24,7 +24,7 @@ def on_commit(conversation: Conversation, batch: Batch) -> None:
         return
     channel = _channel(conversation)
     if channel and channel.is_web_chat:
-        nudges.nudge(conversation.id)
+        notifications.nudge(conversation.id)
     elif batch.result.reply:
         ref, turn = f"turn:{batch.result.turn_id}", turn_id(conversation, conversation.finished)
         _enqueue(conversation, channel, batch.result.reply, ref, source="reply", turn=turn)
@@ -51,7 +51,7 @@ def on_staff_reply(conversation: Conversation, message: Message) -> None:
 
 def nudge_web_chat(conversation: Conversation, _cause: Any = None) -> None:
     if conversation.channel and (channel := _channel(conversation)) and channel.is_web_chat:
-        nudges.nudge(conversation.id)
+        notifications.nudge(conversation.id)
 
 
 def _channel(conversation: Conversation) -> Channel | None:

@@ -17,7 +17,7 @@ from agents_app.engine.masking import EARLIER_MESSAGES, Redaction
 from agents_app.engine.prompting import last_from_bank
 from agents_app.server import clock
 from agents_app.server.database import Refused
-from zolva_base import rows
+from zolva_base import fast_sql
 
 #: A dead replica's turns are taken up after this long. A live one renews its leases far sooner.
 LEASE = timedelta(seconds=15)
@@ -69,7 +69,7 @@ class Accepted:
 
 
 def lock(pk: str) -> Conversation | None:
-    return next(iter(rows.select(Conversation, "id = %s", [pk], lock=True)), None)
+    return next(iter(fast_sql.select(Conversation, "id = %s", [pk], lock=True)), None)
 
 
 def accept(incoming: Incoming, limits: Limits, owner: str) -> Accepted:
@@ -78,7 +78,7 @@ def accept(incoming: Incoming, limits: Limits, owner: str) -> Accepted:
     payload = {**incoming.payload, "agent": incoming.agent, "customer_ref": incoming.customer_ref}
     conversation = lock(pk)
     key = hashlib.sha256(incoming.key.encode(errors="replace")).hexdigest() if incoming.key else None
-    for earlier in rows.select(Turn, '"key" = %s', [key]) if key else ():
+    for earlier in fast_sql.select(Turn, '"key" = %s', [key]) if key else ():
         # A provider may resend a message with other details around it; its id alone decides.
         sent = (payload, _stripped(incoming, payload, conversation, limits, earlier.created_at))
         if not incoming.channel and (earlier.conversation_id != pk or earlier.payload not in sent):
@@ -106,10 +106,10 @@ def accept(incoming: Incoming, limits: Limits, owner: str) -> Accepted:
     idle = conversation.lease_until is None
     lease = _take_lease(conversation, owner) if idle else {}
     if new:
-        rows.insert(conversation)
+        fast_sql.insert(conversation)
     else:
         _save(conversation, "customer_ref", "accepted", "updated_at", "customer_wrote_at", *lease)
-    rows.insert(turn)
+    fast_sql.insert(turn)
     for hook in hooks.on_accept:
         hook(conversation, turn)
     if not idle:
@@ -171,7 +171,7 @@ def claim(pk: str, limits: Limits, owner: str, epoch: int | None = None) -> Clai
         return None
     found = conversation.progress
     _save(conversation, *_take_lease(conversation, owner))
-    [turn] = rows.select(Turn, "id = %s", [turn_id(conversation, conversation.finished + 1)])
+    [turn] = fast_sql.select(Turn, "id = %s", [turn_id(conversation, conversation.finished + 1)])
     return Claim(conversation, turn, found, _recent(conversation, limits))
 
 
@@ -214,7 +214,7 @@ def unattended(waited: timedelta = timedelta()) -> list[str]:
 
 def append(conversation: Conversation, messages: Sequence[Message]) -> None:
     of = {"conversation_id": conversation.id}
-    rows.insert_values(Entry, ({**of, "turn": m.turn, "body": m.model_dump_json()} for m in messages))
+    fast_sql.insert_values(Entry, ({**of, "turn": m.turn, "body": m.model_dump_json()} for m in messages))
 
 
 def _take_lease(conversation: Conversation, owner: str) -> Collection[str]:
@@ -227,8 +227,8 @@ def _take_lease(conversation: Conversation, owner: str) -> Collection[str]:
 
 def _recent(conversation: Conversation, limits: Limits) -> list[str]:
     where, since = "conversation_id = %s AND turn > %s ORDER BY id", conversation.turns - limits.history_turns
-    return [body for [body] in rows.select_values(Entry, ("body",), where, [conversation.id, since])]
+    return [body for [body] in fast_sql.select_values(Entry, ("body",), where, [conversation.id, since])]
 
 
 def _save(conversation: Conversation, *names: str) -> None:
-    rows.update(Conversation, conversation.id, **{name: getattr(conversation, name) for name in names})
+    fast_sql.update(Conversation, conversation.id, **{name: getattr(conversation, name) for name in names})

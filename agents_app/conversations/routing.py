@@ -14,7 +14,7 @@ from agents_app.conversations.runner import live_runtime, runner
 from agents_app.engine import inputs
 from agents_app.engine.offload import offload
 from agents_app.engine.orchestrator import TurnResult
-from agents_app.engine.orchestrator.work import as_data
+from agents_app.engine.orchestrator.unit_of_work import as_data
 from agents_app.engine.runtime import Runtime
 from agents_app.server import database
 from agents_app.server.endpoint import Endpoint, Request, Response, json_response

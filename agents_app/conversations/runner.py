@@ -15,7 +15,7 @@ from agents_app.conversations import inbox
 from agents_app.conversations.inbox import Accepted, Busy, Claim, Incoming
 from agents_app.conversations.models import Turn, conversation_id
 from agents_app.conversations.turns import run_claimed
-from agents_app.conversations.work import ServerWork
+from agents_app.conversations.unit_of_work import ServerWork
 from agents_app.engine.limits import Limits, setting_name
 from agents_app.engine.orchestrator import CommitError, TurnResult
 from agents_app.engine.runtime import Runtime

@@ -5,7 +5,7 @@ from collections.abc import Container
 from agents_app.conversations import hooks
 from agents_app.conversations.inbox import Claim
 from agents_app.conversations.models import Progress
-from agents_app.conversations.work import ServerWork
+from agents_app.conversations.unit_of_work import ServerWork
 from agents_app.engine.bridge.types import Message
 from agents_app.engine.orchestrator import Fixed, Journal, Stop, Turn
 from agents_app.engine.runtime import Runtime

@@ -8,15 +8,15 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from agents_app.conversations import search, selectors, timeline
+from agents_app.conversations.access_log import record_view
 from agents_app.conversations.models import Conversation
-from agents_app.conversations.viewing import record_view
 from agents_app.releases import live
 from audit_app.selectors import steps_for
 from zolva_base.access import requires
+from zolva_base.navigation import render_part
 from zolva_base.paging import paginate
 from zolva_base.permissions import Perm
 from zolva_base.screens import declared
-from zolva_base.shell import render_part
 
 
 @requires(Perm.VIEW_CONVERSATIONS)

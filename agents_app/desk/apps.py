@@ -21,22 +21,22 @@ class DeskConfig(AppConfig):
 
     def ready(self) -> None:
         from agents_app.conversations import hooks
-        from agents_app.desk import backends, news, opening, privacy, services
+        from agents_app.desk import backends, notifications, open_tickets, privacy, services
         from agents_app.outbox import senders
         from agents_app.server import background
         from audit_app import registry
 
         # First, so that other hooks find the ticket stored and the conversation marked as held.
-        hooks.on_commit.insert(0, opening.on_commit)
-        hooks.on_accept.append(opening.on_accept)
-        senders.on_change.append(opening.on_delivery)
+        hooks.on_commit.insert(0, open_tickets.on_commit)
+        hooks.on_accept.append(open_tickets.on_accept)
+        senders.on_change.append(open_tickets.on_delivery)
         senders.register(backends.KIND, backends.SENDER)
 
         background.every(2, "approvals", services.expire_approvals)
-        background.every(news.LOOK_SECONDS, news.LOOK, news.look)
+        background.every(notifications.LOOK_SECONDS, notifications.LOOK, notifications.look)
         if settings.REDIS_URL:
-            background.every(3600, news.PUBLISH, news.publish)
-            background.every(news.LOOK_SECONDS, "desk subscribe", news.subscribe)
+            background.every(3600, notifications.PUBLISH, notifications.publish)
+            background.every(notifications.LOOK_SECONDS, "desk subscribe", notifications.subscribe)
 
         registry.sentences(
             {

@@ -12,7 +12,7 @@ from django.contrib.auth import get_user
 from django.http import HttpRequest, parse_cookie
 from django.http.request import split_domain_port, validate_host
 
-from agents_app.desk import news
+from agents_app.desk import notifications
 from agents_app.server import background, database
 from zolva_base.access import session_is_idle
 from zolva_base.permissions import Perm
@@ -35,11 +35,11 @@ class DeskSocket(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
             return
         await self.accept()
         ticket = parse_qs(self.scope["query_string"].decode("latin-1")).get("ticket", [""])[0]
-        news.listeners[self._tell] = ticket[:32] if ticket.isalnum() else ""
-        background.wake_now(news.LOOK)
+        notifications.listeners[self._tell] = ticket[:32] if ticket.isalnum() else ""
+        background.wake_now(notifications.LOOK)
 
     async def disconnect(self, code: int) -> None:
-        news.listeners.pop(self._tell, None)
+        notifications.listeners.pop(self._tell, None)
 
     async def receive(self, *args: Any, **kwargs: Any) -> None:
         """Staff act over HTTP."""
@@ -47,7 +47,7 @@ class DeskSocket(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
     async def _tell(self, stamps: dict[str, str]) -> None:
         recheck = time.monotonic() - self._checked >= RECHECK_SECONDS
         if recheck and not await self._allowed():
-            news.listeners.pop(self._tell, None)
+            notifications.listeners.pop(self._tell, None)
             await self.close(SIGNED_OUT)
         elif recheck or stamps != self._sent:
             self._sent = stamps

@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from agents_app.conversations.models import conversation_id
-from agents_app.desk import news
+from agents_app.desk import notifications
 from agents_app.desk.models import Status, Ticket
 from audit_app.registry import Subject
 
@@ -16,7 +16,7 @@ def _of(session_ids: Collection[str]) -> QuerySet[Ticket]:
 
 
 def erase(subject: Subject) -> int:
-    news.announce()
+    notifications.announce()
     return _of(subject.session_ids).delete()[1].get(Ticket._meta.label, 0)
 
 

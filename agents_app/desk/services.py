@@ -16,7 +16,7 @@ from agents_app.conversations.models import Conversation, conversation_id
 from agents_app.conversations.services import add_entry, queue_decision, record_step
 from agents_app.desk import backends, hooks, selectors
 from agents_app.desk.models import Event, Kind, Status, Ticket
-from agents_app.desk.opening import add_event, escalate, held, live_runtime, touch
+from agents_app.desk.open_tickets import add_event, escalate, held, live_runtime, touch
 from agents_app.engine import inputs
 from agents_app.engine.embedded import resolution_note
 from agents_app.engine.inputs import InputError, UnknownSession

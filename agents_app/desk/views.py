@@ -6,10 +6,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from agents_app.conversations import selectors as conversations
-from agents_app.conversations.viewing import record_view
+from agents_app.conversations.access_log import record_view
 from agents_app.desk import approvals, backends, queue, selectors, timeline
 from agents_app.desk.models import Event
-from agents_app.desk.opening import live_runtime
+from agents_app.desk.open_tickets import live_runtime
 from agents_app.outbox import selectors as outbox
 from zolva_base.access import actor_of, requires
 from zolva_base.permissions import Perm

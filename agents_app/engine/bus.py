@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Collection, Iterator
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Literal
 
-from agents_app.engine.cancelling import raise_if_cancelled
+from agents_app.engine.cancellation import raise_if_cancelled
 from audit_app.engine.steps import Check, Outcome, Step
 
 logger = logging.getLogger(__name__)

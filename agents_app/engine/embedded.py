@@ -11,7 +11,7 @@ from weakref import WeakValueDictionary
 
 from agents_app.engine import inputs
 from agents_app.engine.bridge.types import Message
-from agents_app.engine.embedded_work import BACKEND_SECONDS, EmbeddedWork, Recorder, load, logger
+from agents_app.engine.embedded_unit_of_work import BACKEND_SECONDS, EmbeddedWork, Recorder, load, logger
 from agents_app.engine.handover import HandoverBackend, HandoverRef, LogBackend
 from agents_app.engine.inputs import InputError, UnknownSession
 from agents_app.engine.orchestrator import Decision, Journal, Turn, TurnResult

@@ -28,7 +28,7 @@ from pydantic_core import to_json
 
 from agents_app.engine import threads
 from agents_app.engine.bridge.types import ToolSpec
-from agents_app.engine.cancelling import raise_if_cancelled
+from agents_app.engine.cancellation import raise_if_cancelled
 from agents_app.engine.inputs import storable_data
 from agents_app.engine.limits import Limits, setting_name
 from agents_app.engine.offload import offload, size_of

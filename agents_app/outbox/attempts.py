@@ -14,7 +14,7 @@ from agents_app.outbox.models import PROVIDER_ID_CHARS, Delivery, State
 from agents_app.outbox.senders import Defer, Failed, Outcome, Refused, Retry, Sent, Unknown, sender_of
 from agents_app.server import background, clock, database
 from audit_app.engine.steps import Step
-from zolva_base.sealing import clean_text
+from zolva_base.encryption import clean_text
 
 logger = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from agents_app.engine.config import HUMAN, AgentConfig, Problems, Wording, Workspace, editing, parse_document
-from agents_app.releases import kinds, live, reach
+from agents_app.releases import agent_channels, kinds, live
 from agents_app.releases.registry import Edits, OpenFile
 
 USES = [("", _("Not available")), ("allowed", _("May call")), ("approval", _("A person approves"))]
@@ -90,9 +90,9 @@ class AgentForm(forms.Form):
         self._choose(key, [("", _("None")), *offered])
 
     def _add_channels(self) -> None:
-        if not (declared := reach.declared_channels(self.file.workspace)):
+        if not (declared := agent_channels.declared_channels(self.file.workspace)):
             return
-        current = reach.channels_of(self.file.workspace, self.agent.name)
+        current = agent_channels.channels_of(self.file.workspace, self.agent.name)
         self.fields["channels"] = forms.MultipleChoiceField(
             label=_("Customers can write to it on"),
             choices=[(name, f"{name} ({ADAPTERS.get(kind, kind)})") for name, kind in declared.items()],
@@ -109,10 +109,10 @@ class AgentForm(forms.Form):
         """Channels have their own file. Only the boxes that were changed are applied to its newest text."""
         chosen = self.cleaned_data.get("channels", [])
         shown = self.cleaned_data.get("channels_shown", "").split()
-        current = reach.channels_of(self.file.workspace, self.agent.name)
+        current = agent_channels.channels_of(self.file.workspace, self.agent.name)
         kept = [name for name in current if name in chosen or name not in shown]
         added = [name for name in chosen if name not in shown and name not in current]
-        return reach.with_channels(self.file.workspace, self.agent.name, kept + added)
+        return agent_channels.with_channels(self.file.workspace, self.agent.name, kept + added)
 
     def _add_tools(self, agents: Mapping[str, AgentConfig]) -> None:
         agent = self.agent

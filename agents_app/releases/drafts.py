@@ -19,7 +19,7 @@ from agents_app.engine.config import (
 )
 from agents_app.engine.runtime import Runtime
 from agents_app.releases import live, merging, registry
-from agents_app.releases.connections import admin_only, connections_of
+from agents_app.releases.admin_only import admin_only, connections_of
 from agents_app.releases.errors import (
     DescriptionConflict,
     EditConflict,
@@ -35,7 +35,7 @@ from agents_app.server import database
 from audit_app.engine.steps import Step
 from audit_app.privacy.holds import privacy_transaction
 from audit_app.services import record_action
-from zolva_base.sealing import clean_text
+from zolva_base.encryption import clean_text
 
 Changes = Mapping[str, str | None]
 Kind = DraftEvent.Kind

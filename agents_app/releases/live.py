@@ -15,7 +15,7 @@ from agents_app.engine.runtime import Runtime
 from agents_app.engine.tools import ToolRegistry
 from agents_app.releases.models import AgentPause, Publication
 from agents_app.releases.selectors import live_publication, workspace_of
-from zolva_base import rows
+from zolva_base import fast_sql
 
 logger = logging.getLogger(__name__)
 
@@ -91,7 +91,7 @@ def paused() -> frozenset[str]:
 
 def is_paused(agent: str) -> bool:
     """Asks the database, where `paused` may be `FRESH_SECONDS` old. Call it in the transaction that acts."""
-    return bool(rows.select_values(AgentPause, ("agent",), "agent = %s", [agent]))
+    return bool(fast_sql.select_values(AgentPause, ("agent",), "agent = %s", [agent]))
 
 
 def refresh() -> Live:

@@ -6,7 +6,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from agents_app.engine.config import Problems, is_config
-from agents_app.engine.config.sourced import case_sources, without_cases
+from agents_app.engine.config.failure_cases import case_sources, without_cases
 from agents_app.releases.models import Blob, ErasedCase, PlaygroundChat, Release
 from agents_app.releases.selectors import live_publication, workspace_of
 from audit_app.registry import Subject

@@ -12,8 +12,8 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from agents_app.engine.config import Problem, Workspace
-from agents_app.releases import drafts, loosening, registry, services
-from agents_app.releases.connections import admin_only
+from agents_app.releases import drafts, registry, safety_changes, services
+from agents_app.releases.admin_only import admin_only
 from agents_app.releases.errors import NeedsAdmin, Refused, Superseded
 from agents_app.releases.models import Draft, DraftEvent, Publication
 from agents_app.releases.registry import GATE, Loosening, Outcome
@@ -65,7 +65,7 @@ class Standing:
 
     @cached_property
     def loosens(self) -> list[Loosening]:
-        return loosening.find(self.before, self.after)
+        return safety_changes.find(self.before, self.after)
 
     @cached_property
     def authors(self) -> list[str]:
@@ -285,7 +285,7 @@ def roll_back(
 
 def difference(before: Workspace, after: Workspace) -> dict[str, Any]:
     """What is kept about a publication that had no review here."""
-    loosens = [asdict(entry) for entry in loosening.find(before, after)]
+    loosens = [asdict(entry) for entry in safety_changes.find(before, after)]
     return {"based_on": before.release, "paths": drafts.differing(before, after), "loosens": loosens}
 
 

@@ -12,7 +12,7 @@ from agents_app.releases.models import AgentPause, Blob, Publication, Release
 from agents_app.releases.selectors import live_publication
 from audit_app.privacy.holds import privacy_transaction
 from audit_app.services import record_action
-from zolva_base.sealing import clean_text
+from zolva_base.encryption import clean_text
 
 
 def store(workspace: Workspace) -> Release:

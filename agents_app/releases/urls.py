@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from agents_app.releases.views import agents, carry, changes, editor, files, history, playground
+from agents_app.releases.views import agents, changes, editor, files, history, playground, rebase
 
 _agents = [
     path("", agents.index, name="list"),
@@ -17,7 +17,7 @@ _changes = [
     path("<int:pk>/files/add/", files.add, name="add"),
     path("<int:pk>/file/", editor.edit, name="file"),
     path("<int:pk>/file/check/", files.check, name="check"),
-    path("<int:pk>/update/", carry.carry, name="carry"),
+    path("<int:pk>/update/", rebase.carry, name="carry"),
     path("<int:pk>/playground/", playground.of_draft, name="playground"),
     path("releases/", history.index, name="history"),
     path("releases/<int:number>/", history.detail, name="release"),

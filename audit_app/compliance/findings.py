@@ -13,7 +13,7 @@ from audit_app.compliance.facts import Facts
 from audit_app.deployment import Deployment
 from audit_app.privacy import compaction
 from zolva_base import text
-from zolva_base.sealing import encrypting
+from zolva_base.encryption import encrypting
 
 Status = Literal["evidence", "missing", "elsewhere"]
 

@@ -18,7 +18,7 @@ from audit_app.engine.rows import (
     tombstone_target,
 )
 from audit_app.engine.stores import AuditStore
-from zolva_base.sealing import ENCRYPTED, DamagedValueError, DataKeyError, unseal
+from zolva_base.encryption import ENCRYPTED, DamagedValueError, DataKeyError, unseal
 
 #: Rows read and inspected at a time.
 BATCH = 512

@@ -11,10 +11,11 @@ from operator import itemgetter
 from typing import Protocol, Self
 
 from audit_app.engine import writing
+from audit_app.engine.checkpoint_signer import BrokenLogError, Notary
+from audit_app.engine.checkpoints import Checkpoint, KeyFile, PublicKey, SigningKey
+from audit_app.engine.damage_scan import with_all_damage
+from audit_app.engine.erasure_reasons import without_names
 from audit_app.engine.findings import Fault, Verification
-from audit_app.engine.notary import BrokenLogError, Notary
-from audit_app.engine.notes import Checkpoint, KeyFile, PublicKey, SigningKey
-from audit_app.engine.reasons import without_names
 from audit_app.engine.rows import (
     ERASURE,
     AuditError,
@@ -31,7 +32,6 @@ from audit_app.engine.sinks import CheckpointSink, InMemorySink, RollingFolderSi
 from audit_app.engine.sqlite import SqliteAuditStore
 from audit_app.engine.steps import Step
 from audit_app.engine.stores import AuditStore, InMemoryAuditStore, Where, head, stream
-from audit_app.engine.survey import with_all_damage
 from audit_app.engine.verifier import Cursor, Verifier
 
 logger = logging.getLogger(__name__)

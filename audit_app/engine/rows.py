@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple
 
 from audit_app.engine.jsontext import to_json
 from audit_app.engine.steps import Check, Label, Outcome, Step
-from zolva_base.sealing import DamagedValueError, DataKeyError, seal, unseal
+from zolva_base.encryption import DamagedValueError, DataKeyError, seal, unseal
 
 ERASURE = "erasure"
 EPOCH_OPENED = "epoch_opened"

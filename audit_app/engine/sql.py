@@ -11,9 +11,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from typing import Any, Literal
 
-from audit_app.engine.deadline import THREAD_NAME as SINK_THREAD
 from audit_app.engine.merkle import Node
 from audit_app.engine.rows import StoredName, StoredRow
+from audit_app.engine.sink_deadline import THREAD_NAME as SINK_THREAD
 from audit_app.engine.stores import START, Where
 
 Dialect = Literal["sqlite", "postgresql"]

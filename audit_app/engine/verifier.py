@@ -5,14 +5,14 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from audit_app.engine.checkpoints import BadNoteError, Checkpoint, PublicKey
+from audit_app.engine.damage_digests import SealChecker, Seals
 from audit_app.engine.findings import Fault, FaultError, Verification
 from audit_app.engine.inspection import BATCH, Inspector
 from audit_app.engine.lookahead import Lookahead, looking_ahead
 from audit_app.engine.merkle import Frontier, Node
-from audit_app.engine.notes import BadNoteError, Checkpoint, PublicKey
 from audit_app.engine.ranges import Ranges
 from audit_app.engine.rows import EPOCH_OPENED, NO_HASH, AuditError, StoredRow, header_of
-from audit_app.engine.seals import SealChecker, Seals
 from audit_app.engine.sinks import CheckpointSink
 from audit_app.engine.stores import START, AuditStore, stream
 

@@ -7,7 +7,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from audit_app import proof, registry
+from audit_app import registry, verification
 from audit_app.chain import server_log
 from audit_app.deployment import governance
 from audit_app.engine.evidence import pack as packing
@@ -17,7 +17,7 @@ from audit_app.models import EvidencePack
 from audit_app.privacy.holds import privacy_transaction
 from audit_app.services import record_action
 from audit_app.subjects import customers_of, is_logged, subject_named
-from zolva_base.sealing import DataKeyError
+from zolva_base.encryption import DataKeyError
 
 
 def export(
@@ -95,7 +95,7 @@ def erase_packs(subject: registry.Subject) -> int:
 def _build(subject: registry.Subject) -> tuple[Contents, bytes]:
     if not is_logged(subject):
         raise NoEvidenceError
-    log, checkpoint = server_log(), proof.sign_checkpoint()
+    log, checkpoint = server_log(), verification.sign_checkpoint()
     rows = rows_about(log, subject.customer_ref, subject.session_ids, checkpoint)
     named = dict.fromkeys(row.header.release for row in rows if row.header.release)
     releases = {name: found for name in named if (found := governance().release_evidence(name))}

@@ -11,8 +11,8 @@ from django.db.models.functions import Cast
 from audit_app.engine.rows import AuditError, tombstone_target
 from audit_app.models import AuditPayload
 from audit_app.services import record_action
+from zolva_base.encryption import KEY_VARIABLE, DamagedValueError, encrypting, is_current, seal, unseal
 from zolva_base.fields import PrivateJSONField, PrivateTextField
-from zolva_base.sealing import KEY_VARIABLE, DamagedValueError, encrypting, is_current, seal, unseal
 
 BATCH = 500
 

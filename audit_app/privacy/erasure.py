@@ -7,7 +7,7 @@ from django.db import connection
 from django.utils.translation import gettext as _
 
 from audit_app import registry
-from audit_app.engine.reasons import without_names
+from audit_app.engine.erasure_reasons import without_names
 from audit_app.models import AuditRow, PrivacyState
 from audit_app.privacy import compaction
 from audit_app.privacy.holds import HeldError, covering, privacy_transaction

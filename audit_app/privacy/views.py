@@ -15,9 +15,9 @@ from audit_app.models import LegalHold
 from audit_app.privacy import compaction, erasure, holds
 from audit_app.subjects import is_logged, subject_named
 from zolva_base.access import actor_of, requires
+from zolva_base.encryption import clean_text, encrypting
 from zolva_base.paging import paginate
 from zolva_base.permissions import Perm
-from zolva_base.sealing import clean_text, encrypting
 
 
 @requires(Perm.VIEW_AUDIT)

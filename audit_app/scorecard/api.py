@@ -8,7 +8,7 @@ from rest_framework.response import Response
 
 from audit_app.engine.scorecard import ScorecardError
 from audit_app.engine.scorecard.figures import FIGURES
-from audit_app.scorecard import keeping, selectors
+from audit_app.scorecard import aggregation, selectors
 from zolva_base.api import ApiError, ApiView
 from zolva_base.permissions import Scope
 
@@ -81,7 +81,7 @@ class ScorecardView(ApiView):
             raise ApiError(
                 400, f"There is no filter {unknown[0][:40]!a}. Use {', '.join(query.fields)}.", "invalid"
             )
-        behind = keeping.freshen(keeping.ROWS_PER_REQUEST)
+        behind = aggregation.freshen(aggregation.ROWS_PER_REQUEST)
         try:
             scope = selectors.scope(**query.validated_data)
         except ScorecardError as error:

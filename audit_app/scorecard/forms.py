@@ -4,7 +4,7 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from audit_app.engine.scorecard import ScorecardError
-from audit_app.engine.scorecard.fold import NO_CHANNEL
+from audit_app.engine.scorecard.aggregate import NO_CHANNEL
 from audit_app.engine.scorecard.scope import Scope
 from audit_app.scorecard import selectors
 

@@ -10,8 +10,8 @@ from django.db.models.lookups import Exact, GreaterThan
 from django.utils import timezone
 
 from audit_app.chain import server_log
+from audit_app.engine.scorecard.aggregate import Release
 from audit_app.engine.scorecard.figures import Having
-from audit_app.engine.scorecard.fold import Release
 from audit_app.engine.scorecard.report import Group, Scorecard, report
 from audit_app.engine.scorecard.scope import Scope, scope_of
 from audit_app.engine.scorecard.tally import DAY, Mark, Tally, instant, moment
@@ -19,7 +19,7 @@ from audit_app.engine.verifier import acknowledged_damage
 from audit_app.scorecard import tables
 from audit_app.scorecard.models import Cell, Counted, StoredRelease, StoredTally
 from audit_app.stores import OrmAuditStore
-from zolva_base.sealing import clean_text
+from zolva_base.encryption import clean_text
 
 Rows = TypeVar("Rows", bound=Counted)
 

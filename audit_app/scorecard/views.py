@@ -13,15 +13,15 @@ from django.utils.translation import gettext as _
 
 from audit_app.engine.scorecard import Figure, Scorecard
 from audit_app.engine.scorecard.figures import FIGURES
-from audit_app.scorecard import keeping, selectors, wording
+from audit_app.scorecard import aggregation, selectors, wording
 from audit_app.scorecard.forms import DEFAULT_PERIOD, ScorecardFilter, channel_words
 from audit_app.services import record_action
 from audit_app.status import stored_state
 from zolva_base.access import actor_of, requires
 from zolva_base.charts import Chart, Marker, Series, line_chart
+from zolva_base.encryption import clean_text
 from zolva_base.paging import paginate
 from zolva_base.permissions import Perm
-from zolva_base.sealing import clean_text
 from zolva_base.spreadsheet import csv_response
 
 #: A page counts this many new rows itself. Beyond that it says how many the background job has yet to.
@@ -46,7 +46,7 @@ _CSV_HEADER = [
 
 @requires(Perm.VIEW_SCORECARD)
 def index(request: HttpRequest) -> HttpResponse:
-    behind = keeping.freshen(ROWS_PER_PAGE)
+    behind = aggregation.freshen(ROWS_PER_PAGE)
     form = ScorecardFilter(request.GET)
     if not form.is_valid():
         return render(request, "scorecard/index.html", {"form": form})
@@ -94,7 +94,7 @@ def conversations(request: HttpRequest) -> HttpResponse:
     parts = {"counted": definition.counted, "sample": definition.sample, "labelled": definition.labelled}
     if (having := parts.get(part)) is None:
         raise Http404
-    behind = keeping.freshen(ROWS_PER_PAGE)
+    behind = aggregation.freshen(ROWS_PER_PAGE)
     form = ScorecardFilter(request.GET)
     context: dict[str, Any] = {"form": form, "name": name, "part": part, "words": words}
     if form.is_valid():
@@ -113,7 +113,7 @@ def conversations(request: HttpRequest) -> HttpResponse:
 
 @requires(Perm.VIEW_SCORECARD)
 def export(request: HttpRequest) -> HttpResponse:
-    if behind := keeping.freshen(keeping.ROWS_PER_REQUEST):
+    if behind := aggregation.freshen(aggregation.ROWS_PER_REQUEST):
         # A file cannot say that it is incomplete once it has been passed on.
         return render(request, "scorecard/counting.html", {"behind": behind}, status=409)
     form = ScorecardFilter(request.GET)
@@ -125,7 +125,7 @@ def export(request: HttpRequest) -> HttpResponse:
 
 
 def card_context(request: HttpRequest) -> dict[str, Any]:
-    behind = keeping.freshen(ROWS_PER_PAGE)
+    behind = aggregation.freshen(ROWS_PER_PAGE)
     card = selectors.scorecard(selectors.scope(since=DEFAULT_PERIOD), behind)
     return {
         "card": card,

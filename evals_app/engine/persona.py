@@ -3,8 +3,8 @@
 import re
 
 from agents_app.engine.prompting import fence
-from evals_app.engine.asking import Model, ask
 from evals_app.engine.conversation import CaseError, Conversation
+from evals_app.engine.model_calls import Model, ask
 from evals_app.engine.suite import SyntheticFile
 from evals_app.engine.transcript import line
 

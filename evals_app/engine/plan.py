@@ -10,9 +10,9 @@ from functools import partial
 from agents_app.engine.prompting import to_json
 from agents_app.engine.runtime import Runtime
 from evals_app.engine import persona
-from evals_app.engine.asking import Model, judge_for, rules_judge
 from evals_app.engine.conversation import Conversation
 from evals_app.engine.graders import GRADERS, Grade, Task, handoff
+from evals_app.engine.model_calls import Model, judge_for, rules_judge
 from evals_app.engine.report import EvalReport
 from evals_app.engine.results import Attempt, CaseResult, CohortResult
 from evals_app.engine.schema import Case, Cohort, Setting

@@ -12,10 +12,10 @@ from agents_app.engine.embedded import EmbeddedApp
 from agents_app.engine.inputs import InputError
 from agents_app.engine.masking import NoRedaction
 from agents_app.engine.plugins import load_fixtures
-from evals_app.engine.asking import given_model
 from evals_app.engine.checks import check_expectations
 from evals_app.engine.conversation import CaseError, Conversation, Fixtures
 from evals_app.engine.graders import Grade
+from evals_app.engine.model_calls import given_model
 from evals_app.engine.plan import Plan, Trial
 from evals_app.engine.report import EvalReport
 from evals_app.engine.results import Attempt, Kind

@@ -16,7 +16,7 @@ from agents_app.engine.config import (
     parse_document,
     path_problem,
 )
-from agents_app.engine.config.sourced import places_of
+from agents_app.engine.config.failure_cases import places_of
 from agents_app.engine.masking import Masker, NoRedaction, Redaction
 from evals_app.engine.suite import COHORTS, CohortFile, load_suite
 from feedback_app.engine.failures import Failure, FeedbackError

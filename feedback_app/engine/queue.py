@@ -9,9 +9,9 @@ from typing import Self
 
 from agents_app.engine.bridge.types import Message
 from agents_app.engine.config import read_text
-from agents_app.engine.config.sourced import without_cases
+from agents_app.engine.config.failure_cases import without_cases
 from agents_app.engine.embedded import EmbeddedApp, check_feedback
-from agents_app.engine.embedded_work import load
+from agents_app.engine.embedded_unit_of_work import load
 from agents_app.engine.inputs import UnknownSession, check_id
 from agents_app.engine.masking import Redaction
 from audit_app.engine.steps import Step

@@ -1,10 +1,10 @@
 """Policies and their rules, with no Django."""
 
+from guardrails_app.engine.ask_for_person import AskForPerson
 from guardrails_app.engine.codes import describe_code
 from guardrails_app.engine.contacts import Cap, Contact, ContactLedger, MemoryLedger, SqliteLedger
 from guardrails_app.engine.guardrails import Guardrails
 from guardrails_app.engine.outreach import OutreachGate
-from guardrails_app.engine.person import AskForPerson
 from guardrails_app.engine.policy import Policy, load_policy, policy_json_schema
 from guardrails_app.engine.rule import Finding, Rule, Subject, ToolName, registered_rules
 from guardrails_app.engine.text import Phrase

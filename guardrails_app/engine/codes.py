@@ -1,7 +1,7 @@
 """Check codes, in words."""
 
 from agents_app.engine.masking import VALUE_IN_LINK
-from guardrails_app.engine import person
+from guardrails_app.engine import ask_for_person
 from guardrails_app.engine.rule import registered_rules
 from guardrails_app.engine.topics import TOPICS
 
@@ -9,7 +9,7 @@ JUDGE_ERROR = "judge_error"
 
 _OTHERS = {
     JUDGE_ERROR: "The judge gave no clear verdict",
-    person.CODE: "The customer asked for a person",
+    ask_for_person.CODE: "The customer asked for a person",
     VALUE_IN_LINK: "The agent put a personal value in a link",
     "hook_error": "A check failed to run",
     "": "A check objected",

@@ -13,16 +13,16 @@ from agents_app.engine.config.env import resolve_name
 from agents_app.engine.offload import size_of
 from agents_app.engine.state import TurnContext
 from audit_app.engine.steps import Step
-from guardrails_app.engine.bare import BareSessions
-from guardrails_app.engine.checking import run_check
 from guardrails_app.engine.codes import JUDGE_ERROR, describe_code
+from guardrails_app.engine.contact_counter import contact_of, is_counted_now, ledger_for
 from guardrails_app.engine.contact_rules import by_caps
 from guardrails_app.engine.contacts import ContactLedger, MemoryLedger, SqliteLedger
-from guardrails_app.engine.counting import contact_of, is_counted_now, ledger_for
+from guardrails_app.engine.fallback_context import BareSessions
 from guardrails_app.engine.judge import Judge
 from guardrails_app.engine.policy import Policy
 from guardrails_app.engine.rule import Finding, Rule, SectionName, Subject, rule_id
 from guardrails_app.engine.rules import BlockOutsideWindow, JudgedRule
+from guardrails_app.engine.run_check import run_check
 
 logger = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ from agents_app.engine.bus import Bus, Ruling, Verdict
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.state import ConversationState, TurnContext
 from audit_app.engine.steps import Step, utc_now
+from guardrails_app.engine.ask_for_person import AskForPerson
 from guardrails_app.engine.guardrails import Guardrails
-from guardrails_app.engine.person import AskForPerson
 from guardrails_app.engine.policy import Policy
 
 Kind = Literal["reply", "message", "outreach", "tool_call", "tool_result"]

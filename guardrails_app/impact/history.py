@@ -15,7 +15,7 @@ from audit_app.damage import known_damage
 from audit_app.engine.rows import Row, StoredRow, decode_row, time_text
 from audit_app.models import AuditRow
 from audit_app.stores import OrmAuditStore
-from guardrails_app.engine.impact.past import STEP_TYPES, Past
+from guardrails_app.engine.impact.past_conversation import STEP_TYPES, Past
 
 PAGE = 1000
 #: Conversations kept in memory. One that was let go is read again if it goes on.

@@ -13,7 +13,7 @@ from agents_app.releases import drafts, live
 from agents_app.releases.selectors import workspace_of
 from audit_app.engine.rows import Row
 from guardrails_app.engine.impact.comparison import Comparison, Difference, UnclearVerdict
-from guardrails_app.engine.impact.past import Past
+from guardrails_app.engine.impact.past_conversation import Past
 from guardrails_app.engine.judge import Judge
 from guardrails_app.engine.rule import Subject
 from guardrails_app.engine.rulebook import read_rulebook

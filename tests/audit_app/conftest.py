@@ -1,7 +1,7 @@
 import pytest
 
+from audit_app.engine.checkpoints import SigningKey
 from audit_app.engine.log import AuditLog
-from audit_app.engine.notes import SigningKey
 from audit_app.engine.sinks import FolderSink
 from audit_app.engine.sqlite import SqliteAuditStore
 from audit_app.engine.stores import InMemoryAuditStore

@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from agents_app.conversations.links import conversation_url
-from audit_app import proof, upkeep
+from audit_app import jobs, verification
 from audit_app.chain import server_log
 from audit_app.engine.evidence import verify
 from audit_app.engine.steps import Step
@@ -19,7 +19,7 @@ WORDS = "<img src=x onerror=alert(1)> what do I owe?"
 @pytest.fixture(autouse=True)
 def _history(chromium, live_bank):
     chat(live_bank().key, ("c1", "a", WORDS), ("c2", "b", "hello"))
-    upkeep.start()
+    jobs.start()
 
 
 def acknowledge(page):
@@ -87,7 +87,7 @@ def test_an_officer_is_stopped_by_a_hold_releases_it_and_erases(console):
 def test_the_badge_turns_red_and_an_admin_acknowledges_the_break(console):
     Tamper(server_log().store).delete(4)
     page = console("admin", "/audit/integrity/")
-    proof.verify_log()
+    verification.verify_log()
     page.reload()
     expect(page.locator("#chain-badge")).to_contain_text("broken at row 4")
     page.get_by_label("What happened").fill("A bad disk")
@@ -101,7 +101,7 @@ def test_an_open_page_turns_red_together_with_its_badge(console, path):
     page = console("auditor", path)
     expect(page.locator("#chain-summary")).to_contain_text("Intact")
     Tamper(server_log().store).set(4, "body", "other")
-    proof.verify_log()
+    verification.verify_log()
     page.evaluate("zolva.live.refresh()")
     expect(page.locator("#chain-badge")).to_contain_text("broken at row 4")
     expect(page.locator("#chain-summary")).to_contain_text("Broken")
@@ -111,11 +111,11 @@ def test_an_open_page_turns_red_together_with_its_badge(console, path):
 def test_damage_done_while_an_admin_types_is_not_acknowledged_unseen(console):
     tamper = Tamper(server_log().store)
     tamper.delete(4)
-    proof.verify_log()
+    verification.verify_log()
     page = console("admin", "/audit/integrity/")
     page.get_by_label("What happened").fill("A bad disk")
     tamper.set(8, "body", "other")
-    proof.verify_log()
+    verification.verify_log()
     page.evaluate("zolva.live.refresh()")
 
     acknowledge(page)
@@ -133,7 +133,7 @@ def test_acknowledged_damage_is_marked_in_its_conversation_and_left_out_of_the_s
     tamper = Tamper(server_log().store)
     tamper.delete(lost)
     tamper.replace(rating.seq, "header", "thumbs_up", "thumbs_down")
-    proof.verify_log()
+    verification.verify_log()
     auditor = console("auditor", "/scorecard/")
     expect(auditor.get_by_role("main")).to_contain_text("audit log is broken")
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from audit_app import upkeep
+from audit_app import jobs
 from audit_app.chain import server_log
 from audit_app.compliance.facts import Facts
 from audit_app.compliance.report import compile_report
@@ -26,12 +26,12 @@ INTEGRITY = "/audit/integrity/"
 @pytest.fixture
 def tamper(site):
     record(*history())
-    upkeep.start()
+    jobs.start()
     return Tamper(server_log().store)
 
 
 def tick(seconds):
-    upkeep.tick(timezone.now() + timedelta(seconds=seconds))
+    jobs.tick(timezone.now() + timedelta(seconds=seconds))
 
 
 def acknowledge():

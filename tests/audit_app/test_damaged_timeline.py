@@ -3,7 +3,7 @@
 import pytest
 
 from agents_app.conversations.links import conversation_url
-from audit_app import upkeep
+from audit_app import jobs
 from audit_app.chain import server_log
 from audit_app.engine.steps import Step
 from audit_app.services import record
@@ -21,7 +21,7 @@ def test_a_conversation_marks_its_deleted_row_and_an_earlier_one_does_not(live_b
     chat(
         key, ("c1", "early", "hello"), ("c2", "other", "hello"), ("c3", "a", "hello"), ("c4", "late", "hello")
     )
-    upkeep.start()
+    jobs.start()
     lost = list(server_log().headers(session_id="a"))[place].seq
     Tamper(server_log().store).delete(lost)
     acknowledge()
@@ -33,7 +33,7 @@ def test_a_conversation_marks_its_deleted_row_and_an_earlier_one_does_not(live_b
 def test_a_conversation_does_not_tell_what_a_forged_row_says(live_bank, client_as):
     chat(live_bank().key, ("c1", "a", "hello"))
     [rating] = record(Step("feedback", "a", "support", turn=1, labels={"signal": "thumbs_down"}))
-    upkeep.start()
+    jobs.start()
     Tamper(server_log().store).replace(rating.seq, "header", "thumbs_down", "thumbs_up")
     acknowledge()
     page = client_as("auditor").get(conversation_url("a")).text

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from audit_app import chain, proof, upkeep
+from audit_app import chain, jobs, verification
 from audit_app.engine.sinks import InMemorySink
 from audit_app.privacy.erasure import erase
 from audit_app.services import record
@@ -48,14 +48,14 @@ def vault(site, settings, monkeypatch, request):
     monkeypatch.setattr(chain, "SINK_SECONDS", 2)
     settings.ZOLVA_CHECKPOINT_SINK = f"bank.vault:{request.node.name}"
     record(*history())
-    upkeep.start()
+    jobs.start()
     record(*turn("c3"))
     yield vault
     vault.released.set()
 
 
 def tick(seconds):
-    upkeep.tick(timezone.now() + timedelta(seconds=seconds))
+    jobs.tick(timezone.now() + timedelta(seconds=seconds))
 
 
 @pytest.mark.parametrize("method", ["put", "epochs", "notes"])
@@ -66,11 +66,11 @@ def test_a_sink_that_hangs_is_amber_is_asked_once_holds_no_lock_and_recovers(vau
     assert (chain_status().state, vault.hung_calls) == ("amber", 1)
     assert "checkpoint sink has not answered" in client_as("auditor").get("/audit/badge/").text
     assert client_as("auditor").get("/audit/integrity/").status_code == 200
-    with proof.signing_lock():
+    with verification.signing_lock():
         assert erase(customer_ref="c2", actor="user:ana").row
     assert zolva("audit", "verify").stdout.startswith("OK" if method == "put" else "NOT VERIFIED")
-    upkeep.shutdown()
-    upkeep.start()
+    jobs.shutdown()
+    jobs.start()
     assert chain_status().state == "amber"
     vault.released.set()
     until(lambda: tick(200) or chain_status().state == "green")
@@ -78,7 +78,7 @@ def test_a_sink_that_hangs_is_amber_is_asked_once_holds_no_lock_and_recovers(vau
 
 
 def test_new_rows_are_still_checked_while_another_process_is_signing(vault):
-    with proof.signing_lock():
+    with verification.signing_lock():
         tick(61)
         assert (chain_status().state, chain_status().checked_rows) == ("green", 13)
         tick(600)

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agents_app.engine.config import Problems, Workspace, parse_document
-from agents_app.engine.config.sourced import without_cases
+from agents_app.engine.config.failure_cases import without_cases
 from agents_app.engine.inputs import storable
 from feedback_app.engine import Failure, FeedbackError, cases
 from tests.feedback_app.queues import COHORT, COHORT_FILE, POLICY, cases_in, embedded, talk

@@ -15,7 +15,7 @@ from itertools import count
 import httpx
 from websockets.sync.client import connect
 
-from audit_app.engine.notes import SigningKey
+from audit_app.engine.checkpoints import SigningKey
 from tests.support.bank import bank_files, ran, write_files
 from tests.support.loopback import Loopback
 from tests.support.providers import MockProvider, call

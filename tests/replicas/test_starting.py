@@ -2,7 +2,7 @@
 
 import pytest
 
-from audit_app.engine.notes import SigningKey
+from audit_app.engine.checkpoints import SigningKey
 from tests.replicas.cluster import together, unique
 from tests.support.services import free_port
 

@@ -15,7 +15,7 @@ import pytest
 TESTS = str(Path(__file__).parents[1])
 ROOT = str(Path(__file__).parents[2])
 _WAITS = re.compile(r"^\s*(UPDATE|DELETE)\b|\bON CONFLICT\b|\bFOR UPDATE\b|pg_advisory_xact_lock")
-_PASSING_THROUGH = re.compile(r"site-packages|/turnstile\.py$")
+_PASSING_THROUGH = re.compile(r"site-packages|/sqlite_write_lock\.py$")
 
 
 class _Transaction(threading.local):

@@ -44,8 +44,8 @@ def routes():
     """`POST /api/v1/feedback` and the like, each with its OpenAPI operation if it has one."""
     from django.urls import get_resolver
 
+    from zolva_site.app_discovery import app_modules
     from zolva_site.openapi import document
-    from zolva_site.wiring import app_modules
 
     found = {
         f"{method.upper()} {path}": operation

@@ -5,7 +5,7 @@ import time
 import pytest
 from playwright.sync_api import expect
 
-from audit_app import upkeep
+from audit_app import jobs
 from audit_app.services import record_action
 from tests.support.accounts import make_user
 from tests.zolva_site.test_double_click import ticket  # noqa: F401
@@ -49,7 +49,7 @@ def test_the_overview_and_the_navigation_follow_a_new_ticket(watch, request):
 def test_no_page_stays_green_when_the_server_stops(watch, path, settings, tmp_path):
     settings.ZOLVA_DATA_DIR = tmp_path  # Checkpoints of this test's own.
     record_action("sign_in", actor="user:ana")
-    upkeep.start()
+    jobs.start()
     page = watch("auditor", path)
     green, warning = page.locator("#chain-badge .success"), page.locator(".topbar").get_by_text("Not updated")
     expect(green).to_be_visible()

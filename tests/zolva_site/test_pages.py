@@ -23,7 +23,7 @@ def broken(*args):
 @pytest.fixture
 def site(monkeypatch):
     monkeypatch.setattr(
-        "zolva_base.shell.import_string", lambda name: globals().get(name, lambda request: None)
+        "zolva_base.navigation.import_string", lambda name: globals().get(name, lambda request: None)
     )
     return apps.get_app_config("zolva_site")
 

@@ -106,7 +106,7 @@ def test_each_role_gets_what_the_role_table_says(client_as, role, caplog):
             if (status == 403 or status >= 500) if allowed else status not in (403, 405):
                 wrong.append((method, route.url, status))
     assert wrong == []
-    assert [record.message for record in caplog.records if record.name == "zolva_base.shell"] == []
+    assert [record.message for record in caplog.records if record.name == "zolva_base.navigation"] == []
 
 
 def test_no_page_admits_a_role_that_its_section_does_not():

@@ -19,14 +19,14 @@ from audit_app import chain
 from audit_app.engine.log import AuditLog
 from audit_app.engine.verifier import latest_epoch
 from audit_app.models import ChainState
-from audit_app.proof import holds_last_checkpoint
 from audit_app.services import record_action
+from audit_app.verification import holds_last_checkpoint
+from zolva.backup.atomic_file import whole_file
 from zolva.backup.loading import keep_open
 from zolva.backup.tables import Migration, Tally, applied_migrations, foreign_tables, tables_at
-from zolva.backup.whole_file import whole_file
 from zolva.cli import CommandError
 from zolva.cli.host import database_exists, migrations_pending
-from zolva_base.sealing import KEY_VARIABLE
+from zolva_base.encryption import KEY_VARIABLE
 
 MANIFEST, CHECKPOINTS = "manifest.json", "checkpoints.jsonl"
 SECRET_KEY, AUDIT_KEY = "secret_key", "audit.key"

@@ -11,9 +11,9 @@ from django.db.utils import ConnectionHandler
 
 from audit_app.chain import server_log
 from audit_app.engine.findings import Verification
-from audit_app.proof import known_loss
 from audit_app.services import record_action
 from audit_app.status import stored_state
+from audit_app.verification import known_loss
 from zolva.backup.loading import empty_database, load
 from zolva.backup.tables import Tally, applied_migrations, foreign_tables, tables_at
 from zolva.cli import CommandError

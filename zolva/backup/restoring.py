@@ -15,14 +15,14 @@ from pydantic import ValidationError
 
 from agents_app.conversations import inbox
 from agents_app.desk.models import Event, Kind, Status, Ticket
-from agents_app.desk.opening import add_event
+from agents_app.desk.open_tickets import add_event
 from agents_app.outbox.models import Delivery, State
 from audit_app import chain
+from audit_app.engine.checkpoints import SigningKey
 from audit_app.engine.files import write_once
 from audit_app.engine.findings import Verification
-from audit_app.engine.notes import SigningKey
-from audit_app.proof import verify_log
 from audit_app.services import record_action
+from audit_app.verification import verify_log
 from zolva.backup.archive import (
     AUDIT_KEY,
     CHECKPOINTS,

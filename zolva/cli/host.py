@@ -11,7 +11,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
-from zolva.cli.frame import CommandError
+from zolva.cli.dispatch import CommandError
 
 _MIGRATION_LOCK = int.from_bytes(b"zolvamig")
 _MIGRATION_WAIT_SECONDS = 600

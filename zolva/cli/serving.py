@@ -30,10 +30,10 @@ def prepare(folder: Path, workspace: "Workspace | None" = None) -> int:
         from django.db import connection
 
         from agents_app.releases import live, selectors, services
-        from audit_app import upkeep
+        from audit_app import jobs
 
         site("replicas").join()
-        upkeep.start()
+        jobs.start()
     except ImproperlyConfigured as error:
         raise CommandError(str(error)) from None
     if selectors.live_publication() is None and len(problems):

@@ -9,7 +9,7 @@ from django.templatetags.static import static
 from django.utils.dateformat import format as format_date
 from django.utils.html import format_html, format_html_join
 
-from zolva_base import shell, sign_in_status, text
+from zolva_base import navigation, sign_in_status, text
 from zolva_base.charts import Chart
 from zolva_base.paging import Page
 from zolva_base.screens import declared
@@ -77,20 +77,20 @@ def chart(chart: Chart) -> dict[str, Any]:
     return {"chart": chart}
 
 
-@register.inclusion_tag("components/navigation.html", takes_context=True)
-def navigation(context: template.Context) -> dict[str, Any]:
-    return {"groups": shell.navigation(context["request"])}
+@register.inclusion_tag("components/navigation.html", takes_context=True, name="navigation")
+def main_navigation(context: template.Context) -> dict[str, Any]:
+    return {"groups": navigation.navigation(context["request"])}
 
 
 @register.inclusion_tag("components/tabs.html", takes_context=True)
 def settings_tabs(context: template.Context) -> dict[str, Any]:
-    return {"tabs": shell.settings_tabs(context["request"])}
+    return {"tabs": navigation.settings_tabs(context["request"])}
 
 
 @register.simple_tag(takes_context=True)
 def header_widgets(context: template.Context) -> str:
     request = context["request"]
-    parts = ((shell.render_part(widget, request),) for widget in declared("header_widgets", request))
+    parts = ((navigation.render_part(widget, request),) for widget in declared("header_widgets", request))
     return format_html_join("", "{}", parts)
 
 

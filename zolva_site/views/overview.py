@@ -6,9 +6,9 @@ from django.shortcuts import render
 
 from agents_app.releases import live
 from zolva_base.access import requires
+from zolva_base.navigation import render_part
 from zolva_base.permissions import Perm
 from zolva_base.screens import declared
-from zolva_base.shell import render_part
 
 
 @requires(Perm.VIEW_OVERVIEW)

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from agents_app.channels import intake
 from agents_app.channels.configured import KIND
-from agents_app.channels.webchat import feed, nudges, tokens, unread
+from agents_app.channels.webchat import feed, notifications, tokens, unread
 from agents_app.conversations.inbox import Busy
 from agents_app.conversations.models import conversation_id
 from agents_app.conversations.runner import live_runtime
@@ -126,7 +126,7 @@ class _Socket:
 
     async def serve(self, origin: str) -> None:
         grant = await self._admit(origin)
-        with nudges.listening(conversation_id(grant.session_id)) as nudge:
+        with notifications.listening(conversation_id(grant.session_id)) as nudge:
             await self._converse(grant, nudge)
 
     async def _converse(self, grant: tokens.Grant, nudge: asyncio.Event) -> None:

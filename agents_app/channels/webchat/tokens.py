@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from agents_app.channels import routes
 from agents_app.channels.models import ChatToken
-from agents_app.channels.webchat import nudges, unread
+from agents_app.channels.webchat import notifications, unread
 from agents_app.conversations import selectors
 from agents_app.conversations.models import conversation_id
 from agents_app.conversations.routing import Identifier
@@ -128,7 +128,7 @@ def sign_out(customer_ref: str) -> int:
     """End every token issued to the customer so far. Call it in a transaction. Returns how many."""
     theirs = ChatToken.objects.filter(customer_ref=customer_ref)
     for pk in set(theirs.values_list("conversation_id", flat=True)):
-        nudges.nudge(pk)
+        notifications.nudge(pk)
     return theirs.delete()[0]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db import migrations
 
-from zolva_base.sealing import DamagedValueError
+from zolva_base.encryption import DamagedValueError
 
 #: The errors that the history holds for each outcome. Any other error is a refusal.
 OUTCOMES = {

@@ -8,13 +8,13 @@ from typing import Any, TypeVar, overload
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from agents_app.engine.config.explain import LIST, MAPPING, Fault, explain, faults, subject
 from agents_app.engine.config.fields import REFERENCE, EnvSection, Origin
 from agents_app.engine.config.nodes import KeyPath, Node, ParseError, parse
 from agents_app.engine.config.problems import Problems
 from agents_app.engine.config.secret_rules import breaches
 from agents_app.engine.config.shapes import Shape
 from agents_app.engine.config.text import normalise_text, text_problem
+from agents_app.engine.config.validation_errors import LIST, MAPPING, Fault, explain, faults, subject
 
 T = TypeVar("T")
 

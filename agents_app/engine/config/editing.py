@@ -8,12 +8,12 @@ import json
 from typing import Any
 
 from agents_app.engine.config.document import parse_document
-from agents_app.engine.config.explain import subject
 from agents_app.engine.config.nodes import KeyPath, is_json
 from agents_app.engine.config.problems import ConfigError, Problem, Problems
-from agents_app.engine.config.splicing import REMOVED, Splicer, fingerprint, settled
 from agents_app.engine.config.text import TOO_LARGE, is_too_large
+from agents_app.engine.config.validation_errors import subject
 from agents_app.engine.config.writing import BlockWriter, as_json
+from agents_app.engine.config.yaml_patch import REMOVED, Splicer, fingerprint, settled
 
 DEFAULT_FILE = "config.yaml"
 

@@ -2,7 +2,7 @@
 
 from agents_app.engine.orchestrator.journal import Journal, Stop
 from agents_app.engine.orchestrator.turn import Decision, Fixed, Turn
-from agents_app.engine.orchestrator.work import (
+from agents_app.engine.orchestrator.unit_of_work import (
     AgentPaused,
     Batch,
     CommitError,

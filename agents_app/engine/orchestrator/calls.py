@@ -11,7 +11,7 @@ from agents_app.engine.bridge.types import ToolCall
 from agents_app.engine.config.schema import HUMAN, AgentConfig
 from agents_app.engine.offload import offload, size_of
 from agents_app.engine.orchestrator.journal import Journal, Stop, enforce
-from agents_app.engine.orchestrator.work import TakenOver
+from agents_app.engine.orchestrator.unit_of_work import TakenOver
 from agents_app.engine.prompting import to_json
 from agents_app.engine.state import PendingApproval, RunningCall
 from agents_app.engine.tools import HANDOFF, Tool, ToolContext, ToolContractError, ToolFailure, ToolNotStarted

@@ -6,7 +6,7 @@ from dataclasses import replace
 from agents_app.engine.bus import Verdict
 from agents_app.engine.orchestrator.calls import close_open_calls
 from agents_app.engine.orchestrator.journal import Journal, Stop
-from agents_app.engine.orchestrator.work import Status, TakenOver, TurnResult
+from agents_app.engine.orchestrator.unit_of_work import Status, TakenOver, TurnResult
 from agents_app.engine.state import OpenHandover
 from agents_app.engine.tickets import Ticket
 from audit_app.engine.steps import Label, Step

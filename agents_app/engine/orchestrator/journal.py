@@ -11,7 +11,7 @@ from agents_app.engine.bus import Ruling, Verdict
 from agents_app.engine.config.schema import AgentConfig
 from agents_app.engine.limits import setting_name
 from agents_app.engine.offload import offload
-from agents_app.engine.orchestrator.work import AgentPaused, Batch, TurnResult, UnitOfWork
+from agents_app.engine.orchestrator.unit_of_work import AgentPaused, Batch, TurnResult, UnitOfWork
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.state import TurnContext
 from agents_app.engine.tickets import Reason, Ticket, new_ticket

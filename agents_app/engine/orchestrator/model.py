@@ -10,7 +10,7 @@ from uuid import uuid4
 from agents_app.engine import bridge, threads
 from agents_app.engine.bridge.types import BridgeError, LLMResponse, Message, ToolCall, ToolSpec
 from agents_app.engine.bus import Verdict
-from agents_app.engine.cancelling import raise_if_cancelled
+from agents_app.engine.cancellation import raise_if_cancelled
 from agents_app.engine.config.schema import HUMAN
 from agents_app.engine.inputs import storable, storable_data
 from agents_app.engine.limits import setting_name

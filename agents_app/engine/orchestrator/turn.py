@@ -13,7 +13,7 @@ from agents_app.engine.orchestrator.calls import bindings, run_approved, run_cal
 from agents_app.engine.orchestrator.ending import give_way, hand_over, send_notice, send_reply
 from agents_app.engine.orchestrator.journal import Journal, Stop, enforce
 from agents_app.engine.orchestrator.model import ask_model
-from agents_app.engine.orchestrator.work import CommitError, TakenOver, TurnResult
+from agents_app.engine.orchestrator.unit_of_work import CommitError, TakenOver, TurnResult
 from agents_app.engine.prompting import last_from_bank, last_from_customer, to_json
 from agents_app.engine.tickets import Reason
 from agents_app.engine.tracing import span

@@ -8,7 +8,7 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 
 from agents_app.engine.config import HUMAN, Problems, Workspace, load_workspace_config
-from agents_app.releases import kinds, live, reach, services
+from agents_app.releases import agent_channels, kinds, live, services
 from agents_app.releases.agent_form import SOURCES, WORDING
 from agents_app.releases.forms import PauseForm
 from agents_app.releases.models import AgentPause
@@ -23,7 +23,7 @@ def index(request: HttpRequest) -> HttpResponse:
     config = load_workspace_config(
         workspace_of(publication.release) if publication else Workspace({}), Problems()
     )
-    agents, reached = config.agents, reach.of_agents(config)
+    agents, reached = config.agents, agent_channels.of_agents(config)
     pauses = AgentPause.objects.in_bulk()
     rows = [
         {"agent": agent, "pause": pauses.get(name), "reach": reached[name]}
@@ -47,8 +47,8 @@ def detail(request: HttpRequest, name: str) -> HttpResponse:
         "agent": agent,
         "publication": publication,
         "pause": AgentPause.objects.filter(agent=name).first(),
-        "reach": reach.of_agents(checked.config)[name],
-        "channels": reach.channels_of(checked.config.workspace, name),
+        "reach": agent_channels.of_agents(checked.config)[name],
+        "channels": agent_channels.channels_of(checked.config.workspace, name),
         "tests": list(kinds.tests_of(checked.config.workspace, name)),
         "file": document.file,
         "instructions_file": checked.config.workspace.resolve(document.file, document.data["instructions"]),

@@ -13,7 +13,7 @@ from django.utils.http import urlencode
 from django.utils.translation import gettext as _
 
 from agents_app.engine.config import ConfigError, file_hash
-from agents_app.releases import consequences, diffs, drafts, kinds, registry, review
+from agents_app.releases import customer_impact, diffs, drafts, kinds, registry, review
 from agents_app.releases.errors import DescriptionConflict, Refused
 from agents_app.releases.forms import DescribeForm, DraftForm, NoteForm
 from agents_app.releases.models import Draft
@@ -26,9 +26,9 @@ from agents_app.releases.selectors import (
 )
 from agents_app.releases.views.shared import draft_or_404, draft_page, file_url, need
 from zolva_base.access import actor_of, requires
+from zolva_base.encryption import clean_text
 from zolva_base.paging import paginate
 from zolva_base.permissions import Perm
-from zolva_base.sealing import clean_text
 
 logger = logging.getLogger(__name__)
 
@@ -140,7 +140,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         "shortcuts": _shortcuts(standing),
         "events": draft.events.order_by("-pk"),
         "form": form,
-        "consequences": consequences.between(standing.before, standing.after) if draft.is_open else None,
+        "consequences": customer_impact.between(standing.before, standing.after) if draft.is_open else None,
     }
     return draft_page(request, draft, "review", "detail", context, 409 if refusal or form.errors else 200)
 

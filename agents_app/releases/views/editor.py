@@ -19,7 +19,7 @@ from agents_app.engine.config import (
     normalise_text,
     parse_document,
 )
-from agents_app.releases import drafts, kinds, reach, registry
+from agents_app.releases import agent_channels, drafts, kinds, registry
 from agents_app.releases.errors import EditConflict, NeedsAdmin, Refused
 from agents_app.releases.models import Draft
 from agents_app.releases.selectors import is_author
@@ -33,8 +33,8 @@ from agents_app.releases.views.shared import (
     may_edit,
 )
 from zolva_base.access import actor_of, requires
+from zolva_base.encryption import clean_text
 from zolva_base.permissions import Perm
-from zolva_base.sealing import clean_text
 from zolva_base.text import actor as name_of
 
 logger = logging.getLogger(__name__)
@@ -123,11 +123,11 @@ class _Page:
         if self.file.kind != "agent" or not self.file.agents:
             return {}
         agent = self.file.agents[0]
-        declared = reach.declared_channels(self.files)
-        earlier = [name for name in reach.channels_of(self.base, agent) if name in declared]
-        if text is None or (not earlier and reach.channels_of(self.files, agent)):
-            return reach.without_agent(self.files, agent)
-        return reach.with_channels(self.files, agent, earlier)
+        declared = agent_channels.declared_channels(self.files)
+        earlier = [name for name in agent_channels.channels_of(self.base, agent) if name in declared]
+        if text is None or (not earlier and agent_channels.channels_of(self.files, agent)):
+            return agent_channels.without_agent(self.files, agent)
+        return agent_channels.with_channels(self.files, agent, earlier)
 
     def show_refusal(self, problems: list[Problem], text: str | None, status: int) -> HttpResponse:
         return self.show(text=text, form=self.typed_form(), problems=problems, refused=True, status=status)

@@ -8,16 +8,16 @@ from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
 
 from agents_app.engine.config import ConfigError
-from agents_app.releases import consequences, diffs, live, loosening, review, transfer
+from agents_app.releases import customer_impact, diffs, import_export, live, review, safety_changes
 from agents_app.releases.errors import Refused
 from agents_app.releases.forms import NoteForm
 from agents_app.releases.models import Draft, Publication
 from agents_app.releases.selectors import erased_paths, live_files, live_publication, workspace_of
 from agents_app.releases.views.shared import may_connect
 from zolva_base.access import actor_of, requires
+from zolva_base.encryption import clean_text
 from zolva_base.paging import paginate
 from zolva_base.permissions import Perm
-from zolva_base.sealing import clean_text
 
 
 @requires(Perm.VIEW_CONFIG)
@@ -66,7 +66,7 @@ def by_hash(request: HttpRequest, release: str) -> HttpResponse:
 def export(request: HttpRequest, number: int) -> HttpResponse:
     release = get_object_or_404(Publication, number=number).release
     name = content_disposition_header(True, f"release-{number}-{release.hash[:12]}.zip") or ""
-    content = transfer.export_zip(release=release, actor=actor_of(request))
+    content = import_export.export_zip(release=release, actor=actor_of(request))
     return HttpResponse(content, content_type="application/zip", headers={"Content-Disposition": name})
 
 
@@ -99,7 +99,7 @@ def roll_back(request: HttpRequest, number: int) -> HttpResponse:
         "publication": current,
         "refusal": refusal,
         "diffs": diffs.between(before, after),
-        "loosens": loosening.find(before, after),
-        "consequences": consequences.between(before, after),
+        "loosens": safety_changes.find(before, after),
+        "consequences": customer_impact.between(before, after),
     }
     return render(request, "releases/rollback.html", context, status=409 if refusal else 200)

@@ -6,8 +6,8 @@ from datetime import datetime
 from itertools import chain
 from typing import Any
 
+from audit_app.engine.checkpoints import Checkpoint
 from audit_app.engine.log import AuditLog
-from audit_app.engine.notes import Checkpoint
 from audit_app.engine.rows import AuditError, Row, StoredRow
 from audit_app.engine.stores import Where, stream
 from audit_app.engine.verifier import latest_epoch

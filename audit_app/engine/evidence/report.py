@@ -12,7 +12,7 @@ from audit_app.engine.jsontext import to_json
 from audit_app.engine.rows import Row
 from audit_app.engine.steps import Check
 from audit_app.engine.verifier import Epoch
-from zolva_base.sealing import clean_text
+from zolva_base.encryption import clean_text
 
 _HEAD = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">

@@ -4,7 +4,7 @@ from collections import Counter
 from datetime import date, datetime, timedelta
 
 from audit_app.engine.log import AuditLog
-from audit_app.engine.scorecard.fold import MAX_RECONTACT_DAYS, Fold
+from audit_app.engine.scorecard.aggregate import MAX_RECONTACT_DAYS, Fold
 from audit_app.engine.scorecard.report import Figure, Group, Scorecard, report
 from audit_app.engine.scorecard.scope import ScorecardError, scope_of
 from audit_app.engine.scorecard.tally import DAY, instant

@@ -8,8 +8,8 @@ from functools import lru_cache
 from statistics import median
 from typing import Any, NamedTuple
 
+from audit_app.engine.scorecard.aggregate import Release
 from audit_app.engine.scorecard.figures import FIGURES, GROUPS, Unit
-from audit_app.engine.scorecard.fold import Release
 from audit_app.engine.scorecard.scope import Scope
 from audit_app.engine.scorecard.tally import DAY, RECONTACT_DAYS, instant, moment
 

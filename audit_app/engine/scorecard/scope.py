@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta
 
-from audit_app.engine.scorecard.fold import Release
+from audit_app.engine.scorecard.aggregate import Release
 from audit_app.engine.scorecard.tally import NEVER, Tally, instant
 
 _LENGTH = re.compile(r"([0-9]{1,5})([hdw])")

@@ -4,8 +4,8 @@ import unicodedata
 from dataclasses import dataclass, field
 from typing import Any
 
-from evals_app.engine.asking import Model
 from evals_app.engine.conversation import Conversation
+from evals_app.engine.model_calls import Model
 from evals_app.engine.results import Status
 from evals_app.engine.schema import Strictness
 

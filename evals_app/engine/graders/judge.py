@@ -1,9 +1,9 @@
 """`judge`: a model reads the whole conversation and says whether it meets the expectation."""
 
 from agents_app.engine.prompting import fence
-from evals_app.engine.asking import ask
 from evals_app.engine.conversation import CaseError
 from evals_app.engine.graders.base import Grade, Task
+from evals_app.engine.model_calls import ask
 from evals_app.engine.transcript import render
 from guardrails_app.engine.verdicts import VERDICT_FORMAT, parse_verdict
 

@@ -7,7 +7,7 @@ from datetime import timedelta
 from typing import Literal, NamedTuple
 
 from guardrails_app.engine.codes import describe_code
-from guardrails_app.engine.counting import is_contact
+from guardrails_app.engine.contact_counter import is_contact
 from guardrails_app.engine.guardrails import HOOK_PREFIX, rules_in_force
 from guardrails_app.engine.impact.tally import ContactTally
 from guardrails_app.engine.judge import Judge

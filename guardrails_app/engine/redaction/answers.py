@@ -8,7 +8,7 @@ from guardrails_app.engine.redaction import vocabulary as words
 from guardrails_app.engine.redaction.checksums import opens_a_card
 from guardrails_app.engine.redaction.context import MONEY, NO_CUE, OTHER, cue_for
 from guardrails_app.engine.redaction.figures import is_figure
-from guardrails_app.engine.redaction.reading import Reading
+from guardrails_app.engine.redaction.normalise import Reading
 from guardrails_app.engine.redaction.spans import Span, merge
 
 _SENTENCE = re.compile(r"[^.!?\n।]++[.!?]?")

@@ -5,9 +5,9 @@ from collections.abc import Collection, Mapping, Sequence
 from guardrails_app.engine.redaction import identifiers, keys
 from guardrails_app.engine.redaction.context import Cue
 from guardrails_app.engine.redaction.named import NamedValues
+from guardrails_app.engine.redaction.normalise import Reading
 from guardrails_app.engine.redaction.numbers import Numbers
 from guardrails_app.engine.redaction.patterns import CustomPattern
-from guardrails_app.engine.redaction.reading import Reading
 from guardrails_app.engine.redaction.recognisers import Recogniser, recognise
 from guardrails_app.engine.redaction.spans import KINDS, NEWER_KINDS, Span, merge, replace
 

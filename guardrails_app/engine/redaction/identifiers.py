@@ -10,7 +10,7 @@ from functools import cache
 
 from guardrails_app.engine.redaction.context import is_money
 from guardrails_app.engine.redaction.named import CVV_DIGITS
-from guardrails_app.engine.redaction.reading import Reading, digits_of
+from guardrails_app.engine.redaction.normalise import Reading, digits_of
 from guardrails_app.engine.redaction.spans import Span
 
 # Scripts written without spaces are left out, or an address would swallow the sentence around it.

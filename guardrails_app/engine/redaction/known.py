@@ -8,7 +8,7 @@ from itertools import accumulate, compress
 from guardrails_app.engine.characters import unusual, with_unusual_changed
 from guardrails_app.engine.redaction import spellings
 from guardrails_app.engine.redaction.context import MONEY, Cue, cue_for
-from guardrails_app.engine.redaction.reading import Reading, digits_of
+from guardrails_app.engine.redaction.normalise import Reading, digits_of
 from guardrails_app.engine.redaction.spans import Span
 
 _NUMBER = re.compile(r"([+(]{0,2}[0-9 \t./()-]++)(?:,? ?[a-z.]{1,9} ?[0-9]{1,6})?")

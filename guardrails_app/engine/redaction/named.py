@@ -13,7 +13,7 @@ from guardrails_app.engine.redaction import passwords
 from guardrails_app.engine.redaction import vocabulary as words
 from guardrails_app.engine.redaction.context import BOUNDARY, NO_CUE, cue_for, is_money
 from guardrails_app.engine.redaction.figures import is_figure
-from guardrails_app.engine.redaction.reading import Reading, re2_spans
+from guardrails_app.engine.redaction.normalise import Reading, re2_spans
 from guardrails_app.engine.redaction.spans import Span
 
 #: Not the start of a longer number, an amount or a date.

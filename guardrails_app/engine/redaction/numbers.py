@@ -7,7 +7,7 @@ from guardrails_app.engine.redaction import phones
 from guardrails_app.engine.redaction.checksums import is_aadhaar, is_issued, opens_a_card, passes_luhn
 from guardrails_app.engine.redaction.context import MONEY, NO_CUE, OTHER, Cue, cue_for, label_before
 from guardrails_app.engine.redaction.figures import runs_of_digits, without_figures
-from guardrails_app.engine.redaction.reading import Reading, digits_of
+from guardrails_app.engine.redaction.normalise import Reading, digits_of
 from guardrails_app.engine.redaction.spans import Span
 
 _GROUP = re.compile("[0-9]+")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from guardrails_app.engine.redaction.reading import Reading
+from guardrails_app.engine.redaction.normalise import Reading
 from guardrails_app.engine.redaction.spans import Span
 from guardrails_app.engine.redaction.vocabulary import IS, OWNER
 

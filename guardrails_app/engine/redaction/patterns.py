@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import re2
 
-from guardrails_app.engine.redaction.reading import Reading, re2_spans
+from guardrails_app.engine.redaction.normalise import Reading, re2_spans
 from guardrails_app.engine.redaction.spans import Span
 
 #: Between them these have every sort of position that an anchor or a word boundary can ask for.

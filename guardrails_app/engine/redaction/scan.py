@@ -17,7 +17,7 @@ from guardrails_app.engine.redaction.columns import Change, Column, Columns, Sca
 from guardrails_app.engine.redaction.context import BOUNDARY, MONEY, OTHER, Cue
 from guardrails_app.engine.redaction.finder import Finder
 from guardrails_app.engine.redaction.known import KnownValues, is_amount
-from guardrails_app.engine.redaction.reading import Reading
+from guardrails_app.engine.redaction.normalise import Reading
 from guardrails_app.engine.redaction.spans import LITERAL, Span, merge
 
 #: Far quicker to search for than the placeholder itself.

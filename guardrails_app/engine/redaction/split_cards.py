@@ -9,7 +9,7 @@ from guardrails_app.engine.redaction.answers import asked_for
 from guardrails_app.engine.redaction.checksums import is_issued, opens_a_card, passes_luhn
 from guardrails_app.engine.redaction.context import NO_CUE, cue_for
 from guardrails_app.engine.redaction.identifiers import codes_after_expiry
-from guardrails_app.engine.redaction.reading import Reading
+from guardrails_app.engine.redaction.normalise import Reading
 from guardrails_app.engine.redaction.spans import Span
 
 #: Groups of digits, without an expiry date, time or amount that follows them.

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import re2
 from pydantic import AfterValidator, Field
 
-from guardrails_app.engine.mistyping import pattern_warnings
+from guardrails_app.engine.pattern_warnings import pattern_warnings
 from guardrails_app.engine.rule import (
     LOOKS_AT,
     SECTIONS,

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from guardrails_app.engine.mistyping import phrase_warnings
+from guardrails_app.engine.pattern_warnings import phrase_warnings
 from guardrails_app.engine.rule import (
     LOOKS_AT,
     SECTIONS,

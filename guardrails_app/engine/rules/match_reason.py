@@ -6,8 +6,9 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from agents_app.engine.bridge.types import Message
 from agents_app.engine.config import NOT_SECRET, Text
+from guardrails_app.engine.field_paths import path_fault
 from guardrails_app.engine.fields import result_of, values_at
-from guardrails_app.engine.mistyping import phrase_warnings
+from guardrails_app.engine.pattern_warnings import phrase_warnings
 from guardrails_app.engine.rule import (
     Finding,
     OneOrMany,
@@ -20,7 +21,6 @@ from guardrails_app.engine.rule import (
     named_tool,
     quoted,
 )
-from guardrails_app.engine.shapes import path_fault
 from guardrails_app.engine.text import Phrase
 
 _Phrases = Annotated[list[PhraseText], Field(min_length=1), OneOrMany]

@@ -4,9 +4,9 @@ from typing import Any, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from agents_app.engine.config import Number, Text, did_you_mean
+from guardrails_app.engine.field_paths import path_fault
 from guardrails_app.engine.fields import values_at
 from guardrails_app.engine.rule import Finding, Rule, SectionName, Subject, ToolName, known_tools, named_tool
-from guardrails_app.engine.shapes import path_fault
 
 
 class MaxAmount(Rule):

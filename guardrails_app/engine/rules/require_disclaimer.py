@@ -3,7 +3,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field
 
-from guardrails_app.engine.mistyping import phrase_warnings
+from guardrails_app.engine.pattern_warnings import phrase_warnings
 from guardrails_app.engine.rule import Finding, OneOrMany, PhraseText, Rule, SectionName, Subject, quoted
 from guardrails_app.engine.text import Phrase, Reading
 

@@ -2,7 +2,7 @@ import pytest
 from django.utils import timezone
 
 from agents_app.channels.models import ChatToken
-from agents_app.channels.webchat import nudges, socket, tokens
+from agents_app.channels.webchat import notifications, socket, tokens
 from agents_app.conversations.models import Turn
 from tests.agents_app.channels.chat import mint, opened
 from tests.support.server import db
@@ -32,7 +32,7 @@ async def test_the_bank_ends_every_chat_of_one_customer_and_a_new_sign_in_works_
 
 
 async def test_a_socket_that_heard_no_nudge_takes_no_message_after_the_sign_out(live, monkeypatch):
-    monkeypatch.setattr(nudges, "_wake", lambda conversation_id: None)
+    monkeypatch.setattr(notifications, "_wake", lambda conversation_id: None)
     async with opened(live) as chat:
         await sign_out(live)
         await chat.send(type="message", id="m1", text="What do I owe?")
@@ -40,7 +40,7 @@ async def test_a_socket_that_heard_no_nudge_takes_no_message_after_the_sign_out(
 
 
 async def test_a_socket_that_heard_no_nudge_closes_and_shows_nothing_more(live, monkeypatch):
-    monkeypatch.setattr(nudges, "_wake", lambda conversation_id: None)
+    monkeypatch.setattr(notifications, "_wake", lambda conversation_id: None)
     monkeypatch.setattr(socket, "LOOK_SECONDS", 0.05)
     gate = live.hold_model()
     async with opened(live) as chat:

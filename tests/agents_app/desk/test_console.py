@@ -11,7 +11,7 @@ from django.utils import timezone
 from agents_app.conversations import inbox
 from agents_app.conversations.links import conversation_url
 from agents_app.conversations.models import conversation_id
-from agents_app.desk import hooks, opening, queue, selectors, services
+from agents_app.desk import hooks, open_tickets, queue, selectors, services
 from agents_app.desk.models import Ticket
 from agents_app.outbox import dispatch, senders
 from agents_app.outbox import selectors as deliveries
@@ -248,7 +248,9 @@ def test_tickets_whose_failed_messages_have_since_been_sent_are_resolved_togethe
     write("Hello?", session_id="wrote")
     services.take_over(conversation_id=conversation_id("claimed"), actor="user:ben")
     with transaction.atomic():
-        opening.escalate(inbox.lock(conversation_id("other-reason")), reason="tool_error", trigger="It broke")
+        open_tickets.escalate(
+            inbox.lock(conversation_id("other-reason")), reason="tool_error", trigger="It broke"
+        )
     staff, before = client_as("support"), selectors.queue_stamp()
     assert "/desk/resolve-delivered/" not in staff.get("/desk/").text
 

@@ -11,7 +11,7 @@ from django.contrib.sessions.backends.db import SessionStore
 from django.contrib.sessions.models import Session
 
 import zolva_site.settings
-from agents_app.desk import consumer, news
+from agents_app.desk import consumer, notifications
 from agents_app.server import background
 from tests.support.accounts import signed_in
 from tests.support.desk import act, handed_over
@@ -67,7 +67,7 @@ async def hears_a_change(line, before):
 async def test_only_desk_staff_on_our_own_pages_may_listen(options, accepted):
     async with desk_socket(**options) as line:
         assert line.accepted is accepted
-    assert news.listeners == {}
+    assert notifications.listeners == {}
 
 
 async def test_a_desk_hears_of_changes_but_never_what_was_said(model, key):
@@ -110,8 +110,8 @@ def redis(settings, monkeypatch):
     layers = runpy.run_path(zolva_site.settings.__file__)["CHANNEL_LAYERS"]
     settings.REDIS_URL, settings.CHANNEL_LAYERS = server.url, layers
     monkeypatch.setattr(background, "_jobs", dict(background._jobs))
-    background.every(3600, news.PUBLISH, news.publish)
-    background.every(1, "desk subscribe", news.subscribe)
+    background.every(3600, notifications.PUBLISH, notifications.publish)
+    background.every(1, "desk subscribe", notifications.subscribe)
     yield server
     server.stop()
 
@@ -122,8 +122,8 @@ async def test_news_crosses_redis_and_a_desk_catches_up_without_it(model, key, r
 
     async def crosses():
         woken.clear()
-        await news.publish()
-        return news.LOOK in woken
+        await notifications.publish()
+        return notifications.LOOK in woken
 
     # Nothing wakes this process, as if each change were made on another replica.
     async with running(key) as client, desk_socket() as line:
@@ -133,7 +133,7 @@ async def test_news_crosses_redis_and_a_desk_catches_up_without_it(model, key, r
         assert "Redis is away" not in caplog.text
 
         redis.stop()
-        monkeypatch.setattr(background, "wake_now", lambda name: name == news.PUBLISH and wake(name))
+        monkeypatch.setattr(background, "wake_now", lambda name: name == notifications.PUBLISH and wake(name))
         await handed_over(client, model)
         await hears_a_change(line, stamps)
         assert caplog.text.count("Redis is away") == 1

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from agents_app.releases import drafts, review
 from agents_app.releases import services as releases
-from audit_app import upkeep
+from audit_app import jobs
 from audit_app.chain import server_log
 from audit_app.compliance.report import CONTROLS, compile_report
 from audit_app.privacy import erasure, retention
@@ -71,7 +71,7 @@ def well_run(live_bank, data_key):
     reject_failures(failure_ids=list(FailureRecord.objects.values_list("pk", flat=True)), actor="user:ana")
     retention.apply(actor="system")
     erasure.erase(customer_ref="c2", actor="user:ana")
-    upkeep.start()
+    jobs.start()
     return model
 
 
@@ -83,7 +83,7 @@ def test_an_empty_database_has_evidence_of_nothing(site):
 
 def test_a_bare_bank_is_told_what_each_control_lacks(live_bank):
     chat(live_bank().key, ("c1", "a", "hello"))
-    upkeep.start()
+    jobs.start()
     findings = found()
     assert set(findings) - missing() == {
         *("log_intact", "replies_traced", "logs_kept"),

@@ -8,10 +8,10 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from audit_app.engine.checkpoints import BadNoteError, PublicKey, SigningKey
 from audit_app.engine.evidence import verify as standalone
 from audit_app.engine.log import AuditLog
 from audit_app.engine.merkle import Frontier, InMemoryNodes, Tree, is_included
-from audit_app.engine.notes import BadNoteError, PublicKey, SigningKey
 from audit_app.engine.rows import AuditError, leaf_hash
 from audit_app.engine.sinks import FolderSink, InMemorySink, RollingFolderSink
 from audit_app.engine.steps import Step

@@ -13,7 +13,7 @@ from audit_app.engine.rows import AuditError, drafts_of
 from audit_app.engine.steps import Step
 from audit_app.engine.stores import AuditStore, InMemoryAuditStore
 from tests.support.audit import history, sql, turn
-from zolva_base.sealing import DataKeyError
+from zolva_base.encryption import DataKeyError
 
 
 def test_what_was_appended_comes_back_whole_and_in_order(signed_log):

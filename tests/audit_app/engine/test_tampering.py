@@ -8,8 +8,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from audit_app.engine import writing
+from audit_app.engine.checkpoints import SigningKey
 from audit_app.engine.log import AuditLog
-from audit_app.engine.notes import SigningKey
 from audit_app.engine.rows import AuditError, drafts_of, leaf_hash
 from audit_app.engine.sinks import FolderSink
 from audit_app.engine.steps import Step

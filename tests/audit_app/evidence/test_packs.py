@@ -13,10 +13,10 @@ from django.utils import timezone
 
 from agents_app.releases import drafts, review
 from audit_app.chain import server_log
+from audit_app.engine.checkpoints import SigningKey
 from audit_app.engine.evidence import contents
 from audit_app.engine.evidence.verify import Invalid, verify
 from audit_app.engine.log import AuditLog
-from audit_app.engine.notes import SigningKey
 from audit_app.evidence import services
 from audit_app.models import EvidencePack
 from audit_app.privacy.erasure import erase

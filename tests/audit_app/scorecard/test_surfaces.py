@@ -11,7 +11,7 @@ from django.test.utils import CaptureQueriesContext
 
 from agents_app.conversations.links import conversation_url
 from audit_app.chain import server_log
-from audit_app.scorecard import keeping
+from audit_app.scorecard import aggregation
 from audit_app.scorecard.api import ScorecardSerializer
 from audit_app.services import erase_rows, record
 from tests.support.accounts import audited
@@ -108,7 +108,7 @@ def test_a_listed_conversation_links_to_its_page_until_it_is_erased(auditor):
 
 def test_the_list_pages_and_its_queries_do_not_grow(auditor):
     def queries():
-        keeping.catch_up()
+        aggregation.catch_up()
         with CaptureQueriesContext(connection) as seen:
             return auditor.get("/scorecard/conversations/?figure=pending"), len(seen)
 
@@ -153,12 +153,12 @@ def test_everyone_sees_sarr_on_the_overview_but_only_officers_a_link(auditor, cl
 
 def test_a_backlog_is_admitted_and_never_exported(auditor, api_client, monkeypatch):
     monkeypatch.setattr("audit_app.scorecard.views.ROWS_PER_PAGE", 5)
-    monkeypatch.setattr(keeping, "ROWS_PER_REQUEST", 5)
+    monkeypatch.setattr(aggregation, "ROWS_PER_REQUEST", 5)
     client = api_client("read")
     assert client.get("/api/v1/scorecard").json()["rows_behind"] == server_log().size
     assert "still being counted" in auditor.get("/scorecard/").text
     assert auditor.get("/scorecard/export.csv").status_code == 409
-    keeping.tick()
+    aggregation.tick()
     assert "still being counted" not in auditor.get("/scorecard/").text
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from agents_app.engine.config import Problems, Workspace
 from guardrails_app.engine import Finding, Rule, load_policy, rule
-from guardrails_app.engine.loosening import loosenings
+from guardrails_app.engine.safety_changes import loosenings
 from tests.support.bank import bank_files
 from tests.support.policies import guarded, outcomes, reply, step
 

@@ -30,7 +30,7 @@ def opened(database: Path | None, app: str | None, redaction: Path | None = None
     """Importing `app` registers the recognisers that a redaction file may name."""
     from audit_app.engine.rows import AuditError
     from feedback_app.engine import FeedbackError
-    from zolva_base.sealing import DataKeyError
+    from zolva_base.encryption import DataKeyError
 
     if app:
         load_app(app)

@@ -13,9 +13,9 @@ import typer
 from zolva.cli import CommandError, JsonOption, cli_actor, group, print_json, say, setup_django, warn
 
 if TYPE_CHECKING:
+    from audit_app.engine.checkpoints import Checkpoint
     from audit_app.engine.findings import Verification
     from audit_app.engine.log import AuditLog
-    from audit_app.engine.notes import Checkpoint
 
 Database = Annotated[
     Path | None,
@@ -37,7 +37,7 @@ def opened(database: Path | None) -> Iterator["AuditLog"]:
     from audit_app.engine.log import AuditLog
     from audit_app.engine.rows import AuditError
     from audit_app.engine.sqlite import SqliteAuditStore
-    from zolva_base.sealing import DataKeyError
+    from zolva_base.encryption import DataKeyError
 
     try:
         if database is None:
@@ -94,7 +94,7 @@ def verify(
 
 def _verify_the_servers() -> "Verification":
     from audit_app.damage import note_printed
-    from audit_app.proof import verify_log
+    from audit_app.verification import verify_log
 
     result = verify_log()
     if result.fingerprint:
@@ -103,9 +103,9 @@ def _verify_the_servers() -> "Verification":
 
 
 def _verify(log: "AuditLog", public_key: str | None, folder: Path | None, chain_only: bool) -> "Verification":
-    from audit_app.engine.notes import PublicKey
+    from audit_app.engine.checkpoints import PublicKey
+    from audit_app.engine.damage_scan import with_all_damage
     from audit_app.engine.sinks import FolderSink
-    from audit_app.engine.survey import with_all_damage
     from audit_app.engine.verifier import Cursor, Verifier
 
     if chain_only:
@@ -123,7 +123,7 @@ def checkpoint(database: Database = None, as_json: JsonOption = False) -> None:
     """Verify the rows added since the last checkpoint, sign a new one and print it."""
     with opened(database) as log:
         if database is None:
-            from audit_app.proof import sign_checkpoint
+            from audit_app.verification import sign_checkpoint
 
             _print(sign_checkpoint(), as_json)
         else:
@@ -142,7 +142,7 @@ def acknowledge(
     with opened(database) as log:
         if database is None:
             from audit_app.damage import last_shown
-            from audit_app.proof import acknowledge_break
+            from audit_app.verification import acknowledge_break
 
             shown_before = last_shown()
             result, open_epoch = _verify_the_servers(), acknowledge_break
@@ -181,8 +181,8 @@ def key(
     ] = None,
 ) -> None:
     """Print the public key that an auditor verifies with."""
+    from audit_app.engine.checkpoints import SigningKey
     from audit_app.engine.files import write_once
-    from audit_app.engine.notes import SigningKey
     from audit_app.engine.rows import AuditError
 
     if (new is None and name is not None) or (new and database):

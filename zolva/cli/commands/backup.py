@@ -26,7 +26,7 @@ def _unmigrated() -> Iterator[None]:
 
     from audit_app.engine.findings import FaultError
     from audit_app.engine.rows import AuditError
-    from zolva_base.sealing import DataKeyError
+    from zolva_base.encryption import DataKeyError
 
     try:
         yield

@@ -24,7 +24,7 @@ def compliance(
     """Map controls to their evidence, after verifying the whole log. It declares nobody compliant."""
     setup_django()
     from audit_app.compliance.report import CONTROLS, NOTICE, STATUSES, THEMES, compile_report
-    from audit_app.proof import verify_log
+    from audit_app.verification import verify_log
 
     known = [control.id for control in CONTROLS]
     if unknown := set(skip or ()).difference(known):

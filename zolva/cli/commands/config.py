@@ -58,14 +58,14 @@ def import_folder(
     with _database():
         from django.conf import settings
 
-        from agents_app.releases import selectors, transfer
+        from agents_app.releases import import_export, selectors
         from agents_app.releases.drafts import statuses
         from agents_app.releases.models import Draft
 
         previous = selectors.live_publication()
         title = title.strip() or f"Import of {(files.root or folder).name}"
-        undone = transfer.undone_by(files) if previous else {}
-        made = transfer.import_files(
+        undone = import_export.undone_by(files) if previous else {}
+        made = import_export.import_files(
             files=files, actor=cli_actor(), title=title, publish=publish, after=after
         )
         live = selectors.live_files()[0]
@@ -103,7 +103,7 @@ def export(
 ) -> None:
     """Write a release's files, exactly as they were approved."""
     with _database():
-        from agents_app.releases import selectors, transfer
+        from agents_app.releases import import_export, selectors
         from agents_app.releases.models import Publication
 
         chosen: Publication | None = selectors.live_files()[0]
@@ -112,11 +112,13 @@ def export(
         if chosen is None:
             raise CommandError(f"There is no release {release}. `zolva config status` names the live one.")
         if target.suffix.lower() != ".zip":
-            transfer.export_folder(release=chosen.release, folder=target, actor=cli_actor(), replace=force)
+            import_export.export_folder(
+                release=chosen.release, folder=target, actor=cli_actor(), replace=force
+            )
         elif target.exists() and not force:
             raise CommandError(f"{target} exists. Add --force to replace it.")
         else:
-            target.write_bytes(transfer.export_zip(release=chosen.release, actor=cli_actor()))
+            target.write_bytes(import_export.export_zip(release=chosen.release, actor=cli_actor()))
         for path in selectors.erased_paths(chosen.release):
             warn(f"{path} lacks the cases that were erased with a customer's data.")
     count = len(chosen.release.manifest)

@@ -44,7 +44,7 @@ def demo(
         models.parse("--model", model, base_url, "agent"),
         models.parse("--judge", judge, base_url, "judge"),
     )
-    bank = Workspace.from_folder(folder := site("wiring").bundled("examples/mockbank"))
+    bank = Workspace.from_folder(folder := site("app_discovery").bundled("examples/mockbank"))
     assemble(models.switched(bank, *chosen))  # A missing key or a wrong provider stops it before any work.
     data_dir = Path(os.environ.get("ZOLVA_DATA_DIR") or ".zolva-demo")
     with listen(host, port) as listener:

@@ -145,7 +145,7 @@ class Job:
 def adapter_for(app: "EmbeddedApp", role: str, provider: str, name: str) -> "LLMAdapter | None":
     """The adapter that `--ROLE-provider` asks for. The workspace's judge lends its gateway and key."""
     from agents_app.engine.config import ModelConfig
-    from evals_app.engine.asking import build_model
+    from evals_app.engine.model_calls import build_model
 
     if not provider.strip():
         return None

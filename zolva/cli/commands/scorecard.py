@@ -49,9 +49,9 @@ def scorecard(
             if database or recontact_days:
                 card = engine.scorecard(log, recontact_days=recontact_days, **filters)
             else:
-                from audit_app.scorecard import keeping, selectors
+                from audit_app.scorecard import aggregation, selectors
 
-                (keeping.rebuild if rebuild else keeping.catch_up)()
+                (aggregation.rebuild if rebuild else aggregation.catch_up)()
                 card = selectors.scorecard(selectors.scope(**filters))
     except engine.ScorecardError as error:
         raise CommandError(str(error)) from None

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from agents_app.engine.channels import keywords
-from agents_app.engine.channels.adapters.calling import body_of, explain, post, refusal, text_at
+from agents_app.engine.channels.adapters.provider_call import body_of, explain, post, refusal, text_at
 from agents_app.engine.channels.base import (
     Call,
     ChannelError,

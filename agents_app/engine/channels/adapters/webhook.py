@@ -2,7 +2,7 @@
 
 import json
 
-from agents_app.engine.channels.adapters.calling import post, refusal
+from agents_app.engine.channels.adapters.provider_call import post, refusal
 from agents_app.engine.channels.base import OWN_PREFIX, Outgoing, Transport
 from agents_app.engine.config import ConfigError
 from agents_app.engine.signing import signed_headers

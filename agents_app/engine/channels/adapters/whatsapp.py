@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
-from agents_app.engine.channels.adapters.calling import body_of, dig, explain, post, refusal, text_at
+from agents_app.engine.channels.adapters.provider_call import body_of, dig, explain, post, refusal, text_at
 from agents_app.engine.channels.base import (
     Call,
     ChannelError,

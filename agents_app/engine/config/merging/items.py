@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from agents_app.engine.config.document import leaves
-from agents_app.engine.config.splicing import fingerprint
+from agents_app.engine.config.yaml_patch import fingerprint
 
 #: The most pairs of items that are compared for likeness between two unchanged neighbours.
 MAX_COMPARED = 2500

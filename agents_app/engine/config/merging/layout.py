@@ -10,8 +10,8 @@ from agents_app.engine.config.document import Document
 from agents_app.engine.config.merging.lines import merged_parts
 from agents_app.engine.config.merging.values import Part
 from agents_app.engine.config.nodes import Node
-from agents_app.engine.config.splicing import REMOVED, Splicer, fingerprint, is_spread
 from agents_app.engine.config.writing import BlockWriter
+from agents_app.engine.config.yaml_patch import REMOVED, Splicer, fingerprint, is_spread
 
 _COMMENT = re.compile(r"(?<!\S)#.*")
 

@@ -9,8 +9,8 @@ from agents_app.engine.config.merging import items
 from agents_app.engine.config.merging.lines import merge_lines
 from agents_app.engine.config.merging.result import Clash, Side
 from agents_app.engine.config.nodes import Node
-from agents_app.engine.config.splicing import REMOVED, fingerprint
 from agents_app.engine.config.writing import Spelled
+from agents_app.engine.config.yaml_patch import REMOVED, fingerprint
 
 #: Top-level keys that mean the same when left out as when empty. Any other may have a default.
 _EMPTY_IF_ABSENT = {"messages", "bind", "tools", "handoffs", "pre", "post", "tool_output", "cases", "custom"}

@@ -9,16 +9,16 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import connection
 from django.utils import timezone
 
-from audit_app import chain, damage, proof
-from audit_app.engine.deadline import SinkTimeoutError
+from audit_app import chain, damage, verification
+from audit_app.engine.checkpoint_signer import BrokenLogError
 from audit_app.engine.findings import Fault
 from audit_app.engine.log import AuditLog
-from audit_app.engine.notary import BrokenLogError
 from audit_app.engine.rows import AuditError
+from audit_app.engine.sink_deadline import SinkTimeoutError
 from audit_app.engine.verifier import Cursor
 from audit_app.models import ChainState
 from audit_app.status import last_row, mark_broken, stored_state
-from zolva_base.sealing import DataKeyError, encrypting
+from zolva_base.encryption import DataKeyError, encrypting
 
 logger = logging.getLogger(__name__)
 
@@ -51,11 +51,11 @@ def start(now: datetime | None = None) -> None:
         encrypting()
         # Without the key that is in use, new text would be stored in the clear beside unreadable old text.
         _log().decode(_log().store.read(0, 100, newest_first=True))
-        with proof.signing_lock():
+        with verification.signing_lock():
             state = ChainState.objects.get_or_create(pk=1)[0]
             if connection.vendor == "postgresql":
                 _require_shared(state)
-            proof.sign(_log(), now, NEW_ROWS_PER_TICK)
+            verification.sign(_log(), now, NEW_ROWS_PER_TICK)
     except BrokenLogError as error:
         logger.error("The audit log is not being signed: %s", error)
     except SinkTimeoutError as error:
@@ -144,7 +144,7 @@ def _follow(state: ChainState, now: datetime) -> int | None:
     rows = 0
     try:
         result = _log().notary.follow(NEW_ROWS_PER_TICK)
-        rows, fault = result.rows, result.fault or proof.known_loss(_log(), state)
+        rows, fault = result.rows, result.fault or verification.known_loss(_log(), state)
     except Exception as error:  # a bank's own sink may raise anything
         fault = Fault("unreadable", 1, _trouble(error))
     if fault and fault.conclusive:
@@ -160,11 +160,11 @@ def _follow(state: ChainState, now: datetime) -> int | None:
 
 def _sign(state: ChainState, now: datetime, *, wait_seconds: float) -> None:
     try:
-        with proof.signing_lock(wait_seconds):
-            proof.sign(_log(), now, NEW_ROWS_PER_TICK)
+        with verification.signing_lock(wait_seconds):
+            verification.sign(_log(), now, NEW_ROWS_PER_TICK)
     except BrokenLogError:
         return  # the status says so already, or will at the next tick
-    except proof.SignerBusyError as error:
+    except verification.SignerBusyError as error:
         if state.signed_at and now - state.signed_at >= _SIGNING_OVERDUE and not state.signing_trouble:
             # The other signer clears this as it finishes, unless it has finished already.
             ChainState.objects.filter(pk=1, signed_at=state.signed_at).update(signing_trouble=str(error))
@@ -194,7 +194,7 @@ def _require_shared(state: ChainState) -> None:
             f"This database's audit log is signed with the key {state.public_key}, which this replica lacks. "
             f"Give every replica that key, in {chain.KEY} or {chain.KEY_FILE}. {lost}"
         )
-    if not proof.holds_last_checkpoint(_log(), state):
+    if not verification.holds_last_checkpoint(_log(), state):
         raise ImproperlyConfigured(
             f"This database's latest audit checkpoint is not in {_log().notary.sink}. "
             f"Give every replica the same sink, in {chain.FOLDER} or {chain.SINK}. {lost}"

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from audit_app.engine import writing
+from audit_app.engine.checkpoints import Checkpoint, KeyFile, PublicKey, SigningKey
+from audit_app.engine.damage_scan import DamageChangedError, survey
 from audit_app.engine.findings import Fault, FaultError, Verification
 from audit_app.engine.merkle import InMemoryNodes, NodeCache, Tree, is_included
-from audit_app.engine.notes import Checkpoint, KeyFile, PublicKey, SigningKey
 from audit_app.engine.rows import EPOCH_OPENED, NO_HASH, AuditError, drafts_of, leaf_hash
 from audit_app.engine.sinks import CheckpointSink
 from audit_app.engine.steps import Step
 from audit_app.engine.stores import AuditStore
-from audit_app.engine.survey import DamageChangedError, survey
 from audit_app.engine.verifier import MISSING_LEAF, Cursor, Verifier, latest_epoch
 
 

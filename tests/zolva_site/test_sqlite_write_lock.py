@@ -6,7 +6,7 @@ import pytest
 from django.contrib.auth.models import Group
 from django.db import IntegrityError, connection, transaction
 
-from zolva_site import turnstile
+from zolva_site import sqlite_write_lock
 
 pytestmark = [
     pytest.mark.django_db(transaction=True),
@@ -16,7 +16,7 @@ pytestmark = [
 
 @pytest.mark.parametrize("block", [transaction.atomic, nullcontext])
 def test_a_writer_that_never_rests_lets_a_waiting_one_go_next(block, monkeypatch):
-    monkeypatch.setattr(turnstile, "PATIENCE_SECONDS", 60)
+    monkeypatch.setattr(sqlite_write_lock, "PATIENCE_SECONDS", 60)
     begun, holding, done = [], threading.Event(), threading.Event()
 
     def hog():
@@ -53,12 +53,12 @@ def test_a_write_that_fails_frees_the_turnstile():
     Group.objects.create(name="twice")
     with pytest.raises(IntegrityError):
         Group.objects.create(name="twice")
-    assert not turnstile._turnstile.locked()
+    assert not sqlite_write_lock._turnstile.locked()
 
 
 def test_a_turnstile_that_stays_held_only_delays_a_write(monkeypatch):
-    monkeypatch.setattr(turnstile, "PATIENCE_SECONDS", 0.01)
-    with turnstile._turnstile:
+    monkeypatch.setattr(sqlite_write_lock, "PATIENCE_SECONDS", 0.01)
+    with sqlite_write_lock._turnstile:
         Group.objects.create(name="late")
     assert Group.objects.filter(name="late").exists()
 
@@ -67,4 +67,4 @@ def test_reconnecting_adds_no_second_turnstile():
     for _ in range(2):
         connection.close()
         connection.ensure_connection()
-    assert connection.execute_wrappers == [turnstile._in_turn]
+    assert connection.execute_wrappers == [sqlite_write_lock._in_turn]

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from agents_app.engine.config import Workspace
-from evals_app.loosening import detect
+from evals_app.safety_changes import detect
 from tests.support.bank import bank_files
 from tests.support.config_files import AGENT
 from tests.support.evals import case, cohort

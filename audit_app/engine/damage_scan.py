@@ -7,13 +7,13 @@ from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from typing import Any
 
+from audit_app.engine.damage_digests import take_seals
+from audit_app.engine.damage_list import MORE_DAMAGE, Listing
 from audit_app.engine.findings import Fault, FaultError, Verification
 from audit_app.engine.inspection import BATCH, has_intact_header
-from audit_app.engine.listing import MORE_DAMAGE, Listing
 from audit_app.engine.merkle import Frontier, Node
 from audit_app.engine.ranges import Ranges
 from audit_app.engine.rows import BREAK_DETECTED, AuditError
-from audit_app.engine.seals import take_seals
 from audit_app.engine.verifier import Cursor, Epoch, Excuses, Verifier, readable_epochs
 
 #: An acknowledgement records this many ranges exactly. The last one then grows to take in the rest.

@@ -13,8 +13,8 @@ from agents_app.engine.config import (
     WorkspaceConfig,
     load_workspace_config,
 )
-from agents_app.releases import reach, registry
-from agents_app.releases.connections import admin_only
+from agents_app.releases import agent_channels, registry
+from agents_app.releases.admin_only import admin_only
 from agents_app.releases.registry import Loosening
 
 logger = logging.getLogger(__name__)
@@ -40,8 +40,8 @@ def in_connections(before: Workspace, after: Workspace) -> Iterator[Loosening]:
 
 def in_channels(before: Workspace, after: Workspace) -> Iterator[Loosening]:
     for agent in load_workspace_config(before, Problems()).agent_names:
-        had = reach.channels_of(before, agent)
-        for channel in reach.channels_of(after, agent):
+        had = agent_channels.channels_of(before, agent)
+        for channel in agent_channels.channels_of(after, agent):
             if channel not in had:
                 text = _("%(agent)s gains the channel %(channel)s.") % {"agent": agent, "channel": channel}
                 yield Loosening(after.find("channels") or "", text)

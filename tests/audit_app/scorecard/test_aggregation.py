@@ -12,7 +12,7 @@ from django.test.utils import CaptureQueriesContext
 from audit_app.chain import server_log
 from audit_app.engine.scorecard.figures import FIGURES as DEFINITIONS
 from audit_app.models import AuditRow
-from audit_app.scorecard import keeping, selectors
+from audit_app.scorecard import aggregation, selectors
 from audit_app.scorecard.models import Cell, Progress, StoredTally
 from audit_app.services import record
 from audit_app.stores import set_guards
@@ -61,10 +61,10 @@ def test_any_batching_and_any_clock_give_the_figures_of_the_whole_log(seed, cloc
     record(*tangle(rng))
     more = True
     while more:
-        monkeypatch.setattr(keeping, "ROWS_PER_STEP", rng.choice([1, 2, 7, 60]))
+        monkeypatch.setattr(aggregation, "ROWS_PER_STEP", rng.choice([1, 2, 7, 60]))
         clock.at = day(1) + timedelta(hours=rng.randrange(1500))
-        more = keeping.step()
-        keeping.settle()
+        more = aggregation.step()
+        aggregation.settle()
     for filters in [
         {},
         {"since": "300h"},
@@ -86,30 +86,30 @@ def test_any_batching_and_any_clock_give_the_figures_of_the_whole_log(seed, cloc
 
 def test_a_replica_that_was_overtaken_writes_nothing(monkeypatch):
     record(*history())
-    commit = keeping._commit
+    commit = aggregation._commit
 
     def overtaken(*arguments, **reached):
-        monkeypatch.setattr(keeping, "_commit", commit)
-        keeping.step()
+        monkeypatch.setattr(aggregation, "_commit", commit)
+        aggregation.step()
         return commit(*arguments, **reached)
 
-    monkeypatch.setattr(keeping, "_counting", nullcontext())
-    monkeypatch.setattr(keeping, "_commit", overtaken)
-    assert keeping.step() is True
+    monkeypatch.setattr(aggregation, "_counting", nullcontext())
+    monkeypatch.setattr(aggregation, "_commit", overtaken)
+    assert aggregation.step() is True
     assert figures_in(kept().as_json()) == FIGURES
 
 
 @pytest.mark.django_db(transaction=True)
 def test_replicas_counting_while_rows_arrive_count_each_once(monkeypatch):
-    monkeypatch.setattr(keeping, "_counting", nullcontext())
-    monkeypatch.setattr(keeping, "ROWS_PER_STEP", 9)
+    monkeypatch.setattr(aggregation, "_counting", nullcontext())
+    monkeypatch.setattr(aggregation, "ROWS_PER_STEP", 9)
     steps, errors, done = tangle(random.Random(1)), [], threading.Event()
 
     def replica():
         try:
             while not done.wait(0.005):
-                keeping.tick()
-            keeping.catch_up()
+                aggregation.tick()
+            aggregation.catch_up()
         except Exception as error:
             errors.append(error)
         finally:
@@ -130,7 +130,7 @@ def test_replicas_counting_while_rows_arrive_count_each_once(monkeypatch):
 def test_recording_a_step_touches_no_scorecard_table_and_reading_scans_no_log():
     with CaptureQueriesContext(connection) as writing:
         record(*history())
-    keeping.catch_up()
+    aggregation.catch_up()
     with CaptureQueriesContext(connection) as reading:
         kept(since="20d")
     assert writing and not [query for query in writing if "scorecard_" in query["sql"]]
@@ -144,32 +144,32 @@ def test_conversations_that_are_alike_share_a_cell_and_settle_together(clock):
     for number in range(40):
         Chat(steps, f"s{number}", f"c{number}", day(30)).answered()
     record(*steps)
-    keeping.tick()
+    aggregation.tick()
     clock.at += timedelta(days=7)
-    keeping.tick()
+    aggregation.tick()
     assert list(Cell.objects.values_list("conversations", "tokens")) == [(40, 4000)]
     assert not StoredTally.objects.filter(pending=1).exists()
 
 
 def test_a_log_whose_end_was_replaced_is_counted_again():
     record(*history())
-    keeping.catch_up()
+    aggregation.catch_up()
     set_guards(connection, on=False)
     AuditRow.objects.filter(seq__gt=4).delete()
     set_guards(connection, on=True)
     record(*tangle(random.Random(2)))
-    keeping.catch_up()
+    aggregation.catch_up()
     assert kept() == scorecard(server_log())
 
 
 @pytest.mark.parametrize("how", ["upgrade", "rebuild"])
 def test_wrong_tables_are_mended_by_a_new_version_or_on_request(how):
     record(*history())
-    keeping.catch_up()
+    aggregation.catch_up()
     Cell.objects.update(conversations=99)
     if how == "upgrade":
         Progress.objects.update(version=0)
-    (keeping.catch_up if how == "upgrade" else keeping.rebuild)()
+    (aggregation.catch_up if how == "upgrade" else aggregation.rebuild)()
     assert figures_in(kept().as_json()) == FIGURES
 
 
@@ -178,5 +178,5 @@ def test_odd_labels_do_not_stop_the_count():
     chat = Chat(steps, "s\0", "c1", day(1), agent="a\0\ud800\n", channel="\0").asks(recontact_days=10**30)
     chat.add("model_result", input_tokens=10**30, output_tokens="many").add("failure_fixed", seconds=-5)
     record(*steps)
-    keeping.catch_up()
+    aggregation.catch_up()
     assert kept() == scorecard(server_log()) and kept().conversations == 1

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from agents_app.conversations.models import Conversation, Status
 from agents_app.engine.config import Problems, Workspace, load_workspace_config
-from agents_app.releases import reach
+from agents_app.releases import agent_channels
 
 #: A conversation never closes, so one counts as open for this long after its last message.
 OPEN_FOR = timedelta(hours=24)
@@ -27,7 +27,7 @@ def between(before: Workspace, after: Workspace) -> Consequences:
     removed = (
         [name for name in old.agent_names if name not in new.agent_names] if new.all_agents_named else []
     )
-    was, now = reach.of_agents(old), reach.of_agents(new)
+    was, now = agent_channels.of_agents(old), agent_channels.of_agents(new)
     unreachable = [name for name in now if now[name] == "none" and was.get(name) != "none"]
     return Consequences([(name, open_conversations(name)) for name in removed], unreachable)
 

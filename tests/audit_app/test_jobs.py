@@ -13,7 +13,7 @@ from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from audit_app import upkeep
+from audit_app import jobs
 from audit_app.chain import server_log
 from audit_app.engine.sinks import InMemorySink
 from audit_app.models import ChainState
@@ -48,39 +48,39 @@ def signed_sizes():
 @pytest.fixture
 def started(site):
     record(*history())
-    upkeep.start()
+    jobs.start()
     assert chain_status().state == "green"
 
 
 def test_a_log_that_is_empty_unchecked_or_long_unchecked_is_never_green():
-    upkeep.start()
+    jobs.start()
     assert chain_status().state == "amber"
     record(*history())
     assert chain_status().state == "amber"
-    upkeep.tick()
+    jobs.tick()
     assert (chain_status().state, chain_status(later(180)).state) == ("green", "amber")
 
 
 def test_a_checkpoint_is_signed_each_minute_that_the_log_grew_at_shutdown_and_on_command(started):
     record(*turn("c3"))
-    upkeep.tick(later(30))
+    jobs.tick(later(30))
     assert (signed_sizes(), chain_status().checked_rows) == ([10], 13)
-    upkeep.tick(later(61))
-    upkeep.tick(later(200))
+    jobs.tick(later(61))
+    jobs.tick(later(200))
     assert signed_sizes() == [10, 13]
     record(*turn("c4"))
-    upkeep.shutdown()
+    jobs.shutdown()
     record(*turn("c5"))
     assert zolva("audit", "checkpoint").stdout.split("\n")[1] == "19"
     assert signed_sizes() == [10, 13, 16, 19]
 
 
 def test_an_old_row_that_was_edited_is_found_by_the_next_full_verification_in_slices(started, monkeypatch):
-    monkeypatch.setattr(upkeep, "SWEEP_ROWS_PER_TICK", 4)
+    monkeypatch.setattr(jobs, "SWEEP_ROWS_PER_TICK", 4)
     Tamper(server_log().store).replace(6, "body", "4,200", "1")
-    upkeep.tick(later(40))
+    jobs.tick(later(40))
     assert (chain_status().state, chain_status().verifying_row) == ("green", 4)
-    upkeep.tick(later(43))
+    jobs.tick(later(43))
     assert (chain_status().state, chain_status().fault.row) == ("red", 6)
 
 
@@ -89,8 +89,8 @@ def test_red_outlasts_a_restart_and_the_undoing_of_the_edit_and_nothing_is_signe
     tamper.replace(6, "body", "4,200", "9,999")
     assert zolva("audit", "verify").exit_code == 1
     tamper.replace(6, "body", "9,999", "4,200")
-    upkeep.shutdown()
-    upkeep.start(later(100))
+    jobs.shutdown()
+    jobs.start(later(100))
     status = api_client("read").get("/api/v1/audit/status").json()
     assert (status["state"], status["intact"], status["fault"]["row"]) == ("red", False, 6)
     assert "has not been acknowledged" in zolva("audit", "verify").stdout
@@ -101,34 +101,34 @@ def test_emptying_the_database_is_red_even_with_its_status_gone(started):
     Tamper(server_log().store).delete(1, 10)
     assert chain_status().state == "red"
     ChainState.objects.all().delete()
-    upkeep.start()
+    jobs.start()
     assert chain_status().fault.code == "tail_cut"
 
 
 def test_rows_cut_before_any_checkpoint_covered_them_are_missed(started):
     record(*turn("c3"))
-    upkeep.tick()
+    jobs.tick()
     Tamper(server_log().store).delete(13)
-    upkeep.tick()
+    jobs.tick()
     assert chain_status().state == "red"
 
 
 def test_losing_the_checkpoints_is_red(started, site):
     shutil.rmtree(site / "checkpoints")
-    upkeep.tick()
+    jobs.tick()
     assert chain_status().fault.code == "checkpoints_missing"
 
 
 def test_a_sink_that_is_down_is_amber_shows_no_secret_and_recovers(settings, monkeypatch):
     monkeypatch.setattr("audit_app.chain.import_string", lambda path: Vault)
     settings.ZOLVA_CHECKPOINT_SINK = "bank.vault:Vault"
-    upkeep.start()
+    jobs.start()
     record(*history())
     monkeypatch.setattr(Vault, "down", True)
-    upkeep.tick(later(61))
+    jobs.tick(later(61))
     assert chain_status().detail == "The log is not being signed. It failed with ConnectionError."
     monkeypatch.setattr(Vault, "down", False)
-    upkeep.tick(later(65))
+    jobs.tick(later(65))
     assert (chain_status().state, signed_sizes()) == ("green", [0, 10])
 
 
@@ -136,9 +136,9 @@ def test_a_replica_with_a_key_of_its_own_never_signs(started, settings, tmp_path
     settings.ZOLVA_DATA_DIR = tmp_path
     if connection.vendor == "postgresql":
         with pytest.raises(ImproperlyConfigured, match="Give every replica that key"):
-            upkeep.start()
+            jobs.start()
     else:
-        upkeep.start()
+        jobs.start()
         assert chain_status().state == "red"
     assert signed_sizes() == []
 
@@ -146,10 +146,10 @@ def test_a_replica_with_a_key_of_its_own_never_signs(started, settings, tmp_path
 def test_the_server_will_not_start_without_the_data_key_that_is_in_use(data_key):
     data_key("a")
     record(*history())
-    upkeep.start()
+    jobs.start()
     data_key()
     with pytest.raises(ImproperlyConfigured, match="ZOLVA_DATA_KEY is not set"):
-        upkeep.start()
+        jobs.start()
 
 
 def test_rows_roll_back_with_the_transaction_that_recorded_them(started):
@@ -163,7 +163,7 @@ def test_rows_roll_back_with_the_transaction_that_recorded_them(started):
 def test_the_screen_explains_a_break_and_only_an_admin_acknowledges_it(started, client_as):
     Tamper(server_log().store).delete(9, 10)
     auditor, admin = client_as("auditor"), client_as("admin")
-    upkeep.tick()
+    jobs.tick()
     page = auditor.get("/audit/integrity/").text
     assert "Audit log broken at row 9" in page and "Restoring an older backup" in page
     assert client_as("compliance").post("/audit/integrity/", {"reason": "x"}).status_code == 403
@@ -217,7 +217,8 @@ def test_a_row_whose_damage_was_acknowledged_is_not_shown_as_vouched_for(started
 def test_a_command_starts_without_the_libraries_that_only_requests_need(tmp_path):
     """They would take a sixth of the memory that verification is allowed."""
     script = (
-        "import sys, zolva.cli; zolva.cli.setup_django(False); import audit_app.proof; print(*sys.modules)"
+        "import sys, zolva.cli; zolva.cli.setup_django(False); "
+        "import audit_app.verification; print(*sys.modules)"
     )
     environment = {**os.environ, "ZOLVA_DATA_DIR": str(tmp_path), "DATABASE_URL": ""}
     started = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, check=True)

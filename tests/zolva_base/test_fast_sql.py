@@ -4,7 +4,7 @@ import pytest
 from django.forms.models import model_to_dict
 
 from agents_app.conversations.models import Conversation, Progress, Turn
-from zolva_base import rows
+from zolva_base import fast_sql
 
 ODD = 'é 😀 "quoted" \\u0000 %s [1] \n\t\x7f'
 
@@ -15,13 +15,13 @@ def test_the_short_way_stores_and_reads_what_the_orm_does(db, monkeypatch, key):
     at = datetime(2031, 3, 9, 23, 59, 59, 999_999, tzinfo=UTC)
     made = Conversation(id="007", session_id=ODD, state='{"a": 1}', opening=ODD, created_at=at, tell=False)
     turn = Turn(id="007-1", conversation_id="007", payload={"text": ODD, "n": [1.5, None]})
-    rows.insert(made)
-    rows.insert(turn)
+    fast_sql.insert(made)
+    fast_sql.insert(turn)
     made.progress, made.turns = Progress.BEGUN, 2**31 - 1
-    rows.update(Conversation, "007", progress=made.progress, turns=made.turns)
+    fast_sql.update(Conversation, "007", progress=made.progress, turns=made.turns)
     for wanted in (made, turn):
-        [short], long = rows.select(type(wanted), "id = %s", [wanted.pk]), type(wanted).objects.get()
+        [short], long = fast_sql.select(type(wanted), "id = %s", [wanted.pk]), type(wanted).objects.get()
         assert model_to_dict(short) == model_to_dict(long) == model_to_dict(wanted)
         assert list(map(type, model_to_dict(short).values())) == list(map(type, model_to_dict(long).values()))
         short.save()
-    assert (rows.select(Turn, "id = %s", ["none"]), short.conversation) == ([], made)
+    assert (fast_sql.select(Turn, "id = %s", ["none"]), short.conversation) == ([], made)

@@ -9,10 +9,10 @@ from django.utils import timezone
 from agents_app.conversations import hooks, inbox
 from agents_app.conversations.models import Conversation, Progress, Turn
 from agents_app.engine.orchestrator import AgentPaused, Batch, CommitError, TakenOver, TurnResult
-from agents_app.engine.orchestrator.work import as_data
+from agents_app.engine.orchestrator.unit_of_work import as_data
 from agents_app.releases import live
 from agents_app.server import database
-from zolva_base import rows
+from zolva_base import fast_sql
 
 logger = logging.getLogger(__name__)
 
@@ -73,8 +73,8 @@ class ServerWork:
             changes |= {"status": result.status, "updated_at": timezone.now()}
             if changes["finished"] == conversation.accepted:
                 changes |= {"lease_until": None, "lease_owner": ""}
-            rows.update(Turn, self._claim.turn.id, result=as_data(result))
-        rows.update(Conversation, conversation.id, **changes)
+            fast_sql.update(Turn, self._claim.turn.id, result=as_data(result))
+        fast_sql.update(Conversation, conversation.id, **changes)
         for name, value in changes.items():
             setattr(conversation, name, value)
         for message in batch.messages:

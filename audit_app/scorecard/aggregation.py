@@ -9,7 +9,7 @@ from django.db.models import Max, QuerySet
 from django.utils import timezone
 
 from audit_app.engine.rows import header_of
-from audit_app.engine.scorecard.fold import COUNTED, VERSION, Fold
+from audit_app.engine.scorecard.aggregate import COUNTED, VERSION, Fold
 from audit_app.engine.scorecard.tally import Tally, instant
 from audit_app.engine.verifier import acknowledged_damage
 from audit_app.models import AuditRow

@@ -7,7 +7,7 @@ from django.utils import timezone
 from agents_app.conversations import selectors as conversations
 from agents_app.conversations.models import Conversation, Turn
 from agents_app.conversations.services import record_step
-from agents_app.desk import backends, hooks, news
+from agents_app.desk import backends, hooks, notifications
 from agents_app.desk.models import Event, Kind, Priority, Status, Ticket
 from agents_app.engine import tickets
 from agents_app.engine.orchestrator import Batch
@@ -41,7 +41,7 @@ def on_commit(conversation: Conversation, batch: Batch) -> None:
         conversation.tell = False
         conversation.save(update_fields=["tell"])
     if conversation.with_human or any(message.role == "event" for message in batch.messages):
-        news.announce()
+        notifications.announce()
 
 
 def on_accept(conversation: Conversation, turn: Turn) -> None:
@@ -100,7 +100,7 @@ def add_event(ticket: Ticket, what: str, *, actor: str = "system", about: str = 
 
 def touch(ticket: Ticket) -> None:
     ticket.revise()
-    news.announce()
+    notifications.announce()
 
 
 def _record_call_outcomes(batch: Batch) -> None:
@@ -145,5 +145,5 @@ def _store(conversation: Conversation, made: tickets.Ticket) -> Ticket:
     backends.opened(conversation, made, live_runtime())
     for hook in hooks.on_ticket:
         hook(conversation, ticket)
-    news.announce()
+    notifications.announce()
     return ticket

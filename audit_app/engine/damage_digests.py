@@ -17,7 +17,7 @@ from audit_app.engine.inspection import BATCH, Inspector
 from audit_app.engine.ranges import Ranges
 from audit_app.engine.rows import StoredName, StoredRow
 from audit_app.engine.stores import AuditStore
-from zolva_base.sealing import DamagedValueError, DataKeyError, unseal
+from zolva_base.encryption import DamagedValueError, DataKeyError, unseal
 
 #: Up to this many damaged rows get a seal each. More share them, so that the header stays small.
 MAX_SEALS = 500

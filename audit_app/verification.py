@@ -13,13 +13,13 @@ from django.utils import timezone
 
 from audit_app import damage
 from audit_app.chain import server_log
-from audit_app.engine.deadline import SinkTimeoutError
+from audit_app.engine.checkpoint_signer import BrokenLogError
+from audit_app.engine.checkpoints import Checkpoint
+from audit_app.engine.damage_scan import DamageChangedError
 from audit_app.engine.findings import Fault, Verification
 from audit_app.engine.log import AuditLog
-from audit_app.engine.notary import BrokenLogError
-from audit_app.engine.notes import Checkpoint
 from audit_app.engine.rows import AuditError
-from audit_app.engine.survey import DamageChangedError
+from audit_app.engine.sink_deadline import SinkTimeoutError
 from audit_app.engine.verifier import Cursor
 from audit_app.models import ChainState
 from audit_app.services import record_action

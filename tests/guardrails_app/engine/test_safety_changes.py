@@ -1,7 +1,7 @@
 import pytest
 
 from agents_app.engine.config import Workspace
-from guardrails_app.engine.loosening import loosenings
+from guardrails_app.engine.safety_changes import loosenings
 from tests.support.bank import bank_files
 
 POLICY = """
