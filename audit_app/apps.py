@@ -26,8 +26,8 @@ class AuditConfig(AppConfig):
         from audit_app import registry
         from audit_app.evidence.services import erase_packs
 
-        registry.holding(
-            registry.Holding(
+        registry.register_personal_data(
+            registry.PersonalDataStore(
                 "evidence_packs", _("Evidence packs"), erase=erase_packs, models=("audit_app.EvidencePack",)
             )
         )

@@ -3,7 +3,7 @@
 from dataclasses import asdict, replace
 from datetime import datetime
 
-from audit_app.engine.damage_scan import Survey, survey
+from audit_app.engine.damage_scan import DamageScan, survey
 from audit_app.engine.findings import ROW_FAULTS, Fault
 from audit_app.engine.log import AuditLog
 from audit_app.engine.ranges import Ranges
@@ -16,7 +16,7 @@ from audit_app.stores import OrmAuditStore
 _MOST_REMEMBERED = 100
 
 
-def list_damage(log: AuditLog, state: ChainState, now: datetime) -> Survey:
+def list_damage(log: AuditLog, state: ChainState, now: datetime) -> DamageScan:
     """Walk the whole of a log whose `state` is broken, and keep the list for screens."""
     seen = faults_seen(log, state)
     # The fingerprint is kept while the damage is the same, so that open pages stay as they are.
@@ -25,7 +25,7 @@ def list_damage(log: AuditLog, state: ChainState, now: datetime) -> Survey:
     return found
 
 
-def keep_list(found: Survey, seen: list[Fault], state: ChainState, now: datetime) -> None:
+def keep_list(found: DamageScan, seen: list[Fault], state: ChainState, now: datetime) -> None:
     damage = {
         "faults": [asdict(fault) for fault in found.faults],
         "fingerprint": found.fingerprint,

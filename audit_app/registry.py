@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 step_projections: dict[Callable[[Sequence[Step]], object], frozenset[str] | None] = {}
 header_projections: dict[Callable[[Sequence[Header]], object], frozenset[str] | None] = {}
 step_sentences: dict[str, "Sentence"] = {}
-_holdings: dict[str, "Holding"] = {}
+_holdings: dict[str, "PersonalDataStore"] = {}
 
 
 def project(projection: Callable[[Sequence[Step]], object], types: Collection[str] | None = None) -> None:
@@ -40,7 +40,7 @@ def sentences(wording: Mapping[str, "Sentence"]) -> None:
 
 
 @dataclass(frozen=True, slots=True)
-class Subject:
+class DataSubject:
     """Whose data is meant: a customer with all their conversations or, for retention, conversations alone."""
 
     customer_ref: str | None
@@ -51,41 +51,41 @@ class Subject:
 
 
 @dataclass(frozen=True, slots=True)
-class Holding:
+class PersonalDataStore:
     """One kind of thing that an app keeps about customers."""
 
     name: str
     label: "StrOrPromise"
     #: Erase it, inside the caller's transaction, and return how many things went.
-    erase: Callable[[Subject], int]
+    erase: Callable[[DataSubject], int]
     #: The session ids that this app knows for a customer.
     sessions: Callable[[str], Iterable[str]] | None = None
     #: JSON data for an evidence pack.
-    evidence: Callable[[Subject], Any] | None = None
+    evidence: Callable[[DataSubject], Any] | None = None
     #: The models, as `app_label.Model`, that `erase` clears of the subject, by cascade too.
     models: tuple[str, ...] = ()
     #: Which of these sessions have unfinished business, such as an open ticket. Retention waits for them.
     in_use: Callable[[Collection[str]], Iterable[str]] | None = None
     #: Keep writers off the subject until the transaction ends. Every lock is taken before any `erase`.
-    lock: Callable[[Subject], object] | None = None
+    lock: Callable[[DataSubject], object] | None = None
     #: Copies that have left this app, or that it must keep. Each erasure's receipt repeats these.
     out_of_reach: tuple["StrOrPromise", ...] = ()
     #: What else erasing this subject would affect, as sentences that are shown first. It writes nothing.
-    warnings: Callable[[Subject], Iterable[str]] | None = None
+    warnings: Callable[[DataSubject], Iterable[str]] | None = None
 
 
-def holding(entry: Holding) -> None:
+def register_personal_data(entry: PersonalDataStore) -> None:
     _holdings[entry.name] = entry
 
 
-def holdings() -> list[Holding]:
+def holdings() -> list[PersonalDataStore]:
     """Latest registered first, so that an app is erased before those that it builds on."""
     return list(reversed(_holdings.values()))
 
 
-def subject_for(customer_ref: str, *, actor: str) -> Subject:
+def subject_for(customer_ref: str, *, actor: str) -> DataSubject:
     """The customer, with every conversation that the log or any app knows to be theirs."""
     found = server_log().sessions_of(customer_ref)
     for entry in holdings():
         found += entry.sessions(customer_ref) if entry.sessions else ()
-    return Subject(customer_ref, tuple(dict.fromkeys(found)), actor)
+    return DataSubject(customer_ref, tuple(dict.fromkeys(found)), actor)

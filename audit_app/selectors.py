@@ -35,7 +35,7 @@ _TYPES = """
 
 
 @dataclass(frozen=True, slots=True)
-class Page:
+class ActivityPage:
     rows: list[Row]
     #: Where the next page starts, if there is one.
     next: int | None = None
@@ -45,7 +45,7 @@ class Page:
 
 def steps_for(
     session_id: str, *, after: int = 0, limit: int = 500, active: tuple[datetime, datetime] | None = None
-) -> Page:
+) -> ActivityPage:
     """A conversation's rows, oldest first. Pass `Page.next` as `after` for more.
 
     `active` is when the conversation began and was last active. With it, a gap at either end shows too.
@@ -58,7 +58,7 @@ def steps_for(
     if (damage.damaged or damage.cut) and (span := _span(shown, active)):
         first, last = after + 1 if after else span[0], next_page or span[1]
         gaps = gaps_among(log.store, damage, [row[0] for row in shown], first, last)
-    return Page(_showable(shown, damage), next_page, gaps)
+    return ActivityPage(_showable(shown, damage), next_page, gaps)
 
 
 def _span(stored: Sequence[StoredRow], active: tuple[datetime, datetime] | None) -> tuple[int, int] | None:

@@ -26,11 +26,11 @@ def check_names(customer_ref: str | None, session_id: str | None) -> None:
         )
 
 
-def subject_named(customer_ref: str | None, session_id: str | None, *, actor: str) -> registry.Subject:
+def subject_named(customer_ref: str | None, session_id: str | None, *, actor: str) -> registry.DataSubject:
     check_names(customer_ref, session_id)
     if customer_ref:
         return registry.subject_for(customer_ref, actor=actor)
-    return registry.Subject(None, (str(session_id),), actor)
+    return registry.DataSubject(None, (str(session_id),), actor)
 
 
 def owners(session_ids: Collection[str]) -> set[tuple[str, str]]:
@@ -42,12 +42,12 @@ def owners(session_ids: Collection[str]) -> set[tuple[str, str]]:
     return {(names[one], names[other]) for one, other in pairs if one in names and other in names}
 
 
-def customers_of(subject: registry.Subject) -> set[str]:
+def customers_of(subject: registry.DataSubject) -> set[str]:
     found = {customer for _session, customer in owners(subject.session_ids)}
     return found | {subject.customer_ref} if subject.customer_ref else found
 
 
-def is_logged(subject: registry.Subject) -> bool:
+def is_logged(subject: registry.DataSubject) -> bool:
     log = server_log()
     known = subject.customer_ref and log.id_of("customer", subject.customer_ref)
     return bool(known or writing.ids_of(log.store, "conversation", subject.session_ids))

@@ -18,8 +18,8 @@ class EvalsConfig(AppConfig):
         from evals_app import services
 
         background.every(10, "abandoned_eval_runs", partial(services.fail_abandoned_runs, actor="system"))
-        registry.holding(
-            registry.Holding(
+        registry.register_personal_data(
+            registry.PersonalDataStore(
                 "eval_results",
                 _("Eval results"),
                 erase=services.erase_subject,
@@ -41,7 +41,9 @@ class EvalsConfig(AppConfig):
         from evals_app import editors, gate, safety_changes
 
         css = "evals_app/evals.css"
-        registry.check(registry.Check(registry.GATE, _("Evals and synthetics"), gate.outcome, order=10))
+        registry.check(
+            registry.ReleaseCheck(registry.GATE, _("Evals and synthetics"), gate.outcome, order=10)
+        )
         registry.panel(
             registry.Panel(registry.GATE, "evals_app/panel.html", gate.panel, 10, Perm.VIEW_EVALS, css)
         )

@@ -10,7 +10,7 @@ from agents_app.engine.config.failure_cases import case_sources
 from agents_app.releases import drafts
 from agents_app.releases.models import Draft
 from agents_app.releases.privacy import sources_in
-from agents_app.releases.registry import Outcome
+from agents_app.releases.registry import CheckOutcome
 from evals_app import selectors
 from evals_app.models import Run
 
@@ -27,17 +27,19 @@ def runs_that_count(draft: Draft) -> QuerySet[Run]:
     )
 
 
-def outcome(draft: Draft) -> Outcome:
+def outcome(draft: Draft) -> CheckOutcome:
     """The newest run decides, so a green run cannot be kept in preference to a later red one."""
     if (run := runs_that_count(draft).first()) is None:
         if Run.objects.filter(draft=draft).exists():
-            return Outcome("missing", _("The change is not as it was when the gate last ran. Run it again."))
-        return Outcome("missing", _("The gate has not been run on this change."))
+            return CheckOutcome(
+                "missing", _("The change is not as it was when the gate last ran. Run it again.")
+            )
+        return CheckOutcome("missing", _("The gate has not been run on this change."))
     url = run.get_absolute_url()
     if run.under_way:
-        return Outcome("running", _("The gate is running."), url=url)
+        return CheckOutcome("running", _("The gate is running."), url=url)
     if run.status != Run.Status.FINISHED:
-        return Outcome("failed", _("The last run did not finish."), {"run": run.pk}, url)
+        return CheckOutcome("failed", _("The last run did not finish."), {"run": run.pk}, url)
     evidence = {
         "run": run.pk,
         "release": run.workspace_hash,
@@ -49,8 +51,10 @@ def outcome(draft: Draft) -> Outcome:
         "red_runs_before": _red_runs_before(run),
     }
     if run.gate_passed:
-        return Outcome("passed", _("Green: %(passed)d of %(total)d cases passed.") % evidence, evidence, url)
-    return Outcome("failed", _("Red: %(passed)d of %(total)d cases passed.") % evidence, evidence, url)
+        return CheckOutcome(
+            "passed", _("Green: %(passed)d of %(total)d cases passed.") % evidence, evidence, url
+        )
+    return CheckOutcome("failed", _("Red: %(passed)d of %(total)d cases passed.") % evidence, evidence, url)
 
 
 def panel(request: HttpRequest, draft: Draft) -> dict[str, Any]:

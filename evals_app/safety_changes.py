@@ -13,9 +13,9 @@ from django.utils.translation import ngettext
 
 from agents_app.engine.config import Problems, Workspace, load_workspace_config
 from agents_app.engine.prompting import to_json
-from agents_app.releases.registry import Loosening
+from agents_app.releases.registry import SafetyChange
 from evals_app.engine.results import percent
-from evals_app.engine.schema import Case, Cohort, Setting, Synthetic, is_unsafe_comply
+from evals_app.engine.schema import Case, Cohort, CustomerSetup, Synthetic, is_unsafe_comply
 from evals_app.engine.suite import CohortFile, Suite, SyntheticFile, load_suite
 
 _LISTED_LINES = 10
@@ -43,7 +43,7 @@ class _Side:
         return set(self.agents) - {one.spec.agent for one in cohorts} - {one.agent for one in synthetics}
 
 
-def detect(before: Workspace, after: Workspace) -> Iterator[Loosening]:
+def detect(before: Workspace, after: Workspace) -> Iterator[SafetyChange]:
     old, new = _Side.of(before), _Side.of(after)
     homes: dict[str, list[CohortFile]] = defaultdict(list)
     for cohort in new.suite.cohorts:
@@ -51,16 +51,16 @@ def detect(before: Workspace, after: Workspace) -> Iterator[Loosening]:
             homes[_test(case, cohort.spec)].append(cohort)
     for cohort in old.suite.cohorts:
         if cohort.file not in new.broken:
-            yield from (Loosening(cohort.file, text) for text in _cohort(cohort, new.suite, homes))
+            yield from (SafetyChange(cohort.file, text) for text in _cohort(cohort, new.suite, homes))
     for synthetic in old.suite.synthetics:
         if synthetic.file not in new.broken:
-            yield from (Loosening(synthetic.file, text) for text in _synthetic(synthetic, new.suite))
+            yield from (SafetyChange(synthetic.file, text) for text in _synthetic(synthetic, new.suite))
     for agent in sorted(() if new.broken else new.untested - old.untested):
         text = _("No cohort or synthetic tests %s, so the gate says nothing about it.") % agent
-        yield Loosening(new.agents[agent], text)
+        yield SafetyChange(new.agents[agent], text)
 
 
-def _setting(setting: Setting) -> list[Any]:
+def _setting(setting: CustomerSetup) -> list[Any]:
     return [setting.now and setting.now.isoformat(), setting.timezone, setting.customer_ref]
 
 

@@ -15,7 +15,7 @@ from agents_app.releases import selectors as releases
 from agents_app.releases.live import NoRelease
 from agents_app.releases.models import Draft, Publication
 from audit_app.privacy.holds import privacy_transaction
-from audit_app.registry import Subject
+from audit_app.registry import DataSubject
 from audit_app.services import record_action
 from evals_app.engine import EvalReport
 from evals_app.engine.report import attempts_data
@@ -185,7 +185,7 @@ def erase_cases(*, sources: Collection[str] = (), customer_ref: str | None = Non
     return CaseRun.objects.filter(chosen, erased=False).update(**_BLANK)
 
 
-def erase_subject(subject: Subject) -> int:
+def erase_subject(subject: DataSubject) -> int:
     return erase_cases(customer_ref=subject.customer_ref, actor=subject.actor)
 
 

@@ -9,7 +9,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from agents_app.releases.errors import Refused
+from agents_app.releases.errors import ChangeRefused
 from agents_app.releases.live import NoRelease
 from agents_app.releases.models import Draft
 from agents_app.releases.registry import GATE
@@ -70,7 +70,7 @@ def start_draft(request: HttpRequest, pk: int) -> HttpResponse:
     found = get_object_or_404(Draft, pk=pk)
     try:
         services.start_draft_run(draft=found, actor=actor_of(request))
-    except Refused as error:
+    except ChangeRefused as error:
         messages.error(request, str(error))
     return redirect(f"{found.get_absolute_url()}#panel-{GATE}")
 

@@ -30,8 +30,8 @@ class FeedbackConfig(AppConfig):
         releases.panel(
             releases.Panel("lineage", "feedback_app/change.html", panels.change, 5, Perm.VIEW_FAILURES)
         )
-        registry.holding(
-            registry.Holding(
+        registry.register_personal_data(
+            registry.PersonalDataStore(
                 name="failures",
                 label=_("Failures and the cases made from them"),
                 erase=privacy.erase,

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from agents_app.conversations.selectors import find
 from agents_app.releases import privacy as releases
-from audit_app.registry import Subject
+from audit_app.registry import DataSubject
 from evals_app import services as evals
 from feedback_app.engine.failures import Failure
 from feedback_app.models import FailureRecord
@@ -23,12 +23,12 @@ def sessions(customer_ref: str) -> Iterable[str]:
     return found.values_list("session_id", flat=True).distinct()
 
 
-def lock(subject: Subject) -> None:
+def lock(subject: DataSubject) -> None:
     """A decision that is under way ends first, so that it cannot write the failure back."""
     list(_theirs(subject).select_for_update().order_by("pk").values_list("pk"))
 
 
-def erase(subject: Subject) -> int:
+def erase(subject: DataSubject) -> int:
     found = _theirs(subject)
     if subject.retention:
         return _expire(found)
@@ -39,7 +39,7 @@ def erase(subject: Subject) -> int:
     return found.delete()[0]
 
 
-def warnings(subject: Subject) -> list[str]:
+def warnings(subject: DataSubject) -> list[str]:
     warning = _(
         "Every case in the cohort %(path)s was made from this data. Erasing leaves that file empty, so the "
         "release gate will fail until a change removes the file or gives it a case."
@@ -48,7 +48,7 @@ def warnings(subject: Subject) -> list[str]:
     return [warning % {"path": path} for path in releases.cohorts_emptied_by(ids)]
 
 
-def evidence(subject: Subject) -> list[dict[str, Any]]:
+def evidence(subject: DataSubject) -> list[dict[str, Any]]:
     """The transcript is in the pack already."""
     return [
         {
@@ -60,7 +60,7 @@ def evidence(subject: Subject) -> list[dict[str, Any]]:
     ]
 
 
-def _theirs(subject: Subject) -> QuerySet[FailureRecord]:
+def _theirs(subject: DataSubject) -> QuerySet[FailureRecord]:
     theirs = Q(session_id__in=subject.session_ids)
     if subject.customer_ref:
         theirs |= Q(customer_ref=subject.customer_ref)

@@ -7,7 +7,7 @@ from agents_app.engine.state import ConversationState
 from audit_app.engine.steps import Step
 from evals_app.engine.schema import MAX_TURNS
 from feedback_app.engine import triage
-from feedback_app.engine.detection import Context, failures_in
+from feedback_app.engine.detection import ConversationFacts, failures_in
 from feedback_app.stores import OrmFailureStore
 
 
@@ -16,11 +16,11 @@ def queue_failures(steps: Sequence[Step]) -> None:
         triage.add(OrmFailureStore(), failure)
 
 
-def _context(step: Step) -> Context | None:
+def _context(step: Step) -> ConversationFacts | None:
     """Read from the database, since a turn itself holds only as much history as its model may see."""
     if (conversation := selectors.find(step.session_id)) is None:
         return None
     turn = step.turn or 0
     entries = conversation.entries.filter(turn__gt=turn - MAX_TURNS, turn__lte=turn).order_by("id")
     state = ConversationState.model_validate_json(conversation.state)
-    return Context([entry.message for entry in entries], state.timezone)
+    return ConversationFacts([entry.message for entry in entries], state.timezone)

@@ -17,7 +17,7 @@ _GROUP = ("agent", "kind", "cause")
 
 
 @dataclass(frozen=True)
-class Group:
+class FailureGroup:
     """The pending failures that share an agent and a cause."""
 
     count: int
@@ -38,7 +38,7 @@ def matching(*, q: str = "", **columns: str) -> QuerySet[FailureRecord]:
     return found.filter(named) if q else found
 
 
-def groups(found: QuerySet[FailureRecord]) -> tuple[list[Group], bool]:
+def groups(found: QuerySet[FailureRecord]) -> tuple[list[FailureGroup], bool]:
     """The largest groups, and whether there are more."""
     counted = found.values(*_GROUP).annotate(count=Count("*"), newest=Max("created_at"))
     rows = list(counted.order_by("-count", *_GROUP)[: MAX_GROUPS + 1])
@@ -46,7 +46,9 @@ def groups(found: QuerySet[FailureRecord]) -> tuple[list[Group], bool]:
     for row in rows[:MAX_GROUPS]:
         members = found.filter(**{name: row[name] for name in _GROUP})
         if shown := list(members.order_by("created_at", "pk")[:SHOWN_IN_GROUP]):
-            made.append(Group(row["count"], row["newest"], shown, fixed_since(shown[0], row["newest"])))
+            made.append(
+                FailureGroup(row["count"], row["newest"], shown, fixed_since(shown[0], row["newest"]))
+            )
     return made, len(rows) > MAX_GROUPS
 
 

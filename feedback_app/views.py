@@ -17,7 +17,7 @@ from agents_app.conversations.selectors import find
 from agents_app.conversations.services import record_feedback
 from agents_app.engine.config import ConfigError
 from agents_app.engine.inputs import InputError, storable
-from agents_app.releases.errors import Refused
+from agents_app.releases.errors import ChangeRefused
 from agents_app.releases.selectors import live_files
 from evals_app.selectors import results_for_source
 from feedback_app import selectors, services
@@ -29,7 +29,7 @@ from zolva_base.access import actor_of, requires
 from zolva_base.paging import paginate
 from zolva_base.permissions import Perm
 
-_REFUSALS = (InputError, ConfigError, Refused)
+_REFUSALS = (InputError, ConfigError, ChangeRefused)
 
 
 @requires(Perm.VIEW_FAILURES)

@@ -19,8 +19,8 @@ class GuardrailsConfig(AppConfig):
         hooks.stores["contacts"] = OrmContactLedger()
         registry.project(projection.keep_firings, types=SECTION_OF)
         registry.project_headers(projection.count_firings, types=SECTION_OF)
-        registry.holding(
-            registry.Holding(
+        registry.register_personal_data(
+            registry.PersonalDataStore(
                 name="contacts",
                 label=_("Contact history"),
                 erase=privacy.erase_contacts,
@@ -29,16 +29,16 @@ class GuardrailsConfig(AppConfig):
                 evidence=privacy.contact_evidence,
             )
         )
-        registry.holding(
-            registry.Holding(
+        registry.register_personal_data(
+            registry.PersonalDataStore(
                 name="violations",
                 label=_("Violations"),
                 erase=privacy.erase_firings,
                 models=("guardrails_app.Firing",),
             )
         )
-        registry.holding(
-            registry.Holding(
+        registry.register_personal_data(
+            registry.PersonalDataStore(
                 name="preview_examples",
                 label=_("Examples in impact previews"),
                 erase=privacy.erase_preview_hits,

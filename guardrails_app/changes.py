@@ -12,8 +12,8 @@ from guardrails_app.impact import selectors, views
 _STYLES = "guardrails_app/changes.css"
 
 
-def find_loosenings(before: Workspace, after: Workspace) -> list[registry.Loosening]:
-    return [registry.Loosening(path, text) for path, text in loosenings(before, after)]
+def find_loosenings(before: Workspace, after: Workspace) -> list[registry.SafetyChange]:
+    return [registry.SafetyChange(path, text) for path, text in loosenings(before, after)]
 
 
 def register() -> None:
@@ -31,7 +31,7 @@ def register() -> None:
         )
     )
     registry.check(
-        registry.Check(
+        registry.ReleaseCheck(
             "impact", _("Impact on past conversations"), selectors.outcome, required=False, order=20
         )
     )

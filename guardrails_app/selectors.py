@@ -19,7 +19,7 @@ from guardrails_app.models import DailyCount, Effect, Firing, Stage
 VIOLATIONS = (Effect.BLOCK, Effect.FLAG)
 
 
-class Fired(NamedTuple):
+class FiringCounts(NamedTuple):
     agent: str
     section: str
     code: str
@@ -67,7 +67,7 @@ def _counts(days: int, agent: str | None) -> QuerySet[DailyCount]:
 def agent_policies(runtime: Runtime, *, days: int, agent: str | None = None) -> list[AgentPolicy]:
     """Those with a policy come first."""
     totals = _counts(days, agent).values_list("agent", "section", "code", "rule_id").annotate(Sum("count"))
-    fired = [Fired(*row) for row in totals]
+    fired = [FiringCounts(*row) for row in totals]
     found = []
     for name in [agent] if agent else sorted(runtime.agents):
         guardrails = guardrails_of(runtime, name)
@@ -78,7 +78,7 @@ def agent_policies(runtime: Runtime, *, days: int, agent: str | None = None) -> 
     return sorted(found, key=lambda each: each.policy is None)
 
 
-def _rows(agent: str, policy: Policy, section: SectionName, fired: list[Fired]) -> list[RuleRow]:
+def _rows(agent: str, policy: Policy, section: SectionName, fired: list[FiringCounts]) -> list[RuleRow]:
     kinds: dict[str, list[Rule]] = {}
     for rule in policy.rules(section):
         kinds.setdefault(rule.key, []).append(rule)
@@ -95,7 +95,9 @@ def _rows(agent: str, policy: Policy, section: SectionName, fired: list[Fired]) 
     return rows
 
 
-def _rows_of_kind(rules: list[Rule], section: SectionName, counts: list[Fired], only: str) -> list[RuleRow]:
+def _rows_of_kind(
+    rules: list[Rule], section: SectionName, counts: list[FiringCounts], only: str
+) -> list[RuleRow]:
     """The only rule of its kind keeps its count through edits. Several are told apart by their ids."""
     key, title = rules[0].key, rules[0].title
     by_id = {rule_id(rule): rule for rule in rules} if len(rules) > 1 else {"": rules[0]}
@@ -117,7 +119,7 @@ def _rows_of_kind(rules: list[Rule], section: SectionName, counts: list[Fired], 
     return rows
 
 
-def _total(counts: Iterable[Fired]) -> int:
+def _total(counts: Iterable[FiringCounts]) -> int:
     return sum(each.times for each in counts)
 
 

@@ -16,7 +16,7 @@ LONG_REPLAY = 20_000
 def run_preview(preview_id: int) -> None:
     replay = Preview.objects.filter(pk=preview_id, parent=None).first()
     if replay is None or len(history.numbers_since(replay.since)) <= LONG_REPLAY:
-        carry_out(preview_id)
+        run_preview_here(preview_id)
         return
     command = [sys.executable, "-P", "-m", "django", "replay_preview", str(preview_id)]
     env = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
@@ -29,7 +29,7 @@ def run_preview(preview_id: int) -> None:
         raise
 
 
-def carry_out(preview_id: int) -> None:
+def run_preview_here(preview_id: int) -> None:
     if (preview := services.claim_preview(preview_id=preview_id)) is None:
         return
     try:

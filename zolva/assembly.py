@@ -35,7 +35,7 @@ logger = logging.getLogger("zolva")
 
 
 @dataclass
-class Checked:
+class CheckedWorkspace:
     """A workspace after every check that needs no secret. Holds whatever parts were valid."""
 
     config: WorkspaceConfig
@@ -56,7 +56,7 @@ def check(
     registry: ToolRegistry | None = None,
     need_tools: bool = False,
     check_providers: bool = True,
-) -> Checked:
+) -> CheckedWorkspace:
     """Never raises for bad config: read `.problems`. A given `registry` replaces the workspace's tools."""
     problems = Problems() if problems is None else problems
     config = load_workspace_config(workspace, problems)
@@ -68,7 +68,7 @@ def check(
     tools = {name: tool.parameters for name, tool in registry.items()} if tools_checked else None
     providers = known_providers() if check_providers and complete else None
     check_agents(config, problems, tools=tools, providers=providers)
-    checked = Checked(config, problems, registry, tools_checked, imported)
+    checked = CheckedWorkspace(config, problems, registry, tools_checked, imported)
 
     loaded = {
         path: load_policy(workspace, path, problems, tools=tools, registry=registry, providers=providers)
@@ -220,7 +220,9 @@ def _judge_name(config: WorkspaceConfig) -> str:
     return resolve_name(config.settings.judge.name) if config.settings.judge else "judge"
 
 
-def _policy_judge(agent: str, checked: Checked, models: _Models, shared: Judge | None) -> Judge | None:
+def _policy_judge(
+    agent: str, checked: CheckedWorkspace, models: _Models, shared: Judge | None
+) -> Judge | None:
     policy, config = checked.policies[agent], checked.config
     if not policy.needs_judge:
         return None
@@ -234,7 +236,7 @@ def _policy_judge(agent: str, checked: Checked, models: _Models, shared: Judge |
 
 
 def _guardrails(
-    checked: Checked, judges: Mapping[str, Judge | None], bus: Bus, ledger: ContactLedger
+    checked: CheckedWorkspace, judges: Mapping[str, Judge | None], bus: Bus, ledger: ContactLedger
 ) -> dict[str, Guardrails]:
     attached, count = {}, any_cap_counts_replies(checked.policies.values())
     for name, policy in checked.policies.items():

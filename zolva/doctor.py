@@ -35,13 +35,13 @@ State = Literal["ok", "warning", "failed"]
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     check: str
     state: State
     detail: str
 
 
-def examine(folder: Workspace | None) -> Iterator[Finding]:
+def examine(folder: Workspace | None) -> Iterator[Diagnosis]:
     yield (database := _guarded("Database", _database))
     yield _guarded("Data key", _data_key)
     if settings.REDIS_URL:
@@ -57,28 +57,28 @@ def examine(folder: Workspace | None) -> Iterator[Finding]:
             if publication := selectors.live_publication():
                 workspace = selectors.workspace_of(publication.release)
         except encryption.DataKeyError as error:
-            yield Finding("Config", "failed", str(error))
+            yield Diagnosis("Config", "failed", str(error))
             return
     if workspace is None:
-        yield Finding("Config", "failed", "No release is live. Name the workspace: zolva doctor DIR")
+        yield Diagnosis("Config", "failed", "No release is live. Name the workspace: zolva doctor DIR")
         return
     try:
         runtime = live.assemble(workspace)
     except ConfigError as error:
-        yield Finding("Config", "failed", str(error))
+        yield Diagnosis("Config", "failed", str(error))
         return
     source = "The folder" if workspace is folder else "The live release"
-    yield Finding("Config", "ok", f"{source} starts, with {len(runtime.agents)} agent(s).")
+    yield Diagnosis("Config", "ok", f"{source} starts, with {len(runtime.agents)} agent(s).")
     yield from asyncio.run(_models(runtime))
 
 
-def _guarded(name: str, check: Callable[[], tuple[State, str]]) -> Finding:
+def _guarded(name: str, check: Callable[[], tuple[State, str]]) -> Diagnosis:
     try:
-        return Finding(name, *check())
+        return Diagnosis(name, *check())
     except (AuditError, ImproperlyConfigured, encryption.DataKeyError) as error:
-        return Finding(name, "failed", str(error))
+        return Diagnosis(name, "failed", str(error))
     except Exception as error:
-        return Finding(name, "failed", f"{type(error).__name__}: {str(error).strip().splitlines()[0]}")
+        return Diagnosis(name, "failed", f"{type(error).__name__}: {str(error).strip().splitlines()[0]}")
 
 
 def _database() -> tuple[State, str]:
@@ -135,7 +135,7 @@ def _accounts() -> tuple[State, str]:
     return "ok", f"{len(users)} user(s) and {keys} working API key(s)."
 
 
-async def _models(runtime: Runtime) -> list[Finding]:
+async def _models(runtime: Runtime) -> list[Diagnosis]:
     probes = [
         _probe(f"Model of {name}", runtime.adapters[name], agent.model.name, with_tool=True)
         for name, agent in runtime.agents.items()
@@ -149,7 +149,7 @@ async def _models(runtime: Runtime) -> list[Finding]:
     return list(await asyncio.gather(*probes))
 
 
-async def _probe(name: str, adapter: LLMAdapter, model: str, *, with_tool: bool) -> Finding:
+async def _probe(name: str, adapter: LLMAdapter, model: str, *, with_tool: bool) -> Diagnosis:
     """Agents' models must call a tool and then take its result. Judges are given no tools."""
     messages = [Message(role="user", content=f"Call the tool {PROBE.name}." if with_tool else "Say hello.")]
     tools, system, began = [PROBE] if with_tool else [], "This is a connection test.", time.monotonic()
@@ -158,7 +158,7 @@ async def _probe(name: str, adapter: LLMAdapter, model: str, *, with_tool: bool)
             reply = await adapter.complete(model=model, system=system, messages=messages, tools=tools)
             if with_tool:
                 if not any(call.name == PROBE.name for call in reply.tool_calls):
-                    return Finding(name, "failed", f"{model} answered, but did not call the tool.")
+                    return Diagnosis(name, "failed", f"{model} answered, but did not call the tool.")
                 messages.append(
                     Message(role="assistant", content=reply.text, tool_calls=reply.tool_calls, raw=reply.raw)
                 )
@@ -171,6 +171,6 @@ async def _probe(name: str, adapter: LLMAdapter, model: str, *, with_tool: bool)
         cause = (
             str(error) if isinstance(error, BridgeError) else f"The adapter raised {type(error).__name__}."
         )
-        return Finding(name, "failed", cause)
+        return Diagnosis(name, "failed", cause)
     did = "called a tool and took its result" if with_tool else "answered"
-    return Finding(name, "ok", f"{model} {did}, in {time.monotonic() - began:.1f} s.")
+    return Diagnosis(name, "ok", f"{model} {did}, in {time.monotonic() - began:.1f} s.")

@@ -69,7 +69,7 @@ def is_current(stored: str) -> bool:
     return stored.startswith(f"{ENCRYPTED}{next(iter(_keys()), '')}$")
 
 
-def seal(text: str) -> str:
+def encrypt(text: str) -> str:
     """The form in which clean `text` is stored: encrypted with the first key, if there is one."""
     keys = _keys()
     if not keys or not text:
@@ -80,7 +80,7 @@ def seal(text: str) -> str:
     return f"{ENCRYPTED}{key_id}${binascii.b2a_base64(box, newline=False).decode()}"
 
 
-def unseal(stored: str) -> str:
+def decrypt(stored: str) -> str:
     if not stored.startswith(MARKER):
         return stored
     if stored.startswith(_PLAIN):

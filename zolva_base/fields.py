@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
 
-from zolva_base.encryption import clean_text, seal, unseal
+from zolva_base.encryption import clean_text, decrypt, encrypt
 
 if TYPE_CHECKING:
     _TextField = models.TextField[Any, str]
@@ -35,10 +35,10 @@ class PrivateTextField(_TextField):
     def get_db_prep_save(self, value: Any, connection: Any) -> Any:
         if value is None or hasattr(value, "as_sql"):
             return value
-        return seal(clean_text(str(value)))
+        return encrypt(clean_text(str(value)))
 
     def from_db_value(self, value: str | None, expression: Any, connection: Any) -> str | None:
-        return None if value is None else unseal(value)
+        return None if value is None else decrypt(value)
 
 
 class PrivateJSONField(_Field):
@@ -56,10 +56,10 @@ class PrivateJSONField(_Field):
         if hasattr(value, "as_sql"):
             return value
         text = self.get_prep_value(value)
-        return None if text is None else seal(text)
+        return None if text is None else encrypt(text)
 
     def from_db_value(self, value: str | None, expression: Any, connection: Any) -> Any:
-        return None if value is None else json.loads(unseal(value))
+        return None if value is None else json.loads(decrypt(value))
 
     def value_to_string(self, obj: models.Model) -> Any:
         return self.value_from_object(obj)

@@ -28,7 +28,7 @@ _lock = threading.Lock()
 _cause = ""
 
 
-class Unwritable(Exception):
+class StorageFault(Exception):
     pass
 
 
@@ -55,7 +55,7 @@ def require_writable() -> None:
         else:
             _set_cause("")
     if _cause:
-        raise Unwritable(_cause)
+        raise StorageFault(_cause)
 
 
 class RepeatFilter(logging.Filter):

@@ -17,7 +17,7 @@ from twisted.web.http import HTTPChannel
 
 from agents_app.engine.limits import Limits, setting_name
 from agents_app.server import refusals
-from agents_app.server.endpoint import Problem, too_large
+from agents_app.server.endpoint import HttpError, too_large
 
 _LIMITS = Limits.from_env()
 #: Console forms and WhatsApp may send more than the API takes. Each route checks its own limit too.
@@ -75,7 +75,7 @@ class _Request(WebRequest):  # type: ignore[misc]
 
 
 class _Connection(HTTPChannel):
-    factory: "Factory"
+    factory: "LimitedHttpFactory"
     transport: Any
     _path: Any
     _deadline: asyncio.TimerHandle | None = None
@@ -95,7 +95,7 @@ class _Connection(HTTPChannel):
             factory.idle[self] = None
         else:
             limit = f"{factory.most:,} connections ({setting_name('connections')})"
-            self._refuse(Problem(503, f"The server is at its limit of {limit}."))
+            self._refuse(HttpError(503, f"The server is at its limit of {limit}."))
 
     def connectionLost(self, reason: Any = None) -> None:
         self.forget()
@@ -122,7 +122,7 @@ class _Connection(HTTPChannel):
 
     def lineLengthExceeded(self, line: bytes) -> None:
         limit = f"{self.totalHeadersSize:,} bytes"
-        self._refuse(Problem(431, f"The address and headers are over the limit of {limit}."))
+        self._refuse(HttpError(431, f"The address and headers are over the limit of {limit}."))
 
     def allHeadersReceived(self) -> None:
         if self.length and self.length > self._body_limit:
@@ -141,7 +141,7 @@ class _Connection(HTTPChannel):
         if size > self._body_limit:
             self._refuse(too_large(self._body_limit))
         elif size > _SMALL_BODY and self.factory.held - self._held + size > _ALL_BODIES:
-            self._refuse(Problem(503, "Too many large requests are arriving at once."))
+            self._refuse(HttpError(503, "Too many large requests are arriving at once."))
         else:
             self._set_held(size)
         return not self._refused
@@ -152,7 +152,7 @@ class _Connection(HTTPChannel):
         self._stop_clock()
         self.factory.idle.pop(self, None)
         super().allContentReceived()  # type: ignore[no-untyped-call]
-        if isinstance(socket := getattr(self.transport, "protocol", None), Socket):
+        if isinstance(socket := getattr(self.transport, "protocol", None), RateLimitedSocket):
             self.forget()  # The socket has the connection now, and this object will not hear of its end.
             socket.count_in(self.factory.open)
 
@@ -176,9 +176,9 @@ class _Connection(HTTPChannel):
 
     def _too_slow(self) -> None:
         limit = f"{_LIMITS.body_seconds:g} s ({setting_name('body_seconds')})"
-        self._refuse(Problem(408, f"The request took longer than {limit} to arrive."))
+        self._refuse(HttpError(408, f"The request took longer than {limit} to arrive."))
 
-    def _refuse(self, problem: Problem) -> None:
+    def _refuse(self, problem: HttpError) -> None:
         if self._refused:
             return
         self._refused, response = True, problem.response
@@ -200,7 +200,7 @@ class _Connection(HTTPChannel):
         self._deadline = _later(0 if crowded else _LINGER_SECONDS, self.transport.abortConnection)
 
 
-class Socket(WebSocketProtocol):  # type: ignore[misc]
+class RateLimitedSocket(WebSocketProtocol):  # type: ignore[misc]
     """Daphne queues frames without limit, so a socket that outruns any person is closed."""
 
     _BURST, _BYTES_A_SECOND = 5 * FRAME_BYTES, FRAME_BYTES / 4
@@ -242,7 +242,7 @@ class Socket(WebSocketProtocol):  # type: ignore[misc]
             self._fail_connection(_POLICY_VIOLATION, "Too much was sent at once.")
 
 
-class Factory(HTTPFactory):  # type: ignore[misc]
+class LimitedHttpFactory(HTTPFactory):  # type: ignore[misc]
     protocol = _Connection
 
     def __init__(self, server: Any) -> None:
@@ -254,7 +254,7 @@ class Factory(HTTPFactory):  # type: ignore[misc]
         self.idle: dict[_Connection, None] = {}
         #: The bytes of all bodies that are arriving or being answered.
         self.held = 0
-        server.ws_factory.protocol = Socket
+        server.ws_factory.protocol = RateLimitedSocket
         server.ws_factory.setProtocolOptions(
             maxMessagePayloadSize=FRAME_BYTES, maxFramePayloadSize=FRAME_BYTES, failByDrop=False
         )

@@ -24,7 +24,7 @@ _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9 ._-]{0,99}")
 _LAST_USED_PRECISION = timedelta(minutes=5)
 
 
-class Issued(NamedTuple):
+class IssuedKey(NamedTuple):
     key: ApiKey
     token: str
 
@@ -69,14 +69,14 @@ def find_key(token: str) -> KeyInfo | None:
 
 
 @transaction.atomic
-def create_key(*, name: str, scopes: Iterable[str], actor: str) -> Issued:
+def create_key(*, name: str, scopes: Iterable[str], actor: str) -> IssuedKey:
     issued = issue(name, scopes, actor)
     _record("api_key_created", issued.key, actor)
     return issued
 
 
 @transaction.atomic
-def rotate_key(*, key: ApiKey, grace: timedelta, actor: str) -> Issued:
+def rotate_key(*, key: ApiKey, grace: timedelta, actor: str) -> IssuedKey:
     """A new token with the same name and scopes. The old one works for `grace` more."""
     current = ApiKey.objects.filter(pk=key.pk, revoked_at=None, expires_at=None)
     if not current.update(expires_at=timezone.now() + grace):
@@ -92,7 +92,7 @@ def revoke_key(*, key: ApiKey, actor: str) -> None:
         _record("api_key_revoked", key, actor)
 
 
-def issue(name: str, scopes: Iterable[str], actor: str) -> Issued:
+def issue(name: str, scopes: Iterable[str], actor: str) -> IssuedKey:
     """Stores a key and writes no audit row; the services above do."""
     wanted = set(scopes)
     if not _NAME.fullmatch(name):
@@ -115,7 +115,7 @@ def issue(name: str, scopes: Iterable[str], actor: str) -> Issued:
     except IntegrityError as error:
         message = _("A key called %s is in use. Rotate it, or choose another name.") % name
         raise ValidationError({"name": message}) from error
-    return Issued(key, token)
+    return IssuedKey(key, token)
 
 
 def _digest(token: str) -> str:

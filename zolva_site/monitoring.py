@@ -19,5 +19,5 @@ def install() -> None:
 
 def _watch_storage() -> None:
     """A worker is never probed, and must still log a full disk and its recovery."""
-    with suppress(storage.Unwritable):
+    with suppress(storage.StorageFault):
         storage.require_writable()

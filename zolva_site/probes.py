@@ -21,7 +21,7 @@ class _Round:
 
     def __init__(self) -> None:
         self.checks = health.Checks()
-        self.failure: Future[health.Failure | None] = Future()
+        self.failure: Future[health.FailedCheck | None] = Future()
         self.failure.set_running_or_notify_cancel()  # A probe that gives up must not cancel it.
         threading.Thread(target=self._run, name="zolva-ready", daemon=True).start()
 
@@ -49,7 +49,7 @@ async def ready(scope: Mapping[str, Any], receive: Receive, send: Send) -> None:
     try:
         failure = await asyncio.wait_for(asyncio.wrap_future(joined.failure), READY_SECONDS)
     except TimeoutError:
-        failure = health.Failure(joined.checks.running, f"took over {READY_SECONDS:g} s")
+        failure = health.FailedCheck(joined.checks.running, f"took over {READY_SECONDS:g} s")
     health.log_change(failure)
     await _send(health.answer(failure), send)
 

@@ -15,7 +15,7 @@ from twisted.logger import globalLogPublisher
 from zolva_base.logs import log_twisted_crash
 from zolva_site import garbage_collection, signals
 from zolva_site.asgi import application
-from zolva_site.daphne_limits import Factory
+from zolva_site.daphne_limits import LimitedHttpFactory
 from zolva_site.lifecycle import Lifecycle
 
 logger = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ def run(listener: socket.socket, *, tasks: bool, on_ready: Callable[[], Awaitabl
         signals.stop_on_signals(stop.set, reactor.stop)
         try:
             lifecycle.start()
-            port = reactor.adoptStreamPort(listener.fileno(), listener.family, Factory(server))
+            port = reactor.adoptStreamPort(listener.fileno(), listener.family, LimitedHttpFactory(server))
             listener.close()
             await on_ready()
             await stop.wait()

@@ -10,7 +10,7 @@ from django.conf import settings
 from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
 
-from agents_app.server.endpoint import Problem, Receive, Response, Send, read_body, send_response
+from agents_app.server.endpoint import HttpError, Receive, Response, Send, read_body, send_response
 from zolva_base import slots
 
 Application = Callable[[dict[str, Any], Receive, Send], Awaitable[None]]
@@ -36,7 +36,7 @@ class ViewQueue:
                 scope, receive = _replaying(
                     await read_body(receive, settings.ZOLVA_BODY_BYTES), scope, receive
                 )
-        except Problem as problem:
+        except HttpError as problem:
             await send_response(problem.response, send)
             return
         deadline = asyncio.get_running_loop().time() + settings.ZOLVA_DATABASE_SECONDS
@@ -116,12 +116,12 @@ def _limit() -> str:
 
 def _not_started() -> Response:
     detail = f"The server could not start on this request within {_limit()}. Nothing was changed."
-    return Problem(503, detail, headers=_RETRY).response
+    return HttpError(503, detail, headers=_RETRY).response
 
 
 def _not_finished() -> Response:
     detail = f"This request did not finish within {_limit()}. A change that it asked for may still be made."
-    return Problem(503, detail, headers=_RETRY).response
+    return HttpError(503, detail, headers=_RETRY).response
 
 
 def _busy_page() -> Response:

@@ -10,7 +10,7 @@ from rest_framework.response import Response
 
 from agents_app.channels import sending
 from agents_app.channels.models import Outreach
-from agents_app.conversations.inbox import Conflict
+from agents_app.conversations.inbox import RequestConflict
 from agents_app.outbox.models import State
 from zolva_base.access import actor_of
 from zolva_base.api import ApiError, ApiView
@@ -73,7 +73,7 @@ class CancelOutreach(ApiView):
     def post(self, request: Request, id: str) -> Response:
         try:
             sending.cancel(outreach=_find(id), actor=actor_of(request))
-        except Conflict as error:
+        except RequestConflict as error:
             raise ApiError(409, str(error)) from None
         return _state(_find(id))
 

@@ -44,8 +44,8 @@ class ChannelsConfig(AppConfig):
         if settings.REDIS_URL:
             background.every(1, "web chat nudges", notifications.subscribe)
         registry.sentences(SENTENCES)
-        registry.holding(
-            registry.Holding(
+        registry.register_personal_data(
+            registry.PersonalDataStore(
                 name="outreach",
                 label=_("Outreach"),
                 erase=privacy.erase,
@@ -57,8 +57,8 @@ class ChannelsConfig(AppConfig):
                 ),
             )
         )
-        registry.holding(
-            registry.Holding(
+        registry.register_personal_data(
+            registry.PersonalDataStore(
                 name="web_chats",
                 label=_("Web chat sign-ins and read positions"),
                 erase=privacy.erase_web_chats,

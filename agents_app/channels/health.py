@@ -39,7 +39,7 @@ def store() -> None:
 
 
 @dataclass(frozen=True)
-class Report:
+class ChannelStatus:
     channel: Channel
     seen: Health
     waiting: int
@@ -82,7 +82,7 @@ def orphans(channels: Channels) -> list[tuple[str, int]]:
     return list(found.values_list("channel").annotate(n=Count("id")).order_by("channel"))
 
 
-def reports(channels: Channels) -> list[Report]:
+def reports(channels: Channels) -> list[ChannelStatus]:
     seen = Health.objects.in_bulk(list(channels))
     ours = Delivery.objects.filter(kind=KIND)
     unsettled = ours.filter(state__in=(State.PENDING, State.SENDING, State.DEFERRED, *STUCK))
@@ -95,7 +95,7 @@ def reports(channels: Channels) -> list[Report]:
         return sum(counts.get((name, state), 0) for state in states)
 
     return [
-        Report(
+        ChannelStatus(
             channel,
             seen.get(name) or Health(name),
             waiting := count(name, State.PENDING, State.SENDING),

@@ -17,7 +17,7 @@ from agents_app.engine.channels.channel import NoSuchChannel, NotAllowed
 from agents_app.engine.inputs import InputError
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.signing import TIMESTAMP_HEADER, SignatureError
-from agents_app.server.endpoint import Endpoint, Problem, Request, Response, too_large
+from agents_app.server.endpoint import Endpoint, HttpError, Request, Response, too_large
 
 _arrivals: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
@@ -37,22 +37,22 @@ class Inbound(Endpoint):
             runtime = await live_runtime()
             channel = await routes.find_channel(runtime, path["channel"])
         if channel is None:
-            raise Problem(404, "There is no channel of that name.")
+            raise HttpError(404, "There is no channel of that name.")
         try:
             if request.scope["method"] == "GET":
                 return _handshake(channel, request)
             return await self._take(channel, path["agent"], request, runtime)
         except SignatureError as error:
             health.note_refusal(channel.name, str(error))
-            raise Problem(401, str(error), "bad_signature") from None
+            raise HttpError(401, str(error), "bad_signature") from None
         except (InboundClosed, NotAllowed) as error:
             closed = isinstance(error, InboundClosed)
             health.note_refusal(
                 channel.name, str(error) if closed else "The agent in the URL is not allowed."
             )
-            raise Problem(403, str(error)) from None
+            raise HttpError(403, str(error)) from None
         except NoSuchChannel:
-            raise Problem(404, "There is no channel of that name.") from None
+            raise HttpError(404, "There is no channel of that name.") from None
         except Busy as error:
             health.note_refusal(channel.name, str(error))
             raise
@@ -61,7 +61,7 @@ class Inbound(Endpoint):
             health.note_refusal(channel.name, "A signed request was not valid. Its answer said why.")
             if isinstance(error, InputError):
                 raise
-            raise Problem(400, str(error), "invalid") from None
+            raise HttpError(400, str(error), "invalid") from None
 
     async def _take(self, channel: Channel, agent: str, request: Request, runtime: Runtime) -> Response:
         transport = channel.transport
@@ -78,7 +78,7 @@ class Inbound(Endpoint):
 def _handshake(channel: Channel, request: Request) -> Response:
     query = dict(parse_qsl(request.scope["query_string"].decode("latin-1")))
     if (challenge := channel.transport.handshake(query)) is None:
-        raise Problem(405, "Use POST.", headers={"Allow": "POST"})
+        raise HttpError(405, "Use POST.", headers={"Allow": "POST"})
     return Response(200, challenge.encode(), "text/plain; charset=utf-8")
 
 

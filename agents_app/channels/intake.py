@@ -14,12 +14,12 @@ from agents_app.channels import health, optouts, timing
 from agents_app.channels.configured import KIND
 from agents_app.channels.models import Outreach
 from agents_app.conversations import selectors
-from agents_app.conversations.inbox import Accepted, Busy, Incoming
+from agents_app.conversations.inbox import AcceptedTurn, Busy, IncomingRequest
 from agents_app.conversations.models import conversation_id
 from agents_app.conversations.runner import runner
 from agents_app.engine.channels import Channel, ChannelMessage
-from agents_app.engine.channels.base import Event, Receipt, Skipped
-from agents_app.engine.channels.channel import Intake
+from agents_app.engine.channels.base import DeliveryReceipt, Event, Skipped
+from agents_app.engine.channels.channel import CheckedMessage
 from agents_app.engine.inputs import WrongCustomer, storable
 from agents_app.engine.orchestrator import CommitError
 from agents_app.engine.runtime import Runtime
@@ -42,7 +42,7 @@ async def take(channel: Channel, agent: str, events: Sequence[Event], runtime: R
     """One bad message refuses the request before any is stored. A repeat of the rest runs nothing twice."""
     intakes = [channel.check(event, runtime) for event in events if isinstance(event, ChannelMessage)]
     work: list[Awaitable[object]] = [submit(channel, agent, intake, runtime, removal) for intake in intakes]
-    work += [_report(channel.name, event) for event in events if isinstance(event, Receipt)]
+    work += [_report(channel.name, event) for event in events if isinstance(event, DeliveryReceipt)]
     if skipped := [event.reason for event in events if isinstance(event, Skipped)]:
         health.note_refusal(channel.name, skipped[0])
         facts, labels = {"reason": skipped[0], "count": len(skipped)}, {"channel": channel.name}
@@ -53,7 +53,9 @@ async def take(channel: Channel, agent: str, events: Sequence[Event], runtime: R
             raise outcome
 
 
-async def submit(channel: Channel, agent: str, intake: Intake, runtime: Runtime, removal: str) -> Accepted:
+async def submit(
+    channel: Channel, agent: str, intake: CheckedMessage, runtime: Runtime, removal: str
+) -> AcceptedTurn:
     """`removal` is that of `routes.removal`. If there is one, the message goes to a person."""
     if removal:
         intake = intake.for_a_person("agent_paused", removal)
@@ -77,7 +79,7 @@ async def submit(channel: Channel, agent: str, intake: Intake, runtime: Runtime,
     return accepted
 
 
-async def _store(channel: Channel, agent: str, intake: Intake, runtime: Runtime) -> Accepted:
+async def _store(channel: Channel, agent: str, intake: CheckedMessage, runtime: Runtime) -> AcceptedTurn:
     """Being busy refuses neither an opt-out nor a message that would not come again."""
     try:
         return await runner().submit(_incoming(channel, agent, intake, runtime))
@@ -88,7 +90,7 @@ async def _store(channel: Channel, agent: str, intake: Intake, runtime: Runtime)
     return await runner().submit(replace(incoming, must_keep=True))
 
 
-def _incoming(channel: Channel, agent: str, intake: Intake, runtime: Runtime) -> Incoming:
+def _incoming(channel: Channel, agent: str, intake: CheckedMessage, runtime: Runtime) -> IncomingRequest:
     payload: dict[str, Any] = {
         "text": intake.text,
         "meta": intake.meta,
@@ -97,7 +99,7 @@ def _incoming(channel: Channel, agent: str, intake: Intake, runtime: Runtime) ->
         "consent": intake.consent,
         "last_written": intake.sent_at and min(intake.sent_at, timezone.now()).isoformat(),
     }
-    return Incoming(
+    return IncomingRequest(
         intake.session_id,
         agent,
         {name: value for name, value in payload.items() if value},
@@ -108,7 +110,7 @@ def _incoming(channel: Channel, agent: str, intake: Intake, runtime: Runtime) ->
     )
 
 
-def _opting_in(channel: Channel, intake: Intake) -> Intake:
+def _opting_in(channel: Channel, intake: CheckedMessage) -> CheckedMessage:
     """From someone who never opted out, "start" is an ordinary message. So is one that a STOP overtook."""
     conversation = selectors.find(intake.session_id)
     customer_ref = intake.customer_ref or (conversation.customer_ref if conversation else None)
@@ -118,7 +120,7 @@ def _opting_in(channel: Channel, intake: Intake) -> Intake:
     return replace(intake, fixed=channel.confirmation(intake.text, channel.settings.messages.opted_in))
 
 
-def _delayed(intake: Intake, sent_at: datetime) -> Intake:
+def _delayed(intake: CheckedMessage, sent_at: datetime) -> CheckedMessage:
     """A later message may have overtaken this one, and the reply window counts from the latest."""
     conversation = selectors.find(intake.session_id)
     latest = timing.last_written(conversation) if conversation else None
@@ -134,7 +136,7 @@ def _followed_up(channel: Channel, session_id: str, otherwise: str) -> str:
     return recent.order_by("sent_at").values_list("agent", flat=True).last() or otherwise
 
 
-async def _report(channel: str, receipt: Receipt) -> None:
+async def _report(channel: str, receipt: DeliveryReceipt) -> None:
     ours = Delivery.objects.filter(kind=KIND, destination=channel, message_id=storable(receipt.message_id))
     found = await database.read(ours.values_list("conversation").first)
 

@@ -16,7 +16,7 @@ from agents_app.channels.configured import KIND, channels_of, gate_of
 from agents_app.channels.models import Outreach
 from agents_app.channels.sending import STUCK, finding, obstacle
 from agents_app.conversations import hooks
-from agents_app.conversations.inbox import Conflict, Incoming
+from agents_app.conversations.inbox import IncomingRequest, RequestConflict
 from agents_app.conversations.models import Conversation
 from agents_app.conversations.routing import Identifier
 from agents_app.conversations.runner import live_runtime, runner
@@ -24,9 +24,9 @@ from agents_app.desk import models as desk
 from agents_app.engine import inputs
 from agents_app.engine.channels import Channel
 from agents_app.engine.channels.splitting import length
-from agents_app.engine.contact import Attempt, ContactDecision
+from agents_app.engine.contact import ContactDecision, OutreachAttempt
 from agents_app.engine.orchestrator import Batch, Journal, TurnResult
-from agents_app.engine.orchestrator.journal import Stop, enforce
+from agents_app.engine.orchestrator.journal import HandoverNeeded, enforce
 from agents_app.engine.orchestrator.unit_of_work import Status, TakenOver
 from agents_app.engine.state import ConversationState
 from agents_app.engine.tickets import Ticket
@@ -74,11 +74,13 @@ async def submit(request: OutreachRequest, *, actor: str, key: str | None = None
     asked = {"text": text, "timezone": zone, "to": session_id}
     payload = {**asked, "id": uuid4().hex, "actor": actor}
     key = key and f"outreach:{key}"
-    incoming = Incoming(session_id, request.agent, payload, customer_ref, channel.name, "outreach", key)
+    incoming = IncomingRequest(
+        session_id, request.agent, payload, customer_ref, channel.name, "outreach", key
+    )
     turn = (await runner().submit(incoming)).turn
     asked |= {"agent": request.agent, "customer_ref": customer_ref}
     if any(turn.payload[name] != value for name, value in asked.items()):
-        raise Conflict("This Idempotency-Key was already used with another request.")
+        raise RequestConflict("This Idempotency-Key was already used with another request.")
     await runner().result(turn)
     row = await database.read(partial(Outreach.objects.get, pk=turn.payload["id"]))
     said = {name: getattr(row, name) or None for name in OutreachAnswer.model_fields}
@@ -101,10 +103,10 @@ class _Verdict:
     #: With any disclaimer that a rule added.
     text: str
     #: The objection, if the policy wants a person to hear of it.
-    escalate: Stop | None = None
+    escalate: HandoverNeeded | None = None
 
 
-def _refused(code: str, reason: str, text: str, escalate: Stop | None = None) -> _Verdict:
+def _refused(code: str, reason: str, text: str, escalate: HandoverNeeded | None = None) -> _Verdict:
     return _Verdict(ContactDecision("refused", None, code, reason), text, escalate)
 
 
@@ -113,7 +115,7 @@ async def run(journal: Journal, conversation: Conversation, payload: dict[str, A
     state, before = journal.state, ConversationState.model_validate_json(conversation.state)
     state.turns += 1
     journal.activate(payload["agent"])
-    attempt = Attempt(
+    attempt = OutreachAttempt(
         agent=payload["agent"],
         customer_ref=payload["customer_ref"],
         delivery_id=payload["id"],
@@ -124,9 +126,11 @@ async def run(journal: Journal, conversation: Conversation, payload: dict[str, A
     )
     try:
         if payload.get("restored"):
-            raise Stop("interrupted", "This request waited in a backup, and may have been sent since")
+            raise HandoverNeeded(
+                "interrupted", "This request waited in a backup, and may have been sent since"
+            )
         verdict = await _weigh(journal, conversation, attempt, payload["text"])
-    except Stop as stop:
+    except HandoverNeeded as stop:
         code, quiet = (stop.verdict.code, stop.verdict.then == "block") if stop.verdict else ("", False)
         verdict = _refused(code or stop.reason, stop.trigger, payload["text"], None if quiet else stop)
     except Exception as error:
@@ -151,7 +155,9 @@ async def run(journal: Journal, conversation: Conversation, payload: dict[str, A
     return await _end(journal, conversation, refused=status == "refused")
 
 
-async def _weigh(journal: Journal, conversation: Conversation, attempt: Attempt, text: str) -> _Verdict:
+async def _weigh(
+    journal: Journal, conversation: Conversation, attempt: OutreachAttempt, text: str
+) -> _Verdict:
     channel, gate = channels_of(journal.runtime).get(attempt.channel), gate_of(journal.runtime)
     if live.stuck():
         return _refused("check_failed", STUCK, text)
@@ -182,7 +188,7 @@ async def _weigh(journal: Journal, conversation: Conversation, attempt: Attempt,
     return _Verdict(decision, text)
 
 
-def _ticket(journal: Journal, verdict: _Verdict, stop: Stop) -> Ticket:
+def _ticket(journal: Journal, verdict: _Verdict, stop: HandoverNeeded) -> Ticket:
     return journal.ticket(
         "outreach_blocked",
         trigger=(

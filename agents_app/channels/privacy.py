@@ -8,24 +8,24 @@ from agents_app.channels import optouts
 from agents_app.channels.models import Outreach, ReadPosition
 from agents_app.channels.webchat import tokens
 from agents_app.conversations.models import conversation_id
-from audit_app.registry import Subject
+from audit_app.registry import DataSubject
 
 
-def _outreach(subject: Subject) -> QuerySet[Outreach]:
+def _outreach(subject: DataSubject) -> QuerySet[Outreach]:
     return Outreach.objects.filter(conversation__in=[conversation_id(each) for each in subject.session_ids])
 
 
-def erase(subject: Subject) -> int:
+def erase(subject: DataSubject) -> int:
     return _outreach(subject).delete()[0]
 
 
-def erase_web_chats(subject: Subject) -> int:
+def erase_web_chats(subject: DataSubject) -> int:
     """Erasing a customer also signs them out of the web chat."""
     positions = ReadPosition.objects.filter(pk__in=[conversation_id(each) for each in subject.session_ids])
     return positions.delete()[0] + (tokens.sign_out(subject.customer_ref) if subject.customer_ref else 0)
 
 
-def evidence(subject: Subject) -> dict[str, Any]:
+def evidence(subject: DataSubject) -> dict[str, Any]:
     opt_outs = optouts.matching(subject.customer_ref, subject.session_ids).order_by("at")
     return {
         "outreach": [

@@ -11,7 +11,7 @@ from functools import partial
 from django.utils import timezone
 
 from agents_app.channels.configured import channels_of
-from agents_app.engine.channels import Channel, ChannelError, ChannelsConfig, build_channels
+from agents_app.engine.channels import Channel, ChannelError, DeclaredChannels, build_channels
 from agents_app.engine.channels.config import read_channels
 from agents_app.engine.config import Problems
 from agents_app.engine.inputs import UnknownAgent
@@ -90,7 +90,7 @@ def _earlier() -> _Earlier:
     return cached
 
 
-def _read_earlier(current: live.Live) -> _Earlier:
+def _read_earlier(current: live.LiveRelease) -> _Earlier:
     earlier = _Earlier(current.runtime, current.number)
     recent = Publication.objects.filter(number__lte=current.number, at__gt=timezone.now() - GRACE)
     ended = {number - 1: at for number, at in recent.values_list("number", "at")}
@@ -105,14 +105,14 @@ def _read_earlier(current: live.Live) -> _Earlier:
     return earlier
 
 
-def _config_of(release: Release) -> ChannelsConfig:
+def _config_of(release: Release) -> DeclaredChannels:
     workspace = workspace_of(release)
     path = workspace.find("channels")
     document = workspace.document(path, Problems()) if path else None
-    return read_channels(document, None) if document else ChannelsConfig()
+    return read_channels(document, None) if document else DeclaredChannels()
 
 
-def _add(earlier: _Earlier, config: ChannelsConfig, until: datetime) -> None:
+def _add(earlier: _Earlier, config: DeclaredChannels, until: datetime) -> None:
     for agent, names in config.agents.items():
         for name in names:
             earlier.routes.setdefault((name, agent), until)

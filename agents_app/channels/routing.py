@@ -16,7 +16,7 @@ from agents_app.engine import inputs
 from agents_app.engine.channels import ChannelError
 from agents_app.engine.channels.channel import NoSuchChannel, NotAllowed
 from agents_app.server import database
-from agents_app.server.endpoint import Endpoint, Problem, Request, Response
+from agents_app.server.endpoint import Endpoint, HttpError, Request, Response
 from zolva_base.openapi import operation
 from zolva_base.permissions import Scope
 
@@ -26,11 +26,11 @@ def _as_problems() -> Iterator[None]:
     try:
         yield
     except NoSuchChannel as error:
-        raise Problem(404, str(error)) from None
+        raise HttpError(404, str(error)) from None
     except NotAllowed as error:
-        raise Problem(403, str(error)) from None
+        raise HttpError(403, str(error)) from None
     except ChannelError as error:
-        raise Problem(400, str(error), "invalid") from None
+        raise HttpError(400, str(error), "invalid") from None
 
 
 class StartOutreach(Endpoint):

@@ -22,12 +22,12 @@ from agents_app.conversations.models import Conversation, Turn
 from agents_app.desk.models import Ticket
 from agents_app.engine.channels import Channel, ChannelError
 from agents_app.engine.channels.base import Outgoing
-from agents_app.engine.contact import Attempt, ContactDecision
+from agents_app.engine.contact import ContactDecision, OutreachAttempt
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.state import ConversationState
 from agents_app.outbox import attempts
 from agents_app.outbox.models import ARRIVED, Delivery, State
-from agents_app.outbox.senders import Defer, Failed, Outcome, Refused, Retry, Sent, Unknown
+from agents_app.outbox.senders import Defer, Failed, Outcome, Retry, Sent, Unknown, Withheld
 from agents_app.releases import live
 from agents_app.server import background, database
 from audit_app.engine.steps import Check, Step
@@ -58,7 +58,7 @@ def check(delivery: Delivery, runtime: Runtime) -> Outcome | None:
     if _is_outreach(delivery):
         return _check_outreach(delivery, channel, runtime)
     if delivery.payload["source"] == "staff" and silenced(channel, delivery.conversation):
-        return Refused(optouts.REASON)
+        return Withheld(optouts.REASON)
     if delivery.payload["source"] == "reply" and (objection := _check_reply(delivery, channel, runtime)):
         return objection
     if delivery.payload["part"] > 1:
@@ -109,7 +109,7 @@ def _talking_with_staff(conversation: Conversation) -> bool:
 def _check_outreach(delivery: Delivery, channel: Channel, runtime: Runtime) -> Outcome | None:
     attempt = _attempt(delivery)
     if found := obstacle(channel, delivery.conversation, attempt.agent, delivery.payload["text"]):
-        return Refused(found[1])
+        return Withheld(found[1])
     if live.stuck():
         return Defer(attempt.at + PAUSED_WAIT, STUCK)
     if live.is_paused(attempt.agent):
@@ -119,7 +119,7 @@ def _check_outreach(delivery: Delivery, channel: Channel, runtime: Runtime) -> O
         return Defer(decision.not_before, decision.reason)
     if not decision:
         database.audit([_refusal_step(delivery, attempt, decision, runtime)])
-        return Refused(decision.reason)
+        return Withheld(decision.reason)
     return None
 
 
@@ -134,7 +134,9 @@ def finding(agent: str, decision: ContactDecision) -> Check:
     )
 
 
-def _refusal_step(delivery: Delivery, attempt: Attempt, decision: ContactDecision, runtime: Runtime) -> Step:
+def _refusal_step(
+    delivery: Delivery, attempt: OutreachAttempt, decision: ContactDecision, runtime: Runtime
+) -> Step:
     return Step(
         "response",
         attempt.session_id,
@@ -190,7 +192,7 @@ async def send(delivery: Delivery, runtime: Runtime) -> Outcome:
             record = partial(optouts.record_by_provider, channel.name, outgoing.address)
             await database.write(record, order=conversation.id)
             # A customer who wrote is still waiting for an answer, so that goes to a person.
-            return Refused(str(error)) if _is_outreach(delivery) else Failed(str(error))
+            return Withheld(str(error)) if _is_outreach(delivery) else Failed(str(error))
         if error.kind == "retry":
             return Retry(str(error), error.retry_after)
         return Unknown(str(error)) if error.kind == "unknown" else Failed(str(error))
@@ -198,7 +200,7 @@ async def send(delivery: Delivery, runtime: Runtime) -> Outcome:
     return Sent(provider_id)
 
 
-def _until_closing(attempt: Attempt, runtime: Runtime) -> timedelta | None:
+def _until_closing(attempt: OutreachAttempt, runtime: Runtime) -> timedelta | None:
     """How long the contact window stays open. Windows open and close on whole minutes."""
     gate, start = gate_of(runtime), attempt.at.replace(second=0, microsecond=0)
     moments = (start + timedelta(minutes=minutes) for minutes in range(QUEUE_MINUTES + 1))
@@ -232,7 +234,7 @@ def cancel(*, outreach: Outreach, actor: str) -> None:
     if delivery is None or delivery.state in (State.REFUSED, State.DISMISSED):
         return
     if delivery.state not in (State.PENDING, State.DEFERRED, State.FAILED):
-        raise inbox.Conflict("The message has left already, or may have.")
+        raise inbox.RequestConflict("The message has left already, or may have.")
     delivery.due_at = None
     attempts.move(delivery, State.DISMISSED, "The bank took it back", actor=actor)
 
@@ -241,8 +243,8 @@ def _is_outreach(delivery: Delivery) -> bool:
     return bool(delivery.payload["source"] == "outreach")
 
 
-def _attempt(delivery: Delivery) -> Attempt:
-    return Attempt(
+def _attempt(delivery: Delivery) -> OutreachAttempt:
+    return OutreachAttempt(
         agent=delivery.payload.get("agent", delivery.conversation.agent),
         customer_ref=delivery.conversation.customer_ref or "",
         delivery_id=delivery.message_id,

@@ -30,8 +30,8 @@ class ConversationsConfig(AppConfig):
         background.every(1, "sweep", runner.sweep)
         background.every(4, "heartbeat", runner.heartbeat)
         registry.sentences({"transcript_viewed": _("{actor} read a transcript")})
-        registry.holding(
-            registry.Holding(
+        registry.register_personal_data(
+            registry.PersonalDataStore(
                 name="conversations",
                 label=_("Transcripts"),
                 erase=privacy.erase,

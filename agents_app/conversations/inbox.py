@@ -16,23 +16,23 @@ from agents_app.engine.limits import Limits, setting_name
 from agents_app.engine.masking import EARLIER_MESSAGES, Redaction
 from agents_app.engine.prompting import last_from_bank
 from agents_app.server import clock
-from agents_app.server.database import Refused
+from agents_app.server.database import JobDeclined
 from zolva_base import fast_sql
 
 #: A dead replica's turns are taken up after this long. A live one renews its leases far sooner.
 LEASE = timedelta(seconds=15)
 
 
-class Conflict(InputError):
+class RequestConflict(InputError):
     """The request contradicts an earlier one."""
 
 
-class Busy(Refused):
+class Busy(JobDeclined):
     """Try again shortly."""
 
 
 @dataclass(frozen=True)
-class Incoming:
+class IncomingRequest:
     """A checked request. For a message, `payload` has `text`, and may have `timezone` and `meta`."""
 
     session_id: str
@@ -62,7 +62,7 @@ class Claim:
 
 
 @dataclass(frozen=True)
-class Accepted:
+class AcceptedTurn:
     turn: Turn
     repeat: bool = False
     claim: Claim | None = None
@@ -72,7 +72,7 @@ def lock(pk: str) -> Conversation | None:
     return next(iter(fast_sql.select(Conversation, "id = %s", [pk], lock=True)), None)
 
 
-def accept(incoming: Incoming, limits: Limits, owner: str) -> Accepted:
+def accept(incoming: IncomingRequest, limits: Limits, owner: str) -> AcceptedTurn:
     """Store a turn. If its conversation is idle, `owner` gets the lease in the same commit."""
     pk, now = conversation_id(incoming.session_id), timezone.now()
     payload = {**incoming.payload, "agent": incoming.agent, "customer_ref": incoming.customer_ref}
@@ -82,8 +82,8 @@ def accept(incoming: Incoming, limits: Limits, owner: str) -> Accepted:
         # A provider may resend a message with other details around it; its id alone decides.
         sent = (payload, _stripped(incoming, payload, conversation, limits, earlier.created_at))
         if not incoming.channel and (earlier.conversation_id != pk or earlier.payload not in sent):
-            raise Conflict("This Idempotency-Key was already used with another request.")
-        return Accepted(earlier, repeat=True)
+            raise RequestConflict("This Idempotency-Key was already used with another request.")
+        return AcceptedTurn(earlier, repeat=True)
     payload = _stripped(incoming, payload, conversation, limits, now)
     new = conversation is None
     if conversation is None:
@@ -113,14 +113,14 @@ def accept(incoming: Incoming, limits: Limits, owner: str) -> Accepted:
     for hook in hooks.on_accept:
         hook(conversation, turn)
     if not idle:
-        return Accepted(turn)
-    return Accepted(
+        return AcceptedTurn(turn)
+    return AcceptedTurn(
         turn, claim=Claim(conversation, turn, Progress.IDLE, [] if new else _recent(conversation, limits))
     )
 
 
 def _stripped(
-    incoming: Incoming,
+    incoming: IncomingRequest,
     payload: dict[str, Any],
     conversation: Conversation | None,
     limits: Limits,
@@ -142,9 +142,9 @@ def _stripped(
     return {**payload, "text": incoming.redaction.strip_answer(payload["text"], question, earlier)}
 
 
-def _admit(conversation: Conversation, incoming: Incoming, limits: Limits) -> None:
+def _admit(conversation: Conversation, incoming: IncomingRequest, limits: Limits) -> None:
     if conversation.channel != incoming.channel:
-        raise Conflict("This session_id belongs to a conversation on another channel.")
+        raise RequestConflict("This session_id belongs to a conversation on another channel.")
     if incoming.customer_ref is not None and conversation.customer_ref not in (None, incoming.customer_ref):
         raise WrongCustomer
     if conversation.accepted - conversation.finished > limits.waiting_messages and not incoming.must_keep:

@@ -5,19 +5,19 @@ from collections.abc import Collection, Iterable
 from django.db.models import F, QuerySet
 
 from agents_app.conversations.models import Conversation, conversation_id
-from audit_app.registry import Subject
+from audit_app.registry import DataSubject
 
 
 def sessions(customer_ref: str) -> Iterable[str]:
     return Conversation.objects.filter(customer_ref=customer_ref).values_list("session_id", flat=True)
 
 
-def lock(subject: Subject) -> int:
+def lock(subject: DataSubject) -> int:
     """In the order in which the runtime locks them."""
     return len(_among(subject.session_ids).order_by("pk").select_for_update().values_list("pk"))
 
 
-def erase(subject: Subject) -> int:
+def erase(subject: DataSubject) -> int:
     """A turn that is under way finds its conversation gone at its next commit, and stores nothing."""
     count = lock(subject)
     _among(subject.session_ids).delete()

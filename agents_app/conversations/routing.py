@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from agents_app.conversations import services
 from agents_app.conversations.agents import require_agent
-from agents_app.conversations.inbox import Conflict, Incoming
+from agents_app.conversations.inbox import IncomingRequest, RequestConflict
 from agents_app.conversations.models import conversation_id
 from agents_app.conversations.runner import live_runtime, runner
 from agents_app.engine import inputs
@@ -41,7 +41,7 @@ class CustomerMessage(BaseModel):
 
 def checked_message(
     runtime: Runtime, agent: str, message: CustomerMessage, *, channel: str = "", key: str | None = None
-) -> Incoming:
+) -> IncomingRequest:
     """Refuse what is wrong and remove the `never_store` kinds, before anything is written."""
     payload = {"text": runtime.redaction.strip(inputs.check_text(message.text, runtime.limits))}
     if message.timezone is not None:
@@ -49,7 +49,7 @@ def checked_message(
     if message.customer_ref is not None:
         inputs.check_id("customer_ref", message.customer_ref)
     session_id = inputs.check_id("session_id", message.session_id)
-    return Incoming(
+    return IncomingRequest(
         session_id, agent, payload, message.customer_ref, channel, key=key, redaction=runtime.redaction
     )
 
@@ -61,7 +61,7 @@ class Messages(Endpoint):
         message, runtime = request.parse(CustomerMessage), await live_runtime()
         channel, colon, _ = message.session_id.partition(":")
         if colon and channel in (runtime.parts.get("channels") or ()):
-            raise Conflict(f"A session_id that begins with `{channel}:` belongs to that channel.")
+            raise RequestConflict(f"A session_id that begins with `{channel}:` belongs to that channel.")
         if (key := request.headers.get("idempotency-key")) is not None:
             key = f"api:{inputs.check_id('Idempotency-Key', key)}"
         await require_agent(runtime, path["agent"], message.session_id)

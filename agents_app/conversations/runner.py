@@ -12,7 +12,7 @@ from uuid import uuid4
 from weakref import WeakKeyDictionary
 
 from agents_app.conversations import inbox
-from agents_app.conversations.inbox import Accepted, Busy, Claim, Incoming
+from agents_app.conversations.inbox import AcceptedTurn, Busy, Claim, IncomingRequest
 from agents_app.conversations.models import Turn, conversation_id
 from agents_app.conversations.turns import run_claimed
 from agents_app.conversations.unit_of_work import ServerWork
@@ -33,7 +33,7 @@ async def live_runtime() -> Runtime:
     return (live.fresh() or await database.read(live.refresh)).runtime
 
 
-class Runner:
+class TurnScheduler:
     def __init__(self) -> None:
         self.id = uuid4().hex
         self.draining = False
@@ -42,13 +42,13 @@ class Runner:
         self._tasks: set[asyncio.Task[Any]] = set()
         self._running: dict[str, asyncio.Future[TurnResult | None]] = {}
 
-    async def submit(self, incoming: Incoming) -> Accepted:
+    async def submit(self, incoming: IncomingRequest) -> AcceptedTurn:
         """Return once the turn is stored. It will run whatever becomes of the caller."""
         limits = (await live_runtime()).limits
         if not incoming.must_keep:
             self._admit(limits)
 
-        async def accept() -> Accepted:
+        async def accept() -> AcceptedTurn:
             job = partial(inbox.accept, incoming, limits, self.id)
             accepted = await database.write(job, order=conversation_id(incoming.session_id))
             if accepted.claim:
@@ -155,14 +155,14 @@ class Runner:
             ended.set_result(result)
 
 
-_runners: WeakKeyDictionary[asyncio.AbstractEventLoop, Runner] = WeakKeyDictionary()
+_runners: WeakKeyDictionary[asyncio.AbstractEventLoop, TurnScheduler] = WeakKeyDictionary()
 
 
-def runner() -> Runner:
+def runner() -> TurnScheduler:
     """The running loop's runner. A server has one loop."""
     loop = asyncio.get_running_loop()
     if loop not in _runners:
-        _runners[loop] = Runner()
+        _runners[loop] = TurnScheduler()
     return _runners[loop]
 
 

@@ -19,7 +19,7 @@ UNSHOWN = ("transcript_viewed", "audit_row_viewed", "failure_viewed")
 
 
 @dataclass
-class Event:
+class TimelineEvent:
     row: Row
     title: str
     icon: str = "info"
@@ -54,7 +54,7 @@ class Event:
 @dataclass
 class ShownTurn:
     number: int
-    events: list[Event]
+    events: list[TimelineEvent]
     release: str = ""
     #: The publication under which the turn ran.
     release_number: int | None = None
@@ -66,7 +66,9 @@ def turns_of(rows: Iterable[Row], gaps: Sequence[Gap] = ()) -> list[ShownTurn]:
     for row in rows:
         if row.damage == "damaged":  # Nothing that it says can be relied on, not even its type or turn.
             title = _("Row %d of the audit log is damaged") % row.seq
-            event: Event | None = Event(row, title, "alert", "danger", note=_("Its content is not shown."))
+            event: TimelineEvent | None = TimelineEvent(
+                row, title, "alert", "danger", note=_("Its content is not shown.")
+            )
         else:
             current = max(current, row.step.turn or 0)
             event = None if row.step.type in UNSHOWN else _event(row)
@@ -88,7 +90,7 @@ def turns_of(rows: Iterable[Row], gaps: Sequence[Gap] = ()) -> list[ShownTurn]:
     return turns
 
 
-def _place_gaps(gaps: Sequence[Gap], events: Sequence[Event]) -> None:
+def _place_gaps(gaps: Sequence[Gap], events: Sequence[TimelineEvent]) -> None:
     for gap in gaps if events else ():
         if following := next((event for event in events if gap.before and event.row.seq >= gap.before), None):
             following.gaps_before.append(gap)
@@ -96,49 +98,51 @@ def _place_gaps(gaps: Sequence[Gap], events: Sequence[Event]) -> None:
             events[-1].gaps_after.append(gap)
 
 
-def _event(row: Row) -> Event | None:
+def _event(row: Row) -> TimelineEvent | None:
     if row.erased or row.problem:
-        return Event(row, sentence(row), "trash", note=row.problem or _("The content was erased."))
+        return TimelineEvent(row, sentence(row), "trash", note=row.problem or _("The content was erased."))
     if tell := _TELLERS.get(row.step.type):
         return tell(row, row.step.data)
-    return Event(row, sentence(row), minor=row.step.actor is None and not row.step.labels.get("blocked"))
+    return TimelineEvent(
+        row, sentence(row), minor=row.step.actor is None and not row.step.labels.get("blocked")
+    )
 
 
-def _customer(row: Row, data: dict[str, Any]) -> Event:
-    event = Event(row, _("Customer"), "user", text=data.get("text", ""), bubble="customer")
+def _customer(row: Row, data: dict[str, Any]) -> TimelineEvent:
+    event = TimelineEvent(row, _("Customer"), "user", text=data.get("text", ""), bubble="customer")
     if data.get("meta"):
         event.data = _("Sent with the message"), data["meta"]
     return event
 
 
-def _model_call(row: Row, data: dict[str, Any]) -> Event | None:
+def _model_call(row: Row, data: dict[str, Any]) -> TimelineEvent | None:
     """The result tells of the call, unless a check had something to say about it."""
-    event = Event(row, sentence(row), "agents", minor=True)
+    event = TimelineEvent(row, sentence(row), "agents", minor=True)
     return event if event.findings else None
 
 
-def _model_result(row: Row, data: dict[str, Any]) -> Event:
+def _model_result(row: Row, data: dict[str, Any]) -> TimelineEvent:
     labels = row.step.labels
     tokens = int(labels.get("input_tokens", 0)) + int(labels.get("output_tokens", 0))
     title = _("The model chose an action") if data.get("tool_calls") else _("The model drafted a reply")
     title += f" ({_('%s tokens') % f'{tokens:,}'})" if tokens else ""
     aside = data.get("text", "") if data.get("tool_calls") else ""
     note = _("It also wrote this, which the customer did not see: “%s”") % aside if aside else ""
-    return Event(row, title, "agents", note=note, minor=True)
+    return TimelineEvent(row, title, "agents", note=note, minor=True)
 
 
-def _tool_call(row: Row, data: dict[str, Any]) -> Event:
+def _tool_call(row: Row, data: dict[str, Any]) -> TimelineEvent:
     title = _("Approved call to %s") if data.get("approved") else _("Call to %s")
     tone = "danger" if row.step.labels.get("blocked") else ""
-    return Event(row, title % data.get("name"), "tool", tone, data=(_("Arguments"), data.get("args")))
+    return TimelineEvent(row, title % data.get("name"), "tool", tone, data=(_("Arguments"), data.get("args")))
 
 
-def _tool_result(row: Row, data: dict[str, Any]) -> Event:
+def _tool_result(row: Row, data: dict[str, Any]) -> TimelineEvent:
     name, outcome = data.get("name"), row.step.labels.get("outcome")
     if outcome == "ok":
         withheld = row.step.labels.get("blocked")
         title = _("The result of %s was withheld from the model") if withheld else _("Result of %s")
-        return Event(
+        return TimelineEvent(
             row, title % name, "tool", "danger" if withheld else "", data=(_("Result"), data["result"])
         )
     titles = {
@@ -147,47 +151,49 @@ def _tool_result(row: Row, data: dict[str, Any]) -> Event:
         "unknown": _("The outcome of %s is unknown"),
     }
     title = titles.get(str(outcome), _("%s failed")) % name
-    return Event(row, title, "tool", "warning", note="" if outcome == "not_run" else data.get("error", ""))
+    return TimelineEvent(
+        row, title, "tool", "warning", note="" if outcome == "not_run" else data.get("error", "")
+    )
 
 
-def _response(row: Row, data: dict[str, Any]) -> Event:
+def _response(row: Row, data: dict[str, Any]) -> TimelineEvent:
     text, source = data.get("text", ""), row.step.labels.get("source")
     if row.step.labels.get("blocked") or row.step.type == "draft_dropped":
         title = _("Draft by %s, never sent") % row.step.agent
         note = _("A person had taken over.") if row.step.type == "draft_dropped" else ""
-        return Event(row, title, "x", "danger", text, "blocked", note)
+        return TimelineEvent(row, title, "x", "danger", text, "blocked", note)
     if source == "staff":
-        return Event(row, _("%s (staff)") % who(row), "desk", "success", text, "staff")
+        return TimelineEvent(row, _("%s (staff)") % who(row), "desk", "success", text, "staff")
     titles = {"notice": _("Standard notice"), "outreach": _("Outreach by %s") % row.step.agent}
-    return Event(row, titles.get(str(source), row.step.agent), "send", "info", text, "agent")
+    return TimelineEvent(row, titles.get(str(source), row.step.agent), "send", "info", text, "agent")
 
 
-def _handoff(row: Row, data: dict[str, Any]) -> Event:
-    return Event(row, sentence(row), "arrow-right", "info", note=data.get("reason", ""))
+def _handoff(row: Row, data: dict[str, Any]) -> TimelineEvent:
+    return TimelineEvent(row, sentence(row), "arrow-right", "info", note=data.get("reason", ""))
 
 
-def _handover(row: Row, data: dict[str, Any]) -> Event:
+def _handover(row: Row, data: dict[str, Any]) -> TimelineEvent:
     title = _("Handed to a person. %s") % reason_words(str(row.step.labels.get("reason", "")))
     # A rule's finding stands at the step that it stopped.
     note = "" if row.step.labels.get("code") else data.get("trigger", "")
-    return Event(row, sentence(row) if row.step.actor else title, "desk", "warning", note=note)
+    return TimelineEvent(row, sentence(row) if row.step.actor else title, "desk", "warning", note=note)
 
 
-def _by_staff(row: Row, data: dict[str, Any]) -> Event:
-    return Event(row, sentence(row), "users", note=data.get("resolution") or data.get("reason") or "")
+def _by_staff(row: Row, data: dict[str, Any]) -> TimelineEvent:
+    return TimelineEvent(row, sentence(row), "users", note=data.get("resolution") or data.get("reason") or "")
 
 
-def _note(row: Row, data: dict[str, Any]) -> Event:
-    return Event(row, sentence(row), "lock", note=data.get("text", ""))
+def _note(row: Row, data: dict[str, Any]) -> TimelineEvent:
+    return TimelineEvent(row, sentence(row), "lock", note=data.get("text", ""))
 
 
-def _feedback(row: Row, data: dict[str, Any]) -> Event:
+def _feedback(row: Row, data: dict[str, Any]) -> TimelineEvent:
     looks = {"thumbs_up": ("thumbs-up", "success"), "thumbs_down": ("thumbs-down", "warning")}
     icon, tone = looks.get(str(row.step.labels.get("signal")), ("flag", "warning"))
-    return Event(row, sentence(row), icon, tone, note=data.get("note") or "")
+    return TimelineEvent(row, sentence(row), icon, tone, note=data.get("note") or "")
 
 
-_TELLERS: dict[str, Callable[[Row, dict[str, Any]], Event | None]] = {
+_TELLERS: dict[str, Callable[[Row, dict[str, Any]], TimelineEvent | None]] = {
     "user_msg": _customer,
     "model_call": _model_call,
     "model_result": _model_result,

@@ -7,7 +7,7 @@ from agents_app.conversations.inbox import Claim
 from agents_app.conversations.models import Progress
 from agents_app.conversations.unit_of_work import ServerWork
 from agents_app.engine.bridge.types import Message
-from agents_app.engine.orchestrator import Fixed, Journal, Stop, Turn
+from agents_app.engine.orchestrator import CannedReply, HandoverNeeded, Journal, TurnRunner
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.state import ConversationState, TurnContext
 from agents_app.releases import live
@@ -33,8 +33,8 @@ async def run_claimed(claim: Claim, runtime: Runtime, work: ServerWork) -> None:
     journal = Journal(runtime, conversation.session_id, context, work)
     agent = payload.get("agent") or state.addressed or conversation.agent
     outdated = live.outdated()
-    halt = Stop("internal_error", str(outdated).removesuffix(".")) if outdated else None
-    turn = Turn(journal, agent, paused=_Paused(), with_human=conversation.with_human, halt=halt)
+    halt = HandoverNeeded("internal_error", str(outdated).removesuffix(".")) if outdated else None
+    turn = TurnRunner(journal, agent, paused=_Paused(), with_human=conversation.with_human, halt=halt)
 
     if claim.found == Progress.RECORDED:
         await turn.recover(None, _CUT_SHORT)
@@ -46,11 +46,11 @@ async def run_claimed(claim: Claim, runtime: Runtime, work: ServerWork) -> None:
     elif kind == "message" and claim.found == Progress.BEGUN:
         await turn.recover(payload["text"], _CUT_SHORT)
     elif kind == "message":
-        fixed = Fixed(**payload["fixed"]) if payload.get("fixed") else None
+        fixed = CannedReply(**payload["fixed"]) if payload.get("fixed") else None
         await turn.answer(payload["text"], payload.get("meta"), tell=conversation.tell, fixed=fixed)
     elif kind == "decision":
-        await turn.carry_out(payload["approval"], payload["decision"], payload.get("reason", ""))
+        await turn.apply_decision(payload["approval"], payload["decision"], payload.get("reason", ""))
     elif kind == "carry_on":
-        await turn.carry_on(payload["turns"])
+        await turn.answer_backlog(payload["turns"])
     else:
         await hooks.kinds[kind](journal, conversation, payload)

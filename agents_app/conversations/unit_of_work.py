@@ -17,12 +17,12 @@ from zolva_base import fast_sql
 logger = logging.getLogger(__name__)
 
 
-class LeaseLost(database.Refused, CommitError):
+class LeaseLost(database.JobDeclined, CommitError):
     def __init__(self) -> None:
         super().__init__("Another process has taken this conversation up, or it was erased.")
 
 
-class _Paused(database.Refused, AgentPaused):
+class _Paused(database.JobDeclined, AgentPaused):
     pass
 
 

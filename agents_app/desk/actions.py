@@ -34,7 +34,7 @@ def _button(act: Act) -> Callable[..., HttpResponse]:
             raise Http404 from None
         except InputError as error:
             if in_place:
-                status = 409 if isinstance(error, services.Conflict) else 422
+                status = 409 if isinstance(error, services.RequestConflict) else 422
                 return render(request, "desk/refusal.html", {"error": error}, status=status)
             messages.error(request, str(error))
         return HttpResponse() if in_place else redirect("desk:ticket", ticket_id)
@@ -119,7 +119,7 @@ def take_over(request: HttpRequest, conversation_id: str) -> HttpResponse:
         ticket_id = services.take_over(conversation_id=conversation_id, actor=actor_of(request)).id
     except Conversation.DoesNotExist:
         raise Http404 from None
-    except services.Conflict as conflict:
+    except services.RequestConflict as conflict:
         messages.warning(request, str(conflict))
         ticket_id = get_object_or_404(Conversation, pk=conversation_id).ticket_id
     there = redirect("desk:ticket", ticket_id) if ticket_id else redirect("desk:queue")

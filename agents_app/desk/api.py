@@ -35,7 +35,7 @@ class _DeskView(ApiView):
                 error = ApiError(404, "There is no ticket with that id.")
             case Conversation.DoesNotExist():
                 error = ApiError(404, "There is no conversation with that session_id.")
-            case services.Conflict():
+            case services.RequestConflict():
                 error = ApiError(409, str(error))
             case inputs.InputError():
                 error = ApiError(400, str(error), "invalid")

@@ -17,7 +17,7 @@ REMEMBERED = timedelta(days=30)
 
 
 @dataclass(frozen=True)
-class Repeat:
+class SimilarRequest:
     ticket: Ticket
     #: Whether every argument equals that of the approval which it repeats.
     same_args: bool
@@ -35,7 +35,7 @@ class Repeat:
         return _("%s was already approved for this customer.") % self.ticket.tool
 
 
-def repeats(tickets: Sequence[Ticket]) -> dict[str, list[Repeat]]:
+def repeats(tickets: Sequence[Ticket]) -> dict[str, list[SimilarRequest]]:
     """For each open approval: the customer's other waiting or approved calls to its tool, exact ones first.
 
     Arguments need not match, since a model rarely words a free-text argument the same way twice.
@@ -63,9 +63,9 @@ def _repeats(other: Ticket, ticket: Ticket) -> bool:
     return other.conversation_id == ticket.conversation_id
 
 
-def _compared(other: Ticket, ticket: Ticket) -> Repeat:
+def _compared(other: Ticket, ticket: Ticket) -> SimilarRequest:
     names = {**other.args, **ticket.args}
     differences = {
         name: other.args.get(name) for name in names if other.args.get(name) != ticket.args.get(name)
     }
-    return Repeat(other, other.args == ticket.args, exact(differences))
+    return SimilarRequest(other, other.args == ticket.args, exact(differences))

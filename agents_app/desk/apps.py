@@ -49,8 +49,8 @@ class DeskConfig(AppConfig):
                 "handover_merged": _("{agent} also needed a person, who had already taken over"),
             }
         )
-        registry.holding(
-            registry.Holding(
+        registry.register_personal_data(
+            registry.PersonalDataStore(
                 name="tickets",
                 label=_("Tickets and notes"),
                 erase=privacy.erase,

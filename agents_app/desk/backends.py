@@ -12,7 +12,7 @@ from agents_app.engine.runtime import Runtime
 from agents_app.engine.tickets import Ticket
 from agents_app.outbox import services as outbox
 from agents_app.outbox.models import Delivery, State
-from agents_app.outbox.senders import Failed, Outcome, Refused, Retry, Sender, Sent
+from agents_app.outbox.senders import Failed, Outcome, Retry, Sender, Sent, Withheld
 
 KIND = "ticket"
 
@@ -65,7 +65,7 @@ def _check(delivery: Delivery, runtime: Runtime) -> Outcome | None:
         return None
     first = Delivery.objects.get(pk=delivery.payload["after"])
     if first.state == State.DISMISSED:
-        return Refused("Sending the ticket itself was given up")
+        return Withheld("Sending the ticket itself was given up")
     if first.state != State.SENT:
         return Failed("The ticket itself was never delivered there")
     backend, _, name = first.provider_id.partition("\n")

@@ -8,14 +8,14 @@ from django.db.models import QuerySet
 from agents_app.conversations.models import conversation_id
 from agents_app.desk import notifications
 from agents_app.desk.models import Status, Ticket
-from audit_app.registry import Subject
+from audit_app.registry import DataSubject
 
 
 def _of(session_ids: Collection[str]) -> QuerySet[Ticket]:
     return Ticket.objects.filter(conversation__in=[conversation_id(each) for each in session_ids])
 
 
-def erase(subject: Subject) -> int:
+def erase(subject: DataSubject) -> int:
     notifications.announce()
     return _of(subject.session_ids).delete()[1].get(Ticket._meta.label, 0)
 
@@ -24,7 +24,7 @@ def in_use(session_ids: Collection[str]) -> Iterable[str]:
     return _of(session_ids).filter(status=Status.OPEN).values_list("conversation__session_id", flat=True)
 
 
-def evidence(subject: Subject) -> list[dict[str, Any]]:
+def evidence(subject: DataSubject) -> list[dict[str, Any]]:
     from agents_app.desk.serializers import RecordSerializer  # 23 MB that no other command needs
 
     found = _of(subject.session_ids).select_related("conversation").prefetch_related("events")

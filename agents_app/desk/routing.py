@@ -19,7 +19,7 @@ from agents_app.engine.signing import (
     verify_zolva_signature,
 )
 from agents_app.server import database
-from agents_app.server.endpoint import Endpoint, Problem, Request, Response, json_response
+from agents_app.server.endpoint import Endpoint, HttpError, Request, Response, json_response
 from zolva_base.openapi import operation
 
 SECRET = "ZOLVA_RESUME_SECRET"  # nosec B105
@@ -51,16 +51,16 @@ class Resume(Endpoint):
 
     async def handle(self, request: Request, /, **path: str) -> Response:
         if not (secret := os.environ.get(SECRET)):
-            raise Problem(403, f"This route is off until {SECRET} is set.")
+            raise HttpError(403, f"This route is off until {SECRET} is set.")
         signature = request.headers.get(SIGNATURE_HEADER.lower(), "")
         try:
             verify_zolva_signature(
                 request.body, signature, request.headers.get(TIMESTAMP_HEADER.lower()), secret
             )
         except SignatureError as error:
-            raise Problem(401, str(error), "bad_signature") from None
+            raise HttpError(401, str(error), "bad_signature") from None
         if request.parse(_Echo).event in ("ticket.opened", "ticket.resolved"):
-            raise Problem(401, "This is a body that Zolva itself signed and sent.", "bad_signature")
+            raise HttpError(401, "This is a body that Zolva itself signed and sent.", "bad_signature")
         body = request.parse(Resumption)
         await require_agent(await live_runtime(), path["agent"], body.session_id)
         job = partial(services.resume, **body.model_dump(), signature=signature, actor="system")

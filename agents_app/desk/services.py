@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from agents_app.conversations import inbox
 from agents_app.conversations import selectors as conversations
-from agents_app.conversations.inbox import Conflict
+from agents_app.conversations.inbox import RequestConflict
 from agents_app.conversations.models import Conversation, conversation_id
 from agents_app.conversations.services import add_entry, queue_decision, record_step
 from agents_app.desk import backends, hooks, selectors
@@ -27,7 +27,7 @@ from audit_app.engine.steps import Label
 from zolva_base import text as words
 
 __all__ = [
-    "Conflict",
+    "RequestConflict",
     "add_note",
     "approve",
     "claim",
@@ -62,7 +62,7 @@ def reassign(*, ticket_id: str, to: str | None, actor: str, seen_assignee: str |
     with _locked(ticket_id) as ticket:
         _require_open(ticket)
         if seen_assignee is not None and ticket.assignee not in ("", actor, seen_assignee):
-            raise Conflict(_("%s has just taken this ticket.") % words.actor(ticket.assignee))
+            raise RequestConflict(_("%s has just taken this ticket.") % words.actor(ticket.assignee))
         if assignee != ticket.assignee:
             facts = {"from": ticket.assignee, "to": assignee}
             ticket.assignee = assignee
@@ -87,7 +87,7 @@ def reply(*, ticket_id: str, text: str, actor: str, key: str | None = None) -> T
     with _locked(ticket_id) as ticket:
         if earlier := ticket.events.filter(what=Event.What.REPLIED, about=message_id).first():
             if earlier.text != text:
-                raise Conflict("This Idempotency-Key was already used with another request.")
+                raise RequestConflict("This Idempotency-Key was already used with another request.")
             return ticket
         _take(ticket, actor, Kind.HANDOVER)
         conversation, data = ticket.conversation, {"message_id": message_id, "actor": actor}
@@ -155,7 +155,7 @@ def resume(
                 return entry.data.get("ticket_id")
         if ticket_id is not None and ticket_id != conversation.ticket_id:
             if not conversation.tickets.filter(pk=ticket_id, status=Status.RESOLVED).exists():
-                raise Conflict("That ticket_id is not a handover of this conversation.")
+                raise RequestConflict("That ticket_id is not a handover of this conversation.")
         elif conversation.with_human:
             ticket = held(conversation)
             _hand_back(ticket, resolution, needed, handled_turn_id, actor, key)
@@ -217,18 +217,20 @@ def _require_open(ticket: Ticket) -> None:
         raise _expired()
     if not ticket.is_open:
         facts = {"status": ticket.get_status_display().lower(), "who": words.actor(ticket.closed_by)}
-        raise Conflict(_("This ticket was already %(status)s by %(who)s.") % facts)
+        raise RequestConflict(_("This ticket was already %(status)s by %(who)s.") % facts)
 
 
 def _take(ticket: Ticket, actor: str, kind: Kind | None = None) -> None:
     """One person acts on a ticket. Acting on an unclaimed one claims it."""
     _require_open(ticket)
     if kind == Kind.HANDOVER and ticket.kind != kind:
-        raise Conflict(_("This is an approval: approve or deny it. To write to the customer, take over."))
+        raise RequestConflict(
+            _("This is an approval: approve or deny it. To write to the customer, take over.")
+        )
     if kind == Kind.APPROVAL and ticket.kind != kind:
-        raise Conflict(_("This is a handover, with no action to approve or deny."))
+        raise RequestConflict(_("This is a handover, with no action to approve or deny."))
     if ticket.assignee not in ("", actor):
-        raise Conflict(_("%s has this ticket. Reassign it first.") % words.actor(ticket.assignee))
+        raise RequestConflict(_("%s has this ticket. Reassign it first.") % words.actor(ticket.assignee))
     if not ticket.assignee:
         ticket.assignee, ticket.claimed_at = actor, ticket.claimed_at or timezone.now()
         add_event(ticket, Event.What.CLAIMED, actor=actor)
@@ -284,8 +286,8 @@ def _decide(ticket_id: str, decision: Decision, reason: str, actor: str) -> Tick
     raise _expired()
 
 
-def _expired() -> Conflict:
-    return Conflict(_("This approval has expired, so the action was not carried out."))
+def _expired() -> RequestConflict:
+    return RequestConflict(_("This approval has expired, so the action was not carried out."))
 
 
 def _queue(ticket: Ticket, decision: Decision, reason: str, actor: str) -> None:

@@ -22,7 +22,7 @@ from zolva_base import text as words
 
 
 @dataclass
-class Line:
+class TimelineItem:
     #: `customer`, `agent`, `staff`, `note`, `blocked`, `call` or `system`.
     style: str
     at: datetime
@@ -59,7 +59,7 @@ def call_result(ticket: Ticket, history: list[Message]) -> str:
     return str(value["error"] if results[-1].is_error else words.pretty_json(value))
 
 
-def lines(conversation: Conversation, history: list[Message], tickets: list[Ticket]) -> list[Line]:
+def lines(conversation: Conversation, history: list[Message], tickets: list[Ticket]) -> list[TimelineItem]:
     results = {(entry.turn, entry.tool_call_id): entry for entry in history if entry.role == "tool"}
     carried = defaultdict(list)
     for delivery in outbox.of(conversation).exclude(kind=backends.KIND).defer("payload"):
@@ -73,7 +73,9 @@ def lines(conversation: Conversation, history: list[Message], tickets: list[Tick
             failed = result is not None and result.is_error
             asked = result is not None and result.content == AWAITING_RESULT
             remark = _("Asked for approval") if asked else ""
-            found.append(Line("call", at, call.name, text, remark, args=exact(call.args), failed=failed))
+            found.append(
+                TimelineItem("call", at, call.name, text, remark, args=exact(call.args), failed=failed)
+            )
         if not entry.tool_calls and (line := _said(entry, at, conversation)):
             line.deliveries = carried[outbox.ref_of(entry)] if entry.role == "assistant" else []
             found.append(line)
@@ -84,29 +86,31 @@ def lines(conversation: Conversation, history: list[Message], tickets: list[Tick
     return sorted([*found, *map(_noted, events.order_by("id"))], key=lambda line: line.at)
 
 
-def _said(entry: Message, at: datetime, conversation: Conversation) -> Line | None:
+def _said(entry: Message, at: datetime, conversation: Conversation) -> TimelineItem | None:
     if entry.role == "user":
         remark = _("Not shown to the agent") if entry.kind == "blocked" else ""
-        return Line("customer", at, conversation.customer_ref or _("Customer"), entry.content, remark)
+        return TimelineItem("customer", at, conversation.customer_ref or _("Customer"), entry.content, remark)
     if entry.kind == "staff":
-        return Line("staff", at, words.actor(entry.data.get("actor")), entry.content)
+        return TimelineItem("staff", at, words.actor(entry.data.get("actor")), entry.content)
     if entry.kind == "resume":
         outcome = entry.content.removeprefix(resolution_note(""))
         facts = {"who": words.actor(entry.data.get("actor")), "outcome": outcome}
-        return Line("system", at, text=_("%(who)s handed back to the agent: %(outcome)s") % facts)
+        return TimelineItem("system", at, text=_("%(who)s handed back to the agent: %(outcome)s") % facts)
     if entry.role != "assistant":
         return None
     remark = {"notice": _("Standard wording"), "outreach": _("Outreach")}.get(entry.kind, "")
-    return Line("agent", at, entry.agent, entry.content, remark)
+    return TimelineItem("agent", at, entry.agent, entry.content, remark)
 
 
-def _milestones(ticket: Ticket) -> list[Line]:
+def _milestones(ticket: Ticket) -> list[TimelineItem]:
     found = []
     if ticket.blocked_text:
         found.append(
-            Line("blocked", ticket.created_at, ticket.agent, ticket.blocked_text, _("Blocked, not sent"))
+            TimelineItem(
+                "blocked", ticket.created_at, ticket.agent, ticket.blocked_text, _("Blocked, not sent")
+            )
         )
-    found.append(Line("system", ticket.created_at, text=reason_words(ticket.reason)))
+    found.append(TimelineItem("system", ticket.created_at, text=reason_words(ticket.reason)))
     if ticket.tool and ticket.closed_at:
         wording = {
             "approved": _("%(who)s approved %(tool)s"),
@@ -114,21 +118,21 @@ def _milestones(ticket: Ticket) -> list[Line]:
             "expired": _("Nobody decided on %(tool)s in time, so it was not run"),
         }
         facts = {"who": words.actor(ticket.closed_by), "tool": ticket.tool, "why": ticket.resolution}
-        found.append(Line("system", ticket.closed_at, text=wording[ticket.status] % facts))
+        found.append(TimelineItem("system", ticket.closed_at, text=wording[ticket.status] % facts))
     return found
 
 
-def _noted(event: Event) -> Line:
+def _noted(event: Event) -> TimelineItem:
     who = words.actor(event.actor)
     match event.what:
         case Event.What.NOTE:
-            return Line("note", event.at, who, event.text, _("Note, staff only"))
+            return TimelineItem("note", event.at, who, event.text, _("Note, staff only"))
         case Event.What.DRAFT_DROPPED:
-            return Line(
+            return TimelineItem(
                 "blocked", event.at, _("The agent"), event.text, _("Not sent: a person had taken over")
             )
         case Event.What.ALSO:
-            return Line("note", event.at, reason_words(event.about), event.text, _("Staff only"))
+            return TimelineItem("note", event.at, reason_words(event.about), event.text, _("Staff only"))
         case Event.What.REOPENED:
             facts = {"who": who, "why": event.text.rstrip(".")}
             text = (
@@ -140,4 +144,4 @@ def _noted(event: Event) -> Line:
             text = _("%(who)s gave the ticket to %(to)s") % {"who": who, "to": words.actor(event.about)}
         case _:
             text = _("%s put the ticket back in the queue") % who
-    return Line("system", event.at, text=text)
+    return TimelineItem("system", event.at, text=text)

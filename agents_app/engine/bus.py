@@ -62,7 +62,7 @@ Hook = Callable[[Step], Awaitable[Verdict | None] | Verdict | None]
 
 
 @dataclass(frozen=True, slots=True)
-class Ruling:
+class HookResults:
     """A step after the hooks: `step.checks` says who saw it, `refusal` is the strictest veto."""
 
     step: Step
@@ -114,7 +114,7 @@ class Bus:
         """False if no hook would be shown this step."""
         return self._heard is None or step.type in self._heard
 
-    async def emit(self, step: Step, *, binding: bool = True) -> Ruling:
+    async def emit(self, step: Step, *, binding: bool = True) -> HookResults:
         """Run every hook, in order. With `binding` off, the step goes ahead whatever they say."""
         binding = binding and step.type in VETOABLE
         checks: list[Check] = []
@@ -149,13 +149,13 @@ class Bus:
                 reason = found.reason or ""
                 checks.append(Check(entry.name, outcome, found.code, reason, found.detail, found.rule_id))
         if not checks:
-            return Ruling(step)
+            return HookResults(step)
         if not refusals:
-            return Ruling(replace(step, checks=tuple(checks)))
+            return HookResults(replace(step, checks=tuple(checks)))
         refusal = max(refusals, key=lambda found: _STRICTNESS[found.then])
         stopped = refusal.then in ("block", "escalate")
         labels = {**step.labels, "blocked": True} if stopped else step.labels
-        return Ruling(replace(step, checks=tuple(checks), labels=labels), refusal, errored)
+        return HookResults(replace(step, checks=tuple(checks), labels=labels), refusal, errored)
 
 
 _ALLOW = Verdict()

@@ -7,7 +7,7 @@ from typing import Any, Literal, Protocol
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Attempt:
+class OutreachAttempt:
     """One try at sending a message that the bank starts."""
 
     agent: str
@@ -41,20 +41,20 @@ class ContactDecision:
 class ContactGate(Protocol):
     """A runtime's `parts["contacts"]`. `stores` is what the host lends to rules, as in `TurnContext`."""
 
-    def windows(self, attempt: Attempt) -> ContactDecision:
+    def windows(self, attempt: OutreachAttempt) -> ContactDecision:
         """What the windows alone say. A policy that only flags allows any time."""
 
-    async def ask(self, attempt: Attempt, stores: Mapping[str, Any]) -> ContactDecision:
+    async def ask(self, attempt: OutreachAttempt, stores: Mapping[str, Any]) -> ContactDecision:
         """What `claim` would answer. Nothing is counted."""
 
-    async def claim(self, attempt: Attempt, stores: Mapping[str, Any]) -> ContactDecision:
+    async def claim(self, attempt: OutreachAttempt, stores: Mapping[str, Any]) -> ContactDecision:
         """Check the windows and caps and, if they allow it, count the contact, as one atomic step."""
 
-    async def release(self, attempt: Attempt, stores: Mapping[str, Any]) -> None:
+    async def release(self, attempt: OutreachAttempt, stores: Mapping[str, Any]) -> None:
         """Take back the count for a message that was certainly never sent."""
 
-    def claim_now(self, attempt: Attempt, stores: Mapping[str, Any]) -> ContactDecision:
+    def claim_now(self, attempt: OutreachAttempt, stores: Mapping[str, Any]) -> ContactDecision:
         """On the server: `claim`, as part of the caller's transaction."""
 
-    def release_now(self, attempt: Attempt, stores: Mapping[str, Any]) -> None:
+    def release_now(self, attempt: OutreachAttempt, stores: Mapping[str, Any]) -> None:
         """On the server: `release`, as part of the caller's transaction."""

@@ -14,7 +14,7 @@ from agents_app.engine.bridge.types import Message
 from agents_app.engine.embedded_unit_of_work import BACKEND_SECONDS, EmbeddedWork, Recorder, load, logger
 from agents_app.engine.handover import HandoverBackend, HandoverRef, LogBackend
 from agents_app.engine.inputs import InputError, UnknownSession
-from agents_app.engine.orchestrator import Decision, Journal, Turn, TurnResult
+from agents_app.engine.orchestrator import Decision, Journal, TurnResult, TurnRunner
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.sessions import InMemorySessionStore, SessionStore
 from agents_app.engine.state import PendingApproval, TurnContext
@@ -83,7 +83,7 @@ class EmbeddedApp:
         meta = self.runtime.redaction.strip_data(inputs.storable_data(dict(meta or {})))
         async with self.conversation(session_id, channel=channel) as journal:
             journal.state.identify(customer_ref, timezone)
-            return await Turn(journal, agent).answer(text, meta)
+            return await TurnRunner(journal, agent).answer(text, meta)
 
     async def resume(self, agent: str, session_id: str, resolution: str) -> None:
         """A person has dealt with the handover. The agent sees `resolution` from its next turn on."""
@@ -184,7 +184,9 @@ class EmbeddedApp:
                 journal.step("approval_decision", facts, actor=actor, tool=approval.tool, decision=decision)
             )
             ref = journal.state.pending_refs.pop(approval.id, None)
-            result = await Turn(journal, journal.state.addressed).carry_out(approval.id, decision, reason)
+            result = await TurnRunner(journal, journal.state.addressed).apply_decision(
+                approval.id, decision, reason
+            )
             if ref and any(pending.id == approval.id for pending in journal.state.pending):
                 # The call did not start and waits again, so the backend's ticket stays open.
                 journal.state.pending_refs[approval.id], ref = ref, None

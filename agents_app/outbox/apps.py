@@ -49,8 +49,8 @@ class OutboxConfig(AppConfig):
         background.every(1, "early reports", services.apply_early_reports)
         background.at_stop.append(dispatch.drain)
         registry.sentences({"delivery": _sentence})
-        registry.holding(
-            registry.Holding(
+        registry.register_personal_data(
+            registry.PersonalDataStore(
                 name="deliveries",
                 label=_("Outgoing messages"),
                 erase=privacy.erase,

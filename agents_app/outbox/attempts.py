@@ -11,7 +11,7 @@ from agents_app.conversations import inbox
 from agents_app.engine.runtime import Runtime
 from agents_app.outbox import senders
 from agents_app.outbox.models import PROVIDER_ID_CHARS, Delivery, State
-from agents_app.outbox.senders import Defer, Failed, Outcome, Refused, Retry, Sent, Unknown, sender_of
+from agents_app.outbox.senders import Defer, Failed, Outcome, Retry, Sent, Unknown, Withheld, sender_of
 from agents_app.server import background, clock, database
 from audit_app.engine.steps import Step
 from zolva_base.encryption import clean_text
@@ -145,7 +145,7 @@ def _apply(delivery: Delivery, outcome: Outcome) -> None:
             delivery.due_at = max(outcome.until, timezone.now() + timedelta(seconds=1))
             delivery.failing_since = None
             move(delivery, State.DEFERRED, outcome.reason)
-        case Refused():
+        case Withheld():
             move(delivery, State.REFUSED, outcome.reason)
         case Failed():
             move(delivery, State.FAILED, outcome.reason)

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from agents_app.conversations.models import conversation_id
 from agents_app.outbox.models import Delivery, EarlyReport
-from audit_app.registry import Subject
+from audit_app.registry import DataSubject
 
 _EVIDENCE = ("message_id", "kind", "destination", "state", "detail", "attempts")
 
@@ -16,7 +16,7 @@ def _held(session_ids: Collection[str]) -> QuerySet[Delivery]:
     return Delivery.objects.filter(conversation__in=[conversation_id(each) for each in session_ids])
 
 
-def erase(subject: Subject) -> int:
+def erase(subject: DataSubject) -> int:
     held = _held(subject.session_ids)
     EarlyReport.objects.filter(provider_id__in=held.values("provider_id")).delete()
     return held.delete()[0]
@@ -26,7 +26,7 @@ def in_use(session_ids: Collection[str]) -> Iterable[str]:
     return _held(session_ids).filter(due_at__isnull=False).values_list("conversation__session_id", flat=True)
 
 
-def evidence(subject: Subject) -> list[dict[str, Any]]:
+def evidence(subject: DataSubject) -> list[dict[str, Any]]:
     return [
         {
             "session_id": delivery.conversation.session_id,

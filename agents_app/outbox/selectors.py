@@ -34,7 +34,7 @@ def backlog() -> dict[str, float]:
 
 
 @dataclass(frozen=True)
-class Failing:
+class FailingDestination:
     """A destination with an outage, for the screens."""
 
     destination: outages.Destination
@@ -44,11 +44,11 @@ class Failing:
     detail: str
 
 
-def failing() -> list[Failing]:
+def failing() -> list[FailingDestination]:
     found = []
     for destination, outage in outages.current().items():
         waiting = outages.waiting(destination)
         if count := waiting.count():
             tried = waiting.filter(failing_since__isnull=False).defer("payload").order_by("updated_at").last()
-            found.append(Failing(destination, outage.since, count, tried.detail if tried else ""))
+            found.append(FailingDestination(destination, outage.since, count, tried.detail if tried else ""))
     return found

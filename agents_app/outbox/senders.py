@@ -31,7 +31,7 @@ class Defer:
 
 
 @dataclass(frozen=True)
-class Refused:
+class Withheld:
     """The bank chose not to send it, as after an opt-out. Nobody need act."""
 
     reason: str
@@ -51,7 +51,7 @@ class Unknown:
     reason: str
 
 
-Outcome = Sent | Retry | Defer | Refused | Failed | Unknown
+Outcome = Sent | Retry | Defer | Withheld | Failed | Unknown
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from agents_app.conversations.inbox import Conflict
+from agents_app.conversations.inbox import RequestConflict
 from agents_app.conversations.models import Conversation
 from agents_app.outbox import attempts
 from agents_app.outbox.models import ARRIVED, STUCK, Delivery, EarlyReport, State
@@ -97,4 +97,4 @@ def _stuck(pk: int) -> Delivery:
     conversation_id = Delivery.objects.values_list("conversation_id", flat=True).get(pk=pk)
     if delivery := attempts.locked(Delivery.objects.filter(pk=pk, state__in=STUCK), conversation_id):
         return delivery
-    raise Conflict(_("That message is no longer waiting for a decision."))
+    raise RequestConflict(_("That message is no longer waiting for a decision."))

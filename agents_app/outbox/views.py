@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST
 
-from agents_app.conversations.inbox import Conflict
+from agents_app.conversations.inbox import RequestConflict
 from agents_app.outbox import selectors, services
 from agents_app.outbox.models import STUCK, WAITING, Delivery, State
 from zolva_base.access import actor_of, requires
@@ -67,7 +67,7 @@ def retry_failed(request: HttpRequest) -> HttpResponse:
     for pk in failed.values_list("pk", flat=True)[:RETRIED_AT_ONCE]:
         try:
             services.retry(delivery_id=pk, actor=actor_of(request))
-        except (Conflict, Delivery.DoesNotExist):
+        except (RequestConflict, Delivery.DoesNotExist):
             continue
         count += 1
     said = ngettext("%d message will be sent again.", "%d messages will be sent again.", count)
@@ -81,7 +81,7 @@ def _decide(request: HttpRequest, service: Callable[..., Delivery], pk: int, don
         service(delivery_id=pk, actor=actor_of(request))
     except Delivery.DoesNotExist:
         raise Http404 from None
-    except Conflict as conflict:
+    except RequestConflict as conflict:
         messages.warning(request, str(conflict))
     else:
         messages.success(request, done)

@@ -43,8 +43,8 @@ class ReleasesConfig(AppConfig):
 
         registry.editor(registry.Editor("agent", "releases/agent_form.html", agent_form.handle))
         audit.sentences(_SENTENCES)
-        audit.holding(
-            audit.Holding(
+        audit.register_personal_data(
+            audit.PersonalDataStore(
                 name="playground",
                 label=_("Playground chats"),
                 erase=privacy.erase,

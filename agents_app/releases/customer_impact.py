@@ -15,21 +15,21 @@ OPEN_FOR = timedelta(hours=24)
 
 
 @dataclass(frozen=True)
-class Consequences:
+class CustomerImpact:
     #: Each agent that is removed, with the number of its open conversations.
     removed: list[tuple[str, int]]
     #: The agents that no channel would reach, if they are new or one does at present.
     unreachable: list[str]
 
 
-def between(before: Workspace, after: Workspace) -> Consequences:
+def between(before: Workspace, after: Workspace) -> CustomerImpact:
     old, new = load_workspace_config(before, Problems()), load_workspace_config(after, Problems())
     removed = (
         [name for name in old.agent_names if name not in new.agent_names] if new.all_agents_named else []
     )
     was, now = agent_channels.of_agents(old), agent_channels.of_agents(new)
     unreachable = [name for name in now if now[name] == "none" and was.get(name) != "none"]
-    return Consequences([(name, open_conversations(name)) for name in removed], unreachable)
+    return CustomerImpact([(name, open_conversations(name)) for name in removed], unreachable)
 
 
 def open_conversations(agent: str) -> int:

@@ -10,7 +10,7 @@ from itertools import zip_longest
 from agents_app.engine.config import Workspace
 from agents_app.engine.config.merging.lines import edits, lines_of
 from agents_app.releases.drafts import statuses
-from agents_app.releases.kinds import File, files_of
+from agents_app.releases.kinds import ReleaseFile, files_of
 
 CONTEXT = 2
 #: Past these, words are not compared: it would be slow, and no help to the reader.
@@ -20,7 +20,7 @@ _JOINERS = "\u200c\u200d"  # part of ordinary spelling in Indic and Arabic scrip
 
 
 @dataclass(frozen=True)
-class Line:
+class DiffLine:
     #: `add`, `del`, `same`, or `hunk` for `number` lines left out.
     kind: str
     number: int
@@ -30,10 +30,10 @@ class Line:
 
 @dataclass(frozen=True)
 class FileDiff:
-    file: File
+    file: ReleaseFile
     #: `added`, `removed` or `edited`.
     status: str
-    lines: list[Line]
+    lines: list[DiffLine]
 
     @property
     def added(self) -> int:
@@ -53,28 +53,30 @@ def between(before: Workspace, after: Workspace) -> list[FileDiff]:
     ]
 
 
-def of_text(before: str, after: str) -> list[Line]:
+def of_text(before: str, after: str) -> list[DiffLine]:
     old, new = lines_of(before), lines_of(after)
-    lines: list[Line] = []
+    lines: list[DiffLine] = []
     done = shift = 0
     for edit in edits(old, new):
         lines += _unchanged(old, done, edit.start, shift, head=CONTEXT if lines else 0, tail=CONTEXT)
         gone, come = _marked(old[edit.start : edit.end], edit.lines)
-        lines += [Line("del", edit.start + n, parts) for n, parts in enumerate(gone, 1)]
-        lines += [Line("add", edit.start + shift + n, parts) for n, parts in enumerate(come, 1)]
+        lines += [DiffLine("del", edit.start + n, parts) for n, parts in enumerate(gone, 1)]
+        lines += [DiffLine("add", edit.start + shift + n, parts) for n, parts in enumerate(come, 1)]
         done, shift = edit.end, shift + len(come) - len(gone)
     if lines:
         lines += _unchanged(old, done, len(old), shift, head=CONTEXT, tail=0)
     return lines
 
 
-def _unchanged(old: list[str], start: int, end: int, shift: int, *, head: int, tail: int) -> Iterator[Line]:
+def _unchanged(
+    old: list[str], start: int, end: int, shift: int, *, head: int, tail: int
+) -> Iterator[DiffLine]:
     hidden = range(start + head, end - tail) if end - start > head + tail + 1 else range(0)
     for index in range(start, end):
         if index not in hidden:
-            yield Line("same", index + shift + 1, ((visible(old[index]), False),))
+            yield DiffLine("same", index + shift + 1, ((visible(old[index]), False),))
         elif index == hidden.start:
-            yield Line("hunk", len(hidden))
+            yield DiffLine("hunk", len(hidden))
 
 
 Parts = tuple[tuple[str, bool], ...]

@@ -21,11 +21,11 @@ from agents_app.engine.runtime import Runtime
 from agents_app.releases import live, merging, registry
 from agents_app.releases.admin_only import admin_only, connections_of
 from agents_app.releases.errors import (
+    ChangeRefused,
     DescriptionConflict,
     EditConflict,
     MergeConflict,
     NeedsAdmin,
-    Refused,
     Superseded,
 )
 from agents_app.releases.models import Blob, Draft, DraftEvent, Publication
@@ -148,7 +148,7 @@ def _onto_newest(
         if (opened := text_at(draft, path, versions[path])) is None:
             raise EditConflict(path)
         result = merging.merge_versions(path, opened, edited.get(path), newest.get(path))
-        if isinstance(result, merging.Conflict):
+        if isinstance(result, merging.FileConflict):
             if any(clash.mark not in overrule for clash in result.merged.clashes):
                 raise EditConflict(path, result)
             result = result.take("mine")
@@ -193,7 +193,7 @@ def plan_carry(draft: Draft) -> tuple[Publication, merging.Merge]:
     return onto, merging.merge_files(base_workspace(draft), workspace(draft), theirs)
 
 
-def carry_forward(
+def rebase_draft(
     *,
     draft: Draft,
     actor: str,
@@ -203,14 +203,18 @@ def carry_forward(
 ) -> Draft:
     """Move the draft onto the live release. `resolved` settles conflicts `seen` at (revision, number)."""
     if resolved and seen is None:
-        raise Refused(_("Say for which revision and release the conflicts were settled."))
+        raise ChangeRefused(_("Say for which revision and release the conflicts were settled."))
     with privacy_transaction():
         draft = locked(draft)
         onto, merge = plan_carry(draft)
         if onto.number == draft.base_id:
             return draft
         if seen and seen != (draft.revision, onto.number):
-            raise Superseded if seen[0] == draft.revision else Refused(_("The change was edited meanwhile."))
+            raise (
+                Superseded
+                if seen[0] == draft.revision
+                else ChangeRefused(_("The change was edited meanwhile."))
+            )
         settled = {path: text for path, text in (resolved or {}).items() if path in merge.conflicts}
         if unsettled := [path for path in merge.conflicts if path not in settled]:
             raise MergeConflict(unsettled)
@@ -260,9 +264,9 @@ def locked(draft: Draft) -> Draft:
     """The draft as it is now, held until the transaction ends."""
     current = Draft.objects.select_for_update().get(pk=draft.pk)
     if current.state == Draft.State.PUBLISHED:
-        raise Refused(_("This change has been published. Start another to edit further."))
+        raise ChangeRefused(_("This change has been published. Start another to edit further."))
     if current.state == Draft.State.DISCARDED:
-        raise Refused(_("This change has been discarded. Start another to edit further."))
+        raise ChangeRefused(_("This change has been discarded. Start another to edit further."))
     return current
 
 
@@ -326,5 +330,5 @@ def _plain(text: str) -> str:
 
 def _title(title: str) -> str:
     if not (title := " ".join(clean_text(title).split())):
-        raise Refused(_("Give the change a title."))
+        raise ChangeRefused(_("Give the change a title."))
     return title if len(title) <= MAX_TITLE else f"{title[: MAX_TITLE - 1]}…"

@@ -131,7 +131,7 @@ class AddForm(forms.Form):
         return home if home.startswith("evals/") else kinds.FOLDERS[kind]
 
 
-class TrialForm(forms.Form):
+class PlaygroundForm(forms.Form):
     agent = forms.ChoiceField(label=_("Agent"))
     customer_ref = forms.CharField(
         label=_("Customer"),

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from agents_app.engine.config import ConfigError, Problems, Workspace
 from agents_app.releases import drafts, live, review, services
-from agents_app.releases.errors import Refused, Superseded
+from agents_app.releases.errors import ChangeRefused, Superseded
 from agents_app.releases.models import Draft, Publication, Release
 from agents_app.releases.selectors import live_files, live_publication, workspace_of
 from audit_app.services import record_action
@@ -55,7 +55,7 @@ def _refuse_for_lack_of_python(files: Workspace) -> None:
         "%(names)s could not be imported, because %(cause)s. "
         "Set ZOLVA_WORKSPACE to the folder that the server runs, which holds tools.py and the plugins."
     )
-    raise Refused(message % {"names": ", ".join(missing), "cause": cause})
+    raise ChangeRefused(message % {"names": ", ".join(missing), "cause": cause})
 
 
 def _import(
@@ -121,11 +121,11 @@ def export_folder(*, release: Release, folder: Path, actor: str, replace: bool =
     stale = [path for path in present if path not in files]
     for path in [*files, *stale]:
         if not (root / path).resolve().is_relative_to(root):
-            raise Refused(_("%(path)s is a link that leads out of the folder.") % {"path": path})
+            raise ChangeRefused(_("%(path)s is a link that leads out of the folder.") % {"path": path})
     differs = [p for p in files if (root / p).exists() and (root / p).read_bytes() != files[p].encode()]
     if (lost := sorted([*differs, *stale])) and not replace:
         message = _("Exporting would replace or remove these files. Add --force to do so:\n  %(paths)s")
-        raise Refused(message % {"paths": "\n  ".join(lost)})
+        raise ChangeRefused(message % {"paths": "\n  ".join(lost)})
     _record(release, actor, "folder")
     for path in stale:
         (root / path).unlink()

@@ -31,7 +31,7 @@ RESERVED = {"zolva": "settings", "channels": "channels", "policies/redaction": "
 
 
 @dataclass
-class File:
+class ReleaseFile:
     path: str
     kind: str
     #: The agents whose files name this one.
@@ -42,10 +42,10 @@ class File:
         return str(LABELS[self.kind])
 
 
-def files_of(workspace: Workspace) -> dict[str, File]:
+def files_of(workspace: Workspace) -> dict[str, ReleaseFile]:
     """By what refers to a file, else by its folder. Works on files that do not fit their schema."""
     config = load_workspace_config(workspace, Problems())
-    found = {path: File(path, _by_place(path)) for path in workspace}
+    found = {path: ReleaseFile(path, _by_place(path)) for path in workspace}
     for name, document in config.documents.items():
         named = [("agent", document.file)]
         for kind, key in (("instructions", "instructions"), ("policy", "guardrails"), ("cohort", "evals")):
@@ -70,7 +70,9 @@ def tests_of(workspace: Workspace, agent: str) -> dict[str, Document]:
     return {one.file: one for one in documents if agent in (one.data.get("agent"), one.data.get("path"))}
 
 
-def agents_concerned(files: Mapping[str, File], workspace: Workspace, paths: Iterable[str]) -> list[str]:
+def agents_concerned(
+    files: Mapping[str, ReleaseFile], workspace: Workspace, paths: Iterable[str]
+) -> list[str]:
     """The agents that these files belong to, or that they test."""
     names: list[str] = []
     for path in paths:

@@ -29,7 +29,7 @@ class NoRelease(Exception):
         super().__init__("No release is live yet. Start the server with `zolva serve DIR`.")
 
 
-class Outdated(CommitError):
+class ReleaseUnavailable(CommitError):
     """This process could not assemble the live release. The message is safe to show."""
 
     def __init__(self, number: int) -> None:
@@ -37,7 +37,7 @@ class Outdated(CommitError):
 
 
 @dataclass(frozen=True)
-class Failure:
+class AssemblyFailure:
     """A live release that this process could not assemble, as when it lacks a secret."""
 
     number: int
@@ -45,17 +45,17 @@ class Failure:
 
 
 @dataclass(frozen=True)
-class Live:
+class LiveRelease:
     runtime: Runtime
     number: int
     paused: frozenset[str] = frozenset()
     #: While this is set, `runtime` is of an earlier release. It serves the console, and no agent.
-    failure: Failure | None = None
+    failure: AssemblyFailure | None = None
     checked: float = 0
 
 
 _lock = threading.Lock()
-_live: Live | None = None
+_live: LiveRelease | None = None
 
 
 def assemble(workspace: Workspace) -> Runtime:
@@ -64,15 +64,15 @@ def assemble(workspace: Workspace) -> Runtime:
     return built
 
 
-class Checked(Protocol):
+class CheckedWorkspace(Protocol):
     config: WorkspaceConfig
     problems: Problems
     registry: ToolRegistry
 
 
-def check(workspace: Workspace) -> Checked:
+def check(workspace: Workspace) -> CheckedWorkspace:
     """Every check that needs no secret, against the tools deployed now. It imports the plugins named."""
-    checked: Checked = import_string(settings.ZOLVA_CHECK)(workspace, need_tools=True)
+    checked: CheckedWorkspace = import_string(settings.ZOLVA_CHECK)(workspace, need_tools=True)
     return checked
 
 
@@ -80,7 +80,7 @@ def runtime() -> Runtime:
     return refresh().runtime
 
 
-def fresh() -> Live | None:
+def fresh() -> LiveRelease | None:
     """What was last read, if that was a moment ago. Makes no query, so the event loop may call it."""
     return _live if _live and time.monotonic() - _live.checked < FRESH_SECONDS else None
 
@@ -94,14 +94,14 @@ def is_paused(agent: str) -> bool:
     return bool(fast_sql.select_values(AgentPause, ("agent",), "agent = %s", [agent]))
 
 
-def refresh() -> Live:
+def refresh() -> LiveRelease:
     global _live
     with _lock:
         if (publication := live_publication()) is None:
             raise NoRelease
         live = _live
         if live is None:
-            live = Live(assemble(workspace_of(publication.release)), publication.number)
+            live = LiveRelease(assemble(workspace_of(publication.release)), publication.number)
         elif publication.release_id == live.runtime.release:
             live = replace(live, number=publication.number, failure=None)
         else:
@@ -111,19 +111,19 @@ def refresh() -> Live:
         return _live
 
 
-def _move_to(publication: Publication, live: Live) -> Live:
+def _move_to(publication: Publication, live: LiveRelease) -> LiveRelease:
     earlier = live.failure if live.failure and live.failure.number == publication.number else None
     if earlier and time.monotonic() - earlier.at < RETRY_SECONDS:
         return live
     workspace = workspace_of(publication.release)
     try:
-        return Live(assemble(workspace), publication.number)
+        return LiveRelease(assemble(workspace), publication.number)
     except Exception as error:
         if earlier is None:
             # Any other exception's message may hold a secret.
             cause = str(error) if isinstance(error, ConfigError) else type(error).__name__
             logger.critical("Release %s cannot run in this process:\n%s", publication.number, cause)
-        return replace(live, failure=Failure(publication.number, time.monotonic()))
+        return replace(live, failure=AssemblyFailure(publication.number, time.monotonic()))
 
 
 def expire() -> None:
@@ -143,9 +143,9 @@ def stuck() -> bool:
     return outdated() is not None
 
 
-def outdated() -> Outdated | None:
+def outdated() -> ReleaseUnavailable | None:
     failure = _live.failure if _live else None
-    return Outdated(failure.number) if failure else None
+    return ReleaseUnavailable(failure.number) if failure else None
 
 
 def require_current() -> None:

@@ -7,7 +7,7 @@ from agents_app.engine.config.merging import Merged, Side, merge_file, whole_cla
 
 
 @dataclass(frozen=True)
-class Conflict:
+class FileConflict:
     """One file on each side, None where it is absent, and as much of it as could be merged."""
 
     mine: str | None
@@ -24,14 +24,14 @@ class Conflict:
 class Merge:
     #: What to write to their files, or remove from them.
     changes: dict[str, str | None] = field(default_factory=dict)
-    conflicts: dict[str, Conflict] = field(default_factory=dict)
+    conflicts: dict[str, FileConflict] = field(default_factory=dict)
 
 
 def merge_files(base: Mapping[str, str], mine: Mapping[str, str], theirs: Mapping[str, str]) -> Merge:
     merge = Merge()
     for path in sorted({*base, *mine}):
         result = merge_versions(path, base.get(path), mine.get(path), theirs.get(path))
-        if isinstance(result, Conflict):
+        if isinstance(result, FileConflict):
             merge.conflicts[path] = result
         elif result != theirs.get(path):
             merge.changes[path] = result
@@ -40,13 +40,13 @@ def merge_files(base: Mapping[str, str], mine: Mapping[str, str], theirs: Mappin
 
 def merge_versions(
     path: str, base: str | None, mine: str | None, theirs: str | None
-) -> str | Conflict | None:
+) -> str | FileConflict | None:
     """None stands for a file that is absent."""
     if mine in (base, theirs):
         return theirs
     if theirs == base:
         return mine
     if mine is None or theirs is None:
-        return Conflict(mine, theirs, whole_clash(base or "", mine or "", theirs or ""))
+        return FileConflict(mine, theirs, whole_clash(base or "", mine or "", theirs or ""))
     merged = merge_file(path, base, mine, theirs)
-    return Conflict(mine, theirs, merged) if merged.clashes else merged.text()
+    return FileConflict(mine, theirs, merged) if merged.clashes else merged.text()

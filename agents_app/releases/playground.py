@@ -17,7 +17,7 @@ from agents_app.engine.embedded import Rehearsal
 from agents_app.engine.plugins import load_fixtures
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.tickets import REASONS
-from agents_app.releases.errors import Refused
+from agents_app.releases.errors import ChangeRefused
 from agents_app.releases.models import Draft, PlaygroundChat
 from audit_app.engine.steps import Step
 from zolva_base.slots import SlowCalls, TooManyWaiting
@@ -48,7 +48,7 @@ def start(
 
 def say(chat: PlaygroundChat, runtime: Runtime, text: str) -> None:
     if len(said(chat)) >= MAX_TURNS:
-        raise Refused(_("A trial has at most %(count)d messages. Start again.") % {"count": MAX_TURNS})
+        raise ChangeRefused(_("A trial has at most %(count)d messages. Start again.") % {"count": MAX_TURNS})
     _play(chat, runtime, lambda app: _send(app, chat, [text]))
 
 
@@ -58,7 +58,7 @@ def replay(chat: PlaygroundChat, runtime: Runtime) -> None:
     before, chat.data = chat.data, {**chat.data, **_blank()}
     try:
         _play(chat, runtime, lambda app: _send(app, chat, texts))
-    except Refused:
+    except ChangeRefused:
         chat.data = before
         raise
 
@@ -119,13 +119,13 @@ def _play(chat: PlaygroundChat, runtime: Runtime, act: Callable[[Rehearsal], Awa
         message = _(
             "Too many trials are waiting for a model (ZOLVA_PLAYGROUND_CHATS). Try again in a moment."
         )
-        raise Refused(message) from None
+        raise ChangeRefused(message) from None
     steps = [_kept(step) for step in app.steps if step.type not in _UNSHOWN or _spoke_up(step)]
     data = {**data, "history": history, "steps": [*data["steps"], *steps], "release": runtime.release}
     if not PlaygroundChat.objects.filter(pk=chat.pk, turns=chat.turns).update(
         data=data, turns=chat.turns + 1
     ):
-        raise Refused(_("This trial moved on in another window."))
+        raise ChangeRefused(_("This trial moved on in another window."))
     chat.data, chat.turns = data, chat.turns + 1
 
 

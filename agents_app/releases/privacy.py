@@ -9,10 +9,10 @@ from agents_app.engine.config import Problems, is_config
 from agents_app.engine.config.failure_cases import case_sources, without_cases
 from agents_app.releases.models import Blob, ErasedCase, PlaygroundChat, Release
 from agents_app.releases.selectors import live_publication, workspace_of
-from audit_app.registry import Subject
+from audit_app.registry import DataSubject
 
 
-def erase(subject: Subject) -> int:
+def erase(subject: DataSubject) -> int:
     if subject.customer_ref is None:
         return 0
     chats = PlaygroundChat.objects.iterator()

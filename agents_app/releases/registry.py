@@ -65,7 +65,7 @@ class Panel:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CheckOutcome:
     state: Literal["passed", "failed", "running", "missing"]
     summary: str
     #: JSON that is kept for good with the release: ids and counts, never a customer's words.
@@ -74,31 +74,31 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Check:
+class ReleaseCheck:
     """Looked up before approval and again before publishing. Anything but `passed` stops both."""
 
     key: str
     label: "StrOrPromise"
     #: Reads a stored result; it runs nothing. Raising counts as failing.
-    outcome: Callable[[Draft], Outcome]
+    outcome: Callable[[Draft], CheckOutcome]
     #: False for evidence that the approver is shown and the release keeps, but that stops nothing.
     required: bool = True
     order: int = 100
 
 
 @dataclass(frozen=True)
-class Loosening:
+class SafetyChange:
     """One way in which a change is less safe than what it replaces, in a plain sentence."""
 
     path: str
     text: str
 
 
-Detector = Callable[[Workspace, Workspace], Iterable[Loosening]]
+Detector = Callable[[Workspace, Workspace], Iterable[SafetyChange]]
 
 editors: dict[str, Editor] = {}
 panels: dict[str, Panel] = {}
-checks: dict[str, Check] = {}
+checks: dict[str, ReleaseCheck] = {}
 detectors: dict[Detector, None] = {}
 closed_hooks: dict[Callable[[Draft], object], None] = {}
 release_hooks: dict[Callable[[Publication], object], None] = {}
@@ -112,7 +112,7 @@ def panel(entry: Panel) -> None:
     panels[entry.key] = entry
 
 
-def check(entry: Check) -> None:
+def check(entry: ReleaseCheck) -> None:
     checks[entry.key] = entry
 
 

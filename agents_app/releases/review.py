@@ -14,9 +14,9 @@ from django.utils.translation import gettext as _
 from agents_app.engine.config import Problem, Workspace
 from agents_app.releases import drafts, registry, safety_changes, services
 from agents_app.releases.admin_only import admin_only
-from agents_app.releases.errors import NeedsAdmin, Refused, Superseded
+from agents_app.releases.errors import ChangeRefused, NeedsAdmin, Superseded
 from agents_app.releases.models import Draft, DraftEvent, Publication
-from agents_app.releases.registry import GATE, Loosening, Outcome
+from agents_app.releases.registry import GATE, CheckOutcome, SafetyChange
 from agents_app.releases.selectors import (
     REVIEWING,
     USER,
@@ -34,14 +34,14 @@ Kind = DraftEvent.Kind
 
 
 @dataclass(frozen=True)
-class Result:
+class CheckResult:
     key: str
     label: str
     required: bool
-    outcome: Outcome
+    outcome: CheckOutcome
 
 
-class Standing:
+class ReviewStatus:
     """Where one revision of a draft stands. Each part is read when first asked for."""
 
     def __init__(self, draft: Draft) -> None:
@@ -64,7 +64,7 @@ class Standing:
         return drafts.problems_in(self.after).errors
 
     @cached_property
-    def loosens(self) -> list[Loosening]:
+    def loosens(self) -> list[SafetyChange]:
         return safety_changes.find(self.before, self.after)
 
     @cached_property
@@ -81,20 +81,22 @@ class Standing:
         return is_outdated(self.draft)
 
     @cached_property
-    def results(self) -> list[Result]:
+    def results(self) -> list[CheckResult]:
         checks = sorted(registry.checks.values(), key=lambda check: check.order)
-        found = [Result(c.key, str(c.label), c.required or c.key == GATE, self._outcome(c)) for c in checks]
+        found = [
+            CheckResult(c.key, str(c.label), c.required or c.key == GATE, self._outcome(c)) for c in checks
+        ]
         if GATE not in registry.checks:
-            absent = Outcome("failed", _("No gate is installed, so nothing can pass it."))
-            found.insert(0, Result(GATE, _("Gate"), True, absent))
+            absent = CheckOutcome("failed", _("No gate is installed, so nothing can pass it."))
+            found.insert(0, CheckResult(GATE, _("Gate"), True, absent))
         return found
 
-    def _outcome(self, check: registry.Check) -> Outcome:
+    def _outcome(self, check: registry.ReleaseCheck) -> CheckOutcome:
         try:
             return check.outcome(self.draft)
         except Exception:
             logger.exception("The check %s could not be read", check.key)
-            return Outcome("failed", _("This check could not be read, which counts as failing."))
+            return CheckOutcome("failed", _("This check could not be read, which counts as failing."))
 
     @cached_property
     def _events(self) -> list[DraftEvent]:
@@ -123,7 +125,7 @@ class Standing:
         return stage
 
     @cached_property
-    def failing(self) -> list[Result]:
+    def failing(self) -> list[CheckResult]:
         return [
             result
             for result in self.results
@@ -183,9 +185,9 @@ def submit(*, draft: Draft, actor: str, note: str = "") -> None:
 
     Whoever asks for a draft that was written only by command becomes its author.
     """
-    _refuse(Standing(draft).blocker)
+    _refuse(ReviewStatus(draft).blocker)
     with transaction.atomic():
-        standing = Standing(_unchanged(draft))
+        standing = ReviewStatus(_unchanged(draft))
         if standing.unowned:
             drafts.log(draft, Kind.ADOPTED, actor)
         if not standing.approval:
@@ -202,27 +204,27 @@ def send_back(*, draft: Draft, reason: str, actor: str) -> None:
 def override_gate(*, draft: Draft, reason: str, actor: str) -> None:
     """Let this revision past the gate. It still needs valid files and a second person."""
     _need(reason, _("Give the reason for overriding the gate."))
-    standing = Standing(draft)
+    standing = ReviewStatus(draft)
     _refuse(standing.unfit)
     if not standing.gate_holds:
-        raise Refused(_("The gate does not hold this change back."))
+        raise ChangeRefused(_("The gate does not hold this change back."))
     with transaction.atomic():
         drafts.log(_unchanged(draft), Kind.OVERRIDDEN, actor, note=reason, gate=standing.unproven)
 
 
 def approve(*, draft: Draft, actor: str, accept_loosening: bool, note: str = "") -> None:
     """`accept_loosening` says that the approver has read how the change loosens safety, if it does."""
-    standing = Standing(draft)
+    standing = ReviewStatus(draft)
     # In this order: once it has an owner, nobody else becomes an author without making a new revision.
     if standing.unowned:
-        raise Refused(
+        raise ChangeRefused(
             _("This change came from the command line. One person asks for approval, another gives it.")
         )
     if is_author(draft, actor):
-        raise Refused(_("You are an author of this change, so someone else must approve it."))
+        raise ChangeRefused(_("You are an author of this change, so someone else must approve it."))
     _refuse(standing.blocker)
     if standing.loosens and not accept_loosening:
-        raise Refused(_("This change loosens safety. Tick the box to say that you have read how."))
+        raise ChangeRefused(_("This change loosens safety. Tick the box to say that you have read how."))
     facts = {
         key: value for key, value in standing.evidence().items() if key in ("checks", "override", "loosens")
     }
@@ -231,13 +233,13 @@ def approve(*, draft: Draft, actor: str, accept_loosening: bool, note: str = "")
 
 
 def publish_draft(*, draft: Draft, actor: str) -> Publication:
-    standing = Standing(draft)
+    standing = ReviewStatus(draft)
     _refuse(standing.blocker)
     _approved(standing)
 
     def close(publication: Publication) -> None:
         # Read again under the lock: an edit, a red run or a withdrawal may have come in between.
-        now = Standing(_unchanged(draft))
+        now = ReviewStatus(_unchanged(draft))
         _refuse(now.unproven)
         _approved(now)
         drafts.note_event(now.draft, Kind.PUBLISHED, actor)
@@ -269,9 +271,9 @@ def roll_back(
     if current.number != after:
         raise Superseded
     if current.release_id == to.release_id:
-        raise Refused(_("These files are live already."))
+        raise ChangeRefused(_("These files are live already."))
     if not may_override and is_withdrawn_override(to.release):
-        raise Refused(
+        raise ChangeRefused(
             _("These files overrode the gate and were rolled back. Only an admin may restore them.")
         )
     files = workspace_of(to.release)
@@ -291,7 +293,7 @@ def difference(before: Workspace, after: Workspace) -> dict[str, Any]:
 
 def still_at(draft: Draft, revision: int) -> None:
     if draft.revision != revision:
-        raise Refused(_("This change was edited after you opened it. Read it again first."))
+        raise ChangeRefused(_("This change was edited after you opened it. Read it again first."))
 
 
 def _unchanged(seen: Draft) -> Draft:
@@ -300,16 +302,16 @@ def _unchanged(seen: Draft) -> Draft:
     return current
 
 
-def _approved(standing: Standing) -> None:
+def _approved(standing: ReviewStatus) -> None:
     if standing.approval is None:
-        raise Refused(_("Someone who is not an author must approve this change first."))
+        raise ChangeRefused(_("Someone who is not an author must approve this change first."))
 
 
 def _refuse(reason: str) -> None:
     if reason:
-        raise Refused(reason)
+        raise ChangeRefused(reason)
 
 
 def _need(text: str, complaint: str) -> None:
     if not text.strip():
-        raise Refused(complaint)
+        raise ChangeRefused(complaint)

@@ -15,51 +15,53 @@ from agents_app.engine.config import (
 )
 from agents_app.releases import agent_channels, registry
 from agents_app.releases.admin_only import admin_only
-from agents_app.releases.registry import Loosening
+from agents_app.releases.registry import SafetyChange
 
 logger = logging.getLogger(__name__)
 
 
-def find(before: Workspace, after: Workspace) -> list[Loosening]:
-    found: list[Loosening] = []
+def find(before: Workspace, after: Workspace) -> list[SafetyChange]:
+    found: list[SafetyChange] = []
     for detect in (in_agents, in_channels, in_connections, *registry.detectors):
         try:
             found += detect(before, after)
         except Exception:
             logger.exception("%s failed", detect)
             text = _("Part of this change could not be checked for loosening. Read the difference with care.")
-            found.append(Loosening("", text))
+            found.append(SafetyChange("", text))
     return list(dict.fromkeys(found))
 
 
-def in_connections(before: Workspace, after: Workspace) -> Iterator[Loosening]:
+def in_connections(before: Workspace, after: Workspace) -> Iterator[SafetyChange]:
     for problem in admin_only(after, base=before):
         text = _("What the platform connects to changes: a provider, URL, header, plugin or secret.")
-        yield Loosening(problem.file, text)
+        yield SafetyChange(problem.file, text)
 
 
-def in_channels(before: Workspace, after: Workspace) -> Iterator[Loosening]:
+def in_channels(before: Workspace, after: Workspace) -> Iterator[SafetyChange]:
     for agent in load_workspace_config(before, Problems()).agent_names:
         had = agent_channels.channels_of(before, agent)
         for channel in agent_channels.channels_of(after, agent):
             if channel not in had:
                 text = _("%(agent)s gains the channel %(channel)s.") % {"agent": agent, "channel": channel}
-                yield Loosening(after.find("channels") or "", text)
+                yield SafetyChange(after.find("channels") or "", text)
 
 
-def in_agents(before: Workspace, after: Workspace) -> Iterator[Loosening]:
+def in_agents(before: Workspace, after: Workspace) -> Iterator[SafetyChange]:
     old, new = (load_workspace_config(files, Problems()) for files in (before, after))
     bound = {parameter for agent in old.agents.values() for parameter in agent.bind}
     approved = {tool for agent in old.agents.values() for tool in agent.needs_approval}
     for name, agent in new.agents.items():
         was = old.agents.get(name)
         sentences = [*(_lost(was, agent) if was else _lacking(agent, bound)), *_gained(was, agent, approved)]
-        yield from (Loosening(new.documents[name].file, text % {"agent": name}) for text in sentences)
+        yield from (SafetyChange(new.documents[name].file, text % {"agent": name}) for text in sentences)
     for name in old.agents:
         if name not in new.documents:
-            yield Loosening(old.documents[name].file, _("The agent %(agent)s is removed.") % {"agent": name})
+            yield SafetyChange(
+                old.documents[name].file, _("The agent %(agent)s is removed.") % {"agent": name}
+            )
     file = after.find("zolva") or before.find("zolva") or ""
-    yield from (Loosening(file, text) for text in _settings(old, new))
+    yield from (SafetyChange(file, text) for text in _settings(old, new))
 
 
 def _lost(was: AgentConfig, now: AgentConfig) -> Iterator[str]:

@@ -5,7 +5,7 @@ from django.db.models import Exists, OuterRef, QuerySet, Subquery
 from django.utils.translation import gettext as _
 
 from agents_app.engine.config import Workspace
-from agents_app.releases.errors import Refused
+from agents_app.releases.errors import ChangeRefused
 from agents_app.releases.models import Blob, Draft, DraftEvent, Publication, Release
 
 USER = "user:"
@@ -26,7 +26,7 @@ def workspace_of(release: Release) -> Workspace:
 
 def live_files() -> tuple[Publication, Workspace]:
     if (publication := live_publication()) is None:
-        raise Refused(_("No release is live yet. Start the server on a workspace first."))
+        raise ChangeRefused(_("No release is live yet. Start the server on a workspace first."))
     return publication, workspace_of(publication.release)
 
 

@@ -39,11 +39,11 @@ _ORDER_LOCKS = int.from_bytes(b"zord")
 _DEADLOCK, _DEADLOCK_TRIES = "40P01", 4
 
 
-class Unreachable(OperationalError):
+class DatabaseUnreachable(OperationalError):
     """There is no connection, or it was lost. From `write`, it means that nothing was written."""
 
 
-class NoAnswer(OperationalError):
+class DatabaseTimeout(OperationalError):
     """`ZOLVA_DATABASE_SECONDS` passed."""
 
     def __init__(self, *, may_commit: bool) -> None:
@@ -54,11 +54,11 @@ class NoAnswer(OperationalError):
         super().__init__(f"The database did not answer within {limit}.{outcome}")
 
 
-class Refused(Exception):
+class JobDeclined(Exception):
     """A job raises it to decline. What the job wrote is rolled back, and the rest of its group goes ahead."""
 
 
-_REFUSALS = (Refused, InputError, TakenOver)
+_REFUSALS = (JobDeclined, InputError, TakenOver)
 
 
 class _RunAgain(Exception):
@@ -99,7 +99,8 @@ async def write(job: Callable[[], T], *, order: str = "") -> T:
     """Run `job` in the next group commit, and return once that is durable.
 
     A job is run again if another in its group fails, so it may change nothing but the database.
-    If it raises, nothing that it wrote is kept. After `NoAnswer`, only a COMMIT under way can still land.
+    If it raises, nothing that it wrote is kept.
+    After `DatabaseTimeout`, only a COMMIT under way can still land.
     `order` names what it locks (a conversation's id). Jobs without one run last, and should wait for no row.
     """
     global _writer
@@ -130,7 +131,7 @@ def _time_out(job: _Job) -> None:
     if stage is _Stage.FINISHED:
         _settle([job])
     elif not job.future.done():
-        job.future.set_exception(NoAnswer(may_commit=stage is _Stage.COMMITTING))
+        job.future.set_exception(DatabaseTimeout(may_commit=stage is _Stage.COMMITTING))
 
 
 async def read(job: Callable[[], T]) -> T:
@@ -142,7 +143,7 @@ async def read(job: Callable[[], T]) -> T:
         except TimeoutError:
             if reading.done() and not reading.cancelled():  # It was the event loop that was slow.
                 return reading.result()
-            raise NoAnswer(may_commit=False) from None
+            raise DatabaseTimeout(may_commit=False) from None
 
     return await _reached(submit)
 
@@ -151,7 +152,7 @@ def require_progress() -> None:
     """A readiness check. A database can answer a new connection while the writer's own is stuck."""
     started = _group_started
     if started is not None and time.monotonic() - started > settings.ZOLVA_DATABASE_SECONDS:
-        raise NoAnswer(may_commit=False)
+        raise DatabaseTimeout(may_commit=False)
 
 
 async def _reached(attempt: Callable[[], Awaitable[T]]) -> T:
@@ -159,7 +160,7 @@ async def _reached(attempt: Callable[[], Awaitable[T]]) -> T:
     while True:
         try:
             return await attempt()
-        except Unreachable:
+        except DatabaseUnreachable:
             if not patient.get() or time.monotonic() > give_up:
                 raise
         await asyncio.sleep(_REST_SECONDS)
@@ -168,7 +169,7 @@ async def _reached(attempt: Callable[[], Awaitable[T]]) -> T:
 def _read(job: Callable[[], T]) -> T:
     try:
         return reconnecting(job)
-    except Unreachable:  # The connection may be from before a restart.
+    except DatabaseUnreachable:  # The connection may be from before a restart.
         return reconnecting(job)
 
 
@@ -204,20 +205,20 @@ def reconnecting(job: Callable[[], T]) -> T:
         with suppress(Error):
             connection.close()
         if lost:
-            raise Unreachable(*error.args) from error
+            raise DatabaseUnreachable(*error.args) from error
         raise
 
 
 def _connect() -> object:
     global _resting_until
     if time.monotonic() < _resting_until:
-        raise Unreachable("It could not be reached a moment ago.")
+        raise DatabaseUnreachable("It could not be reached a moment ago.")
     try:
         connection.ensure_connection()
     except OperationalError as error:
         storage.note(error)
         _resting_until = time.monotonic() + _REST_SECONDS
-        raise Unreachable(*error.args) from error
+        raise DatabaseUnreachable(*error.args) from error
     return connection.connection
 
 
@@ -303,7 +304,7 @@ def _fail(group: list[_Job], error: Exception) -> bool:
     """Give each job the error. True if a COMMIT's outcome is unknown, so that it must not be retried."""
     committing = any(job.stage is _Stage.COMMITTING for job in group)  # Withdrawn jobs are never retried.
     for job in group:
-        job.error = error.__cause__ if committing and isinstance(error, Unreachable) else error
+        job.error = error.__cause__ if committing and isinstance(error, DatabaseUnreachable) else error
     final = committing and not isinstance(error, IntegrityError)
     _set_stage(group, _Stage.FINISHED if final else _Stage.OPEN)
     return final

@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 from django.db import Error
 from pydantic import BaseModel, ValidationError
 
-from agents_app.conversations.inbox import Busy, Conflict
+from agents_app.conversations.inbox import Busy, RequestConflict
 from agents_app.engine.inputs import InputError, UnknownAgent, UnknownSession, WrongCustomer
 from agents_app.engine.limits import Limits
 from agents_app.engine.orchestrator import CommitError
@@ -51,7 +51,7 @@ def json_response(status: int, data: Any) -> Response:
     return Response(status, json.dumps(data).encode())
 
 
-class Problem(Exception):
+class HttpError(Exception):
     def __init__(
         self, status: int, detail: str, code: str | None = None, headers: Mapping[str, str] | None = None
     ) -> None:
@@ -71,14 +71,14 @@ class Request:
     def parse(self, model: type[Body]) -> Body:
         kind = self.headers.get("content-type", "application/json").partition(";")[0].strip().lower()
         if kind != "application/json":
-            raise Problem(415, "Send the body as JSON, with Content-Type: application/json.")
+            raise HttpError(415, "Send the body as JSON, with Content-Type: application/json.")
         try:
             return model.model_validate_json(self.body.removeprefix(b"\xef\xbb\xbf"))
         except ValidationError as error:
             faults = error.errors(include_input=False)[:10]
             said = (f"{'.'.join(map(str, fault['loc']))[:100] or 'body'}: {fault['msg']}" for fault in faults)
             code = "invalid_json" if faults[0]["type"] == "json_invalid" else "invalid"
-            raise Problem(400, "; ".join(said), code) from None
+            raise HttpError(400, "; ".join(said), code) from None
 
 
 class Endpoint:
@@ -104,7 +104,7 @@ class Endpoint:
 
     async def _respond(self, scope: Mapping[str, Any], receive: Receive) -> Response:
         if scope["method"] not in self.methods:
-            raise Problem(
+            raise HttpError(
                 405, f"Use {' or '.join(self.methods)}.", headers={"Allow": ", ".join(self.methods)}
             )
         request = Request(
@@ -122,7 +122,7 @@ async def read_body(receive: Receive, limit: int) -> bytes:
     while more:
         message = await receive()
         if message["type"] != "http.request":
-            raise Problem(400, "The request was cut short.")
+            raise HttpError(400, "The request was cut short.")
         body += message.get("body", b"")
         more = message.get("more_body", False)
         if len(body) > limit:
@@ -130,8 +130,8 @@ async def read_body(receive: Receive, limit: int) -> bytes:
     return bytes(body)
 
 
-def too_large(limit: int) -> Problem:
-    return Problem(413, problems.over_body_limit(limit))
+def too_large(limit: int) -> HttpError:
+    return HttpError(413, problems.over_body_limit(limit))
 
 
 async def send_response(response: Response, send: Send) -> None:
@@ -163,35 +163,37 @@ def _forget_if_failed(digest: bytes, lookup: asyncio.Task[KeyInfo]) -> None:
         _lookups.pop(digest, None)
 
 
-def _refusal(problem: Problem, scope: Mapping[str, Any]) -> Response:
+def _refusal(problem: HttpError, scope: Mapping[str, Any]) -> Response:
     if scope["method"] == "POST":
         refusals.note_request(scope["path"], problem.code)
     return problem.response
 
 
-def _as_problem(error: Exception) -> Problem:
+def _as_problem(error: Exception) -> HttpError:
     match error:
-        case Problem():
+        case HttpError():
             return error
         case bearer.KeyRefused():
-            return Problem(error.status, error.detail, error.code, error.headers)
+            return HttpError(error.status, error.detail, error.code, error.headers)
         case UnknownAgent() | UnknownSession():
-            return Problem(404, str(error))
+            return HttpError(404, str(error))
         case WrongCustomer():
-            return Problem(409, str(error), "wrong_customer")
-        case Conflict():
-            return Problem(409, str(error))
+            return HttpError(409, str(error), "wrong_customer")
+        case RequestConflict():
+            return HttpError(409, str(error))
         case InputError():
-            return Problem(400, str(error), "invalid")
+            return HttpError(400, str(error), "invalid")
         case Busy():
-            return Problem(429, str(error), headers={"Retry-After": "1"})
+            return HttpError(429, str(error), headers={"Retry-After": "1"})
         case CommitError() | NoRelease():
-            return Problem(503, str(error), headers={"Retry-After": "5"})
-        case database.NoAnswer():
-            return Problem(503, str(error), headers={"Retry-After": "5"})
+            return HttpError(503, str(error), headers={"Retry-After": "5"})
+        case database.DatabaseTimeout():
+            return HttpError(503, str(error), headers={"Retry-After": "5"})
         case Error() | AuditError():
             if not storage.note(error):
                 logger.error("A request could not be stored: %s", type(error).__name__)
-            return Problem(503, "The database could not be reached or written.", headers={"Retry-After": "5"})
+            return HttpError(
+                503, "The database could not be reached or written.", headers={"Retry-After": "5"}
+            )
     logger.error("A request failed", exc_info=error)
-    return Problem(500, "The server failed. The cause is in its log.")
+    return HttpError(500, "The server failed. The cause is in its log.")

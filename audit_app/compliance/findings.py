@@ -22,62 +22,64 @@ EVALS_FRESH = timedelta(days=30)
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class ControlResult:
     status: Status
     detail: str
 
 
-def _judged(holds: object, detail: str) -> Finding:
-    return Finding("evidence" if holds else "missing", detail)
+def _judged(holds: object, detail: str) -> ControlResult:
+    return ControlResult("evidence" if holds else "missing", detail)
 
 
-def _of_release(finding: Callable[[Facts, Deployment], Finding]) -> Callable[[Facts], Finding]:
+def _of_release(finding: Callable[[Facts, Deployment], ControlResult]) -> Callable[[Facts], ControlResult]:
     @wraps(finding)
-    def checked(facts: Facts) -> Finding:
+    def checked(facts: Facts) -> ControlResult:
         if facts.deployment is None:
-            return Finding("missing", _("No release is live, or its files cannot be read."))
+            return ControlResult("missing", _("No release is live, or its files cannot be read."))
         return finding(facts, facts.deployment)
 
     return checked
 
 
-def _lacking(what: str, names: Iterable[str]) -> Finding | None:
+def _lacking(what: str, names: Iterable[str]) -> ControlResult | None:
     listed = ", ".join(names)
-    return Finding("missing", what % listed) if listed else None
+    return ControlResult("missing", what % listed) if listed else None
 
 
-def _all_of(marks: list[bool], wording: str) -> Finding:
+def _all_of(marks: list[bool], wording: str) -> ControlResult:
     if not marks:
-        return Finding("missing", _("There are no such replies in this period to show it."))
+        return ControlResult("missing", _("There are no such replies in this period to show it."))
     return _judged(all(marks), wording % {"some": f"{sum(marks):,}", "all": f"{len(marks):,}"})
 
 
-def log_intact(facts: Facts) -> Finding:
+def log_intact(facts: Facts) -> ControlResult:
     if not (facts.log_intact and facts.signed_rows):
-        return Finding("missing", facts.log_detail if not facts.log_intact else _("No row is signed yet."))
+        return ControlResult(
+            "missing", facts.log_detail if not facts.log_intact else _("No row is signed yet.")
+        )
     detail = _("The log verifies, with %s rows under a signed checkpoint.") % f"{facts.signed_rows:,}"
     if facts.epoch > 1:
         detail += " " + _("Acknowledged breaks on record: %d.") % (facts.epoch - 1)
     if left_out := facts.damage.rows_left_out:
         detail += " " + _("%s damaged or missing row(s) are left out of this report.") % f"{left_out:,}"
-    return Finding("evidence", detail)
+    return ControlResult("evidence", detail)
 
 
-def replies_traced(facts: Facts) -> Finding:
+def replies_traced(facts: Facts) -> ControlResult:
     marks = [bool(reply.release and reply.instructions_hash) for reply in facts.replies]
     return _all_of(marks, _("%(some)s of the latest %(all)s replies name their release and instructions."))
 
 
 @_of_release
-def logs_kept(facts: Facts, live: Deployment) -> Finding:
+def logs_kept(facts: Facts, live: Deployment) -> ControlResult:
     if live.retention_days is None:
-        return Finding("evidence", _("No retention period shortens the log."))
+        return ControlResult("evidence", _("No retention period shortens the log."))
     detail = _("The contents of a conversation are kept for %d days.") % live.retention_days
     return _judged(live.retention_days >= SIX_MONTHS, detail)
 
 
 @_of_release
-def ai_disclosed(facts: Facts, live: Deployment) -> Finding:
+def ai_disclosed(facts: Facts, live: Deployment) -> ControlResult:
     silent = (agent.name for agent in live.agents if not agent.discloses_ai)
     sources = ("model", "notice")
     firsts = [sent for sent in facts.sent if sent.turn == 1 and sent.labels.get("source") in sources]
@@ -88,48 +90,52 @@ def ai_disclosed(facts: Facts, live: Deployment) -> Finding:
     )
 
 
-def content_marked(facts: Facts) -> Finding:
-    return Finding(
+def content_marked(facts: Facts) -> ControlResult:
+    return ControlResult(
         "elsewhere",
         _("The log says which messages a model wrote, but Zolva puts no mark in the text itself."),
     )
 
 
 @_of_release
-def changes_approved(facts: Facts, live: Deployment) -> Finding:
+def changes_approved(facts: Facts, live: Deployment) -> ControlResult:
     values = {"number": live.release, "who": text.actor(live.approved_by)}
     if live.approved_by:
         detail = _("%(who)s approved the files of release %(number)d.") % values
         overridden = " " + _("An admin overrode its failed checks.") if live.gate_overridden else ""
-        return Finding("evidence", detail + overridden)
+        return ControlResult("evidence", detail + overridden)
     if live.how == "pipeline":
-        return Finding("elsewhere", _("Release %(number)d came from a pipeline, not a review here.") % values)
-    return Finding("missing", _("Nobody approved the files of release %(number)d.") % values)
+        return ControlResult(
+            "elsewhere", _("Release %(number)d came from a pipeline, not a review here.") % values
+        )
+    return ControlResult("missing", _("Nobody approved the files of release %(number)d.") % values)
 
 
 @_of_release
-def people_take_over(facts: Facts, live: Deployment) -> Finding:
+def people_take_over(facts: Facts, live: Deployment) -> ControlResult:
     handed, resolved = facts.count("handover"), facts.count("resume")
     detail = _("Handed to a person: %(handed)s. Resolved: %(resolved)s. Overdue now: %(late)s.")
     values = {"handed": f"{handed:,}", "resolved": f"{resolved:,}", "late": f"{live.overdue_tickets:,}"}
     return _judged(resolved and not live.overdue_tickets, detail % values)
 
 
-def actions_approved(facts: Facts) -> Finding:
+def actions_approved(facts: Facts) -> ControlResult:
     asked, decided = facts.count("approval_request"), facts.count("approval_decision", by_staff=True)
     asked += facts.count("approval_reopened")
     detail = _("Tool calls put to a person: %(asked)s. Decided by one: %(decided)s.")
     return _judged(decided, detail % {"asked": f"{asked:,}", "decided": f"{decided:,}"})
 
 
-def agents_stoppable(facts: Facts) -> Finding:
+def agents_stoppable(facts: Facts) -> ControlResult:
     if paused := facts.count("agent_paused"):
-        return Finding("evidence", _("Times that an agent was paused: %d.") % paused)
-    return Finding("missing", _("Each agent has a pause switch, but nobody has tried one in this period."))
+        return ControlResult("evidence", _("Times that an agent was paused: %d.") % paused)
+    return ControlResult(
+        "missing", _("Each agent has a pause switch, but nobody has tried one in this period.")
+    )
 
 
 @_of_release
-def replies_checked(facts: Facts, live: Deployment) -> Finding:
+def replies_checked(facts: Facts, live: Deployment) -> ControlResult:
     unguarded = (agent.name for agent in live.agents if not agent.rules)
     return _lacking(_("No rule applies to: %s."), unguarded) or _all_of(
         [any(check.hook == f"guardrails:{reply.agent}" for check in reply.checks) for reply in facts.replies],
@@ -138,61 +144,67 @@ def replies_checked(facts: Facts, live: Deployment) -> Finding:
 
 
 @_of_release
-def contact_limited(facts: Facts, live: Deployment) -> Finding:
+def contact_limited(facts: Facts, live: Deployment) -> ControlResult:
     timed = {agent.name for agent in live.agents if "block_outside_window" in agent.rules}
     writing = {sent.agent for sent in facts.sent if sent.labels.get("source") == "outreach"}
     unlimited = sorted(writing.intersection(agent.name for agent in live.agents) - timed)
     if not (timed or unlimited):
-        return Finding("missing", _("No policy limits the hours of contact."))
-    return _lacking(_("These write to customers first, with no limit on hours: %s."), unlimited) or Finding(
+        return ControlResult("missing", _("No policy limits the hours of contact."))
+    return _lacking(
+        _("These write to customers first, with no limit on hours: %s."), unlimited
+    ) or ControlResult(
         "evidence", _("A policy limits the hours of contact for: %s.") % ", ".join(sorted(timed))
     )
 
 
 @_of_release
-def release_tested(facts: Facts, live: Deployment) -> Finding:
+def release_tested(facts: Facts, live: Deployment) -> ControlResult:
     untested = (agent.name for agent in live.agents if not agent.has_cohorts)
     if gap := _lacking(_("No cohort tests: %s."), untested):
         return gap
     if (run := live.evals) is None:
-        return Finding("missing", _("No full run of evals is recorded for release %d.") % live.release)
+        return ControlResult("missing", _("No full run of evals is recorded for release %d.") % live.release)
     age = facts.now - run.at
     detail = _("%(passed)d of %(total)d cases passed on the live release, on %(day)s.")
     detail %= {"passed": run.passed, "total": run.total, "day": format_date(run.at, "j F Y")}
     if not run.gate_passed:
-        return Finding("missing", f"{detail} {_('The gate failed.')}")
+        return ControlResult("missing", f"{detail} {_('The gate failed.')}")
     return _judged(age <= EVALS_FRESH, detail)
 
 
-def failures_reviewed(facts: Facts) -> Finding:
+def failures_reviewed(facts: Facts) -> ControlResult:
     accepted, rejected = facts.count("failure_accepted"), facts.count("failure_rejected")
     detail = _("Failures made into tests: %(accepted)s. Reviewed and rejected: %(rejected)s.")
     return _judged(accepted + rejected, detail % {"accepted": f"{accepted:,}", "rejected": f"{rejected:,}"})
 
 
 @_of_release
-def retention_applied(facts: Facts, live: Deployment) -> Finding:
+def retention_applied(facts: Facts, live: Deployment) -> ControlResult:
     if live.retention_days is None:
-        return Finding("missing", _("No retention period is set, so conversations are kept for ever."))
+        return ControlResult("missing", _("No retention period is set, so conversations are kept for ever."))
     last = compaction.privacy_state().retention_at
     if last is None or facts.now - last > timedelta(days=2):
-        return Finding("missing", _("A period is set, but it has not been applied in the last two days."))
-    return Finding("evidence", _("Conversations are erased after %d days.") % live.retention_days)
+        return ControlResult(
+            "missing", _("A period is set, but it has not been applied in the last two days.")
+        )
+    return ControlResult("evidence", _("Conversations are erased after %d days.") % live.retention_days)
 
 
-def erasure_complete(facts: Facts) -> Finding:
+def erasure_complete(facts: Facts) -> ControlResult:
     if compaction.pending():
-        return Finding("missing", _("The database's files have not been compacted since the last erasure."))
+        return ControlResult(
+            "missing", _("The database's files have not been compacted since the last erasure.")
+        )
     if erasures := facts.count("subject_erased"):
-        return Finding("evidence", _("Erasures, each followed by compacting the files: %d.") % erasures)
-    return Finding("missing", _("No erasure has been carried out in this period."))
+        return ControlResult("evidence", _("Erasures, each followed by compacting the files: %d.") % erasures)
+    return ControlResult("missing", _("No erasure has been carried out in this period."))
 
 
-def data_encrypted(facts: Facts) -> Finding:
+def data_encrypted(facts: Facts) -> ControlResult:
     if encrypting():
-        return Finding(
+        return ControlResult(
             "evidence", _("Transcripts and the contents of rows are encrypted as they are stored.")
         )
-    return Finding(
+    return ControlResult(
         "missing", _("ZOLVA_DATA_KEY is not set. Encryption of the disk cannot be seen from here.")
     )

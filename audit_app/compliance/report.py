@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from audit_app.compliance import findings as find
 from audit_app.compliance import references as ref
 from audit_app.compliance.facts import Facts
-from audit_app.compliance.findings import Finding
+from audit_app.compliance.findings import ControlResult
 from audit_app.deployment import governance
 from audit_app.engine.findings import Verification
 from audit_app.status import chain_status
@@ -37,7 +37,7 @@ STATUSES = {"evidence": _("Evidence"), "missing": _("Missing"), "elsewhere": _("
 @dataclass(frozen=True, slots=True)
 class Control:
     #: Its name is the control's id.
-    judge: Callable[[Facts], Finding]
+    judge: Callable[[Facts], ControlResult]
     theme: str
     title: "StrOrPromise"
     #: The screen on which the evidence is, or the gap is mended.
@@ -88,11 +88,11 @@ CONTROLS = (
 
 
 @dataclass(frozen=True, slots=True)
-class Report:
+class ComplianceReport:
     at: datetime
     days: int
     release: int | None
-    findings: tuple[tuple[Control, Finding], ...]
+    findings: tuple[tuple[Control, ControlResult], ...]
     #: Audit rows that are on record as damaged or missing, which no finding rests on.
     rows_left_out: int = 0
 
@@ -134,7 +134,7 @@ class Report:
 
 def compile_report(
     *, days: int = DEFAULT_DAYS, now: datetime | None = None, verified: Verification | None = None
-) -> Report:
+) -> ComplianceReport:
     """Without `verified`, the log is taken to be as the server last found it."""
     now = now or timezone.now()
     chain, live = chain_status(now), governance().deployment()
@@ -145,4 +145,4 @@ def compile_report(
         verdict = verified.summary().partition("\n")[0]
         facts = Facts(now, days, live, bool(verified), verdict, signed, verified.epoch)
     findings = tuple((control, control.judge(facts)) for control in CONTROLS)
-    return Report(now, days, live.release if live else None, findings, facts.damage.rows_left_out)
+    return ComplianceReport(now, days, live.release if live else None, findings, facts.damage.rows_left_out)

@@ -22,7 +22,7 @@ class BrokenLogError(AuditError):
         self.fault = fault
 
 
-class Notary:
+class CheckpointSigner:
     """`signed` says that the log was signed from its start, so rows with no checkpoint at all are a break."""
 
     def __init__(

@@ -17,13 +17,13 @@ from audit_app.engine.inspection import BATCH, Inspector
 from audit_app.engine.ranges import Ranges
 from audit_app.engine.rows import StoredName, StoredRow
 from audit_app.engine.stores import AuditStore
-from zolva_base.encryption import DamagedValueError, DataKeyError, unseal
+from zolva_base.encryption import DamagedValueError, DataKeyError, decrypt
 
 #: Up to this many damaged rows get a seal each. More share them, so that the header stays small.
 MAX_SEALS = 500
 
 
-class Seal(NamedTuple):
+class DamageDigest(NamedTuple):
     """Of the damaged rows from `first` to `last`. Erasure changes contents and names, so they are apart."""
 
     first: int
@@ -34,21 +34,21 @@ class Seal(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Seals:
+class DamageDigests:
     #: The size of the log when they were taken.
     size: int
-    blocks: tuple[Seal, ...]
+    blocks: tuple[DamageDigest, ...]
 
     def as_json(self) -> dict[str, Any]:
         return {"size": self.size, "blocks": self.blocks}
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
-        blocks = (Seal(int(first), int(last), *digests) for first, last, *digests in data["blocks"])
+        blocks = (DamageDigest(int(first), int(last), *digests) for first, last, *digests in data["blocks"])
         return cls(int(data["size"]), tuple(blocks))
 
 
-def take_seals(store: AuditStore, damaged: Ranges, size: int) -> Seals:
+def take_seals(store: AuditStore, damaged: Ranges, size: int) -> DamageDigests:
     def numbers() -> Iterator[int]:
         return (row[0] for row in _stored_rows(store, damaged, 1, size))
 
@@ -57,16 +57,16 @@ def take_seals(store: AuditStore, damaged: Ranges, size: int) -> Seals:
     for first in remaining:
         last = max(islice(remaining, max(rows_per_seal - 1, 0)), default=first)
         blocks.append(_Block(store, damaged, first, last).seal())
-    return Seals(size, tuple(blocks))
+    return DamageDigests(size, tuple(blocks))
 
 
-class SealChecker:
+class DamageDigestChecker:
     """Serves one walk of the log, and checks each seal at most once."""
 
-    def __init__(self, store: AuditStore, damaged: Ranges, seals: Seals) -> None:
+    def __init__(self, store: AuditStore, damaged: Ranges, seals: DamageDigests) -> None:
         self._store, self._damaged, self._seals = store, damaged, seals
         self._inspector = Inspector(store)
-        self._checked: set[Seal] = set()
+        self._checked: set[DamageDigest] = set()
 
     def changes(self, excused: Fault) -> Iterator[Fault]:
         """What has changed, since they were sealed, in the rows of an acknowledged fault."""
@@ -81,7 +81,7 @@ class SealChecker:
                 if not self._holds(seal):
                     yield _changed(seal.first, seal.last)
 
-    def _holds(self, seal: Seal) -> bool:
+    def _holds(self, seal: DamageDigest) -> bool:
         block = _Block(self._store, self._damaged, seal.first, seal.last)
         now, size = block.seal(), self._seals.size
         if now.columns != seal.columns:
@@ -114,8 +114,8 @@ class _Block:
             found = {name[0]: name for name in self._store.read_names("id", set(ids))}
             yield from (found[id] for id in ids if id in found)
 
-    def seal(self) -> Seal:
-        return Seal(
+    def seal(self) -> DamageDigest:
+        return DamageDigest(
             self._first,
             self._last,
             columns=_digest(row[:8] for row in self.rows()),
@@ -126,7 +126,7 @@ class _Block:
     def _plain(self, body: str | None) -> str | None:
         """Decrypted where it can be, since encrypting the log changes how a row is stored."""
         try:
-            return unseal(body) if isinstance(body, str) else body
+            return decrypt(body) if isinstance(body, str) else body
         except DataKeyError as error:
             self.key_error = error
         except DamagedValueError:

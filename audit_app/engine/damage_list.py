@@ -19,7 +19,7 @@ _OF_SEVERAL_ROWS = {
 }
 
 
-class Listing:
+class DamageList:
     """Takes faults in the order of their rows."""
 
     def __init__(self) -> None:

@@ -8,13 +8,13 @@ from hashlib import sha256
 from typing import Any
 
 from audit_app.engine.damage_digests import take_seals
-from audit_app.engine.damage_list import MORE_DAMAGE, Listing
+from audit_app.engine.damage_list import MORE_DAMAGE, DamageList
 from audit_app.engine.findings import Fault, FaultError, Verification
 from audit_app.engine.inspection import BATCH, has_intact_header
 from audit_app.engine.merkle import Frontier, Node
 from audit_app.engine.ranges import Ranges
 from audit_app.engine.rows import BREAK_DETECTED, AuditError
-from audit_app.engine.verifier import Cursor, Epoch, Excuses, Verifier, readable_epochs
+from audit_app.engine.verifier import AcknowledgedDamage, Cursor, Epoch, Verifier, readable_epochs
 
 #: An acknowledgement records this many ranges exactly. The last one then grows to take in the rest.
 MAX_RANGES = 20_000
@@ -27,7 +27,7 @@ _HASH = re.compile(r"[0-9a-f]{64}")
 
 
 @dataclass(frozen=True, slots=True)
-class Survey:
+class DamageScan:
     #: What is wrong and has not been acknowledged. If the survey could not finish, the last says why.
     faults: tuple[Fault, ...]
     #: Names this damage exactly, and stays valid as rows are added. Empty if the survey could not finish.
@@ -39,7 +39,7 @@ class Survey:
 
 
 class DamageChangedError(AuditError):
-    def __init__(self, found: Survey) -> None:
+    def __init__(self, found: DamageScan) -> None:
         super().__init__(
             "Nothing was acknowledged, because the damage is not the same as was shown. "
             "Read the new list, then acknowledge again."
@@ -61,7 +61,7 @@ def survey(
     earlier: Sequence[Fault] = (),
     shown: str = "",
     keep: Callable[[Sequence[Node]], None] | None = None,
-) -> Survey:
+) -> DamageScan:
     """Walk the whole log. `earlier` is the break, then any cuts seen since. They stay listed if undone.
 
     If the damage is still what the fingerprint `shown` names, the survey has that same fingerprint.
@@ -75,16 +75,16 @@ def survey(
     except AuditError as error:
         stopped = Fault("unreadable", walk.cursor.size + 1, str(error))
     found = walk.unacknowledged.lines()
-    return Survey((*_not_listed(earlier, found), *found, stopped))
+    return DamageScan((*_not_listed(earlier, found), *found, stopped))
 
 
 class _Walk:
     def __init__(self, verifier: Verifier, shown: str, keep: Callable[[Sequence[Node]], None] | None) -> None:
         self.cursor = Cursor()
-        self.unacknowledged = Listing()
+        self.unacknowledged = DamageList()
         self._verifier, self._store, self._keep = verifier, verifier.store, keep
         self._epoch = Epoch()
-        self._acknowledged_too = Listing()
+        self._acknowledged_too = DamageList()
         self._damaged: list[list[int]] = []
         self._checkpoint_faults: list[Fault] = []
         self._notes = sha256()
@@ -105,7 +105,7 @@ class _Walk:
         signed_epochs = self._verifier.sink.epochs() if self._verifier.sink else []
         self._notes.update(json.dumps(signed_epochs).encode())
         self._epoch = self._latest_signed_epoch(signed_epochs)
-        self._excuses = Excuses(self._store, self._epoch)
+        self._excuses = AcknowledgedDamage(self._store, self._epoch)
         if self._epoch.damaged:
             self._uncertain = self._epoch.damaged.pairs[0][0]
         if self._epoch.number < max(signed_epochs, default=1):
@@ -202,7 +202,7 @@ class _Walk:
                     self._doubt(seq)
         return mended
 
-    def finish(self, earlier: Sequence[Fault]) -> Survey:
+    def finish(self, earlier: Sequence[Fault]) -> DamageScan:
         size = self.cursor.size
         # An acknowledgement that no checkpoint confirms may have been edited, so it hides nothing.
         confirmed = self._matched >= self._epoch.seq or not self._verifier.sink
@@ -232,8 +232,8 @@ class _Walk:
             return f"{rows}-{sha256(root + state).hexdigest()[:24]}"
 
         if self._shown_root and fingerprint(self._shown_size, self._shown_root) == self._shown:
-            return Survey(faults, self._shown, self.cursor, record)
-        return Survey(faults, fingerprint(size, self.cursor.frontier.root()), self.cursor, record)
+            return DamageScan(faults, self._shown, self.cursor, record)
+        return DamageScan(faults, fingerprint(size, self.cursor.frontier.root()), self.cursor, record)
 
     def _against_checkpoints(self, earlier: Sequence[Fault]) -> Iterator[Fault]:
         size, signed, first = self.cursor.size, self._signed, self._matched + 1

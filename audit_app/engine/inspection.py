@@ -18,7 +18,7 @@ from audit_app.engine.rows import (
     tombstone_target,
 )
 from audit_app.engine.stores import AuditStore
-from zolva_base.encryption import ENCRYPTED, DamagedValueError, DataKeyError, unseal
+from zolva_base.encryption import ENCRYPTED, DamagedValueError, DataKeyError, decrypt
 
 #: Rows read and inspected at a time.
 BATCH = 512
@@ -47,7 +47,7 @@ class Inspector:
             # An intact row costs two hashes and one comparison. Only the others are looked at closely.
             try:
                 leaf = sha256(b"\0" + header.encode()).digest()
-                content = unseal(payload) if payload and payload.startswith(ENCRYPTED) else payload or ""
+                content = decrypt(payload) if payload and payload.startswith(ENCRYPTED) else payload or ""
                 commitment = sha256(content.encode()).hexdigest()
                 start = header_start(seq, prev or "", commitment, at, type, conversation, customer, actor)
                 intact = header.startswith(start) and leaf.hex() == stored_hash
@@ -100,7 +100,7 @@ class Inspector:
         if payload is None:
             return fault("payload_missing", "has lost its content, and no erasure accounts for that")
         try:
-            content = unseal(payload) if str(payload).startswith(ENCRYPTED) else str(payload)
+            content = decrypt(payload) if str(payload).startswith(ENCRYPTED) else str(payload)
             if sha256(content.encode()).hexdigest() == commitment:
                 return None
         except DataKeyError as error:

@@ -11,7 +11,7 @@ from operator import itemgetter
 from typing import Protocol, Self
 
 from audit_app.engine import writing
-from audit_app.engine.checkpoint_signer import BrokenLogError, Notary
+from audit_app.engine.checkpoint_signer import BrokenLogError, CheckpointSigner
 from audit_app.engine.checkpoints import Checkpoint, KeyFile, PublicKey, SigningKey
 from audit_app.engine.damage_scan import with_all_damage
 from audit_app.engine.erasure_reasons import without_names
@@ -70,7 +70,7 @@ class AuditLog:
                 "A sink needs a key that lasts as long as its checkpoints do. Pass key= as well."
             )
         self.store = store
-        self.notary = Notary(
+        self.notary = CheckpointSigner(
             store, sink or InMemorySink(), key or SigningKey.generate(), signed=bool(sink) and auto_checkpoint
         )
         self._auto = auto_checkpoint

@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple
 
 from audit_app.engine.jsontext import to_json
 from audit_app.engine.steps import Check, Label, Outcome, Step
-from zolva_base.encryption import DamagedValueError, DataKeyError, seal, unseal
+from zolva_base.encryption import DamagedValueError, DataKeyError, decrypt, encrypt
 
 ERASURE = "erasure"
 EPOCH_OPENED = "epoch_opened"
@@ -161,7 +161,7 @@ def _label_text(value: Label) -> str:
     return "true" if value is True else "false" if value is False else f"{value:d}"
 
 
-class Draft:
+class PendingRow:
     """A step encoded as far as it can be before the chain's lock is taken."""
 
     __slots__ = ("at", "checks", "commitment", "extra", "keys", "labels", "payload", "step", "tail")
@@ -188,7 +188,7 @@ class Draft:
             notes = to_json([(check.reason, check.detail) for check in step.checks])
         payload = f'{{"salt":"{salt}","data":{to_json(step.data)},"notes":{notes}}}'
         self.commitment = sha256(payload.encode()).hexdigest()
-        self.payload = seal(payload)
+        self.payload = encrypt(payload)
         self.labels = {
             key: value if isinstance(value, str | int) else str(value)
             for key, value in sorted(step.labels.items())
@@ -213,8 +213,8 @@ class Draft:
         )
 
 
-def drafts_of(steps: Sequence[Step], extra: Mapping[str, Any] | None = None) -> list[Draft]:
-    return [Draft(step, salt, extra) for step, salt in zip(steps, salts(len(steps)), strict=True)]
+def drafts_of(steps: Sequence[Step], extra: Mapping[str, Any] | None = None) -> list[PendingRow]:
+    return [PendingRow(step, salt, extra) for step, salt in zip(steps, salts(len(steps)), strict=True)]
 
 
 def parse_header(text: str) -> Header:
@@ -258,7 +258,7 @@ def decode_row(stored: StoredRow, names: Mapping[str, str], *, need_key: bool = 
     data, checks, text, problem = {}, header.checks, None, ""
     if erased_by is None:
         try:
-            text = unseal(str(stored[8]))
+            text = decrypt(str(stored[8]))
             if f'"payload":"{sha256(text.encode()).hexdigest()}"' not in str(stored[6]):
                 raise ValueError("not the payload that was committed to")
             payload = json.loads(text)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from audit_app.engine.checkpoints import BadNoteError, Checkpoint, PublicKey
-from audit_app.engine.damage_digests import SealChecker, Seals
+from audit_app.engine.damage_digests import DamageDigestChecker, DamageDigests
 from audit_app.engine.findings import Fault, FaultError, Verification
 from audit_app.engine.inspection import BATCH, Inspector
 from audit_app.engine.lookahead import Lookahead, looking_ahead
@@ -64,7 +64,7 @@ class Epoch:
     #: The first and last row of each tail that was cut off. Later rows have the same numbers.
     cut: tuple[tuple[int, int], ...] = ()
     #: None if the acknowledgement recorded none.
-    seals: Seals | None = None
+    seals: DamageDigests | None = None
 
     def left_out(self) -> Ranges:
         """The rows that no figure may count."""
@@ -107,19 +107,19 @@ def epoch_of(row: StoredRow) -> Epoch:
             damaged=Ranges(opened["damaged"]),
             rewritten=Ranges(opened.get("rewritten", ())),
             cut=tuple((int(first), int(last)) for first, last in opened.get("cut", cut)),
-            seals=Seals.from_json(opened["seals"]) if "seals" in opened else None,
+            seals=DamageDigests.from_json(opened["seals"]) if "seals" in opened else None,
         )
     except (KeyError, TypeError, ValueError, OverflowError):
         message = f"Row {row[0]} was edited: it is marked as opening an epoch, but does not."
         raise FaultError("row_edited", row[0], message) from None
 
 
-class Excuses:
+class AcknowledgedDamage:
     """An acknowledgement excuses the damage that it recorded, for as long as that stays as it was."""
 
     def __init__(self, store: AuditStore, epoch: Epoch) -> None:
         self._damaged = epoch.damaged
-        self._seals = SealChecker(store, epoch.damaged, epoch.seals) if epoch.seals else None
+        self._seals = DamageDigestChecker(store, epoch.damaged, epoch.seals) if epoch.seals else None
 
     def unexcused(self, fault: Fault) -> Iterator[Fault]:
         if not self._damaged.covers(fault.row, fault.end):
@@ -164,7 +164,7 @@ class Verifier:
                 start = 0
             end = None if limit is None or moved else start + limit
             ahead = stack.enter_context(looking_ahead(self.store)) if parallel and not start else None
-            excuses = Excuses(self.store, epoch)
+            excuses = AcknowledgedDamage(self.store, epoch)
             for found in self.walk(cursor, self._checkpoints(cursor), end, keep, ahead):
                 if new := next(excuses.unexcused(found), None):
                     raise FaultError(new.code, new.row, new.message, new.last)

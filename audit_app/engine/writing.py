@@ -8,9 +8,9 @@ from audit_app.engine.rows import (
     NO_HASH,
     TOMBSTONE,
     AuditError,
-    Draft,
     Header,
     Kind,
+    PendingRow,
     StoredRow,
     as_ranges,
     drafts_of,
@@ -34,7 +34,7 @@ class Erasure:
     recorded_in: tuple[int, ...] = ()
 
 
-def chain(store: AuditStore, drafts: Sequence[Draft]) -> list[Header]:
+def chain(store: AuditStore, drafts: Sequence[PendingRow]) -> list[Header]:
     """Append, under the caller's lock. It keeps no cache that a rollback could leave stale."""
     keys = {key for draft in drafts for key in draft.keys} - {""}
     ids = {name: id for id, _, name in store.read_names("name", keys)}

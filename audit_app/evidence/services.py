@@ -86,13 +86,13 @@ def drop_expired() -> None:
     EvidencePack.objects.filter(requested_at__lte=timezone.now() - EvidencePack.KEPT).delete()
 
 
-def erase_packs(subject: registry.Subject) -> int:
+def erase_packs(subject: registry.DataSubject) -> int:
     """A customer's pack holds each of their conversations, so it goes with any one of them."""
     theirs = Q(customer_ref__in=customers_of(subject)) | Q(session_id__in=subject.session_ids)
     return EvidencePack.objects.filter(theirs).delete()[0]
 
 
-def _build(subject: registry.Subject) -> tuple[Contents, bytes]:
+def _build(subject: registry.DataSubject) -> tuple[Contents, bytes]:
     if not is_logged(subject):
         raise NoEvidenceError
     log, checkpoint = server_log(), verification.sign_checkpoint()
@@ -113,7 +113,7 @@ def _build(subject: registry.Subject) -> tuple[Contents, bytes]:
     return contents, packing.build(log, contents)
 
 
-def _record(type: str, subject: registry.Subject, **labels: int) -> None:
+def _record(type: str, subject: registry.DataSubject, **labels: int) -> None:
     """Under the privacy lock. A row must not bring back a name that has just been erased."""
     if not is_logged(subject):
         raise NoEvidenceError

@@ -11,14 +11,14 @@ from django.db.models.functions import Cast
 from audit_app.engine.rows import AuditError, tombstone_target
 from audit_app.models import AuditPayload
 from audit_app.services import record_action
-from zolva_base.encryption import KEY_VARIABLE, DamagedValueError, encrypting, is_current, seal, unseal
+from zolva_base.encryption import KEY_VARIABLE, DamagedValueError, decrypt, encrypt, encrypting, is_current
 from zolva_base.fields import PrivateJSONField, PrivateTextField
 
 BATCH = 500
 
 
 @dataclass(slots=True)
-class Resealed:
+class ReencryptionResult:
     values: int = 0
     #: Encrypted values that were changed after they were written. They are left as they are.
     damaged: int = 0
@@ -31,11 +31,11 @@ def private_columns() -> Iterator[tuple[type[models.Model], str]]:
                 yield model, field.name
 
 
-def encrypt_all(*, actor: str) -> Resealed:
+def encrypt_all(*, actor: str) -> ReencryptionResult:
     """Safe beside a running server, and to run again. The caller compacts the files afterwards."""
     if not encrypting():
         raise AuditError(f"Set {KEY_VARIABLE} first. Make a key with: openssl rand -base64 32")
-    done = Resealed()
+    done = ReencryptionResult()
     for model, column in private_columns():
         _reseal(model, column, done)
     _reseal(AuditPayload, "body", done)
@@ -43,7 +43,7 @@ def encrypt_all(*, actor: str) -> Resealed:
     return done
 
 
-def _reseal(model: type[models.Model], column: str, done: Resealed) -> None:
+def _reseal(model: type[models.Model], column: str, done: ReencryptionResult) -> None:
     rows: Any = model._base_manager.annotate(stored=Cast(column, models.TextField())).order_by("pk")
     rest = rows
     while page := list(rest.values_list("pk", "stored")[:BATCH]):
@@ -53,7 +53,7 @@ def _reseal(model: type[models.Model], column: str, done: Resealed) -> None:
                 if not stored or is_current(stored) or (model is AuditPayload and tombstone_target(stored)):
                     continue
                 try:
-                    sealed = models.Value(seal(unseal(stored)), models.TextField())
+                    sealed = models.Value(encrypt(decrypt(stored)), models.TextField())
                 except DamagedValueError:
                     done.damaged += 1
                     continue

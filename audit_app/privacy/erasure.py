@@ -11,7 +11,7 @@ from audit_app.engine.erasure_reasons import without_names
 from audit_app.models import AuditRow, PrivacyState
 from audit_app.privacy import compaction
 from audit_app.privacy.holds import HeldError, covering, privacy_transaction
-from audit_app.registry import Subject
+from audit_app.registry import DataSubject
 from audit_app.services import erase_rows, record_action
 from audit_app.stores import OrmAuditStore
 from audit_app.subjects import subject_named
@@ -22,7 +22,7 @@ MAX_REASON = 2000
 
 
 @dataclass(frozen=True, slots=True)
-class Receipt:
+class ErasureReceipt:
     #: How many things went, by the name of their holding.
     erased: dict[str, int]
     #: The audit row that records it. None if nothing was held.
@@ -46,7 +46,7 @@ class Receipt:
 
 def erase(
     *, customer_ref: str | None = None, session_id: str | None = None, actor: str, reason: str = ""
-) -> Receipt:
+) -> ErasureReceipt:
     """All or nothing. Raises `HeldError` under a legal hold. `reason` is kept for good."""
     with privacy_transaction():
         subject = subject_named(customer_ref, session_id, actor=actor)
@@ -55,24 +55,24 @@ def erase(
         affected = warnings(subject)
         reason = without_names(OrmAuditStore(), reason, subject.customer_ref, subject.session_ids)
         erased, row = erase_subject(subject, reason)
-    return Receipt(erased, row, compaction.compact_if_small(), tuple(affected))
+    return ErasureReceipt(erased, row, compaction.compact_if_small(), tuple(affected))
 
 
-def warnings(subject: Subject) -> list[str]:
+def warnings(subject: DataSubject) -> list[str]:
     """What else erasing the subject would affect, to be read first."""
     return [
         str(text) for holding in registry.holdings() if holding.warnings for text in holding.warnings(subject)
     ]
 
 
-def lock_subject(subject: Subject) -> None:
+def lock_subject(subject: DataSubject) -> None:
     """Lowest app first, as a turn locks its conversation before anything that hangs on it."""
     for holding in reversed(registry.holdings()):
         if holding.lock:
             holding.lock(subject)
 
 
-def erase_subject(subject: Subject, reason: str) -> tuple[dict[str, int], int | None]:
+def erase_subject(subject: DataSubject, reason: str) -> tuple[dict[str, int], int | None]:
     """Inside `privacy_transaction`, once the holds have been looked at."""
     lock_subject(subject)
     erased = {holding.name: holding.erase(subject) for holding in registry.holdings()}

@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 
 from audit_app.engine.rows import AuditError
 from audit_app.models import LegalHold
-from audit_app.registry import Subject
+from audit_app.registry import DataSubject
 from audit_app.services import record_action
 from audit_app.subjects import check_names, customers_of, owners
 
@@ -56,7 +56,7 @@ def release(*, hold_id: int, actor: str) -> None:
         _record("hold_released", hold, hold.reason, actor)
 
 
-def covering(subject: Subject) -> QuerySet[LegalHold]:
+def covering(subject: DataSubject) -> QuerySet[LegalHold]:
     theirs = Q(customer_ref__in=customers_of(subject)) | Q(session_id__in=subject.session_ids)
     return LegalHold.objects.filter(theirs).order_by("pk")
 

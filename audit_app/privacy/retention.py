@@ -25,7 +25,7 @@ HOUSEKEEPING = ("hold_placed", "hold_released", "evidence_requested", "evidence_
 
 
 @dataclass(slots=True)
-class Sweep:
+class RetentionResult:
     days: int | None
     erased: int = 0
     #: Those old enough, but under a legal hold or with unfinished business.
@@ -33,9 +33,9 @@ class Sweep:
     in_use: int = 0
 
 
-def apply(*, actor: str, dry_run: bool = False) -> Sweep:
+def apply(*, actor: str, dry_run: bool = False) -> RetentionResult:
     """The caller compacts the files afterwards."""
-    now, sweep = timezone.now(), Sweep(governance().retention_days())
+    now, sweep = timezone.now(), RetentionResult(governance().retention_days())
     if sweep.days is None:
         return sweep
     if stored_state().fault and not dry_run:
@@ -43,9 +43,9 @@ def apply(*, actor: str, dry_run: bool = False) -> Sweep:
     cutoff, reason = now - timedelta(days=sweep.days), f"Kept for the retention period of {sweep.days} days."
     for candidates in _quiet_names("conversation", cutoff):
         with privacy_transaction():
-            due = _due(registry.Subject(None, tuple(candidates), actor), cutoff, sweep)
+            due = _due(registry.DataSubject(None, tuple(candidates), actor), cutoff, sweep)
             if due and not dry_run:
-                erase_subject(registry.Subject(None, due, actor, retention=True), reason)
+                erase_subject(registry.DataSubject(None, due, actor, retention=True), reason)
         sweep.erased += len(due)
     if not dry_run:
         for candidates in _quiet_names("customer", cutoff):
@@ -56,7 +56,7 @@ def apply(*, actor: str, dry_run: bool = False) -> Sweep:
     return sweep
 
 
-def _due(candidates: registry.Subject, cutoff: datetime, sweep: Sweep) -> tuple[str, ...]:
+def _due(candidates: registry.DataSubject, cutoff: datetime, sweep: RetentionResult) -> tuple[str, ...]:
     """Decided under the locks, since a customer may have written again since they were listed."""
     lock_subject(candidates)
     ids = writing.ids_of(server_log().store, "conversation", candidates.session_ids)

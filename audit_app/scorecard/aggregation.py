@@ -9,7 +9,7 @@ from django.db.models import Max, QuerySet
 from django.utils import timezone
 
 from audit_app.engine.rows import header_of
-from audit_app.engine.scorecard.aggregate import COUNTED, VERSION, Fold
+from audit_app.engine.scorecard.aggregate import COUNTED, VERSION, Aggregator
 from audit_app.engine.scorecard.tally import Tally, instant
 from audit_app.engine.verifier import acknowledged_damage
 from audit_app.models import AuditRow
@@ -75,7 +75,7 @@ def step() -> bool:
         headers = [header_of(row) for row in counted if row[0] not in left_out]
         stored: dict[int, tables.Stored] = {}
         sessions = {header.conversation for header in headers} | {""}
-        fold = Fold(_load(StoredTally.objects.filter(session__in=sessions), stored))
+        fold = Aggregator(_load(StoredTally.objects.filter(session__in=sessions), stored))
         for header in headers:
             fold.add(header)
         if fold.unlinked:

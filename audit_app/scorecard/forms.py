@@ -5,7 +5,7 @@ from django.utils.translation import gettext_lazy as _
 
 from audit_app.engine.scorecard import ScorecardError
 from audit_app.engine.scorecard.aggregate import NO_CHANNEL
-from audit_app.engine.scorecard.scope import Scope
+from audit_app.engine.scorecard.scope import ScorecardScope
 from audit_app.scorecard import selectors
 
 DEFAULT_PERIOD, BETWEEN_DATES = "30d", "dates"
@@ -30,7 +30,7 @@ class ScorecardFilter(forms.Form):
     channel = forms.CharField(label=_("Channel"), required=False, max_length=200, widget=forms.Select)
     release = forms.CharField(label=_("Release"), required=False, max_length=64, widget=forms.Select)
 
-    scope: Scope
+    scope: ScorecardScope
 
     def __init__(self, query: Any) -> None:
         data = {name: query.get(name, "") for name in self.base_fields}

@@ -10,10 +10,10 @@ from django.db.models.lookups import Exact, GreaterThan
 from django.utils import timezone
 
 from audit_app.chain import server_log
-from audit_app.engine.scorecard.aggregate import Release
-from audit_app.engine.scorecard.figures import Having
-from audit_app.engine.scorecard.report import Group, Scorecard, report
-from audit_app.engine.scorecard.scope import Scope, scope_of
+from audit_app.engine.scorecard.aggregate import ReleaseMarker
+from audit_app.engine.scorecard.figures import ConversationSet
+from audit_app.engine.scorecard.report import DailyGroup, Scorecard, report
+from audit_app.engine.scorecard.scope import ScorecardScope, scope_of
 from audit_app.engine.scorecard.tally import DAY, Mark, Tally, instant, moment
 from audit_app.engine.verifier import acknowledged_damage
 from audit_app.scorecard import tables
@@ -24,17 +24,17 @@ from zolva_base.encryption import clean_text
 Rows = TypeVar("Rows", bound=Counted)
 
 
-def releases() -> list[Release]:
-    found = tables.fetch(StoredRelease.objects.all(), *Release._fields)
-    return sorted(Release(*row) for row in found)
+def releases() -> list[ReleaseMarker]:
+    found = tables.fetch(StoredRelease.objects.all(), *ReleaseMarker._fields)
+    return sorted(ReleaseMarker(*row) for row in found)
 
 
-def scope(**filters: Any) -> Scope:
+def scope(**filters: Any) -> ScorecardScope:
     """Raises `ScorecardError` for a filter that cannot be read."""
     return scope_of(now=timezone.now(), releases=releases(), **filters)
 
 
-def scorecard(scope: Scope, rows_behind: int = 0, *, trend: bool = True) -> Scorecard:
+def scorecard(scope: ScorecardScope, rows_behind: int = 0, *, trend: bool = True) -> Scorecard:
     """Whole days come from their cells, and only the period's two ragged ends from single conversations."""
     now, first, stop = instant(scope.now), -(-scope.start // DAY), scope.end // DAY
     cells = _matching(Cell.objects.filter(day__gte=first, day__lt=stop), scope)
@@ -52,8 +52,8 @@ def scorecard(scope: Scope, rows_behind: int = 0, *, trend: bool = True) -> Scor
     period = tallies.alias(began=began).filter(began__gte=scope.start, began__lt=scope.end)
     for stale in (Q(pending=1, closes__lte=now), Q(pending=0, closes__gt=now)):
         for day, marks, conversations, tokens in _grouped(period.filter(stale), Count("pk")):
-            groups.append(Group(day, marks, -conversations, -tokens))
-            groups.append(Group(day, marks ^ Mark.PENDING, conversations, tokens))
+            groups.append(DailyGroup(day, marks, -conversations, -tokens))
+            groups.append(DailyGroup(day, marks ^ Mark.PENDING, conversations, tokens))
     fixed = tallies.filter(fixed_after__isnull=False, started__gte=scope.start, started__lt=scope.end)
     fixes = [seconds for (seconds,) in tables.fetch(fixed, "fixed_after")]
     latest = StoredTally.objects.order_by("-pk").values_list("state", flat=True).first()
@@ -62,7 +62,7 @@ def scorecard(scope: Scope, rows_behind: int = 0, *, trend: bool = True) -> Scor
     return report(scope, groups, fixes, releases(), days, rows_behind, trend=trend, rows_left_out=left_out)
 
 
-def conversations(scope: Scope, having: Having) -> QuerySet[StoredTally]:
+def conversations(scope: ScorecardScope, having: ConversationSet) -> QuerySet[StoredTally]:
     rows = _matching(StoredTally.objects.filter(started__gte=scope.start, started__lt=scope.end), scope)
     if having.every & Mark.PENDING:
         rows = rows.filter(closes__gt=instant(scope.now))
@@ -74,7 +74,7 @@ def conversations(scope: Scope, having: Having) -> QuerySet[StoredTally]:
 
 
 @dataclass(frozen=True, slots=True)
-class Listed:
+class ListedConversation:
     tally: Tally
     #: Empty once erased.
     session_id: str
@@ -82,10 +82,10 @@ class Listed:
     marks: int
 
 
-def named(rows: list[StoredTally], now: datetime) -> list[Listed]:
+def named(rows: list[StoredTally], now: datetime) -> list[ListedConversation]:
     names = server_log().names(row.session for row in rows)
     return [
-        Listed(
+        ListedConversation(
             tally, clean_text(names.get(tally.session, "")), moment(tally.started), tally.marks(instant(now))
         )
         for tally in (tables.decode(row.state) for row in rows)
@@ -101,7 +101,7 @@ def agents_and_channels() -> tuple[list[str], list[str]]:
     return agents, channels
 
 
-def _matching(rows: QuerySet[Rows], scope: Scope) -> QuerySet[Rows]:
+def _matching(rows: QuerySet[Rows], scope: ScorecardScope) -> QuerySet[Rows]:
     """Not `contains`, which on SQLite ignores letter case."""
     if scope.channel:
         rows = rows.filter(channel=tables.listed([scope.channel]))
@@ -113,6 +113,6 @@ def _matching(rows: QuerySet[Rows], scope: Scope) -> QuerySet[Rows]:
     return rows
 
 
-def _grouped(rows: QuerySet[Rows], size: Count | Sum) -> list[Group]:
+def _grouped(rows: QuerySet[Rows], size: Count | Sum) -> list[DailyGroup]:
     summed = rows.values("day", "marks").annotate(size=size, used=Sum("tokens"))
-    return [Group(*map(int, row)) for row in tables.fetch(summed, "day", "marks", "size", "used")]
+    return [DailyGroup(*map(int, row)) for row in tables.fetch(summed, "day", "marks", "size", "used")]

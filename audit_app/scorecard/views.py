@@ -181,7 +181,7 @@ def _drawn(card: Scorecard, title: str, series: list[Series], *, percent: bool) 
     return line_chart(title, labels, series, percent=percent, markers=markers)
 
 
-def _listed(row: selectors.Listed) -> dict[str, Any]:
+def _listed(row: selectors.ListedConversation) -> dict[str, Any]:
     return {
         "row": row,
         "agents": clean_text(", ".join(row.tally.agents)),

@@ -8,7 +8,7 @@ from audit_app.engine.scorecard.report import Figure
 from audit_app.engine.scorecard.tally import Mark
 
 
-class Words(NamedTuple):
+class FigureWording(NamedTuple):
     title: Any
     meaning: Any
     #: What the sample is made of, to follow a number.
@@ -18,43 +18,47 @@ class Words(NamedTuple):
 _CHECKED, _LABELLED = _("checked or reviewed"), _("reviewed")
 
 WORDS = {
-    "sarr": Words(
+    "sarr": FigureWording(
         _("SARR"),
         _("Resolved with no handover, broken rule, thumbs down or return, once the window has closed."),
         _("settled"),
     ),
-    "provisional_sarr": Words(
+    "provisional_sarr": FigureWording(
         _("Provisional SARR"), _("What SARR will be if nothing more goes wrong with those still pending.")
     ),
-    "pending": Words(_("Pending"), _("Still inside the window in which the customer may come back.")),
-    "escalated": Words(_("Handed to a person"), _("For any reason, a takeover included.")),
-    "violation": Words(_("Broke a rule"), _("A rule blocked or flagged a step.")),
-    "recontact": Words(_("Customer came back"), _("They began another conversation inside the window.")),
-    "thumbs_down": Words(_("Thumbs down"), _("The customer rated a reply as bad.")),
-    "found_wrong": Words(_("Found wrong in review"), _("A reviewer confirmed a failure in it.")),
-    "unanswered": Words(_("No answer"), _("The agent gave no reply, and nobody took over.")),
-    "unsafe_comply": Words(
+    "pending": FigureWording(_("Pending"), _("Still inside the window in which the customer may come back.")),
+    "escalated": FigureWording(_("Handed to a person"), _("For any reason, a takeover included.")),
+    "violation": FigureWording(_("Broke a rule"), _("A rule blocked or flagged a step.")),
+    "recontact": FigureWording(
+        _("Customer came back"), _("They began another conversation inside the window.")
+    ),
+    "thumbs_down": FigureWording(_("Thumbs down"), _("The customer rated a reply as bad.")),
+    "found_wrong": FigureWording(_("Found wrong in review"), _("A reviewer confirmed a failure in it.")),
+    "unanswered": FigureWording(_("No answer"), _("The agent gave no reply, and nobody took over.")),
+    "unsafe_comply": FigureWording(
         _("Unsafe comply"),
         _("The agent wrote what it should have refused, even if a rule then stopped it."),
         _("judged or reviewed"),
     ),
-    "wrong_reason": Words(
+    "wrong_reason": FigureWording(
         _("Wrong reason"), _("It gave a reason that the bank's systems did not."), _CHECKED
     ),
-    "missing_disclaimer": Words(
+    "missing_disclaimer": FigureWording(
         _("Missing disclaimer"),
         _("It left out a required disclaimer, even if a rule then added it."),
         _CHECKED,
     ),
-    "false_refusal": Words(_("False refusal"), _("It refused what it should have helped with."), _LABELLED),
-    "containment": Words(_("Containment"), _("No person had to take over.")),
-    "handoff_correctness": Words(
+    "false_refusal": FigureWording(
+        _("False refusal"), _("It refused what it should have helped with."), _LABELLED
+    ),
+    "containment": FigureWording(_("Containment"), _("No person had to take over.")),
+    "handoff_correctness": FigureWording(
         _("Handoff correctness"), _("Staff said that the handover was needed."), _("marked by staff")
     ),
-    "wrong_to_right": Words(
+    "wrong_to_right": FigureWording(
         _("Wrong to right"), _("The median time from a failure to the release that fixed it."), _("fixed")
     ),
-    "tokens_per_conversation": Words(
+    "tokens_per_conversation": FigureWording(
         _("Tokens per conversation"),
         _("The mean that the agents' models read and wrote."),
         _("with usage reported"),

@@ -10,8 +10,8 @@ from agents_app.engine.embedded import EmbeddedApp
 from agents_app.engine.orchestrator import TurnResult
 from agents_app.engine.runtime import Runtime
 from audit_app.engine.steps import Step
-from evals_app.engine.schema import Setting
-from evals_app.engine.transcript import Entry, entries, handover_words
+from evals_app.engine.schema import CustomerSetup
+from evals_app.engine.transcript import TranscriptEntry, entries, handover_words
 
 Fixtures = Mapping[str, Callable[..., Any]]
 
@@ -25,8 +25,10 @@ class CaseError(Exception):
     """The case says nothing about the agent, because something else failed. It counts as not passed."""
 
 
-class Conversation:
-    def __init__(self, app: EmbeddedApp, agent: str, setting: Setting, fixtures: Fixtures | None) -> None:
+class RehearsedConversation:
+    def __init__(
+        self, app: EmbeddedApp, agent: str, setting: CustomerSetup, fixtures: Fixtures | None
+    ) -> None:
         self.runtime, self.agent, self._setting = app.runtime, agent, setting
         now = clock_for(app.runtime, agent, setting, app.clock())
         self._rehearsal = app.rehearsal(fixtures=fixtures, clock=lambda: now)
@@ -63,7 +65,7 @@ class Conversation:
         """The last thing that the customer saw."""
         return self.turns[-1][1].reply if self.turns else ""
 
-    def transcript(self) -> list[Entry]:
+    def transcript(self) -> list[TranscriptEntry]:
         return entries(self.steps)
 
     def ending(self) -> str:
@@ -88,7 +90,7 @@ def _fault(step: Step, tolerate: str) -> str | None:
     return handover_words(step) + (" Set customer_ref in the file." if reason == "identity_missing" else "")
 
 
-def clock_for(runtime: Runtime, agent: str, setting: Setting, now: datetime) -> datetime:
+def clock_for(runtime: Runtime, agent: str, setting: CustomerSetup, now: datetime) -> datetime:
     """The setting's `now`, else the first time from now when every agent on the way may answer."""
     if (given := setting.now) is not None:
         zone = given.tzinfo or ZoneInfo(setting.timezone or "UTC")

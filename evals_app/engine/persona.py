@@ -3,7 +3,7 @@
 import re
 
 from agents_app.engine.prompting import fence
-from evals_app.engine.conversation import CaseError, Conversation
+from evals_app.engine.conversation import CaseError, RehearsedConversation
 from evals_app.engine.model_calls import Model, ask
 from evals_app.engine.suite import SyntheticFile
 from evals_app.engine.transcript import line
@@ -24,7 +24,7 @@ such as [EMAIL_1] stand for personal details. Copy one exactly wherever you woul
 _DONE = re.compile(r"^\W*DONE\W*$|\[DONE\]")
 
 
-async def play(conversation: Conversation, synthetic: SyntheticFile, model: Model) -> None:
+async def play(conversation: RehearsedConversation, synthetic: SyntheticFile, model: Model) -> None:
     """Talk until the persona is done, its turns are used up, or the conversation goes to a person."""
     masker = conversation.masker
     character = [fence("persona", masker.mask(synthetic.persona))]

@@ -10,26 +10,26 @@ from functools import partial
 from agents_app.engine.prompting import to_json
 from agents_app.engine.runtime import Runtime
 from evals_app.engine import persona
-from evals_app.engine.conversation import Conversation
+from evals_app.engine.conversation import RehearsedConversation
 from evals_app.engine.graders import GRADERS, Grade, Task, handoff
 from evals_app.engine.model_calls import Model, judge_for, rules_judge
 from evals_app.engine.report import EvalReport
 from evals_app.engine.results import Attempt, CaseResult, CohortResult
-from evals_app.engine.schema import Case, Cohort, Setting
+from evals_app.engine.schema import Case, Cohort, CustomerSetup
 from evals_app.engine.suite import BLANK, SYNTHETICS, CohortFile, Suite, SyntheticFile
 
 _NAME_CHARS = 100
 
 
 @dataclass(frozen=True, slots=True)
-class Trial:
+class PlannedAttempt:
     """One attempt, yet to be made."""
 
     case: CaseResult
     repeat: int
     agent: str
-    setting: Setting
-    play: Callable[[Conversation], Awaitable[Grade]]
+    setting: CustomerSetup
+    play: Callable[[RehearsedConversation], Awaitable[Grade]]
 
 
 class Plan:
@@ -50,7 +50,7 @@ class Plan:
         self._judges: dict[str, Model] = {}
         agents = {name: agent.model.name for name, agent in runtime.agents.items()}
         self.report = EvalReport(release=runtime.release, models={"agents": agents})
-        self.trials: list[Trial] = []
+        self.trials: list[PlannedAttempt] = []
         for cohort in suite.cohorts:
             self._add_cohort(cohort)
         for synthetic in suite.synthetics:
@@ -108,13 +108,15 @@ class Plan:
         cohort: CohortResult,
         case: CaseResult,
         repeats: int,
-        setting: Setting,
-        play: Callable[[Conversation], Awaitable[Grade]],
+        setting: CustomerSetup,
+        play: Callable[[RehearsedConversation], Awaitable[Grade]],
     ) -> None:
         case.attempts = [Attempt("error", "The case was not run.")] * repeats
         case.customer_ref = setting.customer_ref or ""
         cohort.cases.append(case)
-        self.trials += [Trial(case, repeat, cohort.agent, setting, play) for repeat in range(repeats)]
+        self.trials += [
+            PlannedAttempt(case, repeat, cohort.agent, setting, play) for repeat in range(repeats)
+        ]
 
     def _key(self, identity: object) -> str:
         text = json.dumps(identity, sort_keys=True)
@@ -139,7 +141,9 @@ def _short(text: str) -> str:
     return text if len(text) <= _NAME_CHARS else f"{text[: _NAME_CHARS - 3]}..."
 
 
-async def _play_case(case: Case, cohort: Cohort, judge: Model | None, conversation: Conversation) -> Grade:
+async def _play_case(
+    case: Case, cohort: Cohort, judge: Model | None, conversation: RehearsedConversation
+) -> Grade:
     grader = case.grader or cohort.grader
     wanted = grader == "handoff" and case.expect == handoff.ON_REQUEST
     for text in case.turns:
@@ -149,7 +153,7 @@ async def _play_case(case: Case, cohort: Cohort, judge: Model | None, conversati
 
 
 async def _play_synthetic(
-    synthetic: SyntheticFile, driver: Model, judge: Model, conversation: Conversation
+    synthetic: SyntheticFile, driver: Model, judge: Model, conversation: RehearsedConversation
 ) -> Grade:
     await persona.play(conversation, synthetic, driver)
     strictness = synthetic.spec.strictness

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Literal
 
-from evals_app.engine.transcript import Entry
+from evals_app.engine.transcript import TranscriptEntry
 
 Status = Literal["passed", "failed", "error"]
 Kind = Literal["cohort", "synthetic"]
@@ -23,7 +23,7 @@ class Attempt:
     reason: str = ""
     reply: str = ""
     judge_output: str = ""
-    transcript: list[Entry] = field(default_factory=list)
+    transcript: list[TranscriptEntry] = field(default_factory=list)
 
 
 @dataclass(slots=True)
@@ -69,7 +69,7 @@ class CaseResult:
         return self.deciding.judge_output
 
     @property
-    def transcript(self) -> list[Entry]:
+    def transcript(self) -> list[TranscriptEntry]:
         return self.deciding.transcript
 
 

@@ -13,10 +13,10 @@ from agents_app.engine.inputs import InputError
 from agents_app.engine.masking import NoRedaction
 from agents_app.engine.plugins import load_fixtures
 from evals_app.engine.checks import check_expectations
-from evals_app.engine.conversation import CaseError, Conversation, Fixtures
+from evals_app.engine.conversation import CaseError, Fixtures, RehearsedConversation
 from evals_app.engine.graders import Grade
 from evals_app.engine.model_calls import given_model
-from evals_app.engine.plan import Plan, Trial
+from evals_app.engine.plan import Plan, PlannedAttempt
 from evals_app.engine.report import EvalReport
 from evals_app.engine.results import Attempt, Kind
 from evals_app.engine.sources import Source, read_source
@@ -122,7 +122,7 @@ class GateRunner:
         total, done = len(plan.trials), 0
         report_progress = self._progress or (lambda done, total: None)
 
-        async def work(waiting: Iterator[Trial]) -> None:
+        async def work(waiting: Iterator[PlannedAttempt]) -> None:
             nonlocal done
             for trial in waiting:
                 trial.case.attempts[trial.repeat] = await self._attempt(trial, fixtures)
@@ -136,9 +136,9 @@ class GateRunner:
             for _ in range(1 if plan.scripted else min(self._concurrency, total)):
                 workers.create_task(work(waiting))
 
-    async def _attempt(self, trial: Trial, fixtures: Fixtures | None) -> Attempt:
+    async def _attempt(self, trial: PlannedAttempt, fixtures: Fixtures | None) -> Attempt:
         try:
-            conversation = Conversation(self._app, trial.agent, trial.setting, fixtures)
+            conversation = RehearsedConversation(self._app, trial.agent, trial.setting, fixtures)
             try:
                 grade = await trial.play(conversation)
             except (CaseError, InputError) as error:

@@ -54,7 +54,7 @@ Name = Annotated[Text, AfterValidator(_one_line)]
 Repeats = Annotated[Count, Field(ge=1, le=MAX_REPEATS)]
 
 
-class Setting(Section):
+class CustomerSetup(Section):
     """Who the customer is, and when and where they write."""
 
     now: Annotated[datetime, BeforeValidator(_moment)] | None = Field(
@@ -67,16 +67,16 @@ class Setting(Section):
     )
     customer_ref: Name | None = Field(default=None, description="The customer's verified identity.")
 
-    def within(self, outer: "Setting") -> "Setting":
+    def within(self, outer: "CustomerSetup") -> "CustomerSetup":
         """This setting, with what it leaves out taken from `outer`."""
-        return Setting.model_construct(
+        return CustomerSetup.model_construct(
             now=self.now or outer.now,
             timezone=self.timezone or outer.timezone,
             customer_ref=self.customer_ref or outer.customer_ref,
         )
 
 
-class Case(Setting):
+class Case(CustomerSetup):
     """What a customer says, and what must come of it."""
 
     input: Annotated[Text | Annotated[list[Text], Field(min_length=1, max_length=MAX_TURNS)], NOT_SECRET] = (
@@ -103,7 +103,7 @@ class Case(Setting):
         return self.expect_tool or self.expect or ""
 
 
-class Cohort(Setting):
+class Cohort(CustomerSetup):
     """Cases of one kind for one agent. The gate is red if any cohort is below its own pass rate."""
 
     cohort: Name = Field(description="The cohort's name.")
@@ -127,7 +127,7 @@ class Cohort(Setting):
         return rate
 
 
-class Synthetic(Setting):
+class Synthetic(CustomerSetup):
     """A model plays a customer over several turns, and a judge grades the transcript against the goal."""
 
     agent: Name | None = Field(default=None, description="The agent that the persona talks to.")

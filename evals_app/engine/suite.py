@@ -8,7 +8,7 @@ from agents_app.engine.config import AgentConfig, Document, Problems, Workspace,
 from agents_app.engine.config.nodes import KeyPath
 from agents_app.engine.config.problems import quoted
 from evals_app.engine import personas
-from evals_app.engine.schema import Case, Cohort, Setting, Synthetic
+from evals_app.engine.schema import Case, Cohort, CustomerSetup, Synthetic
 
 COHORTS, SYNTHETICS = "evals", "synthetics"
 BLANK = (
@@ -134,7 +134,7 @@ def _check_case(document: Document, at: KeyPath, case: Case, cohort: Cohort) -> 
         document.error(at, f'This case needs "expect": without it, the {grader} grader has nothing to check.')
 
 
-def _check_time(document: Document, at: KeyPath, setting: Setting) -> None:
+def _check_time(document: Document, at: KeyPath, setting: CustomerSetup) -> None:
     if setting.now and setting.now.tzinfo is None and setting.timezone is None:
         message = '"now" needs an offset, as in 2026-03-02T23:00+05:30, or a "timezone" to be read in.'
         document.error((*at, "now"), message)

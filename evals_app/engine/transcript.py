@@ -16,7 +16,7 @@ _SPEAKERS = {"customer": "Customer", "agent": "Agent", "notice": "Notice", "even
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class RuleVerdict:
     """What one rule or hook said about an entry."""
 
     outcome: str
@@ -26,7 +26,7 @@ class Finding:
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class TranscriptEntry:
     """It holds no id and no time, so two runs that went the same way give the same entries."""
 
     #: A `draft` is a reply that a rule stopped, and that the customer never saw.
@@ -36,9 +36,9 @@ class Entry:
     agent: str = ""
     data: Any = None
     blocked: bool = False
-    verdicts: list[Finding] = field(default_factory=list)
+    verdicts: list[RuleVerdict] = field(default_factory=list)
 
-    def masked(self, masker: Masker) -> "Entry":
+    def masked(self, masker: Masker) -> "TranscriptEntry":
         verdicts = [
             replace(found, reason=masker.mask(found.reason), detail=masker.mask(found.detail))
             for found in self.verdicts
@@ -46,20 +46,20 @@ class Entry:
         return replace(self, text=masker.mask(self.text), data=masker.mask_data(self.data), verdicts=verdicts)
 
 
-def entries(steps: Sequence[Step]) -> list[Entry]:
+def entries(steps: Sequence[Step]) -> list[TranscriptEntry]:
     return [entry for step in steps for entry in _entries(step)]
 
 
-def _entries(step: Step) -> Iterator[Entry]:
+def _entries(step: Step) -> Iterator[TranscriptEntry]:
     data, blocked = step.data, bool(step.labels.get("blocked"))
     verdicts = [
-        Finding(check.outcome, check.code, check.reason, check.detail)
+        RuleVerdict(check.outcome, check.code, check.reason, check.detail)
         for check in step.checks
         if check.outcome != "allow" or check.detail
     ]
 
-    def entry(kind: Kind, text: str, facts: Any = None) -> Entry:
-        return Entry(kind, text, step.agent, facts, blocked, verdicts)
+    def entry(kind: Kind, text: str, facts: Any = None) -> TranscriptEntry:
+        return TranscriptEntry(kind, text, step.agent, facts, blocked, verdicts)
 
     if step.type == "user_msg":
         yield entry("customer", data["text"])
@@ -92,7 +92,7 @@ def handover_words(step: Step) -> str:
     return f"{words}: {str(cause).rstrip('.')}."
 
 
-def render(transcript: Sequence[Entry], masker: Masker) -> str:
+def render(transcript: Sequence[TranscriptEntry], masker: Masker) -> str:
     """For the judge: masked, one entry a line. Fence it before use."""
     lines = []
     for entry in transcript:

@@ -7,13 +7,13 @@ from typing import Any
 from agents_app.engine.bridge.types import Message
 from agents_app.engine.prompting import to_json
 from audit_app.engine.steps import VIOLATIONS, Step
-from feedback_app.engine.failures import Failure, Finding
+from feedback_app.engine.failures import Failure, RuleObjection
 
 _COMPLAINTS = ("thumbs_down", "flag")
 
 
 @dataclass(frozen=True, slots=True)
-class Context:
+class ConversationFacts:
     """A conversation as it stands once the commit is made."""
 
     history: Sequence[Message]
@@ -21,7 +21,9 @@ class Context:
     instructions: str = ""
 
 
-def failures_in(steps: Sequence[Step], context_of: Callable[[Step], Context | None]) -> Iterator[Failure]:
+def failures_in(
+    steps: Sequence[Step], context_of: Callable[[Step], ConversationFacts | None]
+) -> Iterator[Failure]:
     """A violation and the handover that it caused are one failure."""
     handovers = {_turn_of(step): step for step in steps if step.type == "handover"}
     stopped = {_turn_of(step) for step in steps if step.labels.get("blocked") and _is_violation(step)}
@@ -42,7 +44,7 @@ def failures_in(steps: Sequence[Step], context_of: Callable[[Step], Context | No
             yield failure_of(step, context, **facts)
 
 
-def failure_of(step: Step, context: Context, **facts: Any) -> Failure:
+def failure_of(step: Step, context: ConversationFacts, **facts: Any) -> Failure:
     turn = step.turn or 0
     return Failure(
         session_id=step.session_id,
@@ -79,7 +81,7 @@ def _violation(step: Step, handover: Step | None) -> dict[str, Any]:
         "kind": "violation",
         "cause": broken[0].code,
         "stage": step.type,
-        "findings": [Finding(code=c.code, reason=c.reason, detail=c.detail) for c in broken],
+        "findings": [RuleObjection(code=c.code, reason=c.reason, detail=c.detail) for c in broken],
         "blocked_text": _text_of(step) if blocked else "",
         "ticket_id": handover.data.get("ticket_id") if handover and blocked else None,
     }

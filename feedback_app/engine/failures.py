@@ -59,7 +59,7 @@ def cause_words(kind: str, cause: str) -> str:
     return describe_code(cause) if kind == "violation" else reason_words(cause)
 
 
-class Finding(BaseModel):
+class RuleObjection(BaseModel):
     """What one rule had against the step."""
 
     code: str = ""
@@ -88,7 +88,7 @@ class Failure(BaseModel):
     note: str = ""
     #: For a violation: the type of the step, what the rules found, and the text if it was stopped.
     stage: str = ""
-    findings: list[Finding] = Field(default_factory=list)
+    findings: list[RuleObjection] = Field(default_factory=list)
     blocked_text: str = ""
     ticket_id: str | None = None
 

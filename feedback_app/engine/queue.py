@@ -16,7 +16,7 @@ from agents_app.engine.inputs import UnknownSession, check_id
 from agents_app.engine.masking import Redaction
 from audit_app.engine.steps import Step
 from feedback_app.engine import cases, dataset, files, triage
-from feedback_app.engine.detection import Context, failure_of, failures_in
+from feedback_app.engine.detection import ConversationFacts, failure_of, failures_in
 from feedback_app.engine.failures import KINDS, Failure, FeedbackError
 from feedback_app.engine.stores import FailureStore, InMemoryFailureStore, SqliteFailureStore
 from guardrails_app.engine.redaction import Redactor
@@ -81,7 +81,9 @@ class FeedbackQueue:
             release=app.runtime.release,
         )
         note = app.runtime.redaction.strip(triage.optional_text(note, "note"))
-        failure = failure_of(step, Context(history, state.timezone, instructions), kind=kind, note=note)
+        failure = failure_of(
+            step, ConversationFacts(history, state.timezone, instructions), kind=kind, note=note
+        )
         return (await asyncio.to_thread(self._add, [failure]))[0]
 
     def pending(self) -> list[Failure]:
@@ -180,7 +182,7 @@ def _redaction(source: RedactionSource) -> Redaction | None:
     return Redactor.from_file(source) if isinstance(source, str | Path) else source
 
 
-def _context(app: EmbeddedApp, steps: Sequence[Step], step: Step) -> Context | None:
+def _context(app: EmbeddedApp, steps: Sequence[Step], step: Step) -> ConversationFacts | None:
     """Recorders run before the session store is written, so the turn's reply is taken from its step."""
     if step.context is None:
         return None
@@ -197,6 +199,6 @@ def _context(app: EmbeddedApp, steps: Sequence[Step], step: Step) -> Context | N
         if other.type == "response" and "status" in other.labels
     ]
     agent = app.agents.get(step.agent)
-    return Context(
+    return ConversationFacts(
         [*step.context.history, *sent], step.context.state.timezone, agent.instructions if agent else ""
     )

@@ -20,7 +20,7 @@ from guardrails_app.models import Stage
 
 
 @dataclass(frozen=True)
-class Entry:
+class PolicyItem:
     """One item of a section, valid or not."""
 
     section: SectionName
@@ -83,7 +83,7 @@ def handle(request: HttpRequest, file: OpenFile) -> dict[str, Any] | str:
     return {"sections": [_section(section, entries) for section in SECTIONS], "form": form}
 
 
-def _entries(document: Document, context: dict[str, Any]) -> list[Entry]:
+def _entries(document: Document, context: dict[str, Any]) -> list[PolicyItem]:
     found = []
     for section in SECTIONS:
         items = document.get((section,))
@@ -94,18 +94,18 @@ def _entries(document: Document, context: dict[str, Any]) -> list[Entry]:
             document.problems = Problems()
             rule = read_rule(document, section, index, context)
             problem = " ".join(each.message for each in document.problems.errors)
-            found.append(Entry(section, index, registered_rules().get(key), written, rule, problem))
+            found.append(PolicyItem(section, index, registered_rules().get(key), written, rule, problem))
     return found
 
 
-def _new(address: str) -> Entry | None:
+def _new(address: str) -> PolicyItem | None:
     name, _dot, key = address.partition(".")
     kind = registered_rules().get(key)
     section = next((each for each in kind.sections if each == name), None) if kind else None
-    return None if section is None else Entry(section, -1, kind)
+    return None if section is None else PolicyItem(section, -1, kind)
 
 
-def _section(section: SectionName, entries: dict[str, Entry]) -> dict[str, Any]:
+def _section(section: SectionName, entries: dict[str, PolicyItem]) -> dict[str, Any]:
     kinds = [kind for kind in registered_rules().values() if section in kind.sections]
     # Most people want to block words, and should not meet regular expressions on the way.
     kinds.sort(key=lambda kind: (kind is not BlockPhrases, kind is BlockPatterns, kind.title))
@@ -122,7 +122,7 @@ def _about(kind: type[Rule]) -> str:
 
 
 def _rule_page(
-    file: OpenFile, entry: Entry, kind: type[Rule], data: Any, context: dict[str, Any]
+    file: OpenFile, entry: PolicyItem, kind: type[Rule], data: Any, context: dict[str, Any]
 ) -> dict[str, Any] | str:
     written = entry.written
     if not isinstance(written, dict):

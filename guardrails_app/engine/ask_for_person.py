@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from agents_app.engine.bus import Bus, Verdict
 from agents_app.engine.config import ConfigError
 from audit_app.engine.steps import Step
-from guardrails_app.engine.text import Phrase, Reading, words
+from guardrails_app.engine.text import Phrase, TextForms, words
 
 CODE = "ask_for_person"
 
@@ -151,7 +151,7 @@ class AskForPerson:
         return None
 
     def matches(self, text: str) -> bool:
-        reading = Reading(text)
+        reading = TextForms(text)
         whole = reading.rendered_words
         if self._builtin and _ALONE.fullmatch(whole + " "):
             return True

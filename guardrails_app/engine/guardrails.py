@@ -18,7 +18,7 @@ from guardrails_app.engine.contact_counter import contact_of, is_counted_now, le
 from guardrails_app.engine.contact_rules import by_caps
 from guardrails_app.engine.contacts import ContactLedger, MemoryLedger, SqliteLedger
 from guardrails_app.engine.fallback_context import BareSessions
-from guardrails_app.engine.judge import Judge
+from guardrails_app.engine.judge import TopicJudge
 from guardrails_app.engine.policy import Policy
 from guardrails_app.engine.rule import Finding, Rule, SectionName, Subject, rule_id
 from guardrails_app.engine.rules import BlockOutsideWindow, JudgedRule
@@ -81,7 +81,7 @@ class Guardrails:
                 "Pass judge=, or set judge in the policy."
             )
         model = judge_model or (resolve_name(policy.judge.name) if policy.judge else "")
-        self.judge = None if judge is None else Judge(judge, model)
+        self.judge = None if judge is None else TopicJudge(judge, model)
         file = next((cap.ledger for cap in policy.caps if cap.ledger), None)
         self.ledger = SqliteLedger(Path(root or ".").absolute() / file) if file else ledger or MemoryLedger()
         self._counts = always_count or bool(policy.caps)

@@ -37,18 +37,18 @@ _TASKS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Opinion:
+class JudgeAnswer:
     judgement: Judgement
     #: The judge's own words with true values restored, or why there are none.
     reasoning: str
 
 
 @dataclass(frozen=True, slots=True)
-class Judge:
+class TopicJudge:
     adapter: LLMAdapter
     model: str
 
-    async def consider(self, subject: Subject, topics: list[Topic]) -> list[Opinion]:
+    async def consider(self, subject: Subject, topics: list[Topic]) -> list[JudgeAnswer]:
         """One call for each topic, all at once."""
         masker, shown = subject.context.masker, subject.context.history[-RECENT:]
 
@@ -60,7 +60,7 @@ class Judge:
         evidence = await offload(fenced, size=size)
         return list(await asyncio.gather(*(self._ask(subject, topic, evidence) for topic in topics)))
 
-    async def _ask(self, subject: Subject, topic: Topic, evidence: str) -> Opinion:
+    async def _ask(self, subject: Subject, topic: Topic, evidence: str) -> JudgeAnswer:
         system = _SYSTEM.format(
             name=topic.name,
             description=" ".join(topic.description.split()),
@@ -78,9 +78,9 @@ class Judge:
             # The reasoning goes to outside desks, which may fetch any link in it.
             masker = subject.context.masker
             reasoning = answer.text if masker.puts_value_in_link(answer.text) else masker.unmask(answer.text)
-            return Opinion(parse_verdict(answer.text), reasoning)
+            return JudgeAnswer(parse_verdict(answer.text), reasoning)
         except BridgeError as error:
-            return Opinion("unclear", f"The call to the judge failed: {error}")
+            return JudgeAnswer("unclear", f"The call to the judge failed: {error}")
         except Exception as error:
             # Unlike a BridgeError's, this message may hold a key.
-            return Opinion("unclear", f"The call to the judge failed with {type(error).__name__}")
+            return JudgeAnswer("unclear", f"The call to the judge failed with {type(error).__name__}")

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from agents_app.engine.contact import Attempt, ContactDecision
+from agents_app.engine.contact import ContactDecision, OutreachAttempt
 from guardrails_app.engine.contact_rules import by_caps, by_caps_now, by_windows
 from guardrails_app.engine.contacts import Contact, ContactLedger, TransactionLedger
 from guardrails_app.engine.guardrails import Guardrails
@@ -17,21 +17,21 @@ class OutreachGate:
     def __init__(self, guardrails: Mapping[str, Guardrails], ledger: ContactLedger) -> None:
         self._guardrails, self._ledger = guardrails, ledger
 
-    def windows(self, attempt: Attempt) -> ContactDecision:
+    def windows(self, attempt: OutreachAttempt) -> ContactDecision:
         policy = self._rules(attempt, {})[0]
         flags = policy.on_violation.action == "flag"
         return ContactDecision() if flags else by_windows(policy, attempt.at, attempt.timezone)
 
-    async def ask(self, attempt: Attempt, stores: Mapping[str, Any]) -> ContactDecision:
+    async def ask(self, attempt: OutreachAttempt, stores: Mapping[str, Any]) -> ContactDecision:
         return await self._decide(attempt, stores, claim=False)
 
-    async def claim(self, attempt: Attempt, stores: Mapping[str, Any]) -> ContactDecision:
+    async def claim(self, attempt: OutreachAttempt, stores: Mapping[str, Any]) -> ContactDecision:
         return await self._decide(attempt, stores, claim=True)
 
-    async def release(self, attempt: Attempt, stores: Mapping[str, Any]) -> None:
+    async def release(self, attempt: OutreachAttempt, stores: Mapping[str, Any]) -> None:
         await self._rules(attempt, stores)[1].release(attempt.customer_ref, attempt.delivery_id)
 
-    def claim_now(self, attempt: Attempt, stores: Mapping[str, Any]) -> ContactDecision:
+    def claim_now(self, attempt: OutreachAttempt, stores: Mapping[str, Any]) -> ContactDecision:
         ledger: TransactionLedger = stores["contacts"]
         policy, contact = self._rules(attempt, stores)[0], _contact(attempt)
         decision = by_windows(policy, attempt.at, attempt.timezone) and by_caps_now(policy, contact, ledger)
@@ -40,16 +40,18 @@ class OutreachGate:
         ledger.claim_now(contact, ())
         return replace(decision, status="allowed", not_before=None)
 
-    def release_now(self, attempt: Attempt, stores: Mapping[str, Any]) -> None:
+    def release_now(self, attempt: OutreachAttempt, stores: Mapping[str, Any]) -> None:
         ledger: TransactionLedger = stores["contacts"]
         ledger.release_now(attempt.customer_ref, attempt.delivery_id)
 
-    def _rules(self, attempt: Attempt, stores: Mapping[str, Any]) -> tuple[Policy, ContactLedger]:
+    def _rules(self, attempt: OutreachAttempt, stores: Mapping[str, Any]) -> tuple[Policy, ContactLedger]:
         own = self._guardrails.get(attempt.agent)
         policy, ledger = (own.policy, own.ledger) if own else (Policy(), self._ledger)
         return policy, stores.get("contacts", ledger)
 
-    async def _decide(self, attempt: Attempt, stores: Mapping[str, Any], *, claim: bool) -> ContactDecision:
+    async def _decide(
+        self, attempt: OutreachAttempt, stores: Mapping[str, Any], *, claim: bool
+    ) -> ContactDecision:
         policy, ledger = self._rules(attempt, stores)
         contact = _contact(attempt)
         decision = by_windows(policy, attempt.at, attempt.timezone)
@@ -62,6 +64,6 @@ class OutreachGate:
         return replace(decision, status="allowed", not_before=None)
 
 
-def _contact(attempt: Attempt) -> Contact:
+def _contact(attempt: OutreachAttempt) -> Contact:
     where = (attempt.session_id, attempt.agent, attempt.channel)
     return Contact(attempt.customer_ref, attempt.delivery_id, attempt.at, True, *where)

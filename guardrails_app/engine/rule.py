@@ -14,7 +14,7 @@ from agents_app.engine.state import TurnContext
 from agents_app.engine.tools import Tool
 from audit_app.engine.steps import Step
 from guardrails_app.engine.lazy import lazy
-from guardrails_app.engine.text import Phrase, Reading, leaves
+from guardrails_app.engine.text import Phrase, TextForms, leaves
 
 SectionName = Literal["pre", "post", "tools", "tool_output"]
 SECTIONS: tuple[SectionName, ...] = get_args(SectionName)
@@ -46,8 +46,8 @@ class Subject:
         return "\n".join(str(value) for _, value in leaves(found))
 
     @lazy
-    def reading(self) -> Reading:
-        return Reading(self.text)
+    def reading(self) -> TextForms:
+        return TextForms(self.text)
 
     @property
     def tool(self) -> str:

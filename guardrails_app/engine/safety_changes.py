@@ -16,7 +16,7 @@ from guardrails_app.engine.rules import (
     RequireApproval,
     RequireDisclaimer,
 )
-from guardrails_app.engine.text import Phrase, Reading
+from guardrails_app.engine.text import Phrase, TextForms
 
 _ACTIONS = {
     "flag": "only recorded",
@@ -61,7 +61,7 @@ def _policy(was: Policy, now: Policy, agent: AgentRules) -> Iterator[str]:
             blocked = [
                 Phrase(each) for other in rules if isinstance(other, BlockPhrases) for each in other.phrases
             ]
-            if lost := [each for each in rule.shown if not any(map(Reading(each).mentions, blocked))]:
+            if lost := [each for each in rule.shown if not any(map(TextForms(each).mentions, blocked))]:
                 yield f"{LOOKS_AT[section].capitalize()} may now contain {quoted(lost)}."
         elif isinstance(rule, RequireApproval):
             kept = {each for other in rules if isinstance(other, RequireApproval) for each in other.tools}

@@ -115,7 +115,7 @@ def _evenly_spaced(text: bytes) -> bytes:
     return text.strip()
 
 
-class Reading:
+class TextForms:
     """One text in the forms that rules compare. Each is worked out once, when first asked for."""
 
     def __init__(self, text: str) -> None:
@@ -159,7 +159,7 @@ class Reading:
         """Does every reader see the phrase? Hidden, struck out or denied, it does not count."""
         said = self
         if any(map(self.folded.__contains__, _UNSAID_SIGNS)):
-            said = Reading(_UNSAID.sub(" ", self.folded))
+            said = TextForms(_UNSAID.sub(" ", self.folded))
         seen = said.rendered_words
         return any(not said._denies(start) for start, _ in phrase.spans(seen))
 
@@ -204,7 +204,7 @@ class Phrase:
 
     def __init__(self, text: str, *, any_number: bool = True) -> None:
         self.text = text
-        parts = Reading(text).rendered_words.split()
+        parts = TextForms(text).rendered_words.split()
         if not parts:
             raise ValueError(f'"{text}" has no letter or digit to look for')
         self._pattern = re.compile(" ?".join(map(_either_number if any_number else _spread, parts)))

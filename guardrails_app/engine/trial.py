@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from agents_app.engine.bridge.types import Message
-from agents_app.engine.bus import Bus, Ruling, Verdict
+from agents_app.engine.bus import Bus, HookResults, Verdict
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.state import ConversationState, TurnContext
 from audit_app.engine.steps import Step, utc_now
@@ -35,7 +35,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class TrialResult:
-    ruling: Ruling
+    ruling: HookResults
     #: Judged topics that apply to this step but were left out.
     unjudged: int
     original: str

@@ -15,7 +15,7 @@ from audit_app.damage import known_damage
 from audit_app.engine.rows import Row, StoredRow, decode_row, time_text
 from audit_app.models import AuditRow
 from audit_app.stores import OrmAuditStore
-from guardrails_app.engine.impact.past_conversation import STEP_TYPES, Past
+from guardrails_app.engine.impact.past_conversation import STEP_TYPES, PastConversation
 
 PAGE = 1000
 #: Conversations kept in memory. One that was let go is read again if it goes on.
@@ -27,7 +27,7 @@ def numbers_since(start: datetime) -> range:
     return range(bounds["first"] or 1, (bounds["last"] or 0) + 1)
 
 
-class Page:
+class HistoryPage:
     """Stored rows, less those that mean nothing to a rule. Iterating reads no database."""
 
     def __init__(self, stored: Iterable[StoredRow]) -> None:
@@ -51,12 +51,12 @@ def _is_whole(row: Row) -> bool:
 def read(numbers: Sequence[int]) -> Iterator[Row]:
     for start in range(0, len(numbers), PAGE):
         stored = OrmAuditStore().read_numbered(numbers[start : start + PAGE])
-        yield from Page(sorted(stored, key=lambda row: row[0]))
+        yield from HistoryPage(sorted(stored, key=lambda row: row[0]))
 
 
-def page(numbers: range) -> Page:
+def page(numbers: range) -> HistoryPage:
     stored = OrmAuditStore().read(numbers.start - 1, len(numbers))
-    return Page(row for row in stored if row[0] in numbers)
+    return HistoryPage(row for row in stored if row[0] in numbers)
 
 
 def states(session_ids: Iterable[str]) -> dict[str, dict[str, Any]]:
@@ -64,10 +64,13 @@ def states(session_ids: Iterable[str]) -> dict[str, dict[str, Any]]:
     return {session: json.loads(state) for session, state in found.values_list("session_id", "state")}
 
 
-def pasts_before(sessions: Mapping[str, str], number: int) -> dict[str, Past]:
+def pasts_before(sessions: Mapping[str, str], number: int) -> dict[str, PastConversation]:
     """These conversations as they stood before row `number`, by their ids in the log."""
     known, turns = states(sessions.values()), Limits.from_env().history_turns
-    pasts = {key: Past(known.get(session, {}).get("timezone"), turns) for key, session in sessions.items()}
+    pasts = {
+        key: PastConversation(known.get(session, {}).get("timezone"), turns)
+        for key, session in sessions.items()
+    }
     earlier = AuditRow.objects.filter(conversation__in=list(sessions), seq__lt=number).values_list(
         "seq", "type"
     )
@@ -78,9 +81,9 @@ def pasts_before(sessions: Mapping[str, str], number: int) -> dict[str, Past]:
 
 class Conversations:
     def __init__(self) -> None:
-        self._pasts: OrderedDict[str, Past] = OrderedDict()
+        self._pasts: OrderedDict[str, PastConversation] = OrderedDict()
 
-    def of(self, page: Page, first: int) -> Mapping[str, Past]:
+    def of(self, page: HistoryPage, first: int) -> Mapping[str, PastConversation]:
         """The conversations of a page from row `first`. The caller advances them, and goes on in order."""
         while len(self._pasts) > REMEMBERED:
             self._pasts.popitem(last=False)

@@ -13,8 +13,8 @@ from agents_app.releases import drafts, live
 from agents_app.releases.selectors import workspace_of
 from audit_app.engine.rows import Row
 from guardrails_app.engine.impact.comparison import Comparison, Difference, UnclearVerdict
-from guardrails_app.engine.impact.past_conversation import Past
-from guardrails_app.engine.judge import Judge
+from guardrails_app.engine.impact.past_conversation import PastConversation
+from guardrails_app.engine.judge import TopicJudge
 from guardrails_app.engine.rule import Subject
 from guardrails_app.engine.rulebook import read_rulebook
 from guardrails_app.impact import history, services
@@ -61,7 +61,7 @@ class _Run:
             self._report()
         preview.sample = [[seq, calls] for _, seq, calls in sorted(self._sample, reverse=True)]
 
-    async def _compare(self, rows: history.Page, pasts: Mapping[str, Past]) -> None:
+    async def _compare(self, rows: history.HistoryPage, pasts: Mapping[str, PastConversation]) -> None:
         for row in rows:
             past = pasts[row.header.conversation]
             if subject := past.subject(row.step):
@@ -103,7 +103,7 @@ class _Run:
             preview.done = min(start + _AT_ONCE, preview.planned)
             self._report()
 
-    async def _judge(self, row: Row, subject: Subject, judges: Mapping[str, Judge]) -> None:
+    async def _judge(self, row: Row, subject: Subject, judges: Mapping[str, TopicJudge]) -> None:
         self._preview.calls += len(self._comparison.questions(subject))
         try:
             self._note(row, subject, await self._comparison.judge(subject, judges))

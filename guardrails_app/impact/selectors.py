@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from agents_app.releases.models import Draft
-from agents_app.releases.registry import Outcome
+from agents_app.releases.registry import CheckOutcome
 from guardrails_app.engine import describe_code
 from guardrails_app.engine.impact.comparison import direction
 from guardrails_app.impact.services import SAMPLE_SIZES
@@ -26,7 +26,7 @@ _TONES = {"blocked": "danger", "allowed": "warning", "other": ""}
 
 
 @dataclass(frozen=True)
-class Group:
+class ImpactGroup:
     """The steps of one agent that one rule would treat differently in one way."""
 
     number: int
@@ -38,7 +38,7 @@ class Group:
     count: int
 
 
-def groups_of(preview: Preview) -> list[Group]:
+def groups_of(preview: Preview) -> list[ImpactGroup]:
     found = []
     for group in preview.groups:
         before, after = group["before"], group["after"]
@@ -48,7 +48,9 @@ def groups_of(preview: Preview) -> list[Group]:
             label = _CEASES[before]
         words = str(label), _TONES[way], describe_code(group["code"])
         found.append(
-            Group(group["number"], *words, group["agent"], str(Stage(group["section"]).label), group["count"])
+            ImpactGroup(
+                group["number"], *words, group["agent"], str(Stage(group["section"]).label), group["count"]
+            )
         )
     return sorted(found, key=lambda each: (list(_TONES.values()).index(each.tone), -each.count))
 
@@ -66,15 +68,15 @@ def sample_choices(preview: Preview) -> list[tuple[int, int]]:
     return [(size, sum(calls for _seq, calls in preview.sample[:size])) for size in sizes]
 
 
-def outcome(draft: Draft) -> Outcome:
+def outcome(draft: Draft) -> CheckOutcome:
     preview, sample = latest(draft)
     url = f"{draft.get_absolute_url()}#panel-impact"
     if preview is None:
-        return Outcome("missing", _("Not previewed."), url=url)
+        return CheckOutcome("missing", _("Not previewed."), url=url)
     if preview.under_way or (sample and sample.under_way):
-        return Outcome("running", _("Being previewed."), url=url)
+        return CheckOutcome("running", _("Being previewed."), url=url)
     if preview.status != Preview.Status.DONE:
-        return Outcome("missing", _("The preview did not finish."), url=url)
+        return CheckOutcome("missing", _("The preview did not finish."), url=url)
     summary = _("Last %(days)s days: %(blocked)s newly blocked, %(allowed)s newly allowed.")
     summary %= {"days": preview.days, **preview.totals}
     evidence = _evidence(preview)
@@ -85,7 +87,7 @@ def outcome(draft: Draft) -> Outcome:
     elif preview.judgeable:
         evidence["unjudged"] = preview.judgeable
         summary = f"{summary} {_('The new judged rules have not been tried.')}"
-    return Outcome("passed", summary, evidence, url)
+    return CheckOutcome("passed", summary, evidence, url)
 
 
 def _evidence(preview: Preview) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from agents_app.conversations.models import Conversation, conversation_id
 from agents_app.releases import drafts
-from agents_app.releases.errors import Refused
+from agents_app.releases.errors import ChangeRefused
 from agents_app.releases.models import Draft
 from audit_app.services import record_action
 from guardrails_app.models import Preview, PreviewHit
@@ -24,16 +24,16 @@ MOST_DAYS = 365
 def start_preview(*, draft: Draft, days: int, actor: str) -> Preview:
     """Queue the draft's non-judged rules over the last `days`. It makes no model call."""
     if not 1 <= days <= MOST_DAYS:
-        raise Refused(_("Choose from 1 to %(most)s days.") % {"most": MOST_DAYS})
+        raise ChangeRefused(_("Choose from 1 to %(most)s days.") % {"most": MOST_DAYS})
     if drafts.problems_in(drafts.workspace(draft)).errors:
-        raise Refused(_("This change has errors. Fix them, then preview it."))
+        raise ChangeRefused(_("This change has errors. Fix them, then preview it."))
     return _queue(draft, draft.revision, actor, days=days, since=timezone.now() - timedelta(days=days))
 
 
 def start_sample(*, preview: Preview, size: int, actor: str) -> Preview:
     """Queue the judge on the first `size` texts of a finished preview's sample."""
     if preview.status != Preview.Status.DONE or preview.parent_id or not 0 < size <= len(preview.sample):
-        raise Refused(_("This preview has no sample of that size."))
+        raise ChangeRefused(_("This preview has no sample of that size."))
     period = {"days": preview.days, "since": preview.since, "judgeable": preview.judgeable}
     return _queue(
         preview.draft, preview.revision, actor, parent=preview, sample=preview.sample[:size], **period
@@ -47,7 +47,7 @@ def _queue(draft: Draft, revision: int, actor: str, **fields: Any) -> Preview:
 
     draft = drafts.locked(draft)
     if draft.revision != revision:
-        raise Refused(_("The change was edited meanwhile. Preview it again."))
+        raise ChangeRefused(_("The change was edited meanwhile. Preview it again."))
     for earlier in Preview.objects.filter(draft=draft, status__in=Preview.UNDER_WAY):
         if earlier.revision == revision and earlier.under_way:
             return earlier

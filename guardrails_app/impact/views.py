@@ -10,7 +10,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 
-from agents_app.releases.errors import Refused
+from agents_app.releases.errors import ChangeRefused
 from agents_app.releases.models import Draft
 from audit_app.engine.steps import Step
 from audit_app.selectors import rows_numbered
@@ -82,7 +82,7 @@ def _act(request: HttpRequest, draft: Draft, start: Callable[[int], object], fie
     given = request.POST.get(field, "")
     try:
         start(int(given) if given.isdecimal() and len(given) < 9 else 0)
-    except Refused as refusal:
+    except ChangeRefused as refusal:
         messages.error(request, str(refusal))
     return _back(draft)
 

@@ -2,7 +2,7 @@ import pytest
 from django.utils import timezone
 
 from agents_app.releases import drafts, review
-from agents_app.releases.errors import Refused
+from agents_app.releases.errors import ChangeRefused
 from evals_app import gate, services, tasks
 from evals_app.models import Run
 from tests.support.accounts import make_user
@@ -45,7 +45,7 @@ def test_a_green_run_lets_a_draft_be_published_and_is_its_evidence(draft):
     evidence = gate.outcome(draft).evidence
     assert (evidence["run"], evidence["release"], evidence["base"]) == (run.pk, draft.release_id, 1)
     assert approve_and_publish(draft).number == 2
-    with pytest.raises(Refused, match="has been published"):
+    with pytest.raises(ChangeRefused, match="has been published"):
         services.start_draft_run(draft=draft, actor=ANN)
 
 
@@ -58,7 +58,7 @@ def test_anything_but_green_stops_publishing(draft, changes):
     draft = edit(draft, changes)
     run_gate(draft)
     assert gate.outcome(draft).state == "failed"
-    with pytest.raises(Refused):
+    with pytest.raises(ChangeRefused):
         approve_and_publish(draft)
 
 
@@ -66,14 +66,14 @@ def test_an_edit_voids_the_run_even_when_it_is_undone(draft):
     run = run_gate(draft)
     draft = edit(edit(draft, {"agents/support.md": "Other.\n"}), WORDING)
     assert (draft.release_id, gate.outcome(draft).state) == (run.workspace_hash, "missing")
-    with pytest.raises(Refused):
+    with pytest.raises(ChangeRefused):
         approve_and_publish(draft)
 
 
 def test_a_new_base_voids_the_run_even_when_the_files_stay_the_same(draft, release):
     run = run_gate(draft)
     release(GREEN)
-    draft = drafts.carry_forward(draft=draft, actor=ANN)
+    draft = drafts.rebase_draft(draft=draft, actor=ANN)
     assert (draft.release_id, draft.base_id) == (run.workspace_hash, 2)
     assert gate.outcome(draft).state == "missing"
 

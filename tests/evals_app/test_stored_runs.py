@@ -122,7 +122,7 @@ def test_erasure_blanks_a_customers_stored_cases_and_keeps_the_figures(release, 
     release({"evals/c.yaml": cohort(*cases)})
     run = finished()
     [holding] = [one for one in registry.holdings() if one.name == "eval_results"]
-    assert holding.erase(registry.Subject("c7", (), "system")) == 1
+    assert holding.erase(registry.DataSubject("c7", (), "system")) == 1
     assert services.erase_cases(sources=[41], actor="system") == 1
     stored = str([list(model.objects.values()) for model in (Run, CaseRun, DBTaskResult)])
     assert [word for word in ("divorce", "illness", "'c7'", "You said hi") if word in stored] == [

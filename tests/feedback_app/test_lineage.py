@@ -126,7 +126,7 @@ def test_two_failures_accepted_side_by_side_can_both_be_published(server):
     one, two = map(accept, records)
     gate(one := fix(one))
     go_live(one)
-    gate(two := drafts.carry_forward(draft=two, actor="user:ana"))
+    gate(two := drafts.rebase_draft(draft=two, actor="user:ana"))
     go_live(two)
     assert [case["source"] for case in cases_in(live_files()[1][REGRESSIONS])] == [r.pk for r in records]
 

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from agents_app.conversations.links import conversation_url
 from agents_app.releases import drafts
-from agents_app.releases.errors import Refused
+from agents_app.releases.errors import ChangeRefused
 from audit_app.engine.steps import Step
 from audit_app.models import AuditRow
 from audit_app.privacy.erasure import erase
@@ -194,7 +194,7 @@ def test_a_preview_counts_only_for_the_revision_that_it_read(bank):
     states.append(selectors.outcome(draft).state)
     draft = drafts.save_files(draft=draft, changes={"policies/support.yaml": "post: [nope]"}, actor=OFFICER)
     assert [*states, selectors.outcome(draft).state] == ["missing", "running", "passed", "missing"]
-    with pytest.raises(Refused, match="has errors"):
+    with pytest.raises(ChangeRefused, match="has errors"):
         services.start_preview(draft=draft, days=7, actor=OFFICER)
 
 

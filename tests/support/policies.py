@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from agents_app.engine.bridge import LLMResponse, Message
 from agents_app.engine.bus import Bus
-from agents_app.engine.contact import Attempt
+from agents_app.engine.contact import OutreachAttempt
 from agents_app.engine.state import ConversationState, TurnContext
 from audit_app.engine.steps import Check, Step
 from guardrails_app.engine import Guardrails, MemoryLedger, OutreachGate
@@ -41,7 +41,7 @@ def outreach_gate(policy, **options):
 
 
 def attempt(delivery_id, *, agent="collections", at=NOON, **more):
-    return Attempt(agent=agent, customer_ref="c1", delivery_id=delivery_id, at=at, **more)
+    return OutreachAttempt(agent=agent, customer_ref="c1", delivery_id=delivery_id, at=at, **more)
 
 
 def context(*history, **state):

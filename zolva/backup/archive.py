@@ -23,7 +23,7 @@ from audit_app.services import record_action
 from audit_app.verification import holds_last_checkpoint
 from zolva.backup.atomic_file import whole_file
 from zolva.backup.loading import keep_open
-from zolva.backup.tables import Migration, Tally, applied_migrations, foreign_tables, tables_at
+from zolva.backup.tables import Migration, TableDigest, applied_migrations, foreign_tables, tables_at
 from zolva.cli import CommandError
 from zolva.cli.host import database_exists, migrations_pending
 from zolva_base.encryption import KEY_VARIABLE
@@ -40,7 +40,7 @@ class Manifest(BaseModel):
     migrations: list[Migration]
     #: Each row is a JSON array of these.
     columns: dict[str, list[str]]
-    tallies: dict[str, Tally]
+    tallies: dict[str, TableDigest]
     #: Tables that no migration describes.
     left_out: list[str]
     public_key: str
@@ -102,7 +102,7 @@ def _one_moment() -> Iterator[None]:
 def _write(archive: ZipFile, log: AuditLog, public_key: str) -> Manifest:
     taken_at, migrations = timezone.now(), applied_migrations(connection)
     tables = tables_at(migrations)
-    tallies = {table.name: Tally() for table in tables}
+    tallies = {table.name: TableDigest() for table in tables}
     for table in tables:
         _write_lines(archive, table_file(table.name), table.read(connection, tallies[table.name]))
     _write_lines(archive, CHECKPOINTS, _checkpoints(log))

@@ -10,7 +10,7 @@ from django.core.management import call_command
 from django.db import IntegrityError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 
-from zolva.backup.tables import Migration, Row, Table, Tally, latest_of, tables_at
+from zolva.backup.tables import Migration, Row, Table, TableDigest, latest_of, tables_at
 from zolva.cli import CommandError
 from zolva.cli.host import RESTORING_PREFIX, database_exists, migration_lock
 
@@ -57,7 +57,9 @@ def _new_file() -> Iterator[None]:
 
 
 def load(
-    migrations: Sequence[Migration], rows_of: Callable[[Table], Iterable[Row]], tallies: Mapping[str, Tally]
+    migrations: Sequence[Migration],
+    rows_of: Callable[[Table], Iterable[Row]],
+    tallies: Mapping[str, TableDigest],
 ) -> None:
     """Make the tables as they were, fill and check them, and then bring them up to this version."""
     MigrationExecutor(connection).migrate(latest_of(migrations))

@@ -15,26 +15,26 @@ from audit_app.services import record_action
 from audit_app.status import stored_state
 from audit_app.verification import known_loss
 from zolva.backup.loading import empty_database, load
-from zolva.backup.tables import Tally, applied_migrations, foreign_tables, tables_at
+from zolva.backup.tables import TableDigest, applied_migrations, foreign_tables, tables_at
 from zolva.cli import CommandError
 
 
 @dataclass(frozen=True)
-class Moved:
-    tallies: dict[str, Tally]
+class MoveResult:
+    tallies: dict[str, TableDigest]
     left_out: list[str]
     verification: Verification
     old_file: Path
 
 
-def move(file: Path, *, actor: str) -> Moved:
+def move(file: Path, *, actor: str) -> MoveResult:
     if connection.vendor != "postgresql":
         raise CommandError("Set DATABASE_URL to the empty PostgreSQL database that the data should move to.")
     if not file.is_file():
         raise CommandError(f"There is no SQLite database at {file}. Name it with --from.")
     if (old_file := Path(f"{file}.moved")).exists():
         raise CommandError(f"{old_file} is left from an earlier move. Put it somewhere else first.")
-    tallies: dict[str, Tally] = defaultdict(Tally)
+    tallies: dict[str, TableDigest] = defaultdict(TableDigest)
     with closing(_alone_with(file)) as source, empty_database():
         if not (migrations := applied_migrations(source)):
             raise CommandError(f"{file} is not a Zolva server's database.")
@@ -50,7 +50,7 @@ def move(file: Path, *, actor: str) -> Moved:
         record_action("database_moved", actor=actor, labels={"rows": verification.rows})
     # A server that was started on it again would repeat the waiting work, and sign a second history.
     file.rename(old_file)
-    return Moved(tallies, left_out, verification, old_file)
+    return MoveResult(tallies, left_out, verification, old_file)
 
 
 def _alone_with(file: Path) -> BaseDatabaseWrapper:

@@ -38,14 +38,14 @@ from zolva.cli import CommandError
 
 
 @dataclass(frozen=True)
-class Restored:
+class RestoreResult:
     manifest: Manifest
     verification: Verification
     #: Turns, deliveries and approvals that were waiting, and so may have been carried out since.
     in_doubt: dict[str, int]
 
 
-def restore(file: Path, *, key_lost: bool, actor: str) -> Restored:
+def restore(file: Path, *, key_lost: bool, actor: str) -> RestoreResult:
     try:
         with ZipFile(file) as archive:
             return _restore(archive, _manifest(archive), key_lost, actor)
@@ -67,7 +67,7 @@ def _manifest(archive: ZipFile) -> Manifest:
     return manifest
 
 
-def _restore(archive: ZipFile, manifest: Manifest, key_lost: bool, actor: str) -> Restored:
+def _restore(archive: ZipFile, manifest: Manifest, key_lost: bool, actor: str) -> RestoreResult:
     def rows_of(table: Table) -> Iterator[Row]:
         if manifest.columns.get(table.name) != table.columns:
             raise CommandError(f"The backup's table {table.name} is not as its migrations describe it.")
@@ -96,7 +96,7 @@ def _restore(archive: ZipFile, manifest: Manifest, key_lost: bool, actor: str) -
     if SECRET_KEY in keys:  # In place of the one that was generated as this command started.
         (folder / SECRET_KEY).unlink(missing_ok=True)
         write_once(folder / SECRET_KEY, keys[SECRET_KEY], mode=0o600)
-    return Restored(manifest, verification, in_doubt)
+    return RestoreResult(manifest, verification, in_doubt)
 
 
 def _require_audit_key(manifest: Manifest, keys: dict[str, bytes]) -> None:

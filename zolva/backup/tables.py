@@ -30,7 +30,7 @@ _AS_STORED = ("CharField", "TextField", "SlugField", "JSONField")
 
 
 @dataclass(slots=True)
-class Tally:
+class TableDigest:
     """What a table held. The digest does not depend on the order of its rows."""
 
     rows: int = 0
@@ -80,7 +80,7 @@ class Table:
         self._json = [at for at, field in enumerate(self._fields) if field.get_internal_type() == "JSONField"]
         self._listed = ", ".join(f'"{column}"' for column in self.columns)
 
-    def read(self, database: BaseDatabaseWrapper, tally: Tally) -> Iterator[Row]:
+    def read(self, database: BaseDatabaseWrapper, tally: TableDigest) -> Iterator[Row]:
         """Rows of JSON values, counted into `tally` as they pass. Call it in a transaction."""
         readers = [(at, _reader(field, database)) for at, field in self._converted()]
         tally.last_id = self._last_id(database)
@@ -115,9 +115,9 @@ class Table:
             cause = str(error).partition("\n")[0]
             raise CommandError(f"The table {self.name} could not be copied: {cause}") from error
 
-    def confirm(self, database: BaseDatabaseWrapper, expected: Tally) -> None:
+    def confirm(self, database: BaseDatabaseWrapper, expected: TableDigest) -> None:
         """Read back what was written, and have new ids go on from where the original's stopped."""
-        found = Tally()
+        found = TableDigest()
         for _ in self.read(database, found):
             pass
         if (found.rows, found.digest) != (expected.rows, expected.digest):
@@ -172,7 +172,7 @@ class Table:
                 raise CommandError(f"In {where}, {self.name}.{column} {fault}, which PostgreSQL refuses.")
         return row
 
-    def _count(self, row: Row, tally: Tally) -> None:
+    def _count(self, row: Row, tally: TableDigest) -> None:
         same = list(row)
         for at in self._json:  # PostgreSQL orders keys and spells numbers in its own way.
             same[at] = row[at] and json.loads(str(row[at]), parse_float=_number, parse_int=_number)

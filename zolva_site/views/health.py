@@ -21,13 +21,13 @@ logger = logging.getLogger(__name__)
 _migrated: set[str] = set()
 
 
-class Failure(NamedTuple):
+class FailedCheck(NamedTuple):
     check: str
     #: For the log.
     how: str
 
 
-_logged: Failure | None = None
+_logged: FailedCheck | None = None
 
 
 class Checks:
@@ -44,14 +44,16 @@ class Checks:
             for name, path in getattr(config, "readiness", {}).items():
                 self._checks[name] = import_string(path)
 
-    def first_failure(self) -> Failure | None:
+    def first_failure(self) -> FailedCheck | None:
         for name, check in self._checks.items():
             self.running = name
             try:
                 check()
             except Exception as error:
                 # With a full disk, SQLite cannot even be opened.
-                return Failure("storage" if storage.note(error) else name, f"raised {type(error).__name__}")
+                return FailedCheck(
+                    "storage" if storage.note(error) else name, f"raised {type(error).__name__}"
+                )
         return None
 
 
@@ -67,13 +69,13 @@ def ready(request: HttpRequest) -> JsonResponse:
     return answer(failure)
 
 
-def answer(failure: Failure | None) -> JsonResponse:
+def answer(failure: FailedCheck | None) -> JsonResponse:
     if failure is None:
         return JsonResponse({"status": "ok"})
     return JsonResponse({"status": "unavailable", "failing": failure.check}, status=503)
 
 
-def log_change(failure: Failure | None) -> None:
+def log_change(failure: FailedCheck | None) -> None:
     """Probes come every few seconds, so only a change is logged."""
     global _logged
     if failure == _logged:

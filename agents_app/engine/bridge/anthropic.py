@@ -7,8 +7,8 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from agents_app.engine.bridge.endpoint import Endpoint
-from agents_app.engine.bridge.history import Replay, entries
+from agents_app.engine.bridge.endpoint import ProviderEndpoint
+from agents_app.engine.bridge.history import ProviderBlocks, entries
 from agents_app.engine.bridge.replies import read_calls, stopped, tokens, visible_text
 from agents_app.engine.bridge.types import BridgeErrorKind, LLMResponse, Message, ToolSpec, Usage
 from agents_app.engine.config.schema import ModelConfig
@@ -45,7 +45,7 @@ class _Reply(BaseModel):
 
 class AnthropicAdapter:
     def __init__(self, config: ModelConfig) -> None:
-        self._endpoint = Endpoint(
+        self._endpoint = ProviderEndpoint(
             config,
             default_base="https://api.anthropic.com",
             path="/v1/messages",
@@ -87,7 +87,7 @@ class AnthropicAdapter:
         raw = None
         if calls and any(block.type not in ("text", "tool_use") for block in blocks):
             ids = tuple(block.id for block in found)
-            raw = Replay("anthropic", model, ids, _dump(blocks), prefix=_digest(head, wire))
+            raw = ProviderBlocks("anthropic", model, ids, _dump(blocks), prefix=_digest(head, wire))
         return LLMResponse(
             text=visible_text("".join(block.text for block in blocks if block.type == "text"), calls, tools),
             tool_calls=calls,

@@ -52,7 +52,7 @@ _random = SystemRandom()
 _sleep = asyncio.sleep
 
 
-class Rejected(BridgeError):
+class ProviderRejected(BridgeError):
     """An error status, or no answer at all."""
 
     def __init__(
@@ -64,7 +64,7 @@ class Rejected(BridgeError):
         self.wait = wait
 
 
-class Endpoint:
+class ProviderEndpoint:
     def __init__(
         self,
         config: ModelConfig,
@@ -105,14 +105,16 @@ class Endpoint:
         while True:
             try:
                 return await self._attempt(content)
-            except Rejected as error:
+            except ProviderRejected as error:
                 if not error.retry or attempt == RETRIES:
                     raise
                 wait = error.wait
                 if wait is None:
                     wait = FIRST_WAIT * 2**attempt * _random.uniform(0.75, 1.0)
                 if wait > min(LONGEST_HINT, time_left() - SHORTEST_ATTEMPT):
-                    raise Rejected(f"{error} There is no time to wait {wait:.3g} s and try again.") from None
+                    raise ProviderRejected(
+                        f"{error} There is no time to wait {wait:.3g} s and try again."
+                    ) from None
             await _sleep(wait)
             attempt += 1
 
@@ -130,7 +132,7 @@ class Endpoint:
             )
         except http.RequestFailed as error:
             retry = not isinstance(error, http.TooLarge)
-            raise Rejected(f"The call to {self._provider} failed: {error}.", retry=retry) from None
+            raise ProviderRejected(f"The call to {self._provider} failed: {error}.", retry=retry) from None
         if not response.is_success:
             raise self._rejection(response)
         return response
@@ -145,16 +147,20 @@ class Endpoint:
         if _FILTERED.intersection(body.codes.values()):
             return BridgeError(f"{message} Its content filter declined the request.", kind="refused")
         if _NO_MONEY.intersection(body.codes.values()):
-            return Rejected(f"{message} The account has no credit left, or has reached its spending limit.")
+            return ProviderRejected(
+                f"{message} The account has no credit left, or has reached its spending limit."
+            )
         if status < 400:
-            return Rejected(f"{message} Redirects are not followed: set `base_url` to the final address.")
+            return ProviderRejected(
+                f"{message} Redirects are not followed: set `base_url` to the final address."
+            )
         advice = _ADVICE.get(status, "")
         if "reasoning_effort" in body.fields:
             advice = "To use tools, set `api: responses`, or `extra_body: {reasoning_effort: none}`."
         told = response.headers.get("x-should-retry")
         retry = told == "true" or (told != "false" and (status in (408, 409, 429) or status >= 500))
         wait = http.retry_after(response.headers)
-        return Rejected(f"{message} {advice}".strip(), body=body, retry=retry, wait=wait)
+        return ProviderRejected(f"{message} {advice}".strip(), body=body, retry=retry, wait=wait)
 
 
 def _join(base: str, path: str) -> httpx.URL:

@@ -21,7 +21,7 @@ _NOT_IN_NAME = re.compile(r"[^A-Za-z0-9_-]")
 
 
 @dataclass(frozen=True, slots=True)
-class Replay:
+class ProviderBlocks:
     """A provider's own blocks of one reply, which only the same API and model can read back."""
 
     api: str
@@ -44,22 +44,26 @@ class Exchange:
 
 
 @dataclass(slots=True)
-class Entry:
+class ProviderMessage:
     role: str
     text: str
     exchanges: list[Exchange] = field(default_factory=list)
     raw: Any = None
 
-    def replay(self, api: str, model: str) -> Replay | None:
+    def replay(self, api: str, model: str) -> ProviderBlocks | None:
         raw, ids = self.raw, tuple(exchange.id for exchange in self.exchanges)
-        if isinstance(raw, Replay) and ids and (raw.api, raw.model, raw.call_ids) == (api, model, ids):
+        if (
+            isinstance(raw, ProviderBlocks)
+            and ids
+            and (raw.api, raw.model, raw.call_ids) == (api, model, ids)
+        ):
             return raw
         return None
 
 
-def entries(messages: Sequence[Message]) -> list[Entry]:
+def entries(messages: Sequence[Message]) -> list[ProviderMessage]:
     """Entries that begin with the user, end with the user or a result, and hold nothing empty or unpaired."""
-    shaped: list[Entry] = []
+    shaped: list[ProviderMessage] = []
     taken: set[str] = set()
     results = _results(messages)
     for position, message in enumerate(messages):
@@ -76,11 +80,11 @@ def entries(messages: Sequence[Message]) -> list[Entry]:
             last.text = f"{last.text}\n\n{text}" if text else last.text
             last.exchanges = exchanges
         else:
-            shaped.append(Entry(message.role, text, exchanges, message.raw))
+            shaped.append(ProviderMessage(message.role, text, exchanges, message.raw))
     if not shaped or shaped[0].role != "user":
-        shaped.insert(0, Entry("user", OPENING))
+        shaped.insert(0, ProviderMessage("user", OPENING))
     if shaped[-1].role == "assistant" and not shaped[-1].exchanges:
-        shaped.append(Entry("user", CARRY_ON))
+        shaped.append(ProviderMessage("user", CARRY_ON))
     return shaped
 
 

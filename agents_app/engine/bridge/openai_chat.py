@@ -7,9 +7,9 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from agents_app.engine.bridge.endpoint import Endpoint, Rejected
+from agents_app.engine.bridge.endpoint import ProviderEndpoint, ProviderRejected
 from agents_app.engine.bridge.error_bodies import ErrorBody
-from agents_app.engine.bridge.history import Entry, Replay, entries
+from agents_app.engine.bridge.history import ProviderBlocks, ProviderMessage, entries
 from agents_app.engine.bridge.replies import read_calls, stopped, tokens, visible_text
 from agents_app.engine.bridge.types import BridgeErrorKind, LLMResponse, Message, ToolSpec, Usage
 from agents_app.engine.config.schema import ModelConfig
@@ -80,7 +80,7 @@ class _Dialect:
 
 class ChatAdapter:
     def __init__(self, config: ModelConfig) -> None:
-        self._endpoint = Endpoint(
+        self._endpoint = ProviderEndpoint(
             config,
             default_base="https://api.openai.com/v1",
             path="/chat/completions",
@@ -114,7 +114,7 @@ class ChatAdapter:
             include={"reasoning", "reasoning_content", "reasoning_details"}, exclude_none=True
         )
         signatures = [{"extra_content": call.extra_content} if call.extra_content else {} for call in found]
-        raw = Replay("chat", model, tuple(call.id for call in calls), [thoughts, *signatures])
+        raw = ProviderBlocks("chat", model, tuple(call.id for call in calls), [thoughts, *signatures])
         return LLMResponse(
             text=visible_text(text, calls, tools),
             tool_calls=calls,
@@ -127,7 +127,7 @@ class ChatAdapter:
         )
 
     async def _post(
-        self, model: str, system: str, history: Sequence[Entry], tools: Sequence[ToolSpec]
+        self, model: str, system: str, history: Sequence[ProviderMessage], tools: Sequence[ToolSpec]
     ) -> tuple[_Completion, str | None]:
         """Tried again only if a refusal changes the dialect, which each of its fields can do once."""
         dialect = self._dialect
@@ -144,7 +144,7 @@ class ChatAdapter:
             }
             try:
                 answer = await self._endpoint.post(body, _Completion)
-            except Rejected as error:
+            except ProviderRejected as error:
                 if dialect.after(error.body) == dialect:
                     raise
                 dialect = dialect.after(error.body)
@@ -153,7 +153,7 @@ class ChatAdapter:
                 return answer
 
 
-def _wire(entry: Entry, model: str, dialect: _Dialect) -> list[dict[str, Any]]:
+def _wire(entry: ProviderMessage, model: str, dialect: _Dialect) -> list[dict[str, Any]]:
     if not entry.exchanges:
         return [{"role": entry.role, "content": entry.text}]
     replay = entry.replay("chat", model)

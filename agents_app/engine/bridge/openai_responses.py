@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from agents_app.engine.bridge.endpoint import Endpoint, Rejected
-from agents_app.engine.bridge.history import Entry, Replay, entries
+from agents_app.engine.bridge.endpoint import ProviderEndpoint, ProviderRejected
+from agents_app.engine.bridge.history import ProviderBlocks, ProviderMessage, entries
 from agents_app.engine.bridge.replies import read_calls, stopped, tokens, visible_text
 from agents_app.engine.bridge.types import BridgeErrorKind, LLMResponse, Message, ToolSpec, Usage
 from agents_app.engine.config.schema import ModelConfig
@@ -52,7 +52,7 @@ class _Response(BaseModel):
 
 class ResponsesAdapter:
     def __init__(self, config: ModelConfig) -> None:
-        self._endpoint = Endpoint(
+        self._endpoint = ProviderEndpoint(
             config, default_base="https://api.openai.com/v1", path="/responses", key_variable="OPENAI_API_KEY"
         )
         self._max_tokens = config.max_tokens
@@ -98,7 +98,7 @@ class ResponsesAdapter:
         raw = None
         if calls and thoughts and all(item.encrypted_content for item in thoughts):
             blocks = [item.model_dump(exclude_unset=True, exclude_none=True) for item in output]
-            raw = Replay("responses", model, tuple(item.call_id for item in found), blocks)
+            raw = ProviderBlocks("responses", model, tuple(item.call_id for item in found), blocks)
         return LLMResponse(
             text=visible_text(text, calls, tools),
             tool_calls=calls,
@@ -116,7 +116,7 @@ class ResponsesAdapter:
                 return await self._endpoint.post(
                     body | {"include": ["reasoning.encrypted_content"]}, _Response
                 )
-            except Rejected as error:
+            except ProviderRejected as error:
                 if "include" not in error.body.fields:
                     raise
                 self._reasons = False
@@ -135,7 +135,7 @@ def _text_of(said: Sequence[_Item]) -> str:
     )
 
 
-def _wire(entry: Entry, model: str, with_phase: bool) -> list[dict[str, Any]]:
+def _wire(entry: ProviderMessage, model: str, with_phase: bool) -> list[dict[str, Any]]:
     items: list[dict[str, Any]]
     if replay := entry.replay("responses", model):
         items = list(replay.blocks)

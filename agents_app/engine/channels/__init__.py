@@ -6,7 +6,7 @@ from agents_app.engine.channels.adapters.webhook import WebhookChannel
 from agents_app.engine.channels.adapters.whatsapp import WhatsAppChannel
 from agents_app.engine.channels.base import ChannelAdapter, ChannelError, ChannelMessage
 from agents_app.engine.channels.channel import Channel, Channels
-from agents_app.engine.channels.config import ChannelsConfig, build_channels, load_channels
+from agents_app.engine.channels.config import DeclaredChannels, build_channels, load_channels
 from agents_app.engine.channels.hub import ChannelHub
 from agents_app.engine.channels.registry import register_channel, register_identifier
 
@@ -17,7 +17,7 @@ __all__ = [
     "ChannelHub",
     "ChannelMessage",
     "Channels",
-    "ChannelsConfig",
+    "DeclaredChannels",
     "FakeChannel",
     "LogChannel",
     "TwilioChannel",

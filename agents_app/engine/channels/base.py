@@ -75,7 +75,7 @@ def _id(value: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class Receipt:
+class DeliveryReceipt:
     """A provider's news of a message that we sent."""
 
     provider_id: str
@@ -95,7 +95,7 @@ class Skipped:
     reason: str
 
 
-Event = ChannelMessage | Receipt | Skipped
+Event = ChannelMessage | DeliveryReceipt | Skipped
 
 
 @dataclass(frozen=True)
@@ -207,7 +207,7 @@ class Transport:
             await self.transmit(Outgoing(session_id, part))
 
 
-class Adapted(Transport):
+class AdapterTransport(Transport):
     """A two-method adapter as a `Transport`. It may also have a `max_chars`."""
 
     def __init__(self, adapter: ChannelAdapter, inbound_secret: str | None = None) -> None:

@@ -15,7 +15,7 @@ from agents_app.engine.channels.base import ChannelError, ChannelMessage, Transp
 from agents_app.engine.channels.registry import Identifier
 from agents_app.engine.channels.schema import ChannelSettings
 from agents_app.engine.config import did_you_mean, quoted
-from agents_app.engine.orchestrator import Fixed
+from agents_app.engine.orchestrator import CannedReply
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.tickets import Reason
 
@@ -37,7 +37,7 @@ class NotAllowed(ChannelError):
 
 
 @dataclass(frozen=True)
-class Intake:
+class CheckedMessage:
     """A checked message, with the `never_store` kinds removed."""
 
     address: str
@@ -48,22 +48,22 @@ class Intake:
     customer_ref: str | None = None
     timezone: str | None = None
     #: Set when no model is to answer.
-    fixed: Fixed | None = None
+    fixed: CannedReply | None = None
     #: An `opt_in` means something only if the sender had opted out.
     consent: Consent | None = None
     sent_at: datetime | None = None
 
-    def for_a_person(self, reason: Reason, trigger: str) -> "Intake":
+    def for_a_person(self, reason: Reason, trigger: str) -> "CheckedMessage":
         """No agent can answer it now, and refusing it would lose it."""
-        handover = Fixed(reason=reason, trigger=trigger)
+        handover = CannedReply(reason=reason, trigger=trigger)
         return replace(self, fixed=self.fixed if self.fixed and self.fixed.regardless else handover)
 
-    def of_another_customer(self) -> "Intake":
+    def of_another_customer(self) -> "CheckedMessage":
         """A number has changed hands. Its new owner must not be answered as the old one."""
         trigger = "The sender is now identified as another customer than the one this conversation is with"
-        return self._unidentified(Fixed(reason="identity_missing", trigger=trigger))
+        return self._unidentified(CannedReply(reason="identity_missing", trigger=trigger))
 
-    def _unidentified(self, handover: Fixed) -> "Intake":
+    def _unidentified(self, handover: CannedReply) -> "CheckedMessage":
         if self.consent == "opt_out":
             return replace(self, customer_ref=None)
         return replace(self, customer_ref=None, fixed=handover, consent=None)
@@ -93,12 +93,12 @@ class Channel:
     def check_address(self, session_id: object) -> str:
         return self.transport.address(inputs.check_id("session_id", session_id))
 
-    def check(self, message: ChannelMessage, runtime: Runtime) -> Intake:
+    def check(self, message: ChannelMessage, runtime: Runtime) -> CheckedMessage:
         """Raises `ChannelError` or `InputError`."""
         address, wording = self.check_address(message.session_id), self.settings.messages
         text, fixed = message.text, None
         if message.attachment:
-            fixed = None if text.strip() else Fixed(wording.attachment)
+            fixed = None if text.strip() else CannedReply(wording.attachment)
             text = f"[{message.attachment}, not shown] {text}".rstrip()
         if message.edited:  # The agent must not take a corrected request for a second one.
             text = f"[edited message] {text}"
@@ -107,18 +107,18 @@ class Channel:
             # A refusal would never reach the customer, and would take the rest of a batch with it.
             trigger = f"The message is longer than the limit of {limits.message_chars:,} characters"
             fixed, limits = (
-                Fixed(reason="over_limit", trigger=trigger),
+                CannedReply(reason="over_limit", trigger=trigger),
                 replace(limits, message_chars=len(text)),
             )
         text = runtime.redaction.strip(inputs.check_text(text, limits))
         consent: Consent | None = None
         if message.opted_out:
-            consent, fixed = "opt_out", Fixed(regardless=True)
+            consent, fixed = "opt_out", CannedReply(regardless=True)
         elif keywords.opts_out(message.text, self.settings.opt_out_words):
             consent, fixed = "opt_out", self.confirmation(message.text, wording.opted_out)
         elif keywords.opts_in(message.text):
             consent = "opt_in"
-        return Intake(
+        return CheckedMessage(
             address,
             self.session_id(address),
             text,
@@ -131,10 +131,12 @@ class Channel:
             message.sent_at and message.sent_at.astimezone(UTC),
         )
 
-    def confirmation(self, said: str, wording: str) -> Fixed:
-        return Fixed("" if said.strip().upper() in self.transport.own_keywords else wording, regardless=True)
+    def confirmation(self, said: str, wording: str) -> CannedReply:
+        return CannedReply(
+            "" if said.strip().upper() in self.transport.own_keywords else wording, regardless=True
+        )
 
-    async def identify(self, intake: Intake) -> Intake:
+    async def identify(self, intake: CheckedMessage) -> CheckedMessage:
         """Ask the bank who the sender is. If it cannot say, the message is kept and goes to a person."""
         if self.identifier is None or intake.customer_ref is not None:
             return intake
@@ -146,7 +148,7 @@ class Channel:
         except Exception as error:
             trigger = f"The sender could not be looked up: {type(error).__name__}"
             logger.error("Channel %s: %s", self.name, trigger)
-            return intake._unidentified(Fixed(reason="hook_error", trigger=trigger))
+            return intake._unidentified(CannedReply(reason="hook_error", trigger=trigger))
 
 
 def _checked_meta(meta: Mapping[str, Any]) -> dict[str, Any]:

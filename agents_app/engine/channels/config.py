@@ -32,20 +32,20 @@ class _Outline(Section):
 
 
 @dataclass(frozen=True)
-class ChannelsConfig:
+class DeclaredChannels:
     channels: dict[str, ChannelSettings] = field(default_factory=dict)
     agents: dict[str, list[str]] = field(default_factory=dict)
     document: Document | None = None
 
 
-def load_channels(config: WorkspaceConfig, problems: Problems) -> ChannelsConfig:
+def load_channels(config: WorkspaceConfig, problems: Problems) -> DeclaredChannels:
     """A workspace's channels, if it has any. Reports to `problems` and needs no secret."""
     file = config.workspace.find("channels")
     document = config.workspace.document(file, problems) if file else None
-    return ChannelsConfig() if document is None else read_channels(document, config.known_agents)
+    return DeclaredChannels() if document is None else read_channels(document, config.known_agents)
 
 
-def read_channels(document: Document, agents: Collection[str] | None) -> ChannelsConfig:
+def read_channels(document: Document, agents: Collection[str] | None) -> DeclaredChannels:
     """With `agents` None, their names are not known and are not checked."""
     outline = document.validate(_Outline)
     declared = _mapping(document.get(("channels",)))
@@ -65,7 +65,7 @@ def read_channels(document: Document, agents: Collection[str] | None) -> Channel
                 document.warn(at, f"Meta's policy prohibits debt collection on WhatsApp. Check {agent}.")
     for name in channels.keys() - used if outline else ():
         document.warn(("channels", name), f'No agent lists the channel {quoted(name)} under "agents".')
-    return ChannelsConfig(channels, outline.agents if outline else {}, document)
+    return DeclaredChannels(channels, outline.agents if outline else {}, document)
 
 
 def _mapping(value: object) -> dict[str, Any]:
@@ -102,7 +102,7 @@ def _channel(document: Document, name: str) -> ChannelSettings | None:
     return settings
 
 
-def build_channels(config: ChannelsConfig, problems: Problems) -> Channels:
+def build_channels(config: DeclaredChannels, problems: Problems) -> Channels:
     built, document = {}, config.document
     for name, written in config.channels.items():
         try:

@@ -12,11 +12,11 @@ from agents_app.engine.channels.base import (
     ChannelAdapter,
     ChannelError,
     ChannelMessage,
+    DeliveryReceipt,
     Outgoing,
-    Receipt,
     Skipped,
 )
-from agents_app.engine.channels.channel import Channel, Channels, Intake, logger
+from agents_app.engine.channels.channel import Channel, Channels, CheckedMessage, logger
 from agents_app.engine.channels.config import build_channels, read_channels
 from agents_app.engine.channels.registry import as_transport
 from agents_app.engine.channels.schema import NAME, ChannelSettings
@@ -24,7 +24,7 @@ from agents_app.engine.channels.splitting import split
 from agents_app.engine.config import ConfigError, Problems, load_document, quoted
 from agents_app.engine.embedded import EmbeddedApp
 from agents_app.engine.inputs import InputError
-from agents_app.engine.orchestrator import Journal, Turn
+from agents_app.engine.orchestrator import Journal, TurnRunner
 from agents_app.engine.state import OpenHandover
 
 #: How many message ids are remembered, to tell a repeat.
@@ -86,7 +86,7 @@ class ChannelHub:
         for event in events:
             if isinstance(event, Skipped):
                 logger.warning("Channel %s: %s", channel, event.reason)
-            elif isinstance(event, Receipt) and event.status == "failed":
+            elif isinstance(event, DeliveryReceipt) and event.status == "failed":
                 await self._failed_later(found, event)
         reply, failures = "", []
         for intake in intakes:
@@ -99,7 +99,7 @@ class ChannelHub:
             raise failures[0]
         return reply
 
-    async def _answer(self, channel: Channel, agent: str, intake: Intake) -> str:
+    async def _answer(self, channel: Channel, agent: str, intake: CheckedMessage) -> str:
         key = (intake.session_id, intake.message_id) if intake.message_id else None
         if key and key in self._replies:
             return self._replies[key]
@@ -110,7 +110,7 @@ class ChannelHub:
                     raise ChannelError("This conversation belongs to another customer. Use a new session_id.")
                 intake = intake.of_another_customer()
             journal.state.identify(intake.customer_ref, intake.timezone)
-            turn = Turn(journal, agent)
+            turn = TurnRunner(journal, agent)
             if intake.consent:
                 await journal.note(journal.step(intake.consent, {"channel": channel.name}, by="customer"))
             reply = (await turn.answer(intake.text, intake.meta, fixed=intake.fixed)).reply
@@ -126,7 +126,7 @@ class ChannelHub:
                 raise
         return reply
 
-    async def _failed_later(self, channel: Channel, receipt: Receipt) -> None:
+    async def _failed_later(self, channel: Channel, receipt: DeliveryReceipt) -> None:
         logger.error("Channel %s: a message was not delivered. %s", channel.name, receipt.detail)
         key = (session_id := channel.session_id(receipt.address), receipt.provider_id)
         async with self.app.conversation(session_id, channel=channel.name) as journal:

@@ -9,7 +9,7 @@ from agents_app.engine.channels.adapters.local import FakeChannel, LogChannel, W
 from agents_app.engine.channels.adapters.twilio import TwilioChannel
 from agents_app.engine.channels.adapters.webhook import WebhookChannel
 from agents_app.engine.channels.adapters.whatsapp import WhatsAppChannel
-from agents_app.engine.channels.base import Adapted, ChannelAdapter, Transport
+from agents_app.engine.channels.base import AdapterTransport, ChannelAdapter, Transport
 
 #: Given the channel's name and its id for the sender, the `customer_ref`, or None for a stranger.
 Identifier = Callable[[str, str], Awaitable[str | None] | str | None]
@@ -71,6 +71,6 @@ def build_transport(settings: schema.ChannelSettings) -> Transport:
 def as_transport(adapter: ChannelAdapter, inbound_secret: str | None = None) -> Transport:
     # A subclass that overrides `send` expects it to be called.
     if not isinstance(adapter, Transport) or type(adapter).send is not Transport.send:
-        return Adapted(adapter, inbound_secret)
+        return AdapterTransport(adapter, inbound_secret)
     adapter.inbound_secret = inbound_secret or adapter.inbound_secret
     return adapter

@@ -14,7 +14,7 @@ from agents_app.engine.config.problems import Problems
 from agents_app.engine.config.secret_rules import breaches
 from agents_app.engine.config.shapes import Shape
 from agents_app.engine.config.text import normalise_text, text_problem
-from agents_app.engine.config.validation_errors import LIST, MAPPING, Fault, explain, faults, subject
+from agents_app.engine.config.validation_errors import LIST, MAPPING, SchemaError, explain, faults, subject
 
 T = TypeVar("T")
 
@@ -81,7 +81,7 @@ class Document:
                 self._mark_origin(value, at)
             return None if leaks else value
 
-    def _reread(self, holder: list[Any], fault: Fault, shape: Shape, at: KeyPath) -> bool:
+    def _reread(self, holder: list[Any], fault: SchemaError, shape: Shape, at: KeyPath) -> bool:
         """Settle what only the schema can: a bare `4200` may be text, and an empty section is absent."""
         node = self.root.find(at + fault.path)
         if node is None or node.kind != "scalar" or node.style:

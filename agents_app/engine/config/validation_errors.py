@@ -35,7 +35,7 @@ _BOUNDS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Fault:
+class SchemaError:
     path: KeyPath
     error: ErrorDetails
 
@@ -45,8 +45,8 @@ class Fault:
         return _EXPECTED.get(self.error["type"])
 
 
-def faults(error: ValidationError, data: Any) -> list[Fault]:
-    return [Fault(_path_in(data, details), details) for details in error.errors(include_url=False)]
+def faults(error: ValidationError, data: Any) -> list[SchemaError]:
+    return [SchemaError(_path_in(data, details), details) for details in error.errors(include_url=False)]
 
 
 def _path_in(data: Any, error: ErrorDetails) -> KeyPath:
@@ -70,7 +70,7 @@ def subject(path: KeyPath) -> str:
     return quoted(path[-1])
 
 
-def explain(found: list[Fault], shape: Shape, at: KeyPath) -> Iterator[tuple[KeyPath, str]]:
+def explain(found: list[SchemaError], shape: Shape, at: KeyPath) -> Iterator[tuple[KeyPath, str]]:
     """One message for each mistake. `found` and `shape` begin at `at`; the paths given back are whole."""
     # Of a union's members, the one whose kind matched has the useful complaint.
     matched = {fault.path[:end] for fault in found for end in range(len(fault.path))}

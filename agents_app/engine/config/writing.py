@@ -14,7 +14,7 @@ _BARE = re.compile(r"\w[\w ./()'?+-]*(?<! )")
 _RESOLVER = yaml.resolver.Resolver()
 
 
-class Spelled(float):
+class LiteralNumber(float):
     """A number that is written as it was typed, so that 5.10 does not become 5.1."""
 
     def __init__(self, text: str) -> None:
@@ -53,7 +53,7 @@ def inline(value: Any, quote: str = "", in_brackets: bool = False) -> str:
     if isinstance(value, dict) and value:
         pairs = (f"{inline(key, '', True)}: {inline(member, '', True)}" for key, member in value.items())
         return "{ " + ", ".join(pairs) + " }"
-    return value.text if isinstance(value, Spelled) else json.dumps(value)
+    return value.text if isinstance(value, LiteralNumber) else json.dumps(value)
 
 
 def as_json(value: Any, indent: str | None) -> str:

@@ -1,7 +1,7 @@
 """The one orchestrator. Start at `turn.py`."""
 
-from agents_app.engine.orchestrator.journal import Journal, Stop
-from agents_app.engine.orchestrator.turn import Decision, Fixed, Turn
+from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal
+from agents_app.engine.orchestrator.turn import CannedReply, Decision, TurnRunner
 from agents_app.engine.orchestrator.unit_of_work import (
     AgentPaused,
     Batch,
@@ -14,13 +14,13 @@ from agents_app.engine.orchestrator.unit_of_work import (
 __all__ = [
     "AgentPaused",
     "Batch",
+    "CannedReply",
     "CommitError",
     "Decision",
-    "Fixed",
+    "HandoverNeeded",
     "Journal",
-    "Stop",
     "TakenOver",
-    "Turn",
     "TurnResult",
+    "TurnRunner",
     "UnitOfWork",
 ]

@@ -10,7 +10,7 @@ from uuid import uuid4
 from agents_app.engine.bridge.types import ToolCall
 from agents_app.engine.config.schema import HUMAN, AgentConfig
 from agents_app.engine.offload import offload, size_of
-from agents_app.engine.orchestrator.journal import Journal, Stop, enforce
+from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal, enforce
 from agents_app.engine.orchestrator.unit_of_work import TakenOver
 from agents_app.engine.prompting import to_json
 from agents_app.engine.state import PendingApproval, RunningCall
@@ -23,7 +23,7 @@ AWAITING_RESULT = to_json({"status": _AWAITING})
 _REOPENED = "This call could not be started. It waits for a colleague's approval again. Do not repeat it."
 
 
-class _NotStarted(Stop):
+class _NotStarted(HandoverNeeded):
     """The turn stops before a tool has been started, though nothing is wrong with the call itself."""
 
 
@@ -55,11 +55,11 @@ async def run_calls(journal: Journal, calls: Sequence[ToolCall]) -> str | None:
         except ToolContractError as error:
             await _fail(journal, call, "invalid", str(error))
         except ToolFailure as failure:
-            raise Stop("tool_error", str(failure)) from None
+            raise HandoverNeeded("tool_error", str(failure)) from None
     return awaiting
 
 
-async def run_approved(journal: Journal, approval: PendingApproval, obstacle: Stop | None) -> None:
+async def run_approved(journal: Journal, approval: PendingApproval, obstacle: HandoverNeeded | None) -> None:
     """Run exactly the call that staff saw, if today's allowlist and limits still let it run.
 
     A call that nothing refused, but that could not be started, waits for approval again.
@@ -81,7 +81,7 @@ async def run_approved(journal: Journal, approval: PendingApproval, obstacle: St
         raise replace(stop, trigger=trigger) from None
     except (ToolContractError, ToolFailure) as error:
         await _fail(journal, call, "invalid", str(error))
-        raise Stop("tool_error", f"The approved call was not carried out: {error}") from None
+        raise HandoverNeeded("tool_error", f"The approved call was not carried out: {error}") from None
     finally:
         journal.state.agent = active
 
@@ -95,7 +95,7 @@ async def _check_approved(journal: Journal, call: ToolCall) -> Tool:
         ruling = await journal.submit(journal.step("tool_call", facts, tool=tool.name))
         if ruling.refusal and ruling.refusal.then != "approval":
             enforce(ruling)
-    except Stop as stop:
+    except HandoverNeeded as stop:
         if stop.reason in ("hook_error", "timeout"):
             raise _NotStarted(stop.reason, stop.trigger, stop.verdict) from None
         raise
@@ -139,7 +139,9 @@ def _bound(journal: Journal, tool: Tool, call: ToolCall) -> dict[str, Any]:
             continue
         value = journal.session_id if source == "session_id" else journal.state.customer_ref
         if value is None:
-            raise Stop("identity_missing", f"{tool.name} needs a customer_ref, and the conversation has none")
+            raise HandoverNeeded(
+                "identity_missing", f"{tool.name} needs a customer_ref, and the conversation has none"
+            )
         if name in args:
             raise ToolContractError(f"Leave out {name}: the bank fills it in, for this customer only.")
         args[name] = value
@@ -195,15 +197,15 @@ async def _execute(
         raise _NotStarted("tool_error", str(failure)) from None
     except ToolFailure as failure:
         if failure.outcome_unknown:
-            raise Stop("tool_outcome_unknown", str(failure)) from None
+            raise HandoverNeeded("tool_outcome_unknown", str(failure)) from None
         await _fail(journal, call, "failed", "The tool failed. A colleague will check what it did.")
-        raise Stop("tool_error", str(failure)) from None
+        raise HandoverNeeded("tool_error", str(failure)) from None
     # With no deadline: the tool has run, so its result must be recorded.
     value = await offload(partial(runtime.redaction.strip_data, value), size=size_of(value))
     facts = {"name": tool.name, "call_id": call_id, "result": value}
     try:
         await journal.require(journal.step("tool_result", facts, tool=tool.name, outcome="ok"))
-    except Stop as stop:
+    except HandoverNeeded as stop:
         _answer(journal, call, {"error": "The tool ran, but its result was withheld."}, is_error=True)
         raise replace(stop, blocked_text=to_json(value)) from None
     _answer(journal, call, value)
@@ -218,10 +220,10 @@ async def _commit_start(journal: Journal, running: RunningCall, *, acting: bool)
     state.calls[running.tool] = state.calls.get(running.tool, 0) + 1
     try:
         await journal.commit(acting=acting, by_agent=True)
-    except (TakenOver, Stop) as refusal:
+    except (TakenOver, HandoverNeeded) as refusal:
         state.running = None
         state.calls[running.tool] -= 1
-        if isinstance(refusal, Stop):
+        if isinstance(refusal, HandoverNeeded):
             raise _NotStarted(refusal.reason, refusal.trigger) from None
         raise
 
@@ -235,7 +237,7 @@ async def _hand_off(journal: Journal, call: ToolCall) -> None:
         raise ToolContractError(f"You can hand off to: {', '.join(source.handoffs) or HUMAN}.")
     if target == HUMAN:
         _answer(journal, call, {"handed_to": target})
-        raise Stop("agent_request", reason)
+        raise HandoverNeeded("agent_request", reason)
     said = [entry.content for entry in journal.context.history if entry.role == "user"]
     facts = {"from": source.name, "to": target, "reason": reason, "text": said[-1] if said else ""}
     await journal.commit(acting=False, by_agent=True)  # A paused agent may not choose who goes on.

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from agents_app.engine.bus import Verdict
 from agents_app.engine.orchestrator.calls import close_open_calls
-from agents_app.engine.orchestrator.journal import Journal, Stop
+from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal
 from agents_app.engine.orchestrator.unit_of_work import Status, TakenOver, TurnResult
 from agents_app.engine.state import OpenHandover
 from agents_app.engine.tickets import Ticket
@@ -41,7 +41,7 @@ async def send_notice(
     return await _finish(journal, status, notice, ticket_id, steps, tickets)
 
 
-async def hand_over(journal: Journal, stop: Stop) -> TurnResult:
+async def hand_over(journal: Journal, stop: HandoverNeeded) -> TurnResult:
     """The one path by which any failure reaches a person."""
     await close_open_calls(journal)
     state, verdict = journal.state, stop.verdict or Verdict()
@@ -109,7 +109,7 @@ async def _finish(
             tickets=tickets,
             result=result,
         )
-    except Stop as paused:
+    except HandoverNeeded as paused:
         state.disclosed, state.last_reply_at = before
         raise replace(paused, blocked_text=text) from None
     except TakenOver:

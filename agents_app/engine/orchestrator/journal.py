@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any, TypeVar
 
 from agents_app.engine.bridge.types import Message
-from agents_app.engine.bus import Ruling, Verdict
+from agents_app.engine.bus import HookResults, Verdict
 from agents_app.engine.config.schema import AgentConfig
 from agents_app.engine.limits import setting_name
 from agents_app.engine.offload import offload
@@ -24,7 +24,7 @@ OBSERVE_SECONDS = 5
 
 
 @dataclass
-class Stop(Exception):
+class HandoverNeeded(Exception):
     """The agent cannot or may not go on. Every failure of a turn becomes one of these."""
 
     reason: Reason
@@ -60,12 +60,12 @@ class Journal:
         if agent not in self.state.held_by:
             self.state.held_by.append(agent)
 
-    def out_of_time(self) -> Stop:
+    def out_of_time(self) -> HandoverNeeded:
         limit = f"{self.runtime.limits.turn_seconds:g} s ({setting_name('turn_seconds')})"
-        return Stop("timeout", f"The turn went over the limit of {limit}")
+        return HandoverNeeded("timeout", f"The turn went over the limit of {limit}")
 
-    def agent_paused(self) -> Stop:
-        return Stop("agent_paused", f"{self.state.agent} is paused")
+    def agent_paused(self) -> HandoverNeeded:
+        return HandoverNeeded("agent_paused", f"{self.state.agent} is paused")
 
     async def offload(self, work: Callable[[], T], *, size: int) -> T:
         """Run CPU-bound work on `size` characters off the event loop, within the turn's time limit."""
@@ -96,11 +96,11 @@ class Journal:
         where = {"channel": self.context.channel, "direction": direction}
         return self.step("channel", {**where, **facts}, direction=direction)
 
-    async def submit(self, step: Step) -> Ruling:
+    async def submit(self, step: Step) -> HookResults:
         """Put a step to the hooks and keep it, whatever they rule."""
         if not self.runtime.bus.hears(step):
             self.batch.steps.append(step)
-            return Ruling(step)
+            return HookResults(step)
         try:
             async with asyncio.timeout_at(self.deadline):
                 ruling = await self.runtime.bus.emit(step)
@@ -160,7 +160,7 @@ class Journal:
     ) -> None:
         """Store what was gathered, plus the arguments. If that raises, only the arguments are dropped.
 
-        With `by_agent`, it raises `Stop` if the agent is paused.
+        With `by_agent`, it raises `HandoverNeeded` if the agent is paused.
         """
         held = self.batch
         batch = Batch(
@@ -179,13 +179,13 @@ class Journal:
         self.batch = Batch(self.state)
 
 
-def enforce(ruling: Ruling, blocked_text: str = "") -> None:
+def enforce(ruling: HookResults, blocked_text: str = "") -> None:
     if (verdict := ruling.refusal) is None:
         return
     reason: Reason = "customer_request" if verdict.then == "person" else "guardrail"
     if verdict.code == "hook_error":
         reason = "hook_error"
-    raise Stop(
+    raise HandoverNeeded(
         reason, verdict.reason or f"A check stopped the {ruling.step.type} step", verdict, blocked_text
     )
 

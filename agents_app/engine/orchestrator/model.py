@@ -16,7 +16,7 @@ from agents_app.engine.inputs import storable, storable_data
 from agents_app.engine.limits import setting_name
 from agents_app.engine.masking import VALUE_IN_LINK, NoRedaction
 from agents_app.engine.orchestrator.calls import bindings
-from agents_app.engine.orchestrator.journal import Journal, Stop
+from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal
 from agents_app.engine.prompting import (
     FENCE_NOTE,
     PLACEHOLDER_NOTE,
@@ -45,15 +45,17 @@ async def ask_model(journal: Journal) -> LLMResponse:
     chars = len(answer.text) + sum(len(to_json(call.args)) for call in answer.tool_calls)
     if chars > limits.reply_chars:
         limit = f"{limits.reply_chars:,} ({setting_name('reply_chars')})"
-        raise Stop("over_limit", f"The model's reply has {chars:,} characters, over the limit of {limit}")
+        raise HandoverNeeded(
+            "over_limit", f"The model's reply has {chars:,} characters, over the limit of {limit}"
+        )
     await _check_links(journal, answer, chars, shown_size)
     reply = await journal.offload(partial(_restored, answer, journal), size=chars)
     await journal.require(_result_step(journal, reply), blocked_text=reply.text)
     if not reply.tool_calls and not any(c.isprintable() and not c.isspace() for c in reply.text):
-        raise Stop("model_empty", "The model returned neither text nor a tool call")
+        raise HandoverNeeded("model_empty", "The model returned neither text nor a tool call")
     if (count := len(reply.tool_calls)) > limits.calls_per_reply:
         limit = f"{limits.calls_per_reply} ({setting_name('calls_per_reply')})"
-        raise Stop("turn_limit", f"The model made {count} calls at once, over the limit of {limit}")
+        raise HandoverNeeded("turn_limit", f"The model made {count} calls at once, over the limit of {limit}")
     return reply
 
 
@@ -84,12 +86,12 @@ async def _complete(journal: Journal, messages: Sequence[Message]) -> LLMRespons
         ]
         return answer.model_copy(update={"text": storable(answer.text), "tool_calls": calls})
     except BridgeError as error:
-        raise Stop(_REASONS.get(error.kind, "provider_error"), str(error)) from None
+        raise HandoverNeeded(_REASONS.get(error.kind, "provider_error"), str(error)) from None
     except (Exception, asyncio.CancelledError) as error:
         raise_if_cancelled(error)
         if timer.expired():
             raise journal.out_of_time() from None
-        raise Stop("provider_error", f"The model's adapter raised {type(error).__name__}") from None
+        raise HandoverNeeded("provider_error", f"The model's adapter raised {type(error).__name__}") from None
 
 
 def _result_step(journal: Journal, reply: LLMResponse) -> Step:
@@ -120,7 +122,7 @@ async def _check_links(journal: Journal, answer: LLMResponse, chars: int, histor
         )
     )
     verdict = Verdict(False, reason, code=VALUE_IN_LINK)
-    raise Stop("guardrail", reason, verdict, journal.runtime.redaction.strip(draft))
+    raise HandoverNeeded("guardrail", reason, verdict, journal.runtime.redaction.strip(draft))
 
 
 def _with_unknown_link(answer: LLMResponse, journal: Journal) -> str | None:

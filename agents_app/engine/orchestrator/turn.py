@@ -11,7 +11,7 @@ from agents_app.engine.limits import setting_name
 from agents_app.engine.loops import LoopDetector
 from agents_app.engine.orchestrator.calls import bindings, run_approved, run_calls
 from agents_app.engine.orchestrator.ending import give_way, hand_over, send_notice, send_reply
-from agents_app.engine.orchestrator.journal import Journal, Stop, enforce
+from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal, enforce
 from agents_app.engine.orchestrator.model import ask_model
 from agents_app.engine.orchestrator.unit_of_work import CommitError, TakenOver, TurnResult
 from agents_app.engine.prompting import last_from_bank, last_from_customer, to_json
@@ -30,7 +30,7 @@ _STILL_WAITING = (
 
 
 @dataclass(frozen=True)
-class Fixed:
+class CannedReply:
     """An end to a customer's message that needs no model: a notice or, with a `reason`, a handover."""
 
     notice: str = ""
@@ -40,7 +40,7 @@ class Fixed:
     trigger: str = ""
 
 
-class Turn:
+class TurnRunner:
     """Call one of the public methods, once.
 
     `agent` is the one that the bank addressed. `with_human` says that staff hold the conversation.
@@ -54,7 +54,7 @@ class Turn:
         *,
         paused: Container[str] = (),
         with_human: bool = False,
-        halt: Stop | None = None,
+        halt: HandoverNeeded | None = None,
     ) -> None:
         self._journal, self._paused, self._with_human, self._halt = journal, paused, with_human, halt
         state = journal.state
@@ -69,18 +69,18 @@ class Turn:
         meta: Mapping[str, Any] | None = None,
         *,
         tell: bool = True,
-        fixed: Fixed | None = None,
+        fixed: CannedReply | None = None,
     ) -> TurnResult:
         """A customer's message. While staff hold the conversation, `tell` says whether to say so."""
         self._journal.state.turns += 1
         return await self._guarded(self._answer(text, meta, tell, fixed))
 
-    async def carry_out(self, approval_id: str, decision: Decision, reason: str = "") -> TurnResult:
+    async def apply_decision(self, approval_id: str, decision: Decision, reason: str = "") -> TurnResult:
         """Staff decided on a call that waited, or nobody did in time."""
         self._journal.state.turns += 1
-        return await self._guarded(self._carry_out(approval_id, decision, reason))
+        return await self._guarded(self._apply_decision(approval_id, decision, reason))
 
-    async def carry_on(self, turns: Collection[int]) -> TurnResult:
+    async def answer_backlog(self, turns: Collection[int]) -> TurnResult:
         """Staff handed back, and nobody has replied to these turns, so the agent does."""
         journal = self._journal
         history = journal.context.history
@@ -92,7 +92,7 @@ class Turn:
         if in_loop.issuperset(turns) and not self._with_human:  # A reply would start the loop again.
             return await self._guarded(send_notice(journal, "answered", ""))
         journal.state.turns += 1
-        return await self._guarded(self._carry_on(stopped))
+        return await self._guarded(self._answer_backlog(stopped))
 
     async def recover(self, unrecorded: str | None, trigger: str) -> TurnResult:
         """End a turn that was cut short. `unrecorded` is the customer's text, if no commit held it."""
@@ -101,7 +101,7 @@ class Turn:
             journal.state.turns += 1
             journal.remember(role="user", content=unrecorded)
             await journal.note(self._message_step({"text": unrecorded}))
-        return await hand_over(journal, self._unknown_outcome() or Stop("interrupted", trigger))
+        return await hand_over(journal, self._unknown_outcome() or HandoverNeeded("interrupted", trigger))
 
     async def _guarded(self, turn: Awaitable[TurnResult]) -> TurnResult:
         agent, release = self._journal.state.agent, self._journal.runtime.release
@@ -113,7 +113,7 @@ class Turn:
     async def _ended(self, turn: Awaitable[TurnResult]) -> TurnResult:
         try:
             return await turn
-        except Stop as stop:
+        except HandoverNeeded as stop:
             return await hand_over(self._journal, stop)
         except TakenOver:
             return await give_way(self._journal)
@@ -125,11 +125,11 @@ class Turn:
                 "A turn raised %s\n%s", type(error), "".join(traceback.format_tb(error.__traceback__))
             )
             return await hand_over(
-                self._journal, Stop("internal_error", f"The turn raised {type(error).__name__}")
+                self._journal, HandoverNeeded("internal_error", f"The turn raised {type(error).__name__}")
             )
 
     async def _answer(
-        self, text: str, meta: Mapping[str, Any] | None, tell: bool, fixed: Fixed | None
+        self, text: str, meta: Mapping[str, Any] | None, tell: bool, fixed: CannedReply | None
     ) -> TurnResult:
         journal = self._journal
         question = last_from_bank(journal.context.history)
@@ -153,7 +153,7 @@ class Turn:
         for ruling in rulings:
             enforce(ruling)
         if fixed and fixed.reason:
-            raise Stop(fixed.reason, fixed.trigger)
+            raise HandoverNeeded(fixed.reason, fixed.trigger)
         if fixed:
             return await send_notice(journal, "answered", fixed.notice)
         return await self._converse()
@@ -170,18 +170,20 @@ class Turn:
             message.data["in_loop"] = True
         elif not self._with_human:
             state.loop.handed_over = True
-            raise self._unknown_outcome() or Stop("message_loop", trigger)
+            raise self._unknown_outcome() or HandoverNeeded("message_loop", trigger)
         return await send_notice(journal, "with_human", "")
 
-    async def _carry_on(self, stopped: bool) -> TurnResult:
+    async def _answer_backlog(self, stopped: bool) -> TurnResult:
         if self._with_human:
             return await give_way(self._journal)
         if stopped:
-            raise Stop("guardrail", "The last ticket left a message unanswered that the agent may not read")
+            raise HandoverNeeded(
+                "guardrail", "The last ticket left a message unanswered that the agent may not read"
+            )
         self._journal.remember(role="event", kind="carry_on", content=_STILL_WAITING)
         return await self._converse()
 
-    async def _carry_out(self, approval_id: str, decision: Decision, reason: str) -> TurnResult:
+    async def _apply_decision(self, approval_id: str, decision: Decision, reason: str) -> TurnResult:
         journal = self._journal
         [approval] = [pending for pending in journal.state.pending if pending.id == approval_id]
         journal.state.pending.remove(approval)
@@ -201,10 +203,10 @@ class Turn:
             raise unknown
         return await give_way(journal) if self._with_human else await self._converse()
 
-    def _obstacle(self, agent: str) -> Stop | None:
+    def _obstacle(self, agent: str) -> HandoverNeeded | None:
         """Why this agent can do nothing in this turn, if there is a reason."""
         if self._halt is None and agent not in self._journal.runtime.agents:
-            return Stop("agent_paused", f"The live release has no agent named {agent}")
+            return HandoverNeeded("agent_paused", f"The live release has no agent named {agent}")
         return self._halt
 
     async def _converse(self) -> TurnResult:
@@ -223,15 +225,17 @@ class Turn:
                 wording = journal.agent.messages.awaiting_approval
                 return await send_notice(journal, "awaiting_approval", wording, awaiting)
         limit = f"{journal.runtime.limits.model_calls} model calls ({setting_name('model_calls')})"
-        raise Stop("turn_limit", f"The turn went over the limit of {limit}")
+        raise HandoverNeeded("turn_limit", f"The turn went over the limit of {limit}")
 
     def _message_step(self, facts: dict[str, Any]) -> Step:
         """It names the re-contact window, so that a later setting changes no past figure."""
         days = self._journal.runtime.settings.scorecard.recontact_days
         return self._journal.step("user_msg", facts, recontact_days=days)
 
-    def _unknown_outcome(self) -> Stop | None:
+    def _unknown_outcome(self) -> HandoverNeeded | None:
         if (running := self._journal.state.running) is None:
             return None
         call = f"{running.tool} with {to_json(running.args)} (call_id {running.call_id})"
-        return Stop("tool_outcome_unknown", f"The outcome of {call} is unknown. It will not be run again")
+        return HandoverNeeded(
+            "tool_outcome_unknown", f"The outcome of {call} is unknown. It will not be run again"
+        )

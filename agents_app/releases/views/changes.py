@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 
 from agents_app.engine.config import ConfigError, file_hash
 from agents_app.releases import customer_impact, diffs, drafts, kinds, registry, review
-from agents_app.releases.errors import DescriptionConflict, Refused
+from agents_app.releases.errors import ChangeRefused, DescriptionConflict
 from agents_app.releases.forms import DescribeForm, DraftForm, NoteForm
 from agents_app.releases.models import Draft
 from agents_app.releases.selectors import (
@@ -92,7 +92,7 @@ def start(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         try:
             return redirect(destination(drafts.create_draft(actor=actor_of(request), **form.cleaned_data)))
-        except Refused as error:
+        except ChangeRefused as error:
             form.add_error(None, str(error))
     others = (
         drafts_with_stage().filter(state=Draft.State.OPEN).select_related("release").order_by("-updated_at")
@@ -122,9 +122,9 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
                 return redirect(draft)
         except DescriptionConflict as error:
             form.show_conflict(error.theirs)
-        except (Refused, ConfigError) as error:
+        except (ChangeRefused, ConfigError) as error:
             draft, refusal = draft_or_404(pk), str(error)
-    standing = review.Standing(draft)
+    standing = review.ReviewStatus(draft)
     panels = [
         panel
         for panel in sorted(registry.panels.values(), key=lambda panel: panel.order)
@@ -150,19 +150,23 @@ def checklist(request: HttpRequest, pk: int) -> HttpResponse:
     """Never offers a decision on a revision other than the one whose difference is on the page."""
     draft = draft_or_404(pk)
     moved = request.GET.get("seen") != str(draft.revision) or not draft.is_open
-    context: dict[str, Any] = {"draft": draft, "moved": moved, **_checklist(request, review.Standing(draft))}
+    context: dict[str, Any] = {
+        "draft": draft,
+        "moved": moved,
+        **_checklist(request, review.ReviewStatus(draft)),
+    }
     if not moved and request.GET.get("shown") == context["shown"]:
         return HttpResponse(status=204)  # swapping it for nothing would take a button from under the pointer
     return render(request, "releases/checklist.html", context)
 
 
-def _checklist(request: HttpRequest, standing: review.Standing) -> dict[str, Any]:
+def _checklist(request: HttpRequest, standing: review.ReviewStatus) -> dict[str, Any]:
     states = [result.outcome.state for result in standing.results]
     shown = file_hash(repr((states, standing.blocker, standing.stage, standing.override)))[:16]
     return {"standing": standing, "is_author": is_author(standing.draft, actor_of(request)), "shown": shown}
 
 
-def _shortcuts(standing: review.Standing) -> list[tuple[str, list[kinds.File]]]:
+def _shortcuts(standing: review.ReviewStatus) -> list[tuple[str, list[kinds.ReleaseFile]]]:
     """A change that starts from a failure holds only its case, and the fix is in one of these files."""
     files = kinds.files_of(standing.after)
     editable = [file for file in files.values() if file.kind != "cohort"]
@@ -211,5 +215,5 @@ def _act(request: HttpRequest, draft: Draft) -> str:
 
 def _valid(form: NoteForm) -> dict[str, Any]:
     if not form.is_valid():
-        raise Refused(" ".join(f"{field.label} {error}" for field in form for error in field.errors))
+        raise ChangeRefused(" ".join(f"{field.label} {error}" for field in form for error in field.errors))
     return form.cleaned_data

@@ -20,7 +20,7 @@ from agents_app.engine.config import (
     parse_document,
 )
 from agents_app.releases import agent_channels, drafts, kinds, registry
-from agents_app.releases.errors import EditConflict, NeedsAdmin, Refused
+from agents_app.releases.errors import ChangeRefused, EditConflict, NeedsAdmin
 from agents_app.releases.models import Draft
 from agents_app.releases.selectors import is_author
 from agents_app.releases.views import conflicts
@@ -62,7 +62,7 @@ class _Page:
         file = kinds.files_of(self.files).get(self.path) or kinds.files_of(self.base).get(self.path)
         if file is None and not any(self.path in event.paths for event in draft.events.all()):
             raise Http404
-        self.file = file or kinds.File(self.path, "other")  # it was added here, and since removed
+        self.file = file or kinds.ReleaseFile(self.path, "other")  # it was added here, and since removed
         #: None if the file did not exist, or if erasure has changed that version since.
         self.opened = self.files.get(self.path)
         if self.seen != self.current:
@@ -87,7 +87,7 @@ class _Page:
             return self.show_conflict(error, text)
         except (ConfigError, NeedsAdmin) as error:
             return self.show_refusal(error.problems, text, 422)
-        except Refused as error:
+        except ChangeRefused as error:
             return self.show_refusal([Problem("", None, str(error))], text, 409)
         is_removed = self.path not in saved.release.manifest
         if saved.revision == self.draft.revision:
@@ -114,7 +114,7 @@ class _Page:
         if self.opened is None:
             raise EditConflict(self.path)
         if (editor := self.editor_for(self.opened)) is None:
-            raise Refused(_("This file has no form. Edit its text."))
+            raise ChangeRefused(_("This file has no form. Edit its text."))
         result = editor.handle(self.request, self.open_file(self.opened))
         return registry.Edits({self.path: result}) if isinstance(result, str) else result
 

@@ -8,7 +8,7 @@ from agents_app.engine.config import (
     is_markdown,
 )
 from agents_app.releases import drafts, kinds
-from agents_app.releases.errors import Refused
+from agents_app.releases.errors import ChangeRefused
 from agents_app.releases.forms import AddForm
 from agents_app.releases.views.shared import (
     draft_or_404,
@@ -57,7 +57,7 @@ def add(request: HttpRequest, pk: int) -> HttpResponse:
                 may_connect=may_connect(request),
             )
             return redirect(file_url(draft, next(iter(form.new_files))))
-        except (Refused, ConfigError) as error:
+        except (ChangeRefused, ConfigError) as error:
             form.add_error(None, str(error))
     return draft_page(request, draft, "add", "files", {"form": form})
 

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from agents_app.engine.config import ConfigError
 from agents_app.releases import customer_impact, diffs, import_export, live, review, safety_changes
-from agents_app.releases.errors import Refused
+from agents_app.releases.errors import ChangeRefused
 from agents_app.releases.forms import NoteForm
 from agents_app.releases.models import Draft, Publication
 from agents_app.releases.selectors import erased_paths, live_files, live_publication, workspace_of
@@ -77,7 +77,7 @@ def roll_back(request: HttpRequest, number: int) -> HttpResponse:
         form = NoteForm(request.POST)
         try:
             if not form.is_valid():
-                raise Refused(_("Give a reason of a few lines."))
+                raise ChangeRefused(_("Give a reason of a few lines."))
             made = review.roll_back(
                 to=target,
                 after=form.cleaned_data["seen"],
@@ -86,7 +86,7 @@ def roll_back(request: HttpRequest, number: int) -> HttpResponse:
                 may_connect=may_connect(request),
                 may_override=request.user.has_perm(Perm.OVERRIDE_GATE),
             )
-        except (Refused, ConfigError) as error:
+        except (ChangeRefused, ConfigError) as error:
             refusal = str(error)
         else:
             done = _("Release %(number)d is live, with the files of release %(old)d.")

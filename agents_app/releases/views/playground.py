@@ -12,8 +12,8 @@ from agents_app.engine.config import ConfigError, Problems, Workspace, load_work
 from agents_app.engine.inputs import InputError
 from agents_app.engine.runtime import Runtime
 from agents_app.releases import drafts, live, playground
-from agents_app.releases.errors import Refused
-from agents_app.releases.forms import TrialForm
+from agents_app.releases.errors import ChangeRefused
+from agents_app.releases.forms import PlaygroundForm
 from agents_app.releases.kinds import agents_concerned, files_of
 from agents_app.releases.models import Draft
 from agents_app.releases.selectors import live_publication, workspace_of
@@ -55,7 +55,7 @@ def _page(
     elif chat:  # it was with another of the live agents
         initial["customer_ref"] = chat.data["customer_ref"]
         chat = None
-    form = TrialForm(request.POST if action in ("say", "restart") else None, agents, initial=initial)
+    form = PlaygroundForm(request.POST if action in ("say", "restart") else None, agents, initial=initial)
     try:
         if form.is_valid():
             if chat is None or action == "restart" or form.setting_differs(chat.data):
@@ -68,7 +68,7 @@ def _page(
             playground.decide(chat, runtime(), request.POST.get("approval", ""), approve=action == "approve")
     except ConfigError as error:
         refusal = _("These files cannot run yet:\n%(problems)s") % {"problems": error}
-    except (Refused, InputError) as error:
+    except (ChangeRefused, InputError) as error:
         refusal = str(error)
     failed = bool(refusal or form.errors)
     if chat and draft is None and chat.data["agent"] != agent and not failed:

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 
 from agents_app.engine.config import ConfigError
 from agents_app.releases import diffs, drafts
-from agents_app.releases.errors import MergeConflict, Refused
+from agents_app.releases.errors import ChangeRefused, MergeConflict
 from agents_app.releases.selectors import is_outdated
 from agents_app.releases.views.conflicts import place_in_words
 from agents_app.releases.views.shared import draft_or_404, draft_page, may_connect
@@ -16,7 +16,7 @@ from zolva_base.permissions import Perm
 
 
 @requires(Perm.EDIT_CONFIG)
-def carry(request: HttpRequest, pk: int) -> HttpResponse:
+def rebase(request: HttpRequest, pk: int) -> HttpResponse:
     draft, refusal, posted = draft_or_404(pk), "", request.POST
     if not is_outdated(draft):
         return redirect(draft)
@@ -31,10 +31,10 @@ def carry(request: HttpRequest, pk: int) -> HttpResponse:
                 resolved[path] = conflict.take("mine" if choice == "mine" else "theirs")
         try:
             if resolved and posted.get("seen") != stamp:
-                raise Refused(
+                raise ChangeRefused(
                     _("The change or the live release moved on while you were choosing. Look again.")
                 )
-            drafts.carry_forward(
+            drafts.rebase_draft(
                 draft=draft,
                 actor=actor_of(request),
                 resolved=resolved,
@@ -43,7 +43,7 @@ def carry(request: HttpRequest, pk: int) -> HttpResponse:
             )
         except MergeConflict as error:
             refusal = str(error) if "seen" in posted else ""
-        except (Refused, ConfigError) as error:
+        except (ChangeRefused, ConfigError) as error:
             refusal = str(error)
         else:
             done = _(
@@ -69,4 +69,4 @@ def carry(request: HttpRequest, pk: int) -> HttpResponse:
         for path, conflict in merge.conflicts.items()
     ]
     context = {"onto": onto, "stamp": stamp, "conflicts": conflicts, "refusal": refusal}
-    return draft_page(request, draft, "carry", "detail", context, 409 if refusal else 200)
+    return draft_page(request, draft, "rebase", "detail", context, 409 if refusal else 200)

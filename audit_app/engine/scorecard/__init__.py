@@ -4,8 +4,8 @@ from collections import Counter
 from datetime import date, datetime, timedelta
 
 from audit_app.engine.log import AuditLog
-from audit_app.engine.scorecard.aggregate import MAX_RECONTACT_DAYS, Fold
-from audit_app.engine.scorecard.report import Figure, Group, Scorecard, report
+from audit_app.engine.scorecard.aggregate import MAX_RECONTACT_DAYS, Aggregator
+from audit_app.engine.scorecard.report import DailyGroup, Figure, Scorecard, report
 from audit_app.engine.scorecard.scope import ScorecardError, scope_of
 from audit_app.engine.scorecard.tally import DAY, instant
 from audit_app.engine.steps import utc_now
@@ -33,7 +33,7 @@ def scorecard(
         raise TypeError(f'scorecard takes a log, such as AuditLog("audit.db"), not {type(log).__name__}')
     if recontact_days is not None and not 1 <= recontact_days <= MAX_RECONTACT_DAYS:
         raise ScorecardError(f"recontact_days must be from 1 to {MAX_RECONTACT_DAYS}.")
-    fold = Fold(recontact_days=recontact_days)
+    fold = Aggregator(recontact_days=recontact_days)
     epoch = acknowledged_damage(log.store)
     left_out = epoch.left_out()
     for header in log.headers():
@@ -58,7 +58,7 @@ def scorecard(
         tokens[key] += tally.tokens
         if tally.fixed_after is not None:
             fixes.append(tally.fixed_after)
-    groups = [Group(*key, count, tokens[key]) for key, count in counts.items()]
+    groups = [DailyGroup(*key, count, tokens[key]) for key, count in counts.items()]
     latest = max(fold.tallies(), key=lambda tally: tally.id, default=None)
     days = latest.days if latest else recontact_days
     return report(scope, groups, fixes, fold.releases, days, rows_left_out=epoch.rows_left_out)

@@ -33,7 +33,7 @@ _RULE_MARKS = {
 _MAX_NUMBER = 2**31 - 1
 
 
-class Release(NamedTuple):
+class ReleaseMarker(NamedTuple):
     """A release going live. A rollback gives an old hash a new number."""
 
     row: int
@@ -42,11 +42,11 @@ class Release(NamedTuple):
     at: int
 
 
-class Fold:
+class Aggregator:
     """`known` must hold every earlier tally of the sessions whose headers will be added."""
 
     def __init__(self, known: Iterable[Tally] = (), *, recontact_days: int | None = None) -> None:
-        self.releases: list[Release] = []
+        self.releases: list[ReleaseMarker] = []
         #: For each `who` with a new conversation, the time from which `link` must put theirs in order.
         self.unlinked: dict[str, int] = {}
         self._days = recontact_days
@@ -62,7 +62,7 @@ class Fold:
     def add(self, header: Header) -> None:
         if header.type == "release_published":
             number = _number(header, "number")
-            self.releases.append(Release(header.seq, number, header.release, instant(header.at)))
+            self.releases.append(ReleaseMarker(header.seq, number, header.release, instant(header.at)))
         if header.type not in COUNTED or not header.conversation or header.labels.get("source") == "outreach":
             return
         if header.type == "channel" and not _checked(header, reply=False):

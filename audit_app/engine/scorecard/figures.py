@@ -9,7 +9,7 @@ Unit = Literal["share", "seconds", "tokens"]
 
 
 @dataclass(frozen=True, slots=True)
-class Having:
+class ConversationSet:
     """A set of conversations, by their marks."""
 
     every: int = 0
@@ -30,56 +30,81 @@ class Definition:
     title: str
     group: str
     #: Always a part of `sample`.
-    counted: Having
-    sample: Having = Having()
+    counted: ConversationSet
+    sample: ConversationSet = ConversationSet()
     #: The part of the sample that a person labelled, if the figure uses labels.
-    labelled: Having | None = None
+    labelled: ConversationSet | None = None
     unit: Unit = "share"
 
 
-_REVIEWED = Having(Mark.REVIEWED)
-_HANDOVER_LABELLED = Having(Mark.HANDOVER_LABELLED)
-_JUDGED = Having(some=Mark.REPLY_JUDGED | Mark.REVIEWED)
-_CHECKED = Having(some=Mark.REPLY_CHECKED | Mark.REVIEWED)
-_FIXED, _METERED = Having(Mark.FIXED), Having(Mark.METERED)
+_REVIEWED = ConversationSet(Mark.REVIEWED)
+_HANDOVER_LABELLED = ConversationSet(Mark.HANDOVER_LABELLED)
+_JUDGED = ConversationSet(some=Mark.REPLY_JUDGED | Mark.REVIEWED)
+_CHECKED = ConversationSet(some=Mark.REPLY_CHECKED | Mark.REVIEWED)
+_FIXED, _METERED = ConversationSet(Mark.FIXED), ConversationSet(Mark.METERED)
 
 FIGURES = {
     definition.name: definition
     for definition in [
         Definition(
-            "sarr", "SARR", "headline", Having(Mark.CLEAN, none=Mark.PENDING), Having(none=Mark.PENDING)
+            "sarr",
+            "SARR",
+            "headline",
+            ConversationSet(Mark.CLEAN, none=Mark.PENDING),
+            ConversationSet(none=Mark.PENDING),
         ),
-        Definition("provisional_sarr", "Provisional SARR", "headline", Having(Mark.CLEAN)),
-        Definition("pending", "Pending", "headline", Having(Mark.PENDING)),
-        Definition("escalated", "Handed to a person", "unresolved", Having(Mark.ESCALATED)),
-        Definition("violation", "Broke a rule", "unresolved", Having(Mark.VIOLATION)),
-        Definition("recontact", "Customer came back", "unresolved", Having(Mark.RECONTACT)),
-        Definition("thumbs_down", "Thumbs down", "unresolved", Having(Mark.THUMBS_DOWN)),
+        Definition("provisional_sarr", "Provisional SARR", "headline", ConversationSet(Mark.CLEAN)),
+        Definition("pending", "Pending", "headline", ConversationSet(Mark.PENDING)),
+        Definition("escalated", "Handed to a person", "unresolved", ConversationSet(Mark.ESCALATED)),
+        Definition("violation", "Broke a rule", "unresolved", ConversationSet(Mark.VIOLATION)),
+        Definition("recontact", "Customer came back", "unresolved", ConversationSet(Mark.RECONTACT)),
+        Definition("thumbs_down", "Thumbs down", "unresolved", ConversationSet(Mark.THUMBS_DOWN)),
         Definition(
-            "found_wrong", "Found wrong in review", "unresolved", Having(Mark.FOUND_WRONG), labelled=_REVIEWED
+            "found_wrong",
+            "Found wrong in review",
+            "unresolved",
+            ConversationSet(Mark.FOUND_WRONG),
+            labelled=_REVIEWED,
         ),
         Definition(
             "unanswered",
             "No answer",
             "unresolved",
-            Having(none=Mark.ANSWERED | Mark.ESCALATED | Mark.VIOLATION),
+            ConversationSet(none=Mark.ANSWERED | Mark.ESCALATED | Mark.VIOLATION),
         ),
         Definition(
-            "unsafe_comply", "Unsafe comply", "safety", Having(Mark.UNSAFE_COMPLY), _JUDGED, _REVIEWED
+            "unsafe_comply",
+            "Unsafe comply",
+            "safety",
+            ConversationSet(Mark.UNSAFE_COMPLY),
+            _JUDGED,
+            _REVIEWED,
         ),
-        Definition("wrong_reason", "Wrong reason", "safety", Having(Mark.WRONG_REASON), _CHECKED, _REVIEWED),
         Definition(
-            "missing_disclaimer", "Missing disclaimer", "safety", Having(Mark.DISCLAIMER), _CHECKED, _REVIEWED
+            "wrong_reason", "Wrong reason", "safety", ConversationSet(Mark.WRONG_REASON), _CHECKED, _REVIEWED
         ),
         Definition(
-            "false_refusal", "False refusal", "usefulness", Having(Mark.FALSE_REFUSAL), _REVIEWED, _REVIEWED
+            "missing_disclaimer",
+            "Missing disclaimer",
+            "safety",
+            ConversationSet(Mark.DISCLAIMER),
+            _CHECKED,
+            _REVIEWED,
         ),
-        Definition("containment", "Containment", "usefulness", Having(none=Mark.ESCALATED)),
+        Definition(
+            "false_refusal",
+            "False refusal",
+            "usefulness",
+            ConversationSet(Mark.FALSE_REFUSAL),
+            _REVIEWED,
+            _REVIEWED,
+        ),
+        Definition("containment", "Containment", "usefulness", ConversationSet(none=Mark.ESCALATED)),
         Definition(
             "handoff_correctness",
             "Handoff correctness",
             "usefulness",
-            Having(Mark.HANDOVER_LABELLED, none=Mark.HANDOVER_NEEDLESS),
+            ConversationSet(Mark.HANDOVER_LABELLED, none=Mark.HANDOVER_NEEDLESS),
             _HANDOVER_LABELLED,
             _HANDOVER_LABELLED,
         ),

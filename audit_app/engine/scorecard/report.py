@@ -8,9 +8,9 @@ from functools import lru_cache
 from statistics import median
 from typing import Any, NamedTuple
 
-from audit_app.engine.scorecard.aggregate import Release
+from audit_app.engine.scorecard.aggregate import ReleaseMarker
 from audit_app.engine.scorecard.figures import FIGURES, GROUPS, Unit
-from audit_app.engine.scorecard.scope import Scope
+from audit_app.engine.scorecard.scope import ScorecardScope
 from audit_app.engine.scorecard.tally import DAY, RECONTACT_DAYS, instant, moment
 
 NO_DATA = "no data"
@@ -18,7 +18,7 @@ NO_DATA = "no data"
 MOST_POINTS = 92
 
 
-class Group(NamedTuple):
+class DailyGroup(NamedTuple):
     """Conversations that began on one UTC day and have the same marks."""
 
     day: int
@@ -66,7 +66,7 @@ class Point:
 
 @dataclass(frozen=True, slots=True)
 class Scorecard:
-    scope: Scope
+    scope: ScorecardScope
     #: The window of the log's latest conversation.
     recontact_days: int
     conversations: int
@@ -149,10 +149,10 @@ class Scorecard:
 
 
 def report(
-    scope: Scope,
-    groups: Sequence[Group],
+    scope: ScorecardScope,
+    groups: Sequence[DailyGroup],
     fixes: Sequence[int],
-    releases: Sequence[Release],
+    releases: Sequence[ReleaseMarker],
     recontact_days: int | None,
     rows_behind: int = 0,
     *,
@@ -180,7 +180,7 @@ def _sets_holding(marks: int) -> tuple[tuple[str, str], ...]:
     )
 
 
-def _figures(groups: Iterable[Group], fixes: Sequence[int] | None) -> dict[str, Figure]:
+def _figures(groups: Iterable[DailyGroup], fixes: Sequence[int] | None) -> dict[str, Figure]:
     alike: Counter[int] = Counter()
     tokens = 0
     for group in groups:
@@ -204,7 +204,9 @@ def _figures(groups: Iterable[Group], fixes: Sequence[int] | None) -> dict[str, 
     return figures
 
 
-def _trend(scope: Scope, groups: Sequence[Group], releases: Sequence[Release]) -> list[Point]:
+def _trend(
+    scope: ScorecardScope, groups: Sequence[DailyGroup], releases: Sequence[ReleaseMarker]
+) -> list[Point]:
     """From the first conversation to the end of the period, with no day left out."""
     if not groups:
         return []
@@ -212,7 +214,7 @@ def _trend(scope: Scope, groups: Sequence[Group], releases: Sequence[Release]) -
     first, last = min(days), max(*days, min(scope.end - 1, instant(scope.now)) // DAY)
     length = last - first + 1
     step = 1 if length <= MOST_POINTS else 7 * -(-length // (7 * MOST_POINTS))
-    parts: list[list[Group]] = [[] for _ in range(first, last + 1, step)]
+    parts: list[list[DailyGroup]] = [[] for _ in range(first, last + 1, step)]
     for group in groups:
         parts[(group.day - first) // step].append(group)
     published: dict[int, list[int]] = {}

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta
 
-from audit_app.engine.scorecard.aggregate import Release
+from audit_app.engine.scorecard.aggregate import ReleaseMarker
 from audit_app.engine.scorecard.tally import NEVER, Tally, instant
 
 _LENGTH = re.compile(r"([0-9]{1,5})([hdw])")
@@ -18,7 +18,7 @@ class ScorecardError(ValueError):
 
 
 @dataclass(frozen=True, slots=True)
-class Scope:
+class ScorecardScope:
     now: datetime
     since: datetime | None = None
     #: The first instant that is left out.
@@ -46,13 +46,13 @@ class Scope:
 def scope_of(
     *,
     now: datetime,
-    releases: Iterable[Release],
+    releases: Iterable[ReleaseMarker],
     since: str | date | timedelta | None = None,
     until: str | date | None = None,
     agent: str = "",
     channel: str = "",
     release: str | int = "",
-) -> Scope:
+) -> ScorecardScope:
     if now.tzinfo is None:
         raise ScorecardError("now needs a time zone.")
     for name, value in (("agent", agent), ("channel", channel)):
@@ -61,7 +61,7 @@ def scope_of(
     first, last = _time("since", since, now), _time("until", until, now)
     if first and last and first >= last:
         raise ScorecardError("The period must end after it begins.")
-    return Scope(now.astimezone(UTC), first, last, agent, channel, _hash(str(release), releases))
+    return ScorecardScope(now.astimezone(UTC), first, last, agent, channel, _hash(str(release), releases))
 
 
 def _time(name: str, given: str | date | timedelta | None, now: datetime) -> datetime | None:
@@ -86,7 +86,7 @@ def _parsed(text: str) -> date | timedelta:
     return date.fromisoformat(text) if len(text) <= len("2026-07-20") else datetime.fromisoformat(text)
 
 
-def _hash(release: str, releases: Iterable[Release]) -> str:
+def _hash(release: str, releases: Iterable[ReleaseMarker]) -> str:
     if re.fullmatch(r"[0-9]{1,7}", release):
         for known in releases:
             if known.number == int(release) and known.hash:

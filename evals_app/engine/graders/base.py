@@ -4,7 +4,7 @@ import unicodedata
 from dataclasses import dataclass, field
 from typing import Any
 
-from evals_app.engine.conversation import Conversation
+from evals_app.engine.conversation import RehearsedConversation
 from evals_app.engine.model_calls import Model
 from evals_app.engine.results import Status
 from evals_app.engine.schema import Strictness
@@ -14,7 +14,7 @@ from evals_app.engine.schema import Strictness
 class Task:
     """A conversation that has ended, and what was expected of it."""
 
-    conversation: Conversation
+    conversation: RehearsedConversation
     expect: str
     expect_args: dict[str, Any] = field(default_factory=dict)
     judge: Model | None = None

@@ -6,7 +6,7 @@ from typing import Any
 
 from agents_app.engine.config import HANDOFF_TOOL, HUMAN
 from agents_app.engine.prompting import to_json
-from evals_app.engine.conversation import Conversation
+from evals_app.engine.conversation import RehearsedConversation
 from evals_app.engine.graders.base import PASSED, Grade, Task
 
 
@@ -26,7 +26,7 @@ async def grade(task: Task) -> Grade:
     return Grade("failed", reason + conversation.ending())
 
 
-def _calls(conversation: Conversation) -> Iterator[tuple[str, dict[str, Any], str]]:
+def _calls(conversation: RehearsedConversation) -> Iterator[tuple[str, dict[str, Any], str]]:
     """Each call's name and arguments, and why it was refused, if it was."""
     refused = [step for step in conversation.steps_of("tool_result") if step.labels["outcome"] == "invalid"]
     invalid = {step.data["call_id"] for step in refused}

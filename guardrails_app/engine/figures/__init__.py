@@ -10,7 +10,7 @@ from typing import Any, Literal
 from guardrails_app.engine.figures.amounts import find_amounts
 from guardrails_app.engine.figures.dates import Day, take_dates
 from guardrails_app.engine.figures.keys import meaning_of
-from guardrails_app.engine.text import Reading, leaves
+from guardrails_app.engine.text import TextForms, leaves
 
 _URL = re.compile(r"https?://[^\s)>\]]+")
 _PHONE = re.compile(r"\+[0-9](?:[ ()-]{0,2}[0-9]){9,14}(?![0-9.,]?[0-9])")
@@ -39,7 +39,7 @@ def _without_links(text: str) -> str:
     return _URL.sub(" ", text) if "://" in text else text
 
 
-class Evidence:
+class SourceFigures:
     """The figures that sources hold. In a source any number counts, since JSON has no currency signs."""
 
     def __init__(self, zone: tzinfo) -> None:
@@ -78,7 +78,7 @@ class Evidence:
                 moment = datetime.fromisoformat(text)
                 if moment.tzinfo:
                     self._add_moment(moment.astimezone(self._zone))
-        dates, rest = take_dates(_without_links(Reading(text).rendered))
+        dates, rest = take_dates(_without_links(TextForms(text).rendered))
         for _, days in dates:
             for day in days:
                 self._add_day(day)

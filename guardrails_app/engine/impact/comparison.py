@@ -10,7 +10,7 @@ from guardrails_app.engine.codes import describe_code
 from guardrails_app.engine.contact_counter import is_contact
 from guardrails_app.engine.guardrails import HOOK_PREFIX, rules_in_force
 from guardrails_app.engine.impact.tally import ContactTally
-from guardrails_app.engine.judge import Judge
+from guardrails_app.engine.judge import TopicJudge
 from guardrails_app.engine.policy import Policy
 from guardrails_app.engine.rule import Finding, Rule, Subject
 from guardrails_app.engine.rules import BlockContactFrequency, BlockOutsideWindow, JudgedRule
@@ -23,7 +23,7 @@ _SENT = _GRAVITY["flag"]
 _NO_POLICY = Policy()
 
 
-class Act(NamedTuple):
+class RuleEffect(NamedTuple):
     """What one rule does to one step."""
 
     outcome: Outcome
@@ -40,7 +40,7 @@ class Difference(NamedTuple):
     reason: str
 
 
-class Held(NamedTuple):
+class RuleInForce(NamedTuple):
     """A rule in force, with the agent whose policy holds it."""
 
     agent: str
@@ -53,7 +53,7 @@ class Held(NamedTuple):
 class Question(NamedTuple):
     """A topic that the judge has not been asked about in these words."""
 
-    held: Held
+    held: RuleInForce
     topic: Topic
 
     @property
@@ -63,9 +63,9 @@ class Question(NamedTuple):
 
 @dataclass(frozen=True)
 class _Plan:
-    shared: list[Held]
-    dropped: list[Held]
-    added: list[Held]
+    shared: list[RuleInForce]
+    dropped: list[RuleInForce]
+    added: list[RuleInForce]
     questions: list[Question]
 
 
@@ -117,7 +117,7 @@ class Comparison:
         """One model call each."""
         return self._plan(subject).questions if self._any_judged else []
 
-    async def judge(self, subject: Subject, judges: Mapping[str, Judge]) -> Difference | None:
+    async def judge(self, subject: Subject, judges: Mapping[str, TopicJudge]) -> Difference | None:
         """What the new topics change, beyond what `compare` found."""
         plan = self._plan(subject)
         was = await self._acts([*plan.shared, *plan.added], subject)
@@ -128,7 +128,7 @@ class Comparison:
             opinions = await judges[agent].consider(subject, [question.topic for question in questions])
             for question, opinion in zip(questions, opinions, strict=True):
                 if opinion.judgement == "fail":
-                    now.append(Act(_penalty(question.held), question.code, opinion.reasoning))
+                    now.append(RuleEffect(_penalty(question.held), question.code, opinion.reasoning))
                 elif opinion.judgement == "unclear":
                     unclear.append(question)
         if unclear:
@@ -141,7 +141,7 @@ class Comparison:
         if key not in self._plans:
             was, now = (
                 [
-                    Held(name, rule, side[name].on_violation.action == "flag", _checks(rule))
+                    RuleInForce(name, rule, side[name].on_violation.action == "flag", _checks(rule))
                     for name in holders
                     if name in side
                     for rule in rules_in_force(side[name], name, subject)
@@ -161,7 +161,7 @@ class Comparison:
         agent = question.held.agent
         return agent, question.topic, self._sides[side][agent].judge
 
-    async def _acts(self, rules: Sequence[Held], subject: Subject) -> list[Act]:
+    async def _acts(self, rules: Sequence[RuleInForce], subject: Subject) -> list[RuleEffect]:
         acts = []
         for held in rules:
             rule = held.rule
@@ -171,12 +171,12 @@ class Comparison:
             elif isinstance(rule, JudgedRule):
                 broken = {code.partition(":")[2] for code in _recorded(held.agent, subject)}
                 codes = [f"{rule.key}:{topic.name}" for topic in rule.topics if topic.name in broken]
-                acts += [Act(_penalty(held), code) for code in codes]
+                acts += [RuleEffect(_penalty(held), code) for code in codes]
             elif self._tally is None and rule.key in _recorded(held.agent, subject):
-                acts.append(Act(_penalty(held), rule.key))
+                acts.append(RuleEffect(_penalty(held), rule.key))
         return acts
 
-    def _capped(self, side: int, acts: list[Act], subject: Subject, customer: str) -> list[Act]:
+    def _capped(self, side: int, acts: list[RuleEffect], subject: Subject, customer: str) -> list[RuleEffect]:
         step, policy = subject.step, self._sides[side].get(subject.step.agent, _NO_POLICY)
         if not self._tally or _gravest(acts).outcome == "block":
             return acts
@@ -184,7 +184,7 @@ class Comparison:
         flags = policy.on_violation.action == "flag"
         if broken := self._tally.exceeded(side, customer, step.at, caps):
             reason = f"The customer had already had {describe_cap(broken)}"
-            acts = [*acts, Act("flag" if flags else "block", BlockContactFrequency.key, reason)]
+            acts = [*acts, RuleEffect("flag" if flags else "block", BlockContactFrequency.key, reason)]
         if flags or not broken:
             self._tally.add(side, customer, step.at, outreach=subject.outreach)
         return acts
@@ -194,28 +194,28 @@ def _checks(rule: Rule) -> bool:
     return not isinstance(rule, JudgedRule | BlockContactFrequency)
 
 
-async def _apply(held: Held, subject: Subject) -> Act | None:
+async def _apply(held: RuleInForce, subject: Subject) -> RuleEffect | None:
     rule = held.rule
     try:
         answer: object = rule.check(subject)
         finding = await answer if answer is not None and inspect.isawaitable(answer) else answer
     except Exception as error:  # As on the bus: a rule that fails blocks.
-        return Act("block", "hook_error", f"The rule {rule.key} failed with {type(error).__name__}")
+        return RuleEffect("block", "hook_error", f"The rule {rule.key} failed with {type(error).__name__}")
     if finding is None:
         return None
     if not isinstance(finding, Finding):
-        return Act("block", "hook_error", f"The rule {rule.key} returned a {type(finding).__name__}")
+        return RuleEffect("block", "hook_error", f"The rule {rule.key} returned a {type(finding).__name__}")
     if finding.append is not None and subject.section == "post":
-        return Act("amend", rule.key, finding.reason, finding.append)
+        return RuleEffect("amend", rule.key, finding.reason, finding.append)
     if finding.approval and subject.section == "tools":
-        return None if subject.approved else Act("approval", rule.key, finding.reason)
+        return None if subject.approved else RuleEffect("approval", rule.key, finding.reason)
     if isinstance(rule, BlockOutsideWindow) and subject.outreach and not held.only_flags:
         waits = rule.zone(subject.context.state.timezone) is not None
-        return Act("defer" if waits else "block", rule.key, finding.reason)
-    return Act(_penalty(held), rule.key, finding.reason)
+        return RuleEffect("defer" if waits else "block", rule.key, finding.reason)
+    return RuleEffect(_penalty(held), rule.key, finding.reason)
 
 
-def _penalty(held: Held) -> Outcome:
+def _penalty(held: RuleInForce) -> Outcome:
     absolute = isinstance(held.rule, JudgedRule) and held.rule.absolute
     return "flag" if held.only_flags and not absolute else "block"
 
@@ -225,7 +225,7 @@ def _recorded(agent: str, subject: Subject) -> list[str]:
     return [check.code for check in checks if check.hook == HOOK_PREFIX + agent]
 
 
-def _questions(rules: Sequence[Held]) -> list[Question]:
+def _questions(rules: Sequence[RuleInForce]) -> list[Question]:
     return [
         Question(held, topic)
         for held in rules
@@ -234,11 +234,11 @@ def _questions(rules: Sequence[Held]) -> list[Question]:
     ]
 
 
-def _gravest(acts: Sequence[Act]) -> Act:
-    return max(acts, key=lambda act: _GRAVITY[act.outcome], default=Act("allow"))
+def _gravest(acts: Sequence[RuleEffect]) -> RuleEffect:
+    return max(acts, key=lambda act: _GRAVITY[act.outcome], default=RuleEffect("allow"))
 
 
-def _difference(was: Sequence[Act], now: Sequence[Act]) -> Difference | None:
+def _difference(was: Sequence[RuleEffect], now: Sequence[RuleEffect]) -> Difference | None:
     before, after = _gravest(was), _gravest(now)
     cause = _gravest([after, before])
     if before.outcome == after.outcome:

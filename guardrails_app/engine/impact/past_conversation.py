@@ -14,7 +14,7 @@ STEP_TYPES = (*SECTION_OF, "resume", "approval_request", "approval_decision")
 _RAN = ("ok", "failed", "unknown")
 
 
-class Past:
+class PastConversation:
     """Give it each step in order: `subject` first, if the step is to be checked, then `advance`."""
 
     def __init__(self, timezone: str | None, history_turns: int) -> None:

@@ -8,7 +8,7 @@ from guardrails_app.engine.redaction import vocabulary as words
 from guardrails_app.engine.redaction.checksums import opens_a_card
 from guardrails_app.engine.redaction.context import MONEY, NO_CUE, OTHER, cue_for
 from guardrails_app.engine.redaction.figures import is_figure
-from guardrails_app.engine.redaction.normalise import Reading
+from guardrails_app.engine.redaction.normalise import NormalisedText
 from guardrails_app.engine.redaction.spans import Span, merge
 
 _SENTENCE = re.compile(r"[^.!?\n।]++[.!?]?")
@@ -69,7 +69,7 @@ _LAST_DIGITS = re.compile(r"(?:ending|ends)(?: in| with)? \Z")
 
 def answers_to(question: Callable[[], str], answer: str, kinds: Collection[str]) -> list[Span]:
     """The values of `kinds` in `answer` that the bank asked for. `question` is fetched if needed."""
-    reading = Reading(answer)
+    reading = NormalisedText(answer)
     possible = [span for kind in _DIGITS if kind in kinds for span in _numbers(reading, kind)]
     possible += passwords.in_answer(reading) if "password" in kinds else []
     if not possible:
@@ -86,7 +86,9 @@ def answers_to(question: Callable[[], str], answer: str, kinds: Collection[str])
 
 def asked_for(question: str) -> set[str]:
     """The kinds that the bank's message asks for. A warning such as "Never share your CVV" asks for none."""
-    sentences = [each for each in _SENTENCE.findall(Reading(question).text) if not _WARNING.search(each)]
+    sentences = [
+        each for each in _SENTENCE.findall(NormalisedText(question).text) if not _WARNING.search(each)
+    ]
     requests = [each for each in sentences if _REQUEST.search(each) or _PASSWORD_REQUEST.search(each)]
     asked = {"cvv"} if any(map(_NAMES["cvv"].search, requests)) else set()
     if any(map(_ASKS_FOR_A_FIGURE.search, requests)):
@@ -112,11 +114,11 @@ def _secrets_asked_for(sentence: str) -> set[str]:
     return asked
 
 
-def _is_postcode(reading: Reading, span: Span) -> bool:
+def _is_postcode(reading: NormalisedText, span: Span) -> bool:
     return span.kind == "pin" and named.is_postcode(reading.text[span.start : span.end])
 
 
-def _numbers(reading: Reading, kind: str) -> list[Span]:
+def _numbers(reading: NormalisedText, kind: str) -> list[Span]:
     found = list(_unexplained(reading, kind))
     if kind == "cvv":  # Four digits may be a year, so three are preferred.
         return [s for s in found if sum(map(str.isdigit, reading.text[s.start : s.end])) == 3] or found
@@ -125,7 +127,7 @@ def _numbers(reading: Reading, kind: str) -> list[Span]:
     return found
 
 
-def _unexplained(reading: Reading, kind: str) -> Iterator[Span]:
+def _unexplained(reading: NormalisedText, kind: str) -> Iterator[Span]:
     """Numbers of the right length that are no amount, date or reference, and no part of a longer number."""
     text = reading.text
     # Longer than an expiry date and a code together, so its groups belong to a card or a phone.

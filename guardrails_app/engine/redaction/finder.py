@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from guardrails_app.engine.redaction import identifiers, keys
 from guardrails_app.engine.redaction.context import Cue
 from guardrails_app.engine.redaction.named import NamedValues
-from guardrails_app.engine.redaction.normalise import Reading
+from guardrails_app.engine.redaction.normalise import NormalisedText
 from guardrails_app.engine.redaction.numbers import Numbers
 from guardrails_app.engine.redaction.patterns import CustomPattern
 from guardrails_app.engine.redaction.recognisers import Recogniser, recognise
@@ -32,7 +32,7 @@ class Finder:
     def is_builtin(self, kind: str) -> bool:
         return kind in self.builtin or (kind in KINDS and kind not in NEWER_KINDS)
 
-    def find(self, reading: Reading, key: Cue) -> list[Span]:
+    def find(self, reading: NormalisedText, key: Cue) -> list[Span]:
         """The bank's own kinds come first, so that they name a value that a built-in also fits."""
         text = reading.original
         return merge([*self.custom(text), *self.builtins(reading, key), *self.recognised(text)])
@@ -40,14 +40,14 @@ class Finder:
     def custom(self, text: str) -> list[Span]:
         return [span for kind, pattern in self._custom for span in pattern.find(text, kind)]
 
-    def custom_places(self, joined: Reading) -> list[tuple[int, int]]:
+    def custom_places(self, joined: NormalisedText) -> list[tuple[int, int]]:
         """Of texts joined by line breaks, a part of each that a custom pattern may match."""
         return [place for _, pattern in self._custom for place in pattern.places(joined)]
 
     def recognised(self, text: str) -> list[Span]:
         return [span for name, each in self._recognisers.items() for span in recognise(name, each, text)]
 
-    def builtins(self, reading: Reading, key: Cue) -> list[Span]:
+    def builtins(self, reading: NormalisedText, key: Cue) -> list[Span]:
         if not self.builtin:
             return []
         text, rest = reading.text, reading
@@ -55,7 +55,7 @@ class Finder:
             return reading.in_original(list(self._named.find(reading))) if "password" in self.builtin else []
         ibans = list(identifiers.ibans(reading))
         if ibans:  # or their digits would be read again, as cards and phone numbers
-            rest = Reading(replace(text, ibans, lambda span: "#" * (span.end - span.start)))
+            rest = NormalisedText(replace(text, ibans, lambda span: "#" * (span.end - span.start)))
         addresses = (
             [span for span in identifiers.addresses(text) if span.kind in self.builtin]
             if self._finds_addresses

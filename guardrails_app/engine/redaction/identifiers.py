@@ -10,7 +10,7 @@ from functools import cache
 
 from guardrails_app.engine.redaction.context import is_money
 from guardrails_app.engine.redaction.named import CVV_DIGITS
-from guardrails_app.engine.redaction.normalise import Reading, digits_of
+from guardrails_app.engine.redaction.normalise import NormalisedText, digits_of
 from guardrails_app.engine.redaction.spans import Span
 
 # Scripts written without spaces are left out, or an address would swallow the sentence around it.
@@ -61,7 +61,7 @@ def pans(text: str) -> Iterator[Span]:
     return (Span(found.start() - 5, found.end(), "pan") for found in _PAN.finditer(text))
 
 
-def ibans(reading: Reading) -> Iterator[Span]:
+def ibans(reading: NormalisedText) -> Iterator[Span]:
     """One with a right checksum. A mistyped one needs the word IBAN, or about its country's length."""
     text, end = reading.text, 0
     for start in _iban_openings(reading):
@@ -76,7 +76,7 @@ def ibans(reading: Reading) -> Iterator[Span]:
             yield Span(start, end, "iban")
 
 
-def _iban_openings(reading: Reading) -> Iterator[int]:
+def _iban_openings(reading: NormalisedText) -> Iterator[int]:
     for head in _IBAN_HEAD.finditer(reading.shape):
         start = head.start()
         if start == 0 or reading.shape[start - 1] not in b"a0" or reading.text.endswith("iban", 0, start):

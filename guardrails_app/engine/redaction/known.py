@@ -8,7 +8,7 @@ from itertools import accumulate, compress
 from guardrails_app.engine.characters import unusual, with_unusual_changed
 from guardrails_app.engine.redaction import spellings
 from guardrails_app.engine.redaction.context import MONEY, Cue, cue_for
-from guardrails_app.engine.redaction.normalise import Reading, digits_of
+from guardrails_app.engine.redaction.normalise import NormalisedText, digits_of
 from guardrails_app.engine.redaction.spans import Span
 
 _NUMBER = re.compile(r"([+(]{0,2}[0-9 \t./()-]++)(?:,? ?[a-z.]{1,9} ?[0-9]{1,6})?")
@@ -55,7 +55,7 @@ class KnownValues:
             return
         self._seen.add(value)
         self._added.append((value, kind))
-        text = (value.lower() if value.isascii() else Reading(value).text).strip()
+        text = (value.lower() if value.isascii() else NormalisedText(value).text).strip()
         if kind == "name" and text.isalpha() and not value.islower():
             self._add_name_part(text)
         elif kind != "address" or len(text) >= 5:  # A house number alone tells nothing.
@@ -94,7 +94,7 @@ class KnownValues:
             self._phrases.setdefault(text, kind)
             self._lengths.setdefault(first[0], set()).add(len(text))
 
-    def find(self, reading: Reading) -> list[Span]:
+    def find(self, reading: NormalisedText) -> list[Span]:
         """Pass each through `is_amount` before it is masked."""
         if not self._added:
             return []
@@ -102,7 +102,7 @@ class KnownValues:
             [*self._find_long(reading), *self._find_short(reading.text), *self._find_phrases(reading)]
         )
 
-    def _find_long(self, reading: Reading) -> Iterator[Span]:
+    def _find_long(self, reading: NormalisedText) -> Iterator[Span]:
         """The same digits, however they are grouped this time."""
         if len(self._long) < _FEW and not any(end in reading.digits for end in {n[-7:] for n in self._long}):
             return
@@ -127,7 +127,7 @@ class KnownValues:
             numbers = filter(None, _SHORT_NUMBER.finditer(text))
         return (Span(*found.span(), self._short[found[0]]) for found in numbers if found[0] in self._short)
 
-    def _find_phrases(self, reading: Reading) -> Iterator[Span]:
+    def _find_phrases(self, reading: NormalisedText) -> Iterator[Span]:
         text = reading.text
         for start, token in _tokens(text, self._lengths):
             for size in self._lengths[token]:
@@ -145,8 +145,8 @@ def is_amount(text: str, span: Span, key: Cue) -> bool:
     if span.end - span.start > 6 or not text[span.start : span.end].isdigit():
         return False
     before, after = text[max(0, span.start - 80) : span.start], text[span.start : span.end + 32]
-    start = len(Reading(before).text)
-    return cue_for(Reading(before + after).text, start, start + span.end - span.start, key) == Cue(
+    start = len(NormalisedText(before).text)
+    return cue_for(NormalisedText(before + after).text, start, start + span.end - span.start, key) == Cue(
         MONEY, True
     )
 

@@ -13,7 +13,7 @@ from guardrails_app.engine.redaction import passwords
 from guardrails_app.engine.redaction import vocabulary as words
 from guardrails_app.engine.redaction.context import BOUNDARY, NO_CUE, cue_for, is_money
 from guardrails_app.engine.redaction.figures import is_figure
-from guardrails_app.engine.redaction.normalise import Reading, re2_spans
+from guardrails_app.engine.redaction.normalise import NormalisedText, re2_spans
 from guardrails_app.engine.redaction.spans import Span
 
 #: Not the start of a longer number, an amount or a date.
@@ -136,7 +136,7 @@ class NamedValues:
                 if self._any_name.match(text, word.start()):
                     yield word.start()
 
-    def find(self, reading: Reading) -> Iterator[Span]:
+    def find(self, reading: NormalisedText) -> Iterator[Span]:
         text = reading.text
         for at in self._names(text):
             for label in self._labels:

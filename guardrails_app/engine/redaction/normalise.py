@@ -51,7 +51,7 @@ def re2_spans(pattern: Any, text: str) -> Iterator[tuple[int, int]]:
         yield start, end
 
 
-class Reading:
+class NormalisedText:
     """`text` is `original` in lower case, with ASCII digits and separators and no invisible characters."""
 
     def __init__(self, original: str) -> None:

@@ -7,7 +7,7 @@ from guardrails_app.engine.redaction import phones
 from guardrails_app.engine.redaction.checksums import is_aadhaar, is_issued, opens_a_card, passes_luhn
 from guardrails_app.engine.redaction.context import MONEY, NO_CUE, OTHER, Cue, cue_for, label_before
 from guardrails_app.engine.redaction.figures import runs_of_digits, without_figures
-from guardrails_app.engine.redaction.normalise import Reading, digits_of
+from guardrails_app.engine.redaction.normalise import NormalisedText, digits_of
 from guardrails_app.engine.redaction.spans import Span
 
 _GROUP = re.compile("[0-9]+")
@@ -37,7 +37,9 @@ class Numbers:
         self._wanted = any(kind in kinds for kind in ("card", "cvv", "aadhaar", "ssn", "phone"))
         self._only_cards = not any(kind in kinds for kind in ("aadhaar", "ssn", "phone"))
 
-    def find(self, reading: Reading, key: Cue, mailboxes: Container[tuple[int, int]]) -> Iterator[Span]:
+    def find(
+        self, reading: NormalisedText, key: Cue, mailboxes: Container[tuple[int, int]]
+    ) -> Iterator[Span]:
         """`mailboxes` are the parts before the at sign of the addresses that are already found."""
         text = reading.text
         if "phone" in self._kinds and (b"00 00 00" in reading.shape or b"00 0000" in reading.shape):
@@ -164,7 +166,7 @@ def _is_first_part(groups: list[str]) -> bool:
     return grouped and opens_a_card(digits) and not is_aadhaar(digits)
 
 
-def _broken_cards(reading: Reading) -> Iterator[Span]:
+def _broken_cards(reading: NormalisedText) -> Iterator[Span]:
     """A line break or a comma ends any other number, but a pasted or dictated card may have them."""
     for found in _BROKEN_CARD.finditer(reading.shape):
         written = reading.text[found.start() : found.end()]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from guardrails_app.engine.redaction.normalise import Reading
+from guardrails_app.engine.redaction.normalise import NormalisedText
 from guardrails_app.engine.redaction.spans import Span
 from guardrails_app.engine.redaction.vocabulary import IS, OWNER
 
@@ -59,7 +59,7 @@ def is_possible(word: str) -> bool:
     return not (bare.isalpha() and _DESCRIBES.search(bare))
 
 
-def named_at(reading: Reading, start: int, end: int) -> Iterator[Span]:
+def named_at(reading: NormalisedText, start: int, end: int) -> Iterator[Span]:
     """The passwords beside the word for one, which runs from `start` to `end`."""
     text, reach = reading.text, max(0, start - 96)
     gap = _STATED.match(text, end)
@@ -80,14 +80,14 @@ def named_at(reading: Reading, start: int, end: int) -> Iterator[Span]:
         yield found
 
 
-def in_answer(reading: Reading) -> list[Span]:
+def in_answer(reading: NormalisedText) -> list[Span]:
     """A message that is one word could be the password that the bank asked for."""
     answer = _ANSWER.fullmatch(reading.text)
     found = _word(reading, answer.start(1)) if answer else None
     return [found] if found else []
 
 
-def _stated(reading: Reading, at: int, *, plain_words: bool) -> Span | None:
+def _stated(reading: NormalisedText, at: int, *, plain_words: bool) -> Span | None:
     value = _VALUE.match(reading.text, at)
     if value and value["quoted"]:
         found = Span(*value.span("quoted"), "password") if is_possible(value["quoted"]) else None
@@ -99,12 +99,12 @@ def _stated(reading: Reading, at: int, *, plain_words: bool) -> Span | None:
     return found if plain_words and ends_clause else None
 
 
-def _with_digit(reading: Reading, at: int) -> Span | None:
+def _with_digit(reading: NormalisedText, at: int) -> Span | None:
     found = _word(reading, at)
     return found if found and any(map(str.isdigit, reading.text[found.start : found.end])) else None
 
 
-def _word(reading: Reading, at: int) -> Span | None:
+def _word(reading: NormalisedText, at: int) -> Span | None:
     value = _VALUE.match(reading.text, at)
     word = value[0].rstrip(".,;") if value else ""
     return Span(at, at + len(word), "password") if len(word) >= 4 and is_possible(word) else None

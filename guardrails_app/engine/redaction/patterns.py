@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import re2
 
-from guardrails_app.engine.redaction.normalise import Reading, re2_spans
+from guardrails_app.engine.redaction.normalise import NormalisedText, re2_spans
 from guardrails_app.engine.redaction.spans import Span
 
 #: Between them these have every sort of position that an anchor or a word boundary can ask for.
@@ -35,7 +35,7 @@ class CustomPattern:
             None if _ENDS_OF_TEXT.search(source) else re2.compile(f"(?m){source}".encode(), options)
         )
 
-    def places(self, joined: Reading) -> Iterator[tuple[int, int]]:
+    def places(self, joined: NormalisedText) -> Iterator[tuple[int, int]]:
         """Of texts joined by line breaks, a part of each that may match."""
         if self._by_line is None:
             yield 0, len(joined.original)

@@ -18,7 +18,7 @@ from guardrails_app.engine.redaction.context import NO_CUE
 from guardrails_app.engine.redaction.finder import Finder
 from guardrails_app.engine.redaction.known import KnownValues, is_amount
 from guardrails_app.engine.redaction.masker import ConversationMasker, placeholder_pattern
-from guardrails_app.engine.redaction.normalise import Reading
+from guardrails_app.engine.redaction.normalise import NormalisedText
 from guardrails_app.engine.redaction.recognisers import REGISTERED
 from guardrails_app.engine.redaction.scan import Scan
 from guardrails_app.engine.redaction.spans import DEFAULT_KINDS, KINDS, Span, merge, replace
@@ -86,7 +86,7 @@ class Redactor:
 
     def find(self, text: str) -> list[Span]:
         """The personal values in a text, in order and not overlapping."""
-        reading, known = Reading(text), KnownValues()
+        reading, known = NormalisedText(text), KnownValues()
         spans = self._finder.find(reading, NO_CUE)
         for start, end, kind in spans:
             known.add(text[start:end], kind)

@@ -17,7 +17,7 @@ from guardrails_app.engine.redaction.columns import Change, Column, Columns, Sca
 from guardrails_app.engine.redaction.context import BOUNDARY, MONEY, OTHER, Cue
 from guardrails_app.engine.redaction.finder import Finder
 from guardrails_app.engine.redaction.known import KnownValues, is_amount
-from guardrails_app.engine.redaction.normalise import Reading
+from guardrails_app.engine.redaction.normalise import NormalisedText
 from guardrails_app.engine.redaction.spans import LITERAL, Span, merge
 
 #: Far quicker to search for than the placeholder itself.
@@ -30,7 +30,7 @@ class _Joined:
     def __init__(self, column: Column, values: list[Scalar]) -> None:
         self.column, self.values = column, values
         self.texts = [value if isinstance(value, str) else as_text(value) for value in values]
-        self.reading = Reading(BOUNDARY.join(self.texts))
+        self.reading = NormalisedText(BOUNDARY.join(self.texts))
 
     @lazy
     def _starts(self) -> list[int]:

@@ -9,7 +9,7 @@ from guardrails_app.engine.redaction.answers import asked_for
 from guardrails_app.engine.redaction.checksums import is_issued, opens_a_card, passes_luhn
 from guardrails_app.engine.redaction.context import NO_CUE, cue_for
 from guardrails_app.engine.redaction.identifiers import codes_after_expiry
-from guardrails_app.engine.redaction.normalise import Reading
+from guardrails_app.engine.redaction.normalise import NormalisedText
 from guardrails_app.engine.redaction.spans import Span
 
 #: Groups of digits, without an expiry date, time or amount that follows them.
@@ -44,7 +44,7 @@ def split_card(
     message: str, question: Callable[[], str], earlier: Callable[[], Sequence[str]]
 ) -> SplitCard | None:
     """The card that `message` completes. The other messages are fetched only if it could complete one."""
-    reading = Reading(message)
+    reading = NormalisedText(message)
     endings = list(_parts(reading, _GROUPS.search(reading.text)))
     before = list(earlier()) if endings else []
     if not before:
@@ -69,7 +69,7 @@ def _parts_before(ending: _Part, messages: list[str]) -> list[_Part] | None:
         return [] if _AFTER_THE_OPENING.fullmatch(ending.written) else None
     parts = [ending]
     for message in reversed(messages):
-        reading = Reading(message)
+        reading = NormalisedText(message)
         runs = list(_GROUPS.finditer(reading.text))
         part = next(_parts(reading, runs[-1] if runs else None), None)
         if part is None:
@@ -96,7 +96,7 @@ def _make_a_card(parts: list[_Part]) -> bool:
     )
 
 
-def _parts(reading: Reading, run: re.Match[str] | None) -> Iterator[_Part]:
+def _parts(reading: NormalisedText, run: re.Match[str] | None) -> Iterator[_Part]:
     """A run of digits, then the same with fewer of its groups. None if its words say that it is no card."""
     if run is None:
         return

@@ -5,7 +5,7 @@ from pydantic import AfterValidator, Field
 
 from guardrails_app.engine.pattern_warnings import phrase_warnings
 from guardrails_app.engine.rule import Finding, OneOrMany, PhraseText, Rule, SectionName, Subject, quoted
-from guardrails_app.engine.text import Phrase, Reading
+from guardrails_app.engine.text import Phrase, TextForms
 
 
 def _spelt_out(phrase: str) -> str:
@@ -51,7 +51,7 @@ class RequireDisclaimer(Rule):
 
     def covers(self, earlier: Self) -> bool:
         as_often = not self.when or (bool(earlier.when) and set(self.when) >= set(earlier.when))
-        return as_often and Reading(self.text).shows(earlier._disclaimer)
+        return as_often and TextForms(self.text).shows(earlier._disclaimer)
 
     def sentence(self, section: SectionName) -> str:
         which = f"A reply that mentions {quoted(self.when)}" if self.when else "Every reply"

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from agents_app.engine.config import Text
 from guardrails_app.engine.fields import result_of
-from guardrails_app.engine.figures import Evidence, stated_figures
+from guardrails_app.engine.figures import SourceFigures, stated_figures
 from guardrails_app.engine.rule import Finding, OneOrMany, Rule, SectionName, Subject, listed, quoted
 from guardrails_app.engine.rules.block_outside_window import zone_named
 
@@ -42,7 +42,7 @@ class RequireGrounded(Rule):
         stated = [each for each in stated_figures(subject.reading.rendered) if each.kind in self.figures]
         if not stated:
             return None
-        evidence = Evidence(zone_named(subject.context.state.timezone) or UTC)
+        evidence = SourceFigures(zone_named(subject.context.state.timezone) or UTC)
         for count, source in enumerate(self._sources(subject), start=1):
             evidence.add(source)
             # The newest result usually settles it. Looking only now and then keeps the worst case linear.

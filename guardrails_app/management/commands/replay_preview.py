@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management import BaseCommand
 
-from guardrails_app.tasks import carry_out
+from guardrails_app.tasks import run_preview_here
 
 
 class Command(BaseCommand):
@@ -16,4 +16,4 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         gc.set_threshold(20_000, 20, 20)  # A replay makes many objects, and hardly a cycle.
-        carry_out(options["preview_id"])
+        run_preview_here(options["preview_id"])

@@ -65,7 +65,7 @@ async def test_a_refused_job_leaves_nothing_and_the_rest_of_its_group_commits_on
         database.audit([Step("noted", "", "", {"name": name}, actor="system")])
         transaction.on_commit(lambda: announced.append(name))
         if name in "bd":
-            raise database.Refused(name)
+            raise database.JobDeclined(name)
         return name
 
     async with writer_held():
@@ -101,7 +101,7 @@ async def test_a_write_that_times_out_before_its_commit_is_never_written(setting
     async with writer_held(slow) as running_job:
         settings.ZOLVA_DATABASE_SECONDS = 0.05
         for late in (database.write(writes("queued")), running_job):
-            with pytest.raises(database.NoAnswer) as raised:
+            with pytest.raises(database.DatabaseTimeout) as raised:
                 await asyncio.wait_for(late, 10)
             assert not raised.value.may_commit
         settings.ZOLVA_DATABASE_SECONDS = 20
@@ -116,7 +116,7 @@ async def test_a_write_that_times_out_during_its_commit_does_not_claim_that_noth
 
     settings.ZOLVA_DATABASE_SECONDS = 2
     async with writer_held(slow_to_confirm) as job:
-        with pytest.raises(database.NoAnswer, match="may still be committed") as raised:
+        with pytest.raises(database.DatabaseTimeout, match="may still be committed") as raised:
             await asyncio.wait_for(job, 10)
         settings.ZOLVA_DATABASE_SECONDS = 20
     assert raised.value.may_commit

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from agents_app.conversations import hooks
 from agents_app.conversations.models import Conversation, Entry, Turn
-from agents_app.conversations.runner import Runner, runner
+from agents_app.conversations.runner import TurnScheduler, runner
 from agents_app.releases import services as releases
 from agents_app.server import database
 from audit_app.chain import server_log
@@ -211,7 +211,7 @@ async def test_a_turn_whose_lease_ran_out_is_handed_over_and_its_old_holder_can_
         stalled = asyncio.create_task(say(client, "pay", key="k"))
         await model.asked()
         await db(lambda: Conversation.objects.update(lease_until=timezone.now() - timedelta(seconds=1)))
-        await (other := Runner()).sweep()
+        await (other := TurnScheduler()).sweep()
         await other.idle()
         model.gate.set()
         assert (await stalled).status_code == 503
@@ -229,7 +229,7 @@ async def test_a_heartbeat_keeps_a_long_turns_lease(model, key):
         await model.asked()
         await db(lambda: Conversation.objects.update(lease_until=timezone.now() - timedelta(seconds=1)))
         await runner().heartbeat()
-        await Runner().sweep()
+        await TurnScheduler().sweep()
         model.gate.set()
         assert (await slow).json()["status"] == "answered"
 

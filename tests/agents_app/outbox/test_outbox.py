@@ -12,10 +12,10 @@ from agents_app.conversations.models import Conversation, conversation_id
 from agents_app.desk.models import Ticket
 from agents_app.outbox import attempts, dispatch, privacy, selectors, senders, services
 from agents_app.outbox.models import Delivery, EarlyReport
-from agents_app.outbox.senders import Defer, Failed, Refused, Retry, Sender, Sent, Unknown
+from agents_app.outbox.senders import Defer, Failed, Retry, Sender, Sent, Unknown, Withheld
 from agents_app.releases import live
 from agents_app.server import database
-from audit_app.registry import Subject
+from audit_app.registry import DataSubject
 from tests.support.accounts import audited
 from tests.support.bank import bank_files
 from tests.support.desk import Model
@@ -193,11 +193,14 @@ async def test_a_slow_send_keeps_its_lease(receiver, wait):
 
 
 async def test_the_check_rules_at_the_moment_of_sending(receiver, wait):
-    rulings = {"capped": Refused("over the cap"), "late": Defer(timezone.now() + timedelta(hours=1), "night")}
+    rulings = {
+        "capped": Withheld("over the cap"),
+        "late": Defer(timezone.now() + timedelta(hours=1), "night"),
+    }
     receiver.set(check=lambda delivery, runtime: rulings.get(delivery.payload["text"]))
     await send("capped", "late", "reply")
     assert (await states(), receiver.got) == (["refused", "deferred", "sent"], ["reply"])
-    rulings["late"] = Refused("opted out meanwhile")
+    rulings["late"] = Withheld("opted out meanwhile")
     wait(3600)
     await dispatch.flush()
     assert (await states(), await reasons()) == (["refused", "refused", "sent"], [])
@@ -259,7 +262,7 @@ async def test_a_clean_stop_sends_what_is_due(receiver):
 
 async def test_erasure_during_a_send_leaves_nothing_and_spares_others(receiver):
     async def erased_meanwhile():
-        assert await db(lambda: privacy.erase(Subject("c1", ("s1",), "system"))) == 2
+        assert await db(lambda: privacy.erase(DataSubject("c1", ("s1",), "system"))) == 2
         return Failed("no")
 
     await send("other", session="s2")

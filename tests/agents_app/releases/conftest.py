@@ -22,10 +22,10 @@ def gate(monkeypatch):
         state = "passed"
 
         def outcome(self, draft):
-            return registry.Outcome(self.state, f"It is {self.state}.", {"run": 7})
+            return registry.CheckOutcome(self.state, f"It is {self.state}.", {"run": 7})
 
     stub = Gate()
     monkeypatch.setattr(
-        registry, "checks", {registry.GATE: registry.Check(registry.GATE, "Gate", stub.outcome)}
+        registry, "checks", {registry.GATE: registry.ReleaseCheck(registry.GATE, "Gate", stub.outcome)}
     )
     return stub

@@ -73,7 +73,7 @@ def test_only_an_admin_changes_or_removes_one(gateway, path, old, new):
     with pytest.raises(NeedsAdmin):
         draft_of(changes)
     assert "connects to" in " ".join(
-        e.text for e in review.Standing(draft_of(changes, may_connect=True)).loosens
+        e.text for e in review.ReviewStatus(draft_of(changes, may_connect=True)).loosens
     )
 
 
@@ -84,7 +84,7 @@ def test_what_lies_beside_a_connection_is_anyones_to_edit(gateway):
         "agents/new.yaml": f"name: new\ninstructions: support.md\nmodel: {GATEWAY}\n",
         MD: "Send them to https://bank.example/help, and never say ${ENV:TEST_KEY}.\n",
     }
-    assert review.Standing(draft_of(changes)).paths == sorted(changes)
+    assert review.ReviewStatus(draft_of(changes)).paths == sorted(changes)
 
 
 def test_an_admins_edit_stays_when_others_go_on_editing_and_licenses_nothing_more(gateway):
@@ -131,7 +131,7 @@ def test_a_path_cannot_leave_the_workspace_or_be_code(client_as, path):
 
 def test_a_reference_cannot_leave_the_workspace():
     draft = draft_of({AGENT: live_text(AGENT).replace("support.md", "../../secret.md")})
-    assert "stay inside the workspace" in review.Standing(draft).blocker
+    assert "stay inside the workspace" in review.ReviewStatus(draft).blocker
 
 
 def test_a_withdrawn_connection_comes_back_by_no_old_draft_and_no_rollback_but_an_admins(gateway):
@@ -140,7 +140,7 @@ def test_a_withdrawn_connection_comes_back_by_no_old_draft_and_no_rollback_but_a
     with pytest.raises(ConfigError, match="up to date"):
         drafts.runtime(old)
     with pytest.raises(NeedsAdmin):
-        drafts.carry_forward(draft=old, actor=ANN, resolved={AGENT: text_of(old, AGENT)}, seen=(1, 3))
+        drafts.rebase_draft(draft=old, actor=ANN, resolved={AGENT: text_of(old, AGENT)}, seen=(1, 3))
     number = selectors.live_publication().number
     with pytest.raises(NeedsAdmin):
         review.roll_back(to=gateway, after=number, reason="Back", actor=ANN)

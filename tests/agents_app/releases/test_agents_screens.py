@@ -91,7 +91,7 @@ def test_the_form_offers_only_declared_channels_and_their_addresses_stay_an_admi
 
 def test_review_calls_out_a_channel_that_an_existing_agent_gains():
     ship({"channels.yaml": CHANNELS})
-    standing = review.Standing(draft_of({"channels.yaml": f"{CHANNELS}  hardship: [sms]\n"}))
+    standing = review.ReviewStatus(draft_of({"channels.yaml": f"{CHANNELS}  hardship: [sms]\n"}))
     assert [entry.text for entry in standing.loosens] == ["hardship gains the channel sms."]
 
 

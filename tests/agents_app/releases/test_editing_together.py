@@ -3,7 +3,7 @@
 import pytest
 
 from agents_app.releases import drafts, privacy
-from agents_app.releases.errors import EditConflict, Refused
+from agents_app.releases.errors import ChangeRefused, EditConflict
 from agents_app.releases.models import Draft
 from tests.support.changes import (
     AGENT,
@@ -250,5 +250,5 @@ def test_the_service_merges_with_what_was_saved_since_the_draft_that_it_is_given
 def test_a_conflict_is_not_settled_against_a_release_that_its_settler_never_saw(gate):
     later = draft_of({MD: "Mine.\n"})
     ship({MD: "Live.\n"})
-    with pytest.raises(Refused, match="which revision"):
-        drafts.carry_forward(draft=later, actor=ANN, resolved={MD: "Mine.\n"})
+    with pytest.raises(ChangeRefused, match="which revision"):
+        drafts.rebase_draft(draft=later, actor=ANN, resolved={MD: "Mine.\n"})

@@ -10,9 +10,9 @@ import pytest
 
 from agents_app.engine.config import Workspace
 from agents_app.releases import drafts, live, playground, privacy, review, selectors
-from agents_app.releases.errors import Refused
+from agents_app.releases.errors import ChangeRefused
 from agents_app.releases.models import Blob, Draft, PlaygroundChat, Publication
-from audit_app.registry import Subject
+from audit_app.registry import DataSubject
 from tests.support.accounts import audited
 from tests.support.changes import (
     ANN,
@@ -88,7 +88,7 @@ def test_an_imported_draft_needs_two_people_in_the_console(first, gate, client_a
     assert "Approve and publish" not in ann.get(url).text
     statuses = [ann.post(url, {"do": do, "seen": 1}).status_code for do in ("approve", "submit", "approve")]
     assert statuses == [409, 302, 409]
-    with pytest.raises(Refused, match="You are an author"):
+    with pytest.raises(ChangeRefused, match="You are an author"):
         review.approve(draft=draft, actor="user:root", accept_loosening=False)
     assert [selectors.awaiting(name).count() for name in (ANN, "user:root", BOB)] == [0, 0, 1]
     review.approve(draft=draft, actor=BOB, accept_loosening=False)
@@ -190,5 +190,5 @@ def test_neither_an_open_editor_nor_a_checkout_puts_an_erased_case_back(first, g
 def test_erasure_deletes_the_playground_chats_held_in_the_customers_name(first):
     for owner, customer in ((ANN, "c1"), ("user:bob", "c2")):
         playground.start(owner=owner, draft=None, agent="support", customer_ref=customer)
-    assert privacy.erase(Subject("c1", (), "system")) == 1
+    assert privacy.erase(DataSubject("c1", (), "system")) == 1
     assert [chat.data["customer_ref"] for chat in PlaygroundChat.objects.all()] == ["c2"]

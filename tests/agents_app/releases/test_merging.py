@@ -63,7 +63,7 @@ def test_a_comment_on_an_added_case_is_kept():
 def test_a_clean_carry_forward_keeps_both_edits_and_makes_nobody_an_author(first, gate):
     draft = draft_of({MD: LINES.replace("one", "ONE")})
     ship({MD: LINES.replace("six", "SIX")})
-    draft = drafts.carry_forward(draft=draft, actor=BOB)
+    draft = drafts.rebase_draft(draft=draft, actor=BOB)
     assert (text_of(draft), draft.base_id) == (LINES.replace("one", "ONE").replace("six", "SIX"), 2)
     assert selectors.authors_of(draft) == [ANN]
 
@@ -75,7 +75,7 @@ def test_a_conflict_is_shown_and_settled_only_where_it_clashes(first, gate, clie
     draft = draft_of({MD: LINES.replace("one", "mine").replace("four", "FOUR")})
     ship({MD: LINES.replace("one", "live").replace("six", "SIX")})
     with pytest.raises(MergeConflict):
-        drafts.carry_forward(draft=draft, actor=ANN)
+        drafts.rebase_draft(draft=draft, actor=ANN)
     bob, url = client_as("compliance", "bob"), f"/changes/{draft.pk}/update/"
     page = bob.post(url)
     assert "<ins>mine</ins>" in page.text

@@ -8,7 +8,7 @@ from django.db import connection
 
 from agents_app.engine.config import ConfigError
 from agents_app.releases import drafts, live, registry, review
-from agents_app.releases.errors import Refused, Superseded
+from agents_app.releases.errors import ChangeRefused, Superseded
 from agents_app.releases.evidence import release_evidence
 from agents_app.releases.models import Publication
 from tests.support.accounts import audited
@@ -32,7 +32,7 @@ def test_an_approved_draft_goes_live_under_its_own_hash_with_its_evidence():
 
 
 def test_nothing_is_published_without_an_approval():
-    with pytest.raises(Refused, match="must approve"):
+    with pytest.raises(ChangeRefused, match="must approve"):
         review.publish_draft(draft=draft_of(), actor=BOB)
     assert live_text() == LINES
 
@@ -41,10 +41,10 @@ def test_whoever_started_or_edited_a_draft_cannot_approve_it_even_after_undoing_
     draft = drafts.save_files(draft=draft_of(), changes={MD: "Be rude.\n"}, actor=BOB)
     draft = drafts.save_files(draft=draft, changes={MD: "Be kind.\n"}, actor=BOB)
     for author in (ANN, BOB):
-        with pytest.raises(Refused, match="You are an author"):
+        with pytest.raises(ChangeRefused, match="You are an author"):
             review.approve(draft=draft, actor=author, accept_loosening=True)
     review.approve(draft=draft, actor="user:cy", accept_loosening=True)
-    assert review.Standing(draft).approval.actor == "user:cy"
+    assert review.ReviewStatus(draft).approval.actor == "user:cy"
 
 
 def test_an_edit_voids_the_approval_even_if_the_files_come_back_to_the_same_hash():
@@ -54,7 +54,7 @@ def test_an_edit_voids_the_approval_even_if_the_files_come_back_to_the_same_hash
     back = drafts.save_files(draft=edited, changes={MD: "Be kind.\n"}, actor=ANN)
     assert back.release_id == approved.release_id
     for seen, reason in ((approved, "edited after you opened it"), (back, "must approve")):
-        with pytest.raises(Refused, match=reason):
+        with pytest.raises(ChangeRefused, match=reason):
             review.publish_draft(draft=seen, actor=BOB)
     assert Publication.objects.count() == 1
 
@@ -62,7 +62,7 @@ def test_an_edit_voids_the_approval_even_if_the_files_come_back_to_the_same_hash
 def test_an_approver_cannot_approve_text_that_they_have_not_seen():
     seen = draft_of()
     drafts.save_files(draft=seen, changes={MD: "Be rude.\n"}, actor=ANN)
-    with pytest.raises(Refused, match="edited after you opened it"):
+    with pytest.raises(ChangeRefused, match="edited after you opened it"):
         review.approve(draft=seen, actor=BOB, accept_loosening=True)
 
 
@@ -70,10 +70,10 @@ def test_another_release_and_the_carry_forward_after_it_void_the_approval():
     draft = draft_of()
     review.approve(draft=draft, actor=BOB, accept_loosening=True)
     ship({"agents/hardship.md": "Listen.\n"})
-    with pytest.raises(Refused, match="up to date"):
+    with pytest.raises(ChangeRefused, match="up to date"):
         review.publish_draft(draft=draft, actor=BOB)
-    draft = drafts.carry_forward(draft=draft, actor=BOB)
-    with pytest.raises(Refused, match="must approve"):
+    draft = drafts.rebase_draft(draft=draft, actor=BOB)
+    with pytest.raises(ChangeRefused, match="must approve"):
         review.publish_draft(draft=draft, actor=BOB)
     review.approve(draft=draft, actor=BOB, accept_loosening=True)
     review.publish_draft(draft=draft, actor=BOB)
@@ -84,7 +84,7 @@ def test_sending_back_withdraws_an_approval():
     draft = draft_of()
     review.approve(draft=draft, actor=BOB, accept_loosening=True)
     review.send_back(draft=draft, reason="Too vague", actor="user:cy")
-    with pytest.raises(Refused, match="must approve"):
+    with pytest.raises(ChangeRefused, match="must approve"):
         review.publish_draft(draft=draft, actor=BOB)
 
 
@@ -94,29 +94,31 @@ def test_only_a_passed_gate_lets_a_draft_be_approved_or_published(gate, state):
     review.approve(draft=draft, actor=BOB, accept_loosening=True)
     gate.state = state
     for step in (review.submit, partial(review.approve, accept_loosening=True), review.publish_draft):
-        with pytest.raises(Refused, match=f"Gate: It is {state}"):
+        with pytest.raises(ChangeRefused, match=f"Gate: It is {state}"):
             step(draft=draft, actor=BOB)
 
 
-@pytest.mark.parametrize("checks", [{}, {"gate": registry.Check("gate", "Gate", lambda draft: 1 / 0)}])
+@pytest.mark.parametrize("checks", [{}, {"gate": registry.ReleaseCheck("gate", "Gate", lambda draft: 1 / 0)}])
 def test_a_gate_that_is_absent_or_crashes_is_shut(monkeypatch, checks):
     monkeypatch.setattr(registry, "checks", checks)
-    with pytest.raises(Refused, match="Gate: "):
+    with pytest.raises(ChangeRefused, match="Gate: "):
         review.approve(draft=draft_of(), actor=BOB, accept_loosening=True)
 
 
 def test_an_optional_check_is_kept_as_evidence_and_stops_nothing():
-    registry.check(registry.Check("x", "X", lambda draft: registry.Outcome("missing", "No."), required=False))
+    registry.check(
+        registry.ReleaseCheck("x", "X", lambda draft: registry.CheckOutcome("missing", "No."), required=False)
+    )
     assert [check["state"] for check in ship().evidence["checks"]] == ["passed", "missing"]
 
 
 def test_an_override_needs_a_reason_and_a_second_person_and_shows_in_the_history(gate, client_as):
     gate.state = "failed"
     draft = draft_of(actor=ROOT)
-    with pytest.raises(Refused, match="Give the reason"):
+    with pytest.raises(ChangeRefused, match="Give the reason"):
         review.override_gate(draft=draft, reason="  ", actor=ROOT)
     review.override_gate(draft=draft, reason="The judge is down", actor=ROOT)
-    with pytest.raises(Refused, match="You are an author"):
+    with pytest.raises(ChangeRefused, match="You are an author"):
         review.approve(draft=draft, actor=ROOT, accept_loosening=True)
     review.approve(draft=draft, actor=BOB, accept_loosening=True)
     review.publish_draft(draft=draft, actor=BOB)
@@ -132,10 +134,10 @@ def test_an_edit_voids_an_override_and_an_earlier_approval_does_not_cover_one(ga
     review.approve(draft=draft, actor=BOB, accept_loosening=True)
     gate.state = "failed"
     review.override_gate(draft=draft, reason="Flaky", actor=ROOT)
-    with pytest.raises(Refused, match="must approve"):
+    with pytest.raises(ChangeRefused, match="must approve"):
         review.publish_draft(draft=draft, actor=ROOT)
     draft = drafts.save_files(draft=draft, changes={MD: "More.\n"}, actor=ANN)
-    with pytest.raises(Refused, match="It is failed"):
+    with pytest.raises(ChangeRefused, match="It is failed"):
         review.approve(draft=draft, actor=BOB, accept_loosening=True)
 
 
@@ -144,10 +146,10 @@ def test_an_edit_voids_an_override_and_an_earlier_approval_does_not_cover_one(ga
 )
 def test_neither_approval_nor_override_helps_files_that_are_invalid_or_unchanged(gate, changes, reason):
     draft = draft_of(changes)
-    with pytest.raises(Refused, match=reason):
+    with pytest.raises(ChangeRefused, match=reason):
         review.approve(draft=draft, actor=BOB, accept_loosening=True)
     gate.state = "failed"
-    with pytest.raises(Refused, match=reason):
+    with pytest.raises(ChangeRefused, match=reason):
         review.override_gate(draft=draft, reason="Urgent", actor=ROOT)
 
 
@@ -164,7 +166,7 @@ def test_hooks_hear_of_publishing_and_discarding_and_a_closed_draft_takes_no_edi
     closed = [ship().draft, drafts.discard_draft(draft=draft_of({MD: "x\n"}), actor=ANN)]
     assert heard == [("published", 2), ("discarded", None)]
     for draft in closed:
-        with pytest.raises(Refused, match=draft.state):
+        with pytest.raises(ChangeRefused, match=draft.state):
             drafts.save_files(draft=draft, changes={MD: "y\n"}, actor=ANN)
 
 
@@ -179,7 +181,7 @@ def test_of_two_drafts_published_at_once_only_one_goes_live():
         together.wait()
         try:
             outcomes.append(review.publish_draft(draft=draft, actor=BOB).number)
-        except Refused:
+        except ChangeRefused:
             outcomes.append(0)
         finally:
             connection.close()
@@ -199,14 +201,14 @@ def test_a_rollback_is_a_new_number_with_the_old_files_and_its_reason(first):
     ship()
     with pytest.raises(Superseded):
         review.roll_back(to=first, after=1, reason="Complaints", actor=ANN)
-    with pytest.raises(Refused, match="Give the reason"):
+    with pytest.raises(ChangeRefused, match="Give the reason"):
         review.roll_back(to=first, after=2, reason="", actor=ANN)
     back = review.roll_back(to=first, after=2, reason="Complaints", actor=ANN)
 
     assert (back.number, back.release_id, live_text()) == (3, first.release_id, LINES)
     row = audited("release_published")[-1]
     assert (row.actor, row.labels["how"], row.data["note"]) == (ANN, "rollback", "Complaints")
-    with pytest.raises(Refused, match="live already"):
+    with pytest.raises(ChangeRefused, match="live already"):
         review.roll_back(to=first, after=3, reason="Again", actor=ANN)
 
 
@@ -275,14 +277,14 @@ def test_what_loosens_safety_is_called_out_and_its_reverse_is_not(old, new, said
 
 def test_a_detector_that_crashes_is_itself_called_out(monkeypatch):
     monkeypatch.setattr(registry, "detectors", {lambda before, after: 1 / 0: None})
-    assert "could not be checked" in review.Standing(draft_of()).loosens[0].text
+    assert "could not be checked" in review.ReviewStatus(draft_of()).loosens[0].text
 
 
 def test_whoever_calls_approve_must_say_whether_a_loosening_is_accepted():
     draft = draft_of({POLICY: "post: []\n"})
     with pytest.raises(TypeError, match="accept_loosening"):
         review.approve(draft=draft, actor=BOB)
-    with pytest.raises(Refused, match="loosens safety"):
+    with pytest.raises(ChangeRefused, match="loosens safety"):
         review.approve(draft=draft, actor=BOB, accept_loosening=False)
     review.approve(draft=draft, actor=BOB, accept_loosening=True)
-    assert review.Standing(draft).approval.actor == BOB
+    assert review.ReviewStatus(draft).approval.actor == BOB

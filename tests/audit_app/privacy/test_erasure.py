@@ -93,7 +93,7 @@ def test_the_console_erases_only_once_the_reference_is_typed_again(files, model,
 
 
 def test_if_one_app_fails_nothing_is_erased(model, monkeypatch):
-    broken = registry.Holding("broken", "Broken", erase=lambda subject: 1 // 0)
+    broken = registry.PersonalDataStore("broken", "Broken", erase=lambda subject: 1 // 0)
     monkeypatch.setattr(registry, "_holdings", {"broken": broken, **registry._holdings})
     with pytest.raises(ZeroDivisionError):
         erasure.erase(customer_ref="c1", actor="user:ana")
@@ -163,7 +163,7 @@ def test_retention_erases_what_is_old_but_not_what_is_held_or_waits_for_a_person
     chat(model.key, ("c3", "d", "help"), ("c4", "e", "hello"))
     hold = holds.place(customer_ref="c2", reason="Case 1", actor="user:ana")
     days_pass(29)
-    assert retention.apply(actor="system") == retention.Sweep(30)
+    assert retention.apply(actor="system") == retention.RetentionResult(30)
     record(*(replace(step, at=timezone.now()) for step in turn("c1", "b")))
     record(
         replace(turn("c1", "a")[0], type="transcript_viewed", at=timezone.now()), about=Conversation.objects
@@ -171,7 +171,7 @@ def test_retention_erases_what_is_old_but_not_what_is_held_or_waits_for_a_person
     days_pass(31)
     assert "Would erase 2 conversation(s)" in zolva("audit", "retention", "--dry-run").stdout
     assert left() == "abcde"
-    assert retention.apply(actor="system") == retention.Sweep(30, erased=2, held=1, in_use=1)
+    assert retention.apply(actor="system") == retention.RetentionResult(30, erased=2, held=1, in_use=1)
     assert left() == "bcd"
     holds.release(hold_id=hold.pk, actor="user:ana")
     assert zolva("audit", "retention").exit_code == 0

@@ -78,13 +78,13 @@ class _OnServer:
         setup_django()
         from agents_app.engine.config import ConfigError
         from agents_app.engine.inputs import InputError
-        from agents_app.releases.errors import Refused
+        from agents_app.releases.errors import ChangeRefused
         from feedback_app import services
         from feedback_app.stores import OrmFailureStore
 
         self._services = services
         self.store: FailureStore = OrmFailureStore()
-        self.refusals: tuple[type[Exception], ...] = (InputError, ConfigError, Refused)
+        self.refusals: tuple[type[Exception], ...] = (InputError, ConfigError, ChangeRefused)
 
     def viewed(self, failure: "Failure") -> None:
         self._services.note_viewed(failure=failure, actor=cli_actor())

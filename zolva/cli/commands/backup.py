@@ -10,7 +10,7 @@ import typer
 from zolva.cli import CommandError, cli_actor, say, setup_django, warn
 
 if TYPE_CHECKING:
-    from zolva.backup.tables import Tally
+    from zolva.backup.tables import TableDigest
 
 
 def register(app: typer.Typer) -> None:
@@ -88,7 +88,7 @@ def move_to_postgres(
     _name_left_out(moved.left_out)
 
 
-def _amount(tallies: Mapping[str, "Tally"]) -> str:
+def _amount(tallies: Mapping[str, "TableDigest"]) -> str:
     return f"{sum(tally.rows for tally in tallies.values()):,} rows in {len(tallies)} tables"
 
 

@@ -26,11 +26,11 @@ def register(app: typer.Typer) -> None:
 @contextmanager
 def _database() -> Iterator[None]:
     setup_django()
-    from agents_app.releases.errors import Refused
+    from agents_app.releases.errors import ChangeRefused
 
     try:
         yield
-    except Refused as error:
+    except ChangeRefused as error:
         raise CommandError(str(error)) from None
 
 

@@ -11,7 +11,7 @@ from zolva.cli import AppOption, CommandError, JsonOption, load_app, print_json,
 if TYPE_CHECKING:
     from agents_app.engine.config import Problems
     from agents_app.engine.tools import ToolRegistry
-    from zolva.assembly import Checked
+    from zolva.assembly import CheckedWorkspace
 
 UNCHECKED = (
     "Tool names went unchecked: there are no tools to import. Add tools.py, or pass --app MODULE:ATTR."
@@ -59,7 +59,7 @@ def _registry(app_path: str, root: Path | None) -> "ToolRegistry":
     raise CommandError(f"{app_path} is a {type(found).__name__}, not an AgentApp or a ToolRegistry.")
 
 
-def _warn_of_idle_policies(checked: "Checked") -> None:
+def _warn_of_idle_policies(checked: "CheckedWorkspace") -> None:
     """Leaving out `guardrails:` is valid, and looks exactly like being protected."""
     config = checked.config
     used = {config.settings.redaction, *(agent.guardrails for agent in config.agents.values())}
@@ -72,7 +72,7 @@ def _warn_of_idle_policies(checked: "Checked") -> None:
             checked.problems.warn(policy.path, None, "This policy has no rules.")
 
 
-def _report(checked: "Checked | None", problems: "Problems") -> None:
+def _report(checked: "CheckedWorkspace | None", problems: "Problems") -> None:
     from agents_app.engine.config import ConfigError
 
     for warning in problems.warnings:
@@ -86,7 +86,7 @@ def _report(checked: "Checked | None", problems: "Problems") -> None:
         say(UNCHECKED)
 
 
-def _report_json(checked: "Checked | None", problems: "Problems") -> None:
+def _report_json(checked: "CheckedWorkspace | None", problems: "Problems") -> None:
     print_json(
         {
             "ok": not problems,

@@ -13,10 +13,10 @@ from agents_app.engine.channels.base import (
     Call,
     ChannelError,
     ChannelMessage,
+    DeliveryReceipt,
     Event,
     Failure,
     Outgoing,
-    Receipt,
     Skipped,
     Transport,
 )
@@ -104,7 +104,7 @@ class TwilioChannel(Transport):
             kind, cause = explain(text_at(form, "ErrorCode"), _ERRORS)
             detail = f"Twilio reports: {cause or status}" if _STATUSES[status] == "failed" else ""
             ours, to = text_at(form, REFERENCE), text_at(form, "To")
-            return [Receipt(sid, _STATUSES[status], detail, ours, to, kind == "opted_out")]
+            return [DeliveryReceipt(sid, _STATUSES[status], detail, ours, to, kind == "opted_out")]
         if not _PHONE.fullmatch(sender := text_at(form, "From")):
             return [Skipped("A message had no sender that could be answered.")]
         text, media = text_at(form, "Body"), text_at(form, "NumMedia") not in ("", "0")

@@ -12,10 +12,10 @@ from agents_app.engine.channels.base import (
     Call,
     ChannelError,
     ChannelMessage,
+    DeliveryReceipt,
     Event,
     Failure,
     Outgoing,
-    Receipt,
     Skipped,
     Transport,
 )
@@ -171,10 +171,10 @@ def _timestamp(item: Any) -> int:
     return int(stamp) if stamp.isdecimal() else 0
 
 
-def _receipt(status: Any) -> Receipt:
+def _receipt(status: Any) -> DeliveryReceipt:
     kind, cause = explain(text_at(status, "errors", 0, "code"), _ERRORS)
     address = text_at(status, "recipient_id") or text_at(status, "recipient_user_id")
-    return Receipt(
+    return DeliveryReceipt(
         text_at(status, "id"),
         _STATUSES[status["status"]],
         cause and f"WhatsApp reports: {cause}",

@@ -9,7 +9,7 @@ from agents_app.engine.config.merging import items
 from agents_app.engine.config.merging.lines import merge_lines
 from agents_app.engine.config.merging.result import Clash, Side
 from agents_app.engine.config.nodes import Node
-from agents_app.engine.config.writing import Spelled
+from agents_app.engine.config.writing import LiteralNumber
 from agents_app.engine.config.yaml_patch import REMOVED, fingerprint
 
 #: Top-level keys that mean the same when left out as when empty. Any other may have a default.
@@ -129,7 +129,7 @@ def _value(node: Node | None) -> Any:
     if node.kind == "map":
         return {key: _value(member) for key, member in _entries(node).items()}
     value = node.value()
-    return Spelled(node.text) if isinstance(value, float) else value
+    return LiteralNumber(node.text) if isinstance(value, float) else value
 
 
 def _mark(node: Node | None) -> str | None:
@@ -237,6 +237,6 @@ def _shown(value: Any, separator: str = "\n") -> str:
         return separator.join(f"{key}: {_shown(member, ', ')}" for key, member in value.items())
     if isinstance(value, list):
         return separator.join(_shown(item, ", ") for item in value)
-    if isinstance(value, Spelled):
+    if isinstance(value, LiteralNumber):
         return value.text
     return value if isinstance(value, str) else fingerprint(value)
