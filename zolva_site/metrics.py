@@ -1,4 +1,4 @@
-"""Prometheus metrics. Counters are this process's own; most gauges are read from the database."""
+"""Prometheus metrics. Counters cover only this process. Most gauges are read from the database."""
 
 import asyncio
 import logging
@@ -23,6 +23,7 @@ from agents_app.engine.orchestrator import Batch
 from agents_app.outbox.selectors import backlog
 from agents_app.releases import live
 from agents_app.server import background
+from audit_app.engine.steps import StepType
 from audit_app.status import chain_status
 
 logger = logging.getLogger("zolva.turns")
@@ -32,7 +33,7 @@ REGISTRY = CollectorRegistry()
 ProcessCollector(registry=REGISTRY)
 
 _turns = Counter("zolva_turns", "Turns that ended.", ["agent", "status"], registry=REGISTRY)
-_seconds = Histogram(
+_turn_seconds = Histogram(
     "zolva_turn_seconds",
     "From accepting a turn to committing its end.",
     ["agent"],
@@ -45,7 +46,7 @@ _handovers = Counter("zolva_handovers", "Turns handed to a person.", ["agent", "
 _refused = Counter(
     "zolva_messages_refused", "Messages answered with an error.", ["source", "code"], registry=REGISTRY
 )
-_lag = Histogram(
+_loop_lag = Histogram(
     "zolva_loop_lag_seconds",
     "How late the event loop ran a timer.",
     buckets=(0.005, 0.025, 0.1, 0.25, 1, 5, 15),
@@ -55,28 +56,29 @@ _LAG_SAMPLE_SECONDS = 0.25
 
 
 def count(turn: Turn, batch: Batch) -> None:
-    """Count what a turn has committed, and log the turn's end."""
+    """Update the counters from a batch that a turn has committed. If the batch ends the turn, log that."""
     for step in batch.steps:
         for check in step.checks:
             _verdicts.labels(step.type, check.outcome, check.code).inc()
-        if step.type == "model_result":
+        if step.type == StepType.MODEL_RESULT:
             for direction in ("input", "output"):
                 _tokens.labels(step.agent, direction).inc(max(0, int(step.labels[f"{direction}_tokens"])))
-        elif step.type == "handover":
+        elif step.type == StepType.HANDOVER:
             _handovers.labels(step.agent, step.labels["reason"]).inc()
     if result := batch.result:
         seconds = (timezone.now() - turn.created_at).total_seconds()
         _turns.labels(result.agent, result.status).inc()
-        _seconds.labels(result.agent).observe(seconds)
+        _turn_seconds.labels(result.agent).observe(seconds)
         facts = {"agent": result.agent, "status": result.status, "ms": round(seconds * 1000)}
         if result.ticket_id:
             facts["ticket"] = result.ticket_id
-        logger.info("A turn ended", extra={"facts": facts | _why_handed_over(batch)})
+        logger.info("A turn ended", extra={"facts": facts | _handover_facts(batch)})
 
 
-def _why_handed_over(batch: Batch) -> dict[str, object]:
+def _handover_facts(batch: Batch) -> dict[str, object]:
+    """The handover's reason and rule code, for the log line. Empty if there was no handover."""
     for step in batch.steps:
-        if step.type in ("handover", "handover_merged"):
+        if step.type in (StepType.HANDOVER, StepType.HANDOVER_MERGED):
             return {name: step.labels[name] for name in ("reason", "code") if step.labels.get(name)}
     return {}
 
@@ -86,12 +88,12 @@ def count_refusal(source: str, code: str) -> None:
 
 
 async def watch_loop() -> None:
-    """Runs until it is cancelled. Whatever holds the loop delays every turn and lease by as much."""
+    """Measure the event loop's lag until cancelled. A blocked loop delays every turn and lease renewal."""
     loop = asyncio.get_running_loop()
     while True:
         due = loop.time() + _LAG_SAMPLE_SECONDS
         await asyncio.sleep(_LAG_SAMPLE_SECONDS)
-        _lag.observe(max(0, loop.time() - due))
+        _loop_lag.observe(max(0, loop.time() - due))
 
 
 def _gauge(name: str, meaning: str, label: str, values: dict[str, float]) -> GaugeMetricFamily:
@@ -101,15 +103,17 @@ def _gauge(name: str, meaning: str, label: str, values: dict[str, float]) -> Gau
     return family
 
 
-class _Threads(Collector):
+class _ThreadCollector(Collector):
     def collect(self) -> Iterator[GaugeMetricFamily]:
         stuck = threads.stuck()
-        tools: dict[str, float] = {name: number for (kind, name), number in stuck.items() if kind == "tool"}
-        yield _gauge("stuck_tools", "Tool calls that ran out of time and still hold a thread.", "tool", tools)
+        tools: dict[str, float] = {}
         others: dict[str, float] = {}
-        for (kind, _name), number in stuck.items():
-            if kind != "tool":
+        for (kind, name), number in stuck.items():
+            if kind == "tool":
+                tools[name] = number
+            else:
                 others[kind] = others.get(kind, 0) + number
+        yield _gauge("stuck_tools", "Tool calls that ran out of time and still hold a thread.", "tool", tools)
         yield _gauge("stuck_calls", "The same for hooks, rules and the rest.", "kind", others)
         running = background.running_seconds()
         yield _gauge(
@@ -117,32 +121,47 @@ class _Threads(Collector):
         )
 
 
-class _Database(Collector):
+class _DatabaseCollector(Collector):
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        desk, outbox, chain, now = queue_ages(), backlog(), chain_status(), timezone.now()
-        turns = Conversation.objects.filter(lease_until__isnull=False).aggregate(
-            waiting=Count("pk"), oldest=Min("updated_at")
-        )
-        queues = {kind: (queue["open"], queue["oldest_seconds"]) for kind, queue in desk.items()}
-        queues["outbox"] = outbox["waiting"], outbox["oldest_seconds"]
-        queues["turns"] = turns["waiting"], (now - (turns["oldest"] or now)).total_seconds()
-        yield _gauge("queue_length", "What waits.", "queue", {name: n for name, (n, _age) in queues.items()})
-        ages = {name: age for name, (_length, age) in queues.items()}
-        yield _gauge("queue_oldest_seconds", "The longest wait.", "queue", ages)
-        overdue = {kind: queue["overdue"] for kind, queue in desk.items()}
-        yield _gauge("tickets_overdue", "Open tickets past their deadline.", "queue", overdue)
-        yield GaugeMetricFamily("zolva_deliveries_failed", "Deliveries that need a person.", outbox["failed"])
-        states = {state: float(chain.state == state) for state in ("green", "amber", "red")}
-        yield _gauge("chain_state", "1 for the colour of the chain badge.", "state", states)
-        rows: dict[str, float] = {
-            "written": chain.rows,
-            "checked": chain.checked_rows,
-            "signed": chain.signed_rows,
-        }
-        yield _gauge("chain_rows", "How far the audit log has got.", "stage", rows)
-        if held := live.fresh():
-            yield GaugeMetricFamily("zolva_release", "The release that this process runs.", held.number)
+        yield from _queue_gauges()
+        yield from _audit_chain_gauges()
+        if release := live.fresh():
+            yield GaugeMetricFamily("zolva_release", "The release that this process runs.", release.number)
 
 
-REGISTRY.register(_Threads())
-REGISTRY.register(_Database())
+def _queue_gauges() -> Iterator[GaugeMetricFamily]:
+    desk = queue_ages()
+    lengths = {kind: queue["open"] for kind, queue in desk.items()}
+    ages = {kind: queue["oldest_seconds"] for kind, queue in desk.items()}
+    overdue = {kind: queue["overdue"] for kind, queue in desk.items()}
+
+    outbox = backlog()
+    lengths["outbox"] = outbox["waiting"]
+    ages["outbox"] = outbox["oldest_seconds"]
+
+    now = timezone.now()
+    leased = Conversation.objects.filter(lease_until__isnull=False)
+    turns = leased.aggregate(waiting=Count("pk"), oldest=Min("updated_at"))
+    lengths["turns"] = turns["waiting"]
+    ages["turns"] = (now - (turns["oldest"] or now)).total_seconds()
+
+    yield _gauge("queue_length", "What waits.", "queue", lengths)
+    yield _gauge("queue_oldest_seconds", "The longest wait.", "queue", ages)
+    yield _gauge("tickets_overdue", "Open tickets past their deadline.", "queue", overdue)
+    yield GaugeMetricFamily("zolva_deliveries_failed", "Deliveries that need a person.", outbox["failed"])
+
+
+def _audit_chain_gauges() -> Iterator[GaugeMetricFamily]:
+    chain = chain_status()
+    states = {state: float(chain.state == state) for state in ("green", "amber", "red")}
+    yield _gauge("chain_state", "1 for the colour of the chain badge.", "state", states)
+    rows: dict[str, float] = {
+        "written": chain.rows,
+        "checked": chain.checked_rows,
+        "signed": chain.signed_rows,
+    }
+    yield _gauge("chain_rows", "How far the audit log has got.", "stage", rows)
+
+
+REGISTRY.register(_ThreadCollector())
+REGISTRY.register(_DatabaseCollector())

@@ -1,4 +1,4 @@
-"""Serves /healthz and /readyz beside Django, so that they wait for no view, thread pool or connection."""
+"""Serves /healthz and /readyz outside Django, so that they never wait for a view, a pool or a connection."""
 
 import asyncio
 import threading
@@ -16,13 +16,13 @@ from zolva_site.views import health
 READY_SECONDS = 3
 
 
-class _Round:
-    """One pass through the readiness checks, on a thread and a connection of its own."""
+class _CheckRun:
+    """One run of the readiness checks, on its own thread and its own database connection."""
 
     def __init__(self) -> None:
-        self.checks = health.Checks()
+        self.checks = health.ReadinessChecks()
         self.failure: Future[health.FailedCheck | None] = Future()
-        self.failure.set_running_or_notify_cancel()  # A probe that gives up must not cancel it.
+        self.failure.set_running_or_notify_cancel()  # So a probe that times out cannot cancel it.
         threading.Thread(target=self._run, name="zolva-ready", daemon=True).start()
 
     def _run(self) -> None:
@@ -33,7 +33,7 @@ class _Round:
                 connection.close()
 
 
-_latest: _Round | None = None
+_latest_run: _CheckRun | None = None
 
 
 async def alive(scope: Mapping[str, Any], receive: Receive, send: Send) -> None:
@@ -41,15 +41,15 @@ async def alive(scope: Mapping[str, Any], receive: Receive, send: Send) -> None:
 
 
 async def ready(scope: Mapping[str, Any], receive: Receive, send: Send) -> None:
-    """Probes share the round that is under way, so a check that hangs holds only one thread."""
-    global _latest
-    if _latest is None or _latest.failure.done():
-        _latest = _Round()
-    joined = _latest
+    """Concurrent probes share the run in progress, so a check that hangs uses up only one thread."""
+    global _latest_run
+    if _latest_run is None or _latest_run.failure.done():
+        _latest_run = _CheckRun()
+    run = _latest_run
     try:
-        failure = await asyncio.wait_for(asyncio.wrap_future(joined.failure), READY_SECONDS)
+        failure = await asyncio.wait_for(asyncio.wrap_future(run.failure), READY_SECONDS)
     except TimeoutError:
-        failure = health.FailedCheck(joined.checks.running, f"took over {READY_SECONDS:g} s")
+        failure = health.FailedCheck(run.checks.running, f"took over {READY_SECONDS:g} s")
     health.log_change(failure)
     await _send(health.answer(failure), send)
 

@@ -124,7 +124,7 @@ async def test_a_readiness_check_that_hangs_is_named_and_run_only_once(model, mo
     monkeypatch.setattr(probes, "READY_SECONDS", 0.5)
     async with running(jobs=False) as client:
         with monkeypatch.context() as patch, then(Slow.go.set):
-            patch.setattr(health, "_database", lambda: Slow.entered.append(1) or Slow.go.wait(60))
+            patch.setattr(health, "_check_database", lambda: Slow.entered.append(1) or Slow.go.wait(60))
             answers = [await get(client, "/readyz") for _ in range(3)]
             assert (await get(client, "/healthz")).json() == {"status": "ok"}
 

@@ -1,4 +1,4 @@
-"""Two weeks of history, made by running the mock bank's scripted people through the real services."""
+"""Creates the demo's two weeks of history by running the mock bank's script through the real services."""
 
 import asyncio
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from agents_app.conversations.routing import CustomerMessage, checked_message
 from agents_app.conversations.runner import live_runtime, runner
 from agents_app.conversations.services import record_feedback
 from agents_app.desk import services as desk
-from agents_app.desk.models import Ticket
+from agents_app.desk.models import Status, Ticket
 from agents_app.outbox import dispatch
 from agents_app.releases import drafts, review
 from agents_app.server import background
@@ -24,31 +24,34 @@ from feedback_app.services import accept_failure
 
 DAYS = 14
 
-Act = Callable[[], Any]
+Action = Callable[[], Any]
 
 
 def fill(now: datetime, move_to: Callable[[datetime], None]) -> None:
-    """The mock bank's modules must be importable, as they are once its release is assembled."""
+    """Replay the script in time order, calling `move_to` to set the clock before each action.
+
+    The mock bank's modules must be importable. They are once its release has been assembled.
+    """
     script = import_module("mockbank_history")
     visits = script.schedule(now, DAYS)
-    acts: list[tuple[datetime, Act]] = [
-        (event.at, partial(_play, visit, event)) for visit in visits for event in visit.events
+    actions: list[tuple[datetime, Action]] = [
+        (event.at, partial(_play_event, visit, event)) for visit in visits for event in visit.events
     ]
     for days in range(DAYS - 1, 0, -3):
         at = now - timedelta(days=days)
-        acts.append((at, partial(background.off_loop, partial(record_past_run, at=at, actor="system"))))
+        actions.append((at, partial(background.off_loop, partial(record_past_run, at=at, actor="system"))))
     for fix in script.FIXES:
-        failed = next(visit.session_id for visit in visits if visit.story == fix.story)
+        failed_session_id = next(visit.session_id for visit in visits if visit.story == fix.story)
         at = now - timedelta(days=fix.days_ago)
-        acts.append((at, partial(background.off_loop, partial(_fix, failed, fix))))
+        actions.append((at, partial(background.off_loop, partial(_fix_failure, failed_session_id, fix))))
     for days, number in script.REMINDERS:
         at = (now - timedelta(days=days)).replace(hour=5)  # Morning in the bank's zone.
-        acts.append((at, partial(_remind, number, script.COLLECTIONS, script.REMINDER)))
+        actions.append((at, partial(_send_reminder, number, script.COLLECTIONS, script.REMINDER)))
 
     async def replay() -> None:
-        for at, act in sorted(acts, key=lambda pair: pair[0]):
+        for at, action in sorted(actions, key=lambda pair: pair[0]):
             move_to(at)
-            await act()
+            await action()
             await runner().sweep()
             await runner().idle()
             await dispatch.flush()
@@ -56,24 +59,32 @@ def fill(now: datetime, move_to: Callable[[datetime], None]) -> None:
     asyncio.run(replay())
 
 
-async def _play(visit: Any, event: Any) -> None:
+async def _play_event(visit: Any, event: Any) -> None:
     if event.kind == "say":
         message = CustomerMessage(
             session_id=visit.session_id, text=event.text, customer_ref=visit.customer_ref, timezone=None
         )
         await runner().submit(checked_message(await live_runtime(), visit.agent, message))
     else:
-        await background.off_loop(partial(_act, visit.session_id, event.kind, event.text))
+        await background.off_loop(
+            partial(_feedback_or_staff_action, visit.session_id, event.kind, event.text)
+        )
 
 
-async def _remind(number: int, agent: str, text: str) -> None:
-    to = {"channel": "sms-demo", "session_id": f"phone-{number}", "customer_ref": f"c{number}"}
-    await outreach.submit(
-        outreach.OutreachRequest(agent=agent, text=text, timezone=None, **to), actor="system"
+async def _send_reminder(number: int, agent: str, text: str) -> None:
+    request = outreach.OutreachRequest(
+        agent=agent,
+        text=text,
+        timezone=None,
+        channel="sms-demo",
+        session_id=f"phone-{number}",
+        customer_ref=f"c{number}",
     )
+    await outreach.submit(request, actor="system")
 
 
-def _fix(session_id: str, fix: Any) -> None:
+def _fix_failure(session_id: str, fix: Any) -> None:
+    """Turn a failure into a test, edit the instructions, run the gate and submit the change for review."""
     author, approver = "user:compliance", "user:approver"
     failure = FailureRecord.objects.get(session_id=session_id)
     draft = accept_failure(failure_id=failure.pk, expect=fix.expect, label=fix.label, actor=author)
@@ -86,17 +97,19 @@ def _fix(session_id: str, fix: Any) -> None:
         review.publish_draft(draft=draft, actor=approver)
 
 
-def _act(session_id: str, kind: str, text: str) -> None:
+def _feedback_or_staff_action(session_id: str, kind: str, text: str) -> None:
     if kind.startswith("thumbs"):
         record_feedback(session_id=session_id, turn_id=None, signal=kind, note=text, actor="system")
         return
-    ticket = Ticket.objects.get(conversation=selectors.find(session_id), status="open")
-    by: dict[str, Any] = {"ticket_id": ticket.pk, "actor": "user:support"}
+    ticket = Ticket.objects.get(conversation=selectors.find(session_id), status=Status.OPEN)
+    actor = "user:support"
     if kind == "reply":
-        desk.reply(**by, text=text)
+        desk.reply(ticket_id=ticket.pk, actor=actor, text=text)
     elif kind == "resolve":
-        desk.resolve(**by, resolution=text, needed=ticket.reason != "customer_request")
+        desk.resolve(
+            ticket_id=ticket.pk, actor=actor, resolution=text, needed=ticket.reason != "customer_request"
+        )
     elif kind == "approve":
-        desk.approve(**by)
+        desk.approve(ticket_id=ticket.pk, actor=actor)
     else:
-        desk.deny(**by, reason=text)
+        desk.deny(ticket_id=ticket.pk, actor=actor, reason=text)

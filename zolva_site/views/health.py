@@ -1,6 +1,6 @@
-"""What a load balancer's probes check and say. They name what is not ready, and the log says why.
+"""The checks and responses of /healthz and /readyz. A response names the failed check; the log says why.
 
-A server answers them through `zolva_site.probes`, which gives them a thread and a deadline.
+A running server answers both through `zolva_site.probes`, which runs the checks on a thread with a deadline.
 """
 
 import logging
@@ -18,26 +18,30 @@ from zolva_base import storage
 from zolva_base.access import public
 
 logger = logging.getLogger(__name__)
-_migrated: set[str] = set()
+_migrated_databases: set[str] = set()
 
 
 class FailedCheck(NamedTuple):
     check: str
-    #: For the log.
-    how: str
+    #: Goes to the log only, never into the response.
+    cause: str
 
 
-_logged: FailedCheck | None = None
+_last_logged: FailedCheck | None = None
 
 
-class Checks:
-    """Apps add checks as `readiness = {name: dotted path}` on their AppConfig. A check fails by raising."""
+class ReadinessChecks:
+    """The built-in checks, then those that apps declare as `readiness = {name: dotted path}` on an AppConfig.
+
+    A check is a function with no arguments. It fails by raising an exception.
+    """
 
     def __init__(self) -> None:
+        #: The name of the check in progress, which is reported if the checks time out.
         self.running = "database"
         self._checks: dict[str, Callable[[], object]] = {
-            "database": _database,
-            "migrations": _migrations,
+            "database": _check_database,
+            "migrations": _check_migrations,
             "storage": storage.require_writable,
         }
         for config in apps.get_app_configs():
@@ -50,10 +54,9 @@ class Checks:
             try:
                 check()
             except Exception as error:
-                # With a full disk, SQLite cannot even be opened.
-                return FailedCheck(
-                    "storage" if storage.note(error) else name, f"raised {type(error).__name__}"
-                )
+                # SQLite cannot even be opened on a full disk, so any check may be the one that meets it.
+                failed = "storage" if storage.note(error) else name
+                return FailedCheck(failed, f"raised {type(error).__name__}")
         return None
 
 
@@ -64,7 +67,7 @@ def alive(request: HttpRequest) -> JsonResponse:
 
 @public
 def ready(request: HttpRequest) -> JsonResponse:
-    failure = Checks().first_failure()
+    failure = ReadinessChecks().first_failure()
     log_change(failure)
     return answer(failure)
 
@@ -76,26 +79,28 @@ def answer(failure: FailedCheck | None) -> JsonResponse:
 
 
 def log_change(failure: FailedCheck | None) -> None:
-    """Probes come every few seconds, so only a change is logged."""
-    global _logged
-    if failure == _logged:
+    """Log the result only if it differs from the last one, because probes come every few seconds."""
+    global _last_logged
+    if failure == _last_logged:
         return
-    _logged = failure
+    _last_logged = failure
     if failure:
-        logger.warning("Not ready: %s %s", failure.check, failure.how)
+        logger.warning("Not ready: %s %s", failure.check, failure.cause)
     else:
         logger.warning("Ready again")
 
 
-def _database() -> None:
+def _check_database() -> None:
     database.require_progress()
     with connection.cursor() as cursor:
         cursor.execute("SELECT 1")
 
 
-def _migrations() -> None:
-    if connection.alias not in _migrated:  # reading every migration is slow, and once applied they stay so
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            raise RuntimeError("There are migrations to apply")
-        _migrated.add(connection.alias)
+def _check_migrations() -> None:
+    # Reading every migration is slow, and applied migrations stay applied, so a pass is remembered.
+    if connection.alias in _migrated_databases:
+        return
+    executor = MigrationExecutor(connection)
+    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        raise RuntimeError("There are migrations to apply")
+    _migrated_databases.add(connection.alias)

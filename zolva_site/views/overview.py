@@ -1,4 +1,4 @@
-"""What needs me now? Each app answers with its own cards."""
+"""The Overview page, which shows the cards that each app declares."""
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
@@ -13,23 +13,27 @@ from zolva_base.screens import declared
 
 @requires(Perm.VIEW_OVERVIEW)
 def overview(request: HttpRequest) -> HttpResponse:
-    drawn = [(card.size, render_part(card, request)) for card in declared("cards", request)]
-    context = {
-        "stats": [html for size, html in drawn if size == "stat" and html.strip()],
-        "panels": [(size, html) for size, html in drawn if size != "stat" and html.strip()],
-    }
-    return render(request, "zolva_site/overview.html", context)
+    stats, panels = [], []
+    for card in declared("cards", request):
+        html = render_part(card, request)
+        if not html.strip():
+            continue
+        if card.size == "stat":
+            stats.append(html)
+        else:
+            panels.append((card.size, html))
+    return render(request, "zolva_site/overview.html", {"stats": stats, "panels": panels})
 
 
 @requires(Perm.VIEW_OVERVIEW)
 def frame(request: HttpRequest) -> HttpResponse:
-    """An empty page, from which one that has no live part of its own refreshes its header and navigation."""
+    """An empty page. A page with no live content fetches this one to refresh its header and navigation."""
     return render(request, "base.html")
 
 
 def stand_in(request: HttpRequest) -> dict[str, bool] | None:
-    """Nobody should take the mock bank's keyword matcher for a language model."""
-    held = live.fresh()
-    if held and any(getattr(adapter, "stand_in", False) for adapter in held.runtime.adapters.values()):
+    """The context of the header notice that stops people mistaking the demo's stand-in for a real model."""
+    release = live.fresh()
+    if release and any(getattr(adapter, "stand_in", False) for adapter in release.runtime.adapters.values()):
         return {"stand_in": True}
     return {"stand_in": False} if settings.ZOLVA_DEMO else None
