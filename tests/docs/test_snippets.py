@@ -62,7 +62,7 @@ def test_the_desks_example_hands_a_conversation_back(bank, tmp_path):
         asked = {"session_id": "s1", "customer_ref": "c1", "text": "I want to speak to a person"}
         api.post("/api/v1/agents/support-agent/messages", json=asked)
         assert api.get("/api/v1/sessions/s1").json()["state"] == "with_human"
-        assert play(ROOT / "docs/desk.md", tmp_path, bank.url)[0] == 0
+        assert play(ROOT / "docs/ticketing.md", tmp_path, bank.url)[0] == 0
         assert api.get("/api/v1/sessions/s1").json()["state"] == "active"
 
 
