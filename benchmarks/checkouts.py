@@ -57,7 +57,9 @@ def serving(checkout, model):
         try:
             url = until(announced_url, 180)[0]
             create_key = [*zolva, "apikey", "create", "bench", "--scope", "chat"]
-            key = subprocess.run(create_key, cwd=checkout, env=env, capture_output=True, text=True, check=True)
+            key = subprocess.run(
+                create_key, cwd=checkout, env=env, capture_output=True, text=True, check=True
+            )
             yield Server(checkout, process.pid, url, key.stdout.strip())
         finally:
             process.kill()

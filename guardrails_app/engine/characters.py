@@ -1,4 +1,8 @@
-"""Changing the few unusual characters of a text without walking through all the others."""
+"""Replaces the few non-ASCII or control characters of a text, without a lookup for every other character.
+
+With a plain `str.translate` instead, `python -m benchmarks.redaction_results` takes about 1.7 times as long
+on results that are one long text.
+"""
 
 from collections.abc import Callable
 
@@ -14,7 +18,10 @@ def unusual(text: str) -> set[str]:
 
 
 def with_unusual_changed(text: str, change: Callable[[str], str]) -> str:
-    """`change` must leave alone whatever it returns."""
+    """Replace each unusual character with `change(character)`.
+
+    `change` must be idempotent, because a later replacement may meet the result of an earlier one.
+    """
     found = unusual(text)
     if len(found) > _FEW:
         return text.translate({ord(character): change(character) for character in found})

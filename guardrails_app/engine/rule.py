@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Awaitable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
 from pydantic import AfterValidator, Field, GetCoreSchemaHandler, GetJsonSchemaHandler, ValidationInfo
@@ -13,7 +14,6 @@ from agents_app.engine.config import Section, Text, did_you_mean
 from agents_app.engine.state import TurnContext
 from agents_app.engine.tools import Tool
 from audit_app.engine.steps import Step
-from guardrails_app.engine.lazy import lazy
 from guardrails_app.engine.text import Phrase, TextForms, leaves
 
 SectionName = Literal["pre", "post", "tools", "tool_output"]
@@ -36,7 +36,7 @@ class Subject:
         self.step = step
         self.context = context
 
-    @lazy
+    @cached_property
     def text(self) -> str:
         """The message or reply; for a tool, every key and value of its arguments or result, one a line."""
         data = self.step.data
@@ -45,7 +45,7 @@ class Subject:
         found = self.args if self.section == "tools" else [data.get("result"), data.get("error")]
         return "\n".join(str(value) for _, value in leaves(found))
 
-    @lazy
+    @cached_property
     def reading(self) -> TextForms:
         return TextForms(self.text)
 

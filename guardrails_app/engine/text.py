@@ -4,11 +4,10 @@ import html
 import re
 import unicodedata
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from guardrails_app.engine.characters import with_unusual_changed
-from guardrails_app.engine.lazy import lazy
 
 # Cyrillic and Greek letters that pass for Latin ones. Both cases map alike, so case still does not matter.
 _SMALL = dict(zip("авекмнорстухіјѕԁһαβεζηικμνορτυχ", "abekmhopctyxijsdhabezhikmnoptyx", strict=True))
@@ -121,27 +120,27 @@ class TextForms:
     def __init__(self, text: str) -> None:
         self.raw = text
 
-    @lazy
+    @cached_property
     def folded(self) -> str:
         """What a channel that renders no Markdown shows."""
         return fold(self.raw)
 
-    @lazy
+    @cached_property
     def rendered(self) -> str:
         """What a channel that renders Markdown and HTML shows."""
         return _unmarked(self.folded)
 
-    @lazy
+    @cached_property
     def rendered_words(self) -> str:
         return words(self.rendered)
 
-    @lazy
+    @cached_property
     def word_forms(self) -> tuple[str, ...]:
         if self.rendered == self.folded:
             return (self.rendered_words,)
         return tuple(dict.fromkeys((self.rendered_words, words(self.folded))))
 
-    @lazy
+    @cached_property
     def pattern_forms(self) -> tuple[bytes, ...]:
         """Folded forms with spacing evened out, and with word joiners read both as nothing and as a space."""
         rendered = self.rendered
@@ -170,7 +169,7 @@ class TextForms:
             return False
         return seen[at : at + 40].partition(" ")[0] in self._denied_words
 
-    @lazy
+    @cached_property
     def _denied_words(self) -> frozenset[str]:
         return frozenset(re.findall(r"(?:not|never|n't) ++(?=(\w+))", self.rendered.casefold()))
 

@@ -3,10 +3,10 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 from guardrails_app.engine.characters import unusual, with_unusual_changed
-from guardrails_app.engine.lazy import lazy
 from guardrails_app.engine.redaction.spans import Span
 
 _LOOK_ALIKES = {
@@ -65,17 +65,17 @@ class NormalisedText:
             text = with_unusual_changed(text, _plain)
         self.text = text.lower()
 
-    @lazy
+    @cached_property
     def shape(self) -> bytes:
         """Each digit as 0 and each letter as a: a quick way to rule out a search."""
         return self.text.encode("ascii", errors="replace").translate(_SHAPES)
 
-    @lazy
+    @cached_property
     def long_numbers(self) -> list[tuple[int, int]]:
         """Those with seven digits or more."""
         return [found.span() for found in _LONG_NUMBER.finditer(self.shape) if found[0].count(b"0") >= 7]
 
-    @lazy
+    @cached_property
     def digits(self) -> str:
         return digits_of(self.text)
 

@@ -8,10 +8,10 @@ Starting a search costs more than reading a short text, so each column's values 
 import re
 from bisect import bisect_right
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
-from guardrails_app.engine.lazy import lazy
 from guardrails_app.engine.redaction import keys
 from guardrails_app.engine.redaction.columns import Change, Column, Columns, Scalar, as_text
 from guardrails_app.engine.redaction.context import BOUNDARY, MONEY, OTHER, Cue
@@ -32,7 +32,7 @@ class _Joined:
         self.texts = [value if isinstance(value, str) else as_text(value) for value in values]
         self.reading = NormalisedText(BOUNDARY.join(self.texts))
 
-    @lazy
+    @cached_property
     def _starts(self) -> list[int]:
         return [0, *accumulate(len(text) + len(BOUNDARY) for text in self.texts)]
 
@@ -103,7 +103,7 @@ class Scan:
                 for index, spans in joined.by_value(literals).items():
                     _add(joined, index, spans)
 
-    @lazy
+    @cached_property
     def _uncovered(self) -> list[_Joined]:
         """Without the values that are replaced whole, in which there is nothing more to find."""
         parts = []
