@@ -3,7 +3,7 @@
 from dataclasses import asdict, replace
 from datetime import datetime
 
-from audit_app.engine.damage_scan import DamageScan, survey
+from audit_app.engine.damage_scan import DamageScan, scan_damage
 from audit_app.engine.findings import ROW_FAULTS, Fault
 from audit_app.engine.log import AuditLog
 from audit_app.engine.ranges import Ranges
@@ -13,14 +13,16 @@ from audit_app.models import ChainState
 from audit_app.status import listed_faults, shrinkage, stored_state
 from audit_app.stores import OrmAuditStore
 
-_MOST_REMEMBERED = 100
+_MAX_FAULTS_SEEN = 100
 
 
 def list_damage(log: AuditLog, state: ChainState, now: datetime) -> DamageScan:
     """Walk the whole of a log whose `state` is broken, and keep the list for screens."""
     seen = faults_seen(log, state)
     # The fingerprint is kept while the damage is the same, so that open pages stay as they are.
-    found = survey(log.notary.verifier(), earlier=seen, shown=(state.damage or {}).get("fingerprint", ""))
+    found = scan_damage(
+        log.notary.verifier(), earlier=seen, shown=(state.damage or {}).get("fingerprint", "")
+    )
     keep_list(found, seen, state, now)
     return found
 
@@ -47,7 +49,7 @@ def faults_seen(log: AuditLog, state: ChainState) -> list[Fault]:
     seen = [Fault(**fault) for fault in state.damage["seen"]]
     size, last_hash = state.damage["last_row"]
     stored = log.store.read(size - 1, 1)
-    if not size or len(seen) >= _MOST_REMEMBERED or (stored and str(stored[0][7]) == last_hash):
+    if not size or len(seen) >= _MAX_FAULTS_SEEN or (stored and str(stored[0][7]) == last_hash):
         return seen
     first = min(log.size + 1, size)
     message = (

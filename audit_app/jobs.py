@@ -34,19 +34,19 @@ _QUIET_CHECK_EVERY = timedelta(seconds=15)
 
 
 @lru_cache(maxsize=1)
-def _log_in(data_dir: object) -> AuditLog:
+def _cached_log(data_dir: object) -> AuditLog:
     return chain.server_log()
 
 
 def _log() -> AuditLog:
     """This process's own, which remembers how far it has verified where nobody can edit that."""
-    return _log_in(settings.ZOLVA_DATA_DIR)
+    return _cached_log(settings.ZOLVA_DATA_DIR)
 
 
 def start(now: datetime | None = None) -> None:
     """Check the key and sink, sign the log, and begin a full verification. A broken log still starts, red."""
     now = now or timezone.now()
-    _log_in.cache_clear()
+    _cached_log.cache_clear()
     try:
         encrypting()
         # Without the key that is in use, new text would be stored in the clear beside unreadable old text.
@@ -54,12 +54,12 @@ def start(now: datetime | None = None) -> None:
         with verification.signing_lock():
             state = ChainState.objects.get_or_create(pk=1)[0]
             if connection.vendor == "postgresql":
-                _require_shared(state)
+                _require_shared_key_and_sink(state)
             verification.sign(_log(), now, NEW_ROWS_PER_TICK)
     except BrokenLogError as error:
         logger.error("The audit log is not being signed: %s", error)
     except SinkTimeoutError as error:
-        ChainState.objects.filter(pk=1).update(signing_trouble=_trouble(error))
+        ChainState.objects.filter(pk=1).update(signing_trouble=_log_error(error))
     except (AuditError, DataKeyError) as error:
         raise ImproperlyConfigured(str(error)) from error
     ChainState.objects.filter(pk=1, broken_at=None, sweep__isnull=True).update(sweep=Cursor().as_json())
@@ -84,7 +84,7 @@ def short_tick(now: datetime | None = None) -> None:
 def _check_and_sign(now: datetime) -> None:
     """Verify the new rows, sign them once a minute, and take one slice of the full verification."""
     state = ChainState.objects.get_or_create(pk=1)[0]
-    if state.fault or (rows := _follow(state, now)) is None:
+    if state.fault or (rows := _verify_new_rows(state, now)) is None:
         return
     due = state.signed_at is None or (rows > state.signed_rows and now - state.signed_at >= CHECKPOINT_EVERY)
     if due or state.signing_trouble:
@@ -100,14 +100,14 @@ def _list_damage_if_due(now: datetime) -> None:
         try:
             damage.list_damage(_log(), state, now)
         except Exception as error:  # a bank's own sink may raise anything
-            _trouble(error)
+            _log_error(error)
 
 
 def shutdown() -> None:
     """Sign the last rows. Call it once no turn is running."""
     if not stored_state().fault:
         _sign(stored_state(), timezone.now(), wait_seconds=chain.SINK_SECONDS)
-    _log_in.cache_clear()
+    _cached_log.cache_clear()
 
 
 def sweep_interval(rows: int) -> timedelta:
@@ -138,7 +138,7 @@ def sweep(now: datetime) -> None:
         ours.update(sweep=cursor.as_json(), sweep_trouble="")
 
 
-def _follow(state: ChainState, now: datetime) -> int | None:
+def _verify_new_rows(state: ChainState, now: datetime) -> int | None:
     """How far the log is verified, or None if it is broken or cannot be checked."""
     current = ChainState.objects.filter(pk=1, broken_at=None, epoch=state.epoch)
     rows = 0
@@ -146,7 +146,7 @@ def _follow(state: ChainState, now: datetime) -> int | None:
         result = _log().notary.follow(NEW_ROWS_PER_TICK)
         rows, fault = result.rows, result.fault or verification.known_loss(_log(), state)
     except Exception as error:  # a bank's own sink may raise anything
-        fault = Fault("unreadable", 1, _trouble(error))
+        fault = Fault("unreadable", 1, _log_error(error))
     if fault and fault.conclusive:
         mark_broken(fault, seen=state, now=now)
     elif fault:
@@ -169,17 +169,17 @@ def _sign(state: ChainState, now: datetime, *, wait_seconds: float) -> None:
             # The other signer clears this as it finishes, unless it has finished already.
             ChainState.objects.filter(pk=1, signed_at=state.signed_at).update(signing_trouble=str(error))
     except Exception as error:
-        ChainState.objects.filter(pk=1).update(signing_trouble=_trouble(error))
+        ChainState.objects.filter(pk=1).update(signing_trouble=_log_error(error))
 
 
-def _trouble(error: Exception) -> str:
+def _log_error(error: Exception) -> str:
     """Another library's message may hold an address with a secret in it, so only its type is kept."""
     message = str(error) if isinstance(error, AuditError) else f"It failed with {type(error).__name__}."
     logger.error("The audit log could not be checked or signed. %s", message)
     return message
 
 
-def _require_shared(state: ChainState) -> None:
+def _require_shared_key_and_sink(state: ChainState) -> None:
     """Replicas with keys or sinks of their own would each take the others' checkpoints for a break."""
     if not state.public_key:
         if not (chain.setting(chain.KEY) or chain.setting(chain.KEY_FILE)):

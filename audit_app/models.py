@@ -130,8 +130,8 @@ class EvidencePack(models.Model):
         READY = "ready"
         FAILED = "failed"
 
-    KEPT = timedelta(days=7)
-    PATIENCE = timedelta(minutes=15)
+    LIFETIME = timedelta(days=7)
+    OVERDUE_AFTER = timedelta(minutes=15)
 
     customer_ref = models.CharField(max_length=320, blank=True, db_index=True)
     session_id = models.CharField(max_length=320, blank=True, db_index=True)
@@ -150,7 +150,7 @@ class EvidencePack(models.Model):
     @property
     def overdue(self) -> bool:
         """Its worker has died, or there is none."""
-        return self.status == self.Status.WAITING and timezone.now() - self.requested_at > self.PATIENCE
+        return self.status == self.Status.WAITING and timezone.now() - self.requested_at > self.OVERDUE_AFTER
 
 
 class PrivacyState(models.Model):

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 step_projections: dict[Callable[[Sequence[Step]], object], frozenset[str] | None] = {}
 header_projections: dict[Callable[[Sequence[Header]], object], frozenset[str] | None] = {}
 step_sentences: dict[str, "Sentence"] = {}
-_holdings: dict[str, "PersonalDataStore"] = {}
+_personal_data_stores: dict[str, "PersonalDataStore"] = {}
 
 
 def project(projection: Callable[[Sequence[Step]], object], types: Collection[str] | None = None) -> None:
@@ -75,12 +75,12 @@ class PersonalDataStore:
 
 
 def register_personal_data(entry: PersonalDataStore) -> None:
-    _holdings[entry.name] = entry
+    _personal_data_stores[entry.name] = entry
 
 
 def holdings() -> list[PersonalDataStore]:
     """Latest registered first, so that an app is erased before those that it builds on."""
-    return list(reversed(_holdings.values()))
+    return list(reversed(_personal_data_stores.values()))
 
 
 def subject_for(customer_ref: str, *, actor: str) -> DataSubject:

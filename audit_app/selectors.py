@@ -58,7 +58,7 @@ def steps_for(
     if (damage.damaged or damage.cut) and (span := _span(shown, active)):
         first, last = after + 1 if after else span[0], next_page or span[1]
         gaps = gaps_among(log.store, damage, [row[0] for row in shown], first, last)
-    return ActivityPage(_showable(shown, damage), next_page, gaps)
+    return ActivityPage(_decode_for_display(shown, damage), next_page, gaps)
 
 
 def _span(stored: Sequence[StoredRow], active: tuple[datetime, datetime] | None) -> tuple[int, int] | None:
@@ -131,7 +131,7 @@ def _id_in_any_case(kind: Kind, name: str) -> str | None:
 def rows_numbered(seqs: Sequence[int]) -> list[Row]:
     """Those rows, in that order, ready to show."""
     found = {row[0]: row for row in OrmAuditStore().read_numbered(seqs)}
-    return _showable([found[seq] for seq in seqs if seq in found])
+    return _decode_for_display([found[seq] for seq in seqs if seq in found])
 
 
 def actors() -> list[str]:
@@ -147,11 +147,11 @@ def types() -> list[str]:
 
 def epochs() -> list[Row]:
     """The rows by which breaks were acknowledged, newest first."""
-    return _showable(OrmAuditStore().read(0, 200, ("type", EPOCH_OPENED), newest_first=True))
+    return _decode_for_display(OrmAuditStore().read(0, 200, ("type", EPOCH_OPENED), newest_first=True))
 
 
 @dataclass(frozen=True, slots=True)
-class KeptCheckpoint:
+class StoredCheckpoint:
     epoch: int
     size: int
     note: str
@@ -159,7 +159,7 @@ class KeptCheckpoint:
     signed: bool
 
 
-def checkpoints(per_epoch: int = 10) -> list[KeptCheckpoint]:
+def checkpoints(per_epoch: int = 10) -> list[StoredCheckpoint]:
     """The latest few of every epoch, newest first."""
     notary = server_log().notary
     kept = []
@@ -169,11 +169,11 @@ def checkpoints(per_epoch: int = 10) -> list[KeptCheckpoint]:
                 signed = bool(notary.public_key and notary.public_key.checkpoint(note, epoch))
             except BadNoteError:
                 signed = False
-            kept.append(KeptCheckpoint(epoch, size, clean_text(note), signed))
+            kept.append(StoredCheckpoint(epoch, size, clean_text(note), signed))
     return kept
 
 
-def _showable(stored: Sequence[StoredRow], damage: Epoch | None = None) -> list[Row]:
+def _decode_for_display(stored: Sequence[StoredRow], damage: Epoch | None = None) -> list[Row]:
     """The log keeps NUL and lone surrogates as they came, but no page can be sent with them in it."""
     if not stored:
         return []

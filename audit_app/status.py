@@ -79,7 +79,7 @@ def chain_status(now: datetime | None = None) -> ChainStatus:
     state = stored_state()
     rows = last_row()
     fault = Fault(**state.fault) if state.fault else shrinkage(state, rows)
-    doubt = _doubt(state, rows, now or timezone.now())
+    doubt = _why_unconfirmed(state, rows, now or timezone.now())
     return ChainStatus(
         state="red" if fault else "amber" if doubt else "green",
         detail=fault.message if fault else doubt or _("Every row checked is as it was written."),
@@ -101,7 +101,7 @@ def chain_status(now: datetime | None = None) -> ChainStatus:
     )
 
 
-def _doubt(state: ChainState, rows: int, now: datetime) -> str:
+def _why_unconfirmed(state: ChainState, rows: int, now: datetime) -> str:
     if trouble := state.trouble or state.sweep_trouble:
         return _("The log could not be checked. %s") % trouble
     if state.signing_trouble:

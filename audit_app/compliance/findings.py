@@ -27,11 +27,13 @@ class ControlResult:
     detail: str
 
 
-def _judged(holds: object, detail: str) -> ControlResult:
+def _evidence_if(holds: object, detail: str) -> ControlResult:
     return ControlResult("evidence" if holds else "missing", detail)
 
 
-def _of_release(finding: Callable[[Facts, Deployment], ControlResult]) -> Callable[[Facts], ControlResult]:
+def _needs_live_release(
+    finding: Callable[[Facts, Deployment], ControlResult],
+) -> Callable[[Facts], ControlResult]:
     @wraps(finding)
     def checked(facts: Facts) -> ControlResult:
         if facts.deployment is None:
@@ -41,7 +43,7 @@ def _of_release(finding: Callable[[Facts, Deployment], ControlResult]) -> Callab
     return checked
 
 
-def _lacking(what: str, names: Iterable[str]) -> ControlResult | None:
+def _missing_for(what: str, names: Iterable[str]) -> ControlResult | None:
     listed = ", ".join(names)
     return ControlResult("missing", what % listed) if listed else None
 
@@ -49,7 +51,7 @@ def _lacking(what: str, names: Iterable[str]) -> ControlResult | None:
 def _all_of(marks: list[bool], wording: str) -> ControlResult:
     if not marks:
         return ControlResult("missing", _("There are no such replies in this period to show it."))
-    return _judged(all(marks), wording % {"some": f"{sum(marks):,}", "all": f"{len(marks):,}"})
+    return _evidence_if(all(marks), wording % {"some": f"{sum(marks):,}", "all": f"{len(marks):,}"})
 
 
 def log_intact(facts: Facts) -> ControlResult:
@@ -70,21 +72,21 @@ def replies_traced(facts: Facts) -> ControlResult:
     return _all_of(marks, _("%(some)s of the latest %(all)s replies name their release and instructions."))
 
 
-@_of_release
+@_needs_live_release
 def logs_kept(facts: Facts, live: Deployment) -> ControlResult:
     if live.retention_days is None:
         return ControlResult("evidence", _("No retention period shortens the log."))
     detail = _("The contents of a conversation are kept for %d days.") % live.retention_days
-    return _judged(live.retention_days >= SIX_MONTHS, detail)
+    return _evidence_if(live.retention_days >= SIX_MONTHS, detail)
 
 
-@_of_release
+@_needs_live_release
 def ai_disclosed(facts: Facts, live: Deployment) -> ControlResult:
     silent = (agent.name for agent in live.agents if not agent.discloses_ai)
     sources = ("model", "notice")
     firsts = [sent for sent in facts.sent if sent.turn == 1 and sent.labels.get("source") in sources]
     told = {sent.conversation for sent in firsts if sent.labels.get("ai_disclosure")}
-    return _lacking(_("No notice that an AI is answering is set for: %s."), silent) or _all_of(
+    return _missing_for(_("No notice that an AI is answering is set for: %s."), silent) or _all_of(
         [conversation in told for conversation in {sent.conversation for sent in firsts}],
         _("%(some)s of the latest %(all)s conversations began with the notice."),
     )
@@ -97,7 +99,7 @@ def content_marked(facts: Facts) -> ControlResult:
     )
 
 
-@_of_release
+@_needs_live_release
 def changes_approved(facts: Facts, live: Deployment) -> ControlResult:
     values = {"number": live.release, "who": text.actor(live.approved_by)}
     if live.approved_by:
@@ -111,19 +113,19 @@ def changes_approved(facts: Facts, live: Deployment) -> ControlResult:
     return ControlResult("missing", _("Nobody approved the files of release %(number)d.") % values)
 
 
-@_of_release
+@_needs_live_release
 def people_take_over(facts: Facts, live: Deployment) -> ControlResult:
     handed, resolved = facts.count("handover"), facts.count("resume")
     detail = _("Handed to a person: %(handed)s. Resolved: %(resolved)s. Overdue now: %(late)s.")
     values = {"handed": f"{handed:,}", "resolved": f"{resolved:,}", "late": f"{live.overdue_tickets:,}"}
-    return _judged(resolved and not live.overdue_tickets, detail % values)
+    return _evidence_if(resolved and not live.overdue_tickets, detail % values)
 
 
 def actions_approved(facts: Facts) -> ControlResult:
     asked, decided = facts.count("approval_request"), facts.count("approval_decision", by_staff=True)
     asked += facts.count("approval_reopened")
     detail = _("Tool calls put to a person: %(asked)s. Decided by one: %(decided)s.")
-    return _judged(decided, detail % {"asked": f"{asked:,}", "decided": f"{decided:,}"})
+    return _evidence_if(decided, detail % {"asked": f"{asked:,}", "decided": f"{decided:,}"})
 
 
 def agents_stoppable(facts: Facts) -> ControlResult:
@@ -134,33 +136,33 @@ def agents_stoppable(facts: Facts) -> ControlResult:
     )
 
 
-@_of_release
+@_needs_live_release
 def replies_checked(facts: Facts, live: Deployment) -> ControlResult:
     unguarded = (agent.name for agent in live.agents if not agent.rules)
-    return _lacking(_("No rule applies to: %s."), unguarded) or _all_of(
+    return _missing_for(_("No rule applies to: %s."), unguarded) or _all_of(
         [any(check.hook == f"guardrails:{reply.agent}" for check in reply.checks) for reply in facts.replies],
         _("%(some)s of the latest %(all)s replies were put to their agent's policy."),
     )
 
 
-@_of_release
+@_needs_live_release
 def contact_limited(facts: Facts, live: Deployment) -> ControlResult:
     timed = {agent.name for agent in live.agents if "block_outside_window" in agent.rules}
     writing = {sent.agent for sent in facts.sent if sent.labels.get("source") == "outreach"}
     unlimited = sorted(writing.intersection(agent.name for agent in live.agents) - timed)
     if not (timed or unlimited):
         return ControlResult("missing", _("No policy limits the hours of contact."))
-    return _lacking(
+    return _missing_for(
         _("These write to customers first, with no limit on hours: %s."), unlimited
     ) or ControlResult(
         "evidence", _("A policy limits the hours of contact for: %s.") % ", ".join(sorted(timed))
     )
 
 
-@_of_release
+@_needs_live_release
 def release_tested(facts: Facts, live: Deployment) -> ControlResult:
     untested = (agent.name for agent in live.agents if not agent.has_cohorts)
-    if gap := _lacking(_("No cohort tests: %s."), untested):
+    if gap := _missing_for(_("No cohort tests: %s."), untested):
         return gap
     if (run := live.evals) is None:
         return ControlResult("missing", _("No full run of evals is recorded for release %d.") % live.release)
@@ -169,16 +171,18 @@ def release_tested(facts: Facts, live: Deployment) -> ControlResult:
     detail %= {"passed": run.passed, "total": run.total, "day": format_date(run.at, "j F Y")}
     if not run.gate_passed:
         return ControlResult("missing", f"{detail} {_('The gate failed.')}")
-    return _judged(age <= EVALS_FRESH, detail)
+    return _evidence_if(age <= EVALS_FRESH, detail)
 
 
 def failures_reviewed(facts: Facts) -> ControlResult:
     accepted, rejected = facts.count("failure_accepted"), facts.count("failure_rejected")
     detail = _("Failures made into tests: %(accepted)s. Reviewed and rejected: %(rejected)s.")
-    return _judged(accepted + rejected, detail % {"accepted": f"{accepted:,}", "rejected": f"{rejected:,}"})
+    return _evidence_if(
+        accepted + rejected, detail % {"accepted": f"{accepted:,}", "rejected": f"{rejected:,}"}
+    )
 
 
-@_of_release
+@_needs_live_release
 def retention_applied(facts: Facts, live: Deployment) -> ControlResult:
     if live.retention_days is None:
         return ControlResult("missing", _("No retention period is set, so conversations are kept for ever."))

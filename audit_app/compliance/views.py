@@ -24,7 +24,7 @@ class ComplianceFilter(forms.Form):
     )
 
 
-def _asked(request: HttpRequest) -> tuple[ComplianceFilter, dict[str, Any]]:
+def _form_and_report(request: HttpRequest) -> tuple[ComplianceFilter, dict[str, Any]]:
     form = ComplianceFilter({"days": DEFAULT_DAYS, **request.GET.dict()})
     if not form.is_valid():
         form = ComplianceFilter({"days": DEFAULT_DAYS})
@@ -34,7 +34,7 @@ def _asked(request: HttpRequest) -> tuple[ComplianceFilter, dict[str, Any]]:
 
 @requires(Perm.VIEW_AUDIT)
 def compliance(request: HttpRequest) -> HttpResponse:
-    form, report = _asked(request)
+    form, report = _form_and_report(request)
     screens = {control.id: control.url_name for control in CONTROLS}
     shown = [
         {**control, "url_name": screens[control["id"]]}
@@ -54,7 +54,7 @@ def compliance(request: HttpRequest) -> HttpResponse:
 
 @requires(Perm.EXPORT_EVIDENCE)
 def export(request: HttpRequest) -> HttpResponse:
-    _form, report = _asked(request)
+    _form, report = _form_and_report(request)
     record_action("compliance_exported", actor=actor_of(request), labels=report["counts"])
     disposition = f'attachment; filename="compliance-{report["at"]:%Y-%m-%d}.json"'
     return JsonResponse(report, json_dumps_params={"indent": 2}, headers={"Content-Disposition": disposition})

@@ -6,7 +6,7 @@ from typing import Any
 
 from audit_app.engine import writing
 from audit_app.engine.checkpoints import Checkpoint, KeyFile, PublicKey, SigningKey
-from audit_app.engine.damage_scan import DamageChangedError, survey
+from audit_app.engine.damage_scan import DamageChangedError, scan_damage
 from audit_app.engine.findings import Fault, FaultError, Verification
 from audit_app.engine.merkle import InMemoryNodes, NodeCache, Tree, is_included
 from audit_app.engine.rows import EPOCH_OPENED, NO_HASH, AuditError, drafts_of, leaf_hash
@@ -128,7 +128,7 @@ class CheckpointSigner:
 
     def _next_epoch(self, earlier: Sequence[Fault], shown: str | None) -> tuple[dict[str, Any], Cursor]:
         """What the row that opens the next epoch must keep for good, and a cursor at the end of the log."""
-        found = survey(self.verifier(), earlier=earlier, shown=shown or "", keep=self._nodes.keep_nodes)
+        found = scan_damage(self.verifier(), earlier=earlier, shown=shown or "", keep=self._nodes.keep_nodes)
         if not found.fingerprint:
             raise AuditError(found.faults[-1].message)
         if shown is not None and shown != found.fingerprint:

@@ -20,7 +20,7 @@ from audit_app.engine.stores import AuditStore
 from zolva_base.encryption import DamagedValueError, DataKeyError, decrypt
 
 #: Up to this many damaged rows get a seal each. More share them, so that the header stays small.
-MAX_SEALS = 500
+MAX_DIGESTS = 500
 
 
 class DamageDigest(NamedTuple):
@@ -48,52 +48,56 @@ class DamageDigests:
         return cls(int(data["size"]), tuple(blocks))
 
 
-def take_seals(store: AuditStore, damaged: Ranges, size: int) -> DamageDigests:
+def take_digests(store: AuditStore, damaged: Ranges, size: int) -> DamageDigests:
     def numbers() -> Iterator[int]:
         return (row[0] for row in _stored_rows(store, damaged, 1, size))
 
-    rows_per_seal = -(-sum(1 for _ in numbers()) // MAX_SEALS)
+    rows_per_block = -(-sum(1 for _ in numbers()) // MAX_DIGESTS)
     remaining, blocks = numbers(), []
     for first in remaining:
-        last = max(islice(remaining, max(rows_per_seal - 1, 0)), default=first)
-        blocks.append(_Block(store, damaged, first, last).seal())
+        last = max(islice(remaining, max(rows_per_block - 1, 0)), default=first)
+        blocks.append(_Block(store, damaged, first, last).digest())
     return DamageDigests(size, tuple(blocks))
 
 
 class DamageDigestChecker:
     """Serves one walk of the log, and checks each seal at most once."""
 
-    def __init__(self, store: AuditStore, damaged: Ranges, seals: DamageDigests) -> None:
-        self._store, self._damaged, self._seals = store, damaged, seals
+    def __init__(self, store: AuditStore, damaged: Ranges, digests: DamageDigests) -> None:
+        self._store, self._damaged, self._digests = store, damaged, digests
         self._inspector = Inspector(store)
         self._checked: set[DamageDigest] = set()
 
-    def changes(self, excused: Fault) -> Iterator[Fault]:
+    def changes(self, acknowledged: Fault) -> Iterator[Fault]:
         """What has changed, since they were sealed, in the rows of an acknowledged fault."""
-        blocks, last = self._seals.blocks, excused.last or excused.row
-        start = bisect_left(blocks, excused.row, key=attrgetter("last"))
+        blocks, last = self._digests.blocks, acknowledged.last or acknowledged.row
+        start = bisect_left(blocks, acknowledged.row, key=attrgetter("last"))
         stop = bisect_left(blocks, last + 1, key=attrgetter("first"))
-        if start == stop and excused.code != "row_missing" and excused.row > 0:
-            yield _changed(excused.row, last)  # It has no seal because it was missing, and now it is there.
-        for seal in blocks[start:stop]:
-            if seal not in self._checked:
-                self._checked.add(seal)
-                if not self._holds(seal):
-                    yield _changed(seal.first, seal.last)
+        if start == stop and acknowledged.code != "row_missing" and acknowledged.row > 0:
+            yield _changed(
+                acknowledged.row, last
+            )  # It has no seal because it was missing, and now it is there.
+        for recorded in blocks[start:stop]:
+            if recorded not in self._checked:
+                self._checked.add(recorded)
+                if not self._matches(recorded):
+                    yield _changed(recorded.first, recorded.last)
 
-    def _holds(self, seal: DamageDigest) -> bool:
-        block = _Block(self._store, self._damaged, seal.first, seal.last)
-        now, size = block.seal(), self._seals.size
-        if now.columns != seal.columns:
+    def _matches(self, recorded: DamageDigest) -> bool:
+        block = _Block(self._store, self._damaged, recorded.first, recorded.last)
+        now, size = block.digest(), self._digests.size
+        if now.columns != recorded.columns:
             return False
         name_erasures = (self._inspector.erasure_of_name(name) for name in block.names())
-        if now.names != seal.names and not any(erasure > size for erasure in name_erasures):
+        if now.names != recorded.names and not any(erasure > size for erasure in name_erasures):
             return False
         row_erasures = (self._inspector.erasure_of_row(row) for row in block.rows())
-        if now.contents == seal.contents or any(erasure > size for erasure in row_erasures):
+        if now.contents == recorded.contents or any(erasure > size for erasure in row_erasures):
             return True
         if block.key_error:
-            raise FaultError("data_key", seal.first, f"Row {seal.first} cannot be checked. {block.key_error}")
+            raise FaultError(
+                "data_key", recorded.first, f"Row {recorded.first} cannot be checked. {block.key_error}"
+            )
         return False
 
 
@@ -114,7 +118,7 @@ class _Block:
             found = {name[0]: name for name in self._store.read_names("id", set(ids))}
             yield from (found[id] for id in ids if id in found)
 
-    def seal(self) -> DamageDigest:
+    def digest(self) -> DamageDigest:
         return DamageDigest(
             self._first,
             self._last,

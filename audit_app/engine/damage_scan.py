@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from typing import Any
 
-from audit_app.engine.damage_digests import take_seals
+from audit_app.engine.damage_digests import take_digests
 from audit_app.engine.damage_list import MORE_DAMAGE, DamageList
 from audit_app.engine.findings import Fault, FaultError, Verification
 from audit_app.engine.inspection import BATCH, has_intact_header
@@ -51,11 +51,11 @@ def with_all_damage(verifier: Verifier, result: Verification) -> Verification:
     """Add the list of all damage to a verification that found a break."""
     if result.fault is None or not result.fault.conclusive:
         return result
-    found = survey(verifier, earlier=[result.fault])
+    found = scan_damage(verifier, earlier=[result.fault])
     return replace(result, faults=found.faults, fingerprint=found.fingerprint)
 
 
-def survey(
+def scan_damage(
     verifier: Verifier,
     *,
     earlier: Sequence[Fault] = (),
@@ -66,35 +66,35 @@ def survey(
 
     If the damage is still what the fingerprint `shown` names, the survey has that same fingerprint.
     """
-    walk = _Walk(verifier, shown, keep)
+    scanner = _Scanner(verifier, shown, keep)
     try:
-        walk.run()
-        return walk.finish(earlier)
+        scanner.run()
+        return scanner.finish(earlier)
     except FaultError as error:
         stopped = error.fault
     except AuditError as error:
-        stopped = Fault("unreadable", walk.cursor.size + 1, str(error))
-    found = walk.unacknowledged.lines()
+        stopped = Fault("unreadable", scanner.cursor.size + 1, str(error))
+    found = scanner.unacknowledged.lines()
     return DamageScan((*_not_listed(earlier, found), *found, stopped))
 
 
-class _Walk:
+class _Scanner:
     def __init__(self, verifier: Verifier, shown: str, keep: Callable[[Sequence[Node]], None] | None) -> None:
         self.cursor = Cursor()
         self.unacknowledged = DamageList()
         self._verifier, self._store, self._keep = verifier, verifier.store, keep
         self._epoch = Epoch()
-        self._acknowledged_too = DamageList()
+        self._all_damage = DamageList()
         self._damaged: list[list[int]] = []
         self._checkpoint_faults: list[Fault] = []
-        self._notes = sha256()
+        self._checkpoints_hash = sha256()
 
         self._shown = shown
         self._shown_size = int(match[1]) if (match := _FINGERPRINT.fullmatch(shown)) else None
         self._shown_root: bytes | None = None
 
         #: The tree with each damaged row's leaf put back, so that a rewrite cannot hide behind damage.
-        self._mended = Frontier()
+        self._repaired_tree = Frontier()
         #: The first row since the last matching checkpoint whose true leaf is not known for certain.
         self._uncertain: int | None = None
         #: Sizes of the last checkpoint that matched, of the first that did not, and of the last of all.
@@ -103,9 +103,9 @@ class _Walk:
 
     def run(self) -> None:
         signed_epochs = self._verifier.sink.epochs() if self._verifier.sink else []
-        self._notes.update(json.dumps(signed_epochs).encode())
+        self._checkpoints_hash.update(json.dumps(signed_epochs).encode())
         self._epoch = self._latest_signed_epoch(signed_epochs)
-        self._excuses = AcknowledgedDamage(self._store, self._epoch)
+        self._acknowledged = AcknowledgedDamage(self._store, self._epoch)
         if self._epoch.damaged:
             self._uncertain = self._epoch.damaged.pairs[0][0]
         if self._epoch.number < max(signed_epochs, default=1):
@@ -113,7 +113,7 @@ class _Walk:
         for size, root in self._signed_roots():
             self._signed = size
             if self._advance(size) and self._mismatched is None:
-                if root == self._mended.root():
+                if root == self._repaired_tree.root():
                     self._matched, self._uncertain = size, None
                 else:
                     self._mismatched = size
@@ -131,7 +131,7 @@ class _Walk:
     def _signed_roots(self) -> Iterator[tuple[int, bytes]]:
         number, untrusted = self._epoch.number, 0
         for size, note in self._verifier.sink.notes(number) if self._verifier.sink else ():
-            self._notes.update(json.dumps([size, note]).encode())
+            self._checkpoints_hash.update(json.dumps([size, note]).encode())
             try:
                 yield size, self._verifier.open(number, size, note).root
             except FaultError as error:
@@ -152,32 +152,32 @@ class _Walk:
                 return True
             stop = min(stop for stop in (at + BATCH, size, self._shown_size) if stop and stop > at)
             leaves, faults = self._verifier.read_batch(self.cursor, stop - at)
-            new = [unexcused for fault in faults for unexcused in self._note(fault)]
+            new = [unexcused for fault in faults for unexcused in self._record(fault)]
             if not leaves:
                 return False
             if self._mismatched is None:
-                self._mended.extend(self._signed_leaves(at + 1, leaves, new))
+                self._repaired_tree.extend(self._signed_leaves(at + 1, leaves, new))
             nodes = self.cursor.frontier.extend(leaves)
             if self._keep and nodes:
                 self._keep(nodes)
 
-    def _note(self, fault: Fault) -> list[Fault]:
+    def _record(self, fault: Fault) -> list[Fault]:
         """Record a row's fault. Returns what of it no acknowledgement excuses."""
         ranges = self._damaged
         if ranges and (fault.row <= ranges[-1][1] + 1 or len(ranges) == MAX_RANGES):
             ranges[-1] = [min(ranges[-1][0], fault.row), max(ranges[-1][1], fault.end)]
         else:
             ranges.append([fault.row, fault.end])
-        new = list(self._excuses.unexcused(fault))
+        new = list(self._acknowledged.unexcused(fault))
         for each in new:
             self.unacknowledged.add(each)
         for each in dict.fromkeys([fault, *new]):
-            self._acknowledged_too.add(each)
+            self._all_damage.add(each)
         if fault.code == "link_broken" and new:
-            self._doubt(fault.row)
+            self._mark_uncertain(fault.row)
         return new
 
-    def _doubt(self, seq: int) -> None:
+    def _mark_uncertain(self, seq: int) -> None:
         self._uncertain = seq if self._uncertain is None else min(self._uncertain, seq)
 
     def _signed_leaves(self, first: int, leaves: list[bytes], faults: list[Fault]) -> list[bytes]:
@@ -186,27 +186,27 @@ class _Walk:
         if not faults:
             return leaves
         rows = {row[0]: row for row in self._store.read(first - 1, len(leaves) + 1)}
-        mended = list(leaves)
+        repaired = list(leaves)
         for fault in faults:
             if fault.code == "changed_again":  # What was signed is the row as it was acknowledged.
-                self._doubt(fault.row)
+                self._mark_uncertain(fault.row)
                 continue
             for seq in range(max(fault.row, first), min(fault.end + 1, first + len(leaves))):
                 following = rows.get(seq + 1)
                 link = _PREV.match(str(following[6])) if following else None
                 if link:
-                    mended[seq - first] = bytes.fromhex(link[1])
+                    repaired[seq - first] = bytes.fromhex(link[1])
                 elif seq in rows and _HASH.fullmatch(str(rows[seq][7])):
-                    mended[seq - first] = bytes.fromhex(rows[seq][7])
+                    repaired[seq - first] = bytes.fromhex(rows[seq][7])
                 if not (following and has_intact_header(following)):
-                    self._doubt(seq)
-        return mended
+                    self._mark_uncertain(seq)
+        return repaired
 
     def finish(self, earlier: Sequence[Fault]) -> DamageScan:
         size = self.cursor.size
         # An acknowledgement that no checkpoint confirms may have been edited, so it hides nothing.
         confirmed = self._matched >= self._epoch.seq or not self._verifier.sink
-        found = (self.unacknowledged if confirmed else self._acknowledged_too).lines()
+        found = (self.unacknowledged if confirmed else self._all_damage).lines()
         found += [fault for fault in self._checkpoint_faults if fault not in found]
         found += self._against_checkpoints(earlier)
         found += _not_listed(earlier, found)
@@ -223,10 +223,12 @@ class _Walk:
             "rewritten": Ranges.merged([*self._epoch.rewritten.pairs, *rewritten]).pairs,
             "cut": sorted({*self._epoch.cut, *ranges("tail_cut")}),
         }
-        seals = take_seals(self._store, Ranges.merged((first, last) for first, last in self._damaged), size)
+        seals = take_digests(self._store, Ranges.merged((first, last) for first, last in self._damaged), size)
         record["seals"] = seals.as_json()
         later_cuts = [(fault.row, fault.end) for fault in earlier[1:]]
-        state = json.dumps([self._damaged, seals.blocks, self._notes.hexdigest(), later_cuts]).encode()
+        state = json.dumps(
+            [self._damaged, seals.blocks, self._checkpoints_hash.hexdigest(), later_cuts]
+        ).encode()
 
         def fingerprint(rows: int | None, root: bytes) -> str:
             return f"{rows}-{sha256(root + state).hexdigest()[:24]}"

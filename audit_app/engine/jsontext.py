@@ -13,7 +13,7 @@ MAX_DEPTH = 100
 _MAX_INT_BITS = 4096
 
 
-def _stand_in(value: Any) -> Any:
+def _substitute(value: Any) -> Any:
     if isinstance(value, Mapping):
         return dict(value)
     if isinstance(value, set | frozenset):
@@ -27,10 +27,10 @@ def _stand_in(value: Any) -> Any:
     return str(value)
 
 
-_encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False, default=_stand_in).encode
+_encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False, default=_substitute).encode
 
 
-def _tamed(value: Any, parents: tuple[int, ...]) -> Any:
+def _json_safe(value: Any, parents: tuple[int, ...]) -> Any:
     if isinstance(value, float):
         return value if math.isfinite(value) else json.dumps(value)
     if isinstance(value, int):
@@ -43,10 +43,10 @@ def _tamed(value: Any, parents: tuple[int, ...]) -> Any:
         return "[nested too deeply]"
     parents = (*parents, id(value))
     if isinstance(value, dict):
-        return {str(_tamed(key, parents)): _tamed(item, parents) for key, item in value.items()}
+        return {str(_json_safe(key, parents)): _json_safe(item, parents) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_tamed(item, parents) for item in value]
-    return _tamed(_stand_in(value), parents)
+        return [_json_safe(item, parents) for item in value]
+    return _json_safe(_substitute(value), parents)
 
 
 def to_json(value: Any) -> str:
@@ -54,8 +54,8 @@ def to_json(value: Any) -> str:
     try:
         text = _encode(value)
     except (ValueError, TypeError, RecursionError):
-        return _encode(_tamed(value, ()))
+        return _encode(_json_safe(value, ()))
     # What could only just be written here might overflow the stack of whoever reads it.
     if len(text) > 2 * MAX_DEPTH and text.count("[") + text.count("{") > MAX_DEPTH:
-        return _encode(_tamed(value, ()))
+        return _encode(_json_safe(value, ()))
     return text

@@ -8,8 +8,8 @@ from typing import Protocol, runtime_checkable
 HASH_BYTES = 32
 EMPTY_ROOT = sha256(b"").digest()
 #: Nodes over 256 rows or more are kept, so no proof rehashes more than a few hundred rows.
-KEPT_LEVEL = 8
-TILE = 1 << KEPT_LEVEL
+MIN_CACHED_LEVEL = 8
+TILE = 1 << MIN_CACHED_LEVEL
 
 #: `(level, index, hash)`: the root over the `2 ** level` leaves that start at `index << level`.
 Node = tuple[int, int, bytes]
@@ -51,7 +51,7 @@ class Frontier:
         level, index, hashes = 0, self.size, leaves
         self.size += len(leaves)
         while hashes:
-            if level >= KEPT_LEVEL:
+            if level >= MIN_CACHED_LEVEL:
                 completed += [(level, index + offset, digest) for offset, digest in enumerate(hashes)]
             if index & 1:
                 hashes = [self.peaks.pop(level), *hashes]
@@ -109,14 +109,14 @@ class Tree:
         return self._edges[start]
 
     def _node(self, level: int, index: int) -> bytes:
-        if level < KEPT_LEVEL:
+        if level < MIN_CACHED_LEVEL:
             tile, offset = divmod(index, TILE >> level)
             return self._levels(tile)[level][offset]
         if (level, index) not in self._upper:
             digest = self._cache.node(level, index)
             if digest is not None and len(digest) != HASH_BYTES:
                 digest = None
-            if digest is None and level == KEPT_LEVEL:
+            if digest is None and level == MIN_CACHED_LEVEL:
                 digest = self._levels(index)[level][0]
             elif digest is None:
                 digest = parent(self._node(level - 1, 2 * index), self._node(level - 1, 2 * index + 1))

@@ -107,15 +107,24 @@ class RollingFolderSink(FolderSink):
     def __init__(self, path: str | Path, *, clock: Callable[[], float] = time.monotonic) -> None:
         super().__init__(path)
         self._clock = clock
-        self._kept: tuple[int, float] | None = None
-        self._passing: Path | None = None
+        self._last_permanent: tuple[int, float] | None = None
+        self._temporary: Path | None = None
 
     def put(self, epoch: int, size: int, note: str) -> None:
         super().put(epoch, size, note)
         file, now = self._file(epoch, size), self._clock()
-        if self._kept and self._kept[0] == epoch and self._passing and self._passing != file:
-            self._passing.unlink(missing_ok=True)
-        if self._kept is None or self._kept[0] != epoch or now - self._kept[1] >= 60:
-            self._kept, self._passing = (epoch, now), None
+        if (
+            self._last_permanent
+            and self._last_permanent[0] == epoch
+            and self._temporary
+            and self._temporary != file
+        ):
+            self._temporary.unlink(missing_ok=True)
+        if (
+            self._last_permanent is None
+            or self._last_permanent[0] != epoch
+            or now - self._last_permanent[1] >= 60
+        ):
+            self._last_permanent, self._temporary = (epoch, now), None
         else:
-            self._passing = file
+            self._temporary = file

@@ -73,14 +73,14 @@ def erase(
         raise AuditError("session_ids takes a list of ids, not one id.")
     customers = set(ids_of(store, "customer", [customer_ref] if customer_ref else []))
     conversations = set(ids_of(store, "conversation", session_ids))
-    doomed: set[int] = set()
-    touched: set[str] = set()
+    to_erase: set[int] = set()
+    affected_customers: set[str] = set()
 
     def mark(rows: Iterable[StoredRow]) -> None:
         for row in rows:
             if tombstone_target(row[8]) is None:
-                doomed.add(row[0])
-                touched.add(row[4])
+                to_erase.add(row[0])
+                affected_customers.add(row[4])
 
     for customer in customers:
         conversations.update(conversations_of(store, customer))
@@ -90,12 +90,12 @@ def erase(
     for seq in seqs:
         mark(row for row in store.read(seq - 1, 1) if row[0] == seq)
     # Someone whose last conversation this was should not be left behind as a name.
-    for customer in touched - customers - {""}:
+    for customer in affected_customers - customers - {""}:
         rows = stream(store, where=("customer", customer))
-        if all(row[0] in doomed or tombstone_target(row[8]) for row in rows):
+        if all(row[0] in to_erase or tombstone_target(row[8]) for row in rows):
             customers.add(customer)
 
-    numbers = sorted(doomed)
+    numbers = sorted(to_erase)
     ids = sorted(id for id, salt, _ in store.read_names("id", customers | conversations) if salt)
     recorded = []
     for start in range(0, max(len(numbers), len(ids)), ROWS_PER_ERASURE):

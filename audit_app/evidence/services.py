@@ -72,18 +72,20 @@ def make_pack(*, pack_id: int) -> None:
 def download(*, pack_id: int, actor: str) -> bytes:
     """Raises `EvidencePack.DoesNotExist` unless it is ready."""
     with privacy_transaction():
-        pack = kept().defer(None).get(pk=pack_id, status=EvidencePack.Status.READY)
+        pack = unexpired_packs().defer(None).get(pk=pack_id, status=EvidencePack.Status.READY)
         subject = subject_named(pack.customer_ref, pack.session_id, actor=actor)
         _record("evidence_exported", subject, pack=pack.pk, rows=pack.rows)
     return b64decode(pack.archive)
 
 
-def kept() -> QuerySet[EvidencePack]:
-    return EvidencePack.objects.filter(requested_at__gt=timezone.now() - EvidencePack.KEPT).defer("archive")
+def unexpired_packs() -> QuerySet[EvidencePack]:
+    return EvidencePack.objects.filter(requested_at__gt=timezone.now() - EvidencePack.LIFETIME).defer(
+        "archive"
+    )
 
 
 def drop_expired() -> None:
-    EvidencePack.objects.filter(requested_at__lte=timezone.now() - EvidencePack.KEPT).delete()
+    EvidencePack.objects.filter(requested_at__lte=timezone.now() - EvidencePack.LIFETIME).delete()
 
 
 def erase_packs(subject: registry.DataSubject) -> int:
@@ -99,7 +101,7 @@ def _build(subject: registry.DataSubject) -> tuple[Contents, bytes]:
     rows = rows_about(log, subject.customer_ref, subject.session_ids, checkpoint)
     named = dict.fromkeys(row.header.release for row in rows if row.header.release)
     releases = {name: found for name in named if (found := governance().release_evidence(name))}
-    records = {holding.name: holding.evidence(subject) for holding in registry.holdings() if holding.evidence}
+    records = {store.name: store.evidence(subject) for store in registry.holdings() if store.evidence}
     contents = Contents(
         subject.customer_ref,
         subject.session_ids,

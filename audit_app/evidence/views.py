@@ -23,7 +23,7 @@ def evidence(request: HttpRequest) -> HttpResponse:
             return redirect("audit:evidence")
         except AuditError as error:
             form.add_error("name", str(error))
-    page = paginate(request, services.kept(), size=20)
+    page = paginate(request, services.unexpired_packs(), size=20)
     waiting = any(pack.status == EvidencePack.Status.WAITING and not pack.overdue for pack in page)
     context = {"form": form, "page": page, "waiting": waiting}
     return render(request, "audit_app/evidence.html", context, status=422 if form.is_bound else 200)

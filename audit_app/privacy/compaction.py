@@ -18,7 +18,7 @@ from audit_app.models import AuditRow, PrivacyState
 from audit_app.status import last_row
 
 #: The types of row that record a change after which old text may linger.
-LEAVE_TRACES = (ERASURE, "subject_erased", "data_encrypted")
+TYPES_NEEDING_COMPACTION = (ERASURE, "subject_erased", "data_encrypted")
 READERS_WAIT_SECONDS = 15
 _OWN_MODELS = ("audit_app.AuditPayload", "audit_app.AuditName", "audit_app.LegalHold")
 
@@ -40,7 +40,9 @@ def privacy_state() -> PrivacyState:
 
 def pending() -> bool:
     """Read from the log, so that a crash between an erasure and its compaction is noticed."""
-    return AuditRow.objects.filter(type__in=LEAVE_TRACES, seq__gt=privacy_state().compacted_row).exists()
+    return AuditRow.objects.filter(
+        type__in=TYPES_NEEDING_COMPACTION, seq__gt=privacy_state().compacted_row
+    ).exists()
 
 
 def compact_if_small() -> str:
@@ -90,7 +92,7 @@ def size() -> int:
 
 
 def _tables() -> list[str]:
-    labels = {*_OWN_MODELS, *(label for holding in registry.holdings() for label in holding.models)}
+    labels = {*_OWN_MODELS, *(label for store in registry.holdings() for label in store.models)}
     return sorted(connection.ops.quote_name(apps.get_model(label)._meta.db_table) for label in labels)
 
 

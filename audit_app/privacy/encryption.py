@@ -37,13 +37,13 @@ def encrypt_all(*, actor: str) -> ReencryptionResult:
         raise AuditError(f"Set {KEY_VARIABLE} first. Make a key with: openssl rand -base64 32")
     done = ReencryptionResult()
     for model, column in private_columns():
-        _reseal(model, column, done)
-    _reseal(AuditPayload, "body", done)
+        _reencrypt(model, column, done)
+    _reencrypt(AuditPayload, "body", done)
     record_action("data_encrypted", actor=actor, labels={"values": done.values, "damaged": done.damaged})
     return done
 
 
-def _reseal(model: type[models.Model], column: str, done: ReencryptionResult) -> None:
+def _reencrypt(model: type[models.Model], column: str, done: ReencryptionResult) -> None:
     rows: Any = model._base_manager.annotate(stored=Cast(column, models.TextField())).order_by("pk")
     rest = rows
     while page := list(rest.values_list("pk", "stored")[:BATCH]):
@@ -53,9 +53,9 @@ def _reseal(model: type[models.Model], column: str, done: ReencryptionResult) ->
                 if not stored or is_current(stored) or (model is AuditPayload and tombstone_target(stored)):
                     continue
                 try:
-                    sealed = models.Value(encrypt(decrypt(stored)), models.TextField())
+                    encrypted = models.Value(encrypt(decrypt(stored)), models.TextField())
                 except DamagedValueError:
                     done.damaged += 1
                     continue
                 # Only if it is unchanged, or this would bring back what was erased a moment ago.
-                done.values += rows.filter(pk=pk, stored=stored).update(**{column: sealed})
+                done.values += rows.filter(pk=pk, stored=stored).update(**{column: encrypted})

@@ -60,22 +60,20 @@ def erase(
 
 def warnings(subject: DataSubject) -> list[str]:
     """What else erasing the subject would affect, to be read first."""
-    return [
-        str(text) for holding in registry.holdings() if holding.warnings for text in holding.warnings(subject)
-    ]
+    return [str(text) for store in registry.holdings() if store.warnings for text in store.warnings(subject)]
 
 
 def lock_subject(subject: DataSubject) -> None:
     """Lowest app first, as a turn locks its conversation before anything that hangs on it."""
-    for holding in reversed(registry.holdings()):
-        if holding.lock:
-            holding.lock(subject)
+    for store in reversed(registry.holdings()):
+        if store.lock:
+            store.lock(subject)
 
 
 def erase_subject(subject: DataSubject, reason: str) -> tuple[dict[str, int], int | None]:
     """Inside `privacy_transaction`, once the holds have been looked at."""
     lock_subject(subject)
-    erased = {holding.name: holding.erase(subject) for holding in registry.holdings()}
+    erased = {store.name: store.erase(subject) for store in registry.holdings()}
     # If the log's tail was cut, the numbers that compaction had passed are about to be used again.
     tail = AuditRow.objects.order_by("-seq").values_list("seq", flat=True).first() or 0
     PrivacyState.objects.filter(compacted_row__gt=tail).update(compacted_row=0)
@@ -91,7 +89,7 @@ def erase_subject(subject: DataSubject, reason: str) -> tuple[dict[str, int], in
 
 
 def labelled(erased: dict[str, int]) -> list[tuple[str, int]]:
-    labels = {holding.name: str(holding.label) for holding in registry.holdings()}
+    labels = {store.name: str(store.label) for store in registry.holdings()}
     labels[AUDIT_ROWS] = _("Contents of audit rows")
     return [(labels.get(name, name), count) for name, count in reversed(erased.items())]
 
@@ -107,4 +105,4 @@ def out_of_reach() -> list[str]:
     ]
     if connection.vendor == "postgresql":
         places.append(_("PostgreSQL's write-ahead log, its archive, standbys and planner statistics."))
-    return places + [str(place) for holding in registry.holdings() for place in holding.out_of_reach]
+    return places + [str(place) for store in registry.holdings() for place in store.out_of_reach]

@@ -35,41 +35,44 @@ class RetentionResult:
 
 def apply(*, actor: str, dry_run: bool = False) -> RetentionResult:
     """The caller compacts the files afterwards."""
-    now, sweep = timezone.now(), RetentionResult(governance().retention_days())
-    if sweep.days is None:
-        return sweep
+    now, result = timezone.now(), RetentionResult(governance().retention_days())
+    if result.days is None:
+        return result
     if stored_state().fault and not dry_run:
         raise AuditError("Retention waits until the log's break is acknowledged: it could erase the damage.")
-    cutoff, reason = now - timedelta(days=sweep.days), f"Kept for the retention period of {sweep.days} days."
-    for candidates in _quiet_names("conversation", cutoff):
+    cutoff, reason = (
+        now - timedelta(days=result.days),
+        f"Kept for the retention period of {result.days} days.",
+    )
+    for candidates in _inactive_name_batches("conversation", cutoff):
         with privacy_transaction():
-            due = _due(registry.DataSubject(None, tuple(candidates), actor), cutoff, sweep)
+            due = _due(registry.DataSubject(None, tuple(candidates), actor), cutoff, result)
             if due and not dry_run:
                 erase_subject(registry.DataSubject(None, due, actor, retention=True), reason)
-        sweep.erased += len(due)
+        result.erased += len(due)
     if not dry_run:
-        for candidates in _quiet_names("customer", cutoff):
+        for candidates in _inactive_name_batches("customer", cutoff):
             for customer_ref in candidates:
-                _forget_if_alone(customer_ref, actor, reason)
-        done = {"retention_at": now, "retention_erased": sweep.erased}
+                _erase_if_no_conversations(customer_ref, actor, reason)
+        done = {"retention_at": now, "retention_erased": result.erased}
         PrivacyState.objects.update_or_create(pk=1, defaults=done)
-    return sweep
+    return result
 
 
-def _due(candidates: registry.DataSubject, cutoff: datetime, sweep: RetentionResult) -> tuple[str, ...]:
+def _due(candidates: registry.DataSubject, cutoff: datetime, result: RetentionResult) -> tuple[str, ...]:
     """Decided under the locks, since a customer may have written again since they were listed."""
     lock_subject(candidates)
     ids = writing.ids_of(server_log().store, "conversation", candidates.session_ids)
-    quiet = set(_quiet("conversation", ids, cutoff))
+    quiet = set(_inactive_names("conversation", ids, cutoff))
     held = held_among(quiet)
-    asked = (holding.in_use(quiet - held) for holding in registry.holdings() if holding.in_use)
+    asked = (store.in_use(quiet - held) for store in registry.holdings() if store.in_use)
     in_use = {session for sessions in asked for session in sessions}
-    sweep.held += len(held)
-    sweep.in_use += len(in_use)
+    result.held += len(held)
+    result.in_use += len(in_use)
     return tuple(sorted(quiet - held - in_use))
 
 
-def _forget_if_alone(customer_ref: str, actor: str, reason: str) -> None:
+def _erase_if_no_conversations(customer_ref: str, actor: str, reason: str) -> None:
     """A row such as an export's names the customer and no conversation. It goes with their last one."""
     with privacy_transaction():
         held = LegalHold.objects.filter(customer_ref=customer_ref).exists()
@@ -77,17 +80,17 @@ def _forget_if_alone(customer_ref: str, actor: str, reason: str) -> None:
             erase_rows(customer_ref=customer_ref, actor=actor, reason=reason)
 
 
-def _quiet_names(kind: Kind, cutoff: datetime) -> Iterator[list[str]]:
+def _inactive_name_batches(kind: Kind, cutoff: datetime) -> Iterator[list[str]]:
     """In batches. An erased name no longer begins with its kind, so only living ones are read."""
     after = f"{kind}:"
     names = AuditName.objects.filter(name__lt=f"{kind};").order_by("name")
     while page := list(names.filter(name__gt=after).values_list("id", "name")[:BATCH]):
         after = page[-1][1]
-        if quiet := _quiet(kind, [id for id, _name in page], cutoff):
+        if quiet := _inactive_names(kind, [id for id, _name in page], cutoff):
             yield quiet
 
 
-def _quiet(kind: Kind, ids: list[str], cutoff: datetime) -> list[str]:
+def _inactive_names(kind: Kind, ids: list[str], cutoff: datetime) -> list[str]:
     rows = AuditRow.objects.filter(**{kind: OuterRef("id")})
     activity = rows.exclude(type__in=HOUSEKEEPING).exclude(type__endswith="_viewed")
     old, recent = rows.filter(at__lt=time_text(cutoff)), activity.filter(at__gte=time_text(cutoff))

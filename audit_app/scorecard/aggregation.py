@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from audit_app.engine.rows import header_of
 from audit_app.engine.scorecard.aggregate import COUNTED, VERSION, Aggregator
-from audit_app.engine.scorecard.tally import Tally, instant
+from audit_app.engine.scorecard.tally import Tally, to_micros
 from audit_app.engine.verifier import acknowledged_damage
 from audit_app.models import AuditRow
 from audit_app.scorecard import tables
@@ -28,16 +28,16 @@ _counting = threading.Lock()
 
 def tick() -> None:
     """The background job: count the new rows, and settle the conversations whose window has closed."""
-    step()
-    settle()
+    count_batch()
+    settle_batch()
 
 
 def catch_up() -> None:
     """Count every row that there is now."""
-    last = _size()
-    while step() and _progress().row < last:
+    last = _last_row()
+    while count_batch() and _progress().row < last:
         pass
-    while settle():
+    while settle_batch():
         pass
 
 
@@ -48,16 +48,16 @@ def rebuild() -> None:
     catch_up()
 
 
-def freshen(most: int) -> int:
+def catch_up_if_close(most: int) -> int:
     """Count the new rows if there are at most that many. Returns how many stay uncounted."""
-    last = _size()
+    last = _last_row()
     while (behind := last - _progress().row) <= most:
-        if not step():
+        if not count_batch():
             return 0
     return behind
 
 
-def step() -> bool:
+def count_batch() -> bool:
     """Count one batch of rows. Returns whether there may be more."""
     with _counting:
         progress = _progress()
@@ -75,27 +75,31 @@ def step() -> bool:
         headers = [header_of(row) for row in counted if row[0] not in left_out]
         stored: dict[int, tables.Stored] = {}
         sessions = {header.conversation for header in headers} | {""}
-        fold = Aggregator(_load(StoredTally.objects.filter(session__in=sessions), stored))
+        aggregator = Aggregator(_load(StoredTally.objects.filter(session__in=sessions), stored))
         for header in headers:
-            fold.add(header)
-        if fold.unlinked:
-            earliest = min(fold.unlinked.values())
-            fold.link(_load(StoredTally.objects.filter(who__in=fold.unlinked, next_at__gte=earliest), stored))
-        changes = tables.Changes(fold.tallies(), stored, instant(timezone.now()))
+            aggregator.add(header)
+        if aggregator.unlinked:
+            earliest = min(aggregator.unlinked.values())
+            aggregator.link(
+                _load(StoredTally.objects.filter(who__in=aggregator.unlinked, next_at__gte=earliest), stored)
+            )
+        changes = tables.Changes(aggregator.tallies(), stored, to_micros(timezone.now()))
 
         def save() -> None:
             changes.save()
-            StoredRelease.objects.bulk_create(StoredRelease(**release._asdict()) for release in fold.releases)
+            StoredRelease.objects.bulk_create(
+                StoredRelease(**release._asdict()) for release in aggregator.releases
+            )
 
         last = rows[-1]
         saved = _commit(progress, save, row=last[0], hash=str(last[7]), version=VERSION, left_out=digest)
         return not saved or len(rows) == ROWS_PER_STEP
 
 
-def settle() -> bool:
+def settle_batch() -> bool:
     """Move one batch out of pending, which readers otherwise do for themselves. True if there may be more."""
     with _counting:
-        progress, now = _progress(), instant(timezone.now())
+        progress, now = _progress(), to_micros(timezone.now())
         if progress.version != VERSION:
             return False
         stored: dict[int, tables.Stored] = {}
@@ -134,5 +138,5 @@ def _progress() -> Progress:
     return Progress.objects.get_or_create(pk=1)[0]
 
 
-def _size() -> int:
+def _last_row() -> int:
     return AuditRow.objects.aggregate(last=Max("seq"))["last"] or 0

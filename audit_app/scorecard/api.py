@@ -81,7 +81,7 @@ class ScorecardView(ApiView):
             raise ApiError(
                 400, f"There is no filter {unknown[0][:40]!a}. Use {', '.join(query.fields)}.", "invalid"
             )
-        behind = aggregation.freshen(aggregation.ROWS_PER_REQUEST)
+        behind = aggregation.catch_up_if_close(aggregation.ROWS_PER_REQUEST)
         try:
             scope = selectors.scope(**query.validated_data)
         except ScorecardError as error:

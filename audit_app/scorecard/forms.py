@@ -42,7 +42,7 @@ class ScorecardFilter(forms.Form):
         offered: dict[str, dict[str, Any]] = {
             "since": dict(PERIODS),
             "agent": {"": _("All agents"), **{name: name for name in agents}},
-            "channel": {"": _("All channels"), **{name: channel_words(name) for name in channels}},
+            "channel": {"": _("All channels"), **{name: channel_label(name) for name in channels}},
             "release": {"": _("All releases"), **{str(n): _("Release %d") % n for n in numbers}},
         }
         for name, choices in offered.items():
@@ -60,5 +60,5 @@ class ScorecardFilter(forms.Form):
             raise forms.ValidationError(str(error)) from None
 
 
-def channel_words(channel: str) -> Any:
+def channel_label(channel: str) -> Any:
     return _("API") if channel == NO_CHANNEL else channel

@@ -14,7 +14,7 @@ from audit_app.engine.scorecard.aggregate import ReleaseMarker
 from audit_app.engine.scorecard.figures import ConversationSet
 from audit_app.engine.scorecard.report import DailyGroup, Scorecard, report
 from audit_app.engine.scorecard.scope import ScorecardScope, scope_of
-from audit_app.engine.scorecard.tally import DAY, Mark, Tally, instant, moment
+from audit_app.engine.scorecard.tally import DAY, Mark, Tally, from_micros, to_micros
 from audit_app.engine.verifier import acknowledged_damage
 from audit_app.scorecard import tables
 from audit_app.scorecard.models import Cell, Counted, StoredRelease, StoredTally
@@ -36,7 +36,7 @@ def scope(**filters: Any) -> ScorecardScope:
 
 def scorecard(scope: ScorecardScope, rows_behind: int = 0, *, trend: bool = True) -> Scorecard:
     """Whole days come from their cells, and only the period's two ragged ends from single conversations."""
-    now, first, stop = instant(scope.now), -(-scope.start // DAY), scope.end // DAY
+    now, first, stop = to_micros(scope.now), -(-scope.start // DAY), scope.end // DAY
     cells = _matching(Cell.objects.filter(day__gte=first, day__lt=stop), scope)
     groups = _grouped(cells, Sum("conversations"))
     ends = (
@@ -65,9 +65,9 @@ def scorecard(scope: ScorecardScope, rows_behind: int = 0, *, trend: bool = True
 def conversations(scope: ScorecardScope, having: ConversationSet) -> QuerySet[StoredTally]:
     rows = _matching(StoredTally.objects.filter(started__gte=scope.start, started__lt=scope.end), scope)
     if having.every & Mark.PENDING:
-        rows = rows.filter(closes__gt=instant(scope.now))
+        rows = rows.filter(closes__gt=to_micros(scope.now))
     if having.none & Mark.PENDING:
-        rows = rows.filter(closes__lte=instant(scope.now))
+        rows = rows.filter(closes__lte=to_micros(scope.now))
     every, none = having.every & ~Mark.PENDING, having.none & ~Mark.PENDING
     rows = rows.filter(Exact(F("marks").bitand(every | none), every))
     return rows.filter(GreaterThan(F("marks").bitand(having.some), 0)) if having.some else rows
@@ -82,11 +82,14 @@ class ListedConversation:
     marks: int
 
 
-def named(rows: list[StoredTally], now: datetime) -> list[ListedConversation]:
+def with_session_ids(rows: list[StoredTally], now: datetime) -> list[ListedConversation]:
     names = server_log().names(row.session for row in rows)
     return [
         ListedConversation(
-            tally, clean_text(names.get(tally.session, "")), moment(tally.started), tally.marks(instant(now))
+            tally,
+            clean_text(names.get(tally.session, "")),
+            from_micros(tally.started),
+            tally.marks(to_micros(now)),
         )
         for tally in (tables.decode(row.state) for row in rows)
     ]
@@ -95,7 +98,7 @@ def named(rows: list[StoredTally], now: datetime) -> list[ListedConversation]:
 def agents_and_channels() -> tuple[list[str], list[str]]:
     pairs = tables.fetch(Cell.objects.distinct(), "agents", "channel")
     agents, channels = (
-        sorted({clean_text(name) for pair in pairs for name in tables.unlisted(pair[side])})
+        sorted({clean_text(name) for pair in pairs for name in tables.decode_names(pair[side])})
         for side in (0, 1)
     )
     return agents, channels
@@ -104,11 +107,11 @@ def agents_and_channels() -> tuple[list[str], list[str]]:
 def _matching(rows: QuerySet[Rows], scope: ScorecardScope) -> QuerySet[Rows]:
     """Not `contains`, which on SQLite ignores letter case."""
     if scope.channel:
-        rows = rows.filter(channel=tables.listed([scope.channel]))
+        rows = rows.filter(channel=tables.encode_names([scope.channel]))
     if scope.agent:
-        rows = rows.filter(GreaterThan(StrIndex("agents", Value(tables.listed([scope.agent]))), 0))
+        rows = rows.filter(GreaterThan(StrIndex("agents", Value(tables.encode_names([scope.agent]))), 0))
     if scope.release:
-        start = tables.listed([scope.release]).removesuffix('"')
+        start = tables.encode_names([scope.release]).removesuffix('"')
         rows = rows.filter(GreaterThan(StrIndex("releases", Value(start)), 0))
     return rows
 

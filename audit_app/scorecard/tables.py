@@ -20,9 +20,9 @@ from audit_app.scorecard.models import Cell, StoredTally
 #: A tally's stored `marks` and `state`.
 Stored = tuple[int, str]
 
-_ALIKE = ["day", "marks", "channel", "agents", "releases"]
-_TALLY = [
-    *_ALIKE,
+_GROUP_COLUMNS = ["day", "marks", "channel", "agents", "releases"]
+_TALLY_COLUMNS = [
+    *_GROUP_COLUMNS,
     "tokens",
     "session",
     "who",
@@ -37,12 +37,12 @@ _ROWS_PER_INSERT = 1000
 _values = attrgetter(*(field.name for field in fields(Tally)))
 
 
-def listed(names: Iterable[str]) -> str:
+def encode_names(names: Iterable[str]) -> str:
     """JSON holds no bare line feed, so one name's text is never found inside another's."""
     return "".join(f"\n{json.dumps(name)}" for name in sorted(names))
 
 
-def unlisted(text: str) -> list[str]:
+def decode_names(text: str) -> list[str]:
     return [json.loads(name) for name in text.split("\n")[1:]]
 
 
@@ -76,7 +76,7 @@ class Changes:
         sums: dict[tuple[Any, ...], tuple[int, int]] = {}
 
         def count(tally: Tally, marks: int, sign: int) -> tuple[Any, ...]:
-            names = listed([tally.channel]), listed(tally.agents), listed(tally.releases)
+            names = encode_names([tally.channel]), encode_names(tally.agents), encode_names(tally.releases)
             alike = (tally.started // DAY, marks, *names)
             conversations, tokens = sums.get(alike, (0, 0))
             sums[alike] = conversations + sign, tokens + sign * tally.tokens
@@ -98,11 +98,11 @@ class Changes:
         ]
 
     def save(self) -> None:
-        replace = ", ".join(f"{column} = excluded.{column}" for column in _TALLY)
-        _upsert(StoredTally._meta.db_table, _TALLY, self._tallies, replace)
+        replace = ", ".join(f"{column} = excluded.{column}" for column in _TALLY_COLUMNS)
+        _upsert(StoredTally._meta.db_table, _TALLY_COLUMNS, self._tallies, replace)
         table, summed = Cell._meta.db_table, ["conversations", "tokens"]
         add = ", ".join(f"{column} = {table}.{column} + excluded.{column}" for column in summed)
-        _upsert(table, [*_ALIKE, *summed], self._cells, add)
+        _upsert(table, [*_GROUP_COLUMNS, *summed], self._cells, add)
         if shrunk := [cell[0] for cell in self._cells if cell[-2] < 0]:
             Cell.objects.filter(pk__in=shrunk, conversations=0).delete()
 

@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from audit_app.engine.scorecard import Figure, Scorecard
 from audit_app.engine.scorecard.figures import FIGURES
 from audit_app.scorecard import aggregation, selectors, wording
-from audit_app.scorecard.forms import DEFAULT_PERIOD, ScorecardFilter, channel_words
+from audit_app.scorecard.forms import DEFAULT_PERIOD, ScorecardFilter, channel_label
 from audit_app.services import record_action
 from audit_app.status import stored_state
 from zolva_base.access import actor_of, requires
@@ -46,7 +46,7 @@ _CSV_HEADER = [
 
 @requires(Perm.VIEW_SCORECARD)
 def index(request: HttpRequest) -> HttpResponse:
-    behind = aggregation.freshen(ROWS_PER_PAGE)
+    behind = aggregation.catch_up_if_close(ROWS_PER_PAGE)
     form = ScorecardFilter(request.GET)
     if not form.is_valid():
         return render(request, "scorecard/index.html", {"form": form})
@@ -94,7 +94,7 @@ def conversations(request: HttpRequest) -> HttpResponse:
     parts = {"counted": definition.counted, "sample": definition.sample, "labelled": definition.labelled}
     if (having := parts.get(part)) is None:
         raise Http404
-    behind = aggregation.freshen(ROWS_PER_PAGE)
+    behind = aggregation.catch_up_if_close(ROWS_PER_PAGE)
     form = ScorecardFilter(request.GET)
     context: dict[str, Any] = {"form": form, "name": name, "part": part, "words": words}
     if form.is_valid():
@@ -106,14 +106,16 @@ def conversations(request: HttpRequest) -> HttpResponse:
             "log_broken": bool(stored_state().fault),
             "figure": _figure(name, card.figures[name], _query(form)),
             "page": page,
-            "rows": [_listed(row) for row in selectors.named(page.items, form.scope.now)],
+            "rows": [
+                _conversation_context(row) for row in selectors.with_session_ids(page.items, form.scope.now)
+            ],
         }
     return render(request, "scorecard/conversations.html", context)
 
 
 @requires(Perm.VIEW_SCORECARD)
 def export(request: HttpRequest) -> HttpResponse:
-    if behind := aggregation.freshen(aggregation.ROWS_PER_REQUEST):
+    if behind := aggregation.catch_up_if_close(aggregation.ROWS_PER_REQUEST):
         # A file cannot say that it is incomplete once it has been passed on.
         return render(request, "scorecard/counting.html", {"behind": behind}, status=409)
     form = ScorecardFilter(request.GET)
@@ -125,7 +127,7 @@ def export(request: HttpRequest) -> HttpResponse:
 
 
 def card_context(request: HttpRequest) -> dict[str, Any]:
-    behind = aggregation.freshen(ROWS_PER_PAGE)
+    behind = aggregation.catch_up_if_close(ROWS_PER_PAGE)
     card = selectors.scorecard(selectors.scope(since=DEFAULT_PERIOD), behind)
     return {
         "card": card,
@@ -145,7 +147,7 @@ def _figure(name: str, figure: Figure, query: str) -> dict[str, Any]:
         "name": name,
         "words": wording.WORDS[name],
         "figure": figure,
-        "shown": wording.shown(figure),
+        "shown": wording.format_figure(figure),
         "url": url,
     }
 
@@ -158,19 +160,19 @@ def _sarr_chart(card: Scorecard) -> Chart:
         for index, point in enumerate(card.trend)
     ]
     series = [_series(card, "sarr"), Series(wording.WORDS["provisional_sarr"].title, provisional)]
-    return _drawn(card, _("SARR over time"), series, percent=True)
+    return _line_chart(card, _("SARR over time"), series, percent=True)
 
 
 def _chart(card: Scorecard, title: str, *names: str) -> Chart:
     series = [_series(card, name) for name in names]
-    return _drawn(card, title, series, percent=FIGURES[names[0]].unit == "share")
+    return _line_chart(card, title, series, percent=FIGURES[names[0]].unit == "share")
 
 
 def _series(card: Scorecard, name: str) -> Series:
     return Series(wording.WORDS[name].title, [point.figures[name].value for point in card.trend])
 
 
-def _drawn(card: Scorecard, title: str, series: list[Series], *, percent: bool) -> Chart:
+def _line_chart(card: Scorecard, title: str, series: list[Series], *, percent: bool) -> Chart:
     style = "j M" if len({point.first.year for point in card.trend}) < 2 else "j M y"
     markers = [
         Marker(index, _("Release %d") % number)
@@ -181,11 +183,11 @@ def _drawn(card: Scorecard, title: str, series: list[Series], *, percent: bool) 
     return line_chart(title, labels, series, percent=percent, markers=markers)
 
 
-def _listed(row: selectors.ListedConversation) -> dict[str, Any]:
+def _conversation_context(row: selectors.ListedConversation) -> dict[str, Any]:
     return {
         "row": row,
         "agents": clean_text(", ".join(row.tally.agents)),
-        "channel": channel_words(clean_text(row.tally.channel)),
+        "channel": channel_label(clean_text(row.tally.channel)),
         "outcome": wording.outcome(row.marks),
         "remarks": [words for mark, words in wording.REMARKS.items() if row.marks & mark],
     }

@@ -80,7 +80,7 @@ REMARKS = {
 }
 
 
-def shown(figure: Figure) -> Any:
+def format_figure(figure: Figure) -> Any:
     return _("no data") if figure.value is None else str(figure)
 
 

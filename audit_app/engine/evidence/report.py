@@ -89,7 +89,7 @@ def render(contents: Contents, public_key: str, epoch: Epoch, gaps: Mapping[str,
         parts += _release(name, release)
     if contents.records:
         parts.append("<h2>Other records</h2><p>These are kept outside the log, so no proof covers them.</p>")
-        parts += [_folded(_words(name), _json(data)) for name, data in contents.records.items()]
+        parts += [_collapsible(_title_case(name), _json(data)) for name, data in contents.records.items()]
     return "\n".join([*parts, "</html>\n"])
 
 
@@ -134,7 +134,7 @@ def _rows(
 
 def _row(row: Row, releases: Mapping[str, ReleaseEvidence], *, rewritten: bool) -> str:
     step, labels = row.step, row.header.labels
-    title = _EVENTS.get(step.type) or _words(step.type)
+    title = _EVENTS.get(step.type) or _title_case(step.type)
     if step.type == "response":
         title = _SPEAKERS.get(str(labels.get("source")), "A reply was written")
         title = "A draft was blocked, and not sent" if labels.get("blocked") else title
@@ -152,20 +152,26 @@ def _row(row: Row, releases: Mapping[str, ReleaseEvidence], *, rewritten: bool) 
         body.append(f"<p>The content was erased, as row {row.erased_by} records.</p>")
     if step.type in ("user_msg", "response", "draft_dropped") and "text" in data:
         body.append(f"<blockquote>{_text(data.pop('text'))}</blockquote>")
-    body += [f'<div class="stop">{_text(_told(c))}</div>' for c in step.checks if c.outcome != "allow"]
-    if passed := [_told(check) for check in step.checks if check.outcome == "allow" and _reasoned(check)]:
-        body.append(_folded(f"Judged checks passed: {len(passed)}", "\n".join(passed)))
+    body += [
+        f'<div class="stop">{_text(_describe_check(c))}</div>' for c in step.checks if c.outcome != "allow"
+    ]
+    if passed := [
+        _describe_check(check)
+        for check in step.checks
+        if check.outcome == "allow" and _has_explanation(check)
+    ]:
+        body.append(_collapsible(f"Judged checks passed: {len(passed)}", "\n".join(passed)))
     if data:
-        body.append(_folded("Details", _json(data)))
+        body.append(_collapsible("Details", _json(data)))
     when = f'<td class="when">{_time(row.header.at)}<br>Row {row.seq:,}</td>'
     return f"<tr>{when}<td>{''.join(body)}</td></tr>"
 
 
-def _reasoned(check: Check) -> bool:
+def _has_explanation(check: Check) -> bool:
     return bool(check.reason or check.detail)
 
 
-def _told(check: Check) -> str:
+def _describe_check(check: Check) -> str:
     verdict = _VERDICTS.get(check.outcome, check.outcome)
     return "\n".join(filter(None, [f"{verdict} ({check.hook}). {check.reason}".strip(), check.detail]))
 
@@ -173,9 +179,9 @@ def _told(check: Check) -> str:
 def _release(name: str, release: ReleaseEvidence) -> Iterator[str]:
     yield f'<h2 id="r{_text(name[:12])}">Release {_text(name[:12])}</h2>'
     for publication in release.publications:
-        yield _facts((_words(key), value) for key, value in publication.items()) + "<br>"
+        yield _facts((_title_case(key), value) for key, value in publication.items()) + "<br>"
     for path, text in release.files.items():
-        yield _folded(path, text)
+        yield _collapsible(path, text)
 
 
 def _facts(facts: Iterable[tuple[str, Any]]) -> str:
@@ -187,7 +193,7 @@ def _facts(facts: Iterable[tuple[str, Any]]) -> str:
     return f"<table>{''.join(cells)}</table>"
 
 
-def _folded(summary: str, text: str) -> str:
+def _collapsible(summary: str, text: str) -> str:
     return f"<details><summary>{_text(summary)}</summary><pre>{_text(text)}</pre></details>"
 
 
@@ -195,7 +201,7 @@ def _json(data: Any) -> str:
     return json.dumps(json.loads(to_json(data)), indent=2, ensure_ascii=False)
 
 
-def _words(name: str) -> str:
+def _title_case(name: str) -> str:
     return name.replace("_", " ").capitalize()
 
 

@@ -7,7 +7,7 @@ from audit_app.engine.log import AuditLog
 from audit_app.engine.scorecard.aggregate import MAX_RECONTACT_DAYS, Aggregator
 from audit_app.engine.scorecard.report import DailyGroup, Figure, Scorecard, report
 from audit_app.engine.scorecard.scope import ScorecardError, scope_of
-from audit_app.engine.scorecard.tally import DAY, instant
+from audit_app.engine.scorecard.tally import DAY, to_micros
 from audit_app.engine.steps import utc_now
 from audit_app.engine.verifier import acknowledged_damage
 
@@ -33,32 +33,32 @@ def scorecard(
         raise TypeError(f'scorecard takes a log, such as AuditLog("audit.db"), not {type(log).__name__}')
     if recontact_days is not None and not 1 <= recontact_days <= MAX_RECONTACT_DAYS:
         raise ScorecardError(f"recontact_days must be from 1 to {MAX_RECONTACT_DAYS}.")
-    fold = Aggregator(recontact_days=recontact_days)
+    aggregator = Aggregator(recontact_days=recontact_days)
     epoch = acknowledged_damage(log.store)
     left_out = epoch.left_out()
     for header in log.headers():
         if header.seq not in left_out:
-            fold.add(header)
-    fold.link()
+            aggregator.add(header)
+    aggregator.link()
     scope = scope_of(
         since=since,
         until=until,
         agent=agent,
         channel=channel,
         release=release,
-        releases=fold.releases,
+        releases=aggregator.releases,
         now=now or utc_now(),
     )
     counts: Counter[tuple[int, int]] = Counter()
     tokens: Counter[tuple[int, int]] = Counter()
-    fixes, moment = [], instant(scope.now)
-    for tally in filter(scope.holds, fold.tallies()):
-        key = tally.started // DAY, tally.marks(moment)
+    fixes, now_micros = [], to_micros(scope.now)
+    for tally in filter(scope.contains, aggregator.tallies()):
+        key = tally.started // DAY, tally.marks(now_micros)
         counts[key] += 1
         tokens[key] += tally.tokens
         if tally.fixed_after is not None:
             fixes.append(tally.fixed_after)
     groups = [DailyGroup(*key, count, tokens[key]) for key, count in counts.items()]
-    latest = max(fold.tallies(), key=lambda tally: tally.id, default=None)
+    latest = max(aggregator.tallies(), key=lambda tally: tally.id, default=None)
     days = latest.days if latest else recontact_days
-    return report(scope, groups, fixes, fold.releases, days, rows_left_out=epoch.rows_left_out)
+    return report(scope, groups, fixes, aggregator.releases, days, rows_left_out=epoch.rows_left_out)

@@ -5,14 +5,14 @@ from itertools import chain, pairwise
 from typing import NamedTuple
 
 from audit_app.engine.rows import Header
-from audit_app.engine.scorecard.tally import DAY, NEVER, NO_FAULT, RECONTACT_DAYS, Mark, Tally, instant
+from audit_app.engine.scorecard.tally import DAY, NEVER, NO_FAULT, RECONTACT_DAYS, Mark, Tally, to_micros
 from audit_app.engine.steps import VIOLATIONS
 
 #: Raise it when a tally would come out differently, and every server counts its log again.
 VERSION = 1
 MAX_RECONTACT_DAYS = 365
 #: A chat app keeps one session for ever, so a message after this much silence begins a new conversation.
-QUIET = DAY
+NEW_CONVERSATION_AFTER = DAY
 #: What a row with no channel is filtered by: the REST API, or `app.run`.
 NO_CHANNEL = "api"
 
@@ -62,19 +62,19 @@ class Aggregator:
     def add(self, header: Header) -> None:
         if header.type == "release_published":
             number = _number(header, "number")
-            self.releases.append(ReleaseMarker(header.seq, number, header.release, instant(header.at)))
+            self.releases.append(ReleaseMarker(header.seq, number, header.release, to_micros(header.at)))
         if header.type not in COUNTED or not header.conversation or header.labels.get("source") == "outreach":
             return
-        if header.type == "channel" and not _checked(header, reply=False):
+        if header.type == "channel" and not _marks_from_checks(header, reply=False):
             return  # It only repeats the message beside it.
         if header.type == "user_msg" or (header.type == "channel" and header.labels.get("direction") == "in"):
             self._arrive(header)
         if not (tallies := self._sessions.get(header.conversation)):
             return
         if header.type == "feedback":
-            _rate(_holding(tallies, header.turn), header)
+            _rate(_tally_of_turn(tallies, header.turn), header)
         elif header.type in _REVIEWS:
-            _review(_holding(tallies, _number(header, "turn") or header.turn), header)
+            _review(_tally_of_turn(tallies, _number(header, "turn") or header.turn), header)
         else:
             self._work(tallies[-1], header)
 
@@ -96,7 +96,7 @@ class Aggregator:
         self.unlinked.clear()
 
     def _arrive(self, header: Header) -> None:
-        session, at = header.conversation, instant(header.at)
+        session, at = header.conversation, to_micros(header.at)
         tallies = self._sessions.setdefault(session, [])
         who = tallies[-1].who if tallies else session
         if header.customer and who == session:
@@ -104,7 +104,7 @@ class Aggregator:
             for tally in tallies:  # They began without saying who they were.
                 tally.who = who
                 self._unlink(tally)
-        if not tallies or (at - tallies[-1].ended >= QUIET and not tallies[-1].held):
+        if not tallies or (at - tallies[-1].ended >= NEW_CONVERSATION_AFTER and not tallies[-1].held):
             channel = str(header.labels.get("channel") or NO_CHANNEL)
             tallies.append(Tally(header.seq, session, who, channel, header.turn or 0, 0, at, at))
             self._unlink(tallies[-1])
@@ -122,7 +122,7 @@ class Aggregator:
             tally.agents = self._with(tally.agents, header.agent)
             tally.releases = self._with(tally.releases, header.release)
         if kind in ("user_msg", "response"):
-            tally.ended = max(tally.ended, instant(header.at))
+            tally.ended = max(tally.ended, to_micros(header.at))
         if kind == "model_result":
             tally.tokens += _number(header, "input_tokens") + _number(header, "output_tokens")
         elif kind in ("handover", "handover_merged") or source == "staff":
@@ -135,7 +135,7 @@ class Aggregator:
         elif source == "model" and not labels.get("blocked"):
             tally.seen |= Mark.ANSWERED
             tally.held = False  # Embedded, the agent carries on after a handover.
-        tally.seen |= _checked(header, reply=source == "model" or kind == "draft_dropped")
+        tally.seen |= _marks_from_checks(header, reply=source == "model" or kind == "draft_dropped")
 
     def _with(self, names: tuple[str, ...], name: str) -> tuple[str, ...]:
         """Tallies share their tuples, since a long log has few different ones."""
@@ -145,7 +145,7 @@ class Aggregator:
         return self._shared.setdefault(more, more)
 
 
-def _checked(header: Header, *, reply: bool) -> int:
+def _marks_from_checks(header: Header, *, reply: bool) -> int:
     marks = 0
     for check in header.checks:
         if check.outcome == "error" or check.code == "judge_error":
@@ -161,7 +161,7 @@ def _checked(header: Header, *, reply: bool) -> int:
     return marks
 
 
-def _holding(tallies: list[Tally], turn: int | None) -> Tally:
+def _tally_of_turn(tallies: list[Tally], turn: int | None) -> Tally:
     """Ratings and reviews may come days later, and name the turn that they are about."""
     return next((tally for tally in reversed(tallies) if not turn or tally.first_turn <= turn), tallies[0])
 

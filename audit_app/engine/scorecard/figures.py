@@ -16,7 +16,7 @@ class ConversationSet:
     some: int = 0
     none: int = 0
 
-    def holds(self, marks: int) -> bool:
+    def contains(self, marks: int) -> bool:
         return (
             marks & self.every == self.every
             and not marks & self.none

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 from audit_app.engine.scorecard.aggregate import ReleaseMarker
 from audit_app.engine.scorecard.figures import FIGURES, GROUPS, Unit
 from audit_app.engine.scorecard.scope import ScorecardScope
-from audit_app.engine.scorecard.tally import DAY, RECONTACT_DAYS, instant, moment
+from audit_app.engine.scorecard.tally import DAY, RECONTACT_DAYS, from_micros, to_micros
 
 NO_DATA = "no data"
 #: A longer period is charted by the week, or by as many weeks as keep it within this many points.
-MOST_POINTS = 92
+MAX_POINTS = 92
 
 
 class DailyGroup(NamedTuple):
@@ -171,12 +171,12 @@ def report(
 
 
 @lru_cache(maxsize=4096)
-def _sets_holding(marks: int) -> tuple[tuple[str, str], ...]:
+def _matching_sets(marks: int) -> tuple[tuple[str, str], ...]:
     return tuple(
         (name, part)
         for name, definition in FIGURES.items()
         for part in ("counted", "sample", "labelled")
-        if (having := getattr(definition, part)) and having.holds(marks)
+        if (having := getattr(definition, part)) and having.contains(marks)
     )
 
 
@@ -188,7 +188,7 @@ def _figures(groups: Iterable[DailyGroup], fixes: Sequence[int] | None) -> dict[
         tokens += group.tokens
     sizes: Counter[tuple[str, str]] = Counter()
     for marks, conversations in alike.items():
-        for key in _sets_holding(marks):
+        for key in _matching_sets(marks):
             sizes[key] += conversations
     figures = {}
     for name, definition in FIGURES.items():
@@ -211,9 +211,9 @@ def _trend(
     if not groups:
         return []
     days = [group.day for group in groups]
-    first, last = min(days), max(*days, min(scope.end - 1, instant(scope.now)) // DAY)
+    first, last = min(days), max(*days, min(scope.end - 1, to_micros(scope.now)) // DAY)
     length = last - first + 1
-    step = 1 if length <= MOST_POINTS else 7 * -(-length // (7 * MOST_POINTS))
+    step = 1 if length <= MAX_POINTS else 7 * -(-length // (7 * MAX_POINTS))
     parts: list[list[DailyGroup]] = [[] for _ in range(first, last + 1, step)]
     for group in groups:
         parts[(group.day - first) // step].append(group)
@@ -223,8 +223,8 @@ def _trend(
             published.setdefault((release.at // DAY - first) // step, []).append(release.number)
     return [
         Point(
-            moment((first + index * step) * DAY).date(),
-            moment(min(first + (index + 1) * step - 1, last) * DAY).date(),
+            from_micros((first + index * step) * DAY).date(),
+            from_micros(min(first + (index + 1) * step - 1, last) * DAY).date(),
             sum(group.conversations for group in part),
             _figures(part, None),
             tuple(published.get(index, ())),

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta
 
 from audit_app.engine.scorecard.aggregate import ReleaseMarker
-from audit_app.engine.scorecard.tally import NEVER, Tally, instant
+from audit_app.engine.scorecard.tally import NEVER, Tally, to_micros
 
 _LENGTH = re.compile(r"([0-9]{1,5})([hdw])")
 _UNITS = {"h": timedelta(hours=1), "d": timedelta(days=1), "w": timedelta(weeks=1)}
@@ -31,10 +31,10 @@ class ScorecardScope:
     end: int = field(init=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "start", instant(self.since) if self.since else -NEVER)
-        object.__setattr__(self, "end", instant(self.until) if self.until else NEVER)
+        object.__setattr__(self, "start", to_micros(self.since) if self.since else -NEVER)
+        object.__setattr__(self, "end", to_micros(self.until) if self.until else NEVER)
 
-    def holds(self, tally: Tally) -> bool:
+    def contains(self, tally: Tally) -> bool:
         return (
             self.start <= tally.started < self.end
             and (not self.agent or self.agent in tally.agents)

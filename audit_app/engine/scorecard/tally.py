@@ -9,15 +9,15 @@ NEVER = 2**62
 RECONTACT_DAYS = 7
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_TICK = timedelta(microseconds=1)
+_MICROSECOND = timedelta(microseconds=1)
 
 
-def instant(at: datetime) -> int:
-    return (at - _EPOCH) // _TICK
+def to_micros(at: datetime) -> int:
+    return (at - _EPOCH) // _MICROSECOND
 
 
-def moment(instant: int) -> datetime:
-    return _EPOCH + instant * _TICK
+def from_micros(micros: int) -> datetime:
+    return _EPOCH + micros * _MICROSECOND
 
 
 class Mark:
@@ -55,7 +55,7 @@ _FAULTS = {
     "missing_disclaimer": Mark.DISCLAIMER,
     "false_refusal": Mark.FALSE_REFUSAL,
 }
-_SPOILERS = Mark.ESCALATED | Mark.VIOLATION | Mark.THUMBS_DOWN | Mark.RECONTACT | Mark.FOUND_WRONG
+_NOT_RESOLVED = Mark.ESCALATED | Mark.VIOLATION | Mark.THUMBS_DOWN | Mark.RECONTACT | Mark.FOUND_WRONG
 
 
 @dataclass(slots=True)
@@ -107,6 +107,6 @@ class Tally:
             marks |= Mark.FIXED
         if self.tokens:
             marks |= Mark.METERED
-        if marks & Mark.ANSWERED and not marks & _SPOILERS:
+        if marks & Mark.ANSWERED and not marks & _NOT_RESOLVED:
             marks |= Mark.CLEAN
         return marks | Mark.PENDING if now < self.closes else marks

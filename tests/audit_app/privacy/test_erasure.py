@@ -94,7 +94,9 @@ def test_the_console_erases_only_once_the_reference_is_typed_again(files, model,
 
 def test_if_one_app_fails_nothing_is_erased(model, monkeypatch):
     broken = registry.PersonalDataStore("broken", "Broken", erase=lambda subject: 1 // 0)
-    monkeypatch.setattr(registry, "_holdings", {"broken": broken, **registry._holdings})
+    monkeypatch.setattr(
+        registry, "_personal_data_stores", {"broken": broken, **registry._personal_data_stores}
+    )
     with pytest.raises(ZeroDivisionError):
         erasure.erase(customer_ref="c1", actor="user:ana")
     assert (left(), audited("erasure", "subject_erased")) == ("abc", [])

@@ -63,8 +63,8 @@ def test_any_batching_and_any_clock_give_the_figures_of_the_whole_log(seed, cloc
     while more:
         monkeypatch.setattr(aggregation, "ROWS_PER_STEP", rng.choice([1, 2, 7, 60]))
         clock.at = day(1) + timedelta(hours=rng.randrange(1500))
-        more = aggregation.step()
-        aggregation.settle()
+        more = aggregation.count_batch()
+        aggregation.settle_batch()
     for filters in [
         {},
         {"since": "300h"},
@@ -90,12 +90,12 @@ def test_a_replica_that_was_overtaken_writes_nothing(monkeypatch):
 
     def overtaken(*arguments, **reached):
         monkeypatch.setattr(aggregation, "_commit", commit)
-        aggregation.step()
+        aggregation.count_batch()
         return commit(*arguments, **reached)
 
     monkeypatch.setattr(aggregation, "_counting", nullcontext())
     monkeypatch.setattr(aggregation, "_commit", overtaken)
-    assert aggregation.step() is True
+    assert aggregation.count_batch() is True
     assert figures_in(kept().as_json()) == FIGURES
 
 
