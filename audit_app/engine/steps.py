@@ -1,4 +1,4 @@
-"""The vocabulary of what happened. The bus carries steps and the audit log keeps them."""
+"""Steps: the events that the bus shows to hooks and that the audit log stores."""
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
@@ -10,15 +10,25 @@ Label = str | int | bool
 
 Outcome = Literal["allow", "amend", "flag", "approval", "person", "block", "error"]
 
-#: Outcomes that mean a rule was broken. Asking for a person or needing approval breaks none.
+#: The outcomes that mean a rule was broken. Asking for a person or needing approval breaks no rule.
 VIOLATIONS: frozenset[Outcome] = frozenset({"flag", "block"})
 
 
-class StepType(StrEnum):
+class StoredEnum(StrEnum):
+    """A set of strings that are written to the log or the database, and read back as plain `str`.
+
+    Compare a value with a member by `==`, never by `is`.
+    """
+
+    def __repr__(self) -> str:
+        """Show a member as its string, so that a value prints the same before and after it is stored."""
+        return repr(self.value)
+
+
+class StepType(StoredEnum):
     """The built-in step types that one module writes and another reads.
 
     The list is not closed: an app or a bank may record any snake_case name, so `Step.type` is a `str`.
-    A type that is read back from the log is a plain string, so compare with `==` and never with `is`.
     """
 
     # A turn
@@ -60,6 +70,7 @@ class StepType(StrEnum):
     DRAFT_APPROVED = "draft_approved"
     DRAFT_OVERRIDDEN = "draft_overridden"
     RELEASE_PUBLISHED = "release_published"
+    AGENT_PAUSED = "agent_paused"
 
     # Staff reading a customer's record
     TRANSCRIPT_VIEWED = "transcript_viewed"
@@ -83,10 +94,30 @@ class StepType(StrEnum):
     EVIDENCE_REQUESTED = "evidence_requested"
     EVIDENCE_EXPORTED = "evidence_exported"
     COMPLIANCE_EXPORTED = "compliance_exported"
+    SCORECARD_EXPORTED = "scorecard_exported"
 
-    def __repr__(self) -> str:
-        """Show a member as its string, so that a step prints the same before and after it is stored."""
-        return repr(self.value)
+
+#: A step type that ends with this records that staff read a customer's record.
+VIEWED_SUFFIX = "_viewed"
+
+
+class ResponseSource(StoredEnum):
+    """Who wrote a message to the customer: the `source` label of a `response` step."""
+
+    MODEL = "model"
+    #: Fixed wording from the config, such as the message that tells the customer of a handover.
+    NOTICE = "notice"
+    STAFF = "staff"
+    #: A message that the bank sent first, and not in reply.
+    OUTREACH = "outreach"
+
+
+class FeedbackSignal(StoredEnum):
+    """How a reply was rated: the `signal` label of a `feedback` step."""
+
+    THUMBS_UP = "thumbs_up"
+    THUMBS_DOWN = "thumbs_down"
+    FLAG = "flag"
 
 
 def utc_now() -> datetime:
@@ -95,10 +126,10 @@ def utc_now() -> datetime:
 
 @dataclass(frozen=True, slots=True)
 class Check:
-    """What one hook made of one step.
+    """The result of running one hook on one step.
 
-    `hook`, `outcome` and `code` are chained for good, so they hold nothing personal.
-    `reason` and `detail` are free text, and go in the erasable payload.
+    `hook`, `outcome` and `code` go in the row's header, which can never be erased, so they must hold nothing
+    personal. `reason` and `detail` are free text, and go in the erasable payload.
     """
 
     hook: str
@@ -106,29 +137,39 @@ class Check:
     code: str = ""
     reason: str = ""
     detail: str = ""
-    #: Which of the hook's rules this is, where several share a code. Projections see it; it is not stored.
+    #: Identifies the rule, where several of a hook's rules share a code. Projections can read it.
+    #: The log does not store it.
     rule_id: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True, slots=True)
 class Step:
-    """One thing that happened, in a conversation or (with an empty `session_id`) outside any."""
+    """One event, such as a message, a tool call or a staff action. Hooks see steps and the log stores them."""
 
+    #: A snake_case name, such as `user_msg`, `tool_call` or `response`.
     type: str
+    #: The conversation's id. Empty for an event outside any conversation.
     session_id: str
+    #: The agent's name. Empty if no agent was involved.
     agent: str
-    #: JSON data: text, arguments, results. Erasable.
+    #: The content, as JSON data: text, arguments or results. Erasure removes it.
     data: dict[str, Any] = field(default_factory=dict)
     _: KW_ONLY
+    #: When it happened. It must have a time zone.
     at: datetime = field(default_factory=utc_now)
+    #: The bank's reference for the customer, if known.
     customer_ref: str | None = None
+    #: The number of the turn within the conversation.
     turn: int | None = None
-    #: Who did it when not the agent or customer: `user:NAME`, `key:NAME`, `cli:NAME` or `system`.
+    #: Who did it, if not the agent or the customer: `user:NAME`, `key:NAME`, `cli:NAME` or `system`.
     actor: str | None = None
+    #: The hash of the release that was in force.
     release: str = ""
+    #: The hash of the agent's instructions.
     instructions_hash: str = ""
-    #: Impersonal facts that figures are counted from. Chained for good.
+    #: Facts from which figures are counted. They can never be erased, so they must hold nothing personal.
     labels: Mapping[str, Label] = field(default_factory=dict)
+    #: The results of the hooks that checked this step.
     checks: tuple[Check, ...] = ()
-    #: The live conversation (a `TurnContext`), for hooks to read. Never stored.
+    #: The live conversation (a `TurnContext`), for hooks to read. It is never stored.
     context: Any = field(default=None, repr=False, compare=False)
