@@ -1,10 +1,7 @@
 """Changes to users. Each raises ValidationError with a sentence for whoever asked."""
 
-import re
-
-from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
-from django.db import IntegrityError, transaction
+from django.db import transaction
 from django.db.models import F
 from django.utils.translation import gettext as _
 
@@ -12,9 +9,7 @@ from audit_app.services import record_action
 from zolva_site import lockout
 from zolva_site.models import User
 from zolva_site.roles import Role
-
-# ASCII only, so that no two people have names that look alike in the audit log.
-_NAME = re.compile(r"[a-z0-9][a-z0-9@.+_'-]{0,149}")
+from zolva_site.user_creation import require_strong_password, save_new_user
 
 
 def user_named(name: str) -> User:
@@ -58,20 +53,7 @@ def create_user(
         sso_issuer=sso_issuer,
         sso_subject=sso_subject,
     )
-    if not _NAME.fullmatch(user.username):
-        message = _(
-            "A username has up to 150 of A to Z, digits and @ . + - _, and starts with a letter or digit."
-        )
-        raise ValidationError({"name": message})
-    if password is not None:
-        _require_strong(password, user)
-    user.set_password(password)
-    try:
-        with transaction.atomic():
-            user.save()
-            _record("user_created", user, actor, role=user.role)
-    except IntegrityError as error:
-        raise ValidationError({"name": _("There is already a user called %s.") % user.username}) from error
+    save_new_user(user, role=user.role, password=password, actor=actor)
     return user
 
 
@@ -110,7 +92,7 @@ def set_password(*, user: User, password: str, actor: str) -> None:
     """Ends the user's sessions, and lifts a lockout."""
     if user.sso_subject:
         raise ValidationError(_("%s uses single sign-on, and has no password here.") % user.username)
-    _require_strong(password, user)
+    require_strong_password(password, user)
     user.set_password(password)  # slow on purpose, so it stays outside the write lock
     with transaction.atomic():
         user.save(update_fields=["password"])
@@ -148,13 +130,6 @@ def _known(role: str) -> str:
     if role not in Role.values:
         raise ValidationError({"role": _("The role must be one of: %s.") % ", ".join(Role.values)})
     return str(role)
-
-
-def _require_strong(password: str, user: User) -> None:
-    try:
-        validate_password(password, user)
-    except ValidationError as error:
-        raise ValidationError({"password": error.messages}) from error
 
 
 def _record(action: str, user: User, actor: str, **labels: str) -> None:

@@ -10,6 +10,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from zolva_site.roles import Role
+from zolva_site.user_creation import save_new_user
 
 
 class People(UserManager["User"]):
@@ -19,11 +20,12 @@ class People(UserManager["User"]):
     def create_superuser(
         self, username: str, email: str | None = None, password: str | None = None, **fields: Any
     ) -> "User":
-        """`manage.py createsuperuser` makes an admin: nobody stands above the roles or outside the log."""
-        from zolva.cli.host import cli_actor
-        from zolva_site.accounts import create_user
+        """`manage.py createsuperuser` creates an ordinary admin, with an audit row. There is no superuser."""
+        from zolva.cli.host import cli_actor  # Imported late, because it loads Typer.
 
-        return create_user(name=username, role=Role.ADMIN, password=password, actor=cli_actor())
+        user = User(username=User.normalize_username(username), role=Role.ADMIN.value)
+        save_new_user(user, role=user.role, password=password, actor=cli_actor())
+        return user
 
 
 class User(AbstractUser):
