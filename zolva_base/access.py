@@ -16,7 +16,7 @@ from django.utils.http import urlencode
 from django.views import View
 from rest_framework.request import Request
 
-from zolva_base.bearer import KeyInfo as KeyInfo
+from zolva_base.bearer import KeyInfo
 from zolva_base.permissions import Perm
 
 AnyView = TypeVar("AnyView", bound=Callable[..., Any])

@@ -1,10 +1,9 @@
 """The one check of an API key, for turn routes, DRF routes and /metrics."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from django.conf import settings
-from django.utils.module_loading import import_string
+from django.core.exceptions import ImproperlyConfigured
 
 from zolva_base.ratelimit import key_limiter
 
@@ -13,6 +12,31 @@ class KeyInfo(NamedTuple):
     id: int
     name: str
     scopes: frozenset[str]
+
+
+class KeyStore(Protocol):
+    """Where API keys are looked up. `zolva_site.keys` is the implementation."""
+
+    def find_key(self, token: str) -> KeyInfo | None:
+        """The key with this token, or None if it is unknown, expired or revoked."""
+
+    def is_live(self, key_id: int) -> bool:
+        """Whether the key exists, and has neither expired nor been revoked."""
+
+
+_key_store: KeyStore | None = None
+
+
+def set_key_store(store: KeyStore) -> None:
+    """The site calls this at start-up. It owns the keys' model, and this package may not import it."""
+    global _key_store
+    _key_store = store
+
+
+def _store() -> KeyStore:
+    if _key_store is None:
+        raise ImproperlyConfigured("API keys cannot be checked, because zolva_site is not an installed app.")
+    return _key_store
 
 
 class KeyRefused(Exception):
@@ -32,8 +56,8 @@ def token_of(authorization: str) -> str:
 
 
 def authenticate(token: str) -> KeyInfo:
-    """Ask the database whose token this is. The site keeps the keys, so settings name its module."""
-    key: KeyInfo | None = import_string(f"{settings.ZOLVA_KEYS}.find_key")(token)
+    """The key that this token belongs to. Raises `KeyRefused` if there is none that works."""
+    key = _store().find_key(token)
     if key is None:
         raise _unauthorized("The API key is unknown, expired or revoked.")
     return key
@@ -51,7 +75,7 @@ def admit(key: KeyInfo, scope: str | None) -> None:
 
 def is_live(key_id: int) -> bool:
     """Whether a key still works. Check it before honouring a credential that the key issued."""
-    return bool(import_string(f"{settings.ZOLVA_KEYS}.live_keys")().filter(pk=key_id).exists())
+    return _store().is_live(key_id)
 
 
 def _unauthorized(detail: str) -> KeyRefused:

@@ -20,8 +20,10 @@ class SiteConfig(AppConfig):
         from agents_app.conversations import hooks
         from agents_app.server import background
         from audit_app import registry
-        from zolva_site import metrics, monitoring, sqlite_write_lock, submissions
+        from zolva_base import bearer
+        from zolva_site import keys, metrics, monitoring, sqlite_write_lock, submissions
 
+        bearer.set_key_store(keys)
         connection_created.connect(sqlite_write_lock.install)
         hooks.observers.append(metrics.count)
         monitoring.install()

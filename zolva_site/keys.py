@@ -15,7 +15,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from audit_app.services import record_action
-from zolva_base.access import KeyInfo as KeyInfo
+from zolva_base.bearer import KeyInfo
 from zolva_base.permissions import Scope
 from zolva_site.models import ApiKey
 
@@ -31,6 +31,10 @@ class IssuedKey(NamedTuple):
 
 def live_keys() -> QuerySet[ApiKey]:
     return ApiKey.objects.filter(Q(expires_at=None) | Q(expires_at__gt=timezone.now()), revoked_at=None)
+
+
+def is_live(key_id: int) -> bool:
+    return live_keys().filter(pk=key_id).exists()
 
 
 def keys_named(name_or_prefix: str) -> list[ApiKey]:

@@ -58,8 +58,6 @@ ZOLVA_COMPACT_MB = _positive("ZOLVA_COMPACT_MB", 250)  # an erasure rewrites dat
 # Only `zolva demo` sets these, in its own process: they let staff chat as a customer.
 ZOLVA_DEMO = False
 ZOLVA_DEMO_CUSTOMERS: list[tuple[str, str]] = []
-ZOLVA_ACCOUNTS = "zolva_site.accounts"  # named here for the layers below, which may not import the site
-ZOLVA_KEYS = "zolva_site.keys"
 ZOLVA_KEY_RATE = _positive("ZOLVA_KEY_RATE", 1000)  # requests a second, for each key in each process
 ZOLVA_BODY_BYTES = _positive("ZOLVA_LIMIT_BODY_BYTES", Limits().body_bytes)
 ZOLVA_DATABASE_SECONDS = _positive("ZOLVA_DATABASE_SECONDS", 20)  # then a caller gets a 503

@@ -19,8 +19,9 @@ def prepare(folder: Path, workspace: "Workspace | None" = None) -> int:
 
     from agents_app.engine.config import Problems, Workspace
     from zolva.assembly import assemble, limits_from_env
+    from zolva_site import malloc
 
-    site("malloc").use_one_arena()
+    malloc.use_one_arena()
     limits_from_env()
     problems = Problems()
     workspace = Workspace.from_folder(folder, problems) if workspace is None else workspace
@@ -31,8 +32,9 @@ def prepare(folder: Path, workspace: "Workspace | None" = None) -> int:
 
         from agents_app.releases import live, selectors, services
         from audit_app import jobs
+        from zolva_site import replicas
 
-        site("replicas").join()
+        replicas.join()
         jobs.start()
     except ImproperlyConfigured as error:
         raise CommandError(str(error)) from None

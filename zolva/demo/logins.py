@@ -6,7 +6,6 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from zolva.cli import CommandError
-from zolva.cli.serving import site
 from zolva_base.permissions import Scope
 
 #: Each login with its role. Publishing a change takes two people, hence the approver.
@@ -40,7 +39,8 @@ def claim(data_dir: Path) -> Path:
 
 def ensure(file: Path) -> Logins:
     """Create whatever is missing. What was changed in the console since is left as it is."""
-    accounts, keys = site("accounts"), site("keys")
+    from zolva_site import accounts, keys  # They import models, so Django must be set up first.
+
     logins = Logins.model_validate_json(file.read_text() or "{}")
     for name in ROLES:
         logins.passwords.setdefault(name, secrets.token_hex(8))

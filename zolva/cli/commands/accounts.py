@@ -46,27 +46,35 @@ def register(app: typer.Typer) -> None:
 
 def create_user(name: Name, role: RoleOption, password_stdin: PasswordStdin = False) -> None:
     """Add a user. The password is asked for or, with no terminal, generated and printed."""
-    with _service("ZOLVA_ACCOUNTS") as accounts, _password(password_stdin) as password:
+    with _database(), _password(password_stdin) as password:
+        from zolva_site import accounts
+
         user = accounts.create_user(name=name, role=role, password=password, actor=cli_actor())
         say(f"Created {user.username} with the role {user.role}.")
 
 
 def list_users(as_json: JsonOption = False) -> None:
     """Show every user."""
-    with _service("ZOLVA_ACCOUNTS") as accounts:
+    with _database():
+        from zolva_site import accounts
+
         _show(accounts.summaries(), ("name", "role", "status", "sign_in", "last_sign_in"), as_json)
 
 
 def set_role(name: Name, role: RoleOption) -> None:
     """Give a user another role."""
-    with _service("ZOLVA_ACCOUNTS") as accounts:
+    with _database():
+        from zolva_site import accounts
+
         accounts.set_role(user=accounts.user_named(name), role=role, actor=cli_actor())
     say(f"{name} now has the role {role}.")
 
 
 def set_password(name: Name, password_stdin: PasswordStdin = False) -> None:
     """Set a new password, which ends the user's sessions and lifts a lockout."""
-    with _service("ZOLVA_ACCOUNTS") as accounts:
+    with _database():
+        from zolva_site import accounts
+
         user = accounts.user_named(name)
         with _password(password_stdin) as password:
             accounts.set_password(user=user, password=password, actor=cli_actor())
@@ -75,21 +83,27 @@ def set_password(name: Name, password_stdin: PasswordStdin = False) -> None:
 
 def unlock(name: Name) -> None:
     """Lift a lockout."""
-    with _service("ZOLVA_ACCOUNTS") as accounts:
+    with _database():
+        from zolva_site import accounts
+
         accounts.unlock(user=accounts.user_named(name), actor=cli_actor())
     say(f"{name} is unlocked.")
 
 
 def deactivate(name: Name) -> None:
     """Sign a user out and keep them out."""
-    with _service("ZOLVA_ACCOUNTS") as accounts:
+    with _database():
+        from zolva_site import accounts
+
         accounts.set_active(user=accounts.user_named(name), active=False, actor=cli_actor())
     say(f"{name} is deactivated.")
 
 
 def reactivate(name: Name) -> None:
     """Let a deactivated user sign in again."""
-    with _service("ZOLVA_ACCOUNTS") as accounts:
+    with _database():
+        from zolva_site import accounts
+
         accounts.set_active(user=accounts.user_named(name), active=True, actor=cli_actor())
     say(f"{name} can sign in again.")
 
@@ -102,7 +116,9 @@ def create_key(
     ] = None,
 ) -> None:
     """Create a key. Only the key is printed on standard output."""
-    with _service("ZOLVA_KEYS") as keys:
+    with _database():
+        from zolva_site import keys
+
         issued = keys.create_key(name=name, scopes=scopes or ["chat"], actor=cli_actor())
     say(issued.token)
     warn(f"Created {name} with the scopes: {', '.join(issued.key.scopes)}. The key is not shown again.")
@@ -110,7 +126,9 @@ def create_key(
 
 def list_keys(as_json: JsonOption = False) -> None:
     """Show every key, by its first characters."""
-    with _service("ZOLVA_KEYS") as keys:
+    with _database():
+        from zolva_site import keys
+
         _show(keys.summaries(), ("name", "prefix", "scopes", "status", "last_used", "expires"), as_json)
 
 
@@ -119,7 +137,9 @@ def rotate_key(
     grace_hours: Annotated[int, typer.Option(min=0, max=2160, help="How long the old key still works.")] = 24,
 ) -> None:
     """Replace a key with one of the same name and scopes. Only the new key is printed on standard output."""
-    with _service("ZOLVA_KEYS") as keys:
+    with _database():
+        from zolva_site import keys
+
         newest = keys.keys_named(name)[0]
         issued = keys.rotate_key(key=newest, grace=timedelta(hours=grace_hours), actor=cli_actor())
     say(issued.token)
@@ -128,23 +148,22 @@ def rotate_key(
 
 def revoke_key(name: Annotated[str, typer.Argument(metavar="NAME_OR_PREFIX")]) -> None:
     """Stop every key of this name, or the one with this prefix."""
-    with _service("ZOLVA_KEYS") as keys:
+    with _database():
+        from zolva_site import keys
+
         for key in keys.keys_named(name):
             keys.revoke_key(key=key, actor=cli_actor())
             say(f"Revoked {key.name} ({key.prefix}).")
 
 
 @contextmanager
-def _service(setting: str) -> Iterator[Any]:
-    """The site's module that a setting names, since the site lies above this package."""
+def _database() -> Iterator[None]:
+    """Set up Django, and turn a service's refusal into the command's error."""
     setup_django()
-    from importlib import import_module
-
-    from django.conf import settings
     from django.core.exceptions import ValidationError
 
     try:
-        yield import_module(getattr(settings, setting))
+        yield
     except ValidationError as error:
         raise CommandError(" ".join(error.messages)) from error
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from zolva.cli import CommandError, say, setup_django
-from zolva.cli.serving import address, listen, prepare, site
+from zolva.cli.serving import address, listen, prepare
 
 if TYPE_CHECKING:
     from zolva.demo.logins import Logins
@@ -37,6 +37,7 @@ def demo(
     from agents_app.engine.config import Workspace
     from zolva.assembly import assemble
     from zolva.demo import logins, models
+    from zolva_site.app_discovery import bundled
 
     if base_url and not (model or judge):
         raise CommandError("--base-url needs --model PROVIDER:NAME.")
@@ -44,7 +45,8 @@ def demo(
         models.parse("--model", model, base_url, "agent"),
         models.parse("--judge", judge, base_url, "judge"),
     )
-    bank = Workspace.from_folder(folder := site("app_discovery").bundled("examples/mockbank"))
+    folder = bundled("examples/mockbank")
+    bank = Workspace.from_folder(folder)
     assemble(models.switched(bank, *chosen))  # A missing key or a wrong provider stops it before any work.
     data_dir = Path(os.environ.get("ZOLVA_DATA_DIR") or ".zolva-demo")
     with listen(host, port) as listener:
@@ -60,7 +62,9 @@ def demo(
         async def announce() -> None:
             say(banner)
 
-        site("server").run(listener, tasks=True, on_ready=announce)
+        from zolva_site import server
+
+        server.run(listener, tasks=True, on_ready=announce)
 
 
 def _live_two_weeks(folder: Path, logins_file: Path) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from zolva.cli import say
-from zolva.cli.serving import address, listen, prepare, site
+from zolva.cli.serving import address, listen, prepare
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The workspace, or its agents/ folder.")]
 
@@ -26,15 +26,19 @@ def serve(
 ) -> None:
     """Migrate the database, then serve the API and the console."""
     with listen(host, port) as listener:
-        url, number = address(listener), prepare(folder)
+        url = address(listener)
+        number = prepare(folder)
+        from zolva_site import server
 
         async def announce() -> None:
             say(f"Serving release {number} at {url}")
 
-        site("server").run(listener, tasks=with_worker, on_ready=announce)
+        server.run(listener, tasks=with_worker, on_ready=announce)
 
 
 def worker(folder: Folder) -> None:
     """Run long jobs, deliveries and recovery, without listening."""
     number = prepare(folder)
-    site("lifecycle").work(on_ready=lambda: say(f"Working on release {number}"))
+    from zolva_site import lifecycle
+
+    lifecycle.work(on_ready=lambda: say(f"Working on release {number}"))
