@@ -18,6 +18,31 @@ extra_css: [stylesheets/manual.css]
 extra:
   generator: false
 
+plugins:
+  - search
+  # Writes python-reference.md from the source, which it reads without importing.
+  - mkdocstrings:
+      enable_inventory: false
+      handlers:
+        python:
+          paths: [.]
+          options:
+            # The public names are defined in these packages, and exported by `zolva`.
+            preload_modules: [agents_app, audit_app, evals_app, feedback_app, guardrails_app]
+            extensions:
+              - griffe_sphinx # reads a `#:` comment as the docstring of the field below it
+              - docs/hooks/public_members.py
+            filters: ["!^_", "!^model_config$", "!^model_post_init$"]
+            inherited_members: true
+            merge_init_into_class: true
+            separate_signature: true
+            line_length: 100
+            show_if_no_docstring: true
+            show_root_heading: true
+            show_root_members_full_path: true
+            show_signature_annotations: true
+            show_source: false
+
 hooks: [docs/hooks/llms.py]
 exclude_docs: hooks/
 
@@ -31,16 +56,17 @@ markdown_extensions:
   - admonition
   - pymdownx.highlight
   - pymdownx.superfences
-  - toc: { permalink: true }
+  - toc: { permalink: true, toc_depth: 3 }
 
 nav:
-  - Start:
-      - Overview: index.md
+  - Overview: index.md
+  - Tutorial:
       - tutorial.md
-  - For staff:
+  - How-to guides:
+      # For staff
       - guide-compliance.md
       - guide-support.md
-  - Build:
+      # Build
       - tools.md
       - models.md
       - policies.md
@@ -48,31 +74,52 @@ nav:
       - redaction.md
       - channels.md
       - outreach.md
-      - desk.md
-  - Test and change:
+      - ticketing.md
+      - python.md
+      # Test
       - evals.md
       - ci.md
-      - changes.md
       - impact.md
       - feedback.md
-  - Prove:
-      - audit.md
-      - privacy.md
-      - scorecard.md
-      - compliance.md
-  - Run:
+      # Run
       - deployment.md
       - sign-in.md
       - operations.md
-      - performance.md
+      - backups.md
+      - audit.md
+      - privacy.md
   - Reference:
+      - glossary.md
+      # Interfaces
       - configuration.md
       - settings.md
       - cli.md
-      - python.md
+      - python-reference.md
       - rest.md
+      # Agents
+      - tools-reference.md
+      - models-reference.md
+      - policy-reference.md
+      - redaction-reference.md
+      - channel-reference.md
+      - outreach-reference.md
+      - desk.md
+      - outbox.md
+      # Tests and changes
+      - evals-reference.md
+      - feedback-reference.md
+      - changes.md
+      # Evidence
+      - audit-reference.md
       - audit-format.md
-  - Design:
-      - architecture.md
-      - threat-model.md
+      - scorecard.md
+      - compliance.md
+      # Operation
+      - monitoring-reference.md
+      - outages.md
       - compatibility.md
+  - Explanation:
+      - architecture.md
+      - audit-guarantees.md
+      - threat-model.md
+      - performance.md

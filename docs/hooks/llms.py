@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from markdownify import markdownify
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.nav import Navigation
 from mkdocs.structure.pages import Page
@@ -19,7 +20,7 @@ def on_post_build(config: MkDocsConfig) -> None:
     heading = f"# {config.site_name}\n\n> {config.site_description}\n"
     index, full, section = [heading], [heading], None
     for page in _pages:
-        name, text = page.file.src_uri, page.markdown or ""
+        name, text = page.file.src_uri, _markdown(page)
         if page.parent and page.parent is not section:
             section = page.parent
             index.append(f"\n## {section.title}\n\n")
@@ -28,6 +29,20 @@ def on_post_build(config: MkDocsConfig) -> None:
         (site / name).write_text(text, encoding="utf-8")
     (site / "llms.txt").write_text("".join(index), encoding="utf-8")
     (site / "llms-full.txt").write_text("".join(full), encoding="utf-8")
+
+
+def _markdown(page: Page) -> str:
+    """The page's source, with its `::: module` lines replaced by the reference that they generate.
+
+    Those lines must come last on the page.
+    """
+    written, *generated = re.split(r"^::: .+", page.markdown or "", flags=re.MULTILINE)
+    if not generated:
+        return written
+    content = page.content or ""
+    html = content[content.index('<div class="doc doc-object') :].replace("&para;", "").replace("¶", "")
+    options = {"heading_style": "ATX", "code_language": "python", "escape_underscores": False, "strip": ["a"]}
+    return f"{written}{markdownify(html, **options)}\n"
 
 
 def _summary(markdown: str) -> str:

@@ -14,7 +14,7 @@ def rows(page):
 def test_the_commands_page_has_each_command_with_exactly_its_options():
     listed = {
         re.match(r"`(zolva( [a-z-]+)+)", command)[1]: {span for span in code_spans(options) if span[0] == "-"}
-        for command, options, _ in rows("cli.md")
+        for command, options, *_ in rows("cli.md")
         if command.startswith("`zolva ")
     }
     assert listed == {name: surface.flags(parameters) for name, parameters in surface.commands().items()}
@@ -50,15 +50,6 @@ def test_no_page_names_a_variable_that_nothing_reads():
         assert set(re.findall(r"\bZOLVA_[A-Z_]*[A-Z]\b", page.read_text(encoding="utf-8"))) <= known, (
             page.name
         )
-
-
-def test_the_python_page_has_each_public_name():
-    listed, modules = set(), []
-    for row in rows("python.md"):
-        if row[0].startswith("`zolva") or (modules and not row[0]):
-            modules = code_spans(row[0]) or modules
-            listed |= {f"{module}.{name}" for module in modules for name in code_spans(row[1])}
-    assert listed == set(surface.names())
 
 
 def test_the_table_of_roles_is_what_the_roles_may_do():

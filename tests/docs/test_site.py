@@ -1,5 +1,6 @@
 """The built manual, and the files beside it."""
 
+import json
 import re
 import subprocess
 import sys
@@ -11,7 +12,8 @@ import pytest
 from markdown.extensions.toc import slugify
 from playwright.sync_api import expect
 
-from tests.docs.pages import ROOT
+from tests.docs.pages import ROOT, read
+from tests.support import surface
 
 
 @pytest.fixture(scope="module")
@@ -28,8 +30,36 @@ def test_the_files_for_language_models_hold_every_page(site):
     entries = dict(re.findall(r"^- \[.+?]\((\S+)\): (.*)$", index, re.MULTILINE))
     assert set(entries) == {page.name for page in (ROOT / "docs").glob("*.md")}
     for name, summary in entries.items():
-        text = (ROOT / "docs" / name).read_text(encoding="utf-8")
-        assert summary and text in full and (site / name).read_text(encoding="utf-8") == text, name
+        written, *generated = re.split(r"^::: .+", read(name), flags=re.MULTILINE)
+        built = (site / name).read_text(encoding="utf-8")
+        assert summary and built in full, name
+        assert built.startswith(written) if generated else built == written, name
+
+
+@pytest.fixture(scope="module")
+def reference(site):
+    """Each heading of the generated Python reference that is a public name, with the text under it."""
+    text = (site / "python-reference.md").read_text(encoding="utf-8")
+    return dict(re.findall(r"^### (\S+)[^\n]*\n(.*?)(?=^###? |\Z)", text, re.MULTILINE | re.DOTALL))
+
+
+def test_the_python_reference_has_exactly_the_public_names(site, reference):
+    html = (site / "python-reference/index.html").read_text(encoding="utf-8")
+    assert set(reference) == set(surface.names())
+    assert [name for name in reference if f'id="{name}"' not in html] == []
+
+
+def test_the_python_reference_has_each_recorded_method_and_parameter(reference):
+    recorded = json.loads((ROOT / "tests/public_api.json").read_text(encoding="utf-8"))
+    paths = [path.split(" > ")[1:] for path in recorded if path.startswith("python > ")]
+    missing = [
+        " > ".join([name, *members])
+        for name, *members in paths
+        if members
+        and (member := re.fullmatch(r"\(?(\w+)\)?", members[-1]))
+        and not re.search(rf"\b{member[1]}\b", reference[name])
+    ]
+    assert paths and missing == []
 
 
 def test_no_page_or_stylesheet_loads_anything_from_outside(site):
