@@ -28,6 +28,9 @@ def path_fault(schema: Schema, path: str, *, amount: bool = False) -> str | None
 
 
 def _is_open(schema: Schema) -> bool:
+    """Whether a value of this schema may have fields that `properties` does not list."""
+    if "allOf" in schema or "patternProperties" in schema:
+        return True
     if schema.get("type") != "object":
         return "type" not in schema
     return bool(schema.get("additionalProperties", "properties" not in schema))
@@ -39,11 +42,23 @@ def _choices(schema: Any, root: Schema, seen: tuple[str, ...] = ()) -> Iterator[
         yield {}
     elif reference := schema.get("$ref"):
         if reference not in seen:
-            yield from _choices(root["$defs"][reference.rpartition("/")[2]], root, (*seen, reference))
+            yield from _choices(_referenced(root, reference), root, (*seen, reference))
     elif members := schema.get("anyOf") or schema.get("oneOf"):
         for member in members:
             yield from _choices(member, root, seen)
+    elif isinstance(schema.get("type"), list):
+        for one_type in schema["type"]:
+            yield from _choices({**schema, "type": one_type}, root, seen)
     elif schema.get("type") == "array":
         yield from _choices(schema.get("items"), root, seen)
     else:
         yield schema
+
+
+def _referenced(root: Schema, reference: str) -> Any:
+    """The part of `root` that a `$ref` such as `#/$defs/Card` names. None for any other kind of `$ref`."""
+    start, *keys = reference.split("/")
+    found: Any = root if start == "#" else None
+    for key in keys:
+        found = found.get(key) if isinstance(found, Mapping) else None
+    return found

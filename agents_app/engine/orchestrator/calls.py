@@ -14,7 +14,15 @@ from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal, enfo
 from agents_app.engine.orchestrator.unit_of_work import TakenOver
 from agents_app.engine.prompting import to_json
 from agents_app.engine.state import PendingApproval, RunningCall
-from agents_app.engine.tools import HANDOFF, Tool, ToolContext, ToolContractError, ToolFailure, ToolNotStarted
+from agents_app.engine.tools import (
+    HANDOFF,
+    Tool,
+    ToolContext,
+    ToolContractError,
+    ToolFailure,
+    ToolNotStarted,
+    run_tool,
+)
 from agents_app.engine.tracing import span
 
 _UNKNOWN = "The outcome of this call is unknown. Do not repeat it; a colleague will check."
@@ -192,7 +200,9 @@ async def _execute(
     commit = partial(_commit_start, journal, running, acting=acting)
     try:
         with span("execute_tool", tool.name, {"gen_ai.tool.name": tool.name, "gen_ai.tool.call.id": call_id}):
-            value = await tool.run(args, context, runtime.limits, deadline=journal.deadline, before=commit)
+            value = await run_tool(
+                tool, args, context, runtime.limits, deadline=journal.deadline, before=commit
+            )
     except ToolNotStarted as failure:
         raise _NotStarted("tool_error", str(failure)) from None
     except ToolFailure as failure:

@@ -30,7 +30,7 @@ class MaxAmount(Rule):
         if parameters is not None and name not in parameters:
             raise ValueError(f'The tool "{tool}" has no parameter "{name}".{did_you_mean(name, parameters)}')
         if (deployed := named_tool(info)) and (
-            fault := path_fault(deployed.spec().parameters, field, amount=True)
+            fault := path_fault(deployed.argument_schema(), field, amount=True)
         ):
             raise ValueError(f'The parameters of "{tool}" have {fault}')
         return field

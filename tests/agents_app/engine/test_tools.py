@@ -7,6 +7,7 @@ import pytest
 from pydantic import AfterValidator, BaseModel, ConfigDict, SecretStr
 
 from agents_app.engine.limits import Limits
+from agents_app.engine.tools import run_tool
 from tests.support.bank import bank_files, says, write_files
 from zolva import AgentApp, ConfigError, ToolContext, ToolContractError, ToolRegistry, tool
 from zolva.bridge.fake import FakeAdapter
@@ -59,7 +60,7 @@ async def test_a_sync_tool_runs_on_a_thread_with_typed_arguments_and_its_context
     given = {"amount": "10.50", "first": "2026-07-20"}
     args = registry["offer"].validate({"plan": given})
     assert args == {"plan": given, "schema": "a"}
-    assert await registry["offer"].run(args, CONTEXT, Limits()) == given
+    assert await run_tool(registry["offer"], args, CONTEXT, Limits()) == given
     assert seen == [date(2026, 7, 20), CONTEXT, "a", False]
     spec = registry["offer"].spec()
     assert (spec.description, list(spec.parameters["properties"])) == ("Offer a plan.", ["plan", "schema"])
@@ -81,7 +82,7 @@ async def test_strict_models_tidying_validators_and_a_default_of_none_all_work()
 
     (registry := ToolRegistry()).register(offer)
     args = registry["offer"].validate({"plan": {"amount": "1", "first": "2026-07-20"}, "code": "inr"})
-    assert await registry["offer"].run(args, CONTEXT, Limits()) == "datetime.date(2026, 7, 20) INR None"
+    assert await run_tool(registry["offer"], args, CONTEXT, Limits()) == "datetime.date(2026, 7, 20) INR None"
 
 
 @pytest.mark.parametrize("amount", [float("nan"), "inf", None])
