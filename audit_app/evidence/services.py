@@ -13,6 +13,7 @@ from audit_app.deployment import governance
 from audit_app.engine.evidence import pack as packing
 from audit_app.engine.evidence.contents import Contents, NoEvidenceError, rows_about
 from audit_app.engine.rows import AuditError
+from audit_app.engine.steps import StepType
 from audit_app.models import EvidencePack
 from audit_app.privacy.holds import privacy_transaction
 from audit_app.services import record_action
@@ -27,32 +28,17 @@ def export(
     actor: str,
     write: Callable[[bytes], object],
 ) -> Contents:
-    """Make a pack at once, and record that before `write` is given it."""
+    """Make a pack now, record the export in the log, and then pass the pack to `write`."""
     subject = subject_named(customer_ref, session_id, actor=actor)
     contents, archive = _build(subject)
     with privacy_transaction():
-        _record("evidence_exported", subject, rows=len(contents.rows))
+        record_pack_action(StepType.EVIDENCE_EXPORTED, subject, rows=len(contents.rows))
     write(archive)
     return contents
 
 
-def request_pack(
-    *, customer_ref: str | None = None, session_id: str | None = None, actor: str
-) -> EvidencePack:
-    from audit_app import tasks
-
-    with privacy_transaction():
-        subject = subject_named(customer_ref, session_id, actor=actor)
-        pack = EvidencePack.objects.create(
-            customer_ref=customer_ref or "", session_id=session_id or "", requested_by=actor
-        )
-        tasks.make_pack.enqueue(pack.pk)
-        _record("evidence_requested", subject, pack=pack.pk)
-    return pack
-
-
 def make_pack(*, pack_id: int) -> None:
-    """If the customer is erased meanwhile, so is the pack's row, and nothing is stored."""
+    """Make a requested pack. Erasing the customer meanwhile deletes the request, so nothing is stored."""
     waiting = EvidencePack.objects.filter(pk=pack_id, status=EvidencePack.Status.WAITING)
     if (pack := waiting.first()) is None:
         return
@@ -70,11 +56,11 @@ def make_pack(*, pack_id: int) -> None:
 
 
 def download(*, pack_id: int, actor: str) -> bytes:
-    """Raises `EvidencePack.DoesNotExist` unless it is ready."""
+    """The pack's zip file. Raises `EvidencePack.DoesNotExist` unless the pack is ready."""
     with privacy_transaction():
         pack = unexpired_packs().defer(None).get(pk=pack_id, status=EvidencePack.Status.READY)
         subject = subject_named(pack.customer_ref, pack.session_id, actor=actor)
-        _record("evidence_exported", subject, pack=pack.pk, rows=pack.rows)
+        record_pack_action(StepType.EVIDENCE_EXPORTED, subject, pack=pack.pk, rows=pack.rows)
     return b64decode(pack.archive)
 
 
@@ -89,7 +75,7 @@ def drop_expired() -> None:
 
 
 def erase_packs(subject: registry.DataSubject) -> int:
-    """A customer's pack holds each of their conversations, so it goes with any one of them."""
+    """A customer's pack holds all their conversations, so erasing any one of them deletes the pack."""
     theirs = Q(customer_ref__in=customers_of(subject)) | Q(session_id__in=subject.session_ids)
     return EvidencePack.objects.filter(theirs).delete()[0]
 
@@ -99,8 +85,10 @@ def _build(subject: registry.DataSubject) -> tuple[Contents, bytes]:
         raise NoEvidenceError
     log, checkpoint = server_log(), verification.sign_checkpoint()
     rows = rows_about(log, subject.customer_ref, subject.session_ids, checkpoint)
-    named = dict.fromkeys(row.header.release for row in rows if row.header.release)
-    releases = {name: found for name in named if (found := governance().release_evidence(name))}
+    releases = {}
+    for release in dict.fromkeys(row.header.release for row in rows if row.header.release):
+        if found := governance().release_evidence(release):
+            releases[release] = found
     records = {store.name: store.evidence(subject) for store in registry.holdings() if store.evidence}
     contents = Contents(
         subject.customer_ref,
@@ -115,8 +103,11 @@ def _build(subject: registry.DataSubject) -> tuple[Contents, bytes]:
     return contents, packing.build(log, contents)
 
 
-def _record(type: str, subject: registry.DataSubject, **labels: int) -> None:
-    """Under the privacy lock. A row must not bring back a name that has just been erased."""
+def record_pack_action(type: StepType, subject: registry.DataSubject, **labels: int) -> None:
+    """Record a step about the subject. Call this inside `privacy_transaction`.
+
+    It raises if the subject has just been erased, because the row would put their name back in the log.
+    """
     if not is_logged(subject):
         raise NoEvidenceError
     session_id = "" if subject.customer_ref else subject.session_ids[0]

@@ -3,6 +3,7 @@ from typing import Any
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
+from audit_app import tasks
 from audit_app.damage import known_damage
 from audit_app.engine.rows import AuditError
 from audit_app.evidence import services
@@ -19,7 +20,7 @@ def evidence(request: HttpRequest) -> HttpResponse:
     form = SubjectForm(request.POST if request.method == "POST" else None, initial=subject_in(request))
     if form.is_valid():
         try:
-            services.request_pack(**form.subject, actor=actor_of(request))
+            tasks.request_pack(**form.subject, actor=actor_of(request))
             return redirect("audit:evidence")
         except AuditError as error:
             form.add_error("name", str(error))

@@ -21,6 +21,7 @@ from audit_app.evidence import services
 from audit_app.models import EvidencePack
 from audit_app.privacy.erasure import erase
 from audit_app.services import record
+from audit_app.tasks import request_pack
 from tests.support.accounts import audited
 from tests.support.audit import Tamper, chat, history, run_tasks, turn
 from tests.support.bank import calls, says
@@ -121,7 +122,7 @@ def test_an_auditor_asks_in_the_console_and_downloads_once_a_worker_has_made_it(
 
 
 def test_a_pack_that_cannot_be_made_says_why(model, client_as):
-    services.request_pack(customer_ref="c1", actor="user:ana")
+    request_pack(customer_ref="c1", actor="user:ana")
     Tamper(server_log().store).delete(3)
     run_tasks()
     assert "Row 3 is missing." in client_as("auditor").get("/audit/evidence/").text
@@ -134,7 +135,7 @@ def test_a_pack_is_not_kept_for_a_customer_erased_while_it_was_being_made(model,
         return archive
 
     monkeypatch.setattr(services.packing, "build", build_then_erase)
-    services.request_pack(customer_ref="c1", actor="user:ana")
+    request_pack(customer_ref="c1", actor="user:ana")
     run_tasks()
     assert not EvidencePack.objects.exists()
 

@@ -13,10 +13,10 @@ from django_tasks_db.models import DBTaskResult
 from agents_app.conversations.models import Conversation
 from audit_app import registry, tasks
 from audit_app.chain import server_log
-from audit_app.evidence.services import request_pack
 from audit_app.models import EvidencePack, LegalHold
 from audit_app.privacy import compaction, erasure, holds, retention
 from audit_app.services import record
+from audit_app.tasks import request_pack
 from tests.support.accounts import audited
 from tests.support.audit import Tamper, chat, database_bytes, run_tasks, served, turn
 from tests.support.cli import zolva

@@ -8,9 +8,9 @@ from agents_app.conversations.models import conversation_id
 from agents_app.releases import drafts
 from agents_app.releases.models import PlaygroundChat
 from audit_app import registry
-from audit_app.evidence.services import request_pack
 from audit_app.privacy import holds
 from audit_app.privacy.encryption import private_columns
+from audit_app.tasks import request_pack
 from evals_app.models import CaseRun
 from evals_app.services import start_draft_run
 from feedback_app.models import FailureRecord
