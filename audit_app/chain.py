@@ -1,4 +1,4 @@
-"""The server's log: its store, key and sink, as the environment names them."""
+"""Builds the server's `AuditLog`, with the store, key and sink that the settings name."""
 
 import os
 from functools import cache
@@ -15,12 +15,10 @@ from audit_app.engine.sink_deadline import SinkWithDeadline
 from audit_app.engine.sinks import CheckpointSink, FolderSink
 from audit_app.stores import OrmAuditStore
 
-KEY, KEY_FILE, FOLDER, SINK = (
-    "ZOLVA_AUDIT_KEY",
-    "ZOLVA_AUDIT_KEY_FILE",
-    "ZOLVA_CHECKPOINT_DIR",
-    "ZOLVA_CHECKPOINT_SINK",
-)
+KEY = "ZOLVA_AUDIT_KEY"
+KEY_FILE = "ZOLVA_AUDIT_KEY_FILE"
+FOLDER = "ZOLVA_CHECKPOINT_DIR"
+SINK = "ZOLVA_CHECKPOINT_SINK"
 #: How long the sink may take over one call.
 SINK_SECONDS = 10.0
 
@@ -31,7 +29,7 @@ def setting(name: str) -> str:
 
 
 def server_log() -> AuditLog:
-    """Read and prove with this. Write through `audit_app.services`, so that projections keep up."""
+    """The server's log, for reading and proving. Write through `audit_app.services`, so projections run."""
     return AuditLog(OrmAuditStore(), sink=_sink(), key=_key(), auto_checkpoint=False)
 
 
@@ -54,7 +52,7 @@ def _sink() -> CheckpointSink:
     return _folder_sink(Path(setting(FOLDER) or Path(settings.ZOLVA_DATA_DIR) / "checkpoints").absolute())
 
 
-@cache  # One for each folder, since it remembers the calls that hang.
+@cache  # Callers share one wrapper for each folder, because it tracks the calls that hang.
 def _folder_sink(folder: Path) -> CheckpointSink:
     return SinkWithDeadline(FolderSink(folder), SINK_SECONDS)
 

@@ -1,13 +1,14 @@
-"""The list of a broken log's damage, as the server keeps it between walks of the whole log."""
+"""The server's saved list of a broken log's damage, which screens read between scans of the whole log."""
 
 from dataclasses import asdict, replace
 from datetime import datetime
 
 from audit_app.engine.damage_scan import DamageScan, scan_damage
-from audit_app.engine.findings import ROW_FAULTS, Fault
+from audit_app.engine.findings import ROW_FAULTS, Fault, FaultCode
 from audit_app.engine.log import AuditLog
 from audit_app.engine.ranges import Ranges
-from audit_app.engine.rows import BREAK_DETECTED
+from audit_app.engine.rows import Col
+from audit_app.engine.steps import StepType
 from audit_app.engine.verifier import Epoch, acknowledged_damage
 from audit_app.models import ChainState
 from audit_app.status import listed_faults, shrinkage, stored_state
@@ -17,12 +18,11 @@ _MAX_FAULTS_SEEN = 100
 
 
 def list_damage(log: AuditLog, state: ChainState, now: datetime) -> DamageScan:
-    """Walk the whole of a log whose `state` is broken, and keep the list for screens."""
+    """Scan the whole of a log that `state` says is broken, and save the list for screens."""
     seen = faults_seen(log, state)
     # The fingerprint is kept while the damage is the same, so that open pages stay as they are.
-    found = scan_damage(
-        log.notary.verifier(), earlier=seen, shown=(state.damage or {}).get("fingerprint", "")
-    )
+    shown = (state.damage or {}).get("fingerprint", "")
+    found = scan_damage(log.notary.verifier(), earlier=seen, shown=shown)
     keep_list(found, seen, state, now)
     return found
 
@@ -39,27 +39,33 @@ def keep_list(found: DamageScan, seen: list[Fault], state: ChainState, now: date
 
 
 def faults_seen(log: AuditLog, state: ChainState) -> list[Fault]:
-    """The break, and any cut since. Nothing is signed meanwhile, so a later walk could not find those."""
+    """The fault that broke the log, then each cut seen since.
+
+    Nothing is signed while the log is broken, so a later scan could not find those cuts by itself.
+    """
     if not state.damage:
         first_fault = Fault(**state.fault)
-        # The row that records the break follows the last row that the log then had.
-        recorded = log.store.read(state.signed_rows, 1, ("type", BREAK_DETECTED))
-        cut = shrinkage(state, recorded[0][0] - 1) if recorded and first_fault.code in ROW_FAULTS else None
+        break_rows = log.store.read(state.signed_rows, 1, ("type", StepType.BREAK_DETECTED))
+        cut = None
+        if break_rows and first_fault.code in ROW_FAULTS:
+            # The row that records the break follows the last row that the log then had.
+            cut = shrinkage(state, break_rows[0][Col.SEQ] - 1)
         return [first_fault, cut] if cut else [first_fault]
     seen = [Fault(**fault) for fault in state.damage["seen"]]
     size, last_hash = state.damage["last_row"]
     stored = log.store.read(size - 1, 1)
-    if not size or len(seen) >= _MAX_FAULTS_SEEN or (stored and str(stored[0][7]) == last_hash):
+    last_row_unchanged = stored and str(stored[0][Col.HASH]) == last_hash
+    if not size or len(seen) >= _MAX_FAULTS_SEEN or last_row_unchanged:
         return seen
     first = min(log.size + 1, size)
     message = (
         f"The log had {size} rows at an earlier check. Row {first} onwards has since been cut or replaced."
     )
-    return [*seen, Fault("tail_cut", first, message, size)]
+    return [*seen, Fault(FaultCode.TAIL_CUT, first, message, size)]
 
 
 def note_printed(fingerprint: str) -> None:
-    """A command has printed this list. `zolva audit acknowledge` covers no other."""
+    """Save the fingerprint of the list that a command printed. `zolva audit acknowledge` defaults to it."""
     ChainState.objects.filter(pk=1, broken_at__isnull=False).update(printed_fingerprint=fingerprint)
 
 
@@ -70,7 +76,7 @@ def last_shown() -> str | None:
 
 
 def known_damage() -> Epoch:
-    """What was acknowledged, together with what has been found since."""
+    """The damage that was acknowledged, together with any found since."""
     epoch = acknowledged_damage(OrmAuditStore())
     if not (found := listed_faults(stored_state())):
         return epoch
@@ -81,6 +87,6 @@ def known_damage() -> Epoch:
     return replace(
         epoch,
         damaged=Ranges.merged([*epoch.damaged.pairs, *ranges(*ROW_FAULTS)]),
-        rewritten=Ranges.merged([*epoch.rewritten.pairs, *ranges("rewritten")]),
-        cut=tuple(sorted({*epoch.cut, *ranges("tail_cut")})),
+        rewritten=Ranges.merged([*epoch.rewritten.pairs, *ranges(FaultCode.REWRITTEN)]),
+        cut=tuple(sorted({*epoch.cut, *ranges(FaultCode.TAIL_CUT)})),
     )

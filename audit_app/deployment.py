@@ -1,4 +1,7 @@
-"""What only the apps above this one know. The module that `ZOLVA_GOVERNANCE` names answers for them."""
+"""Facts about the deployment that only higher apps know.
+
+The audit app may not import those apps. It gets the facts from the module that `ZOLVA_GOVERNANCE` names.
+"""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -29,7 +32,7 @@ class EvalFacts:
 
 @dataclass(frozen=True, slots=True)
 class Deployment:
-    """The live release, and how it is being looked after."""
+    """The live release, with its approval, evals and overdue tickets."""
 
     release: int
     #: Who approved these files in the console, if anyone but their author did.

@@ -43,7 +43,7 @@ class ActivityFilter(forms.Form):
 
 
 class AcknowledgeForm(forms.Form):
-    """The page adds the `fingerprint` of the list that it shows, not the one that was last sent."""
+    """The template adds the `fingerprint` of the list on screen. As a field it would keep its last value."""
 
     reason = forms.CharField(
         label=_("What happened, and who looked into it?"),
@@ -61,7 +61,7 @@ class SubjectForm(forms.Form):
 
     @property
     def subject(self) -> dict[str, Any]:
-        """As keywords for a service."""
+        """The subject, as keyword arguments for a service function."""
         kind, name = self.cleaned_data["kind"], self.cleaned_data["name"]
         return {
             "customer_ref": name if kind == "customer" else None,
@@ -70,7 +70,7 @@ class SubjectForm(forms.Form):
 
 
 def subject_in(request: HttpRequest) -> dict[str, str]:
-    """What a link from another screen fills a `SubjectForm` with."""
+    """The initial values of a `SubjectForm`, from the query of a link on another screen."""
     if session_id := request.GET.get("session_id"):
         return {"kind": "conversation", "name": clean_text(session_id)}
     return {"kind": "customer", "name": clean_text(request.GET.get("customer_ref", ""))}

@@ -1,4 +1,7 @@
-"""What the server's background loop calls. Every replica may: the steps are safe to run at once."""
+"""The background jobs that verify and sign the log. Any number of replicas may run them at once.
+
+Each tick verifies the new rows. It also advances the sweep: a verification of the whole log, in slices.
+"""
 
 import logging
 from datetime import datetime, timedelta
@@ -11,7 +14,7 @@ from django.utils import timezone
 
 from audit_app import chain, damage, verification
 from audit_app.engine.checkpoint_signer import BrokenLogError
-from audit_app.engine.findings import Fault
+from audit_app.engine.findings import Fault, FaultCode
 from audit_app.engine.log import AuditLog
 from audit_app.engine.rows import AuditError
 from audit_app.engine.sink_deadline import SinkTimeoutError
@@ -22,14 +25,15 @@ from zolva_base.encryption import DataKeyError, encrypting
 
 logger = logging.getLogger(__name__)
 
-#: The most rows that one tick verifies: of those that are new, and of a full verification.
+#: The most rows that one tick verifies: new rows, and rows of the sweep.
 NEW_ROWS_PER_TICK = 20_000
 SWEEP_ROWS_PER_TICK = 10_000
 CHECKPOINT_EVERY = timedelta(minutes=1)
-#: However many replicas tick, slices of a full verification are this far apart.
+#: The least time between two slices of the sweep, however many replicas there are.
 SWEEP_PACE = timedelta(seconds=2)
-#: A log that another process has kept from being signed for this long shows on the badge.
+#: If another process keeps the log from being signed for this long, the badge shows it.
 _SIGNING_OVERDUE = timedelta(minutes=5)
+#: How often `checked_at` is saved while no rows are being added.
 _QUIET_CHECK_EVERY = timedelta(seconds=15)
 
 
@@ -39,17 +43,21 @@ def _cached_log(data_dir: object) -> AuditLog:
 
 
 def _log() -> AuditLog:
-    """This process's own, which remembers how far it has verified where nobody can edit that."""
+    """This process's log object. It remembers how far it has verified in memory, where nobody can edit it."""
     return _cached_log(settings.ZOLVA_DATA_DIR)
 
 
 def start(now: datetime | None = None) -> None:
-    """Check the key and sink, sign the log, and begin a full verification. A broken log still starts, red."""
+    """Check the key and sink, sign the log, and begin a sweep.
+
+    A broken log does not stop the server from starting. Its status is red.
+    """
     now = now or timezone.now()
     _cached_log.cache_clear()
     try:
         encrypting()
-        # Without the key that is in use, new text would be stored in the clear beside unreadable old text.
+        # Fail now if the data key is missing. Otherwise new text would be stored unencrypted, beside old
+        # text that cannot be read.
         _log().decode(_log().store.read(0, 100, newest_first=True))
         with verification.signing_lock():
             state = ChainState.objects.get_or_create(pk=1)[0]
@@ -67,14 +75,14 @@ def start(now: datetime | None = None) -> None:
 
 
 def tick(now: datetime | None = None) -> None:
-    """Check and sign the log or, once it is broken, list its damage. That reads every row, now and then."""
+    """Verify and sign the log. Once it is broken, list its damage from time to time, reading every row."""
     now = now or timezone.now()
     _check_and_sign(now)
     _list_damage_if_due(now)
 
 
 def short_tick(now: datetime | None = None) -> None:
-    """For a caller that someone waits for. It leaves listing a large log's damage to the next `tick`."""
+    """As `tick`, for when a person is waiting. It leaves a large log's damage for the next `tick` to list."""
     now = now or timezone.now()
     _check_and_sign(now)
     if last_row() <= SWEEP_ROWS_PER_TICK:
@@ -82,9 +90,12 @@ def short_tick(now: datetime | None = None) -> None:
 
 
 def _check_and_sign(now: datetime) -> None:
-    """Verify the new rows, sign them once a minute, and take one slice of the full verification."""
+    """Verify the new rows, sign them once a minute, and verify one slice of the sweep."""
     state = ChainState.objects.get_or_create(pk=1)[0]
-    if state.fault or (rows := _verify_new_rows(state, now)) is None:
+    if state.fault:
+        return
+    rows = _verify_new_rows(state, now)
+    if rows is None:
         return
     due = state.signed_at is None or (rows > state.signed_rows and now - state.signed_at >= CHECKPOINT_EVERY)
     if due or state.signing_trouble:
@@ -96,6 +107,7 @@ def _list_damage_if_due(now: datetime) -> None:
     state = stored_state()
     if not state.fault or (state.surveyed_at and now - state.surveyed_at < sweep_interval(last_row())):
         return
+    # The conditional update succeeds for only one replica.
     if ChainState.objects.filter(pk=1, surveyed_at=state.surveyed_at).update(surveyed_at=now):
         try:
             damage.list_damage(_log(), state, now)
@@ -111,12 +123,12 @@ def shutdown() -> None:
 
 
 def sweep_interval(rows: int) -> timedelta:
-    """The rest between full verifications: half a minute for a small log, 33 minutes at a million rows."""
+    """The pause between sweeps: half a minute for a small log, and 33 minutes at a million rows."""
     return timedelta(seconds=min(max(30, rows / 500), 24 * 3600))
 
 
 def sweep(now: datetime) -> None:
-    """One slice of the full verification, if one is under way or due, and no replica has just had one."""
+    """Verify one slice of the sweep, if a sweep is running or due and no replica has just done a slice."""
     state = stored_state()
     resting = state.swept_at and now - state.swept_at < sweep_interval(state.swept_rows)
     recent = state.sweep_claimed_at and abs(now - state.sweep_claimed_at) < SWEEP_PACE
@@ -139,14 +151,14 @@ def sweep(now: datetime) -> None:
 
 
 def _verify_new_rows(state: ChainState, now: datetime) -> int | None:
-    """How far the log is verified, or None if it is broken or cannot be checked."""
+    """Returns the number of the last verified row, or None if the log is broken or cannot be checked."""
     current = ChainState.objects.filter(pk=1, broken_at=None, epoch=state.epoch)
     rows = 0
     try:
         result = _log().notary.follow(NEW_ROWS_PER_TICK)
         rows, fault = result.rows, result.fault or verification.known_loss(_log(), state)
     except Exception as error:  # a bank's own sink may raise anything
-        fault = Fault("unreadable", 1, _log_error(error))
+        fault = Fault(FaultCode.UNREADABLE, 1, _log_error(error))
     if fault and fault.conclusive:
         mark_broken(fault, seen=state, now=now)
     elif fault:
@@ -173,14 +185,17 @@ def _sign(state: ChainState, now: datetime, *, wait_seconds: float) -> None:
 
 
 def _log_error(error: Exception) -> str:
-    """Another library's message may hold an address with a secret in it, so only its type is kept."""
+    """Log the error, and return a message that is safe to show.
+
+    Another library's message may hold an address with a secret in it, so only that error's type is kept.
+    """
     message = str(error) if isinstance(error, AuditError) else f"It failed with {type(error).__name__}."
     logger.error("The audit log could not be checked or signed. %s", message)
     return message
 
 
 def _require_shared_key_and_sink(state: ChainState) -> None:
-    """Replicas with keys or sinks of their own would each take the others' checkpoints for a break."""
+    """Replicas with different keys or sinks would each report the others' checkpoints as a break."""
     if not state.public_key:
         if not (chain.setting(chain.KEY) or chain.setting(chain.KEY_FILE)):
             logger.warning(

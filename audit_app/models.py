@@ -10,14 +10,14 @@ from zolva_base.fields import PrivateTextField
 
 
 class RowNumberField(models.BigIntegerField):  # type: ignore[type-arg]
-    """On SQLite only an `integer` key is the table's own order, which makes reading in order cheap."""
+    """SQLite stores a table in key order only if the key is `integer`. That makes ordered reads fast."""
 
     def db_type(self, connection: Any) -> str | None:
         return "integer" if connection.vendor == "sqlite" else super().db_type(connection)
 
 
 class KeyField(models.TextField):  # type: ignore[type-arg]
-    """Text compared bytewise, which on PostgreSQL is faster, and spares it a second index for LIKE."""
+    """Text that is compared bytewise. On PostgreSQL that is faster, and needs no second index for LIKE."""
 
     def db_type(self, connection: Any) -> str | None:
         return 'pg_catalog.text COLLATE "C"' if connection.vendor == "postgresql" else "text"
@@ -42,7 +42,7 @@ class AuditRow(models.Model):
             models.Index(fields=["conversation", "seq"], name="audit_by_conversation"),
             models.Index(fields=["customer", "seq"], name="audit_by_customer"),
             models.Index(fields=["at"], name="audit_by_time"),
-            # Most rows have no actor, and so cost these two nothing.
+            # These two are partial indexes. Most rows have no actor, and add nothing to them.
             models.Index(fields=["actor", "seq"], condition=models.Q(actor__gt=""), name="audit_by_actor"),
             models.Index(fields=["seq"], condition=models.Q(actor__gt=""), name="audit_actions"),
         ]
@@ -66,7 +66,7 @@ class AuditName(models.Model):
 
 
 class AuditNode(models.Model):
-    """A Merkle node already worked out. `position` is its index times 64, plus its level."""
+    """A cached node of the Merkle tree. `position` is its index times 64, plus its level."""
 
     position = RowNumberField(primary_key=True)
     hash = models.TextField()
@@ -90,7 +90,8 @@ class ChainState(models.Model):
     signed_at = models.DateTimeField(null=True)
     signed_rows = models.BigIntegerField(default=0)
 
-    #: The full verification under way, and when some replica last took a slice of it.
+    #: The sweep is a verification of the whole log, done in slices. These are its cursor while it runs, and
+    #: when a replica last claimed a slice.
     sweep = models.JSONField(null=True)
     sweep_claimed_at = models.DateTimeField(null=True)
     swept_at = models.DateTimeField(null=True)
@@ -100,7 +101,7 @@ class ChainState(models.Model):
     #: The break that nobody has acknowledged yet: a `Fault` as JSON.
     fault = models.JSONField(null=True)
     broken_at = models.DateTimeField(null=True)
-    #: All the damage, as `audit_app.damage` last listed it, and when it did.
+    #: The list of all damage that `audit_app.damage` last saved, and when the log was last scanned for it.
     damage = models.JSONField(null=True)
     surveyed_at = models.DateTimeField(null=True)
     printed_fingerprint = models.TextField(default="", db_default="")
@@ -123,7 +124,7 @@ class LegalHold(models.Model):
 
 
 class EvidencePack(models.Model):
-    """A pack asked for in the console. It is in the database so that any replica can hand it over."""
+    """A pack requested in the console. It is kept in the database so that any replica can serve it."""
 
     class Status(models.TextChoices):
         WAITING = "waiting"
@@ -149,7 +150,7 @@ class EvidencePack(models.Model):
 
     @property
     def overdue(self) -> bool:
-        """Its worker has died, or there is none."""
+        """Whether it has waited so long that its worker must have died, or no worker is running."""
         return self.status == self.Status.WAITING and timezone.now() - self.requested_at > self.OVERDUE_AFTER
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from itertools import islice
-from typing import Any
+from typing import Any, Literal
 
 from django.db import connection
 from django.db.models import Max, Min, Q, QuerySet
@@ -13,8 +13,8 @@ from audit_app.chain import server_log
 from audit_app.damage import known_damage
 from audit_app.engine.checkpoints import BadNoteError
 from audit_app.engine.gaps import END, Gap, gaps_among
-from audit_app.engine.rows import EPOCH_OPENED, Kind, Row, StoredRow, real_names, time_text
-from audit_app.engine.steps import Check
+from audit_app.engine.rows import Col, Kind, Row, StoredRow, real_names, time_text
+from audit_app.engine.steps import VIEWED_SUFFIX, Check, StepType
 from audit_app.engine.verifier import Epoch
 from audit_app.models import AuditName, AuditRow
 from audit_app.status import ChainStatus as ChainStatus
@@ -22,10 +22,11 @@ from audit_app.status import chain_status as chain_status
 from audit_app.stores import OrmAuditStore
 from zolva_base.encryption import clean_text
 
-#: Rows are numbered as they commit, not quite by time. A period's ends are sought among this many.
+#: Rows are numbered in commit order, which is not exactly time order. So a period's lowest and highest
+#: row numbers are looked for among this many of its earliest and latest rows.
 _EDGE = 50_000
 
-# One step of the index for each type, where DISTINCT would read an entry for each row.
+# This makes one index lookup for each type. SELECT DISTINCT would read an index entry for each row.
 _TYPES = """
     WITH RECURSIVE types(name) AS (
         SELECT min(type) FROM audit_row
@@ -46,24 +47,30 @@ class ActivityPage:
 def steps_for(
     session_id: str, *, after: int = 0, limit: int = 500, active: tuple[datetime, datetime] | None = None
 ) -> ActivityPage:
-    """A conversation's rows, oldest first. Pass `Page.next` as `after` for more.
+    """A conversation's rows, oldest first. Pass `ActivityPage.next` as `after` for more.
 
     `active` is when the conversation began and was last active. With it, a gap at either end shows too.
     """
     log, damage = server_log(), known_damage()
     conversation = log.id_of("conversation", session_id)
     stored = log.store.read(after, limit + 1, ("conversation", conversation)) if conversation else []
-    shown, next_page = stored[:limit], stored[limit - 1][0] if len(stored) > limit else None
+    shown = stored[:limit]
+    next_page = stored[limit - 1][Col.SEQ] if len(stored) > limit else None
     gaps: Sequence[Gap] = ()
-    if (damage.damaged or damage.cut) and (span := _span(shown, active)):
-        first, last = after + 1 if after else span[0], next_page or span[1]
-        gaps = gaps_among(log.store, damage, [row[0] for row in shown], first, last)
+    span = _span(shown, active) if damage.damaged or damage.cut else None
+    if span:
+        first = after + 1 if after else span[0]
+        last = next_page or span[1]
+        gaps = gaps_among(log.store, damage, [row[Col.SEQ] for row in shown], first, last)
     return ActivityPage(_decode_for_display(shown, damage), next_page, gaps)
 
 
 def _span(stored: Sequence[StoredRow], active: tuple[datetime, datetime] | None) -> tuple[int, int] | None:
-    """The numbers between which a conversation's lost rows would lie. Looking at it does not extend that."""
-    own = [row[0] for row in stored if not str(row[2]).endswith("_viewed")]
+    """The row numbers between which a conversation's lost rows would lie.
+
+    Rows that only record that staff viewed the conversation do not extend the range.
+    """
+    own = [row[Col.SEQ] for row in stored if not str(row[Col.TYPE]).endswith(VIEWED_SUFFIX)]
     ends = [own[0] - 1, own[-1] + 1] if own else []
     if active:
         numbers = AuditRow.objects.values_list("seq", flat=True)
@@ -80,7 +87,8 @@ def activity_gaps(matching: QuerySet[AuditRow], listed: Sequence[int]) -> list[G
         return []
     seqs, numbers = sorted(listed), matching.order_by("-seq").values_list("seq", flat=True)
     older = numbers.filter(seq__lt=seqs[0]).first() if seqs else None
-    last = seqs[-1] if seqs and numbers.filter(seq__gt=seqs[-1]).exists() else END
+    has_newer = seqs and numbers.filter(seq__gt=seqs[-1]).exists()
+    last = seqs[-1] if has_newer else END
     return gaps_among(OrmAuditStore(), damage, seqs, (older or 0) + 1, last)
 
 
@@ -109,28 +117,29 @@ def activity(
         if customer := _id_in_any_case("customer", about):
             theirs = AuditRow.objects.filter(customer=customer).values_list("conversation", flat=True)
             matches |= Q(customer=customer) | Q(conversation__in=set(theirs.distinct()) - {""})
-        # A subquery, or the index on the type would be preferred to these far narrower ones.
+        # Without a subquery, the planner would prefer the index on the type to these far narrower ones.
         rows = rows.filter(seq__in=AuditRow.objects.filter(matches).values("seq"))
     if since or until:
+        # Times are text such as 2026-07-20T09:00:00, and "U" is the letter after "T".
         period = Q(at__gte=f"{since or date.min}T", at__lt=f"{until or date.max}U")
-        # Bounded by number too, or paging an old period would read every row after it.
+        # Bound the row numbers too. Otherwise paging an old period would read every row after it.
         within = AuditRow.objects.filter(period).values("seq")
         first = within.order_by("at")[:_EDGE].aggregate(at_edge=Min("seq"))["at_edge"] if since else 1
-        last = within.order_by("-at")[:_EDGE].aggregate(at_edge=Max("seq"))["at_edge"] if until else 2**62
+        last = within.order_by("-at")[:_EDGE].aggregate(at_edge=Max("seq"))["at_edge"] if until else END
         rows = rows.filter(period, seq__range=(first or 0, last or 0))
     return rows
 
 
 def _id_in_any_case(kind: Kind, name: str) -> str | None:
-    """As typed or else in lower or upper case, each of which is one look in an index."""
+    """The id of the name as typed, in lower case or in upper case. Each is one index lookup."""
     log = server_log()
     ids = (log.id_of(kind, spelling) for spelling in dict.fromkeys([name, name.lower(), name.upper()]))
     return next(filter(None, ids), None)
 
 
 def rows_numbered(seqs: Sequence[int]) -> list[Row]:
-    """Those rows, in that order, ready to show."""
-    found = {row[0]: row for row in OrmAuditStore().read_numbered(seqs)}
+    """The rows with these numbers, in the same order, ready to display."""
+    found = {row[Col.SEQ]: row for row in OrmAuditStore().read_numbered(seqs)}
     return _decode_for_display([found[seq] for seq in seqs if seq in found])
 
 
@@ -147,7 +156,9 @@ def types() -> list[str]:
 
 def epochs() -> list[Row]:
     """The rows by which breaks were acknowledged, newest first."""
-    return _decode_for_display(OrmAuditStore().read(0, 200, ("type", EPOCH_OPENED), newest_first=True))
+    return _decode_for_display(
+        OrmAuditStore().read(0, 200, ("type", StepType.EPOCH_OPENED), newest_first=True)
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,12 +166,12 @@ class StoredCheckpoint:
     epoch: int
     size: int
     note: str
-    #: Whether it bears the signature of the server's present key.
+    #: Whether it is signed by the server's current key.
     signed: bool
 
 
 def checkpoints(per_epoch: int = 10) -> list[StoredCheckpoint]:
-    """The latest few of every epoch, newest first."""
+    """The latest few checkpoints of every epoch, newest first."""
     notary = server_log().notary
     kept = []
     for epoch in reversed(notary.sink.epochs()):
@@ -174,26 +185,30 @@ def checkpoints(per_epoch: int = 10) -> list[StoredCheckpoint]:
 
 
 def _decode_for_display(stored: Sequence[StoredRow], damage: Epoch | None = None) -> list[Row]:
-    """The log keeps NUL and lone surrogates as they came, but no page can be sent with them in it."""
+    """Decode rows, mark the damaged ones, and clean their text.
+
+    The log stores NUL and lone surrogates as they came, but a page cannot be sent with them in it.
+    """
     if not stored:
         return []
     damage = damage or known_damage()
     return [
-        replace(
-            row,
-            step=replace(row.step, **_cleaned_fields(row)),
-            damage="damaged"
-            if row.seq in damage.damaged
-            else "rewritten"
-            if row.seq in damage.rewritten
-            else "",
-        )
+        replace(row, step=replace(row.step, **_cleaned_fields(row)), damage=_damage_of(row.seq, damage))
         for row in server_log().decode(stored, need_key=False)
     ]
 
 
+def _damage_of(seq: int, damage: Epoch) -> Literal["", "damaged", "rewritten"]:
+    if seq in damage.damaged:
+        return "damaged"
+    if seq in damage.rewritten:
+        return "rewritten"
+    return ""
+
+
 def _cleaned_fields(row: Row) -> dict[str, Any]:
     names = ["session_id", "customer_ref", "actor"]
+    # The stored text is ASCII JSON, so only a row with a \u escape can hold such characters.
     if "\\u" in f"{row.header_text}{row.payload_text}":
         names += ["agent", "data", "labels", "checks"]
     return {name: _cleaned(getattr(row.step, name)) for name in names}

@@ -1,4 +1,4 @@
-"""Rows are stored under stable names, and turned into sentences when shown."""
+"""Turns a row into a sentence for the Audit screen. The log itself stores only the step type."""
 
 import logging
 import re
@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 
 from audit_app import registry
 from audit_app.engine.rows import Row
+from audit_app.engine.steps import FeedbackSignal, StepType
 from zolva_base import text
 
 if TYPE_CHECKING:
@@ -19,40 +20,46 @@ logger = logging.getLogger(__name__)
 _NAME = re.compile(r"\{(\w+)\}")
 
 _RATINGS: dict[object, "StrOrPromise"] = {
-    "thumbs_up": _("A reply got a thumbs up"),
-    "thumbs_down": _("A reply got a thumbs down"),
+    FeedbackSignal.THUMBS_UP: _("A reply got a thumbs up"),
+    FeedbackSignal.THUMBS_DOWN: _("A reply got a thumbs down"),
 }
 _FLAGGED = _("%(who)s flagged a reply")
 
-# None of these quotes a customer: reading what was said is itself recorded, and a list is not that.
+
+def _feedback_sentence(row: Row) -> str:
+    wording = _RATINGS.get(row.step.labels.get("signal"), _FLAGGED)
+    return str(wording) % {"who": who(row)}
+
+
+# None of these quotes a customer. Reading what a customer said must be recorded, and viewing a list is not.
 BUILT_IN: dict[str, "registry.Sentence"] = {
-    "user_msg": _("The customer wrote to {agent}"),
-    "model_call": _("{agent} called the model {model}"),
-    "model_result": _("The model answered {agent}"),
-    "tool_call": _("{agent} asked for the tool {tool}"),
-    "tool_result": _("The call to the tool {tool} ended: {outcome}"),
-    "handoff": _("The conversation passed to {agent}"),
-    "response": _("{actor} wrote a reply to the customer"),
-    "draft_dropped": _("A draft by {agent} was dropped, because a person had taken over"),
-    "handover": _("{actor} handed the conversation to a person"),
-    "approval_request": _("{agent} asked for approval to use {tool}"),
-    "approval_decision": _("{actor} decided on the use of {tool}: {decision}"),
-    "resume": _("{actor} gave the conversation back to the agent"),
-    "feedback": lambda row: str(_RATINGS.get(row.step.labels.get("signal"), _FLAGGED)) % {"who": who(row)},
-    "channel": _("A message passed through the channel {channel}"),
-    "erasure": _("{actor} erased the content of audit rows ({rows})"),
-    "epoch_opened": _("{actor} acknowledged a break, which opened a new epoch"),
-    "break_detected": _("A break was found at row {row}"),
-    "verification_requested": _("{actor} asked for the whole log to be verified"),
-    "subject_erased": _("{actor} completed an erasure ({scope})"),
-    "hold_placed": _("{actor} placed legal hold {hold}"),
-    "hold_released": _("{actor} released legal hold {hold}"),
-    "evidence_requested": _("{actor} asked for evidence pack {pack}"),
-    "evidence_exported": _("{actor} took an evidence pack"),
-    "compliance_exported": _("{actor} exported the compliance report"),
-    "compaction_requested": _("{actor} asked for the database's files to be compacted"),
-    "data_encrypted": _("{actor} encrypted stored values ({values})"),
-    "audit_row_viewed": _("{actor} read row {row} of the audit log"),
+    StepType.USER_MSG: _("The customer wrote to {agent}"),
+    StepType.MODEL_CALL: _("{agent} called the model {model}"),
+    StepType.MODEL_RESULT: _("The model answered {agent}"),
+    StepType.TOOL_CALL: _("{agent} asked for the tool {tool}"),
+    StepType.TOOL_RESULT: _("The call to the tool {tool} ended: {outcome}"),
+    StepType.HANDOFF: _("The conversation passed to {agent}"),
+    StepType.RESPONSE: _("{actor} wrote a reply to the customer"),
+    StepType.DRAFT_DROPPED: _("A draft by {agent} was dropped, because a person had taken over"),
+    StepType.HANDOVER: _("{actor} handed the conversation to a person"),
+    StepType.APPROVAL_REQUEST: _("{agent} asked for approval to use {tool}"),
+    StepType.APPROVAL_DECISION: _("{actor} decided on the use of {tool}: {decision}"),
+    StepType.RESUME: _("{actor} gave the conversation back to the agent"),
+    StepType.FEEDBACK: _feedback_sentence,
+    StepType.CHANNEL: _("A message passed through the channel {channel}"),
+    StepType.ERASURE: _("{actor} erased the content of audit rows ({rows})"),
+    StepType.EPOCH_OPENED: _("{actor} acknowledged a break, which opened a new epoch"),
+    StepType.BREAK_DETECTED: _("A break was found at row {row}"),
+    StepType.VERIFICATION_REQUESTED: _("{actor} asked for the whole log to be verified"),
+    StepType.SUBJECT_ERASED: _("{actor} completed an erasure ({scope})"),
+    StepType.HOLD_PLACED: _("{actor} placed legal hold {hold}"),
+    StepType.HOLD_RELEASED: _("{actor} released legal hold {hold}"),
+    StepType.EVIDENCE_REQUESTED: _("{actor} asked for evidence pack {pack}"),
+    StepType.EVIDENCE_EXPORTED: _("{actor} took an evidence pack"),
+    StepType.COMPLIANCE_EXPORTED: _("{actor} exported the compliance report"),
+    StepType.COMPACTION_REQUESTED: _("{actor} asked for the database's files to be compacted"),
+    StepType.DATA_ENCRYPTED: _("{actor} encrypted stored values ({values})"),
+    StepType.AUDIT_ROW_VIEWED: _("{actor} read row {row} of the audit log"),
 }
 
 
@@ -63,7 +70,9 @@ def type_label(type: str) -> str:
 def who(row: Row) -> str:
     if row.step.actor:
         return text.actor(row.step.actor)
-    return str(_("Someone whose name was erased")) if row.header.actor else row.step.agent or str(_("System"))
+    if row.header.actor:
+        return str(_("Someone whose name was erased"))
+    return row.step.agent or str(_("System"))
 
 
 def sentence(row: Row) -> str:

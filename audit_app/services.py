@@ -1,4 +1,4 @@
-"""Writing to the server's log. Each of these takes the chain's lock, so call it last in a transaction."""
+"""Writing to the server's log. Each function takes the chain's lock, so call it last in a transaction."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, TypeVar
@@ -9,8 +9,8 @@ from django.http import Http404
 
 from audit_app import registry
 from audit_app.engine import writing
-from audit_app.engine.rows import ERASURE, AuditError, Header, drafts_of
-from audit_app.engine.steps import Label, Step
+from audit_app.engine.rows import AuditError, Header, drafts_of
+from audit_app.engine.steps import VIEWED_SUFFIX, Label, Step, StepType
 from audit_app.stores import OrmAuditStore
 
 Item = TypeVar("Item", Step, Header)
@@ -22,21 +22,22 @@ class ErasedMeanwhileError(AuditError, Http404):
 
 
 def record(*steps: Step, about: QuerySet[Any, Any] | None = None) -> list[Header]:
-    """Chain the steps and run their projections, in the caller's transaction or in one of its own.
+    """Append the steps and run their projections, in the caller's transaction or in a new one.
 
-    A caller that holds no lock on a customer's record names it in `about`, or a row that raced an erasure
-    would bring their name back. The number of statements does not depend on the number of steps.
+    If the caller holds no lock on the customer's record, it must pass the query that finds the record as
+    `about`. Otherwise a row written during an erasure would put the customer's name back in the log.
+    The number of SQL statements does not depend on the number of steps.
     """
     if not steps:
         return []
-    if about is None and any(s.type.endswith("_viewed") and (s.session_id or s.customer_ref) for s in steps):
+    if about is None and any(map(_views_customer_record, steps)):
         raise ValueError("A look at a customer's record needs about=, the query that found it")
     drafts = drafts_of(steps)
     store = OrmAuditStore()
     with transaction.atomic(savepoint=False):
         _project(registry.step_projections, steps)
         with store.lock():
-            # An erasure holds this lock as it commits. So it has ended, or will find these rows too.
+            # An erasure holds this lock until it commits. So it has either finished, or will find these rows.
             if about is not None and not about.exists():
                 raise ErasedMeanwhileError
             headers = writing.chain(store, drafts)
@@ -80,17 +81,23 @@ def erase_rows(
     actor: str,
     reason: str = "",
 ) -> writing.Erasure:
-    """The log's part of an erasure. What other apps hold is reached through `registry.holdings()`."""
+    """Erase from the log only. `audit_app.privacy.erasure` also erases what the other apps hold."""
     if not actor:
         raise AuditError("An erasure needs an actor: who asked for it.")
-    store, step = OrmAuditStore(), Step(ERASURE, "", "", {"reason": reason}, actor=actor)
+    store = OrmAuditStore()
+    step = Step(StepType.ERASURE, "", "", {"reason": reason}, actor=actor)
     with store.lock():
         return writing.erase(store, customer_ref, session_ids, seqs, step)
+
+
+def _views_customer_record(step: Step) -> bool:
+    return step.type.endswith(VIEWED_SUFFIX) and bool(step.session_id or step.customer_ref)
 
 
 def _project(
     projections: Mapping[Callable[[Sequence[Item]], object], frozenset[str] | None], items: Sequence[Item]
 ) -> None:
     for projection, types in projections.items():
-        if wanted := items if types is None else [item for item in items if item.type in types]:
+        wanted = items if types is None else [item for item in items if item.type in types]
+        if wanted:
             projection(wanted)

@@ -1,15 +1,15 @@
-"""The chain's status, as the badge, the Audit screen and the API tell it."""
+"""The chain's status, for the badge, the Audit screen and the API."""
 
 import logging
 from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
-from typing import Literal
+from enum import StrEnum
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from audit_app.engine.findings import Fault
-from audit_app.engine.rows import BREAK_DETECTED
+from audit_app.engine.findings import Fault, FaultCode
+from audit_app.engine.steps import StepType
 from audit_app.models import AuditRow, ChainState
 from audit_app.services import record_action
 
@@ -17,13 +17,20 @@ logger = logging.getLogger(__name__)
 
 STALE_AFTER = timedelta(minutes=2)
 
-State = Literal["green", "amber", "red"]
+
+class ChainHealth(StrEnum):
+    #: The log is intact.
+    GREEN = "green"
+    #: The log has not been checked or signed lately.
+    AMBER = "amber"
+    #: The log is broken.
+    RED = "red"
 
 
 @dataclass(frozen=True, slots=True)
 class ChainStatus:
-    state: State
-    #: Why, in a sentence.
+    state: ChainHealth
+    #: The reason for that state, in a sentence.
     detail: str
     #: The number of the last row.
     rows: int
@@ -41,13 +48,13 @@ class ChainStatus:
     broken_at: datetime | None
     #: All the damage that has not been acknowledged. Until `surveyed_at` is set, only the first fault.
     faults: tuple[Fault, ...] = ()
-    #: Names that list, for acknowledging it. Empty until the list is complete.
+    #: Identifies the list in `faults`, for acknowledging it. Empty until the list is complete.
     fingerprint: str = ""
     surveyed_at: datetime | None = None
 
     @property
     def intact(self) -> bool:
-        return self.state == "green"
+        return self.state == ChainHealth.GREEN
 
 
 def stored_state() -> ChainState:
@@ -65,24 +72,34 @@ def last_row() -> int:
 
 
 def shrinkage(state: ChainState, rows: int) -> Fault | None:
-    """Rows that were seen and are gone, although no checkpoint covered them yet. Read `state` first."""
+    """A fault if the log has fewer rows than were last verified, even if no checkpoint covered them yet.
+
+    Read `state` before counting `rows`. Otherwise rows added in between would look like a cut.
+    """
     if rows >= state.checked_rows:
         return None
     message = (
         f"The log ends at row {rows}, but had {state.checked_rows} rows: row {rows + 1} onwards is gone."
     )
-    return Fault("tail_cut", rows + 1, message, state.checked_rows)
+    return Fault(FaultCode.TAIL_CUT, rows + 1, message, state.checked_rows)
 
 
 def chain_status(now: datetime | None = None) -> ChainStatus:
-    """Two indexed queries. It verifies nothing itself: it reports what `upkeep` last found."""
+    """Report what the background jobs last found. This makes two indexed queries, and verifies nothing."""
     state = stored_state()
     rows = last_row()
     fault = Fault(**state.fault) if state.fault else shrinkage(state, rows)
-    doubt = _why_unconfirmed(state, rows, now or timezone.now())
+    faults = listed_faults(state)
+    if fault:
+        health, detail = ChainHealth.RED, fault.message
+        faults = faults or (fault,)
+    elif reason := _why_unconfirmed(state, rows, now or timezone.now()):
+        health, detail = ChainHealth.AMBER, reason
+    else:
+        health, detail = ChainHealth.GREEN, _("Every row checked is as it was written.")
     return ChainStatus(
-        state="red" if fault else "amber" if doubt else "green",
-        detail=fault.message if fault else doubt or _("Every row checked is as it was written."),
+        state=health,
+        detail=detail,
         rows=rows,
         checked_at=state.checked_at,
         checked_rows=state.checked_rows,
@@ -95,7 +112,7 @@ def chain_status(now: datetime | None = None) -> ChainStatus:
         public_key=state.public_key,
         fault=fault,
         broken_at=state.broken_at,
-        faults=listed_faults(state) or ((fault,) if fault else ()),
+        faults=faults,
         fingerprint=state.damage["fingerprint"] if fault and state.damage else "",
         surveyed_at=state.surveyed_at if fault and state.damage else None,
     )
@@ -116,11 +133,11 @@ def _why_unconfirmed(state: ChainState, rows: int, now: datetime) -> str:
 
 
 def mark_broken(fault: Fault, *, seen: ChainState, now: datetime) -> None:
-    """Turn the status red, unless it is, or a new epoch has been opened since `seen` was read."""
+    """Turn the status red, unless it is red already or a new epoch has been opened since `seen` was read."""
     logger.error("The audit log is broken: %s", fault.message)
     ChainState.objects.get_or_create(pk=1)
     current = ChainState.objects.filter(pk=1, epoch=seen.epoch, broken_at=None)
-    # Red is committed by itself first, since a log in this state may refuse the row.
+    # The status is committed first and separately, because a broken log may refuse the new row.
     if current.update(fault=asdict(fault), broken_at=now, sweep=None, damage=None, surveyed_at=None):
         labels: dict[str, str | int] = {"code": fault.code, "row": fault.row}
-        record_action(BREAK_DETECTED, actor="system", data={"message": fault.message}, labels=labels)
+        record_action(StepType.BREAK_DETECTED, actor="system", data={"message": fault.message}, labels=labels)

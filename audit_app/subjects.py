@@ -1,4 +1,4 @@
-"""Whom an erasure, a hold or an evidence pack is about."""
+"""Finding the subject of an erasure, a legal hold or an evidence pack: a customer or a conversation."""
 
 from collections.abc import Collection
 
@@ -39,12 +39,18 @@ def owners(session_ids: Collection[str]) -> set[tuple[str, str]]:
     rows = AuditRow.objects.filter(conversation__in=writing.ids_of(log.store, "conversation", session_ids))
     pairs = {pair for pair in rows.values_list("conversation", "customer").distinct() if pair[1]}
     names = log.names(id for pair in pairs for id in pair)
-    return {(names[one], names[other]) for one, other in pairs if one in names and other in names}
+    return {
+        (names[conversation], names[customer])
+        for conversation, customer in pairs
+        if conversation in names and customer in names
+    }
 
 
 def customers_of(subject: registry.DataSubject) -> set[str]:
     found = {customer for _session, customer in owners(subject.session_ids)}
-    return found | {subject.customer_ref} if subject.customer_ref else found
+    if subject.customer_ref:
+        found.add(subject.customer_ref)
+    return found
 
 
 def is_logged(subject: registry.DataSubject) -> bool:

@@ -11,11 +11,12 @@ from django.views.decorators.http import require_POST
 from audit_app import jobs, selectors, verification
 from audit_app.damage import known_damage
 from audit_app.engine.rows import AuditError
+from audit_app.engine.steps import StepType
 from audit_app.forms import AcknowledgeForm, ActivityFilter
 from audit_app.models import AuditName
 from audit_app.sentences import sentence, type_label, who
 from audit_app.services import record_action
-from audit_app.status import chain_status
+from audit_app.status import ChainHealth, chain_status
 from zolva_base.access import actor_of, requires
 from zolva_base.paging import paginate
 from zolva_base.permissions import Perm
@@ -46,9 +47,9 @@ def activity(request: HttpRequest) -> HttpResponse:
         )
         page = paginate(request, rows, ordering=("-seq",))
         numbers = [row.seq for row in page]
-        told = [(row, sentence(row)) for row in selectors.rows_numbered(numbers)]
+        described = [(row, sentence(row)) for row in selectors.rows_numbered(numbers)]
         gaps = selectors.activity_gaps(rows, numbers)[::-1]
-        context |= {"page": page, "rows": told, "gaps": gaps, "filtered": any(asked.values())}
+        context |= {"page": page, "rows": described, "gaps": gaps, "filtered": any(asked.values())}
     return render(request, "audit_app/activity.html", context)
 
 
@@ -62,7 +63,7 @@ def row(request: HttpRequest, seq: int) -> HttpResponse:
     if found.step.session_id or found.step.customer_ref:
         named = found.header.conversation if found.step.session_id else found.header.customer
         record_action(
-            "audit_row_viewed",
+            StepType.AUDIT_ROW_VIEWED,
             actor=actor_of(request),
             labels={"row": seq},
             session_id=found.step.session_id,
@@ -107,10 +108,11 @@ def integrity(request: HttpRequest) -> HttpResponse:
 @require_POST
 def verify(request: HttpRequest) -> HttpResponse:
     verification.request_verification(actor=actor_of(request))
-    jobs.short_tick()  # enough for a small log; the background loop carries on with a large one
+    jobs.short_tick()  # This finishes a small log. The background loop finishes a large one.
     chain = chain_status()
-    if chain.state == "green" and chain.verifying_row is None:
+    listing_damage = chain.state == ChainHealth.RED and chain.surveyed_at is None
+    if chain.intact and chain.verifying_row is None:
         messages.success(request, _("Every row was verified, and the log is intact."))
-    elif chain.state == "green" or (chain.state == "red" and chain.surveyed_at is None):
+    elif chain.intact or listing_damage:
         messages.info(request, _("Verification has begun, and carries on in the background."))
     return redirect("audit:integrity")

@@ -10,11 +10,12 @@ from audit_app.chain import server_log
 from audit_app.deployment import Deployment
 from audit_app.engine.ranges import Ranges
 from audit_app.engine.rows import AuditError, Header, parse_header, time_text
+from audit_app.engine.steps import ResponseSource, StepType
 from audit_app.engine.verifier import Epoch, acknowledged_damage
 from audit_app.models import AuditRow
 from audit_app.stores import OrmAuditStore
 
-#: Replies are judged on this many of the latest, so that the report is as quick on a large log.
+#: Only this many of the latest replies are examined, so that the report stays quick on a large log.
 SAMPLE = 1000
 
 
@@ -51,8 +52,8 @@ class Facts:
 
     @cached_property
     def sent(self) -> list[Header]:
-        """The latest messages to customers, less the drafts that were blocked."""
-        texts = self._rows.filter(type="response").order_by("-seq").values_list("seq", "header")
+        """The latest messages to customers, without the drafts that were blocked."""
+        texts = self._rows.filter(type=StepType.RESPONSE).order_by("-seq").values_list("seq", "header")
         headers = []
         for seq, text in texts[:SAMPLE]:
             if seq in self._left_out:
@@ -65,11 +66,11 @@ class Facts:
 
     @cached_property
     def replies(self) -> list[Header]:
-        return [header for header in self.sent if header.labels.get("source") == "model"]
+        return [header for header in self.sent if header.labels.get("source") == ResponseSource.MODEL]
 
     @cached_property
     def _rows(self) -> QuerySet[AuditRow]:
-        """From the period's first row on. By number, so that counting reads an index and no row."""
+        """The rows from the period's first onwards. Filtering by number lets a count read only an index."""
         period = AuditRow.objects.filter(at__gte=time_text(self.since)).order_by("at", "seq")
         earliest = period.values_list("seq", flat=True)[:SAMPLE]
         first = next((seq for seq in earliest if seq not in self._left_out), min(earliest, default=None))

@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from audit_app.compliance import findings as find
 from audit_app.compliance import references as ref
 from audit_app.compliance.facts import Facts
-from audit_app.compliance.findings import ControlResult
+from audit_app.compliance.findings import ControlResult, ControlStatus
 from audit_app.deployment import governance
 from audit_app.engine.findings import Verification
 from audit_app.status import chain_status
@@ -31,16 +31,20 @@ THEMES = {
     "monitoring": _("Monitoring"),
     "privacy": _("Privacy"),
 }
-STATUSES = {"evidence": _("Evidence"), "missing": _("Missing"), "elsewhere": _("Outside Zolva")}
+STATUSES: dict[str, "StrOrPromise"] = {
+    ControlStatus.EVIDENCE: _("Evidence"),
+    ControlStatus.MISSING: _("Missing"),
+    ControlStatus.ELSEWHERE: _("Outside Zolva"),
+}
 
 
 @dataclass(frozen=True, slots=True)
 class Control:
-    #: Its name is the control's id.
+    #: The function that assesses the control. Its name is the control's public id, so it must not be renamed.
     judge: Callable[[Facts], ControlResult]
     theme: str
     title: "StrOrPromise"
-    #: The screen on which the evidence is, or the gap is mended.
+    #: The screen that shows the evidence, or on which the gap can be closed.
     url_name: str
     references: tuple[ref.Reference, ...] = ()
 
@@ -93,7 +97,7 @@ class ComplianceReport:
     days: int
     release: int | None
     findings: tuple[tuple[Control, ControlResult], ...]
-    #: Audit rows that are on record as damaged or missing, which no finding rests on.
+    #: Audit rows that are on record as damaged or missing. No finding uses them.
     rows_left_out: int = 0
 
     def having(self, status: str) -> list[str]:
@@ -135,7 +139,7 @@ class ComplianceReport:
 def compile_report(
     *, days: int = DEFAULT_DAYS, now: datetime | None = None, verified: Verification | None = None
 ) -> ComplianceReport:
-    """Without `verified`, the log is taken to be as the server last found it."""
+    """Assess every control. Without `verified`, the log's integrity is what the server last found."""
     now = now or timezone.now()
     chain, live = chain_status(now), governance().deployment()
     if verified is None:

@@ -6,6 +6,7 @@ from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
 
 from audit_app.compliance.report import CONTROLS, DEFAULT_DAYS, THEMES, compile_report
+from audit_app.engine.steps import StepType
 from audit_app.services import record_action
 from zolva_base.access import actor_of, requires
 from zolva_base.permissions import Perm
@@ -41,12 +42,16 @@ def compliance(request: HttpRequest) -> HttpResponse:
         for control in report["controls"]
         if form.cleaned_data["show"] in ("", control["status"])
     ]
-    themes = [(label, [c for c in shown if c["theme"] == theme]) for theme, label in THEMES.items()]
+    themes = []
+    for theme, label in THEMES.items():
+        controls = [control for control in shown if control["theme"] == theme]
+        if controls:
+            themes.append((label, controls))
     references = {each["name"]: each for control in shown for each in control["references"]}
     context = {
         "form": form,
         "report": report,
-        "themes": [theme for theme in themes if theme[1]],
+        "themes": themes,
         "references": [references[name] for name in sorted(references)],
     }
     return render(request, "audit_app/compliance.html", context)
@@ -55,6 +60,6 @@ def compliance(request: HttpRequest) -> HttpResponse:
 @requires(Perm.EXPORT_EVIDENCE)
 def export(request: HttpRequest) -> HttpResponse:
     _form, report = _form_and_report(request)
-    record_action("compliance_exported", actor=actor_of(request), labels=report["counts"])
+    record_action(StepType.COMPLIANCE_EXPORTED, actor=actor_of(request), labels=report["counts"])
     disposition = f'attachment; filename="compliance-{report["at"]:%Y-%m-%d}.json"'
     return JsonResponse(report, json_dumps_params={"indent": 2}, headers={"Content-Disposition": disposition})

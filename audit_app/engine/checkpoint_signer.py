@@ -1,4 +1,4 @@
-"""Signs checkpoints and proves rows. It signs only what it has verified itself."""
+"""Signs checkpoints and makes inclusion proofs. It signs only rows that it has verified itself."""
 
 import threading
 from collections.abc import Iterable, Sequence
@@ -7,11 +7,11 @@ from typing import Any
 from audit_app.engine import writing
 from audit_app.engine.checkpoints import Checkpoint, KeyFile, PublicKey, SigningKey
 from audit_app.engine.damage_scan import DamageChangedError, scan_damage
-from audit_app.engine.findings import Fault, FaultError, Verification
+from audit_app.engine.findings import Fault, FaultCode, FaultError, Verification
 from audit_app.engine.merkle import InMemoryNodes, NodeCache, Tree, is_included
-from audit_app.engine.rows import EPOCH_OPENED, NO_HASH, AuditError, drafts_of, leaf_hash
+from audit_app.engine.rows import NO_HASH, AuditError, Col, drafts_of, leaf_hash
 from audit_app.engine.sinks import CheckpointSink
-from audit_app.engine.steps import Step
+from audit_app.engine.steps import Step, StepType
 from audit_app.engine.stores import AuditStore
 from audit_app.engine.verifier import MISSING_LEAF, Cursor, Verifier, latest_epoch
 
@@ -23,7 +23,7 @@ class BrokenLogError(AuditError):
 
 
 class CheckpointSigner:
-    """`signed` says that the log was signed from its start, so rows with no checkpoint at all are a break."""
+    """Set `signed` if the log was signed from its start. Rows with no checkpoint at all are then a break."""
 
     def __init__(
         self, store: AuditStore, sink: CheckpointSink, key: SigningKey | KeyFile, *, signed: bool = False
@@ -64,14 +64,15 @@ class CheckpointSigner:
             cursor, self._cursor = self._cursor, None
             try:
                 latest = self.latest()
-                # Another process may have signed meanwhile. Ours must grow from that checkpoint.
+                # Another process may have signed meanwhile. Our next checkpoint must extend that one.
                 if latest and (cursor is None or (cursor.epoch, cursor.anchor) < (latest.epoch, latest.size)):
                     cursor = self._resume(latest)
-                    limit = limit if cursor else None
+                    if cursor is None:
+                        limit = None  # The whole log must be verified again, from the first row.
             except BrokenLogError as error:
                 return Verification(0, error.fault)
             except AuditError as error:
-                return Verification(0, Fault("unreadable", 1, str(error)))
+                return Verification(0, Fault(FaultCode.UNREADABLE, 1, str(error)))
             cursor = cursor or Cursor()
             result = self.verifier().run(cursor, limit=limit, keep=self._nodes.keep_nodes)
             if result:
@@ -79,14 +80,17 @@ class CheckpointSigner:
             return result
 
     def checkpoint(self) -> Checkpoint:
-        """Verify what is new and sign it. Call it outside any transaction: a rollback would break the log."""
+        """Verify the new rows and sign them.
+
+        Call this outside any transaction: rolling back rows that were signed would break the log.
+        """
         with self._mutex:
             if fault := self.follow().fault:
                 raise BrokenLogError(fault)
             return self.sign_verified()
 
     def sign_verified(self) -> Checkpoint:
-        """Sign as far as `follow` has got."""
+        """Sign the rows that have been verified so far."""
         with self._mutex:
             if (cursor := self._cursor) is None:
                 raise AuditError("Nothing can be signed until the log has been verified.")
@@ -99,11 +103,12 @@ class CheckpointSigner:
     def prove(self, seqs: Iterable[int], checkpoint: Checkpoint) -> dict[int, list[bytes]]:
         """An inclusion proof for each row, checked against the checkpoint before it is returned."""
         wanted = sorted(set(seqs))
-        if wanted and not 1 <= wanted[0] <= wanted[-1] <= checkpoint.size:
+        if wanted and (wanted[0] < 1 or wanted[-1] > checkpoint.size):
             raise AuditError(
                 f"This checkpoint covers rows 1 to {checkpoint.size} only. Sign a new one first."
             )
-        for cache in (self._nodes, InMemoryNodes()):  # a damaged cache costs time, never a wrong proof
+        # If the node cache is damaged, the proofs fail their check and are built again without it.
+        for cache in (self._nodes, InMemoryNodes()):
             tree = Tree(checkpoint.size, self._leaves, cache)
             proofs = {seq: tree.inclusion_proof(seq - 1) for seq in wanted}
             if all(
@@ -114,20 +119,21 @@ class CheckpointSigner:
         raise AuditError("The rows no longer match the checkpoint, so nothing can be proved. Verify the log.")
 
     def acknowledge(self, seen: Sequence[Fault], shown: str | None, *, actor: str, reason: str) -> Checkpoint:
-        """Record the damage and sign a new epoch. `seen` are the faults found so far, the break first.
+        """Record the damage and sign a new epoch.
 
-        Raises `DamageChangedError` unless the damage is still what the fingerprint `shown` names.
+        `seen` are the faults found so far, beginning with the one that broke the log. `shown` is the
+        fingerprint of the damage that the person saw. Raises `DamageChangedError` if it no longer matches.
         """
         if not actor or not reason.strip():
             raise AuditError("Acknowledging a break needs an actor and a reason.")
         opened, cursor = self._next_epoch(seen, shown)
-        step = Step(EPOCH_OPENED, "", "", {"reason": reason, "fault": seen[0].message}, actor=actor)
+        step = Step(StepType.EPOCH_OPENED, "", "", {"reason": reason, "fault": seen[0].message}, actor=actor)
         with self.store.lock():
             [header] = writing.chain(self.store, drafts_of([step], {"epoch": opened}))
         return self._sign_epoch(cursor, header.seq)
 
     def _next_epoch(self, earlier: Sequence[Fault], shown: str | None) -> tuple[dict[str, Any], Cursor]:
-        """What the row that opens the next epoch must keep for good, and a cursor at the end of the log."""
+        """The `epoch` member for the header that opens the next epoch, and a cursor at the end of the log."""
         found = scan_damage(self.verifier(), earlier=earlier, shown=shown or "", keep=self._nodes.keep_nodes)
         if not found.fingerprint:
             raise AuditError(found.faults[-1].message)
@@ -151,7 +157,7 @@ class CheckpointSigner:
         return opened, cursor
 
     def _sign_epoch(self, cursor: Cursor, seq: int) -> Checkpoint:
-        """Sign the first checkpoint of the surveyed epoch, which row `seq` opened."""
+        """Sign the first checkpoint of the new epoch, which row `seq` opened."""
         with self._mutex:
             try:
                 fault = next(self.verifier().walk(cursor, iter(()), seq, self._nodes.keep_nodes), None)
@@ -163,17 +169,17 @@ class CheckpointSigner:
             return self.sign_verified()
 
     def _resume(self, checkpoint: Checkpoint) -> Cursor | None:
-        """A cursor at the checkpoint, if the kept nodes and the last few rows still add up to its root."""
+        """A cursor at the checkpoint, or None if the cached nodes and last rows do not give its root."""
         if checkpoint.size == 0:
             return Cursor(checkpoint.epoch, last=NO_HASH, anchor=0)
         rows = self.store.read(checkpoint.size - 1, 1)
-        if not rows or rows[0][0] != checkpoint.size:
+        if not rows or rows[0][Col.SEQ] != checkpoint.size:
             return None
         frontier = Tree(checkpoint.size, self._leaves, self._nodes).frontier()
         if frontier.root() != checkpoint.root:
             return None
-        return Cursor(checkpoint.epoch, frontier, rows[0][7], checkpoint.size)
+        return Cursor(checkpoint.epoch, frontier, rows[0][Col.HASH], checkpoint.size)
 
     def _leaves(self, start: int, count: int) -> list[bytes]:
-        found = {row[0]: leaf_hash(str(row[6])) for row in self.store.read(start, count)}
+        found = {row[Col.SEQ]: leaf_hash(str(row[Col.HEADER])) for row in self.store.read(start, count)}
         return [found.get(seq, MISSING_LEAF) for seq in range(start + 1, start + count + 1)]

@@ -1,4 +1,7 @@
-"""Checkpoints as C2SP signed notes, with Ed25519 keys."""
+"""Checkpoints, and the Ed25519 keys that sign them.
+
+A checkpoint is stored as a "signed note", the C2SP text format that transparency logs use.
+"""
 
 import os
 import re
@@ -22,7 +25,7 @@ _CHECKPOINT = re.compile(r"([^\n]+)\n(0|[1-9][0-9]{0,17})\n([A-Za-z0-9+/]{43}=)\
 
 
 class BadNoteError(AuditError):
-    """A note is malformed, or not signed by the key it was held to."""
+    """A signed note is malformed, or is not signed by the expected key."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +50,7 @@ def _split_key(text: str, what: str) -> tuple[str, str, bytes]:
 
 
 class PublicKey:
-    """What an auditor holds. As text: `name+id+key`."""
+    """The key with which an auditor verifies checkpoints. Its text form is `name+id+key`."""
 
     def __init__(self, name: str, raw: bytes) -> None:
         self.name = name
@@ -67,7 +70,10 @@ class PublicKey:
         return f"{self.name}+{self.id.hex()}+{b64encode(_ED25519 + self._raw).decode()}"
 
     def origin(self, epoch: int) -> str:
-        """Epochs contradict each other, so each is a log of its own to a witness."""
+        """The log's name in a checkpoint. Epochs contradict each other, so each has a name of its own.
+
+        A witness, which accepts only checkpoints that extend earlier ones, then treats each as a new log.
+        """
         return self.name if epoch == 1 else f"{self.name}/epoch-{epoch}"
 
     def open(self, note: str) -> str:
@@ -99,7 +105,7 @@ class PublicKey:
 
 
 class SigningKey:
-    """As text: `PRIVATE+KEY+name+id+seed`. The name is the log's origin."""
+    """The private key. Its text form is `PRIVATE+KEY+name+id+seed`, where `name` is the log's origin."""
 
     def __init__(self, name: str, seed: bytes) -> None:
         if not _NAME.fullmatch(name) or not name.isprintable():
@@ -136,12 +142,13 @@ class SigningKey:
         return Checkpoint(epoch, size, root, self.note(text))
 
     def note(self, text: str) -> str:
+        """Sign `text`, and return it as a signed note."""
         signature = b64encode(self.public.id + self._key.sign(text.encode())).decode()
         return f"{text}\n— {self.public.name} {signature}\n"
 
 
 class KeyFile:
-    """A signing key on disk, made when it is first needed to sign."""
+    """A file that holds a signing key. The key is generated when it is first needed for signing."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -155,6 +162,6 @@ class KeyFile:
             raise AuditError(f"The signing key {self.path} cannot be read: {error}") from error
 
     def create(self) -> SigningKey:
-        """Of two processes that start together, both end up with the key of the first."""
+        """Generate and store a key. If two processes do so at once, both get the one stored first."""
         stored = write_once(self.path, f"{SigningKey.generate().secret_text()}\n".encode(), mode=0o600)
         return SigningKey.parse(stored.decode())

@@ -1,6 +1,7 @@
-"""Digests of damaged rows as they stood when acknowledged, so that a later change to them is a new break.
+"""Digests of damaged rows as they were when acknowledged, so that a later change to them is a new break.
 
-A checkpoint covers only headers, and a damaged row's header no longer vouches for the rest of the row.
+A checkpoint covers only headers, and a damaged row's header no longer protects the rest of the row.
+The audit format stores these digests under the name `seals`.
 """
 
 import json
@@ -9,22 +10,26 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from itertools import chain, islice
+from math import ceil
 from operator import attrgetter
 from typing import Any, NamedTuple, Self
 
-from audit_app.engine.findings import Fault, FaultError
+from audit_app.engine.findings import Fault, FaultCode, FaultError
 from audit_app.engine.inspection import BATCH, Inspector
 from audit_app.engine.ranges import Ranges
-from audit_app.engine.rows import StoredName, StoredRow
+from audit_app.engine.rows import Col, StoredName, StoredRow, name_ids
 from audit_app.engine.stores import AuditStore
 from zolva_base.encryption import DamagedValueError, DataKeyError, decrypt
 
-#: Up to this many damaged rows get a seal each. More share them, so that the header stays small.
+#: Up to this many damaged rows get a digest each. Above that, rows share digests to keep the header small.
 MAX_DIGESTS = 500
 
 
 class DamageDigest(NamedTuple):
-    """Of the damaged rows from `first` to `last`. Erasure changes contents and names, so they are apart."""
+    """The digests of one block: the damaged rows from `first` to `last`.
+
+    Contents and names have digests of their own, because a later erasure may change them.
+    """
 
     first: int
     last: int
@@ -35,7 +40,7 @@ class DamageDigest(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class DamageDigests:
-    #: The size of the log when they were taken.
+    #: The number of rows in the log when the digests were taken.
     size: int
     blocks: tuple[DamageDigest, ...]
 
@@ -50,9 +55,9 @@ class DamageDigests:
 
 def take_digests(store: AuditStore, damaged: Ranges, size: int) -> DamageDigests:
     def numbers() -> Iterator[int]:
-        return (row[0] for row in _stored_rows(store, damaged, 1, size))
+        return (row[Col.SEQ] for row in _stored_rows(store, damaged, 1, size))
 
-    rows_per_block = -(-sum(1 for _ in numbers()) // MAX_DIGESTS)
+    rows_per_block = ceil(sum(1 for _ in numbers()) / MAX_DIGESTS)
     remaining, blocks = numbers(), []
     for first in remaining:
         last = max(islice(remaining, max(rows_per_block - 1, 0)), default=first)
@@ -61,7 +66,7 @@ def take_digests(store: AuditStore, damaged: Ranges, size: int) -> DamageDigests
 
 
 class DamageDigestChecker:
-    """Serves one walk of the log, and checks each seal at most once."""
+    """Compares damaged rows with their digests, each at most once. Make one for each pass over the log."""
 
     def __init__(self, store: AuditStore, damaged: Ranges, digests: DamageDigests) -> None:
         self._store, self._damaged, self._digests = store, damaged, digests
@@ -69,14 +74,13 @@ class DamageDigestChecker:
         self._checked: set[DamageDigest] = set()
 
     def changes(self, acknowledged: Fault) -> Iterator[Fault]:
-        """What has changed, since they were sealed, in the rows of an acknowledged fault."""
-        blocks, last = self._digests.blocks, acknowledged.last or acknowledged.row
+        """Yield a fault for each block of an acknowledged fault's rows that has changed since."""
+        blocks = self._digests.blocks
         start = bisect_left(blocks, acknowledged.row, key=attrgetter("last"))
-        stop = bisect_left(blocks, last + 1, key=attrgetter("first"))
-        if start == stop and acknowledged.code != "row_missing" and acknowledged.row > 0:
-            yield _changed(
-                acknowledged.row, last
-            )  # It has no seal because it was missing, and now it is there.
+        stop = bisect_left(blocks, acknowledged.end + 1, key=attrgetter("first"))
+        if start == stop and acknowledged.code != FaultCode.ROW_MISSING and acknowledged.row > 0:
+            # The row has no digest, so it was missing when acknowledged. Now it exists.
+            yield _changed(acknowledged.row, acknowledged.end)
         for recorded in blocks[start:stop]:
             if recorded not in self._checked:
                 self._checked.add(recorded)
@@ -84,6 +88,7 @@ class DamageDigestChecker:
                     yield _changed(recorded.first, recorded.last)
 
     def _matches(self, recorded: DamageDigest) -> bool:
+        """Whether the block is unchanged, apart from erasures made after the digests were taken."""
         block = _Block(self._store, self._damaged, recorded.first, recorded.last)
         now, size = block.digest(), self._digests.size
         if now.columns != recorded.columns:
@@ -95,16 +100,15 @@ class DamageDigestChecker:
         if now.contents == recorded.contents or any(erasure > size for erasure in row_erasures):
             return True
         if block.key_error:
-            raise FaultError(
-                "data_key", recorded.first, f"Row {recorded.first} cannot be checked. {block.key_error}"
-            )
+            message = f"Row {recorded.first} cannot be checked. {block.key_error}"
+            raise FaultError(FaultCode.DATA_KEY, recorded.first, message)
         return False
 
 
 class _Block:
     def __init__(self, store: AuditStore, damaged: Ranges, first: int, last: int) -> None:
         self._store, self._damaged, self._first, self._last = store, damaged, first, last
-        #: Set by `seal` if a row is encrypted with a key that is not at hand.
+        #: Set by `digest` if a row is encrypted with a data key that this process does not have.
         self.key_error: DataKeyError | None = None
 
     def rows(self) -> Iterator[StoredRow]:
@@ -114,7 +118,7 @@ class _Block:
         """For each row, the entries of its conversation, customer and actor, where they exist."""
         rows = self.rows()
         while page := list(islice(rows, BATCH)):
-            ids = [id for row in page for id in row[3:6] if isinstance(id, str) and id.isalnum()]
+            ids = [id for row in page for id in name_ids(row) if isinstance(id, str) and id.isalnum()]
             found = {name[0]: name for name in self._store.read_names("id", set(ids))}
             yield from (found[id] for id in ids if id in found)
 
@@ -122,13 +126,13 @@ class _Block:
         return DamageDigest(
             self._first,
             self._last,
-            columns=_digest(row[:8] for row in self.rows()),
-            contents=_digest([self._plain(row[8])] for row in self.rows()),
+            columns=_digest(row[: Col.PAYLOAD] for row in self.rows()),
+            contents=_digest([self._plain(row[Col.PAYLOAD])] for row in self.rows()),
             names=_digest(self.names()),
         )
 
     def _plain(self, body: str | None) -> str | None:
-        """Decrypted where it can be, since encrypting the log changes how a row is stored."""
+        """The body, decrypted if possible, so that encrypting the log later does not change the digest."""
         try:
             return decrypt(body) if isinstance(body, str) else body
         except DataKeyError as error:
@@ -141,8 +145,8 @@ class _Block:
 def _stored_rows(store: AuditStore, damaged: Ranges, first: int, last: int) -> Iterator[StoredRow]:
     def pages(after: int, end: int) -> Iterator[list[StoredRow]]:
         while after < end and (page := store.read(after, min(BATCH, end - after))):
-            yield [row for row in page if row[0] <= end]
-            after = page[-1][0]
+            yield [row for row in page if row[Col.SEQ] <= end]
+            after = page[-1][Col.SEQ]
 
     for low, high in damaged.within(first, last):
         yield from chain.from_iterable(pages(low - 1, high))
@@ -159,4 +163,4 @@ def _digest(lines: Iterator[Sequence[object]]) -> str:
 def _changed(first: int, last: int) -> Fault:
     which = f"Row {first}" if first == last else f"A row from {first} to {last}"
     message = f"{which} was changed again after its damage was acknowledged."
-    return Fault("changed_again", first, message, None if first == last else last)
+    return Fault(FaultCode.CHANGED_AGAIN, first, message, None if first == last else last)

@@ -1,31 +1,33 @@
 """The list of a log's damage. Neighbouring rows with the same fault share a line, and its size is bounded."""
 
-from audit_app.engine.findings import Fault
+from audit_app.engine.findings import Fault, FaultCode
 
 MAX_LINES = 1000
-#: The code of the line that counts whatever did not fit.
-MORE_DAMAGE = "more_damage"
 
-_OF_SEVERAL_ROWS = {
-    "row_missing": "are missing",
-    "row_edited": "were edited: their headers are not those that were written",
-    "row_moved": "are out of place",
-    "link_broken": "do not follow from each other: some were replaced",
-    "column_edited": "were edited: their columns no longer match their headers",
-    "payload_missing": "have lost their content, and no erasure accounts for that",
-    "payload_edited": "were edited: their content is not what was recorded",
-    "name_edited": "were edited: names that they refer to were changed or removed",
-    "changed_again": "hold damage that was changed again after it was acknowledged",
+#: For each code, the end of a message that begins "Rows 5 to 9".
+_OF_SEVERAL_ROWS: dict[str, str] = {
+    FaultCode.ROW_MISSING: "are missing",
+    FaultCode.ROW_EDITED: "were edited: their headers are not those that were written",
+    FaultCode.ROW_MOVED: "are out of place",
+    FaultCode.LINK_BROKEN: "do not follow from each other: some were replaced",
+    FaultCode.COLUMN_EDITED: "were edited: their columns no longer match their headers",
+    FaultCode.PAYLOAD_MISSING: "have lost their content, and no erasure accounts for that",
+    FaultCode.PAYLOAD_EDITED: "were edited: their content is not what was recorded",
+    FaultCode.NAME_EDITED: "were edited: names that they refer to were changed or removed",
+    FaultCode.CHANGED_AGAIN: "hold damage that was changed again after it was acknowledged",
 }
 
 
 class DamageList:
-    """Takes faults in the order of their rows."""
+    """Collects faults, which must be added in the order of their rows."""
 
     def __init__(self) -> None:
         self._lines: list[Fault] = []
         self._latest_line: dict[str, int] = {}
-        self._unlisted = self._first_unlisted = self._last_unlisted = 0
+        # How many faults did not fit in the list, and the rows that they span.
+        self._unlisted = 0
+        self._first_unlisted = 0
+        self._last_unlisted = 0
 
     def add(self, fault: Fault) -> None:
         at = self._latest_line.get(fault.code)
@@ -47,4 +49,4 @@ class DamageList:
             return list(self._lines)
         first, last = self._first_unlisted, self._last_unlisted
         message = f"There are {self._unlisted:,} more fault(s) from row {first} to row {last}."
-        return [*self._lines, Fault(MORE_DAMAGE, first, message, last)]
+        return [*self._lines, Fault(FaultCode.MORE_DAMAGE, first, message, last)]

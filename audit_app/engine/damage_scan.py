@@ -1,4 +1,7 @@
-"""Finds all the damage in a broken log, where verification stops at the first, and what acknowledges it."""
+"""Lists all the damage in a broken log, and builds the record that acknowledges it.
+
+Verification, by contrast, stops at the first fault.
+"""
 
 import json
 import re
@@ -8,19 +11,28 @@ from hashlib import sha256
 from typing import Any
 
 from audit_app.engine.damage_digests import take_digests
-from audit_app.engine.damage_list import MORE_DAMAGE, DamageList
-from audit_app.engine.findings import Fault, FaultError, Verification
+from audit_app.engine.damage_list import DamageList
+from audit_app.engine.findings import Fault, FaultCode, FaultError, Verification
 from audit_app.engine.inspection import BATCH, has_intact_header
 from audit_app.engine.merkle import Frontier, Node
 from audit_app.engine.ranges import Ranges
-from audit_app.engine.rows import BREAK_DETECTED, AuditError
+from audit_app.engine.rows import AuditError, Col
+from audit_app.engine.steps import StepType
 from audit_app.engine.verifier import AcknowledgedDamage, Cursor, Epoch, Verifier, readable_epochs
 
-#: An acknowledgement records this many ranges exactly. The last one then grows to take in the rest.
+#: An acknowledgement records at most this many ranges. The last range is extended to cover any more.
 MAX_RANGES = 20_000
 
 #: After these faults, a row's leaf may differ from the one that was signed.
-_LEAF_FAULTS = frozenset({"row_missing", "row_edited", "row_moved", "link_broken", "changed_again"})
+_LEAF_FAULTS = frozenset(
+    {
+        FaultCode.ROW_MISSING,
+        FaultCode.ROW_EDITED,
+        FaultCode.ROW_MOVED,
+        FaultCode.LINK_BROKEN,
+        FaultCode.CHANGED_AGAIN,
+    }
+)
 _FINGERPRINT = re.compile(r"([0-9]{1,18})-[0-9a-f]{24}")
 _PREV = re.compile(r'\{"v":1,"seq":[0-9]+,"prev":"([0-9a-f]{64})"')
 _HASH = re.compile(r"[0-9a-f]{64}")
@@ -28,13 +40,13 @@ _HASH = re.compile(r"[0-9a-f]{64}")
 
 @dataclass(frozen=True, slots=True)
 class DamageScan:
-    #: What is wrong and has not been acknowledged. If the survey could not finish, the last says why.
+    #: The damage that has not been acknowledged. If the scan could not finish, the last fault says why.
     faults: tuple[Fault, ...]
-    #: Names this damage exactly, and stays valid as rows are added. Empty if the survey could not finish.
+    #: Identifies exactly this damage, and stays valid as rows are added. Empty if the scan could not finish.
     fingerprint: str = ""
-    #: At the end of the log.
+    #: A cursor at the end of the log.
     cursor: Cursor = field(default_factory=Cursor)
-    #: The members that the row which opens the next epoch takes from this survey.
+    #: What an acknowledgement puts in the header of the row that opens the next epoch.
     record: dict[str, Any] = field(default_factory=dict)
 
 
@@ -62,9 +74,10 @@ def scan_damage(
     shown: str = "",
     keep: Callable[[Sequence[Node]], None] | None = None,
 ) -> DamageScan:
-    """Walk the whole log. `earlier` is the break, then any cuts seen since. They stay listed if undone.
+    """Read the whole log, and list its damage.
 
-    If the damage is still what the fingerprint `shown` names, the survey has that same fingerprint.
+    `earlier` is the fault that broke the log, then any cuts seen since. They stay listed even if undone.
+    If the damage still matches the fingerprint `shown`, the result has that same fingerprint.
     """
     scanner = _Scanner(verifier, shown, keep)
     try:
@@ -73,7 +86,7 @@ def scan_damage(
     except FaultError as error:
         stopped = error.fault
     except AuditError as error:
-        stopped = Fault("unreadable", scanner.cursor.size + 1, str(error))
+        stopped = Fault(FaultCode.UNREADABLE, scanner.cursor.size + 1, str(error))
     found = scanner.unacknowledged.lines()
     return DamageScan((*_not_listed(earlier, found), *found, stopped))
 
@@ -90,15 +103,20 @@ class _Scanner:
         self._checkpoints_hash = sha256()
 
         self._shown = shown
-        self._shown_size = int(match[1]) if (match := _FINGERPRINT.fullmatch(shown)) else None
+        # A fingerprint begins with the size that the log then had, and covers the root at that size.
+        match = _FINGERPRINT.fullmatch(shown)
+        self._shown_size = int(match[1]) if match else None
         self._shown_root: bytes | None = None
 
-        #: The tree with each damaged row's leaf put back, so that a rewrite cannot hide behind damage.
+        #: The tree with each damaged row's original leaf restored, so that damage cannot hide a rewrite.
         self._repaired_tree = Frontier()
         #: The first row since the last matching checkpoint whose true leaf is not known for certain.
         self._uncertain: int | None = None
-        #: Sizes of the last checkpoint that matched, of the first that did not, and of the last of all.
-        self._matched, self._signed = 0, 0
+        #: The size of the last checkpoint that matched.
+        self._matched = 0
+        #: The size of the latest checkpoint.
+        self._signed = 0
+        #: The size of the first checkpoint that did not match.
         self._mismatched: int | None = None
 
     def run(self) -> None:
@@ -126,11 +144,15 @@ class _Scanner:
             return self._verifier.epoch()
         except FaultError as error:
             self._checkpoint_faults.append(error.fault)
-        return [Epoch(), *(epoch for epoch in readable_epochs(self._store) if epoch.number in signed)][-1]
+        candidates = [epoch for epoch in readable_epochs(self._store) if epoch.number in signed]
+        return candidates[-1] if candidates else Epoch()
 
     def _signed_roots(self) -> Iterator[tuple[int, bytes]]:
+        """Yield the size and root of each valid checkpoint. The invalid ones are reported as one fault."""
+        if not self._verifier.sink:
+            return
         number, untrusted = self._epoch.number, 0
-        for size, note in self._verifier.sink.notes(number) if self._verifier.sink else ():
+        for size, note in self._verifier.sink.notes(number):
             self._checkpoints_hash.update(json.dumps([size, note]).encode())
             try:
                 yield size, self._verifier.open(number, size, note).root
@@ -138,21 +160,23 @@ class _Scanner:
                 untrusted += 1
                 if untrusted == 1 and error.fault not in self._checkpoint_faults:
                     self._checkpoint_faults.append(error.fault)
-        if untrusted > 1 and (first := self._checkpoint_faults[-1]).code == "checkpoint_invalid":
+        if untrusted > 1 and self._checkpoint_faults[-1].code == FaultCode.CHECKPOINT_INVALID:
+            first = self._checkpoint_faults[-1]
             message = f"{first.message} Nor can {untrusted - 1:,} later checkpoint(s)."
             self._checkpoint_faults[-1] = replace(first, message=message)
 
     def _advance(self, size: int | None) -> bool:
-        """Read on to that many rows, or to the end. False if the log ends sooner."""
+        """Read up to row `size`, or to the end if it is None. Returns False if the log ends first."""
         while True:
             at = self.cursor.size
             if at == self._shown_size:
                 self._shown_root = self.cursor.frontier.root()
             if size is not None and at >= size:
                 return True
-            stop = min(stop for stop in (at + BATCH, size, self._shown_size) if stop and stop > at)
+            limits = (at + BATCH, size, self._shown_size)
+            stop = min(limit for limit in limits if limit and limit > at)
             leaves, faults = self._verifier.read_batch(self.cursor, stop - at)
-            new = [unexcused for fault in faults for unexcused in self._record(fault)]
+            new = [part for fault in faults for part in self._record(fault)]
             if not leaves:
                 return False
             if self._mismatched is None:
@@ -162,7 +186,7 @@ class _Scanner:
                 self._keep(nodes)
 
     def _record(self, fault: Fault) -> list[Fault]:
-        """Record a row's fault. Returns what of it no acknowledgement excuses."""
+        """Record a row's fault, and return the parts of it that have not been acknowledged."""
         ranges = self._damaged
         if ranges and (fault.row <= ranges[-1][1] + 1 or len(ranges) == MAX_RANGES):
             ranges[-1] = [min(ranges[-1][0], fault.row), max(ranges[-1][1], fault.end)]
@@ -173,7 +197,7 @@ class _Scanner:
             self.unacknowledged.add(each)
         for each in dict.fromkeys([fault, *new]):
             self._all_damage.add(each)
-        if fault.code == "link_broken" and new:
+        if fault.code == FaultCode.LINK_BROKEN and new:
             self._mark_uncertain(fault.row)
         return new
 
@@ -181,53 +205,57 @@ class _Scanner:
         self._uncertain = seq if self._uncertain is None else min(self._uncertain, seq)
 
     def _signed_leaves(self, first: int, leaves: list[bytes], faults: list[Fault]) -> list[bytes]:
-        """The leaves as they were written, as far as that is known. Each row holds the one before it."""
+        """The leaves as they were first written, as far as that is known.
+
+        A damaged row's original leaf is taken from the next row's header, which holds the same hash.
+        """
         faults = [fault for fault in faults if fault.code in _LEAF_FAULTS]
         if not faults:
             return leaves
-        rows = {row[0]: row for row in self._store.read(first - 1, len(leaves) + 1)}
+        rows = {row[Col.SEQ]: row for row in self._store.read(first - 1, len(leaves) + 1)}
         repaired = list(leaves)
         for fault in faults:
-            if fault.code == "changed_again":  # What was signed is the row as it was acknowledged.
+            if fault.code == FaultCode.CHANGED_AGAIN:  # What was signed is the row as it was acknowledged.
                 self._mark_uncertain(fault.row)
                 continue
             for seq in range(max(fault.row, first), min(fault.end + 1, first + len(leaves))):
                 following = rows.get(seq + 1)
-                link = _PREV.match(str(following[6])) if following else None
+                link = _PREV.match(str(following[Col.HEADER])) if following else None
                 if link:
                     repaired[seq - first] = bytes.fromhex(link[1])
-                elif seq in rows and _HASH.fullmatch(str(rows[seq][7])):
-                    repaired[seq - first] = bytes.fromhex(rows[seq][7])
+                elif seq in rows and _HASH.fullmatch(str(rows[seq][Col.HASH])):
+                    repaired[seq - first] = bytes.fromhex(rows[seq][Col.HASH])
                 if not (following and has_intact_header(following)):
                     self._mark_uncertain(seq)
         return repaired
 
     def finish(self, earlier: Sequence[Fault]) -> DamageScan:
         size = self.cursor.size
-        # An acknowledgement that no checkpoint confirms may have been edited, so it hides nothing.
+        # An acknowledgement that no checkpoint confirms may have been edited, so its damage is listed too.
         confirmed = self._matched >= self._epoch.seq or not self._verifier.sink
         found = (self.unacknowledged if confirmed else self._all_damage).lines()
         found += [fault for fault in self._checkpoint_faults if fault not in found]
         found += self._against_checkpoints(earlier)
         found += _not_listed(earlier, found)
-        faults = tuple(sorted(found, key=lambda fault: (fault.code == "unproven", fault.row)))
+        faults = tuple(sorted(found, key=lambda fault: (fault.code == FaultCode.UNPROVEN, fault.row)))
 
         def ranges(code: str) -> list[tuple[int, int]]:
-            """Less those that match a checkpoint again, because the true rows were put back."""
+            """The ranges with this code, except those that were restored and match a checkpoint again."""
             listed = [(fault.row, fault.end) for fault in faults if fault.code == code]
             return [(first, last) for first, last in listed if last > self._matched]
 
-        rewritten = [(first, min(last, size)) for first, last in ranges("rewritten")]
+        rewritten = [(first, min(last, size)) for first, last in ranges(FaultCode.REWRITTEN)]
         record: dict[str, Any] = {
             "damaged": self._damaged,
             "rewritten": Ranges.merged([*self._epoch.rewritten.pairs, *rewritten]).pairs,
-            "cut": sorted({*self._epoch.cut, *ranges("tail_cut")}),
+            "cut": sorted({*self._epoch.cut, *ranges(FaultCode.TAIL_CUT)}),
         }
-        seals = take_digests(self._store, Ranges.merged((first, last) for first, last in self._damaged), size)
-        record["seals"] = seals.as_json()
+        damaged = Ranges.merged((first, last) for first, last in self._damaged)
+        digests = take_digests(self._store, damaged, size)
+        record["seals"] = digests.as_json()
         later_cuts = [(fault.row, fault.end) for fault in earlier[1:]]
         state = json.dumps(
-            [self._damaged, seals.blocks, self._checkpoints_hash.hexdigest(), later_cuts]
+            [self._damaged, digests.blocks, self._checkpoints_hash.hexdigest(), later_cuts]
         ).encode()
 
         def fingerprint(rows: int | None, root: bytes) -> str:
@@ -240,36 +268,44 @@ class _Scanner:
     def _against_checkpoints(self, earlier: Sequence[Fault]) -> Iterator[Fault]:
         size, signed, first = self.cursor.size, self._signed, self._matched + 1
         # After a cut, new rows take the numbers of those that were signed. That is the cut, not a rewrite.
-        cuts = [(fault.row, fault.end) for fault in earlier if fault.code == "tail_cut"]
-        # Nothing is signed after a break, so if its row has a number that was, the log had been cut.
-        cuts += [(row[0], signed) for row in self._store.read(self._matched, 1, ("type", BREAK_DETECTED))]
-        if cuts := [cut for cut in cuts if first <= cut[0] <= min(self._mismatched or signed, size + 1)]:
+        cuts = [(fault.row, fault.end) for fault in earlier if fault.code == FaultCode.TAIL_CUT]
+        # Nothing is signed after a break. So if a `break_detected` row has a signed number, the log was cut.
+        break_rows = self._store.read(self._matched, 1, ("type", StepType.BREAK_DETECTED))
+        cuts += [(row[Col.SEQ], signed) for row in break_rows]
+        latest_start = min(self._mismatched or signed, size + 1)
+        cuts = [(start, end) for start, end in cuts if first <= start <= latest_start]
+        if cuts:
             yield _cut(min(start for start, _ in cuts), max(signed, *(end for _, end in cuts)))
             return
         if self._mismatched is not None:
             rows = f"Rows {first} to {signed}"
             if self._uncertain is not None and self._uncertain <= self._mismatched:
-                why = "because of the damage among them. A rewrite there would not show"
-                yield Fault("unproven", first, f"{rows} cannot be held to their checkpoints, {why}.", signed)
+                message = (
+                    f"{rows} cannot be held to their checkpoints, because of the damage among them. "
+                    "A rewrite there would not show."
+                )
+                yield Fault(FaultCode.UNPROVEN, first, message, signed)
             else:
                 message = f"{rows} are not those that were signed: they were rewritten."
-                yield Fault("rewritten", first, message, signed)
+                yield Fault(FaultCode.REWRITTEN, first, message, signed)
         if size < signed:
             yield _cut(size + 1, signed)
 
 
 def _cut(first: int, last: int) -> Fault:
-    return Fault(
-        "tail_cut", first, f"The log was cut off: row {first} onwards, to row {last}, is gone.", last
-    )
+    message = f"The log was cut off: row {first} onwards, to row {last}, is gone."
+    return Fault(FaultCode.TAIL_CUT, first, message, last)
 
 
 def _not_listed(earlier: Sequence[Fault], found: Sequence[Fault]) -> list[Fault]:
+    """The earlier faults that no line in `found` already covers."""
+
     def repeats(line: Fault, fault: Fault) -> bool:
-        if fault.code == "rewritten":  # It names a whole stretch for what may be one changed row.
-            return line.code != MORE_DAMAGE and line.row <= fault.end and fault.row <= line.end
-        if fault.code == "tail_cut":
-            return line.code in ("tail_cut", "row_missing") and line.row <= fault.row <= line.end
-        return line.code == fault.code and line.row <= fault.row <= line.end
+        if fault.code == FaultCode.REWRITTEN:  # Its whole range may stand for one changed row.
+            return line.code != FaultCode.MORE_DAMAGE and line.row <= fault.end and fault.row <= line.end
+        starts_inside = line.row <= fault.row <= line.end
+        if fault.code == FaultCode.TAIL_CUT:
+            return starts_inside and line.code in (FaultCode.TAIL_CUT, FaultCode.ROW_MISSING)
+        return starts_inside and line.code == fault.code
 
     return [fault for fault in earlier if not any(repeats(line, fault) for line in found)]

@@ -1,4 +1,4 @@
-"""Files that appear whole, survive a power cut, and are never overwritten."""
+"""Writes a file atomically and durably, and never overwrites one."""
 
 import os
 import tempfile
@@ -8,7 +8,7 @@ from audit_app.engine.rows import AuditError
 
 
 def write_once(path: Path, content: bytes, *, mode: int) -> bytes:
-    """Create `path` unless it exists, and return what it holds."""
+    """Create `path` unless it exists, and return the content that the file then has."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".") as draft:

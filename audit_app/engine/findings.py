@@ -3,12 +3,59 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-#: These say that the log could not be checked. Every other code says that it was changed.
-INCONCLUSIVE = frozenset({"unreadable", "data_key"})
-#: These name the damaged rows themselves. Other codes name a stretch in which damage lies.
-ROW_FAULTS = frozenset(
-    {"row_missing", "row_edited", "row_moved", "link_broken", "column_edited"}
-    | {"payload_missing", "payload_edited", "name_edited"}
+from audit_app.engine.steps import StoredEnum
+
+
+class FaultCode(StoredEnum):
+    """The kinds of fault that verification reports."""
+
+    # A row failed its own checks
+    ROW_MISSING = "row_missing"
+    ROW_EDITED = "row_edited"
+    ROW_MOVED = "row_moved"
+    LINK_BROKEN = "link_broken"
+    COLUMN_EDITED = "column_edited"
+    PAYLOAD_MISSING = "payload_missing"
+    PAYLOAD_EDITED = "payload_edited"
+    NAME_EDITED = "name_edited"
+    #: A damaged row was changed after its damage had been acknowledged.
+    CHANGED_AGAIN = "changed_again"
+
+    # The rows do not match their checkpoints
+    REWRITTEN = "rewritten"
+    TAIL_CUT = "tail_cut"
+    #: The rows cannot be compared with their checkpoints, because of other damage among them.
+    UNPROVEN = "unproven"
+
+    # A checkpoint, an epoch or the key is missing or cannot be trusted
+    CHECKPOINTS_MISSING = "checkpoints_missing"
+    CHECKPOINT_INVALID = "checkpoint_invalid"
+    KEY_MISSING = "key_missing"
+    EPOCH_MISSING = "epoch_missing"
+    EPOCH_UNSIGNED = "epoch_unsigned"
+
+    # The log could not be checked
+    UNREADABLE = "unreadable"
+    DATA_KEY = "data_key"
+
+    #: The last line of a full list of damage, which counts the faults that did not fit.
+    MORE_DAMAGE = "more_damage"
+
+
+#: These codes say that the log could not be checked. Every other code says that it was changed.
+INCONCLUSIVE: frozenset[str] = frozenset({FaultCode.UNREADABLE, FaultCode.DATA_KEY})
+#: Faults with these codes name the damaged rows exactly. Other faults name a range that contains damage.
+ROW_FAULTS: frozenset[str] = frozenset(
+    {
+        FaultCode.ROW_MISSING,
+        FaultCode.ROW_EDITED,
+        FaultCode.ROW_MOVED,
+        FaultCode.LINK_BROKEN,
+        FaultCode.COLUMN_EDITED,
+        FaultCode.PAYLOAD_MISSING,
+        FaultCode.PAYLOAD_EDITED,
+        FaultCode.NAME_EDITED,
+    }
 )
 
 
@@ -16,6 +63,7 @@ ROW_FAULTS = frozenset(
 class Fault:
     """`row` is the first bad row. With `last`, the damage lies somewhere from `row` to `last`."""
 
+    #: The value of a `FaultCode`.
     code: str
     row: int
     message: str
@@ -23,16 +71,19 @@ class Fault:
 
     @property
     def conclusive(self) -> bool:
+        """Whether this shows that the log was changed, and not only that it could not be checked."""
         return self.code not in INCONCLUSIVE
 
     @property
     def names_stored_row(self) -> bool:
-        """Whether `row` is there to be looked at."""
-        return self.row > 0 and self.code in {*ROW_FAULTS, "changed_again"} - {"row_missing"}
+        """Whether `row` is a damaged row that still exists, so that a screen can link to it."""
+        if self.row <= 0 or self.code == FaultCode.ROW_MISSING:
+            return False
+        return self.code in ROW_FAULTS or self.code == FaultCode.CHANGED_AGAIN
 
     @property
     def end(self) -> int:
-        """The last row that it is about."""
+        """The last row that the fault covers."""
         return self.last or self.row
 
 
@@ -44,21 +95,21 @@ class FaultError(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Verification:
-    """True when the log is intact."""
+    """The result of verifying a log. It is truthy when the log is intact."""
 
     #: The log is known to be good up to this row.
     rows: int
     fault: Fault | None = None
     #: How many rows this run found intact: fewer than `rows` when it was incremental.
     checked: int = 0
-    #: The size of the latest checkpoint that the rows were held to. Later rows rest on the chain alone.
+    #: The size of the latest checkpoint that the rows matched. Only the hash chain protects later rows.
     signed_rows: int | None = None
     epoch: int = 1
     #: Ranges of rows that an admin acknowledged as damaged when this epoch was opened.
     damaged: tuple[tuple[int, int], ...] = ()
     #: After a break: all the damage that has not been acknowledged.
     faults: tuple[Fault, ...] = ()
-    #: Names that list, for acknowledging it and nothing else.
+    #: Identifies the list in `faults`. Pass it to `acknowledge`, so that no other damage is accepted.
     fingerprint: str = ""
 
     def __bool__(self) -> bool:
@@ -66,10 +117,12 @@ class Verification:
 
     def summary(self) -> str:
         if self.fault:
-            verdict = f"{'BROKEN' if self.fault.conclusive else 'NOT VERIFIED'}: {self.fault.message}"
-            if self.faults in ((), (self.fault,)):
-                return verdict
-            return "\n- ".join([f"{verdict}\nAll the damage found:", *(each.message for each in self.faults)])
+            heading = "BROKEN" if self.fault.conclusive else "NOT VERIFIED"
+            lines = [f"{heading}: {self.fault.message}"]
+            if self.faults and self.faults != (self.fault,):
+                lines.append("All the damage found:")
+                lines += [f"- {fault.message}" for fault in self.faults]
+            return "\n".join(lines)
         text = f"OK: {self.rows:,} row(s) intact"
         if self.signed_rows is None:
             text += ". No checkpoint was checked, so a cut tail or a full rewrite would not show."

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from audit_app.engine.inspection import BATCH, has_intact_header
 from audit_app.engine.ranges import Ranges
-from audit_app.engine.rows import as_ranges
+from audit_app.engine.rows import Col, as_ranges
 from audit_app.engine.stores import AuditStore
 from audit_app.engine.verifier import Epoch
 
@@ -15,7 +15,7 @@ END = 2**62
 
 @dataclass(frozen=True, slots=True)
 class Gap:
-    #: The listed row that it comes before. None if it comes after them all.
+    #: The number of the listed row that follows the gap. None if the gap comes after all of them.
     before: int | None
     message: str
 
@@ -34,8 +34,10 @@ def gaps_among(
     """
     gaps = []
     for previous, following in zip([first - 1, *listed], [*listed, None], strict=True):
-        low, high = max(previous + 1, first), min(following - 1 if following else last, last)
-        if absent := _possibly_absent(store, Ranges(epoch.damaged.within(low, high)), conversation):
+        low = max(previous + 1, first)
+        high = min(following - 1, last) if following else last
+        damaged = Ranges(epoch.damaged.within(low, high))
+        if absent := _possibly_absent(store, damaged, conversation):
             which = "Row {} is" if absent.count == 1 else "Rows {} are"
             gaps.append(Gap(following, f"{which.format(absent.in_words())} missing or damaged."))
         # Later rows reuse the numbers of those that were cut, so a cut lies just before its first number.
@@ -49,12 +51,17 @@ def gaps_among(
 
 
 def _possibly_absent(store: AuditStore, damaged: Ranges, conversation: str | None) -> Ranges:
-    """Less the rows whose intact header shows that they belong elsewhere, if there are few enough to read."""
+    """The damaged rows that may belong in the list.
+
+    If there are few enough to read, those whose intact header shows that they belong elsewhere are dropped.
+    """
     if damaged.count > BATCH:
         return damaged
     absent: list[int] = []
     for first, last in damaged.pairs:
         rows = store.read(first - 1, last - first + 1)
-        elsewhere = {row[0] for row in rows if has_intact_header(row) and row[3] != conversation}
+        elsewhere = {
+            row[Col.SEQ] for row in rows if has_intact_header(row) and row[Col.CONVERSATION] != conversation
+        }
         absent += [seq for seq in range(first, last + 1) if seq not in elsewhere]
     return Ranges(as_ranges(absent))

@@ -1,4 +1,4 @@
-"""Any value as ASCII JSON. A step must be recordable whatever a tool or a customer put in it."""
+"""Encodes any value as ASCII JSON, so that a step can be recorded whatever a tool or customer put in it."""
 
 import dataclasses
 import json
@@ -14,6 +14,7 @@ _MAX_INT_BITS = 4096
 
 
 def _substitute(value: Any) -> Any:
+    """The value to encode in place of one that JSON has no type for."""
     if isinstance(value, Mapping):
         return dict(value)
     if isinstance(value, set | frozenset):
@@ -31,6 +32,7 @@ _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False, default=_subs
 
 
 def _json_safe(value: Any, parents: tuple[int, ...]) -> Any:
+    """A copy of `value` that can always be encoded. `parents` are the ids of the containers around it."""
     if isinstance(value, float):
         return value if math.isfinite(value) else json.dumps(value)
     if isinstance(value, int):
@@ -55,7 +57,7 @@ def to_json(value: Any) -> str:
         text = _encode(value)
     except (ValueError, TypeError, RecursionError):
         return _encode(_json_safe(value, ()))
-    # What could only just be written here might overflow the stack of whoever reads it.
+    # Data that was just shallow enough to encode here might overflow the stack of the code that reads it.
     if len(text) > 2 * MAX_DEPTH and text.count("[") + text.count("{") > MAX_DEPTH:
         return _encode(_json_safe(value, ()))
     return text

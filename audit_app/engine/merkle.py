@@ -7,8 +7,9 @@ from typing import Protocol, runtime_checkable
 
 HASH_BYTES = 32
 EMPTY_ROOT = sha256(b"").digest()
-#: Nodes over 256 rows or more are kept, so no proof rehashes more than a few hundred rows.
+#: Nodes that cover 256 rows or more are cached, so no proof rehashes more than a few hundred rows.
 MIN_CACHED_LEVEL = 8
+#: A tile is the run of leaves under one node of the lowest cached level.
 TILE = 1 << MIN_CACHED_LEVEL
 
 #: `(level, index, hash)`: the root over the `2 ** level` leaves that start at `index << level`.
@@ -21,7 +22,7 @@ def parent(left: bytes, right: bytes) -> bytes:
 
 @runtime_checkable
 class NodeCache(Protocol):
-    """Nodes already worked out. Never trusted: what is built from them is held to a signed root."""
+    """Stores computed nodes. It is never trusted: what is built from it is checked against a signed root."""
 
     def node(self, level: int, index: int) -> bytes | None: ...
     def keep_nodes(self, nodes: Sequence[Node]) -> None: ...
@@ -40,13 +41,16 @@ class InMemoryNodes:
 
 @dataclass
 class Frontier:
-    """A tree's right edge: one complete subtree for each set bit of `size`. Enough to grow it and root it."""
+    """A tree's right edge, which is enough to add leaves and to compute the root.
+
+    `peaks` holds the root of one complete subtree for each set bit of `size`, by level.
+    """
 
     size: int = 0
     peaks: dict[int, bytes] = field(default_factory=dict)
 
     def extend(self, leaves: list[bytes]) -> list[Node]:
-        """Add leaves, and return the nodes worth keeping that they complete."""
+        """Add leaves, and return the nodes that they complete and that should be cached."""
         completed: list[Node] = []
         level, index, hashes = 0, self.size, leaves
         self.size += len(leaves)
@@ -101,7 +105,8 @@ class Tree:
 
     def _root(self, start: int, end: int) -> bytes:
         count = end - start
-        if count & (count - 1) == 0:
+        is_power_of_two = count & (count - 1) == 0
+        if is_power_of_two:
             return self._node(count.bit_length() - 1, start // count)
         if start not in self._edges:  # only a subtree on the right edge is incomplete
             split = start + _split(count)
@@ -124,6 +129,7 @@ class Tree:
         return self._upper[level, index]
 
     def _levels(self, tile: int) -> list[list[bytes]]:
+        """The hashes at each level of one tile, from its leaves up. The latest tile is cached."""
         if self._tile[0] != tile:
             levels = [self._leaves(tile * TILE, min(TILE, self.size - tile * TILE))]
             while len(hashes := levels[-1]) > 1:
@@ -134,10 +140,11 @@ class Tree:
 
 def _split(count: int) -> int:
     """The largest power of two below `count`."""
-    return 1 << (count - 1).bit_length() - 1
+    return 1 << ((count - 1).bit_length() - 1)
 
 
 def is_included(leaf: bytes, index: int, size: int, proof: Sequence[bytes], root: bytes) -> bool:
+    """Check an inclusion proof: whether `leaf` is at `index` in the tree of `size` leaves with this root."""
     if not 0 <= index < size or any(len(digest) != HASH_BYTES for digest in (leaf, root, *proof)):
         return False
     last, digest = size - 1, leaf

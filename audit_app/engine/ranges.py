@@ -14,7 +14,7 @@ class Ranges:
 
     @classmethod
     def merged(cls, pairs: Iterable[tuple[int, int]]) -> Self:
-        """From pairs in any order, which may overlap or be empty."""
+        """Build from pairs in any order, which may overlap or be empty."""
         joined: list[list[int]] = []
         for first, last in sorted(pair for pair in pairs if pair[0] <= pair[1]):
             if joined and first <= joined[-1][1] + 1:
@@ -38,14 +38,14 @@ class Ranges:
         return at >= 0 and last <= self.pairs[at][1]
 
     def within(self, first: int, last: int) -> Iterator[tuple[int, int]]:
-        """The parts that lie from `first` to `last`."""
+        """The parts of these ranges that lie between `first` and `last`, inclusive."""
         start, stop = bisect_right(self._firsts, first) - 1, bisect_right(self._firsts, last)
         for low, high in self.pairs[max(start, 0) : stop]:
             if max(low, first) <= min(high, last):
                 yield max(low, first), min(high, last)
 
     def in_words(self, most: int = 10) -> str:
-        """Such as `5, 9 to 12`."""
+        """The ranges as text, such as `5, 9 to 12`. Rows beyond the first `most` ranges are only counted."""
         named = [f"{first}" if first == last else f"{first} to {last}" for first, last in self.pairs[:most]]
         rest = Ranges(self.pairs[most:]).count
         return ", ".join(named) + (f" and {rest:,} more" if rest else "")

@@ -9,33 +9,53 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from hashlib import sha256
 from json.encoder import encode_basestring_ascii as quoted
-from typing import Any, Literal, NamedTuple
+from typing import Any, Final, Literal, NamedTuple
 
 from audit_app.engine.jsontext import to_json
-from audit_app.engine.steps import Check, Label, Outcome, Step
+from audit_app.engine.steps import Check, Label, Outcome, Step, StepType
 from zolva_base.encryption import DamagedValueError, DataKeyError, decrypt, encrypt
 
-ERASURE = "erasure"
-EPOCH_OPENED = "epoch_opened"
-BREAK_DETECTED = "break_detected"
+EPOCH_OPENED = StepType.EPOCH_OPENED
+ERASURE = StepType.ERASURE
 
 #: The `prev` of row 1.
 NO_HASH = "0" * 64
-#: What stands in place of an erased payload or name, followed by the number of the erasure row.
+#: An erased payload or name is replaced by this text, followed by the number of the erasure row.
 TOMBSTONE = "erased:"
 SALT_LENGTH = 32
-#: Of a session id, customer reference or actor, once escaped. PostgreSQL cannot index much more.
+#: The longest session id, customer reference or actor, once escaped. PostgreSQL cannot index much more.
 MAX_NAME_LENGTH = 2600
 
 Kind = Literal["conversation", "customer", "actor"]
 
-#: `(seq, at, type, conversation, customer, actor, header, hash, payload)`. A plain tuple, because
-#: verification handles a hundred thousand a second. The payload is None only if someone removed it.
+#: A row as a store holds it. `Col` names its positions. It is a plain tuple, because verification handles
+#: a hundred thousand rows a second. The payload is None only if someone deleted it from the database.
 StoredRow = tuple[int, str, str, str, str, str, str, str, str | None]
 #: `(id, salt, name)`: the erasable mapping from a random id to what it stands for.
 StoredName = tuple[str, str, str]
 
+
+class Col:
+    """The position of each column in a `StoredRow`."""
+
+    SEQ: Final = 0
+    AT: Final = 1
+    TYPE: Final = 2
+    CONVERSATION: Final = 3
+    CUSTOMER: Final = 4
+    ACTOR: Final = 5
+    HEADER: Final = 6
+    HASH: Final = 7
+    PAYLOAD: Final = 8
+
+
+def name_ids(row: StoredRow) -> tuple[str, str, str]:
+    """The random ids of the row's conversation, customer and actor. An id is empty if the row has none."""
+    return row[Col.CONVERSATION], row[Col.CUSTOMER], row[Col.ACTOR]
+
+
 _TYPE = re.compile(r"[a-z][a-z0-9_]{0,63}")
+_RESERVED_TYPES = (StepType.ERASURE, StepType.EPOCH_OPENED)
 _TEXT_FIELDS = ("type", "conversation", "customer", "actor", "agent", "release", "instructions")
 _TOMBSTONE = re.compile(TOMBSTONE + r"([1-9][0-9]{0,17})")
 
@@ -45,7 +65,10 @@ class AuditError(Exception):
 
 
 class Header(NamedTuple):
-    """The chained, impersonal part of a row. `conversation`, `customer` and `actor` are random ids."""
+    """The part of a row that is hashed into the chain. It holds nothing personal, and is never erased.
+
+    `conversation`, `customer` and `actor` are random ids.
+    """
 
     seq: int
     at: datetime
@@ -59,13 +82,13 @@ class Header(NamedTuple):
     instructions_hash: str
     labels: Mapping[str, Label]
     checks: tuple[Check, ...]
-    #: What an `erasure` or `epoch_opened` row keeps for good.
+    #: The further members that an `erasure` or `epoch_opened` row has in its header.
     extra: Mapping[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """A row decoded. Once erased, `step` has no data, no free text and no names."""
+    """A decoded row. Once the row is erased, `step` has no data, no free text and no names."""
 
     header: Header
     step: Step
@@ -74,7 +97,7 @@ class Row:
     payload_text: str | None
     #: The erasure row that removed the payload.
     erased_by: int | None = None
-    #: Why this row cannot be shown whole, though nothing erased it.
+    #: Why the row's content cannot be read, if it was not erased.
     problem: str = ""
     #: Set on rows read for a screen, if the log's checks found that this one cannot be relied on.
     damage: Literal["", "damaged", "rewritten"] = ""
@@ -96,7 +119,10 @@ def leaf_hash(header: str) -> bytes:
 def header_start(
     seq: int, prev: str, commitment: str, at: str, type: str, conversation: str, customer: str, actor: str
 ) -> str:
-    """How a header with these columns must begin, so that checking columns needs no parsing."""
+    """The text with which a header that has these columns must begin.
+
+    Verification compares against this, so that it does not have to parse each header.
+    """
     return (
         f'{{"v":1,"seq":{seq},"prev":"{prev}","payload":"{commitment}","at":"{at}","type":"{type}",'
         f'"conversation":"{conversation}","customer":"{customer}","actor":"{actor}","agent":'
@@ -104,7 +130,7 @@ def header_start(
 
 
 def time_text(at: datetime) -> str:
-    """Fixed width and UTC, so that text order is time order."""
+    """Format a time in UTC with a fixed width, so that sorting the text sorts by time."""
     return at.astimezone(UTC).isoformat(timespec="microseconds")[:-6] + "Z"
 
 
@@ -113,13 +139,19 @@ def name_key(kind: Kind, name: str) -> str:
 
 
 def name_id(salt: str, key: str) -> str:
-    """Random, since the salt is; and a commitment, so that nobody can point an id at another name."""
+    """The id that stands for a name in headers.
+
+    The salt makes it random. It is also a hash of the name, so nobody can point an id at another name.
+    """
     return sha256(f"{salt}{key}".encode()).hexdigest()[:32]
 
 
 def salts(count: int) -> list[str]:
-    """Drawn together, since each call to the system gives up the interpreter lock."""
-    return os.urandom(count * SALT_LENGTH // 2).hex(" ", SALT_LENGTH // 2).split() if count else []
+    """Make `count` salts with one system call, because each call releases the interpreter lock."""
+    if not count:
+        return []
+    bytes_each = SALT_LENGTH // 2
+    return os.urandom(count * bytes_each).hex(" ", bytes_each).split()
 
 
 def new_name(key: str, salt: str) -> StoredName:
@@ -130,11 +162,12 @@ def new_name(key: str, salt: str) -> StoredName:
 
 
 def real_names(stored: Iterable[StoredName]) -> dict[str, str]:
-    """Id to name, leaving out what was erased or no longer matches its id."""
+    """Map each id to its name. Names that were erased, or that no longer match their id, are left out."""
     return {id: json.loads(key.partition(":")[2]) for id, salt, key in stored if name_id(salt, key) == id}
 
 
 def tombstone_target(text: object) -> int | None:
+    """The number of the erasure row that a tombstone names, or None if `text` is not a tombstone."""
     match = _TOMBSTONE.fullmatch(text) if isinstance(text, str) else None
     return int(match[1]) if match else None
 
@@ -152,13 +185,16 @@ def as_ranges(numbers: Iterable[int]) -> list[list[int]]:
 
 @lru_cache(maxsize=1024)
 def _bare_check(hook: str, outcome: Outcome, code: str, rule_id: str) -> tuple[Check, str]:
+    """A check without its free text, and the JSON that stands for it in a header."""
     return Check(hook, outcome, code, rule_id=rule_id), to_json([hook, outcome, code])
 
 
 def _label_text(value: Label) -> str:
     if isinstance(value, str):
         return quoted(value)
-    return "true" if value is True else "false" if value is False else f"{value:d}"
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    return f"{value:d}"
 
 
 class PendingRow:
@@ -169,7 +205,7 @@ class PendingRow:
     def __init__(self, step: Step, salt: str, extra: Mapping[str, Any] | None = None) -> None:
         if not _TYPE.fullmatch(step.type):
             raise AuditError(f"A step type is a snake_case name of up to 64 characters, not {step.type!r}.")
-        if extra is None and step.type in (ERASURE, EPOCH_OPENED):
+        if extra is None and step.type in _RESERVED_TYPES:
             raise AuditError(f"Only the log itself writes {step.type} rows. Use another step type.")
         if step.at.tzinfo is None:
             raise AuditError(f"The time of a {step.type} step needs a time zone.")
@@ -195,14 +231,19 @@ class PendingRow:
             if value is not None
         }
         labels = ",".join([f"{quoted(key)}:{_label_text(value)}" for key, value in self.labels.items()])
-        kept = f",{json.dumps(extra, separators=(',', ':'))[1:-1]}" if extra else ""
+        checks = ",".join([text for _, text in bare])
+        turn = "null" if step.turn is None else int(step.turn)
+        extra_members = ""
+        if extra:
+            extra_members = "," + json.dumps(extra, separators=(",", ":"))[1:-1]  # without the braces
         self.tail = (
-            f'{quoted(step.agent)},"turn":{"null" if step.turn is None else int(step.turn)},'
+            f'{quoted(step.agent)},"turn":{turn},'
             f'"release":{quoted(step.release)},"instructions":{quoted(step.instructions_hash)},'
-            f'"labels":{{{labels}}},"checks":[{",".join([text for _, text in bare])}]{kept}}}'
+            f'"labels":{{{labels}}},"checks":[{checks}]{extra_members}}}'
         )
 
     def chained(self, seq: int, prev: str, ids: Mapping[str, str]) -> tuple[StoredRow, Header]:
+        """Finish the row as number `seq`, after the row whose hash is `prev`. `ids` maps name keys to ids."""
         step = self.step
         who = ids[self.keys[0]], ids[self.keys[1]], ids[self.keys[2]]
         text = header_start(seq, prev, self.commitment, self.at, step.type, *who) + self.tail
@@ -242,24 +283,28 @@ def parse_header(text: str) -> Header:
 
 
 def header_of(stored: StoredRow) -> Header:
-    """The row's header. One damaged beyond reading has the type `unreadable`, so that readers carry on."""
+    """The row's header. If it cannot be parsed, this returns one of type `unreadable` and does not raise."""
+    seq = stored[Col.SEQ]
     try:
-        header = parse_header(stored[6])
-        return header if header.seq == stored[0] else header._replace(seq=stored[0])
+        header = parse_header(stored[Col.HEADER])
+        return header if header.seq == seq else header._replace(seq=seq)
     except AuditError:
-        epoch = datetime.fromtimestamp(0, UTC)
-        return Header(stored[0], epoch, "unreadable", "", "", "", "", None, "", "", {}, (), {})
+        no_time = datetime.fromtimestamp(0, UTC)
+        return Header(seq, no_time, "unreadable", "", "", "", "", None, "", "", {}, (), {})
 
 
 def decode_row(stored: StoredRow, names: Mapping[str, str], *, need_key: bool = True) -> Row:
-    """Damage is reported in `Row.problem`. So is a missing data key, unless `need_key` makes it raise."""
+    """Decode a row, and report any damage in `Row.problem`.
+
+    A missing data key raises `DataKeyError`. If `need_key` is off, it is reported in `Row.problem` too.
+    """
     header = header_of(stored)
-    erased_by = tombstone_target(stored[8])
+    erased_by = tombstone_target(stored[Col.PAYLOAD])
     data, checks, text, problem = {}, header.checks, None, ""
     if erased_by is None:
         try:
-            text = decrypt(str(stored[8]))
-            if f'"payload":"{sha256(text.encode()).hexdigest()}"' not in str(stored[6]):
+            text = decrypt(str(stored[Col.PAYLOAD]))
+            if f'"payload":"{sha256(text.encode()).hexdigest()}"' not in str(stored[Col.HEADER]):
                 raise ValueError("not the payload that was committed to")
             payload = json.loads(text)
             data = payload["data"]
@@ -286,4 +331,4 @@ def decode_row(stored: StoredRow, names: Mapping[str, str], *, need_key: bool = 
         labels=header.labels,
         checks=checks,
     )
-    return Row(header, step, stored[6], stored[7], text, erased_by, problem)
+    return Row(header, step, stored[Col.HEADER], stored[Col.HASH], text, erased_by, problem)

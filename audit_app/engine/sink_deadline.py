@@ -14,7 +14,8 @@ from audit_app.engine.sinks import CheckpointSink
 T = TypeVar("T")
 
 THREAD_NAME = "zolva-checkpoint-sink"
-#: While a call hangs, the next is tried after this long. It doubles with each, so that few threads pile up.
+#: While a call hangs, the next call is allowed only after this long. The wait doubles with each call that
+#: hangs, so that few threads pile up.
 _RETRY_SECONDS = 30
 
 _Calls = SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]
@@ -25,12 +26,15 @@ class SinkTimeoutError(AuditError):
 
 
 class SinkWithDeadline:
-    """A call that outlasts `seconds` raises. While it hangs, further calls of that method raise at once."""
+    """Wraps a sink, and raises `SinkTimeoutError` if a call takes longer than `seconds`.
+
+    While that call hangs, further calls of the same method raise at once, apart from an occasional retry.
+    """
 
     def __init__(self, sink: CheckpointSink, seconds: float) -> None:
         self._sink, self._seconds = sink, seconds
         self._mutex = threading.Lock()
-        #: By method: each call that was given up on, and when.
+        #: For each method, the calls that timed out and when they did.
         self._hanging: dict[str, list[tuple[Future[Any], float]]] = {"put": [], "epochs": [], "notes": []}
 
     def __str__(self) -> str:
@@ -65,16 +69,21 @@ class SinkWithDeadline:
 
     def _must_wait(self, method: str) -> bool:
         with self._mutex:
-            hanging = self._hanging[method] = [call for call in self._hanging[method] if not call[0].done()]
+            hanging = [(answer, at) for answer, at in self._hanging[method] if not answer.done()]
+            self._hanging[method] = hanging
             if not hanging:
                 return False
-            since_latest = time.monotonic() - hanging[-1][1]
-            return since_latest < _RETRY_SECONDS * (1 << len(hanging) - 1)
+            _, latest_timeout = hanging[-1]
+            backoff: int = _RETRY_SECONDS * 2 ** (len(hanging) - 1)
+            return time.monotonic() - latest_timeout < backoff
 
 
 @contextmanager
 def _own_thread() -> Iterator[_Calls]:
-    """Not an executor, whose threads would keep the process from exiting while a call hangs."""
+    """Start a daemon thread that runs the calls put on the yielded queue.
+
+    An executor would not do: its threads keep the process from exiting while a call hangs.
+    """
     calls: _Calls = SimpleQueue()
 
     def serve() -> None:

@@ -1,4 +1,4 @@
-"""Where checkpoints are kept: outside the database, and written once."""
+"""Checkpoint sinks, which keep checkpoints outside the database and never overwrite one."""
 
 import os
 import time
@@ -14,16 +14,22 @@ _ROWS_PER_FOLDER = 100_000
 
 @runtime_checkable
 class CheckpointSink(Protocol):
-    """Implement this over WORM storage. Notes are signed, so a sink is trusted only not to lose them."""
+    """Storage for checkpoints, each a text in the signed note format. Implement it over write-once storage.
+
+    Checkpoints are signed, so a sink cannot forge one. It is trusted only not to lose them.
+    """
 
     def put(self, epoch: int, size: int, note: str) -> None:
-        """Keep the note durably. The same note again is fine; another for that epoch and size must raise."""
+        """Store a checkpoint durably.
+
+        Storing the same text again is allowed. A different text for that epoch and size must raise.
+        """
 
     def epochs(self) -> list[int]:
-        """Every epoch that has a note, ascending."""
+        """Every epoch that has a checkpoint, in ascending order."""
 
     def notes(self, epoch: int, *, after: int = -1, newest_first: bool = False) -> Iterator[tuple[int, str]]:
-        """`(size, note)` for each size above `after`, in order. Callers often want only the first."""
+        """Yield `(size, note)` for each size above `after`, in order. Callers often read only the first."""
 
 
 def _conflict(epoch: int, size: int) -> AuditError:
@@ -31,7 +37,7 @@ def _conflict(epoch: int, size: int) -> AuditError:
 
 
 class InMemorySink:
-    """Keeps each epoch's first and latest note: enough to hold a log to for the life of one process."""
+    """Keeps each epoch's first and latest checkpoint, which is enough to verify a log within one process."""
 
     def __init__(self) -> None:
         self._notes: dict[int, dict[int, str]] = {}
@@ -99,32 +105,27 @@ class FolderSink:
 
 
 class RollingFolderSink(FolderSink):
-    """For an embedded log, which signs after every append because it has no background loop.
+    """A folder sink for an embedded log, which has no background loop and so signs after every append.
 
-    One note a minute is kept for good. Those between are each removed once the next is safely written.
+    One checkpoint a minute is permanent. Each of the others is removed once the next has been written.
     """
 
     def __init__(self, path: str | Path, *, clock: Callable[[], float] = time.monotonic) -> None:
         super().__init__(path)
         self._clock = clock
+        #: The epoch of the latest permanent checkpoint, and when it was written.
         self._last_permanent: tuple[int, float] | None = None
         self._temporary: Path | None = None
 
     def put(self, epoch: int, size: int, note: str) -> None:
         super().put(epoch, size, note)
         file, now = self._file(epoch, size), self._clock()
-        if (
-            self._last_permanent
-            and self._last_permanent[0] == epoch
-            and self._temporary
-            and self._temporary != file
-        ):
+        permanent_epoch, permanent_at = self._last_permanent or (None, now)
+        same_epoch = permanent_epoch == epoch
+        if same_epoch and self._temporary and self._temporary != file:
             self._temporary.unlink(missing_ok=True)
-        if (
-            self._last_permanent is None
-            or self._last_permanent[0] != epoch
-            or now - self._last_permanent[1] >= 60
-        ):
-            self._last_permanent, self._temporary = (epoch, now), None
-        else:
+        if same_epoch and now - permanent_at < 60:
             self._temporary = file
+        else:
+            self._last_permanent = (epoch, now)
+            self._temporary = None

@@ -144,7 +144,7 @@ class Check:
 
 @dataclass(frozen=True, slots=True)
 class Step:
-    """One event, such as a message, a tool call or a staff action. Hooks see steps and the log stores them."""
+    """One event, such as a message, a tool call or a staff action. Hooks see it, and the log stores it."""
 
     #: A snake_case name, such as `user_msg`, `tool_call` or `response`.
     type: str

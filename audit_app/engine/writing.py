@@ -1,13 +1,13 @@
-"""Adding rows to the chain, and erasing what they say."""
+"""Appending rows to the chain, and erasing their content."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from audit_app.engine.rows import (
-    ERASURE,
     NO_HASH,
     TOMBSTONE,
     AuditError,
+    Col,
     Header,
     Kind,
     PendingRow,
@@ -19,7 +19,7 @@ from audit_app.engine.rows import (
     salts,
     tombstone_target,
 )
-from audit_app.engine.steps import Step
+from audit_app.engine.steps import Step, StepType
 from audit_app.engine.stores import AuditStore, head, stream
 
 #: A large erasure is recorded in several rows, so that no header grows without bound.
@@ -34,23 +34,32 @@ class Erasure:
     recorded_in: tuple[int, ...] = ()
 
 
-def chain(store: AuditStore, drafts: Sequence[PendingRow]) -> list[Header]:
-    """Append, under the caller's lock. It keeps no cache that a rollback could leave stale."""
-    keys = {key for draft in drafts for key in draft.keys} - {""}
+def chain(store: AuditStore, pending: Sequence[PendingRow]) -> list[Header]:
+    """Append the rows. The caller holds the store's lock.
+
+    Nothing is cached between calls, because a rollback would leave the cache out of date.
+    """
+    keys = {key for row in pending for key in row.keys} - {""}
     ids = {name: id for id, _, name in store.read_names("name", keys)}
-    names = list(map(new_name, keys - ids.keys(), salts(len(keys) - len(ids))))
-    ids |= {name: id for id, _, name in names} | {"": ""}
+    new_keys = keys - ids.keys()
+    new_names = list(map(new_name, new_keys, salts(len(new_keys))))
+    ids |= {name: id for id, _, name in new_names}
+    ids[""] = ""
     seq, prev = head(store) or (0, NO_HASH)
-    if not (isinstance(prev, str) and len(prev) == len(NO_HASH) and prev.isascii() and prev.isalnum()):
-        prev = NO_HASH  # the last row is damaged, which must not make the next one unreadable
+    if not _looks_like_hash(prev):
+        prev = NO_HASH  # The last row is damaged. That must not make the next one unreadable.
     rows, headers = [], []
-    for number, draft in enumerate(drafts, seq + 1):
-        row, header = draft.chained(number, prev, ids)
-        prev = row[7]
+    for number, pending_row in enumerate(pending, seq + 1):
+        row, header = pending_row.chained(number, prev, ids)
+        prev = row[Col.HASH]
         rows.append(row)
         headers.append(header)
-    store.insert(rows, names)
+    store.insert(rows, new_names)
     return headers
+
+
+def _looks_like_hash(value: object) -> bool:
+    return isinstance(value, str) and len(value) == len(NO_HASH) and value.isascii() and value.isalnum()
 
 
 def ids_of(store: AuditStore, kind: Kind, names: Iterable[str]) -> list[str]:
@@ -58,7 +67,9 @@ def ids_of(store: AuditStore, kind: Kind, names: Iterable[str]) -> list[str]:
 
 
 def conversations_of(store: AuditStore, customer: str) -> list[str]:
-    return list(dict.fromkeys(row[3] for row in stream(store, where=("customer", customer)) if row[3]))
+    """The ids of the conversations of the customer with this id, oldest first."""
+    ids = (row[Col.CONVERSATION] for row in stream(store, where=("customer", customer)))
+    return list(dict.fromkeys(filter(None, ids)))
 
 
 def erase(
@@ -68,7 +79,10 @@ def erase(
     seqs: Collection[int],
     step: Step,
 ) -> Erasure:
-    """Erase, under the caller's lock. `step` says who and why."""
+    """Erase content and names, and record that in the log. The caller holds the store's lock.
+
+    `step` says who asked for the erasure, and why.
+    """
     if isinstance(session_ids, str):
         raise AuditError("session_ids takes a list of ids, not one id.")
     customers = set(ids_of(store, "customer", [customer_ref] if customer_ref else []))
@@ -78,9 +92,9 @@ def erase(
 
     def mark(rows: Iterable[StoredRow]) -> None:
         for row in rows:
-            if tombstone_target(row[8]) is None:
-                to_erase.add(row[0])
-                affected_customers.add(row[4])
+            if tombstone_target(row[Col.PAYLOAD]) is None:
+                to_erase.add(row[Col.SEQ])
+                affected_customers.add(row[Col.CUSTOMER])
 
     for customer in customers:
         conversations.update(conversations_of(store, customer))
@@ -88,11 +102,11 @@ def erase(
     for conversation in conversations:
         mark(stream(store, where=("conversation", conversation)))
     for seq in seqs:
-        mark(row for row in store.read(seq - 1, 1) if row[0] == seq)
-    # Someone whose last conversation this was should not be left behind as a name.
+        mark(row for row in store.read(seq - 1, 1) if row[Col.SEQ] == seq)
+    # If this was a customer's last conversation, erase the customer's name too.
     for customer in affected_customers - customers - {""}:
         rows = stream(store, where=("customer", customer))
-        if all(row[0] in to_erase or tombstone_target(row[8]) for row in rows):
+        if all(row[Col.SEQ] in to_erase or tombstone_target(row[Col.PAYLOAD]) for row in rows):
             customers.add(customer)
 
     numbers = sorted(to_erase)
@@ -101,7 +115,7 @@ def erase(
     for start in range(0, max(len(numbers), len(ids)), ROWS_PER_ERASURE):
         part = slice(start, start + ROWS_PER_ERASURE)
         covered = {"rows": as_ranges(numbers[part]), "ids": ids[part]}
-        labelled = replace(step, type=ERASURE, labels={"rows": len(numbers[part])})
+        labelled = replace(step, type=StepType.ERASURE, labels={"rows": len(numbers[part])})
         [header] = chain(store, drafts_of([labelled], {"erased": covered}))
         store.blank(numbers[part], ids[part], f"{TOMBSTONE}{header.seq}")
         recorded.append(header.seq)

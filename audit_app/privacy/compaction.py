@@ -13,12 +13,13 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from audit_app import registry
-from audit_app.engine.rows import ERASURE, AuditError
+from audit_app.engine.rows import AuditError
+from audit_app.engine.steps import StepType
 from audit_app.models import AuditRow, PrivacyState
 from audit_app.status import last_row
 
-#: The types of row that record a change after which old text may linger.
-TYPES_NEEDING_COMPACTION = (ERASURE, "subject_erased", "data_encrypted")
+#: These step types record a change after which old text may remain in the files.
+TYPES_NEEDING_COMPACTION = (StepType.ERASURE, StepType.SUBJECT_ERASED, StepType.DATA_ENCRYPTED)
 READERS_WAIT_SECONDS = 15
 _OWN_MODELS = ("audit_app.AuditPayload", "audit_app.AuditName", "audit_app.LegalHold")
 
@@ -39,20 +40,21 @@ def privacy_state() -> PrivacyState:
 
 
 def pending() -> bool:
-    """Read from the log, so that a crash between an erasure and its compaction is noticed."""
+    """Whether the files need compacting. It reads the log, so it is right even after a crash."""
     return AuditRow.objects.filter(
         type__in=TYPES_NEEDING_COMPACTION, seq__gt=privacy_state().compacted_row
     ).exists()
 
 
 def compact_if_small() -> str:
-    """Why traces may remain in the files, or nothing if none do."""
+    """Compact the files if they need it and are small. Returns why traces may remain, or "" if none do."""
     if not pending():
         return ""
     if connection.in_atomic_block:
         return _("The files are compacted within an hour of this transaction's end.")
     try:
-        if (megabytes := size() / 1e6) <= settings.ZOLVA_COMPACT_MB:
+        megabytes = size() / 1e6
+        if megabytes <= settings.ZOLVA_COMPACT_MB:
             compact()
             return ""
         if connection.vendor == "sqlite":
@@ -67,7 +69,7 @@ def compact_if_small() -> str:
 
 
 def compact() -> None:
-    """Call it outside any transaction."""
+    """Rewrite the files, whatever their size. Call this outside any transaction."""
     covered = last_row()
     PrivacyState.objects.get_or_create(pk=1)
     state = PrivacyState.objects.filter(pk=1)
@@ -105,14 +107,15 @@ def _empty_write_ahead_log() -> None:
 
 
 def _rewrite_tables() -> None:
-    xid, deadline = _run("SELECT pg_current_xact_id()::text::bigint"), time.monotonic() + READERS_WAIT_SECONDS
+    xid = _run("SELECT pg_current_xact_id()::text::bigint")
+    deadline = time.monotonic() + READERS_WAIT_SECONDS
     while _run(_OLDER_READERS, {"xid": str(xid)}):
         if time.monotonic() > deadline:
             raise AuditError(_("a transaction from before the erasure is still open."))
         time.sleep(0.05)
     for table in _tables():
-        # CLUSTER rewrites a table as VACUUM FULL does. It can run in a transaction, which keeps the
-        # time-out off a pooled connection. It raises if the database user does not own the table.
+        # CLUSTER rewrites a table as VACUUM FULL does. Unlike VACUUM it can run in a transaction, so the
+        # time-out does not stay on a pooled connection. It raises if the user does not own the table.
         with transaction.atomic(), connection.cursor() as cursor:
             cursor.execute("SET LOCAL lock_timeout = '5s'")
             cursor.execute(_PRIMARY_KEY_INDEX, [table])

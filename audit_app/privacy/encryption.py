@@ -1,4 +1,4 @@
-"""Bringing what is already stored under the newest data key."""
+"""Encrypts the values that are already stored with the newest data key."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from django.db import models, transaction
 from django.db.models.functions import Cast
 
 from audit_app.engine.rows import AuditError, tombstone_target
+from audit_app.engine.steps import StepType
 from audit_app.models import AuditPayload
 from audit_app.services import record_action
 from zolva_base.encryption import KEY_VARIABLE, DamagedValueError, decrypt, encrypt, encrypting, is_current
@@ -32,14 +33,19 @@ def private_columns() -> Iterator[tuple[type[models.Model], str]]:
 
 
 def encrypt_all(*, actor: str) -> ReencryptionResult:
-    """Safe beside a running server, and to run again. The caller compacts the files afterwards."""
+    """Encrypt every private value. This is safe to repeat, and to run beside a running server.
+
+    The caller must compact the files afterwards.
+    """
     if not encrypting():
         raise AuditError(f"Set {KEY_VARIABLE} first. Make a key with: openssl rand -base64 32")
     done = ReencryptionResult()
     for model, column in private_columns():
         _reencrypt(model, column, done)
     _reencrypt(AuditPayload, "body", done)
-    record_action("data_encrypted", actor=actor, labels={"values": done.values, "damaged": done.damaged})
+    record_action(
+        StepType.DATA_ENCRYPTED, actor=actor, labels={"values": done.values, "damaged": done.damaged}
+    )
     return done
 
 
@@ -50,12 +56,13 @@ def _reencrypt(model: type[models.Model], column: str, done: ReencryptionResult)
         rest = rows.filter(pk__gt=page[-1][0])
         with transaction.atomic():
             for pk, stored in page:
-                if not stored or is_current(stored) or (model is AuditPayload and tombstone_target(stored)):
+                erased = model is AuditPayload and tombstone_target(stored)
+                if not stored or erased or is_current(stored):
                     continue
                 try:
                     encrypted = models.Value(encrypt(decrypt(stored)), models.TextField())
                 except DamagedValueError:
                     done.damaged += 1
                     continue
-                # Only if it is unchanged, or this would bring back what was erased a moment ago.
+                # Update only an unchanged value. Otherwise this could restore one that was just erased.
                 done.values += rows.filter(pk=pk, stored=stored).update(**{column: encrypted})

@@ -1,4 +1,4 @@
-"""Erasing a customer or a conversation from every app that registered a holding, and from the log."""
+"""Erasing a customer or a conversation from the log and from every registered `PersonalDataStore`."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,28 +8,29 @@ from django.utils.translation import gettext as _
 
 from audit_app import registry
 from audit_app.engine.erasure_reasons import without_names
-from audit_app.models import AuditRow, PrivacyState
+from audit_app.engine.steps import StepType
+from audit_app.models import PrivacyState
 from audit_app.privacy import compaction
 from audit_app.privacy.holds import HeldError, covering, privacy_transaction
 from audit_app.registry import DataSubject
 from audit_app.services import erase_rows, record_action
+from audit_app.status import last_row
 from audit_app.stores import OrmAuditStore
 from audit_app.subjects import subject_named
 
-ERASED = "subject_erased"
 AUDIT_ROWS = "audit_rows"
 MAX_REASON = 2000
 
 
 @dataclass(frozen=True, slots=True)
 class ErasureReceipt:
-    #: How many things went, by the name of their holding.
+    #: How many records were erased, by the name of their store.
     erased: dict[str, int]
-    #: The audit row that records it. None if nothing was held.
+    #: The audit row that records the erasure. None if there was nothing to erase.
     row: int | None
     #: Why traces may remain in the database's files. Empty when none do.
     traces: str
-    #: What else it affected.
+    #: Sentences about what else the erasure affected.
     warnings: tuple[str, ...] = ()
 
     def as_json(self) -> dict[str, Any]:
@@ -47,7 +48,10 @@ class ErasureReceipt:
 def erase(
     *, customer_ref: str | None = None, session_id: str | None = None, actor: str, reason: str = ""
 ) -> ErasureReceipt:
-    """All or nothing. Raises `HeldError` under a legal hold. `reason` is kept for good."""
+    """Erase the subject everywhere, in one transaction.
+
+    Raises `HeldError` if a legal hold covers the subject. `reason` is kept permanently.
+    """
     with privacy_transaction():
         subject = subject_named(customer_ref, session_id, actor=actor)
         if holds := list(covering(subject)):
@@ -59,32 +63,39 @@ def erase(
 
 
 def warnings(subject: DataSubject) -> list[str]:
-    """What else erasing the subject would affect, to be read first."""
+    """Sentences about what else erasing the subject would affect, to show before erasing."""
     return [str(text) for store in registry.holdings() if store.warnings for text in store.warnings(subject)]
 
 
 def lock_subject(subject: DataSubject) -> None:
-    """Lowest app first, as a turn locks its conversation before anything that hangs on it."""
+    """Lock the lowest app's records first. A turn also locks its conversation before what depends on it."""
     for store in reversed(registry.holdings()):
         if store.lock:
             store.lock(subject)
 
 
 def erase_subject(subject: DataSubject, reason: str) -> tuple[dict[str, int], int | None]:
-    """Inside `privacy_transaction`, once the holds have been looked at."""
+    """Call this inside `privacy_transaction`, after checking for legal holds.
+
+    Returns how many records each store erased, and the number of the audit row that records it, if any.
+    """
     lock_subject(subject)
     erased = {store.name: store.erase(subject) for store in registry.holdings()}
-    # If the log's tail was cut, the numbers that compaction had passed are about to be used again.
-    tail = AuditRow.objects.order_by("-seq").values_list("seq", flat=True).first() or 0
-    PrivacyState.objects.filter(compacted_row__gt=tail).update(compacted_row=0)
+    # If the log's tail was cut, this erasure's rows reuse numbers that are marked as compacted.
+    PrivacyState.objects.filter(compacted_row__gt=last_row()).update(compacted_row=0)
     erased[AUDIT_ROWS] = erase_rows(
         customer_ref=subject.customer_ref, session_ids=subject.session_ids, actor=subject.actor, reason=reason
     ).rows
     if not any(erased.values()):
         return erased, None
     data = {"reason": reason, "erased": erased}
-    scope = "retention" if subject.retention else "customer" if subject.customer_ref else "conversation"
-    row = record_action(ERASED, actor=subject.actor, data=data, labels={"scope": scope}).seq
+    if subject.retention:
+        scope = "retention"
+    elif subject.customer_ref:
+        scope = "customer"
+    else:
+        scope = "conversation"
+    row = record_action(StepType.SUBJECT_ERASED, actor=subject.actor, data=data, labels={"scope": scope}).seq
     return erased, row
 
 

@@ -7,6 +7,7 @@ from django.db import connection, transaction
 from django.db.models import Q, QuerySet
 
 from audit_app.engine.rows import AuditError
+from audit_app.engine.steps import StepType
 from audit_app.models import LegalHold
 from audit_app.registry import DataSubject
 from audit_app.services import record_action
@@ -24,7 +25,7 @@ class HeldError(AuditError):
 
 @contextmanager
 def privacy_transaction() -> Iterator[None]:
-    """Holds, erasures and requests for packs happen one at a time, so none slips past another."""
+    """A transaction under the privacy lock, so that holds, erasures and requests for packs never overlap."""
     with transaction.atomic():  # on SQLite the transaction is the lock
         if connection.vendor == "postgresql":
             with connection.cursor() as cursor:
@@ -35,7 +36,10 @@ def privacy_transaction() -> Iterator[None]:
 def place(
     *, customer_ref: str | None = None, session_id: str | None = None, reason: str, actor: str
 ) -> LegalHold:
-    """A customer's hold covers all their conversations, future ones too. Each matter has its own hold."""
+    """Place a hold. One on a customer covers all their conversations, including future ones.
+
+    A subject may have several holds, one for each legal matter.
+    """
     check_names(customer_ref, session_id)
     if not reason.strip():
         raise AuditError("A legal hold needs a reason.")
@@ -43,7 +47,7 @@ def place(
         hold = LegalHold.objects.create(
             customer_ref=customer_ref or "", session_id=session_id or "", reason=reason, placed_by=actor
         )
-        _record("hold_placed", hold, reason, actor)
+        _record(StepType.HOLD_PLACED, hold, reason, actor)
     return hold
 
 
@@ -53,7 +57,7 @@ def release(*, hold_id: int, actor: str) -> None:
         if hold is None:
             raise AuditError(f"No legal hold with the number {hold_id} is in force.")
         LegalHold.objects.filter(pk=hold_id).delete()
-        _record("hold_released", hold, hold.reason, actor)
+        _record(StepType.HOLD_RELEASED, hold, hold.reason, actor)
 
 
 def covering(subject: DataSubject) -> QuerySet[LegalHold]:
@@ -62,6 +66,7 @@ def covering(subject: DataSubject) -> QuerySet[LegalHold]:
 
 
 def held_among(session_ids: Collection[str]) -> set[str]:
+    """Those of the sessions that are under a hold, directly or through their customer."""
     pairs = owners(session_ids)
     holds = LegalHold.objects.filter(customer_ref__in={customer for _session, customer in pairs})
     customers = set(holds.values_list("customer_ref", flat=True))
@@ -69,7 +74,7 @@ def held_among(session_ids: Collection[str]) -> set[str]:
     return {*direct, *(session for session, customer in pairs if customer in customers)}
 
 
-def _record(type: str, hold: LegalHold, reason: str, actor: str) -> None:
+def _record(type: StepType, hold: LegalHold, reason: str, actor: str) -> None:
     record_action(
         type,
         actor=actor,

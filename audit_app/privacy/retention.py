@@ -12,38 +12,42 @@ from audit_app.chain import server_log
 from audit_app.deployment import governance
 from audit_app.engine import writing
 from audit_app.engine.rows import AuditError, Kind, real_names, time_text
+from audit_app.engine.steps import VIEWED_SUFFIX, StepType
 from audit_app.models import AuditName, AuditRow, LegalHold, PrivacyState
 from audit_app.privacy.erasure import erase_subject, lock_subject
 from audit_app.privacy.holds import held_among, privacy_transaction
 from audit_app.services import erase_rows
 from audit_app.status import stored_state
 
-#: Conversations erased in one transaction, for the length of which other writers wait.
+#: How many conversations are erased in one transaction. Other writers wait while it runs.
 BATCH = 100
-#: Looking after a conversation does not make it younger. Nor does any type that ends in `_viewed`.
-HOUSEKEEPING = ("hold_placed", "hold_released", "evidence_requested", "evidence_exported")
+#: These steps do not restart a conversation's retention period. Nor does a step that records a viewing.
+HOUSEKEEPING = (
+    StepType.HOLD_PLACED,
+    StepType.HOLD_RELEASED,
+    StepType.EVIDENCE_REQUESTED,
+    StepType.EVIDENCE_EXPORTED,
+)
 
 
 @dataclass(slots=True)
 class RetentionResult:
     days: int | None
     erased: int = 0
-    #: Those old enough, but under a legal hold or with unfinished business.
+    #: Conversations that are old enough but were kept: those under a legal hold, and those still in use.
     held: int = 0
     in_use: int = 0
 
 
 def apply(*, actor: str, dry_run: bool = False) -> RetentionResult:
-    """The caller compacts the files afterwards."""
+    """Erase the conversations that are past the retention period. The caller then compacts the files."""
     now, result = timezone.now(), RetentionResult(governance().retention_days())
     if result.days is None:
         return result
     if stored_state().fault and not dry_run:
         raise AuditError("Retention waits until the log's break is acknowledged: it could erase the damage.")
-    cutoff, reason = (
-        now - timedelta(days=result.days),
-        f"Kept for the retention period of {result.days} days.",
-    )
+    cutoff = now - timedelta(days=result.days)
+    reason = f"Kept for the retention period of {result.days} days."
     for candidates in _inactive_name_batches("conversation", cutoff):
         with privacy_transaction():
             due = _due(registry.DataSubject(None, tuple(candidates), actor), cutoff, result)
@@ -60,20 +64,25 @@ def apply(*, actor: str, dry_run: bool = False) -> RetentionResult:
 
 
 def _due(candidates: registry.DataSubject, cutoff: datetime, result: RetentionResult) -> tuple[str, ...]:
-    """Decided under the locks, since a customer may have written again since they were listed."""
+    """The candidates to erase now. They are checked again under the locks, in case a customer has written."""
     lock_subject(candidates)
     ids = writing.ids_of(server_log().store, "conversation", candidates.session_ids)
-    quiet = set(_inactive_names("conversation", ids, cutoff))
-    held = held_among(quiet)
-    asked = (store.in_use(quiet - held) for store in registry.holdings() if store.in_use)
-    in_use = {session for sessions in asked for session in sessions}
+    inactive = set(_inactive_names("conversation", ids, cutoff))
+    held = held_among(inactive)
+    in_use: set[str] = set()
+    for store in registry.holdings():
+        if store.in_use:
+            in_use.update(store.in_use(inactive - held))
     result.held += len(held)
     result.in_use += len(in_use)
-    return tuple(sorted(quiet - held - in_use))
+    return tuple(sorted(inactive - held - in_use))
 
 
 def _erase_if_no_conversations(customer_ref: str, actor: str, reason: str) -> None:
-    """A row such as an export's names the customer and no conversation. It goes with their last one."""
+    """Erase a customer who has no conversation left.
+
+    Some rows, such as the record of an export, name a customer and no conversation.
+    """
     with privacy_transaction():
         held = LegalHold.objects.filter(customer_ref=customer_ref).exists()
         if not held and not server_log().sessions_of(customer_ref):
@@ -81,18 +90,21 @@ def _erase_if_no_conversations(customer_ref: str, actor: str, reason: str) -> No
 
 
 def _inactive_name_batches(kind: Kind, cutoff: datetime) -> Iterator[list[str]]:
-    """In batches. An erased name no longer begins with its kind, so only living ones are read."""
+    """Yield batches of the names that have had no activity since `cutoff`.
+
+    An erased name no longer begins with its kind, so it is not read.
+    """
     after = f"{kind}:"
     names = AuditName.objects.filter(name__lt=f"{kind};").order_by("name")
     while page := list(names.filter(name__gt=after).values_list("id", "name")[:BATCH]):
         after = page[-1][1]
-        if quiet := _inactive_names(kind, [id for id, _name in page], cutoff):
-            yield quiet
+        if inactive := _inactive_names(kind, [id for id, _name in page], cutoff):
+            yield inactive
 
 
 def _inactive_names(kind: Kind, ids: list[str], cutoff: datetime) -> list[str]:
     rows = AuditRow.objects.filter(**{kind: OuterRef("id")})
-    activity = rows.exclude(type__in=HOUSEKEEPING).exclude(type__endswith="_viewed")
+    activity = rows.exclude(type__in=HOUSEKEEPING).exclude(type__endswith=VIEWED_SUFFIX)
     old, recent = rows.filter(at__lt=time_text(cutoff)), activity.filter(at__gte=time_text(cutoff))
     names = AuditName.objects.filter(Exists(old), ~Exists(recent), id__in=ids)
     return list(real_names(names.values_list("id", "salt", "name")).values())

@@ -10,6 +10,7 @@ from django.views.decorators.http import require_POST
 from audit_app import registry, selectors, tasks
 from audit_app.deployment import governance
 from audit_app.engine.rows import AuditError
+from audit_app.engine.steps import StepType
 from audit_app.forms import EraseForm, HoldForm, SubjectForm, subject_in
 from audit_app.models import LegalHold
 from audit_app.privacy import compaction, erasure, holds
@@ -25,7 +26,7 @@ def privacy(request: HttpRequest) -> HttpResponse:
     in_force = LegalHold.objects.all()
     if asked := clean_text(request.GET.get("q", "")).strip():
         in_force = in_force.filter(Q(customer_ref__icontains=asked) | Q(session_id__icontains=asked))
-    latest = selectors.activity(type=erasure.ERASED).order_by("-seq")[:5]
+    latest = selectors.activity(type=StepType.SUBJECT_ERASED).order_by("-seq")[:5]
     context = {
         "form": SubjectForm(initial=subject_in(request)),
         "page": paginate(request, in_force, size=20),
@@ -75,7 +76,7 @@ def erase(request: HttpRequest) -> HttpResponse:
 @requires(Perm.VIEW_AUDIT)
 def receipt(request: HttpRequest, seq: int) -> HttpResponse:
     row = next(iter(selectors.rows_numbered([seq])), None) if seq < 2**63 else None
-    if row is None or row.step.type != erasure.ERASED:
+    if row is None or row.step.type != StepType.SUBJECT_ERASED:
         raise Http404
     state = compaction.privacy_state()
     context = {

@@ -1,20 +1,21 @@
-"""Follows the log and keeps the tables counted. No turn waits for it, and every replica may do it."""
+"""Counts new audit rows into the scorecard's tables. No turn waits for this, and any replica may run it."""
 
 import threading
 from collections.abc import Callable
 from hashlib import sha256
 
 from django.db import transaction
-from django.db.models import Max, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from audit_app.engine.rows import header_of
+from audit_app.engine.rows import Col, header_of
 from audit_app.engine.scorecard.aggregate import COUNTED, VERSION, Aggregator
 from audit_app.engine.scorecard.tally import Tally, to_micros
+from audit_app.engine.steps import StepType
 from audit_app.engine.verifier import acknowledged_damage
-from audit_app.models import AuditRow
 from audit_app.scorecard import tables
 from audit_app.scorecard.models import Cell, Progress, StoredRelease, StoredTally
+from audit_app.status import last_row
 from audit_app.stores import OrmAuditStore
 
 ROWS_PER_STEP = 5000
@@ -22,7 +23,9 @@ SETTLED_PER_STEP = 1000
 #: The most new rows that an API call or an export counts before it answers.
 ROWS_PER_REQUEST = 20_000
 
-#: Threads of one process would only do the same work twice.
+_TYPES_READ = COUNTED | {StepType.RELEASE_PUBLISHED}
+
+#: Two threads of one process would only do the same work twice, so they take turns.
 _counting = threading.Lock()
 
 
@@ -34,7 +37,7 @@ def tick() -> None:
 
 def catch_up() -> None:
     """Count every row that there is now."""
-    last = _last_row()
+    last = last_row()
     while count_batch() and _progress().row < last:
         pass
     while settle_batch():
@@ -49,8 +52,8 @@ def rebuild() -> None:
 
 
 def catch_up_if_close(most: int) -> int:
-    """Count the new rows if there are at most that many. Returns how many stay uncounted."""
-    last = _last_row()
+    """Count the new rows, unless there are more than `most`. Returns how many rows remain uncounted."""
+    last = last_row()
     while (behind := last - _progress().row) <= most:
         if not count_batch():
             return 0
@@ -61,18 +64,22 @@ def count_batch() -> bool:
     """Count one batch of rows. Returns whether there may be more."""
     with _counting:
         progress = _progress()
-        again = min(progress.row, 1)
-        rows = OrmAuditStore().read(progress.row - again, ROWS_PER_STEP + again)
-        same_log = not again or (rows and (rows[0][0], str(rows[0][7])) == (progress.row, progress.hash))
+        # The last counted row is read again, to check that this is still the log that was counted.
+        overlap = 1 if progress.row else 0
+        rows = OrmAuditStore().read(progress.row - overlap, ROWS_PER_STEP + overlap)
         left_out = acknowledged_damage(OrmAuditStore()).left_out()
         digest = sha256(repr(left_out.pairs).encode()).hexdigest() if left_out else ""
-        if not same_log or (again and (progress.version, progress.left_out) != (VERSION, digest)):
-            _clear(progress)
-            return True
-        if not (rows := rows[again:]):
+        if overlap:
+            same_log = rows and (rows[0][Col.SEQ], str(rows[0][Col.HASH])) == (progress.row, progress.hash)
+            same_rules = progress.version == VERSION and progress.left_out == digest
+            if not (same_log and same_rules):
+                _clear(progress)
+                return True
+        rows = rows[overlap:]
+        if not rows:
             return False
-        counted = (row for row in rows if row[2] in COUNTED or row[2] == "release_published")
-        headers = [header_of(row) for row in counted if row[0] not in left_out]
+        counted = (row for row in rows if row[Col.TYPE] in _TYPES_READ)
+        headers = [header_of(row) for row in counted if row[Col.SEQ] not in left_out]
         stored: dict[int, tables.Stored] = {}
         sessions = {header.conversation for header in headers} | {""}
         aggregator = Aggregator(_load(StoredTally.objects.filter(session__in=sessions), stored))
@@ -92,12 +99,17 @@ def count_batch() -> bool:
             )
 
         last = rows[-1]
-        saved = _commit(progress, save, row=last[0], hash=str(last[7]), version=VERSION, left_out=digest)
+        saved = _commit(
+            progress, save, row=last[Col.SEQ], hash=str(last[Col.HASH]), version=VERSION, left_out=digest
+        )
         return not saved or len(rows) == ROWS_PER_STEP
 
 
 def settle_batch() -> bool:
-    """Move one batch out of pending, which readers otherwise do for themselves. True if there may be more."""
+    """Clear the pending mark of one batch of conversations whose re-contact window has closed.
+
+    Until this has run, each reader makes the same correction itself. Returns whether there may be more.
+    """
     with _counting:
         progress, now = _progress(), to_micros(timezone.now())
         if progress.version != VERSION:
@@ -106,21 +118,25 @@ def settle_batch() -> bool:
         due = _load(StoredTally.objects.filter(pending=1, closes__lte=now)[:SETTLED_PER_STEP], stored)
         if not due:
             return False
-        return not _commit(progress, tables.Changes(due, stored, now).save) or len(due) == SETTLED_PER_STEP
+        saved = _commit(progress, tables.Changes(due, stored, now).save)
+        return not saved or len(due) == SETTLED_PER_STEP
 
 
 def _load(rows: QuerySet[StoredTally], stored: dict[int, tables.Stored]) -> list[Tally]:
+    """Decode these tallies, and add their stored form to `stored`, so that changes can be found later."""
     found = tables.fetch(rows, "id", "marks", "state")
     stored.update({id: (marks, state) for id, marks, state in found})
     return [tables.decode(state) for _, _, state in found]
 
 
 def _commit(seen: Progress, write: Callable[[], object], **reached: object) -> bool:
-    """Write, unless another replica has since `seen` was read: what was worked out from it is then stale."""
+    """Call `write` and save the progress, in one transaction.
+
+    Returns False and writes nothing if another replica has written since `seen` was read.
+    """
     with transaction.atomic():
-        if not Progress.objects.filter(pk=1, revision=seen.revision).update(
-            revision=seen.revision + 1, **reached
-        ):
+        unchanged = Progress.objects.filter(pk=1, revision=seen.revision)
+        if not unchanged.update(revision=seen.revision + 1, **reached):
             return False
         write()
     return True
@@ -136,7 +152,3 @@ def _clear(seen: Progress) -> bool:
 
 def _progress() -> Progress:
     return Progress.objects.get_or_create(pk=1)[0]
-
-
-def _last_row() -> int:
-    return AuditRow.objects.aggregate(last=Max("seq"))["last"] or 0

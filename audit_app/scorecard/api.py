@@ -76,7 +76,7 @@ class ScorecardView(ApiView):
     def get(self, request: Request) -> Response:
         query = ScorecardQuerySerializer(data=request.query_params)
         query.is_valid(raise_exception=True)
-        # A misspelt filter would otherwise pass the whole bank's figures off as one agent's.
+        # If a misspelt filter were ignored, the whole bank's figures would be taken for one agent's.
         if unknown := sorted(set(request.query_params) - set(query.fields)):
             raise ApiError(
                 400, f"There is no filter {unknown[0][:40]!a}. Use {', '.join(query.fields)}.", "invalid"

@@ -1,6 +1,7 @@
 from django.apps import AppConfig
 from django.utils.translation import gettext_lazy as _
 
+from audit_app.engine.steps import StepType
 from zolva_base.permissions import Perm
 from zolva_base.screens import Card, Screen
 
@@ -15,4 +16,4 @@ class ScorecardConfig(AppConfig):
     def ready(self) -> None:
         from audit_app import registry
 
-        registry.sentences({"scorecard_exported": _("{actor} exported the scorecard")})
+        registry.sentences({StepType.SCORECARD_EXPORTED: _("{actor} exported the scorecard")})

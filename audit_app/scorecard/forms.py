@@ -21,7 +21,7 @@ PERIODS = {
 
 
 class ScorecardFilter(forms.Form):
-    """A value in the address that no list offers, such as `since=2w`, is added to its list."""
+    """If the URL has a value that a drop-down does not offer, such as `since=2w`, it is added to the list."""
 
     since = forms.CharField(label=_("Period"), required=False, max_length=40, widget=forms.Select)
     first = forms.DateField(label=_("From (UTC)"), required=False, widget=forms.DateInput({"type": "date"}))

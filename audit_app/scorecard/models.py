@@ -6,7 +6,7 @@ from audit_app.models import KeyField, RowNumberField
 
 
 class Counted(models.Model):
-    """What a filter or a figure asks about. Names are JSON strings, each after a line feed."""
+    """The columns that filters and figures use. Lists of names are encoded by `tables.encode_names`."""
 
     #: Days since 1970, in UTC.
     day = models.IntegerField()
@@ -48,7 +48,10 @@ class StoredTally(Counted):
 
 
 class Cell(Counted):
-    """The sum of the tallies that are alike, so that a page's work does not grow with the traffic."""
+    """The sum of the tallies with the same day, marks, channel, agents and releases.
+
+    Pages read these, so that their work does not grow with the traffic.
+    """
 
     id = KeyField(primary_key=True)
     conversations = models.BigIntegerField()
@@ -72,7 +75,7 @@ class Progress(models.Model):
     """The one row that says how far the log is counted."""
 
     id = models.SmallIntegerField(primary_key=True, default=1)
-    #: Goes up with every change to these tables. Of two replicas that read one value, one gets to write.
+    #: Increases with every change to these tables. If two replicas read the same value, only one may write.
     revision = models.BigIntegerField(default=0)
     version = models.IntegerField(default=0)
     row = models.BigIntegerField(default=0)

@@ -35,19 +35,24 @@ def scope(**filters: Any) -> ScorecardScope:
 
 
 def scorecard(scope: ScorecardScope, rows_behind: int = 0, *, trend: bool = True) -> Scorecard:
-    """Whole days come from their cells, and only the period's two ragged ends from single conversations."""
-    now, first, stop = to_micros(scope.now), -(-scope.start // DAY), scope.end // DAY
+    """Whole days are read from cells. Only the part-days at the period's two ends are read from tallies."""
+    now = to_micros(scope.now)
+    # The whole days are those from `first` up to, but not including, `stop`.
+    first = (scope.start + DAY - 1) // DAY
+    stop = scope.end // DAY
     cells = _matching(Cell.objects.filter(day__gte=first, day__lt=stop), scope)
     groups = _grouped(cells, Sum("conversations"))
-    ends = (
-        [(scope.start, first * DAY), (stop * DAY, scope.end)] if first <= stop else [(scope.start, scope.end)]
-    )
+    if first <= stop:
+        ends = [(scope.start, first * DAY), (stop * DAY, scope.end)]
+    else:
+        ends = [(scope.start, scope.end)]
     tallies = _matching(StoredTally.objects.all(), scope)
     for start, end in ends:
         if start < end:
             groups += _grouped(tallies.filter(started__gte=start, started__lt=end), Count("pk"))
-    # Windows that closed since the last tick, and any that a replica with a fast clock closed early.
-    # Adding nothing to `started` keeps the planner off its index, which would read the whole period.
+    # Correct the pending mark of tallies whose window has closed since the last tick, and of those that a
+    # replica with a fast clock settled early.
+    # Adding 0 to `started` stops the planner from using its index, which would read the whole period.
     began = ExpressionWrapper(F("started") + 0, output_field=BigIntegerField())
     period = tallies.alias(began=began).filter(began__gte=scope.start, began__lt=scope.end)
     for stale in (Q(pending=1, closes__lte=now), Q(pending=0, closes__gt=now)):
@@ -97,15 +102,16 @@ def with_session_ids(rows: list[StoredTally], now: datetime) -> list[ListedConve
 
 def agents_and_channels() -> tuple[list[str], list[str]]:
     pairs = tables.fetch(Cell.objects.distinct(), "agents", "channel")
-    agents, channels = (
-        sorted({clean_text(name) for pair in pairs for name in tables.decode_names(pair[side])})
-        for side in (0, 1)
-    )
-    return agents, channels
+    agents: set[str] = set()
+    channels: set[str] = set()
+    for encoded_agents, encoded_channel in pairs:
+        agents.update(map(clean_text, tables.decode_names(encoded_agents)))
+        channels.update(map(clean_text, tables.decode_names(encoded_channel)))
+    return sorted(agents), sorted(channels)
 
 
 def _matching(rows: QuerySet[Rows], scope: ScorecardScope) -> QuerySet[Rows]:
-    """Not `contains`, which on SQLite ignores letter case."""
+    """Filter by channel, agent and release. `contains` is not used, because on SQLite it ignores case."""
     if scope.channel:
         rows = rows.filter(channel=tables.encode_names([scope.channel]))
     if scope.agent:

@@ -1,7 +1,7 @@
-"""Tallies to and from their tables.
+"""Reads and writes the scorecard's tables.
 
-SQLite's driver gives up the interpreter lock for each row, and on a busy server waits to get it back. So a
-batch goes in as one statement and comes out as one row. Names in the SQL are constants.
+Python's SQLite driver releases the interpreter lock for each row, and on a busy server must wait to get it
+back. So a batch is written as one statement and read as one row. Every name in the SQL is a constant.
 """
 
 import json
@@ -38,7 +38,10 @@ _values = attrgetter(*(field.name for field in fields(Tally)))
 
 
 def encode_names(names: Iterable[str]) -> str:
-    """JSON holds no bare line feed, so one name's text is never found inside another's."""
+    """Encode each name as a line feed followed by a JSON string.
+
+    JSON never holds a raw line feed, so a search for one encoded name cannot match inside another.
+    """
     return "".join(f"\n{json.dumps(name)}" for name in sorted(names))
 
 
@@ -69,7 +72,7 @@ def fetch(rows: QuerySet[Any, Any], *columns: str) -> list[Any]:
 
 
 class Changes:
-    """Worked out before the transaction that saves them, which then keeps nobody waiting."""
+    """The writes for a batch of tallies. They are computed before the transaction, to keep it short."""
 
     def __init__(self, tallies: Iterable[Tally], stored: dict[int, Stored], now: int) -> None:
         self._tallies: list[tuple[Any, ...]] = []
@@ -83,11 +86,13 @@ class Changes:
             return alike
 
         for tally in tallies:
-            marks, state, before = tally.marks(now), encode(tally), stored.get(tally.id)
+            marks, state = tally.marks(now), encode(tally)
+            before = stored.get(tally.id)
             if before == (marks, state):
                 continue
             if before:
-                count(decode(before[1]), before[0], -1)
+                old_marks, old_state = before
+                count(decode(old_state), old_marks, -1)
             times = tally.started, tally.closes, tally.next_at, int(bool(marks & Mark.PENDING))
             own = tally.tokens, tally.session, tally.who, *times, tally.fixed_after, state
             self._tallies.append((tally.id, *count(tally, marks, 1), *own))
@@ -103,7 +108,8 @@ class Changes:
         table, summed = Cell._meta.db_table, ["conversations", "tokens"]
         add = ", ".join(f"{column} = {table}.{column} + excluded.{column}" for column in summed)
         _upsert(table, [*_GROUP_COLUMNS, *summed], self._cells, add)
-        if shrunk := [cell[0] for cell in self._cells if cell[-2] < 0]:
+        shrunk = [id for id, *_, conversations, _tokens in self._cells if conversations < 0]
+        if shrunk:
             Cell.objects.filter(pk__in=shrunk, conversations=0).delete()
 
 

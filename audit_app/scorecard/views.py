@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 
 from audit_app.engine.scorecard import Figure, Scorecard
 from audit_app.engine.scorecard.figures import FIGURES
+from audit_app.engine.steps import StepType
 from audit_app.scorecard import aggregation, selectors, wording
 from audit_app.scorecard.forms import DEFAULT_PERIOD, ScorecardFilter, channel_label
 from audit_app.services import record_action
@@ -24,7 +25,7 @@ from zolva_base.paging import paginate
 from zolva_base.permissions import Perm
 from zolva_base.spreadsheet import csv_response
 
-#: A page counts this many new rows itself. Beyond that it says how many the background job has yet to.
+#: A page counts up to this many new rows itself. If there are more, it says how many remain uncounted.
 ROWS_PER_PAGE = 300
 
 _CSV_HEADER = [
@@ -116,13 +117,13 @@ def conversations(request: HttpRequest) -> HttpResponse:
 @requires(Perm.VIEW_SCORECARD)
 def export(request: HttpRequest) -> HttpResponse:
     if behind := aggregation.catch_up_if_close(aggregation.ROWS_PER_REQUEST):
-        # A file cannot say that it is incomplete once it has been passed on.
+        # Refuse, because someone who is later sent the file could not tell that it is incomplete.
         return render(request, "scorecard/counting.html", {"behind": behind}, status=409)
     form = ScorecardFilter(request.GET)
     if not form.is_valid():
         raise BadRequest(" ".join(str(error) for errors in form.errors.values() for error in errors))
     card = selectors.scorecard(form.scope)
-    record_action("scorecard_exported", actor=actor_of(request), data={"filters": _query(form)})
+    record_action(StepType.SCORECARD_EXPORTED, actor=actor_of(request), data={"filters": _query(form)})
     return csv_response(f"scorecard-{card.scope.now:%Y-%m-%d}.csv", _CSV_HEADER, _csv_rows(card))
 
 

@@ -1,4 +1,4 @@
-"""The figures in the console's words."""
+"""The console's titles and descriptions for the figures."""
 
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ from audit_app.engine.scorecard.tally import Mark
 class FigureWording(NamedTuple):
     title: Any
     meaning: Any
-    #: What the sample is made of, to follow a number.
+    #: What the sample consists of. It is shown after a number.
     sample: Any = _("conversations")
 
 
@@ -65,7 +65,7 @@ WORDS = {
     ),
 }
 
-#: What the list of conversations says about each, beside its outcome.
+#: The remark that the list of conversations shows for each mark, beside the outcome.
 REMARKS = {
     Mark.ESCALATED: WORDS["escalated"].title,
     Mark.HANDOVER_NEEDLESS: _("Handover not needed"),

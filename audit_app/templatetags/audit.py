@@ -10,7 +10,7 @@ register = template.Library()
 
 @register.inclusion_tag("components/tabs.html", takes_context=True)
 def audit_tabs(context: template.Context) -> dict[str, Any]:
-    """Every app's `audit_tabs`. The current one is that with the longest path above this page."""
+    """Every app's `audit_tabs`. The current tab is the one whose URL is the longest prefix of this page's."""
     request = context["request"]
     labels = {reverse(tab.url_name): tab.label for tab in declared("audit_tabs", request)}
     current = max((url for url in labels if request.path.startswith(url)), key=len, default=None)

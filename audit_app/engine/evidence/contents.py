@@ -8,7 +8,7 @@ from typing import Any
 
 from audit_app.engine.checkpoints import Checkpoint
 from audit_app.engine.log import AuditLog
-from audit_app.engine.rows import AuditError, Row, StoredRow
+from audit_app.engine.rows import AuditError, Col, Row, StoredRow
 from audit_app.engine.stores import Where, stream
 from audit_app.engine.verifier import latest_epoch
 
@@ -31,7 +31,7 @@ class ReleaseEvidence:
     files: Mapping[str, str]
     #: Each time that it went live: `number`, `how`, `at`, `published_by` and what else is known.
     publications: Sequence[Mapping[str, Any]]
-    #: The audit rows that record this. Only their headers are enclosed.
+    #: The audit rows that record its approval and publication. Only their headers are enclosed.
     rows: Collection[int] = ()
 
 
@@ -44,18 +44,18 @@ class Contents:
     checkpoint: Checkpoint
     rows: Sequence[Row]
     releases: Mapping[str, ReleaseEvidence] = field(default_factory=dict)
-    #: What is kept outside the log, by the name of its holding.
+    #: Records kept outside the log, by the name of the `PersonalDataStore` that supplied them.
     records: Mapping[str, Any] = field(default_factory=dict)
 
 
 def rows_about(
     log: AuditLog, customer_ref: str | None, session_ids: Collection[str], checkpoint: Checkpoint
 ) -> list[Row]:
-    """The signed rows of these conversations and this customer, less any that names another customer.
+    """The signed rows of these conversations and this customer, except any that names another customer.
 
-    A row that is on record as damaged is under the checkpoint too, but is evidence of nothing.
+    Rows that were acknowledged as damaged are left out. The checkpoint covers them, but they prove nothing.
     """
-    excused = latest_epoch(log.store).damaged
+    acknowledged = latest_epoch(log.store).damaged
     customer = None if customer_ref is None else log.id_of("customer", customer_ref)
     conversations = filter(None, (log.id_of("conversation", session) for session in session_ids))
     sources: list[Where] = [("conversation", id) for id in conversations]
@@ -63,14 +63,17 @@ def rows_about(
         sources.append(("customer", customer))
     found: dict[int, StoredRow] = {}
     for row in chain.from_iterable(stream(log.store, 0, where) for where in sources):
-        sound = row[0] <= checkpoint.size and not excused.covers(row[0], row[0])
-        if sound and (customer_ref is None or row[4] in ("", customer)):
-            found[row[0]] = row
+        seq = row[Col.SEQ]
+        provable = seq <= checkpoint.size and seq not in acknowledged
+        names_someone_else = customer_ref is not None and row[Col.CUSTOMER] not in ("", customer)
+        if provable and not names_someone_else:
+            found[seq] = row
         if len(found) > MAX_ROWS:
             raise AuditError(f"A pack holds at most {MAX_ROWS:,} rows. Make one for each conversation.")
     if not found:
         raise NoEvidenceError
     rows = log.decode([found[seq] for seq in sorted(found)])
-    if damaged := next((row for row in rows if row.problem), None):
-        raise AuditError(f"Row {damaged.seq} cannot be used as evidence. {damaged.problem}")
+    for decoded in rows:
+        if decoded.problem:
+            raise AuditError(f"Row {decoded.seq} cannot be used as evidence. {decoded.problem}")
     return rows

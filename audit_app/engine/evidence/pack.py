@@ -15,12 +15,12 @@ from audit_app.engine.gaps import Gap, gaps_among
 from audit_app.engine.jsontext import to_json
 from audit_app.engine.log import AuditLog
 from audit_app.engine.rows import AuditError, Row, name_id, time_text
-from audit_app.engine.steps import Step, utc_now
+from audit_app.engine.steps import Step, StepType, utc_now
 from audit_app.engine.verifier import Epoch, latest_epoch
 
 
 def build(log: AuditLog, contents: Contents) -> bytes:
-    """The pack, which has passed the verifier that it encloses."""
+    """Build the zip file. The pack is first checked with the `verify.py` that it encloses."""
     key, checkpoint = log.notary.signing_key(), contents.checkpoint
     epoch = latest_epoch(log.store)
     supporting = _supporting_rows(log, contents, epoch)
@@ -58,9 +58,9 @@ def build(log: AuditLog, contents: Contents) -> bytes:
             "files": {name: sha256(content).hexdigest() for name, content in files.items()},
         }
     )
-    # No checkpoint begins like this, since the name of a log has no space in it.
-    seal = f"zolva evidence pack\nsha256:{sha256(files['pack.json']).hexdigest()}\n"
-    files["pack.note"] = key.note(seal).encode()
+    # This signed text cannot be mistaken for a checkpoint, whose first line never contains a space.
+    statement = f"zolva evidence pack\nsha256:{sha256(files['pack.json']).hexdigest()}\n"
+    files["pack.note"] = key.note(statement).encode()
     try:
         verify.verify(files, str(key.public))
     except verify.Invalid as error:
@@ -76,19 +76,21 @@ def export_from(
     actor: str,
     write: Callable[[bytes], object],
 ) -> Contents:
-    """A pack from an embedded log, which knows its releases by hash alone."""
+    """Export a pack from an embedded log. That log knows releases only by hash, so none is enclosed."""
     sessions = log.sessions_of(customer_ref) if customer_ref else [str(session_id)]
     checkpoint = log.checkpoint()
     rows = rows_about(log, customer_ref, sessions, checkpoint)
     contents = Contents(customer_ref, sessions, actor, utc_now(), checkpoint, rows)
     archive = build(log, contents)
-    log.append([Step("evidence_exported", session_id or "", "", customer_ref=customer_ref, actor=actor)])
+    log.append(
+        [Step(StepType.EVIDENCE_EXPORTED, session_id or "", "", customer_ref=customer_ref, actor=actor)]
+    )
     write(archive)
     return contents
 
 
 def _gaps(log: AuditLog, contents: Contents, epoch: Epoch) -> dict[str, list[Gap]]:
-    """By conversation: the gaps among its rows, and those right before and after them."""
+    """For each conversation, the gaps among its rows and those directly before and after them."""
     numbers: dict[str, list[int]] = {}
     for row in contents.rows:
         numbers.setdefault(row.step.session_id, []).append(row.seq)
@@ -102,16 +104,20 @@ def _gaps(log: AuditLog, contents: Contents, epoch: Epoch) -> dict[str, list[Gap
 
 
 def _supporting_rows(log: AuditLog, contents: Contents, epoch: Epoch) -> dict[int, Row]:
+    """The other rows that a reader needs: those that record the epoch, erasures and releases, by number."""
     wanted = {epoch.seq, *(row.erased_by for row in contents.rows if row.erased_by)}
-    vouching = (seq for release in contents.releases.values() for seq in release.rows)
-    wanted.update(seq for seq in vouching if not epoch.damaged.covers(seq, seq))
+    release_rows = (seq for release in contents.releases.values() for seq in release.rows)
+    wanted.update(seq for seq in release_rows if seq not in epoch.damaged)
     wanted -= {0, *(row.seq for row in contents.rows)}
     found = (log.row(seq) for seq in wanted if seq <= contents.checkpoint.size)
     return {row.seq: row for row in found if row}
 
 
 def _line(row: Row, proof: list[bytes], *, supporting: bool) -> str:
-    """What staff wrote about a release or an erasure may name other customers, so it is left out."""
+    """One line of `rows.jsonl`.
+
+    A supporting row's payload is left out: what staff wrote in it may name other customers.
+    """
     line = {
         "role": "supporting" if supporting else "subject",
         "header": row.header_text,

@@ -10,7 +10,7 @@ from audit_app.engine.evidence.contents import Contents, ReleaseEvidence
 from audit_app.engine.gaps import Gap
 from audit_app.engine.jsontext import to_json
 from audit_app.engine.rows import Row
-from audit_app.engine.steps import Check
+from audit_app.engine.steps import Check, ResponseSource, StepType
 from audit_app.engine.verifier import Epoch
 from zolva_base.encryption import clean_text
 
@@ -33,27 +33,27 @@ pre { font-size: 12.5px } blockquote { border-left: 3px solid #3b5bdb; unicode-b
 </style>
 <h1>Evidence pack</h1>"""
 
-_SPEAKERS = {
-    "model": "The agent replied",
-    "notice": "The bank's set wording was used",
-    "staff": "A member of staff replied",
-    "outreach": "The bank wrote to the customer",
+_SPEAKERS: dict[str, str] = {
+    ResponseSource.MODEL: "The agent replied",
+    ResponseSource.NOTICE: "The bank's set wording was used",
+    ResponseSource.STAFF: "A member of staff replied",
+    ResponseSource.OUTREACH: "The bank wrote to the customer",
 }
-_EVENTS = {
-    "user_msg": "The customer wrote",
-    "model_call": "The model was asked",
-    "model_result": "The model answered",
-    "tool_call": "The agent asked for a tool",
-    "tool_result": "The tool call ended",
-    "handoff": "Passed to another agent",
-    "handover": "Handed to a person",
-    "approval_request": "A person was asked to approve",
-    "approval_decision": "The approval was decided",
-    "approval_reopened": "The approved call did not start, so its approval was opened again",
-    "channel": "The message passed through the channel",
-    "feedback": "The reply was rated",
-    "resume": "Given back to the agent",
-    "draft_dropped": "A draft was dropped, and not sent",
+_EVENTS: dict[str, str] = {
+    StepType.USER_MSG: "The customer wrote",
+    StepType.MODEL_CALL: "The model was asked",
+    StepType.MODEL_RESULT: "The model answered",
+    StepType.TOOL_CALL: "The agent asked for a tool",
+    StepType.TOOL_RESULT: "The tool call ended",
+    StepType.HANDOFF: "Passed to another agent",
+    StepType.HANDOVER: "Handed to a person",
+    StepType.APPROVAL_REQUEST: "A person was asked to approve",
+    StepType.APPROVAL_DECISION: "The approval was decided",
+    StepType.APPROVAL_REOPENED: "The approved call did not start, so its approval was opened again",
+    StepType.CHANNEL: "The message passed through the channel",
+    StepType.FEEDBACK: "The reply was rated",
+    StepType.RESUME: "Given back to the agent",
+    StepType.DRAFT_DROPPED: "A draft was dropped, and not sent",
 }
 _VERDICTS = {
     "allow": "Allowed",
@@ -82,6 +82,7 @@ def render(contents: Contents, public_key: str, epoch: Epoch, gaps: Mapping[str,
             f'<p class="note">The log was cut off after row {first - 1:,}, and {last - first + 1:,} row(s) '
             "were lost. They may have belonged to the conversations below.</p>"
         )
+    # Rows outside any conversation come last.
     for session, rows in sorted(by_session.items(), key=lambda item: not item[0]):
         parts.append(f"<h2>Conversation {_text(session)}</h2>" if session else "<h2>Other actions</h2>")
         parts += ["<table>", *_rows(rows, contents.releases, epoch, gaps.get(session, ())), "</table>"]
@@ -134,14 +135,16 @@ def _rows(
 
 def _row(row: Row, releases: Mapping[str, ReleaseEvidence], *, rewritten: bool) -> str:
     step, labels = row.step, row.header.labels
-    title = _EVENTS.get(step.type) or _title_case(step.type)
-    if step.type == "response":
+    if step.type != StepType.RESPONSE:
+        title = _EVENTS.get(step.type) or _title_case(step.type)
+    elif labels.get("blocked"):
+        title = "A draft was blocked, and not sent"
+    else:
         title = _SPEAKERS.get(str(labels.get("source")), "A reply was written")
-        title = "A draft was blocked, and not sent" if labels.get("blocked") else title
     shown = ("tool", "model", "direction", "signal", "decision", "outcome", "reason")
     about = [labels[key] for key in shown if key in labels]
     aside = " · ".join(_text(part) for part in [step.actor or step.agent, *about] if part)
-    if step.type == "response" and step.release:
+    if step.type == StepType.RESPONSE and step.release:
         name = _text(step.release[:12])
         aside += f' · release <a href="#r{name}">{name}</a>' if step.release in releases else f" · {name}"
     body = [f'<strong>{_text(title)}</strong> <span class="aside">{aside}</span>']
@@ -150,25 +153,20 @@ def _row(row: Row, releases: Mapping[str, ReleaseEvidence], *, rewritten: bool) 
         body.append('<p class="note">This row is among those on record as rewritten. Do not rely on it.</p>')
     if row.erased:
         body.append(f"<p>The content was erased, as row {row.erased_by} records.</p>")
-    if step.type in ("user_msg", "response", "draft_dropped") and "text" in data:
+    if step.type in (StepType.USER_MSG, StepType.RESPONSE, StepType.DRAFT_DROPPED) and "text" in data:
         body.append(f"<blockquote>{_text(data.pop('text'))}</blockquote>")
-    body += [
-        f'<div class="stop">{_text(_describe_check(c))}</div>' for c in step.checks if c.outcome != "allow"
-    ]
-    if passed := [
-        _describe_check(check)
-        for check in step.checks
-        if check.outcome == "allow" and _has_explanation(check)
-    ]:
+    passed = []
+    for check in step.checks:
+        if check.outcome != "allow":
+            body.append(f'<div class="stop">{_text(_describe_check(check))}</div>')
+        elif check.reason or check.detail:
+            passed.append(_describe_check(check))
+    if passed:
         body.append(_collapsible(f"Judged checks passed: {len(passed)}", "\n".join(passed)))
     if data:
         body.append(_collapsible("Details", _json(data)))
     when = f'<td class="when">{_time(row.header.at)}<br>Row {row.seq:,}</td>'
     return f"<tr>{when}<td>{''.join(body)}</td></tr>"
-
-
-def _has_explanation(check: Check) -> bool:
-    return bool(check.reason or check.detail)
 
 
 def _describe_check(check: Check) -> str:

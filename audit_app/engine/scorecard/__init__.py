@@ -1,4 +1,4 @@
-"""The scorecard: a fold over row headers, which erasure leaves alone. docs/scorecard.md defines it."""
+"""The scorecard, as docs/scorecard.md defines it. It reads only row headers, which erasure leaves alone."""
 
 from collections import Counter
 from datetime import date, datetime, timedelta
@@ -25,9 +25,11 @@ def scorecard(
     recontact_days: int | None = None,
     now: datetime | None = None,
 ) -> Scorecard:
-    """Count the conversations that began in the period. This reads the whole log.
+    """Compute the figures for the conversations that began in the period. This reads the whole log.
 
-    `recontact_days` replaces the window that each conversation was recorded with.
+    `since` and `until` take a length such as `"7d"`, a date or a time. `release` is a release's number, or at
+    least 8 characters of its hash. `recontact_days` replaces the window that each conversation was recorded
+    with. Raises `ScorecardError` for a filter that cannot be read.
     """
     if not isinstance(log, AuditLog):
         raise TypeError(f'scorecard takes a log, such as AuditLog("audit.db"), not {type(log).__name__}')

@@ -1,4 +1,7 @@
-"""Turns headers into tallies. Python folds a whole log; the server folds each new batch onto stored ones."""
+"""Turns row headers into one `Tally` for each conversation.
+
+`zolva.scorecard` aggregates a whole log at once. The server adds each new batch to its stored tallies.
+"""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
@@ -6,22 +9,31 @@ from typing import NamedTuple
 
 from audit_app.engine.rows import Header
 from audit_app.engine.scorecard.tally import DAY, NEVER, NO_FAULT, RECONTACT_DAYS, Mark, Tally, to_micros
-from audit_app.engine.steps import VIOLATIONS
+from audit_app.engine.steps import VIOLATIONS, FeedbackSignal, ResponseSource, StepType
 
-#: Raise it when a tally would come out differently, and every server counts its log again.
+#: Increase this when a change would make a tally come out differently. Every server then recounts its log.
 VERSION = 1
 MAX_RECONTACT_DAYS = 365
 #: A chat app keeps one session for ever, so a message after this much silence begins a new conversation.
 NEW_CONVERSATION_AFTER = DAY
-#: What a row with no channel is filtered by: the REST API, or `app.run`.
+#: The channel name for conversations that have none: those through the REST API or `app.run`.
 NO_CHANNEL = "api"
 
-_AGENT_WORK = frozenset(
-    {"user_msg", "model_call", "model_result", "tool_call", "tool_result", "handoff", "response", "channel"}
+_MESSAGES = frozenset({StepType.USER_MSG, StepType.RESPONSE})
+_AGENT_WORK = _MESSAGES | {
+    StepType.MODEL_CALL,
+    StepType.MODEL_RESULT,
+    StepType.TOOL_CALL,
+    StepType.TOOL_RESULT,
+    StepType.HANDOFF,
+    StepType.CHANNEL,
+}
+_HANDOVERS = frozenset({StepType.HANDOVER, StepType.HANDOVER_MERGED})
+_REVIEWS = frozenset(
+    {StepType.FAILURE_ACCEPTED, StepType.FAILURE_REJECTED, StepType.FAILURE_REOPENED, StepType.FAILURE_FIXED}
 )
-_REVIEWS = frozenset({"failure_accepted", "failure_rejected", "failure_reopened", "failure_fixed"})
-#: The rows that bear on a conversation's figures.
-COUNTED = _AGENT_WORK | _REVIEWS | {"handover", "handover_merged", "draft_dropped", "resume", "feedback"}
+#: The step types that affect a conversation's figures.
+COUNTED = _AGENT_WORK | _HANDOVERS | _REVIEWS | {StepType.DRAFT_DROPPED, StepType.RESUME, StepType.FEEDBACK}
 
 _JUDGED_RULES = ("never", "refuse_topics")
 _RULE_MARKS = {
@@ -29,7 +41,7 @@ _RULE_MARKS = {
     "match_reason": Mark.WRONG_REASON,
     "require_disclaimer": Mark.DISCLAIMER,
 }
-#: No single label may overflow a sum.
+#: A label's value is capped at this, so that no single label can overflow a sum.
 _MAX_NUMBER = 2**31 - 1
 
 
@@ -43,11 +55,11 @@ class ReleaseMarker(NamedTuple):
 
 
 class Aggregator:
-    """`known` must hold every earlier tally of the sessions whose headers will be added."""
+    """Builds tallies from headers. `known` must hold every earlier tally of the sessions to be added."""
 
     def __init__(self, known: Iterable[Tally] = (), *, recontact_days: int | None = None) -> None:
         self.releases: list[ReleaseMarker] = []
-        #: For each `who` with a new conversation, the time from which `link` must put theirs in order.
+        #: For each customer with a new conversation, the time from which `link` must reorder their tallies.
         self.unlinked: dict[str, int] = {}
         self._days = recontact_days
         self._sessions: dict[str, list[Tally]] = {}
@@ -60,48 +72,57 @@ class Aggregator:
         return chain(chain.from_iterable(self._sessions.values()), self._neighbours)
 
     def add(self, header: Header) -> None:
-        if header.type == "release_published":
-            number = _number(header, "number")
-            self.releases.append(ReleaseMarker(header.seq, number, header.release, to_micros(header.at)))
-        if header.type not in COUNTED or not header.conversation or header.labels.get("source") == "outreach":
+        kind, labels = header.type, header.labels
+        if kind not in COUNTED:
+            if kind == StepType.RELEASE_PUBLISHED:
+                number = _number(header, "number")
+                self.releases.append(ReleaseMarker(header.seq, number, header.release, to_micros(header.at)))
             return
-        if header.type == "channel" and not _marks_from_checks(header, reply=False):
-            return  # It only repeats the message beside it.
-        if header.type == "user_msg" or (header.type == "channel" and header.labels.get("direction") == "in"):
-            self._arrive(header)
-        if not (tallies := self._sessions.get(header.conversation)):
+        if not header.conversation or labels.get("source") == ResponseSource.OUTREACH:
             return
-        if header.type == "feedback":
+        if kind == StepType.CHANNEL:
+            if not _marks_from_checks(header, reply=False):
+                return  # No rule objected, so the row only repeats the message beside it.
+            if labels.get("direction") == "in":
+                self._add_customer_message(header)
+        elif kind == StepType.USER_MSG:
+            self._add_customer_message(header)
+        tallies = self._sessions.get(header.conversation)
+        if not tallies:
+            return
+        if kind == StepType.FEEDBACK:
             _rate(_tally_of_turn(tallies, header.turn), header)
-        elif header.type in _REVIEWS:
-            _review(_tally_of_turn(tallies, _number(header, "turn") or header.turn), header)
+        elif kind in _REVIEWS:
+            turn = _number(header, "turn") or header.turn
+            _review(_tally_of_turn(tallies, turn), header)
         else:
-            self._work(tallies[-1], header)
+            self._add_activity(tallies[-1], header)
 
     def link(self, neighbours: Iterable[Tally] = ()) -> None:
-        """Tell each tally when its customer came next. It goes by time, so rows may arrive in any order.
+        """Set each tally's `next_at`: when its customer began their next conversation.
 
-        `neighbours` must hold the stored tallies of each `unlinked` customer with `next_at` from that time.
+        Tallies are ordered by time, so rows may arrive in any order. For each customer in `unlinked`,
+        `neighbours` must hold their stored tallies whose `next_at` is at or after the time given there.
         """
         self._neighbours += [tally for tally in neighbours if tally.session not in self._sessions]
-        lines: dict[str, list[Tally]] = {}
+        by_customer: dict[str, list[Tally]] = {}
         for tally in self.tallies():
             if tally.who in self.unlinked and tally.next_at >= self.unlinked[tally.who]:
-                lines.setdefault(tally.who, []).append(tally)
-        for line in lines.values():
-            line.sort(key=lambda tally: (tally.started, tally.id))
-            for earlier, later in pairwise(line):
+                by_customer.setdefault(tally.who, []).append(tally)
+        for theirs in by_customer.values():
+            theirs.sort(key=lambda tally: (tally.started, tally.id))
+            for earlier, later in pairwise(theirs):
                 earlier.next_at = later.started
-            line[-1].next_at = NEVER
+            theirs[-1].next_at = NEVER
         self.unlinked.clear()
 
-    def _arrive(self, header: Header) -> None:
+    def _add_customer_message(self, header: Header) -> None:
         session, at = header.conversation, to_micros(header.at)
         tallies = self._sessions.setdefault(session, [])
         who = tallies[-1].who if tallies else session
         if header.customer and who == session:
             who = header.customer
-            for tally in tallies:  # They began without saying who they were.
+            for tally in tallies:  # The session began before the customer was identified.
                 tally.who = who
                 self._unlink(tally)
         if not tallies or (at - tallies[-1].ended >= NEW_CONVERSATION_AFTER and not tallies[-1].held):
@@ -115,30 +136,39 @@ class Aggregator:
     def _unlink(self, tally: Tally) -> None:
         self.unlinked[tally.who] = min(tally.started, self.unlinked.get(tally.who, NEVER))
 
-    def _work(self, tally: Tally, header: Header) -> None:
+    def _add_activity(self, tally: Tally, header: Header) -> None:
         kind, labels = header.type, header.labels
-        source = labels.get("source", "model") if kind == "response" else None
-        if kind in _AGENT_WORK and source != "staff":
+        by_model = by_staff = False
+        if kind == StepType.RESPONSE:
+            source = labels.get("source", ResponseSource.MODEL)
+            by_model = source == ResponseSource.MODEL
+            by_staff = source == ResponseSource.STAFF
+        if kind in _AGENT_WORK and not by_staff:
             tally.agents = self._with(tally.agents, header.agent)
             tally.releases = self._with(tally.releases, header.release)
-        if kind in ("user_msg", "response"):
+        if kind in _MESSAGES:
             tally.ended = max(tally.ended, to_micros(header.at))
-        if kind == "model_result":
+        if kind == StepType.MODEL_RESULT:
             tally.tokens += _number(header, "input_tokens") + _number(header, "output_tokens")
-        elif kind in ("handover", "handover_merged") or source == "staff":
+        elif kind in _HANDOVERS or by_staff:
             tally.seen |= Mark.ESCALATED
-            tally.held = tally.held or kind == "handover"
-        elif kind == "resume":
+            if kind == StepType.HANDOVER:
+                tally.held = True
+        elif kind == StepType.RESUME:
             tally.held = False
-            if isinstance(needed := labels.get("needed"), bool):
-                tally.seen |= Mark.HANDOVER_LABELLED | (0 if needed else Mark.HANDOVER_NEEDLESS)
-        elif source == "model" and not labels.get("blocked"):
+            needed = labels.get("needed")
+            if isinstance(needed, bool):
+                tally.seen |= Mark.HANDOVER_LABELLED
+                if not needed:
+                    tally.seen |= Mark.HANDOVER_NEEDLESS
+        elif by_model and not labels.get("blocked"):
             tally.seen |= Mark.ANSWERED
-            tally.held = False  # Embedded, the agent carries on after a handover.
-        tally.seen |= _marks_from_checks(header, reply=source == "model" or kind == "draft_dropped")
+            tally.held = False  # In an embedded app, the agent keeps answering after a handover.
+        if header.checks:
+            tally.seen |= _marks_from_checks(header, reply=by_model or kind == StepType.DRAFT_DROPPED)
 
     def _with(self, names: tuple[str, ...], name: str) -> tuple[str, ...]:
-        """Tallies share their tuples, since a long log has few different ones."""
+        """`names` with `name` added. Equal tuples are shared to save memory, since a log has few of them."""
         if not name or name in names:
             return names
         more = (*names, name)
@@ -155,32 +185,39 @@ def _marks_from_checks(header: Header, *, reply: bool) -> int:
             marks |= Mark.VIOLATION
         if reply:
             rule = check.code.partition(":")[0]
-            marks |= Mark.REPLY_CHECKED | (Mark.REPLY_JUDGED if rule in _JUDGED_RULES else 0)
+            marks |= Mark.REPLY_CHECKED
+            if rule in _JUDGED_RULES:
+                marks |= Mark.REPLY_JUDGED
             if broken or check.outcome == "amend":
                 marks |= _RULE_MARKS.get(rule, 0)
     return marks
 
 
 def _tally_of_turn(tallies: list[Tally], turn: int | None) -> Tally:
-    """Ratings and reviews may come days later, and name the turn that they are about."""
-    return next((tally for tally in reversed(tallies) if not turn or tally.first_turn <= turn), tallies[0])
+    """The session's tally that includes this turn. A rating or a review may arrive days after it."""
+    for tally in reversed(tallies):
+        if not turn or tally.first_turn <= turn:
+            return tally
+    return tallies[0]
 
 
 def _rate(tally: Tally, header: Header) -> None:
     signal, turn = header.labels.get("signal"), header.turn or 0
-    if signal == "thumbs_down" and turn not in tally.disliked:
+    if signal == FeedbackSignal.THUMBS_DOWN and turn not in tally.disliked:
         tally.disliked += (turn,)
-    elif signal == "thumbs_up":
+    elif signal == FeedbackSignal.THUMBS_UP:
         tally.disliked = tuple(other for other in tally.disliked if other != turn)
 
 
 def _review(tally: Tally, header: Header) -> None:
     failure = str(header.labels.get("failure", ""))
-    if header.type == "failure_reopened" or header.labels.get("bulk"):  # Nobody read those one by one.
+    # A decision made in bulk is not a review, because nobody read the failures one by one.
+    if header.type == StepType.FAILURE_REOPENED or header.labels.get("bulk"):
         tally.findings.pop(failure, None)
-    elif header.type == "failure_accepted":
+    elif header.type == StepType.FAILURE_ACCEPTED:
         tally.findings[failure] = str(header.labels.get("label") or "other")
-    elif header.type == "failure_rejected":  # With a label, it was wrong but is not worth a test case.
+    elif header.type == StepType.FAILURE_REJECTED:
+        # A rejection with a label means that the reply was wrong, but is not worth a test case.
         tally.findings[failure] = str(header.labels.get("label") or NO_FAULT)
     elif "seconds" in header.labels:
         tally.fixed_after = max(tally.fixed_after or 0, _number(header, "seconds"))

@@ -1,4 +1,4 @@
-"""Each figure, as the conversations that it counts and the sample that they are counted among."""
+"""The definition of each figure: the conversations that it counts, and the sample that they come from."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -12,8 +12,11 @@ Unit = Literal["share", "seconds", "tokens"]
 class ConversationSet:
     """A set of conversations, by their marks."""
 
+    #: A conversation must have all of these marks.
     every: int = 0
+    #: It must have at least one of these, if any are given.
     some: int = 0
+    #: It must have none of these.
     none: int = 0
 
     def contains(self, marks: int) -> bool:
@@ -29,7 +32,7 @@ class Definition:
     name: str
     title: str
     group: str
-    #: Always a part of `sample`.
+    #: Always a subset of `sample`.
     counted: ConversationSet
     sample: ConversationSet = ConversationSet()
     #: The part of the sample that a person labelled, if the figure uses labels.

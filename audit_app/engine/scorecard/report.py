@@ -1,10 +1,11 @@
-"""Figures and their trend, from counts of conversations that are alike."""
+"""Computes the figures and their trend from counts of conversations, grouped by day and marks."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from datetime import date
 from functools import lru_cache
+from math import ceil
 from statistics import median
 from typing import Any, NamedTuple
 
@@ -49,12 +50,16 @@ class Figure:
         # Rounding never turns "almost all" into 100%, or "a few" into 0%.
         if 0 < self.value < 0.0005:
             return "<0.1%"
-        return f"{100 if self.value == 1 else min(self.value * 100, 99.9):.1f}".removesuffix(".0") + "%"
+        percent = 100 if self.value == 1 else min(self.value * 100, 99.9)
+        return f"{percent:.1f}".removesuffix(".0") + "%"
 
 
 @dataclass(frozen=True, slots=True)
 class Point:
-    """The conversations that began from `first` to `last`. Wrong to right has no trend."""
+    """One point of the trend: the conversations that began from `first` to `last`.
+
+    It has every figure except `wrong_to_right`.
+    """
 
     first: date
     last: date
@@ -67,7 +72,7 @@ class Point:
 @dataclass(frozen=True, slots=True)
 class Scorecard:
     scope: ScorecardScope
-    #: The window of the log's latest conversation.
+    #: The re-contact window of the log's latest conversation.
     recontact_days: int
     conversations: int
     figures: dict[str, Figure]
@@ -172,12 +177,14 @@ def report(
 
 @lru_cache(maxsize=4096)
 def _matching_sets(marks: int) -> tuple[tuple[str, str], ...]:
-    return tuple(
-        (name, part)
-        for name, definition in FIGURES.items()
-        for part in ("counted", "sample", "labelled")
-        if (having := getattr(definition, part)) and having.contains(marks)
-    )
+    """`(figure, part)` for each set of each figure that a conversation with these marks belongs to."""
+    matching = []
+    for name, definition in FIGURES.items():
+        for part in ("counted", "sample", "labelled"):
+            conversations = getattr(definition, part)
+            if conversations and conversations.contains(marks):
+                matching.append((name, part))
+    return tuple(matching)
 
 
 def _figures(groups: Iterable[DailyGroup], fixes: Sequence[int] | None) -> dict[str, Figure]:
@@ -194,7 +201,8 @@ def _figures(groups: Iterable[DailyGroup], fixes: Sequence[int] | None) -> dict[
     for name, definition in FIGURES.items():
         count, sample = sizes[name, "counted"], sizes[name, "sample"]
         if definition.unit != "seconds":
-            value = (count if definition.unit == "share" else tokens) / sample if sample else None
+            total = count if definition.unit == "share" else tokens
+            value = total / sample if sample else None
         elif fixes is None:
             continue
         else:
@@ -207,13 +215,15 @@ def _figures(groups: Iterable[DailyGroup], fixes: Sequence[int] | None) -> dict[
 def _trend(
     scope: ScorecardScope, groups: Sequence[DailyGroup], releases: Sequence[ReleaseMarker]
 ) -> list[Point]:
-    """From the first conversation to the end of the period, with no day left out."""
+    """The points from the first conversation to the end of the period, with no day left out."""
     if not groups:
         return []
     days = [group.day for group in groups]
-    first, last = min(days), max(*days, min(scope.end - 1, to_micros(scope.now)) // DAY)
+    period_end = min(scope.end - 1, to_micros(scope.now))
+    first = min(days)
+    last = max(*days, period_end // DAY)
     length = last - first + 1
-    step = 1 if length <= MAX_POINTS else 7 * -(-length // (7 * MAX_POINTS))
+    step = 1 if length <= MAX_POINTS else 7 * ceil(length / (7 * MAX_POINTS))
     parts: list[list[DailyGroup]] = [[] for _ in range(first, last + 1, step)]
     for group in groups:
         parts[(group.day - first) // step].append(group)

@@ -1,4 +1,4 @@
-"""Which conversations are asked about. Python, the command, the API and the screen all read filters here."""
+"""The scorecard's filters. The Python API, the command, the REST API and the screen all parse them here."""
 
 import re
 from collections.abc import Iterable
@@ -27,6 +27,7 @@ class ScorecardScope:
     channel: str = ""
     #: A release's hash, or the start of one.
     release: str = ""
+    #: `since` and `until` in microseconds.
     start: int = field(init=False)
     end: int = field(init=False)
 
@@ -73,7 +74,9 @@ def _time(name: str, given: str | date | timedelta | None, now: datetime) -> dat
             return (now - value).astimezone(UTC)
         if isinstance(value, datetime):
             return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
-        return datetime.combine(value, time(), UTC) + timedelta(days=name == "until")
+        midnight = datetime.combine(value, time(), UTC)
+        # A date given as `until` includes that whole day.
+        return midnight + timedelta(days=1) if name == "until" else midnight
     except (ValueError, OverflowError):
         raise ScorecardError(
             f"{name} must be a length such as 24h, 7d or 4w, a date such as 2026-07-20, or an ISO 8601 time."

@@ -21,9 +21,12 @@ def from_micros(micros: int) -> datetime:
 
 
 class Mark:
-    """Bits. The server stores them, so a change here needs a new `fold.VERSION`."""
+    """The facts about a conversation, as bit flags.
 
-    # Seen in a row.
+    The server stores them, so a change here needs a new `aggregate.VERSION`.
+    """
+
+    # Set from audit rows, and kept in `Tally.seen`.
     ANSWERED = 1 << 0
     ESCALATED = 1 << 1
     VIOLATION = 1 << 2
@@ -34,7 +37,7 @@ class Mark:
     DISCLAIMER = 1 << 7
     HANDOVER_LABELLED = 1 << 8
     HANDOVER_NEEDLESS = 1 << 9
-    # Worked out from the rest.
+    # Derived by `Tally.marks`.
     THUMBS_DOWN = 1 << 10
     RECONTACT = 1 << 11
     REVIEWED = 1 << 12
@@ -46,7 +49,7 @@ class Mark:
     PENDING = 1 << 18
 
 
-#: A reviewer's finding that nothing was wrong. Any other is the kind of fault.
+#: The finding when a reviewer saw nothing wrong. Any other finding names the kind of fault.
 NO_FAULT = ""
 
 _FAULTS = {
@@ -60,16 +63,20 @@ _NOT_RESOLVED = Mark.ESCALATED | Mark.VIOLATION | Mark.THUMBS_DOWN | Mark.RECONT
 
 @dataclass(slots=True)
 class Tally:
-    """A session's messages up to a quiet day. `session` and `who` are the log's random ids."""
+    """One conversation: a session's messages up to a day of silence.
 
-    #: The row of the customer's first message.
+    `session` and `who` are the log's random ids. Times are in microseconds. The server stores the fields as a
+    list in this order.
+    """
+
+    #: The number of the row that holds the customer's first message.
     id: int
     session: str
-    #: The customer or, while there is none, the session.
+    #: The customer's id, or the session's while the customer is unidentified.
     who: str
     channel: str
     first_turn: int
-    #: The re-contact window that was configured when it began.
+    #: The re-contact window, in days, that was configured when the conversation began.
     days: int
     started: int
     ended: int
@@ -77,6 +84,7 @@ class Tally:
     next_at: int = NEVER
     agents: tuple[str, ...] = ()
     releases: tuple[str, ...] = ()
+    #: The marks that audit rows have set.
     seen: int = 0
     tokens: int = 0
     #: The customer is waiting for staff, so silence does not end the conversation.
@@ -85,7 +93,7 @@ class Tally:
     disliked: tuple[int, ...] = ()
     #: Each reviewed failure's latest finding.
     findings: dict[str, str] = field(default_factory=dict)
-    #: Seconds from wrong to right, for its slowest fix.
+    #: The seconds from a failure to the release that fixed it. If there were several, the longest.
     fixed_after: int | None = None
 
     @property
@@ -109,4 +117,6 @@ class Tally:
             marks |= Mark.METERED
         if marks & Mark.ANSWERED and not marks & _NOT_RESOLVED:
             marks |= Mark.CLEAN
-        return marks | Mark.PENDING if now < self.closes else marks
+        if now < self.closes:
+            marks |= Mark.PENDING
+        return marks

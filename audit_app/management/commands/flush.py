@@ -1,4 +1,7 @@
-"""Django's `flush`, which the audit triggers would refuse. Checkpoints outlive it, and show the loss."""
+"""Django's `flush`, with the triggers that protect audit rows turned off while it runs.
+
+Checkpoints are kept outside the database, so verification still shows that the rows were lost.
+"""
 
 from typing import Any
 
