@@ -1,4 +1,4 @@
-"""Who is calling, and whether they may. Every view says what it needs, or that it is public."""
+"""Authorisation for console views. Every view declares the permission that it needs, or that it is public."""
 
 import time
 from collections.abc import Callable
@@ -21,24 +21,29 @@ from zolva_base.permissions import Perm
 
 AnyView = TypeVar("AnyView", bound=Callable[..., Any])
 
+#: The session key that holds the time of the user's last activity.
 LAST_ACTIVE = "last_active"
-_READING = ("GET", "HEAD", "OPTIONS")
+_READ_METHODS = ("GET", "HEAD", "OPTIONS")
 
 
 @dataclass(frozen=True)
 class Access:
-    """What a view declared. `read` is None on a public view; `write` is None if it only reads."""
+    """The permissions that a view declared. `read` is None on a public view, `write` on a read-only one."""
 
     read: Perm | None
     write: Perm | None = None
 
 
 def requires(permission: Perm, *, post: Perm | None = None) -> Callable[[AnyView], AnyView]:
-    """Admit holders of `permission`, and require `post` as well for anything but reading.
+    """Require `permission` for every request, and `post` as well for any method that can change something.
 
-    A permission to view never allows a POST unless `post` names it, so a forgotten argument fails closed.
+    `post` defaults to `permission`, unless that is a `VIEW_` permission. The view then refuses every POST,
+    so a forgotten argument fails closed.
     """
-    access = Access(permission, post or (None if permission.name.startswith("VIEW_") else permission))
+    write = post
+    if write is None and not permission.name.startswith("VIEW_"):
+        write = permission
+    access = Access(permission, write)
 
     def decorate(view: AnyView) -> AnyView:
         @wraps(view)
@@ -63,6 +68,8 @@ def public(view: AnyView) -> AnyView:
 
 
 class RequiresMixin(View):
+    """`requires`, for a class-based view."""
+
     permission: Perm
     post_permission: Perm | None = None
 
@@ -72,20 +79,21 @@ class RequiresMixin(View):
 
 
 def _refusal(request: HttpRequest, access: Access) -> HttpResponse | None:
+    """The response that refuses this request, or None if it may go ahead. May raise `PermissionDenied`."""
     if not request.user.is_authenticated:
-        return _to_sign_in(request)
+        return _redirect_to_sign_in(request)
     if not request.user.has_perm(str(access.read)):
         raise PermissionDenied
-    if request.method in _READING:
+    if request.method in _READ_METHODS:
         return None
     if access.write is None:
-        return HttpResponseNotAllowed(_READING)
+        return HttpResponseNotAllowed(_READ_METHODS)
     if not request.user.has_perm(access.write):
         raise PermissionDenied
     return None
 
 
-def _to_sign_in(request: HttpRequest) -> HttpResponse:
+def _redirect_to_sign_in(request: HttpRequest) -> HttpResponse:
     if "HX-Request" in request.headers:
         # A plain redirect would put the sign-in page inside a fragment of the page.
         try:
@@ -93,12 +101,12 @@ def _to_sign_in(request: HttpRequest) -> HttpResponse:
         except ValueError:
             page = "/"
         return HttpResponse(headers={"HX-Redirect": f"{settings.LOGIN_URL}?{urlencode({'next': page})}"})
-    page = request.get_full_path() if request.method in _READING else "/"
+    page = request.get_full_path() if request.method in _READ_METHODS else "/"
     return HttpResponseRedirect(f"{settings.LOGIN_URL}?{urlencode({'next': page})}")
 
 
 def actor_of(request: HttpRequest | Request) -> str:
-    """The caller, as services and the audit log name them."""
+    """The caller's name in services and the audit log: `user:NAME` or `key:NAME`."""
     key = getattr(request, "auth", None)
     if isinstance(key, KeyInfo):
         return f"key:{key.name}"
@@ -109,4 +117,6 @@ def actor_of(request: HttpRequest | Request) -> str:
 
 def session_is_idle(session: SessionBase) -> bool:
     last: float | None = session.get(LAST_ACTIVE)
-    return last is not None and time.time() - last > settings.ZOLVA_IDLE_MINUTES * 60
+    if last is None:
+        return False
+    return time.time() - last > settings.ZOLVA_IDLE_MINUTES * 60

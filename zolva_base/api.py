@@ -22,10 +22,10 @@ _JSON_TYPES: dict[type, tuple[tuple[type, ...], str]] = {
 }
 
 
-def _fault(field: object, value: object) -> str | None:
-    for kind, (wanted, words) in _JSON_TYPES.items():
-        if isinstance(field, kind) and not isinstance(value, wanted):
-            return f"Must be {words}."
+def _type_or_length_error(field: object, value: object) -> str | None:
+    for field_class, (json_types, description) in _JSON_TYPES.items():
+        if isinstance(field, field_class) and not isinstance(value, json_types):
+            return f"Must be {description}."
     limit = getattr(field, "max_length", None)
     if limit and isinstance(value, str) and len(value) > limit:
         return f"Must be at most {limit} characters."
@@ -33,19 +33,21 @@ def _fault(field: object, value: object) -> str | None:
 
 
 class BodySerializer(serializers.Serializer[Any]):
-    """For a request's body, which it holds to the OpenAPI document.
+    """Validates a request's body as strictly as the OpenAPI document describes it.
 
-    Left alone, DRF takes 12 for a text and "no" for a boolean, and trims a text before measuring it.
+    By default, DRF accepts 12 as a string and "no" as a boolean, and trims a string before measuring it.
     """
 
     def to_internal_value(self, data: Any) -> Any:
-        wrong = {
-            name: [fault]
-            for name, field in self.fields.items()
-            if isinstance(data, dict) and data.get(name) is not None and (fault := _fault(field, data[name]))
-        }
-        if wrong:
-            raise serializers.ValidationError(wrong)
+        given = data if isinstance(data, dict) else {}  # DRF itself refuses a body that is not an object.
+        errors = {}
+        for name, field in self.fields.items():
+            if given.get(name) is None:
+                continue
+            if error := _type_or_length_error(field, given[name]):
+                errors[name] = [error]
+        if errors:
+            raise serializers.ValidationError(errors)
         return super().to_internal_value(data)
 
 
@@ -59,7 +61,7 @@ class ApiListView(ListAPIView[Any], ApiView):
     filter_names: Sequence[str] = ()
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
-        """A misspelt or empty filter would otherwise pass everyone's records off as one customer's."""
+        """Refuse a misspelt or empty filter, which would return everyone's records as one customer's."""
         super().initial(request, *args, **kwargs)
         declared = getattr(getattr(self, "filterset_class", None), "base_filters", {})
         known = [*declared, *self.filter_names, "limit", CURSOR]

@@ -1,4 +1,4 @@
-"""The one check of an API key, for turn routes, DRF routes and /metrics."""
+"""Checks API keys, in the same way for turn routes, DRF routes and /metrics."""
 
 from collections.abc import Mapping
 from typing import NamedTuple, Protocol
@@ -44,7 +44,10 @@ class KeyRefused(Exception):
         self, status: int, detail: str, code: str | None = None, headers: Mapping[str, str] | None = None
     ) -> None:
         super().__init__(detail)
-        self.status, self.detail, self.code, self.headers = status, detail, code, headers or {}
+        self.status = status
+        self.detail = detail
+        self.code = code
+        self.headers = headers or {}
 
 
 def token_of(authorization: str) -> str:
@@ -64,7 +67,7 @@ def authenticate(token: str) -> KeyInfo:
 
 
 def admit(key: KeyInfo, scope: str | None) -> None:
-    """Count a request against the key's rate, and check its scope. No key has the scope `None`."""
+    """Raise `KeyRefused` if the key is over its rate limit or lacks `scope`. None refuses every key."""
     limiter = key_limiter()
     if wait := limiter.wait(key.id):
         detail = f"A key may make {limiter.rate:g} requests a second (ZOLVA_KEY_RATE)."

@@ -14,8 +14,8 @@ from zolva_base import text
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
 
-_MOST_X_LABELS = 7
-_MOST_DOTS = 45
+_MAX_X_LABELS = 7
+_MAX_DOTS = 45
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def bar_chart(
     markers: Sequence[Marker] = (),
     target: float | None = None,
 ) -> Chart:
-    """Several series stand side by side."""
+    """Draws several series side by side. With `percent`, values are shares from 0 to 1."""
     return _chart(_bars, title, labels, series, percent, markers, target)
 
 
@@ -75,7 +75,7 @@ class _Plot:
     labels: Sequence[object]
     series: Sequence[Series]
     top: float
-    show: Callable[[float | None], str]
+    format_value: Callable[[float | None], str]
 
     def x(self, index: float) -> float:
         return (index + 0.5) * 100 / len(self.labels)
@@ -83,8 +83,11 @@ class _Plot:
     def y(self, value: float) -> float:
         return 100 - 100 * value / self.top
 
+    def horizontal_line(self, value: float) -> dict[str, str]:
+        return {"y": _css_percent(self.y(value)), "label": self.format_value(value)}
+
     def tip(self, series: Series, index: int) -> str:
-        return f"{self.labels[index]}, {series.name}: {self.show(series.values[index])}"
+        return f"{self.labels[index]}, {series.name}: {self.format_value(series.values[index])}"
 
 
 def _chart(
@@ -99,30 +102,33 @@ def _chart(
     if any(len(one.values) != len(labels) for one in series):
         raise ValueError("Each series needs one value for each label")
     values = [value for one in series for value in one.values if value is not None]
-    highest = max([*values, target or 0, 0.005 if any(values) else 1])
-    step = _step(highest, whole=not percent and all(value == int(value) for value in values))
+    smallest_top = 0.005 if any(values) else 1  # A chart of zeros still needs a scale.
+    highest = max([*values, target or 0, smallest_top])
+    whole_numbers = not percent and all(value == int(value) for value in values)
+    step = _grid_step(highest, whole=whole_numbers)
     steps = math.ceil(round(highest / step, 6))
     plot = _Plot(labels, series, step * steps, text.percent if percent else _number)
     events: dict[int, list[str]] = {}
     for marker in markers:
         if 0 <= marker.index < len(labels):
             events.setdefault(marker.index, []).append(str(marker.label))
-    every = math.ceil(len(labels) / _MOST_X_LABELS) or 1
+    label_interval = math.ceil(len(labels) / _MAX_X_LABELS) or 1
+    labelled = range(len(labels) - 1, -1, -label_interval)  # From the end, so that the latest has a label.
     return Chart(
         title=title,
         empty=not values,
-        y_ticks=[{"y": _at(plot.y(n * step)), "label": plot.show(n * step)} for n in range(steps + 1)],
-        x_ticks=[{"x": _at(plot.x(i)), "label": str(labels[i])} for i in range(len(labels) - 1, -1, -every)],
+        y_ticks=[plot.horizontal_line(n * step) for n in range(steps + 1)],
+        x_ticks=[{"x": _css_percent(plot.x(i)), "label": str(labels[i])} for i in labelled],
         series=[{"name": one.name, "style": n % 4 + 1, **draw(plot, n)} for n, one in enumerate(series)],
         markers=[
-            {"x": _at(plot.x(index)), "number": n, "label": ", ".join(events[index])}
+            {"x": _css_percent(plot.x(index)), "number": n, "label": ", ".join(events[index])}
             for n, index in enumerate(sorted(events), 1)
         ],
-        target=None if target is None else {"y": _at(plot.y(target)), "label": plot.show(target)},
+        target=None if target is None else plot.horizontal_line(target),
         rows=[
             {
                 "label": label,
-                "values": [plot.show(one.values[i]) for one in series],
+                "values": [plot.format_value(one.values[i]) for one in series],
                 "events": ", ".join(events.get(i, ())),
             }
             for i, label in enumerate(labels)
@@ -137,8 +143,10 @@ def _line(plot: _Plot, number: int) -> dict[str, Any]:
         points = [(i, plot.x(i), plot.y(value)) for i, value in run if value is not None]
         if len(points) > 1:
             lines.append(" ".join(f"{x:.2f},{y:.2f}" for _i, x, y in points))
-        if len(points) == 1 or len(plot.labels) <= _MOST_DOTS:
-            dots += [{"x": _at(x), "y": _at(y), "tip": plot.tip(series, i)} for i, x, y in points]
+        if len(points) == 1 or len(plot.labels) <= _MAX_DOTS:
+            dots += [
+                {"x": _css_percent(x), "y": _css_percent(y), "tip": plot.tip(series, i)} for i, x, y in points
+            ]
     return {"lines": lines, "dots": dots}
 
 
@@ -149,10 +157,10 @@ def _bars(plot: _Plot, number: int) -> dict[str, Any]:
     return {
         "bars": [
             {
-                "x": _at(plot.x(i) + offset),
-                "y": _at(plot.y(value)),
-                "width": _at(width * 0.92),
-                "height": _at(100 - plot.y(value)),
+                "x": _css_percent(plot.x(i) + offset),
+                "y": _css_percent(plot.y(value)),
+                "width": _css_percent(width * 0.92),
+                "height": _css_percent(100 - plot.y(value)),
                 "tip": plot.tip(series, i),
             }
             for i, value in enumerate(series.values)
@@ -161,7 +169,7 @@ def _bars(plot: _Plot, number: int) -> dict[str, Any]:
     }
 
 
-def _step(highest: float, *, whole: bool) -> float:
+def _grid_step(highest: float, *, whole: bool) -> float:
     """A round distance between grid lines that gives at most five of them above zero."""
     magnitude = 10.0 ** math.floor(math.log10(highest / 5))
     step = next(m * magnitude for m in (1, 2, 5, 10) if round(highest / (m * magnitude), 6) <= 5)
@@ -174,5 +182,5 @@ def _number(value: float | None) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
-def _at(position: float) -> str:
+def _css_percent(position: float) -> str:
     return f"{position:.2f}%"

@@ -1,4 +1,4 @@
-"""Encryption at rest, turned on by `ZOLVA_DATA_KEY`. Plain Python, so embedded stores use it too.
+"""Encryption at rest, turned on by `ZOLVA_DATA_KEY`. It imports no Django, so embedded stores use it too.
 
 A stored value is plain text unless it starts with `$zolva$`:
 
@@ -70,14 +70,17 @@ def is_current(stored: str) -> bool:
 
 
 def encrypt(text: str) -> str:
-    """The form in which clean `text` is stored: encrypted with the first key, if there is one."""
+    """The form in which `text` is stored: encrypted with the first key, if there is one.
+
+    The text must already have been through `clean_text`.
+    """
     keys = _keys()
     if not keys or not text:
         return _PLAIN + text if text.startswith(MARKER) else text
     key_id, key = next(iter(keys.items()))
     nonce = os.urandom(_NONCE_BYTES)
-    box = nonce + key.encrypt(nonce, text.encode(), None)
-    return f"{ENCRYPTED}{key_id}${binascii.b2a_base64(box, newline=False).decode()}"
+    payload = nonce + key.encrypt(nonce, text.encode(), None)
+    return f"{ENCRYPTED}{key_id}${binascii.b2a_base64(payload, newline=False).decode()}"
 
 
 def decrypt(stored: str) -> str:
@@ -96,9 +99,9 @@ def decrypt(stored: str) -> str:
             "List every key that was ever used, newest first, separated by commas."
         )
     try:
-        box = binascii.a2b_base64(encoded)
-        if binascii.b2a_base64(box, newline=False).decode() != encoded:
+        payload = binascii.a2b_base64(encoded)
+        if binascii.b2a_base64(payload, newline=False).decode() != encoded:
             raise ValueError("not the base64 that was written")
-        return keys[key_id].decrypt(box[:_NONCE_BYTES], box[_NONCE_BYTES:], None).decode()
+        return keys[key_id].decrypt(payload[:_NONCE_BYTES], payload[_NONCE_BYTES:], None).decode()
     except (InvalidTag, ValueError) as error:
         raise DamagedValueError("An encrypted value was changed after it was written.") from error

@@ -17,10 +17,10 @@ class LockTimeout(Exception):
 def postgres_lock(key: int, *, wait_seconds: float) -> Iterator[None]:
     """Hold an advisory lock until the block or the process ends.
 
-    A session lock would leak behind a pooler in transaction mode. So this is a transaction lock, on a
-    second connection whose transaction stays open and does nothing else.
+    A session-level lock would leak behind a pooler in transaction mode. This takes a transaction-level lock
+    instead, on a second connection whose transaction stays open and does nothing else.
     """
-    give_up = time.monotonic() + wait_seconds
+    deadline = time.monotonic() + wait_seconds
     with closing(connections.create_connection(DEFAULT_DB_ALIAS)) as holder:
         holder.set_autocommit(False)
         with holder.cursor() as cursor:
@@ -29,9 +29,10 @@ def postgres_lock(key: int, *, wait_seconds: float) -> Iterator[None]:
                 cursor.execute("SELECT pg_try_advisory_xact_lock(%s)", [key])
                 if cursor.fetchone()[0]:
                     break
-                # Waiting inside a transaction could use up the pooler's connections, which the holder needs.
+                # End the transaction between attempts. Otherwise the waiting processes could use up the
+                # pooler's connections, and the process that has the lock needs those to finish.
                 holder.rollback()
-                if time.monotonic() > give_up:
+                if time.monotonic() > deadline:
                     raise LockTimeout
                 time.sleep(_RETRY_SECONDS)
         try:

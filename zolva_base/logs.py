@@ -1,4 +1,4 @@
-"""Log lines that name the turn they belong to, and that quote no customer and no secret."""
+"""Log formatters. A line names the turn that it belongs to, and never quotes a customer or a secret."""
 
 import json
 import logging
@@ -10,48 +10,64 @@ from typing import Any
 #: The turn that this task is running.
 turn_id: ContextVar[str] = ContextVar("turn_id", default="")
 
-# These fill their messages with addresses, which hold session ids and tokens, and with exceptions' texts.
-_QUOTING = ("django.request", "django.security", "daphne", "asyncio", "twisted", "psycopg", "mozilla")
+# These libraries put URLs, which hold session ids and tokens, and exceptions' messages in their log lines.
+_LOGGERS_THAT_QUOTE_INPUT = (
+    "django.request",
+    "django.security",
+    "daphne",
+    "asyncio",
+    "twisted",
+    "psycopg",
+    "mozilla",
+)
 
 
 def fields(record: logging.LogRecord) -> dict[str, Any]:
-    """What may be said of a record. Code adds impersonal facts with `extra={"facts": {...}}`."""
+    """The parts of a record that are safe to log. Add non-personal ones with `extra={"facts": {...}}`."""
     line = {
         "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
         "level": record.levelname,
         "logger": record.name,
-        "message": _message(record),
+        "message": _safe_message(record),
     }
     if turn := turn_id.get():
         line["turn_id"] = turn
-    if record.exc_info and record.exc_info[1] is not None:
-        line |= {"error": type(record.exc_info[1]).__name__, "stack": _stack(record.exc_info[1])}
+    error = record.exc_info[1] if record.exc_info else None
+    if error is not None:
+        line |= {"error": type(error).__name__, "stack": _stack_without_messages(error)}
     return line | getattr(record, "facts", {})
 
 
-def _message(record: logging.LogRecord) -> str:
-    if not record.name.startswith(_QUOTING):
+def _safe_message(record: logging.LogRecord) -> str:
+    if not record.name.startswith(_LOGGERS_THAT_QUOTE_INPUT):
         return record.getMessage()
     if request := getattr(record, "request", None):
-        route = f"/{match.route}" if (match := getattr(request, "resolver_match", None)) else "a request"
+        match = getattr(request, "resolver_match", None)
+        route = f"/{match.route}" if match else "a request"
         return f"Answered {getattr(record, 'status_code', 'an error')} to {route}"
-    return str(record.msg).partition("\n")[0].partition("(")[0].replace("%s", "…").replace("%r", "…").strip()
+    # Keep only the fixed start of the message's template, with its arguments left out.
+    first_line = str(record.msg).partition("\n")[0]
+    start = first_line.partition("(")[0]
+    return start.replace("%s", "…").replace("%r", "…").strip()
 
 
-def _stack(error: BaseException) -> str:
-    """Where it and its causes were raised. Their messages are left out: any may quote a customer."""
+def _stack_without_messages(error: BaseException) -> str:
+    """Where the error and its causes were raised. It omits their messages, which may quote a customer."""
     parts = []
-    link: traceback.TracebackException | None = traceback.TracebackException.from_exception(error)
-    while link is not None:
-        frames = (f"  {frame.filename}:{frame.lineno} in {frame.name}" for frame in link.stack)
-        parts.append("\n".join([getattr(link, "exc_type_str", None) or link.exc_type.__name__, *frames]))
-        link = link.__cause__ or (None if link.__suppress_context__ else link.__context__)
+    current: traceback.TracebackException | None = traceback.TracebackException.from_exception(error)
+    while current is not None:
+        frames = (f"  {frame.filename}:{frame.lineno} in {frame.name}" for frame in current.stack)
+        type_name = getattr(current, "exc_type_str", None) or current.exc_type.__name__
+        parts.append("\n".join([type_name, *frames]))
+        context = None if current.__suppress_context__ else current.__context__
+        current = current.__cause__ or context
     return "\nafter ".join(parts)
 
 
 def log_twisted_crash(event: dict[str, Any]) -> None:
-    """Daphne discards Twisted's log, so an error in handling a connection would drop it in silence."""
-    if (failure := event.get("log_failure")) and event["log_level"].name == "critical":
+    """Log Twisted's critical errors. Daphne discards its log, so a connection would drop with no trace."""
+    failure = event.get("log_failure")
+    if failure and event["log_level"].name == "critical":
         logging.getLogger(__name__).error("An error in the server's network code", exc_info=failure.value)
 
 
@@ -65,6 +81,6 @@ class TextFormatter(logging.Formatter):
         line = fields(record)
         head = " ".join(line.pop(name) for name in ("time", "level", "logger", "message"))
         stack = line.pop("stack", "")
-        return " ".join([head, *(f"{name}={value}" for name, value in line.items())]) + (
-            stack and f"\n{stack}"
-        )
+        facts = [f"{name}={value}" for name, value in line.items()]
+        text = " ".join([head, *facts])
+        return f"{text}\n{stack}" if stack else text

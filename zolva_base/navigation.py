@@ -1,6 +1,7 @@
-"""Turns the apps' declarations into the navigation, header and Overview that one user sees.
+"""Builds the navigation, header and Overview that one user sees, from what the apps declare.
 
-One app's failing figure must not take the desk down with it, so it is logged and shown as missing.
+If an app's count or card raises an error, the error is logged and that part is shown as unavailable.
+The rest of the page, such as the desk, keeps working.
 """
 
 import logging
@@ -19,9 +20,11 @@ logger = logging.getLogger(__name__)
 def navigation(request: HttpRequest) -> list[dict[str, Any]]:
     screens: dict[str, Screen] = {screen.key: screen for screen in declared("screens", request)}
     urls = {key: reverse(screen.url_name) for key, screen in screens.items()}
-    current = _closest(
-        request.path, {path: key for key, screen in screens.items() for path in (urls[key], *screen.also)}
-    )
+    key_by_path = {}
+    for key, screen in screens.items():
+        for path in (urls[key], *screen.also):
+            key_by_path[path] = key
+    current = _longest_match(request.path, key_by_path)
     groups = []
     for label, keys in GROUPS:
         links = [
@@ -29,7 +32,7 @@ def navigation(request: HttpRequest) -> list[dict[str, Any]]:
                 "key": key,
                 "label": screens[key].label,
                 "url": urls[key],
-                "count": _count(screens[key], request),
+                "count": _count_label(screens[key], request),
                 "current": key == current,
             }
             for key in keys
@@ -42,11 +45,12 @@ def navigation(request: HttpRequest) -> list[dict[str, Any]]:
 
 def settings_tabs(request: HttpRequest) -> list[dict[str, Any]]:
     labels = {reverse(tab.url_name): tab.label for tab in declared("settings_tabs", request)}
-    current = _closest(request.path, {url: url for url in labels})
+    current = _longest_match(request.path, {url: url for url in labels})
     return [{"label": label, "url": url, "current": url == current} for url, label in labels.items()]
 
 
 def render_part(part: Card | Widget, request: HttpRequest, *subject: object) -> str:
+    """The HTML of a card or widget. `subject` is passed to its context function, after the request."""
     try:
         context = import_string(part.context)(request, *subject)
         return "" if context is None else render_to_string(part.template, context, request)
@@ -55,15 +59,23 @@ def render_part(part: Card | Widget, request: HttpRequest, *subject: object) -> 
         return render_to_string("components/unavailable.html")
 
 
-def _count(screen: Screen, request: HttpRequest) -> str:
+def _count_label(screen: Screen, request: HttpRequest) -> str:
     try:
         count = import_string(screen.count)(request) if screen.count else 0
     except Exception:
         logger.exception("%s could not be counted", screen.key)
         return "?"
-    return "" if not count else "99+" if count > 99 else str(count)
+    if not count:
+        return ""
+    return "99+" if count > 99 else str(count)
 
 
-def _closest(path: str, owners: dict[str, str]) -> str | None:
-    matches = [prefix for prefix in owners if path == prefix or (prefix != "/" and path.startswith(prefix))]
-    return owners[max(matches, key=len)] if matches else None
+def _longest_match(path: str, by_prefix: dict[str, str]) -> str | None:
+    """The value of the longest prefix of `path`. The prefix "/" matches only itself."""
+    matches = [prefix for prefix in by_prefix if path.startswith(prefix)]
+    if not matches:
+        return None
+    longest = max(matches, key=len)
+    if longest == "/" and path != "/":
+        return None
+    return by_prefix[longest]

@@ -1,4 +1,4 @@
-"""Describes routes alike, whether Django REST framework or a Channels consumer serves them."""
+"""OpenAPI descriptions of routes, in one form for Django REST framework views and Channels consumers."""
 
 from collections.abc import Iterable, Mapping
 from http import HTTPStatus
@@ -12,7 +12,8 @@ from zolva_base.problems import CONTENT_TYPE
 Body = type[BaseModel] | dict[str, Any] | None
 
 SCHEME = "apiKey"
-_KEYED = (400, 401, 403, 429, 503)
+_ERRORS_WITH_A_KEY = (400, 401, 403, 429, 503)
+_ERRORS_WITH_A_BODY = (400, 408, 413, 415, 503)
 
 
 def operation(
@@ -58,13 +59,15 @@ def _content(body: Body) -> dict[str, Any]:
 def with_access_and_errors(
     described: dict[str, Any], scope: Scope | None, errors: Iterable[int]
 ) -> dict[str, Any]:
+    """Add the scope that an operation needs, and every error that it can return, to its description."""
     described["security"] = [{SCHEME: [str(scope)]}] if scope else []
     responses = described["responses"]
-    for status in (
-        *errors,
-        *(_KEYED if scope else ()),
-        *((400, 408, 413, 415, 503) if "requestBody" in described else ()),
-    ):
+    statuses = list(errors)
+    if scope:
+        statuses += _ERRORS_WITH_A_KEY
+    if "requestBody" in described:
+        statuses += _ERRORS_WITH_A_BODY
+    for status in statuses:
         responses.setdefault(str(status), {})
     for code, response in responses.items():
         if code.isdecimal():

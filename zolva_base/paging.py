@@ -1,4 +1,4 @@
-"""Keyset paging: a page costs the same however deep it lies, and nothing is counted."""
+"""Keyset pagination. A late page costs the same as the first, and no query counts the rows."""
 
 import base64
 import json
@@ -31,9 +31,11 @@ class Page(Generic[Row]):
 def paginate(
     request: HttpRequest, queryset: QuerySet[Any, Row], ordering: Sequence[str] = ("-pk",), size: int = 50
 ) -> Page[Row]:
-    """The page that the request's cursor names. `ordering` names fields or annotations, never null."""
+    """The page that the request's cursor names. `ordering` names non-null fields or annotations."""
     order = list(ordering)
-    if not {"pk", queryset.model._meta.pk.name} & {name.lstrip("-") for name in order}:
+    ordered_fields = {name.lstrip("-") for name in order}
+    if ordered_fields.isdisjoint({"pk", queryset.model._meta.pk.name}):
+        # The primary key breaks ties.
         order.append("-pk" if order[-1].startswith("-") else "pk")
     cursor = request.GET.get(CURSOR)
     backwards = False
@@ -42,17 +44,20 @@ def paginate(
             backwards, *values = json.loads(base64.urlsafe_b64decode(cursor))
             if backwards:
                 order = [name[1:] if name.startswith("-") else f"-{name}" for name in order]
-            queryset = queryset.filter(_beyond(order, values))
+            queryset = queryset.filter(_after_cursor(order, values))
         except (ValueError, TypeError, OverflowError, RecursionError, ValidationError) as error:
             raise BadRequest("The cursor is not one that this list gave out.") from error
 
     rows = list(queryset.order_by(*order)[: size + 1])
-    more, rows = len(rows) > size, rows[:size]
+    more = len(rows) > size
+    rows = rows[:size]
     if not rows:
         return Page([], None, _link(request, None) if cursor else None)
     if backwards:
         rows.reverse()
-    has_next, has_previous = (True, more) if backwards else (more, bool(cursor))
+        has_next, has_previous = True, more
+    else:
+        has_next, has_previous = more, bool(cursor)
     return Page(
         rows,
         _link(request, _cursor(rows[-1], order, backwards=False)) if has_next else None,
@@ -60,17 +65,21 @@ def paginate(
     )
 
 
-def _beyond(order: list[str], values: list[Any]) -> Q:
+def _after_cursor(order: list[str], values: list[Any]) -> Q:
+    """Selects the rows that come after the row with these values, in this order."""
+    # Encoding also raises `ValueError`, for a lone surrogate.
     if not all(isinstance(value, str) and b"\0" not in value.encode() for value in values):
-        raise ValueError("a cursor holds text that a database can")
-    beyond, ties = Q(), Q()
+        raise ValueError("a cursor may hold only text that a database can store")
+    after, ties = Q(), Q()
     for name, value in zip(order, values, strict=True):
         field = name.lstrip("-")
-        beyond |= ties & Q((f"{field}__{'lt' if name.startswith('-') else 'gt'}", value))
+        comparison = "lt" if name.startswith("-") else "gt"
+        after |= ties & Q((f"{field}__{comparison}", value))
         ties &= Q((field, value))
-    # Implied by the rest, but it is what lets the database start its index scan at the cursor.
-    start = Q((f"{order[0].lstrip('-')}__{'lte' if order[0].startswith('-') else 'gte'}", values[0]))
-    return start & beyond
+    # `after` already implies this condition, but it lets the database start its index scan at the cursor.
+    first_field = order[0].lstrip("-")
+    comparison = "lte" if order[0].startswith("-") else "gte"
+    return Q((f"{first_field}__{comparison}", values[0])) & after
 
 
 def _cursor(row: object, order: list[str], *, backwards: bool) -> str:

@@ -1,4 +1,4 @@
-"""RFC 9457 problem documents: the one shape of every error that the API gives."""
+"""RFC 9457 problem documents, the format of every error that the API returns."""
 
 from http import HTTPStatus
 from typing import Any
@@ -6,6 +6,9 @@ from typing import Any
 from django.http import JsonResponse
 
 CONTENT_TYPE = "application/problem+json"
+
+# Python's names for these two statuses differ between versions, and a code must never change.
+_FIXED_CODES = {413: "too_large", 422: "invalid"}
 
 
 def problem(status: int, detail: str, code: str | None = None, **extra: Any) -> dict[str, Any]:
@@ -16,8 +19,7 @@ def problem(status: int, detail: str, code: str | None = None, **extra: Any) -> 
         "title": known.phrase,
         "status": status,
         "detail": detail,
-        # Python renames these two statuses between versions, and a code must not change.
-        "code": code or {413: "too_large", 422: "invalid"}.get(status, known.name.lower()),
+        "code": code or _FIXED_CODES.get(status, known.name.lower()),
         **extra,
     }
 

@@ -32,8 +32,8 @@ class RateLimiter:
         """Count a request. Returns 0 if it may go ahead, or else the seconds for `Retry-After`."""
         with self._lock:
             now = self._clock()
-            tokens, then = self._buckets.pop(caller, (self._burst, now))
-            tokens = min(self._burst, tokens + (now - then) * self.rate)
+            tokens, updated_at = self._buckets.pop(caller, (self._burst, now))
+            tokens = min(self._burst, tokens + (now - updated_at) * self.rate)
             allowed = tokens >= 1
             self._buckets[caller] = (tokens - 1 if allowed else tokens, now)
             if len(self._buckets) > self._callers:
@@ -42,7 +42,7 @@ class RateLimiter:
 
 
 def key_limiter() -> RateLimiter:
-    """The limiter that every route shares, to be asked with an API key's id."""
+    """The limiter that every route shares. Its callers are API keys' ids."""
     return _shared(settings.ZOLVA_KEY_RATE)
 
 

@@ -30,7 +30,9 @@ DEFAULT_LIMIT, MAX_LIMIT = 50, 200
 class ApiError(exceptions.APIException):
     def __init__(self, status: int, detail: str, code: str | None = None, **extra: Any) -> None:
         super().__init__(detail)
-        self.status_code, self.code, self.extra = status, code, extra
+        self.status_code = status
+        self.code = code
+        self.extra = extra
 
 
 class BearerAuthentication(BaseAuthentication):
@@ -39,7 +41,7 @@ class BearerAuthentication(BaseAuthentication):
 
 
 class HasScope(BasePermission):
-    """A view that names no `required_scope` admits nobody."""
+    """Checks the key's rate and scope. A view with no `required_scope` refuses every key."""
 
     def has_permission(self, request: Request, view: "APIView") -> bool:
         if not isinstance(request.auth, bearer.KeyInfo):
@@ -57,19 +59,19 @@ class BoundedJSONParser(JSONParser):
         if len(body) > limit:
             raise ApiError(413, over_body_limit(limit))
         try:
-            return json.loads(body.decode(), parse_constant=_not_json)
+            return json.loads(body.decode(), parse_constant=_refuse_constant)
         except ValueError as error:
             raise ApiError(400, f"The body is not JSON in UTF-8: {error}", "invalid_json") from error
         except RecursionError as error:
             raise ApiError(400, "The body is nested too deeply.", "invalid_json") from error
 
 
-def _not_json(name: str) -> NoReturn:
+def _refuse_constant(name: str) -> NoReturn:
     raise ValueError(f"{name} is not a JSON number")
 
 
 class AlwaysJSON(DefaultContentNegotiation):
-    """There is one format, so no `Accept` header is worth a 406."""
+    """Answers with JSON whatever the `Accept` header says, and never with a 406."""
 
     def select_renderer(self, request: Request, renderers: Any, format_suffix: str | None = None) -> Any:
         return renderers[0], renderers[0].media_type
@@ -80,7 +82,8 @@ class KeysetPagination(BasePagination):
 
     def paginate_queryset(self, queryset: Any, request: Request, view: "APIView | None" = None) -> list[Any]:
         limit = request.query_params.get("limit", str(DEFAULT_LIMIT))
-        if not (limit.isdecimal() and len(limit) < 5 and 1 <= int(limit) <= MAX_LIMIT):
+        is_number = limit.isdecimal() and len(limit) < 5
+        if not is_number or int(limit) not in range(1, MAX_LIMIT + 1):
             raise exceptions.ValidationError({"limit": f"Must be a whole number from 1 to {MAX_LIMIT}."})
         page = paginate(request._request, queryset, getattr(view, "ordering", ("-pk",)), int(limit))
         self._next = page.next_url and request.build_absolute_uri(page.next_url)
@@ -90,11 +93,11 @@ class KeysetPagination(BasePagination):
         return Response({"results": data, "next": self._next})
 
     def get_paginated_response_schema(self, schema: dict[str, Any]) -> dict[str, Any]:
-        following = {"type": ["string", "null"], "description": "The next page's URL, or null on the last."}
+        next_url = {"type": ["string", "null"], "description": "The next page's URL, or null on the last."}
         return {
             "type": "object",
             "required": ["results", "next"],
-            "properties": {"results": schema, "next": following},
+            "properties": {"results": schema, "next": next_url},
         }
 
     def get_schema_operation_parameters(self, view: "APIView") -> list[Any]:
@@ -111,7 +114,7 @@ class KeysetPagination(BasePagination):
 
 
 def handle_exception(error: Exception, context: Mapping[str, Any]) -> HttpResponse | None:
-    """Anything unexpected goes on to Django, which logs it and calls the site's 500 handler."""
+    """Turn a known error into a problem document. Django logs any other, and calls the site's 500 handler."""
     if isinstance(error, ApiError):
         return problem_response(error.status_code, str(error.detail), error.code, **error.extra)
     if isinstance(error, bearer.KeyRefused):

@@ -1,4 +1,4 @@
-"""Apart from `openapi`, so that a command which serves no request loads no REST framework."""
+"""DRF's schema class. It is separate from `openapi`, so that commands do not load REST framework."""
 
 from typing import Any
 
@@ -13,7 +13,8 @@ class ScopedSchema(AutoSchema):
 
     def get_operation(self, path: str, *args: Any, **kwargs: Any) -> Any:
         described = super().get_operation(path, *args, **kwargs)
-        errors = [404] if "{" in path else []
-        return described and with_access_and_errors(
-            described, getattr(self.view, "required_scope", None), errors
-        )
+        if not described:
+            return described
+        has_path_parameter = "{" in path
+        errors = [404] if has_path_parameter else []
+        return with_access_and_errors(described, getattr(self.view, "required_scope", None), errors)

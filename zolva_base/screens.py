@@ -1,10 +1,10 @@
 """What an app adds to the console, declared as attributes of its AppConfig.
 
-Functions are named by dotted path, because an AppConfig is imported before models can be.
+Functions are named by dotted path, because Django imports an AppConfig before models can be imported.
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from django.apps import apps
 from django.http import HttpRequest
@@ -27,13 +27,17 @@ GROUPS: "list[tuple[StrOrPromise, tuple[str, ...]]]" = [
 
 @dataclass(frozen=True)
 class Screen:
-    """An entry of `screens`. It is the current one on its own path, those below it and those in `also`."""
+    """A link in the navigation. Declare it in `screens`.
+
+    The link is highlighted on its own path, on the paths below it, and on those in `also`.
+    """
 
     key: str
     label: "StrOrPromise"
     url_name: str
     permission: Perm
-    count: str | None = None  # function(request) -> int, called for every page
+    #: The dotted path of a `function(request) -> int` for the number beside the link. Every page calls it.
+    count: str | None = None
     also: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
@@ -43,10 +47,11 @@ class Screen:
 
 @dataclass(frozen=True)
 class Card:
-    """An entry of `cards`, shown on the Overview."""
+    """A figure or panel on the Overview. Declare it in `cards`."""
 
     template: str
-    context: str  # function(request) -> dict, or None to leave the card out
+    #: The dotted path of a `function(request)` that returns the template's context, or None to show nothing.
+    context: str
     permission: Perm = Perm.VIEW_OVERVIEW
     order: int = 100
     size: Literal["stat", "half", "full"] = "stat"
@@ -54,7 +59,7 @@ class Card:
 
 @dataclass(frozen=True)
 class Tab:
-    """An entry of `settings_tabs`."""
+    """A tab of the Settings or Audit screen. Declare it in `settings_tabs` or `audit_tabs`."""
 
     label: "StrOrPromise"
     url_name: str
@@ -64,14 +69,28 @@ class Tab:
 
 @dataclass(frozen=True)
 class Widget:
-    """An entry of `header_widgets` or of `conversation_panels`, whose context also gets the conversation."""
+    """A part of the header or of a conversation's page. Declare it in one of two attributes.
+
+    `header_widgets` are shown on every page, and `conversation_panels` beside a conversation.
+    """
 
     template: str
+    #: As for a `Card`. A conversation panel's function also gets the conversation, after the request.
     context: str
     permission: Perm = Perm.VIEW_OVERVIEW
     order: int = 100
 
 
+@overload
+def declared(attribute: Literal["screens"], request: HttpRequest) -> list[Screen]: ...
+@overload
+def declared(attribute: Literal["cards"], request: HttpRequest) -> list[Card]: ...
+@overload
+def declared(attribute: Literal["settings_tabs", "audit_tabs"], request: HttpRequest) -> list[Tab]: ...
+@overload
+def declared(
+    attribute: Literal["header_widgets", "conversation_panels"], request: HttpRequest
+) -> list[Widget]: ...
 def declared(attribute: str, request: HttpRequest) -> list[Any]:
     """Every app's entries of one kind that this user may see, in order."""
     entries = [entry for config in apps.get_app_configs() for entry in getattr(config, attribute, ())]

@@ -1,4 +1,4 @@
-"""How long the present sign-in has left, for the page's warning (static/js/session.js)."""
+"""How long the current sign-in has left, for the warning that static/js/session.js shows."""
 
 import time
 from dataclasses import dataclass
@@ -18,16 +18,16 @@ class SignInStatus:
     sign_in: str
     seconds_left: int
     warn_seconds: int
-    #: Whether activity would put off the end. It does not once the sign-in nears its greatest age.
+    #: Whether activity would extend the sign-in. False once it is close to its maximum age.
     extendable: bool
 
 
 def sign_in_status(request: HttpRequest) -> SignInStatus:
-    allowed = settings.ZOLVA_IDLE_MINUTES * 60
+    idle_limit = settings.ZOLVA_IDLE_MINUTES * 60
     now = time.time()
-    until_idle = request.session.get(LAST_ACTIVE, now) + allowed - now
+    until_idle = request.session.get(LAST_ACTIVE, now) + idle_limit - now
     until_expiry = request.session.get_expiry_age()
-    warn_seconds = min(_WARN_SECONDS, allowed // 2)
+    warn_seconds = min(_WARN_SECONDS, idle_limit // 2)
     return SignInStatus(
         user=str(request.user.pk),
         sign_in=f"{request.user.pk} {getattr(request.user, 'last_login', None)}",

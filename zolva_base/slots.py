@@ -1,6 +1,6 @@
-"""A request's slot among the few that Django runs at once, as its view sees it.
+"""Only a few requests may run in Django at once, and each holds a slot. This is a view's access to its slot.
 
-`zolva_site.view_queue` gives the slots out. Outside a server's request there is none.
+`zolva_site.view_queue` hands out the slots. Code that runs outside a server's request has none.
 """
 
 import threading
@@ -27,17 +27,17 @@ current: ContextVar[Slot | None] = ContextVar("slot", default=None)
 
 
 def lift_deadline() -> None:
-    """For a REST call that may rightly take longer than `ZOLVA_DATABASE_SECONDS`."""
+    """Let this request take longer than `ZOLVA_DATABASE_SECONDS`. For a REST call that is slow by nature."""
     if slot := current.get():
         slot.has_deadline = False
 
 
 class TooManyWaiting(Exception):
-    pass
+    """The limit on requests that wait for one external service has been reached."""
 
 
 class SlowCalls:
-    """One kind of wait for another service, such as a model. It has its own limit, and holds no slot."""
+    """Limits how many requests wait for one external service, such as a model. They release their slots."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -45,7 +45,7 @@ class SlowCalls:
 
     @contextmanager
     def waiting(self, limit: int) -> Iterator[None]:
-        """Give up this request's slot, or raise `TooManyWaiting` if `limit` others wait already."""
+        """Release this request's slot, or raise `TooManyWaiting` if `limit` others are already waiting."""
         with self._lock:
             if self._waiting >= limit:
                 raise TooManyWaiting
@@ -60,13 +60,16 @@ class SlowCalls:
 
 
 def stop_expired_requests(connection: BaseDatabaseWrapper, **_: object) -> None:
-    """Receives `connection_created`. A view whose caller got a 503 fails, so its transaction rolls back."""
-    if current.get() and _unless_expired not in connection.execute_wrappers:
-        # First, because `execute_wrapper()` removes the last.
-        connection.execute_wrappers.insert(0, _unless_expired)
+    """Make a view's queries fail once its caller has been sent a 503, so that its transaction rolls back.
+
+    It is a receiver of the `connection_created` signal.
+    """
+    if current.get() and _fail_if_expired not in connection.execute_wrappers:
+        # Insert at the front, because Django's `execute_wrapper()` removes the last wrapper when it exits.
+        connection.execute_wrappers.insert(0, _fail_if_expired)
 
 
-def _unless_expired(execute: Callable[..., Any], *statement: Any) -> Any:
+def _fail_if_expired(execute: Callable[..., Any], *statement: Any) -> Any:
     _require_time_left()
     result = execute(*statement)
     _require_time_left()
@@ -74,5 +77,6 @@ def _unless_expired(execute: Callable[..., Any], *statement: Any) -> Any:
 
 
 def _require_time_left() -> None:
-    if (slot := current.get()) and slot.expired:
+    slot = current.get()
+    if slot and slot.expired:
         raise OperationalError("The request ran out of time.")

@@ -1,4 +1,4 @@
-"""A SQLite file of its own, for the stores of embedded use."""
+"""The base class of the embedded stores that keep their data in a SQLite file."""
 
 import sqlite3
 import threading
@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 
 def fetch_all(connection: sqlite3.Connection, sql: str, parameters: Sequence[Any]) -> list[Any]:
-    """Bytes that are not UTF-8 are damage for the reader to name, so they must not stop the reading."""
+    """Run a query. Invalid UTF-8 is replaced, not raised, so that the caller can report the damaged row."""
     try:
         return connection.execute(sql, parameters).fetchall()
     except sqlite3.OperationalError as error:
@@ -26,9 +26,11 @@ def fetch_all(connection: sqlite3.Connection, sql: str, parameters: Sequence[Any
 class SqliteFile:
     """Safe to share between threads, and to open from several processes."""
 
-    #: What messages call it, the error that carries them, and a table that shows that it is one.
+    #: What error messages call this kind of store.
     _noun: ClassVar[str]
+    #: The exception to raise when the file cannot be used.
     _error: ClassVar[type[Exception]]
+    #: A table whose presence shows that a file holds this kind of store.
     _table: ClassVar[str]
 
     def __init__(self, path: str | Path, *, create: bool = True) -> None:
@@ -50,11 +52,12 @@ class SqliteFile:
             self._create()
 
     def _create(self) -> None:
-        """Make the tables, which another process may be doing too."""
+        """Create the tables. Another process may be creating them at the same time."""
         raise NotImplementedError
 
     @contextmanager
     def lock(self) -> Iterator[None]:
+        """Run the block in one transaction that holds the file's write lock."""
         with self._mutex:
             self._run("BEGIN IMMEDIATE")
             try:
@@ -65,6 +68,7 @@ class SqliteFile:
                 raise
 
     def close(self) -> None:
+        """Close the file. It is safe to call this more than once."""
         with self._mutex:
             self._closer()
 
@@ -73,7 +77,7 @@ class SqliteFile:
 
     def _run(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         with self._mutex, self._reporting():
-            # SQLite would carry on in a deleted file, and every row written would be lost.
+            # Fail if the file was deleted. SQLite would keep writing to it, and those rows would be lost.
             self.path.stat()
             return fetch_all(self._db, sql, parameters)
 

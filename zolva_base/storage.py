@@ -1,4 +1,4 @@
-"""Notices that the database cannot be written, as when its disk is full, and logs the cause once."""
+"""Detects that the database cannot be written, such as when its disk is full, and logs the cause once."""
 
 import logging
 import secrets
@@ -20,8 +20,8 @@ _SQLITE_CAUSES = {
     sqlite3.SQLITE_READONLY: _READ_ONLY,
 }
 _POSTGRES_CAUSES = {"53100": DISK_FULL, "58030": _IO_ERROR, "25006": _READ_ONLY}
-_PRIMARY_CODE = 0xFF
-#: A small write often fits into a full disk's half-used pages, so recovery is judged by one of this size.
+_SQLITE_PRIMARY_CODE_MASK = 0xFF
+#: The size of the trial write that proves recovery. A small one may fit in a full disk's half-used pages.
 ROOM_BYTES = 1024 * 1024
 
 _lock = threading.Lock()
@@ -29,13 +29,14 @@ _cause = ""
 
 
 class StorageFault(Exception):
-    pass
+    """The database cannot be written. The message is the cause."""
 
 
 def note(error: BaseException | None) -> bool:
-    """If `error` comes from the database's storage, record that and return True. It then needs no log."""
+    """Record `error` and return True if it is a storage fault. The caller then need not log it."""
     while error is not None:
-        if isinstance(error, Error) and (cause := _cause_of(error.__cause__)):
+        cause = _cause_of(error.__cause__) if isinstance(error, Error) else None
+        if cause:
             _set_cause(cause)
             return True
         error = error.__cause__
@@ -64,17 +65,18 @@ class RepeatFilter(logging.Filter):
     def filter(self, record: logging.LogRecord) -> bool:
         if record.exc_info and note(record.exc_info[1]):
             return False
-        return not (_cause and getattr(record, "status_code", None) == 503)
+        is_503 = getattr(record, "status_code", None) == 503
+        return not (_cause and is_503)
 
 
 def _cause_of(driver_error: BaseException | None) -> str | None:
     if isinstance(driver_error, sqlite3.Error):
-        return _SQLITE_CAUSES.get(getattr(driver_error, "sqlite_errorcode", 0) & _PRIMARY_CODE)
+        return _SQLITE_CAUSES.get(getattr(driver_error, "sqlite_errorcode", 0) & _SQLITE_PRIMARY_CODE_MASK)
     return _POSTGRES_CAUSES.get(getattr(driver_error, "sqlstate", ""))
 
 
 def _set_cause(cause: str) -> None:
-    """The first cause stands until recovery, since a full disk goes on to give errors of other kinds."""
+    """Keep the first cause until recovery, because a full disk goes on to give errors of other kinds."""
     global _cause
     with _lock:
         if bool(cause) == bool(_cause):

@@ -1,4 +1,4 @@
-"""Values as people read them."""
+"""Formats values for display: Markdown, percentages, durations, JSON and actors."""
 
 import json
 import math
@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 
 MISSING = "–"
 
-# No HTML, and no images, which would make the reader's browser call an address of the writer's choice.
+# HTML is off. So are images, which would make the reader's browser fetch a URL that the writer chose.
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("image")
 
 
@@ -19,7 +19,7 @@ def render_markdown(text: str) -> SafeString:
 
 
 def percent(share: object) -> str:
-    """Rounding never turns "almost all" into 100%, or "a few" into 0%."""
+    """Format a share from 0 to 1. Rounding never turns "almost all" into 100%, or "a few" into 0%."""
     if not isinstance(share, int | float) or not math.isfinite(share):
         return MISSING
     if 0 < share < 0.0005:

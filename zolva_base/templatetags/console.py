@@ -40,10 +40,12 @@ def badge(label: object, tone: str = "") -> str:
 
 @register.simple_tag
 def time(moment: datetime | str | None, style: str = "") -> str:
-    """Written in UTC. The page's script rewrites it in the viewer's zone."""
+    """A `<time>` element in UTC. static/js/console.js rewrites it in the viewer's time zone."""
     if not moment:
         return text.MISSING
-    moment = (datetime.fromisoformat(moment) if isinstance(moment, str) else moment).astimezone(UTC)
+    if isinstance(moment, str):
+        moment = datetime.fromisoformat(moment)
+    moment = moment.astimezone(UTC)
     return format_html(
         '<time datetime="{}" data-style="{}">{}</time>',
         moment.isoformat(timespec="seconds"),
@@ -101,7 +103,7 @@ def status_of_sign_in(context: template.Context) -> sign_in_status.SignInStatus:
 
 @register.simple_tag(takes_context=True)
 def repeat_block(context: template.Context, name: str) -> str:
-    """A block's content once more, so that a page states its title once for the tab and the heading."""
+    """Render a block again, so that a page defines its title once for the browser tab and the heading."""
     block = context.render_context[BLOCK_CONTEXT_KEY].get_block(name)
     rendered: str = block.render(context)
     return rendered
