@@ -1,4 +1,4 @@
-"""Changes to users. Each raises ValidationError with a sentence for whoever asked."""
+"""The services that change users. Each raises `ValidationError` with a message for whoever asked."""
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
@@ -26,16 +26,18 @@ def summaries() -> list[dict[str, object]]:
         {
             "name": user.username,
             "role": user.role,
-            "status": "deactivated"
-            if not user.is_active
-            else "locked"
-            if user.username in locked
-            else "active",
+            "status": _status(user, locked),
             "sign_in": "sso" if user.sso_subject else "password",
             "last_sign_in": user.last_login,
         }
         for user in users
     ]
+
+
+def _status(user: User, locked_names: set[str]) -> str:
+    if not user.is_active:
+        return "deactivated"
+    return "locked" if user.username in locked_names else "active"
 
 
 def create_user(
@@ -49,7 +51,7 @@ def create_user(
 ) -> User:
     user = User(
         username=User.normalize_username(name),
-        role=_known(role),
+        role=_validated_role(role),
         sso_issuer=sso_issuer,
         sso_subject=sso_subject,
     )
@@ -59,28 +61,28 @@ def create_user(
 
 @transaction.atomic
 def set_role(*, user: User, role: str, actor: str) -> None:
-    _require_another_admin(user, staying=role == Role.ADMIN)
+    _require_another_admin(user, remains_admin=role == Role.ADMIN)
     if user.sso_subject:
         raise ValidationError(_("This role follows the person's groups in your directory. Change it there."))
-    _change_role(user, _known(role), actor)
+    _change_role(user, _validated_role(role), actor)
 
 
 @transaction.atomic
-def follow_directory(*, user: User, role: str, actor: str) -> None:
-    """The directory decides the role of those who sign in through it, even the last admin's."""
-    _change_role(user, _known(role), actor)
+def sync_role_from_directory(*, user: User, role: str, actor: str) -> None:
+    """Apply the role that a single sign-on user's groups give them, even if that demotes the last admin."""
+    _change_role(user, _validated_role(role), actor)
 
 
 @transaction.atomic
-def left_directory(*, user: User, actor: str) -> None:
-    """The directory gives them no role now. It may again, so the account stays active."""
+def sign_out_for_missing_group(*, user: User, actor: str) -> None:
+    """End the sessions of a user whose groups give no role. The account stays active, as that may change."""
     _end_sessions(user)
     _record("user_without_group", user, actor)
 
 
 @transaction.atomic
 def set_active(*, user: User, active: bool, actor: str) -> None:
-    _require_another_admin(user, staying=active)
+    _require_another_admin(user, remains_admin=active)
     if user.is_active != active:
         user.is_active = active
         user.save(update_fields=["is_active"])
@@ -89,20 +91,20 @@ def set_active(*, user: User, active: bool, actor: str) -> None:
 
 
 def set_password(*, user: User, password: str, actor: str) -> None:
-    """Ends the user's sessions, and lifts a lockout."""
+    """Set a password, which ends the user's sessions and lifts a lockout."""
     if user.sso_subject:
         raise ValidationError(_("%s uses single sign-on, and has no password here.") % user.username)
     require_strong_password(password, user)
-    user.set_password(password)  # slow on purpose, so it stays outside the write lock
+    user.set_password(password)  # Hashing is slow on purpose, so it is done before taking the write lock.
     with transaction.atomic():
         user.save(update_fields=["password"])
-        lockout.forget(user.username)
+        lockout.clear_attempts(user.username)
         _record("password_changed", user, actor)
 
 
 @transaction.atomic
 def unlock(*, user: User, actor: str) -> None:
-    lockout.forget(user.username)
+    lockout.clear_attempts(user.username)
     _record("user_unlocked", user, actor)
 
 
@@ -112,21 +114,23 @@ def _end_sessions(user: User) -> None:
 
 
 def _change_role(user: User, role: str, actor: str) -> None:
-    previous, user.role = user.role, role
+    previous = user.role
+    user.role = role
     if previous != role:
         user.save(update_fields=["role"])
         _record("user_role_changed", user, actor, role=role, previous=previous)
 
 
-def _require_another_admin(user: User, *, staying: bool) -> None:
+def _require_another_admin(user: User, *, remains_admin: bool) -> None:
     # The rows stay locked until commit, so two admins cannot each remove the other.
     admins = User.objects.select_for_update().filter(role=Role.ADMIN, is_active=True).order_by("pk")
-    if [admin.pk for admin in admins] == [user.pk] and not staying:
+    is_only_admin = [admin.pk for admin in admins] == [user.pk]
+    if is_only_admin and not remains_admin:
         raise ValidationError(_("%s is the only admin. Make someone else an admin first.") % user.username)
     user.refresh_from_db()
 
 
-def _known(role: str) -> str:
+def _validated_role(role: str) -> str:
     if role not in Role.values:
         raise ValidationError({"role": _("The role must be one of: %s.") % ", ".join(Role.values)})
     return str(role)

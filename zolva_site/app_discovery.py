@@ -23,7 +23,7 @@ _PACKAGES = (
 
 
 def product_apps() -> list[str]:
-    """The product's Django apps, lowest layer first. Imports nothing, since settings call it."""
+    """The product's Django apps, lowest layer first. The settings call this, so it imports none of them."""
     return [name for name in _PACKAGES if _ROOT.joinpath(*name.split("."), "apps.py").is_file()]
 
 
@@ -34,6 +34,6 @@ def app_modules(name: str) -> list[ModuleType]:
 
 
 def bundled(name: str) -> Path:
-    """A folder of the repository (`templates`, `static`), which a wheel carries inside this package."""
+    """The path of a top-level folder, such as `templates`. A wheel has these inside this package."""
     packaged = _ROOT / "zolva_site" / "bundled" / name
     return packaged if packaged.is_dir() else _ROOT / name

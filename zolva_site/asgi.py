@@ -23,8 +23,8 @@ from zolva_site.view_queue import ViewQueue  # noqa: E402
 VIEWS_AT_ONCE = 8
 
 _pages_and_rest = ViewQueue(_django, VIEWS_AT_ONCE)
-_static_files = ViewQueue(_django, VIEWS_AT_ONCE)  # They need no database.
-_BY_ADDRESS: dict[str, Callable[[Mapping[str, Any], Receive, Send], Awaitable[None]]] = {
+_static_files = ViewQueue(_django, VIEWS_AT_ONCE)  # A queue of their own: they need no database.
+_APPLICATION_BY_PATH: dict[str, Callable[[Mapping[str, Any], Receive, Send], Awaitable[None]]] = {
     "/healthz": probes.alive,
     "/readyz": probes.ready,
     "/metrics": ViewQueue(_django, 1),
@@ -35,10 +35,10 @@ async def _views(scope: Mapping[str, Any], receive: Receive, send: Send) -> None
     if scope["path"].startswith(settings.STATIC_URL):
         await _static_files(scope, receive, send)
     else:
-        await _BY_ADDRESS.get(scope["path"], _pages_and_rest)(scope, receive, send)
+        await _APPLICATION_BY_PATH.get(scope["path"], _pages_and_rest)(scope, receive, send)
 
 
-async def _no_socket(scope: Mapping[str, Any], receive: Receive, send: Send) -> None:
+async def _refuse_websocket(scope: Mapping[str, Any], receive: Receive, send: Send) -> None:
     await receive()
     await send({"type": "websocket.close"})
 
@@ -49,5 +49,5 @@ def _router(name: str, fallback: Any) -> Any:
 
 
 application = ProtocolTypeRouter(
-    {"http": _router("http_routes", _views), "websocket": _router("websocket_routes", _no_socket)}
+    {"http": _router("http_routes", _views), "websocket": _router("websocket_routes", _refuse_websocket)}
 )

@@ -1,6 +1,7 @@
-"""Limits on what clients can make the server hold. They apply before a request reaches the application.
+"""Limits on the connections and memory that clients can use. They apply before the application is called.
 
-Twisted keeps a whole body before Daphne sees it, however large or slow, and takes any number of connections.
+By default, Twisted accepts any number of connections, and buffers a whole body before Daphne sees it,
+however large or slow the body is.
 """
 
 import asyncio
@@ -22,27 +23,33 @@ from agents_app.server.endpoint import HttpError, too_large
 _LIMITS = Limits.from_env()
 #: Console forms and WhatsApp may send more than the API takes. Each route checks its own limit too.
 _LARGEST_BODY = max(_LIMITS.body_bytes, settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
-#: What the bodies of all unanswered requests may add up to. Small ones get through whatever is held.
-_ALL_BODIES, _SMALL_BODY = 12 * _LARGEST_BODY, 16 * 1024
+#: The limit on the total size of all unanswered requests' bodies.
+_MAX_BUFFERED_BYTES = 12 * _LARGEST_BODY
+#: A body up to this size is accepted even when that limit has been reached.
+_SMALL_BODY = 16 * 1024
 #: After a refusal, input is thrown away for this long, so that the client can read the answer.
 _LINGER_SECONDS = 2
 #: The longest message fits even if each character is written as two JSON escapes.
 FRAME_BYTES = 12 * _LIMITS.message_chars + 16 * 1024
-_FRAMES_WAITING = 100
+_MAX_QUEUED_FRAMES = 100
 _SPARE_FILES = 200
 _POLICY_VIOLATION = 1008
 
 
-def _later(seconds: float, action: Any) -> asyncio.TimerHandle:
+def _call_later(seconds: float, action: Any) -> asyncio.TimerHandle:
     return asyncio.get_running_loop().call_later(seconds, action)
 
 
 def allowed_connections() -> int:
-    """A waiting turn holds two sockets, and many systems start a process with room for 1,024 files."""
+    """Raise the process's limit on open files if necessary, and return how many connections fit in it.
+
+    A waiting turn uses two sockets, and many systems start a process with a limit of 1,024 files.
+    """
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = 2 * _LIMITS.connections + _SPARE_FILES
-    wanted = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
-    if 0 < soft < wanted:
+    if hard != resource.RLIM_INFINITY:
+        wanted = min(wanted, hard)
+    if soft > 0 and soft < wanted:  # Linux reports "unlimited" as -1.
         resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
     return max(1, (wanted - _SPARE_FILES) // 2)
 
@@ -52,11 +59,11 @@ class _Request(WebRequest):  # type: ignore[misc]
         super().__init__(*args, parsePOSTFormSubmission=False)
 
     def gotLength(self, length: int | None) -> None:
-        self.content = io.BytesIO()  # Twisted would put a large body on disk, card numbers and all.
+        self.content = io.BytesIO()  # Twisted would write a large body, with any personal data, to disk.
 
     def handleContentChunk(self, data: bytes) -> None:
-        # A refusal closes the buffer, and the same read may hold more chunks.
-        if not self.content.closed and self.channel.hold(self.content.tell() + len(data)):
+        # A refusal closes the buffer, and the same read may contain more chunks.
+        if not self.content.closed and self.channel.reserve_body(self.content.tell() + len(data)):
             self.content.write(data)
 
     def requestReceived(self, *line: bytes) -> None:
@@ -68,7 +75,7 @@ class _Request(WebRequest):  # type: ignore[misc]
             self.content.close()  # The application has its own copy by now.
 
     def send_disconnect(self) -> None:
-        # Daphne keeps a finished request for a second more. The body that nobody read need not stay.
+        # Daphne keeps a finished request for another second. Drop any unread body now, to free its memory.
         while self.startedWriting and not self.application_queue.empty():
             self.application_queue.get_nowait()
         super().send_disconnect()
@@ -80,30 +87,31 @@ class _Connection(HTTPChannel):
     _path: Any
     _deadline: asyncio.TimerHandle | None = None
     _refused = False
-    _held = 0
+    _buffered_bytes = 0
 
     def connectionMade(self) -> None:
         super().connectionMade()  # type: ignore[no-untyped-call]
         factory = self.factory
         factory.open.add(self)
-        if len(factory.open) <= factory.most:
+        if len(factory.open) <= factory.max_connections:
             factory.idle[self] = None
         elif factory.idle:
             oldest = next(iter(factory.idle))
-            oldest.forget()
+            oldest.release_resources()
             oldest.transport.abortConnection()
             factory.idle[self] = None
         else:
-            limit = f"{factory.most:,} connections ({setting_name('connections')})"
+            limit = f"{factory.max_connections:,} connections ({setting_name('connections')})"
             self._refuse(HttpError(503, f"The server is at its limit of {limit}."))
 
     def connectionLost(self, reason: Any = None) -> None:
-        self.forget()
+        self.release_resources()
         super().connectionLost(reason)  # type: ignore[no-untyped-call]
 
-    def forget(self) -> None:
-        self._stop_clock()
-        self._set_held(0)
+    def release_resources(self) -> None:
+        """Stop counting this connection and its buffered bytes against the server's limits."""
+        self._cancel_deadline()
+        self._set_buffered_bytes(0)
         self.factory.open.discard(self)
         self.factory.idle.pop(self, None)
 
@@ -111,8 +119,9 @@ class _Connection(HTTPChannel):
         if self._refused:
             return
         super().dataReceived(data)  # type: ignore[no-untyped-call]
-        if self._deadline is None and not self._handlingRequest and (self.requests or self._buffer):
-            self._deadline = _later(_LIMITS.body_seconds, self._too_slow)
+        request_is_arriving = not self._handlingRequest and (self.requests or self._buffer)
+        if request_is_arriving and self._deadline is None:
+            self._deadline = _call_later(_LIMITS.body_seconds, self._refuse_as_too_slow)
 
     def lineReceived(self, line: bytes) -> None:
         if self._receivedHeaderSize + len(line) > self.totalHeadersSize:
@@ -134,30 +143,33 @@ class _Connection(HTTPChannel):
         if not self._refused:
             super().rawDataReceived(data)
 
-    def hold(self, size: int) -> bool:
+    def reserve_body(self, size: int) -> bool:
         """Whether the body may grow to this size. If not, the request has been refused."""
         if self._refused:
             return False
+        total = self.factory.buffered_bytes - self._buffered_bytes + size
         if size > self._body_limit:
             self._refuse(too_large(self._body_limit))
-        elif size > _SMALL_BODY and self.factory.held - self._held + size > _ALL_BODIES:
+        elif size > _SMALL_BODY and total > _MAX_BUFFERED_BYTES:
             self._refuse(HttpError(503, "Too many large requests are arriving at once."))
         else:
-            self._set_held(size)
+            self._set_buffered_bytes(size)
         return not self._refused
 
     def allContentReceived(self) -> None:
         if self._refused:
             return
-        self._stop_clock()
+        self._cancel_deadline()
         self.factory.idle.pop(self, None)
         super().allContentReceived()  # type: ignore[no-untyped-call]
-        if isinstance(socket := getattr(self.transport, "protocol", None), RateLimitedSocket):
-            self.forget()  # The socket has the connection now, and this object will not hear of its end.
-            socket.count_in(self.factory.open)
+        socket = getattr(self.transport, "protocol", None)
+        if isinstance(socket, RateLimitedSocket):
+            # The connection was upgraded to a WebSocket, so this object will not be told when it closes.
+            self.release_resources()
+            socket.add_to(self.factory.open)
 
     def requestDone(self, request: Any) -> None:
-        self._set_held(0)
+        self._set_buffered_bytes(0)
         self.factory.idle[self] = None
         super().requestDone(request)  # type: ignore[no-untyped-call]
 
@@ -165,27 +177,29 @@ class _Connection(HTTPChannel):
     def _body_limit(self) -> int:
         return _LIMITS.body_bytes if self._path.startswith(b"/api/") else _LARGEST_BODY
 
-    def _set_held(self, size: int) -> None:
-        self.factory.held += size - self._held
-        self._held = size
+    def _set_buffered_bytes(self, size: int) -> None:
+        self.factory.buffered_bytes += size - self._buffered_bytes
+        self._buffered_bytes = size
 
-    def _stop_clock(self) -> None:
+    def _cancel_deadline(self) -> None:
         if self._deadline is not None:
             self._deadline.cancel()
             self._deadline = None
 
-    def _too_slow(self) -> None:
+    def _refuse_as_too_slow(self) -> None:
         limit = f"{_LIMITS.body_seconds:g} s ({setting_name('body_seconds')})"
         self._refuse(HttpError(408, f"The request took longer than {limit} to arrive."))
 
     def _refuse(self, problem: HttpError) -> None:
         if self._refused:
             return
-        self._refused, response = True, problem.response
-        if self.requests and (path := getattr(self, "_path", None)):
+        self._refused = True
+        response = problem.response
+        path = getattr(self, "_path", None)
+        if self.requests and path:
             refusals.note_request(path.decode("latin-1").partition("?")[0], problem.code)
-        self._stop_clock()
-        self._set_held(0)
+        self._cancel_deadline()
+        self._set_buffered_bytes(0)
         for request in self.requests:
             if request.content is not None:
                 request.content.close()
@@ -195,22 +209,24 @@ class _Connection(HTTPChannel):
             f"Content-Type: {response.content_type}\r\nContent-Length: {len(response.body)}\r\n\r\n"
         )
         self.transport.write(head.encode() + response.body)
-        # Lingering takes a file, and those run out in a flood.
-        crowded = len(self.factory.open) > self.factory.most + _SPARE_FILES // 4
-        self._deadline = _later(0 if crowded else _LINGER_SECONDS, self.transport.abortConnection)
+        # A lingering connection uses a file descriptor, and a flood of connections would use them all up.
+        crowded = len(self.factory.open) > self.factory.max_connections + _SPARE_FILES // 4
+        self._deadline = _call_later(0 if crowded else _LINGER_SECONDS, self.transport.abortConnection)
 
 
 class RateLimitedSocket(WebSocketProtocol):  # type: ignore[misc]
-    """Daphne queues frames without limit, so a socket that outruns any person is closed."""
+    """A WebSocket that is closed if it sends faster than a person could. Daphne's own queue has no limit."""
 
-    _BURST, _BYTES_A_SECOND = 5 * FRAME_BYTES, FRAME_BYTES / 4
+    _BURST = 5 * FRAME_BYTES
+    _BYTES_A_SECOND = FRAME_BYTES / 4
 
     def __init__(self) -> None:
         super().__init__()
-        self._allowance, self._topped_up = float(self._BURST), time.monotonic()
+        self._allowance = float(self._BURST)
+        self._refilled_at = time.monotonic()
         self._open: set[object] = set()
 
-    def count_in(self, connections: set[object]) -> None:
+    def add_to(self, connections: set[object]) -> None:
         self._open = connections
         connections.add(self)
 
@@ -220,24 +236,26 @@ class RateLimitedSocket(WebSocketProtocol):  # type: ignore[misc]
 
     def dataReceived(self, data: bytes) -> None:
         now = time.monotonic()
-        earned, self._topped_up = (now - self._topped_up) * self._BYTES_A_SECOND, now
+        earned = (now - self._refilled_at) * self._BYTES_A_SECOND
+        self._refilled_at = now
         self._allowance = min(self._BURST, self._allowance + earned) - len(data)
         if self._allowance < 0:
-            self._too_fast()
+            self._close_as_too_fast()
         else:
             super().dataReceived(data)
 
     def onMessage(self, payload: bytes, isBinary: bool) -> None:
-        if self.application_queue.qsize() >= _FRAMES_WAITING:
-            self._too_fast()
+        if self.application_queue.qsize() >= _MAX_QUEUED_FRAMES:
+            self._close_as_too_fast()
         elif self.state == self.STATE_OPEN:
             super().onMessage(payload, isBinary)
 
     def serverSend(self, content: str | bytes, binary: bool = False) -> None:
-        if self.state not in (self.STATE_CLOSING, self.STATE_CLOSED):  # The application hears of that later.
+        # The application learns of a close only later, so it may still try to send.
+        if self.state not in (self.STATE_CLOSING, self.STATE_CLOSED):
             super().serverSend(content, binary)
 
-    def _too_fast(self) -> None:
+    def _close_as_too_fast(self) -> None:
         if self.state == self.STATE_OPEN:
             self._fail_connection(_POLICY_VIOLATION, "Too much was sent at once.")
 
@@ -248,12 +266,12 @@ class LimitedHttpFactory(HTTPFactory):  # type: ignore[misc]
     def __init__(self, server: Any) -> None:
         super().__init__(server)
         self.timeOut = _LIMITS.idle_seconds
-        self.most = allowed_connections()
+        self.max_connections = allowed_connections()
         self.open: set[object] = set()
-        #: Those with no request being answered, oldest first. They give way when the server is full.
+        #: The connections with no request being answered, oldest first. A full server closes these first.
         self.idle: dict[_Connection, None] = {}
         #: The bytes of all bodies that are arriving or being answered.
-        self.held = 0
+        self.buffered_bytes = 0
         server.ws_factory.protocol = RateLimitedSocket
         server.ws_factory.setProtocolOptions(
             maxMessagePayloadSize=FRAME_BYTES, maxFramePayloadSize=FRAME_BYTES, failByDrop=False
@@ -265,4 +283,4 @@ class LimitedHttpFactory(HTTPFactory):  # type: ignore[misc]
         return protocol
 
     def log(self, request: object) -> None:
-        """No access log: paths can hold session ids."""
+        """Write no access log, because paths can contain session ids."""

@@ -22,20 +22,20 @@ def secret_key(folder: Path) -> str:
     path = folder / "secret_key"
     try:
         if not path.exists():
-            _publish(path, secrets.token_urlsafe(64))
+            _create_once(path, secrets.token_urlsafe(64))
         return path.read_text(encoding="ascii").strip()
     except OSError as error:
         raise ImproperlyConfigured(f"ZOLVA_DATA_DIR: cannot use {path}: {error.strerror}") from error
 
 
-def _publish(path: Path, text: str) -> None:
-    # Processes that start together each write a whole draft. A link never replaces a file,
-    # so one draft wins and nobody reads half a key.
-    with tempfile.NamedTemporaryFile("w", dir=path.parent, encoding="ascii") as draft:
-        draft.write(text)
-        draft.flush()
-        os.fsync(draft.fileno())
+def _create_once(path: Path, text: str) -> None:
+    # Processes that start together each write a complete temporary file, and then link it into place.
+    # A link never replaces an existing file, so one process wins and none reads a half-written key.
+    with tempfile.NamedTemporaryFile("w", dir=path.parent, encoding="ascii") as temporary:
+        temporary.write(text)
+        temporary.flush()
+        os.fsync(temporary.fileno())
         try:
-            os.link(draft.name, path)
+            os.link(temporary.name, path)
         except FileExistsError:
             return

@@ -1,4 +1,4 @@
-"""The forms of sign-in and Settings. The rules are in the services; these only gather and explain."""
+"""The forms for sign-in and Settings. They collect input; the services enforce the rules."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -34,14 +34,14 @@ SCOPES = {
 
 @contextmanager
 def errors_shown_on(form: forms.Form) -> Iterator[None]:
-    """Puts a service's refusal beside the field that it names."""
+    """Show a service's `ValidationError` on the form, beside the field that it names."""
     try:
         yield
     except ValidationError as error:
         form.add_error(None, error)
 
 
-def _explained(meanings: Mapping[str, object]) -> list[tuple[str, str]]:
+def _choices_with_help(meanings: Mapping[str, object]) -> list[tuple[str, str]]:
     markup = '<span><strong>{}</strong> <span class="muted">{}</span></span>'
     return [(name, format_html(markup, name.capitalize(), meaning)) for name, meaning in meanings.items()]
 
@@ -67,7 +67,9 @@ class SignInForm(AuthenticationForm):
 
 
 class RoleForm(forms.Form):
-    role = forms.ChoiceField(label=_("Role"), choices=lambda: _explained(ROLES), widget=forms.RadioSelect)
+    role = forms.ChoiceField(
+        label=_("Role"), choices=lambda: _choices_with_help(ROLES), widget=forms.RadioSelect
+    )
 
 
 class PasswordForm(forms.Form):
@@ -114,7 +116,7 @@ class NewKeyForm(forms.Form):
     )
     scopes = forms.MultipleChoiceField(
         label=_("What it may do"),
-        choices=lambda: _explained(SCOPES),
+        choices=lambda: _choices_with_help(SCOPES),
         initial=[Scope.CHAT.value],
         widget=forms.CheckboxSelectMultiple,
         error_messages={"required": _("Choose at least one.")},

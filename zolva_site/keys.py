@@ -1,4 +1,4 @@
-"""API keys. A token has 256 random bits, so a plain SHA-256 keeps it as safe as a slow hash would."""
+"""API keys. A token has 256 random bits, so storing its SHA-256 is as safe as storing a slow hash."""
 
 import hashlib
 import re
@@ -61,8 +61,10 @@ def summaries() -> list[dict[str, object]]:
 
 
 def find_key(token: str) -> KeyInfo | None:
-    """One query, and once in five minutes a second to note that the key is in use."""
-    key = live_keys().filter(digest=_digest(token)).first() if _TOKEN.fullmatch(token) else None
+    """The working key with this token, or None. It updates `last_used_at` at most once in five minutes."""
+    if not _TOKEN.fullmatch(token):
+        return None
+    key = live_keys().filter(digest=_digest(token)).first()
     if key is None:
         return None
     now = timezone.now()
@@ -97,7 +99,7 @@ def revoke_key(*, key: ApiKey, actor: str) -> None:
 
 
 def issue(name: str, scopes: Iterable[str], actor: str) -> IssuedKey:
-    """Stores a key and writes no audit row; the services above do."""
+    """Store a new key without an audit row. `create_key` and `rotate_key` write that row."""
     wanted = set(scopes)
     if not _NAME.fullmatch(name):
         message = _(

@@ -1,4 +1,4 @@
-"""What django-axes has counted against each name."""
+"""Reads and clears the failed sign-ins that django-axes counts for each username."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ from zolva_site.models import User
 
 
 def attempted_name(request: HttpRequest, credentials: dict[str, Any] | None = None) -> str:
-    """Every spelling that reaches one account counts against that account."""
+    """The normalised username, so that every spelling of a name counts against the same account."""
     return str(User.normalize_username((credentials or {}).get("username") or ""))
 
 
@@ -24,5 +24,5 @@ def locked_names(names: list[str]) -> set[str]:
     return {row["username"] for row in totals if row["failures"] >= settings.AXES_FAILURE_LIMIT}
 
 
-def forget(name: str) -> None:
+def clear_attempts(name: str) -> None:
     AccessAttempt.objects.filter(username=name).delete()

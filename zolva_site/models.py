@@ -1,4 +1,4 @@
-"""Who may come in (staff, and the keys of the bank's systems), and the forms that staff have sent."""
+"""Staff accounts, API keys, and the record of submitted console forms."""
 
 from collections.abc import Iterator
 from typing import Any, ClassVar
@@ -34,7 +34,7 @@ class User(AbstractUser):
     role = models.CharField(_("role"), max_length=20, choices=Role.choices)
     sso_issuer = models.CharField(max_length=500, default="", db_default="", editable=False)
     sso_subject = models.CharField(max_length=255, null=True, editable=False)
-    #: Raising it ends every session that the user has.
+    #: Incrementing it ends all the user's sessions.
     session_epoch = models.PositiveIntegerField(default=0, db_default=0, editable=False)
 
     objects: ClassVar[People] = People()

@@ -1,4 +1,4 @@
-"""Connects what watches the database and the event loop. The site's `AppConfig.ready()` calls `install`."""
+"""Connects the monitoring of the database and the event loop. `SiteConfig.ready()` calls `install`."""
 
 from contextlib import suppress
 
@@ -18,6 +18,6 @@ def install() -> None:
 
 
 def _watch_storage() -> None:
-    """A worker is never probed, and must still log a full disk and its recovery."""
+    """Nothing calls /readyz on a worker, so this job is what logs a full disk and its recovery there."""
     with suppress(storage.StorageFault):
         storage.require_writable()

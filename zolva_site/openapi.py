@@ -50,7 +50,7 @@ def document() -> dict[str, Any]:
 
 
 def complete(result: dict[str, Any], **_hook_arguments: Any) -> dict[str, Any]:
-    """drf-spectacular's post-processing hook: adds what it cannot see."""
+    """drf-spectacular's post-processing hook. It adds the routes and components that DRF does not know."""
     result["info"]["description"] = _DESCRIPTION
     components = result.setdefault("components", {})
     components["securitySchemes"] = {SCHEME: {"type": "http", "scheme": "bearer"}}
@@ -60,12 +60,18 @@ def complete(result: dict[str, Any], **_hook_arguments: Any) -> dict[str, Any]:
         for path, operations in deepcopy(getattr(module, "openapi_paths", {})).items():
             for described in operations.values():
                 _add_path_parameters(path, described)
-                for body in (described.get("requestBody", {}), *described["responses"].values()):
-                    for content in body.get("content", {}).values():
-                        schemas.update(content["schema"].pop("$defs", {}))
+                _move_definitions(described, schemas)
             result["paths"].setdefault(path, {}).update(operations)
     result["paths"] = dict(sorted((result["paths"] | _plain_views()).items()))
     return result
+
+
+def _move_definitions(described: dict[str, Any], schemas: dict[str, Any]) -> None:
+    """Move the `$defs` of an operation's bodies to the document's schemas, where their `$ref`s point."""
+    bodies = [described.get("requestBody", {}), *described["responses"].values()]
+    for body in bodies:
+        for content in body.get("content", {}).values():
+            schemas.update(content["schema"].pop("$defs", {}))
 
 
 def _plain_views() -> dict[str, Any]:

@@ -1,6 +1,7 @@
-"""Has PostgreSQL notice a replica that froze or vanished, in ways that also work through a pooler.
+"""Sets timeouts so that PostgreSQL disconnects a replica that has frozen or vanished.
 
-A pooler refuses start-up options, and in transaction mode it gives each transaction any of its connections.
+They are set with SQL, so that they also work through a pooler. A pooler refuses start-up options, and in
+transaction mode it may run each transaction on a different connection.
 """
 
 from collections.abc import Callable
@@ -10,7 +11,7 @@ from django.conf import settings
 from django.db.backends.base.base import BaseDatabaseWrapper
 from psycopg.pq import TransactionStatus
 
-# Behind a pooler these reach only its own connection to PostgreSQL, where they do no harm.
+# Behind a pooler, these apply only to the pooler's own connection to PostgreSQL, where they are harmless.
 _KEEPALIVES = "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 5"
 
 
@@ -21,14 +22,14 @@ def install(connection: BaseDatabaseWrapper, **_: object) -> None:
     with connection.wrap_database_errors:
         connection.connection.execute(_KEEPALIVES)
     if _limit_idle_time not in connection.execute_wrappers:
-        # First, because `execute_wrapper()` removes the last.
+        # Insert at the front, because Django's `execute_wrapper()` removes the last wrapper when it exits.
         connection.execute_wrappers.insert(0, _limit_idle_time)
 
 
 def _limit_idle_time(
     execute: Callable[..., Any], sql: str, params: Any, many: bool, context: dict[str, Any]
 ) -> Any:
-    """Before a transaction's first statement. A frozen replica could otherwise hold its locks for ever."""
+    """Set an idle timeout as each transaction begins, so that a frozen replica cannot keep its locks."""
     database = context["connection"]
     driver = database.connection
     if not driver.autocommit and driver.pgconn.transaction_status == TransactionStatus.IDLE:

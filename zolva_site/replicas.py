@@ -1,7 +1,7 @@
-"""Holds the servers and workers of one PostgreSQL database to one secret key.
+"""Checks that all the servers and workers of one PostgreSQL database use the same secret key.
 
-Each names its connections after a fingerprint of its key, and looks at the others' names as it starts.
-Nothing is stored, so a lost key is replaced by stopping them all.
+Each process names its connections after a fingerprint of its key, and compares the other connections' names
+when it starts. Nothing is stored, so to replace a lost key, stop every process and start with a new one.
 """
 
 import asyncio
@@ -15,25 +15,27 @@ from django.utils.crypto import salted_hmac
 from agents_app.server import clock, database
 
 _PREFIX = "zolva key "
-#: A running process makes several queries a second.
+#: How long to watch connections behind a pooler. A running process makes several queries a second.
 _WATCH_SECONDS = 2
 _NAMES = "SELECT application_name FROM pg_stat_activity WHERE datname = current_database()"
 
 
 def join() -> None:
+    """Name this process's connections, and refuse to start if another process uses a different key."""
     if connection.vendor == "postgresql":
-        connection.settings_dict["OPTIONS"]["application_name"] = _name(settings.SECRET_KEY)
-        # A reader keeps its connection, so the next process to start sees this one.
-        asyncio.run(database.read(_meet_the_others))
+        connection.settings_dict["OPTIONS"]["application_name"] = _connection_name(settings.SECRET_KEY)
+        # A reader thread keeps its connection open, so the next process to start will see this one.
+        asyncio.run(database.read(_check_other_replicas))
 
 
-def _name(key: str) -> str:
+def _connection_name(key: str) -> str:
     return _PREFIX + salted_hmac("zolva.replicas", "", key, algorithm="sha256").hexdigest()[:16]
 
 
-def _meet_the_others() -> None:
+def _check_other_replicas() -> None:
     running = {name for name in _connected_names() if name and name.startswith(_PREFIX)}
-    if running - {_name(key) for key in (settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS)}:
+    accepted = {_connection_name(key) for key in (settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS)}
+    if running - accepted:
         raise ImproperlyConfigured(
             "A server or worker with another secret key is running on this database, so sign-ins and web "
             "chat tokens would fail between the two. Give every replica the same ZOLVA_SECRET_KEY. "

@@ -16,7 +16,7 @@ from zolva_site import app_discovery, datadir
 env = environ.Env()
 
 
-def _positive(name: str, default: int) -> int:
+def _positive_int(name: str, default: int) -> int:
     text = env.str(name, "") or str(default)
     try:
         number = int(text)
@@ -27,12 +27,14 @@ def _positive(name: str, default: int) -> int:
     return number
 
 
-def _names(name: str, separator: str = ",") -> list[str]:
+def _list(name: str, separator: str = ",") -> list[str]:
     return [item.strip() for item in env.str(name, "").split(separator) if item.strip()]
 
 
-def _groups(name: str) -> list[str]:
-    return _names(name, ";" if "=" in env.str(name, "") else ",")  # A distinguished name has its own commas.
+def _group_list(name: str) -> list[str]:
+    # An LDAP distinguished name contains commas, so a list of them is separated by semicolons.
+    has_distinguished_names = "=" in env.str(name, "")
+    return _list(name, ";" if has_distinguished_names else ",")
 
 
 def _database_url() -> dict[str, Any]:
@@ -54,14 +56,17 @@ ZOLVA_WORKSPACE: Path | None = (
 ZOLVA_ASSEMBLY = "zolva.assembly.assemble"
 ZOLVA_CHECK = "zolva.assembly.check"
 ZOLVA_GOVERNANCE = "zolva.governance"
-ZOLVA_COMPACT_MB = _positive("ZOLVA_COMPACT_MB", 250)  # an erasure rewrites database files up to this size
+# An erasure rewrites the database's files if they are no larger than this.
+ZOLVA_COMPACT_MB = _positive_int("ZOLVA_COMPACT_MB", 250)
 # Only `zolva demo` sets these, in its own process: they let staff chat as a customer.
 ZOLVA_DEMO = False
 ZOLVA_DEMO_CUSTOMERS: list[tuple[str, str]] = []
-ZOLVA_KEY_RATE = _positive("ZOLVA_KEY_RATE", 1000)  # requests a second, for each key in each process
-ZOLVA_BODY_BYTES = _positive("ZOLVA_LIMIT_BODY_BYTES", Limits().body_bytes)
-ZOLVA_DATABASE_SECONDS = _positive("ZOLVA_DATABASE_SECONDS", 20)  # then a caller gets a 503
-ZOLVA_PLAYGROUND_CHATS = _positive("ZOLVA_PLAYGROUND_CHATS", 8)  # that wait for a model, in each process
+ZOLVA_KEY_RATE = _positive_int("ZOLVA_KEY_RATE", 1000)  # requests a second, for each key in each process
+ZOLVA_BODY_BYTES = _positive_int("ZOLVA_LIMIT_BODY_BYTES", Limits().body_bytes)
+# How long a request may wait for the database before its caller gets a 503.
+ZOLVA_DATABASE_SECONDS = _positive_int("ZOLVA_DATABASE_SECONDS", 20)
+# How many playground chats may wait for a model at once, in each process.
+ZOLVA_PLAYGROUND_CHATS = _positive_int("ZOLVA_PLAYGROUND_CHATS", 8)
 
 # Address
 
@@ -70,7 +75,7 @@ _public = urlsplit(ZOLVA_PUBLIC_URL)
 if ZOLVA_PUBLIC_URL and (_public.scheme not in ("http", "https") or not _public.hostname or _public.path):
     raise ImproperlyConfigured("ZOLVA_PUBLIC_URL must look like https://zolva.bank.example, with no path")
 
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *_names("ZOLVA_ALLOWED_HOSTS")]
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *_list("ZOLVA_ALLOWED_HOSTS")]
 if _public.hostname:
     ALLOWED_HOSTS.append(f"[{_public.hostname}]" if ":" in _public.hostname else _public.hostname)
     CSRF_TRUSTED_ORIGINS = [ZOLVA_PUBLIC_URL]
@@ -87,7 +92,7 @@ DEBUG = False
 SECRET_KEY = env.str("ZOLVA_SECRET_KEY", "") or datadir.secret_key(ZOLVA_DATA_DIR)
 if len(SECRET_KEY) < 32:
     raise ImproperlyConfigured("ZOLVA_SECRET_KEY must have at least 32 characters")
-SECRET_KEY_FALLBACKS = _names("ZOLVA_SECRET_KEY_FALLBACKS")
+SECRET_KEY_FALLBACKS = _list("ZOLVA_SECRET_KEY_FALLBACKS")
 ROOT_URLCONF = "zolva_site.urls"
 ASGI_APPLICATION = "zolva_site.asgi.application"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
@@ -125,7 +130,7 @@ MIDDLEWARE = [
     "servestatic.middleware.ServeStaticMiddleware",
     "csp.middleware.CSPMiddleware",
     "zolva_site.middleware.HygieneMiddleware",
-    "zolva_site.submit_once.KeepAnswerMiddleware",
+    "zolva_site.submit_once.SaveResponseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -160,7 +165,7 @@ TEMPLATES = [
 ]
 FORM_RENDERER = "zolva_base.forms.Renderer"
 
-# Files are served from where they lie, so there is no collectstatic step to forget.
+# Static files are served from their source folder, so there is no collectstatic step to forget.
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [app_discovery.bundled("static")]
 STATICFILES_FINDERS = ["django.contrib.staticfiles.finders.FileSystemFinder"]
@@ -206,12 +211,11 @@ SPECTACULAR_SETTINGS = {
 
 # Data
 
-DATABASES: dict[str, dict[str, Any]] = {
-    "default": _database_url()
-    if env.str("DATABASE_URL", "")
-    else {"ENGINE": "django.db.backends.sqlite3", "NAME": ZOLVA_DATA_DIR / "zolva.sqlite3"}
-}
-_database = DATABASES["default"]
+if env.str("DATABASE_URL", ""):
+    _database = _database_url()
+else:
+    _database = {"ENGINE": "django.db.backends.sqlite3", "NAME": ZOLVA_DATA_DIR / "zolva.sqlite3"}
+DATABASES: dict[str, dict[str, Any]] = {"default": _database}
 if _database.get("ENGINE") == "django.db.backends.sqlite3":
     _database["OPTIONS"] = {
         # secure_delete overwrites freed pages, so that erased text does not linger in the file.
@@ -241,13 +245,15 @@ else:
 ZOLVA_POSTGRES_TIMEOUTS = "options" not in _database["OPTIONS"]
 
 REDIS_URL: str = env.str("REDIS_URL", "")
-# The layer waits 5 s at a time for news, which is also redis-py's default timeout, so quiet looks like loss.
-_redis = {"address": REDIS_URL, "socket_timeout": 15}
-CHANNEL_LAYERS: dict[str, dict[str, Any]] = {
-    "default": {"BACKEND": "channels_redis.core.RedisChannelLayer", "CONFIG": {"hosts": [_redis]}}
-    if REDIS_URL
-    else {"BACKEND": "channels.layers.InMemoryChannelLayer"}
-}
+CHANNEL_LAYERS: dict[str, dict[str, Any]] = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
+if REDIS_URL:
+    # The channel layer waits up to 5 s for each message. redis-py's default timeout is also 5 s, which would
+    # make a quiet connection look like a lost one.
+    _redis = {"address": REDIS_URL, "socket_timeout": 15}
+    CHANNEL_LAYERS["default"] = {
+        "BACKEND": "channels_redis.core.RedisChannelLayer",
+        "CONFIG": {"hosts": [_redis]},
+    }
 
 TASKS = {"default": {"BACKEND": "django_tasks_db.DatabaseBackend"}}
 
@@ -270,23 +276,23 @@ CSRF_COOKIE_NAME = "zolva_csrf"
 CSRF_COOKIE_HTTPONLY = True
 CSRF_FAILURE_VIEW = "zolva_site.views.errors.stale_form"
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"  # they may name a customer
-ZOLVA_IDLE_MINUTES = _positive("ZOLVA_IDLE_MINUTES", 30)
+ZOLVA_IDLE_MINUTES = _positive_int("ZOLVA_IDLE_MINUTES", 30)
 
 # Locked by name, not by address: a bank's staff share one proxy, and a guesser can change address.
 AXES_LOCKOUT_PARAMETERS = ["username"]
 AXES_USERNAME_CALLABLE = "zolva_site.lockout.attempted_name"
 SILENCED_SYSTEM_CHECKS = ["axes.W006", "axes.W002"]  # W002: the sign-in page explains a lockout itself
-AXES_FAILURE_LIMIT = _positive("ZOLVA_LOCKOUT_ATTEMPTS", 5)
-AXES_COOLOFF_TIME = timedelta(minutes=_positive("ZOLVA_LOCKOUT_MINUTES", 15))
+AXES_FAILURE_LIMIT = _positive_int("ZOLVA_LOCKOUT_ATTEMPTS", 5)
+AXES_COOLOFF_TIME = timedelta(minutes=_positive_int("ZOLVA_LOCKOUT_MINUTES", 15))
 AXES_RESET_ON_SUCCESS = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_DISABLE_ACCESS_LOG = True  # sign-ins are audit rows
 AXES_ENABLE_ADMIN = False
 
 ZOLVA_OIDC_ISSUER: str = env.str("ZOLVA_OIDC_ISSUER", "")
-ZOLVA_OIDC_FORMER_ISSUERS = _names("ZOLVA_OIDC_FORMER_ISSUERS")
+ZOLVA_OIDC_FORMER_ISSUERS = _list("ZOLVA_OIDC_FORMER_ISSUERS")
 ZOLVA_OIDC_GROUPS = {
-    role: _groups(f"ZOLVA_OIDC_{role.upper()}_GROUPS")
+    role: _group_list(f"ZOLVA_OIDC_{role.upper()}_GROUPS")
     for role in ("admin", "compliance", "support", "auditor")
 }
 ZOLVA_OIDC_GROUPS_CLAIM: str = env.str("ZOLVA_OIDC_GROUPS_CLAIM", "") or "groups"
@@ -294,9 +300,8 @@ OIDC_RP_CLIENT_ID: str = env.str("ZOLVA_OIDC_CLIENT_ID", "")
 OIDC_RP_CLIENT_SECRET: str = env.str("ZOLVA_OIDC_CLIENT_SECRET", "")
 OIDC_RP_SCOPES: str = env.str("ZOLVA_OIDC_SCOPES", "") or "openid email profile"
 OIDC_RP_SIGN_ALGO: str = env.str("ZOLVA_OIDC_ALGORITHM", "") or "RS256"
-_algorithms = [f"{family}{bits}" for family in ("RS", "PS", "ES", "HS") for bits in (256, 384, 512)] + [
-    "EdDSA"
-]
+_algorithms = [f"{family}{bits}" for family in ("RS", "PS", "ES", "HS") for bits in (256, 384, 512)]
+_algorithms.append("EdDSA")
 if OIDC_RP_SIGN_ALGO not in _algorithms:
     raise ImproperlyConfigured(f"ZOLVA_OIDC_ALGORITHM must be one of: {', '.join(_algorithms)}")
 OIDC_AUTHENTICATION_CALLBACK_URL = "site:sso_callback"
@@ -338,7 +343,7 @@ LOGGING: dict[str, Any] = {
     "loggers": {
         "zolva.turns": {"level": _level},
         "django": {"handlers": [], "level": "WARNING"},
-        # Below ERROR these repeat what was typed: paths with session ids, mistyped user names.
+        # Below ERROR, these quote input: paths that contain session ids, and mistyped usernames.
         "django.request": {"level": "ERROR"},
         "axes": {"level": "ERROR"},
     },

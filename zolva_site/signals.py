@@ -1,4 +1,4 @@
-"""SIGTERM and SIGINT for a server or worker, which exits in time whatever a bank's code is doing."""
+"""Handles SIGTERM and SIGINT, so that a server or worker exits in time even if a bank's code hangs."""
 
 import asyncio
 import logging
@@ -13,7 +13,7 @@ from agents_app.engine.limits import Limits
 
 logger = logging.getLogger(__name__)
 
-#: After the turns: time to send their replies and sign the audit log.
+#: The time allowed after the last turn ends, to send replies and sign the audit log.
 _CLOSING_SECONDS = 28
 _EXIT_SECONDS = 3
 _SIGNALS = (signal.SIGTERM, signal.SIGINT)
@@ -24,7 +24,8 @@ def stop_on_signals(stop: Callable[[], object], stop_now: Callable[[], object]) 
 
     The process is ended if either takes too long.
     """
-    loop, signalled = asyncio.get_running_loop(), False
+    loop = asyncio.get_running_loop()
+    signalled = False
 
     def handle(*_signal: object) -> None:
         nonlocal signalled
@@ -39,9 +40,12 @@ def stop_on_signals(stop: Callable[[], object], stop_now: Callable[[], object]) 
 
 
 def _enforce_deadlines(drain_seconds: float) -> None:
-    """A thread reads the signals from a socket. Python runs no handler while a tool blocks the loop in C."""
+    """Start a thread that ends the process if it has not stopped in time after a signal.
+
+    The thread reads signals from a socket, because Python runs no handler while a tool blocks the loop in C.
+    """
     reader, writer = socket.socketpair()
-    reader.settimeout(None)  # A bank's code may have set a default.
+    reader.settimeout(None)  # A bank's code may have set a default timeout for sockets.
     writer.setblocking(False)
     signal.set_wakeup_fd(writer.detach())
     # A forked child would otherwise write its own signals to this socket.
@@ -58,7 +62,7 @@ def _enforce_deadlines(drain_seconds: float) -> None:
 
 
 def exit_soon() -> None:
-    """After a clean stop. Python would wait for ever for a hung thread that a bank's code had started."""
+    """Force an exit shortly after a clean stop. Python would wait for ever for a bank's hung thread."""
     _exit_after(_EXIT_SECONDS, 0, "The process stopped without waiting for a thread that still runs.")
 
 

@@ -51,7 +51,10 @@ class SsoBackend(OIDCAuthenticationBackend):  # type: ignore[misc]
     get_settings = staticmethod(setting)
 
     def __init__(self) -> None:
-        """Django makes a backend for each request. Only a sign-in may depend on the provider being up."""
+        """Put off the library's set-up, which calls the provider, until `authenticate`.
+
+        Django makes a backend for every request, and only a sign-in may depend on the provider being up.
+        """
 
     def authenticate(self, request: HttpRequest | None, **kwargs: Any) -> User | None:
         if not kwargs.get("nonce"):
@@ -75,7 +78,7 @@ class SsoBackend(OIDCAuthenticationBackend):  # type: ignore[misc]
         return self.verify_token(details) if isinstance(details, str) else details
 
     def verify_token(self, token: str, **kwargs: Any) -> dict[str, Any]:
-        """The library's own allows no difference between clocks, and takes no PS256 or EdDSA."""
+        """Replaces the library's check, which allows no clock skew and does not support PS256 or EdDSA."""
         key, algorithm = sso_provider.key_for(token), settings.OIDC_RP_SIGN_ALGO
         claims = jwt.decode(token, key, [algorithm], {"verify_aud": False}, leeway=_CLOCK_TOLERANCE)
         if claims.get("nonce") != kwargs.get("nonce"):
@@ -83,28 +86,29 @@ class SsoBackend(OIDCAuthenticationBackend):  # type: ignore[misc]
         return claims
 
     def get_or_create_user(self, access_token: str, id_token: str, payload: dict[str, Any]) -> User:
-        _require_meant_for_us(payload)
+        _check_id_token(payload)
         details = self.get_userinfo(access_token, id_token, payload)
         if details.get("sub") != payload["sub"]:
             raise ValueError("The user's details and the ID token name different subjects")
         claims = {**details, **payload}
-        role = _role_in(claims)
-        user = _known_as(claims["sub"])
+        role = _role_from_claims(claims)
+        user = _find_user(claims["sub"])
         if role is None:
             if user is not None:
-                accounts.left_directory(user=user, actor="system")
+                accounts.sign_out_for_missing_group(user=user, actor="system")
             raise SsoRefused(_("You are in no group that has a role in Zolva. Ask an admin."))
         if user is None:
-            return _first_sign_in(claims, role)
+            return _create_user(claims, role)
         if not user.is_active:
             raise SsoRefused(_("Your account has been deactivated. Ask an admin."))
-        accounts.follow_directory(user=user, role=role, actor="system")
+        accounts.sync_role_from_directory(user=user, role=role, actor="system")
         return user
 
 
-def _require_meant_for_us(token: dict[str, Any]) -> None:
+def _check_id_token(token: dict[str, Any]) -> None:
     audience = token.get("aud")
-    if settings.OIDC_RP_CLIENT_ID not in (audience if isinstance(audience, list) else [audience]):
+    audiences = audience if isinstance(audience, list) else [audience]
+    if settings.OIDC_RP_CLIENT_ID not in audiences:
         raise ValueError("The ID token is for another client")
     if token.get("azp", settings.OIDC_RP_CLIENT_ID) != settings.OIDC_RP_CLIENT_ID:
         raise ValueError("The ID token was issued to another client")
@@ -114,21 +118,21 @@ def _require_meant_for_us(token: dict[str, Any]) -> None:
         raise ValueError("The ID token lacks a subject or an expiry")
 
 
-def _known_as(subject: str) -> User | None:
-    """By issuer and subject alone. A name or address can be given to someone else, or chosen by them."""
+def _find_user(subject: str) -> User | None:
+    """Match on issuer and subject only. A name or email address can be reassigned, or chosen by its user."""
     for issuer in (settings.ZOLVA_OIDC_ISSUER, *settings.ZOLVA_OIDC_FORMER_ISSUERS):
         if user := User.objects.filter(sso_issuer=issuer, sso_subject=subject).first():
             return user
     return None
 
 
-def _role_in(claims: dict[str, Any]) -> str | None:
+def _role_from_claims(claims: dict[str, Any]) -> str | None:
     name = settings.ZOLVA_OIDC_GROUPS_CLAIM
     # Entra ID leaves out a list of over 200 groups, and says so in one of these ways.
     too_many = name in claims.get("_claim_names", ()) or (name == "groups" and claims.get("hasgroups"))
     if name in claims or not too_many:
-        return _role_for(claims.get(name))
-    if role := _role_for(claims.get("roles")):
+        return _role_from_groups(claims.get(name))
+    if role := _role_from_groups(claims.get("roles")):
         return role
     # They may well still be in their group, so this must not count as leaving it.
     raise SsoRefused(
@@ -139,7 +143,7 @@ def _role_in(claims: dict[str, Any]) -> str | None:
     )
 
 
-def _role_for(claim: object) -> str | None:
+def _role_from_groups(claim: object) -> str | None:
     groups = claim if isinstance(claim, list) else [claim]
     for role in Role.values:
         if any(group in groups for group in settings.ZOLVA_OIDC_GROUPS.get(role, ())):
@@ -154,14 +158,14 @@ def _username_for(given: str) -> str:
     name = re.sub(r"[^a-z0-9@.+_'-]", "_", letters)
     if given.isascii() and name[:1].isalnum() and len(name) <= _LONGEST_NAME:
         return name
-    # Letters are lost here, so a tag keeps josé apart from jose.
+    # The name loses letters here, so a hash of the original keeps josé distinct from jose.
     tag = hashlib.sha256(given.encode(errors="replace")).hexdigest()[:6]
     person, at, domain = name[: _LONGEST_NAME - 20].partition("@")
     person = person.strip(".+_'-") or "user"
     return f"{person}-{tag}{at}{domain}"
 
 
-def _first_sign_in(claims: dict[str, Any], role: str) -> User:
+def _create_user(claims: dict[str, Any], role: str) -> User:
     name = _username_for(str(claims.get("preferred_username") or claims.get("email") or claims["sub"]))
     try:
         return accounts.create_user(
@@ -177,12 +181,12 @@ def _first_sign_in(claims: dict[str, Any], role: str) -> User:
 
 
 def check_provider() -> str:
-    """For `zolva doctor`: every step of a sign-in that needs no person. Raises `ProviderError`."""
+    """For `zolva doctor`: try each step of a sign-in that needs no person. Raises `ProviderError`."""
     sso_provider.discovery()
     if not settings.OIDC_RP_SIGN_ALGO.startswith("HS"):
         sso_provider.signing_keys()
     grant = {"grant_type": "authorization_code", "code": "zolva-doctor", "code_verifier": "0" * 43}
-    # The code is made up, so its refusal is the good outcome.
+    # The code is made up, so the provider should refuse it. Any other error is a real fault.
     with suppress(sso_provider.CodeRefused):
         sso_provider.redeem({**grant, "redirect_uri": redirect_uri()})
     return "The provider answers, and did not refuse the client's secret."

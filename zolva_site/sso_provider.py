@@ -16,7 +16,7 @@ from agents_app.engine import http
 
 _POST, _BASIC = "client_secret_post", "client_secret_basic"
 #: A provider that looks for the secret only in a header may say `invalid_request` when it is not there.
-_CLIENT_FAULTS = ("invalid_client", "unauthorized_client", "invalid_request")
+_CLIENT_AUTH_ERRORS = ("invalid_client", "unauthorized_client", "invalid_request")
 _ENDPOINTS = ("authorization_endpoint", "token_endpoint", "userinfo_endpoint", "jwks_uri")
 
 
@@ -45,14 +45,17 @@ def discovery() -> Discovery:
 @cache
 def discover(issuer: str) -> Discovery:
     what = "discovery document"
-    document = _json(_request(what, "GET", f"{issuer.rstrip('/')}/.well-known/openid-configuration"), what)
+    document = _require_json(
+        _request(what, "GET", f"{issuer.rstrip('/')}/.well-known/openid-configuration"), what
+    )
     if document.get("issuer") != issuer:
         named = document.get("issuer")
         raise ProviderError(f"ZOLVA_OIDC_ISSUER is {issuer}, but the provider calls itself {named!r}")
     if missing := [name for name in _ENDPOINTS if not isinstance(document.get(name), str)]:
         raise ProviderError(f"The provider's {what} lacks {', '.join(missing)}")
     offered = document.get("token_endpoint_auth_methods_supported") or (_POST, _BASIC)
-    if not (methods := tuple(method for method in (_POST, _BASIC) if method in offered)):
+    methods = tuple(method for method in (_POST, _BASIC) if method in offered)
+    if not methods:
         raise ProviderError(f"The provider takes a client's secret neither by {_POST} nor by {_BASIC}")
     return Discovery(**{name: document[name] for name in _ENDPOINTS}, auth_methods=methods)
 
@@ -60,19 +63,25 @@ def discover(issuer: str) -> Discovery:
 def signing_keys() -> list[dict[str, Any]]:
     """The published keys that fit ZOLVA_OIDC_ALGORITHM. A key need not name its algorithm or use."""
     algorithm = settings.OIDC_RP_SIGN_ALGO
-    kind = {"RS": "RSA", "PS": "RSA", "ES": "EC", "Ed": "OKP"}[algorithm[:2]]
-    published = _json(_request("key set", "GET", discovery().jwks_uri), "key set").get("keys", [])
-    keys = [
-        key
-        for key in published
-        if (key.get("kty"), key.get("alg", algorithm), key.get("use", "sig")) == (kind, algorithm, "sig")
-    ]
+
+    published = _require_json(_request("key set", "GET", discovery().jwks_uri), "key set").get("keys", [])
+    keys = [key for key in published if _fits_algorithm(key, algorithm)]
     if not keys:
         raise ProviderError(f"The provider publishes no key for {algorithm}. Check ZOLVA_OIDC_ALGORITHM")
     return keys
 
 
+def _fits_algorithm(key: dict[str, Any], algorithm: str) -> bool:
+    key_type = {"RS": "RSA", "PS": "RSA", "ES": "EC", "Ed": "OKP"}[algorithm[:2]]
+    return bool(
+        key.get("kty") == key_type
+        and key.get("alg", algorithm) == algorithm
+        and key.get("use", "sig") == "sig"
+    )
+
+
 def key_for(token: str) -> Any:
+    """The key with which to verify this token's signature."""
     if settings.OIDC_RP_SIGN_ALGO.startswith("HS"):
         return settings.OIDC_RP_CLIENT_SECRET
     wanted = jwt.get_unverified_header(token).get("kid")
@@ -89,12 +98,12 @@ def redeem(grant: Mapping[str, str]) -> dict[str, Any]:
     """
     what = "token endpoint"
     for method in discovery().auth_methods:
-        response = _request(what, "POST", discovery().token_endpoint, **_authenticated(grant, method))
+        response = _request(what, "POST", discovery().token_endpoint, **_token_request_options(grant, method))
         code = _error_code(response)
         if code == "invalid_grant":
             raise CodeRefused(f"The provider's {what} refused the sign-in's code (invalid_grant)")
-        if response.status_code != 401 and code not in _CLIENT_FAULTS:
-            return _json(response, what)
+        if response.status_code != 401 and code not in _CLIENT_AUTH_ERRORS:
+            return _require_json(response, what)
     raise ProviderError(
         f"The provider refused the client ({code or 401}). "
         "Check ZOLVA_OIDC_CLIENT_ID and ZOLVA_OIDC_CLIENT_SECRET"
@@ -103,16 +112,18 @@ def redeem(grant: Mapping[str, str]) -> dict[str, Any]:
 
 def user_info(access_token: str) -> dict[str, Any] | str:
     """The person's details or, if the provider signs them, the token that holds them."""
-    what, headers = "user info endpoint", {"Authorization": f"Bearer {access_token}"}
+    what = "user info endpoint"
+    headers = {"Authorization": f"Bearer {access_token}"}
     response = _request(what, "GET", discovery().userinfo_endpoint, headers=headers)
     if response.is_success and response.headers.get("content-type", "").lower().startswith("application/jwt"):
         return response.content.decode()
-    return _json(response, what)
+    return _require_json(response, what)
 
 
-def _authenticated(grant: Mapping[str, str], method: str) -> dict[str, Any]:
+def _token_request_options(grant: Mapping[str, str], method: str) -> dict[str, Any]:
     client, secret = settings.OIDC_RP_CLIENT_ID, settings.OIDC_RP_CLIENT_SECRET
-    form, headers = dict(grant), {"Content-Type": "application/x-www-form-urlencoded"}
+    form = dict(grant)
+    headers = {"Content-Type": "application/x-www-form-urlencoded"}
     if method == _POST:
         form |= {"client_id": client, "client_secret": secret}
     else:  # RFC 6749, section 2.3.1: each half is form-encoded first.
@@ -128,16 +139,17 @@ def _request(what: str, method: str, url: str, **options: Any) -> http.Response:
         raise ProviderError(f"The provider's {what} could not be reached: {error}") from None
 
 
-def _json(response: http.Response, what: str) -> dict[str, Any]:
+def _require_json(response: http.Response, what: str) -> dict[str, Any]:
     if not response.is_success:
         code = _error_code(response)
         raise ProviderError(f"The provider's {what} answered {response.status_code} {code}".rstrip())
-    if (document := _object(response)) is None:
+    document = _json_object(response)
+    if document is None:
         raise ProviderError(f"The provider's {what} did not answer with a JSON object")
     return document
 
 
-def _object(response: http.Response) -> dict[str, Any] | None:
+def _json_object(response: http.Response) -> dict[str, Any] | None:
     try:
         document = response.json()
     except ValueError:
@@ -146,9 +158,9 @@ def _object(response: http.Response) -> dict[str, Any] | None:
 
 
 def _error_code(response: http.Response) -> str:
-    return plain_code((_object(response) or {}).get("error"))
+    return plain_code((_json_object(response) or {}).get("error"))
 
 
 def plain_code(code: object) -> str:
-    """An OAuth error code such as `access_denied`, or nothing if it is any other text."""
+    """The OAuth error code, such as `access_denied`. Any other text is unsafe to log, and gives ""."""
     return code if isinstance(code, str) and re.fullmatch(r"[a-z_]{1,40}", code) else ""

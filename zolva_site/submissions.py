@@ -1,7 +1,8 @@
-"""The record of forms that were sent, and of the answer that each got.
+"""Records each submitted form, and the response that it got.
 
-An answer may hold a new API key or a customer's words. It is encrypted under a key derived from the request
-itself, including secrets that only the sender's browser has, so the database and its backups cannot read it.
+A response may contain a new API key or a customer's words. It is encrypted with a key derived from the
+request itself, including secrets that only the sender's browser has. So the database and its backups are not
+enough to decrypt it.
 """
 
 import hmac
@@ -25,7 +26,7 @@ _NONCE_BYTES = 12
 
 
 @dataclass(frozen=True)
-class Answer:
+class SavedResponse:
     status: int
     headers: dict[str, str]
     cookies: list[str]
@@ -42,7 +43,7 @@ class Expired(Exception):
     """The first request was answered, but the answer is not kept any more."""
 
 
-class Record:
+class SubmissionRecord:
     """The row of one submission. Equal `secret`s mean the same submission."""
 
     def __init__(self, secret: bytes) -> None:
@@ -50,8 +51,11 @@ class Record:
         self._cipher = AESGCM(hmac.digest(secret, b"key", "sha256"))
         self._row = Submission.objects.filter(pk=self._id)
 
-    def claim(self) -> Answer | None:
-        """None to the one request that may run, on any replica. Every other gets its answer or an error."""
+    def claim(self) -> SavedResponse | None:
+        """Return None if this request is the first, on any replica, and so may run.
+
+        For a repeat, return the first request's response, or raise `Pending` or `Expired`.
+        """
         row = self._row.first()
         if row is None:
             try:
@@ -64,11 +68,11 @@ class Record:
             raise Pending
         if row.answer is None or row.answered_at < timezone.now() - ANSWER_KEPT_FOR:
             raise Expired
-        box = bytes(row.answer)
-        fields = json.loads(self._cipher.decrypt(box[:_NONCE_BYTES], box[_NONCE_BYTES:], None))
-        return Answer(**{**fields, "body": b64decode(fields["body"])})
+        encrypted = bytes(row.answer)
+        fields = json.loads(self._cipher.decrypt(encrypted[:_NONCE_BYTES], encrypted[_NONCE_BYTES:], None))
+        return SavedResponse(**{**fields, "body": b64decode(fields["body"])})
 
-    def keep(self, answer: Answer) -> None:
+    def save_response(self, answer: SavedResponse) -> None:
         plain = json.dumps({**asdict(answer), "body": b64encode(answer.body).decode()}).encode()
         nonce = os.urandom(_NONCE_BYTES)
         self._row.update(answered_at=timezone.now(), answer=nonce + self._cipher.encrypt(nonce, plain, None))
@@ -79,11 +83,11 @@ class Record:
 
 
 def clear_expired() -> None:
-    """Drop old answers. The bare row stays as long as a sign-in can, so that a late repeat is refused."""
+    """Delete old responses. The row itself stays as long as a sign-in can last, to refuse a late repeat."""
     now = timezone.now()
     readable = Submission.objects.filter(answered_at__lt=now - ANSWER_KEPT_FOR, answer__isnull=False)
     old = Submission.objects.filter(received_at__lt=now - timedelta(seconds=settings.SESSION_COOKIE_AGE))
-    # Asked first, so that an idle server does not take SQLite's write lock.
+    # Check before writing, so that an idle server does not take SQLite's write lock.
     if readable.exists():
         readable.update(answer=None)
     if old.exists():

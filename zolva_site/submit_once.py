@@ -1,11 +1,11 @@
-"""Makes every console form safe to submit twice: a repeat does nothing, and gets the first answer.
+"""Makes every console form safe to submit twice: a repeat does nothing, and gets the first response.
 
-A repeat is a POST from the same sign-in, to the same address, with the same fields and the same token.
-Django draws a different CSRF token on every page, so that identifies a plain form. A page that stays open
-after sending, as with htmx, sends a token of its own instead (static/js/submissions.js).
+A repeat is a POST from the same sign-in, to the same URL, with the same fields and the same token.
+Django renders a different CSRF token on every page, so that token identifies a plain form. A page that stays
+open after sending, as with htmx, sends a token of its own instead (static/js/submissions.js).
 
-It takes two middlewares. `SubmitOnceMiddleware` comes last, so that a repeat meets every check that the
-first request did. `KeepAnswerMiddleware` comes before the session's, so that it sees the finished answer.
+Two middlewares do this. `SubmitOnceMiddleware` comes last, so that a repeat passes every check that the first
+request did. `SaveResponseMiddleware` comes before the session middleware, so that it sees the final response.
 """
 
 import asyncio
@@ -25,7 +25,7 @@ from django.http.response import HttpResponseBase
 from django.utils.deprecation import MiddlewareMixin
 
 from zolva_base.access import Access
-from zolva_site.submissions import TOKEN_FIELD, Answer, Expired, Pending, Record
+from zolva_site.submissions import TOKEN_FIELD, Expired, Pending, SavedResponse, SubmissionRecord
 from zolva_site.views import errors
 
 logger = logging.getLogger(__name__)
@@ -38,25 +38,27 @@ _CSRF_FIELD = "csrfmiddlewaretoken"
 
 
 @dataclass
-class _Progress:
+class _RequestState:
     """What the two middlewares share about one request."""
 
-    claimed: Record | None = None
+    claimed: SubmissionRecord | None = None
     browser_left: threading.Event = field(default_factory=threading.Event)
 
 
-def _progress(request: HttpRequest) -> _Progress:
-    progress: _Progress = vars(request).setdefault("_submission_progress", _Progress())
-    return progress
+def _state_of(request: HttpRequest) -> _RequestState:
+    state: _RequestState = vars(request).setdefault("_submission_state", _RequestState())
+    return state
 
 
 class SubmitOnceMiddleware(MiddlewareMixin):
     def process_view(self, request: HttpRequest, view: Any, *_arguments: Any) -> HttpResponse | None:
         if request.method != "POST" or not _may_change_something(request, view):
             return None
-        if not (token := _token(request)):
+        token = _token(request)
+        if not token:
             return None  # Only where CSRF checks are off, as in Django's test client.
-        record, progress = Record(_secret(request, token)), _progress(request)
+        record = SubmissionRecord(_secret(request, token))
+        state = _state_of(request)
         deadline = time.monotonic() + WAIT_SECONDS
         while True:
             try:
@@ -66,16 +68,16 @@ class SubmitOnceMiddleware(MiddlewareMixin):
                 response[TOKEN_HEADER] = "repeat"
                 return response
             except Pending:
-                if progress.browser_left.wait(_POLL_SECONDS) or time.monotonic() > deadline:
+                if state.browser_left.wait(_POLL_SECONDS) or time.monotonic() > deadline:
                     return errors.still_working(request)
                 continue
             if answer is not None:
                 return _replay(request, answer)
-            progress.claimed = record
+            state.claimed = record
             return None
 
 
-class KeepAnswerMiddleware(MiddlewareMixin):
+class SaveResponseMiddleware(MiddlewareMixin):
     async def __acall__(self, request: HttpRequest) -> HttpResponseBase:
         """Finish a form even if its browser has gone, as it has after the second click of a double-click.
 
@@ -83,26 +85,27 @@ class KeepAnswerMiddleware(MiddlewareMixin):
         """
         if request.method != "POST" or request.path.startswith(errors.FOR_PROGRAMS):
             return await super().__acall__(request)
-        progress = _progress(request)
+        state = _state_of(request)
         handling = asyncio.ensure_future(super().__acall__(request))
         try:
             return await asyncio.shield(handling)
         except asyncio.CancelledError:
-            progress.browser_left.set()
+            state.browser_left.set()
             while not handling.done():
                 with suppress(asyncio.CancelledError):  # Daphne cancels again after a few seconds.
                     await asyncio.wait([handling])
             raise
 
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
-        if (record := _progress(request).claimed) is None:
+        record = _state_of(request).claimed
+        if record is None:
             return response
         try:
             if response.streaming or response.has_header("Content-Disposition"):
                 # A download leaves its page open, and asking again must give the file as it is by then.
                 record.release()
             else:
-                record.keep(_answer_of(request, response))
+                record.save_response(_to_saved_response(request, response))
         except DatabaseError as error:
             # The work is done, so this request still gets its answer. A repeat finds the claim and stops.
             logger.error("A form's answer could not be kept: %s", type(error).__name__)
@@ -111,7 +114,7 @@ class KeepAnswerMiddleware(MiddlewareMixin):
 
 
 def _may_change_something(request: HttpRequest, view: Any) -> bool:
-    """Whether this is a console view that will accept the POST. One that refuses it does so every time."""
+    """Whether this is a console view that will accept the POST. A refused POST is already safe to repeat."""
     access: Access | None = getattr(view, "access", None)
     if access is None or getattr(view, "changes_nothing", False):
         return False
@@ -139,8 +142,8 @@ def _secret(request: HttpRequest, token: str) -> bytes:
     return json.dumps([browser, token, request.user.pk, request.get_full_path(), fields, files]).encode()
 
 
-def _answer_of(request: HttpRequest, response: HttpResponse) -> Answer:
-    return Answer(
+def _to_saved_response(request: HttpRequest, response: HttpResponse) -> SavedResponse:
+    return SavedResponse(
         status=response.status_code,
         headers=dict(response.headers),
         cookies=[cookie.OutputString() for cookie in response.cookies.values()],
@@ -149,7 +152,7 @@ def _answer_of(request: HttpRequest, response: HttpResponse) -> Answer:
     )
 
 
-def _replay(request: HttpRequest, answer: Answer) -> HttpResponse:
+def _replay(request: HttpRequest, answer: SavedResponse) -> HttpResponse:
     if location := answer.headers.get("Location"):
         response: HttpResponse = HttpResponseRedirect(location, status=answer.status, headers=answer.headers)
     else:
@@ -159,8 +162,9 @@ def _replay(request: HttpRequest, answer: Answer) -> HttpResponse:
         response.cookies.load(cookie)
     # The first request may have changed the session since this one read it, or replaced it with another.
     replaced = response.cookies.get(settings.SESSION_COOKIE_NAME)
-    request.session = type(request.session)(replaced.value if replaced else request.session.session_key)
+    session_key = replaced.value if replaced else request.session.session_key
+    request.session = type(request.session)(session_key)
     if answer.messages:
-        # They may already have been drawn on a page that the browser then abandoned.
+        # Show the messages again. They may have been shown only on a page that the browser abandoned.
         request.session[SessionStorage.session_key] = answer.messages
     return response

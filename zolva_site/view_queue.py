@@ -1,4 +1,4 @@
-"""Lets a few requests into Django at a time, since each holds a thread and a database connection."""
+"""Limits how many requests run in Django at once, because each holds a thread and a database connection."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
@@ -15,14 +15,14 @@ from zolva_base import slots
 
 Application = Callable[[dict[str, Any], Receive, Send], Awaitable[None]]
 
-_RETRY = {"Retry-After": "5"}
-_FOR_PROGRAMS = ("/api/", "/metrics")
+_RETRY_HEADERS = {"Retry-After": "5"}
+_API_PATHS = ("/api/", "/metrics")
 
 
 class ViewQueue:
-    """An ASGI application. A request that has no slot within `ZOLVA_DATABASE_SECONDS` gets a 503.
+    """An ASGI application. A request that gets no slot within `ZOLVA_DATABASE_SECONDS` is answered with 503.
 
-    So does a program's request that has not been answered by then. A page that has begun may take its time.
+    So is an API request whose view has not answered by then. A console page has no deadline once it starts.
     """
 
     def __init__(self, django: Application, size: int) -> None:
@@ -33,26 +33,27 @@ class ViewQueue:
     async def __call__(self, scope: Mapping[str, Any], receive: Receive, send: Send) -> None:
         try:
             if scope["path"].startswith("/api/"):
-                scope, receive = _replaying(
-                    await read_body(receive, settings.ZOLVA_BODY_BYTES), scope, receive
-                )
+                body = await read_body(receive, settings.ZOLVA_BODY_BYTES)
+                scope, receive = _replay_body(body, scope, receive)
         except HttpError as problem:
             await send_response(problem.response, send)
             return
         deadline = asyncio.get_running_loop().time() + settings.ZOLVA_DATABASE_SECONDS
-        for_program = scope["path"].startswith(_FOR_PROGRAMS)
+        is_api = scope["path"].startswith(_API_PATHS)
         try:
             async with asyncio.timeout_at(deadline):
-                slot = slots.Slot(await self._take_slot(), has_deadline=for_program)
+                slot = slots.Slot(await self._take_slot(), has_deadline=is_api)
         except TimeoutError:
-            await send_response(_not_started() if for_program else _busy_page(), send)
+            await send_response(_not_started() if is_api else _busy_page(), send)
             return
-        if not await self._answered(slot, deadline, scope, receive, send):
+        answered = await self._run_view(slot, deadline, scope, receive, send)
+        if not answered:
             await send_response(_not_finished(), send)
 
     async def _take_slot(self) -> Callable[[], None]:
-        """Wait for a slot, and return what releases it."""
-        loop, held = asyncio.get_running_loop(), True
+        """Wait for a slot, and return the function that releases it."""
+        loop = asyncio.get_running_loop()
+        held = True
         free = self._free.setdefault(loop, asyncio.Semaphore(self._size))
         await free.acquire()
 
@@ -68,19 +69,22 @@ class ViewQueue:
 
         return release
 
-    async def _answered(
+    async def _run_view(
         self, slot: slots.Slot, deadline: float, scope: Mapping[str, Any], receive: Receive, send: Send
     ) -> bool:
-        """Run the view. A thread cannot be stopped, so one that is late keeps its slot until it ends."""
+        """Run the view, and return whether it answered in time.
 
-        async def send_in_time(message: Mapping[str, Any]) -> None:
+        A thread cannot be stopped, so a view that is late keeps its slot until it ends.
+        """
+
+        async def send_unless_expired(message: Mapping[str, Any]) -> None:
             if not slot.expired:
                 slot.has_deadline = False
                 await send(message)
 
         async def run() -> None:
             slots.current.set(slot)
-            await self._django(dict(scope), receive, send_in_time)
+            await self._django(dict(scope), receive, send_unless_expired)
 
         view = asyncio.create_task(run())
         self._running.add(view)
@@ -98,8 +102,10 @@ class ViewQueue:
         return True
 
 
-def _replaying(body: bytes, scope: Mapping[str, Any], receive: Receive) -> tuple[Mapping[str, Any], Receive]:
-    """The request again, with the body that was read. Django ignores a body whose length is not given."""
+def _replay_body(
+    body: bytes, scope: Mapping[str, Any], receive: Receive
+) -> tuple[Mapping[str, Any], Receive]:
+    """A request that delivers `body` again. It gets a Content-Length, without which Django reads no body."""
     unread = [{"type": "http.request", "body": body}]
     headers = [header for header in scope["headers"] if header[0] != b"content-length"]
     headers.append((b"content-length", str(len(body)).encode()))
@@ -116,12 +122,12 @@ def _limit() -> str:
 
 def _not_started() -> Response:
     detail = f"The server could not start on this request within {_limit()}. Nothing was changed."
-    return HttpError(503, detail, headers=_RETRY).response
+    return HttpError(503, detail, headers=_RETRY_HEADERS).response
 
 
 def _not_finished() -> Response:
     detail = f"This request did not finish within {_limit()}. A change that it asked for may still be made."
-    return HttpError(503, detail, headers=_RETRY).response
+    return HttpError(503, detail, headers=_RETRY_HEADERS).response
 
 
 def _busy_page() -> Response:
@@ -132,4 +138,4 @@ def _busy_page() -> Response:
         "detail": _("Nothing was changed. Reload this page in a moment."),
     }
     page = render_to_string("zolva_site/error.html", context)
-    return Response(503, page.encode(), "text/html; charset=utf-8", _RETRY)
+    return Response(503, page.encode(), "text/html; charset=utf-8", _RETRY_HEADERS)

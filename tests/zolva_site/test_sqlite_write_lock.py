@@ -49,22 +49,22 @@ def test_a_writer_that_never_rests_lets_a_waiting_one_go_next(block, monkeypatch
     assert max(overtaken) <= 1
 
 
-def test_a_write_that_fails_frees_the_turnstile():
+def test_a_write_that_fails_lets_the_next_writer_go():
     Group.objects.create(name="twice")
     with pytest.raises(IntegrityError):
         Group.objects.create(name="twice")
-    assert not sqlite_write_lock._turnstile.locked()
+    assert not sqlite_write_lock._next_writer.locked()
 
 
-def test_a_turnstile_that_stays_held_only_delays_a_write(monkeypatch):
+def test_an_earlier_writer_that_keeps_waiting_only_delays_a_write(monkeypatch):
     monkeypatch.setattr(sqlite_write_lock, "PATIENCE_SECONDS", 0.01)
-    with sqlite_write_lock._turnstile:
+    with sqlite_write_lock._next_writer:
         Group.objects.create(name="late")
     assert Group.objects.filter(name="late").exists()
 
 
-def test_reconnecting_adds_no_second_turnstile():
+def test_reconnecting_adds_no_second_wrapper():
     for _ in range(2):
         connection.close()
         connection.ensure_connection()
-    assert connection.execute_wrappers == [sqlite_write_lock._in_turn]
+    assert connection.execute_wrappers == [sqlite_write_lock._wait_for_earlier_writer]

@@ -102,7 +102,7 @@ def test_a_form_that_crashed_after_acting_is_not_run_again(admin, monkeypatch):
 
 
 def test_a_repeat_waits_for_the_first_request(transactional_db, admin, slow_key, monkeypatch):
-    (_, go), claim = slow_key, submissions.Record.claim
+    (_, go), claim = slow_key, submissions.SubmissionRecord.claim
     form = form_on(admin, NEW_KEY, KEY)
 
     def claim_and_let_the_first_finish(record):
@@ -118,7 +118,7 @@ def test_a_repeat_waits_for_the_first_request(transactional_db, admin, slow_key,
         finally:
             connection.close()
 
-    monkeypatch.setattr(submissions.Record, "claim", claim_and_let_the_first_finish)
+    monkeypatch.setattr(submissions.SubmissionRecord, "claim", claim_and_let_the_first_finish)
     with ThreadPoolExecutor(3) as pool:
         shown = {sent.result() for sent in [pool.submit(send) for _ in range(3)]}
     assert [keys.find_key(token).name for token in shown] == ["app"]
@@ -203,14 +203,14 @@ def test_a_result_is_shown_only_to_its_sender_while_they_may_still_see_it(admin,
 def test_a_double_click_on_change_password_leaves_the_person_signed_in(admin, monkeypatch):
     new = "a much longer phrase"
     form = form_on(admin, "/account/password/", {"current": PASSWORD, "password": new, "again": new})
-    first, claim = browser(admin.cookies), submissions.Record.claim
+    first, claim = browser(admin.cookies), submissions.SubmissionRecord.claim
 
     def overtaken_by_the_first(record):
-        monkeypatch.setattr(submissions.Record, "claim", claim)
+        monkeypatch.setattr(submissions.SubmissionRecord, "claim", claim)
         first.post("/account/password/", form)
         return claim(record)
 
-    monkeypatch.setattr(submissions.Record, "claim", overtaken_by_the_first)
+    monkeypatch.setattr(submissions.SubmissionRecord, "claim", overtaken_by_the_first)
     assert "Your password is changed" in admin.post("/account/password/", form, follow=True).text
     assert len(audited("password_changed")) == 1
 

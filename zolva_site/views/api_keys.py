@@ -1,4 +1,4 @@
-"""Settings: API keys. A new token goes straight into the answer, and is never put in the session."""
+"""Settings: API keys. A new token goes straight into the response, and is never put in the session."""
 
 from datetime import timedelta
 

@@ -1,4 +1,4 @@
-"""Errors: a problem document for a program, a page for a person."""
+"""Error responses: a problem document for an API client, and a page for a person."""
 
 import sys
 
@@ -32,10 +32,10 @@ def forbidden(request: HttpRequest, exception: PermissionDenied) -> HttpResponse
     return _error(request, 403, _("Your role does not allow this"), detail)
 
 
-def not_sent(request: HttpRequest) -> HttpResponse | None:
-    """Refuse a form without replacing its page, if that page has the script that will explain why.
+def refuse_and_keep_page(request: HttpRequest) -> HttpResponse | None:
+    """Refuse a plain form and leave its page open. Returns None if the page has no script to explain why.
 
-    A browser stays where it is on a 204, so the typed text is kept. static/js/session.js sees the cookie.
+    A browser stays on its page after a 204, so the typed text is kept. static/js/session.js sees the cookie.
     """
     if "HX-Request" in request.headers or TOKEN_FIELD not in request.POST:
         return None
@@ -45,7 +45,7 @@ def not_sent(request: HttpRequest) -> HttpResponse | None:
 
 
 def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
-    """A form's CSRF token is wrong, most often because its browser has since signed in, in another tab."""
+    """Handles a wrong CSRF token. Most often, the person has since signed in again in another tab."""
     if reason.startswith(("Origin checking failed", "Referer checking failed")):
         detail = _("Nothing was changed. If this recurs, ask an admin to check ZOLVA_PUBLIC_URL.")
         return _error(request, 403, _("That form came from another site"), detail)
@@ -59,25 +59,24 @@ def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
             messages.info(request, _("That page had expired. Sign in again."))
         return HttpResponseRedirect(request.get_full_path())
     if "HX-Request" in request.headers:
-        return HttpResponseClientRedirect(
-            settings.LOGIN_URL
-        )  # The page's script stays, and renews its token.
-    if refusal := not_sent(request):
+        # static/js/session.js intercepts this redirect, stays on the page and fetches a new token.
+        return HttpResponseClientRedirect(settings.LOGIN_URL)
+    if refusal := refuse_and_keep_page(request):
         return refusal
     detail = _("Nothing was changed. Go back, reload the page and try again.")
     return _error(request, 403, _("That form has expired"), detail)
 
 
 def already_sent(request: HttpRequest) -> HttpResponse:
-    return _not_repeated(request, _("It was dealt with some time ago, so nothing more was done."))
+    return _refuse_repeat(request, _("It was dealt with some time ago, so nothing more was done."))
 
 
 def still_working(request: HttpRequest) -> HttpResponse:
     detail = _("It has no answer yet, and was not sent again. Reload the page to see whether it worked.")
-    return _not_repeated(request, detail)
+    return _refuse_repeat(request, detail)
 
 
-def _not_repeated(request: HttpRequest, detail: str) -> HttpResponse:
+def _refuse_repeat(request: HttpRequest, detail: str) -> HttpResponse:
     title = _("That form was already sent")
     if "HX-Request" in request.headers:
         response = HttpResponse(status=409, headers={"HX-Reswap": "none"})
@@ -100,8 +99,8 @@ def _error(request: HttpRequest, status: int, title: str, detail: str) -> HttpRe
     if request.path.startswith(FOR_PROGRAMS):
         return problem_response(status, detail)
     # The navigation needs the database, which may be the very thing that failed.
-    inside = status in (403, 404, 409) and hasattr(request, "user") and request.user.is_authenticated
+    with_navigation = status in (403, 404, 409) and hasattr(request, "user") and request.user.is_authenticated
     context = {"title": title, "detail": detail, "icon": {403: "lock", 404: "search"}.get(status, "alert")}
-    context["layout"] = "base.html" if inside else "bare.html"
-    page = render_to_string("zolva_site/error.html", context, request if inside else None)
+    context["layout"] = "base.html" if with_navigation else "bare.html"
+    page = render_to_string("zolva_site/error.html", context, request if with_navigation else None)
     return HttpResponse(page, status=status)

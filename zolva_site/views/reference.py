@@ -14,7 +14,7 @@ from zolva_site.openapi import document
 
 Schema = dict[str, Any]
 
-_DEEPEST = 3
+_MAX_DEPTH = 3
 
 
 @public
@@ -50,9 +50,7 @@ def _describe(method: str, path: str, operation: Schema) -> dict[str, Any]:
         "path": path,
         "summary": operation.get("summary", ""),
         "description": operation.get("description", ""),
-        "scopes": [
-            scope for way in operation.get("security", []) for names in way.values() for scope in names
-        ],
+        "scopes": _scopes(operation),
         "parameters": [
             {**one, "type": f"{_type(one.get('schema', {}))} ({one['in']})"}
             for one in operation.get("parameters", [])
@@ -63,12 +61,20 @@ def _describe(method: str, path: str, operation: Schema) -> dict[str, Any]:
     }
 
 
+def _scopes(operation: Schema) -> list[str]:
+    scopes = []
+    for requirement in operation.get("security", []):
+        for names in requirement.values():
+            scopes += names
+    return scopes
+
+
 def _body(message: Schema) -> list[dict[str, Any]]:
     return list(_fields(message.get("content", {}).get("application/json", {}).get("schema", {})))
 
 
 def _fields(schema: Schema, prefix: str = "", depth: int = 0) -> Iterator[dict[str, Any]]:
-    if depth > _DEEPEST:
+    if depth > _MAX_DEPTH:
         return
     for option in _options(schema):
         if "items" in option:
@@ -88,12 +94,19 @@ def _options(schema: Schema) -> list[Schema]:
     if "$ref" in schema:
         return _options(document()["components"]["schemas"][schema["$ref"].rpartition("/")[2]])
     parts = schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf")
-    return [option for part in parts for option in _options(part)] if parts else [schema]
+    if not parts:
+        return [schema]
+    return [option for part in parts for option in _options(part)]
 
 
 def _type(schema: Schema) -> str:
     names: list[str] = []
     for option in _options(schema):
         kind = option.get("format") or option.get("type", "any")
-        names += [f'"{v}"' for v in option.get("enum", ())] or (kind if isinstance(kind, list) else [kind])
+        if option.get("enum"):
+            names += [f'"{value}"' for value in option["enum"]]
+        elif isinstance(kind, list):
+            names += kind
+        else:
+            names.append(kind)
     return " | ".join(names)

@@ -28,19 +28,19 @@ from zolva_site.models import User
 @sensitive_post_parameters()
 def sign_in(request: HttpRequest) -> HttpResponse:
     wanted = request.GET.get("next", "")
-    destination = wanted if wanted.startswith("/") and url_has_allowed_host_and_scheme(wanted, None) else "/"
+    is_local = wanted.startswith("/") and url_has_allowed_host_and_scheme(wanted, None)
+    destination = wanted if is_local else "/"
     if request.user.is_authenticated and request.method != "POST":
         return redirect(destination)
-    form = SignInForm(
-        request, request.POST if request.method == "POST" and settings.ZOLVA_PASSWORD_SIGN_IN else None
-    )
+    submitted = request.method == "POST" and settings.ZOLVA_PASSWORD_SIGN_IN
+    form = SignInForm(request, request.POST if submitted else None)
     name = User.normalize_username(request.POST.get("username", "").strip().replace("\0", ""))
     locked = form.is_bound and bool(lockout.locked_names([name]))
     if form.is_bound and not locked:
         if form.is_valid():
             begin_session(request, form.get_user(), "password")
             return redirect(destination)
-        locked = _note_failure(name)
+        locked = _record_failed_sign_in(name)
     context = {
         "form": SignInForm(request, initial={"username": name}) if locked else form,
         "locked_minutes": locked and math.ceil(settings.AXES_COOLOFF_TIME.total_seconds() / 60),
@@ -53,15 +53,15 @@ def sign_in(request: HttpRequest) -> HttpResponse:
 
 
 def begin_session(request: HttpRequest, user: Any, method: str) -> None:
-    # Recorded first: if the log cannot be written, nobody gets in unseen.
+    # Write the audit row first, so that nobody is signed in if it cannot be written.
     record_action("sign_in", actor=f"user:{user.username}", labels={"method": method})
     auth.login(request, user)
     request.session[LAST_ACTIVE] = time.time()
     request.session.set_expiry(request.session.get_expiry_date())  # activity does not extend it
 
 
-def _note_failure(name: str) -> bool:
-    """Whether the name is now locked. An unknown one is not recorded: it may be a misplaced password."""
+def _record_failed_sign_in(name: str) -> bool:
+    """Return whether the name is now locked. An unknown name is not recorded, as it may be a password."""
     locked = bool(lockout.locked_names([name]))
     if User.objects.filter(username=name).exists():
         record_action("user_locked_out" if locked else "sign_in_failed", actor="system", data={"name": name})
@@ -80,13 +80,13 @@ def sign_out(request: HttpRequest) -> HttpResponse:
 
 @requires(Perm.VIEW_OVERVIEW)
 def status(request: HttpRequest) -> HttpResponse:
-    """For an open page: who is signed in and for how long, and a CSRF token that is good for them."""
+    """Tells an open page who is signed in and for how long, and gives it a current CSRF token."""
     return JsonResponse({**asdict(sign_in_status(request)), "csrf_token": get_token(request)})
 
 
 @requires(Perm.VIEW_OVERVIEW)
 def signed_in(request: HttpRequest) -> HttpResponse:
-    """Where the tab ends up that a signed-out page opened for signing in again."""
+    """A signed-out page opens a new tab for signing in again. That tab lands here, and then closes itself."""
     return render(request, "zolva_site/signed_in.html")
 
 
@@ -96,7 +96,7 @@ def change_password(request: HttpRequest) -> HttpResponse:
     user = User.objects.get(username=request.user.get_username())
     form = OwnPasswordForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
-        # Through `authenticate`, so that guesses at an unattended screen meet the lockout too.
+        # Use `authenticate`, so that guesses at an unattended screen also count towards the lockout.
         if auth.authenticate(request, username=user.username, password=form.cleaned_data["current"]) is None:
             locked = lockout.locked_names([user.username])
             problem = _("Too many attempts. Try again later.") if locked else _("That is not your password.")

@@ -21,8 +21,8 @@ from zolva_site.views.session import begin_session
 
 logger = logging.getLogger(__name__)
 
-_FAULTS = (ProviderError, jwt.PyJWTError, SuspiciousOperation, ValueError, KeyError)
-_MOST_WAITING = 16
+_SIGN_IN_ERRORS = (ProviderError, jwt.PyJWTError, SuspiciousOperation, ValueError, KeyError)
+_MAX_WAITING = 16
 
 _provider_calls = SlowCalls()
 
@@ -49,29 +49,29 @@ class _Callback(OIDCAuthenticationCallbackView):  # type: ignore[misc]
 @public
 @require_GET
 def start(request: HttpRequest) -> HttpResponse:
-    return _through_provider(request, _Start)
+    return _run_sso_step(request, _Start)
 
 
 @public
 @require_GET
 def callback(request: HttpRequest) -> HttpResponse:
-    return _through_provider(request, _Callback)
+    return _run_sso_step(request, _Callback)
 
 
-def _through_provider(request: HttpRequest, view: Any) -> HttpResponse:
+def _run_sso_step(request: HttpRequest, view: Any) -> HttpResponse:
     if not settings.ZOLVA_OIDC_ISSUER:
         raise Http404
     if request.user.is_authenticated:
         return redirect("site:overview")
     try:
-        with _provider_calls.waiting(_MOST_WAITING):
+        with _provider_calls.waiting(_MAX_WAITING):
             response: HttpResponse = view.as_view()(request)
     except TooManyWaiting:
         messages.error(request, _("Too many sign-ins are waiting for the provider. Try again in a moment."))
     except sso.SsoRefused as refusal:
         messages.error(request, str(refusal))
-    except _FAULTS as fault:
-        logger.error("Single sign-on failed: %s (%s)", fault, type(fault).__name__)
+    except _SIGN_IN_ERRORS as error:
+        logger.error("Single sign-on failed: %s (%s)", error, type(error).__name__)
         messages.error(request, _("Single sign-on failed. Try again, or ask an admin to check the log."))
     else:
         return response

@@ -85,5 +85,5 @@ def _change_access(user: User, action: str | None, actor: str) -> str:
 
 def _done(request: HttpRequest, user: User, message: str) -> HttpResponse:
     messages.success(request, message % user.username)
-    left_settings = user == request.user and not user.has_perm(Perm.MANAGE_SETTINGS)
-    return redirect("site:overview") if left_settings else redirect("site:user", user.pk)
+    lost_access_to_settings = user == request.user and not user.has_perm(Perm.MANAGE_SETTINGS)
+    return redirect("site:overview") if lost_access_to_settings else redirect("site:user", user.pk)

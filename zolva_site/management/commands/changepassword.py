@@ -1,4 +1,4 @@
-"""Django's own command would leave no audit row, and would give a password to a single sign-on account."""
+"""Replaces Django's command, which writes no audit row and would give a single sign-on user a password."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Build scripts for Django projects run this as a matter of course."""
+"""Replaces Django's command with one that does nothing, because build scripts run it by habit."""
 
 from typing import Any
 
