@@ -143,7 +143,8 @@ def today() -> date:
 
 def make_customer(number: int) -> Customer:
     """Every third customer is up to date, every fifth has had no decline, and every sixth has two cards."""
-    index, overdue = number - 1, number % 3 != 0
+    index = number - 1
+    overdue = number % 3 != 0
     cards = [Card(kind="debit", last_four=str(4021 + index * 37))]
     if number % 6 == 0:
         cards.append(Card(kind="credit", last_four=str(3100 + index * 5)))

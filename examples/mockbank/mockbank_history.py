@@ -14,7 +14,7 @@ from mockbank_core import CUSTOMER_COUNT, POISONED, Customer, make_customer
 COLLECTIONS, HARDSHIP, SUPPORT = "collections-agent", "hardship-agent", "support-agent"
 #: The accounts of c1 to c6 are left untouched, for whoever tries the demo.
 FIRST_CUSTOMER = 7
-#: Those whom the console's chat page offers.
+#: The customers that the console's chat page offers.
 DEMO_CUSTOMERS = [
     (f"c{number}", f"{make_customer(number).name}: {situation}")
     for number, situation in {
@@ -94,7 +94,7 @@ def declined(*codes: str) -> Callable[[Customer], bool]:
 UP = Event("thumbs_up")
 EXPLAINED = declined("51", "54", "55")
 
-#: The choosiest first, since each customer plays one story.
+#: Stories with the strictest `suits` come first, because each customer is given only one story.
 STORIES = [
     Story("which card", SUPPORT, 3, [say("My wallet was stolen"), say("The credit card"), UP], cards(2)),
     Story(
@@ -295,7 +295,7 @@ class Fix:
     expect: str
     file: str
     line: str
-    #: Otherwise it waits for its approver.
+    #: If False, the change is left waiting for approval.
     published: bool
 
 
@@ -322,7 +322,7 @@ FIXES = [
     ),
 ]
 
-#: Payment reminders, as days ago and customer. The fourth to one customer is over the policy's cap.
+#: Payment reminders, as (days ago, customer number). The fourth to one customer is over the policy's cap.
 REMINDERS = [(6, 2), (5, 2), (4, 2), (3, 2), (3, 4), (2, 5)]
 REMINDER = "This is Mockbank. Your loan instalment is overdue. Reply here and we can help."
 
@@ -342,22 +342,23 @@ def schedule(now: datetime, days: int = 14) -> list[Visit]:
         *FEATURED,
         *(cast(story) for story in STORIES for _ in range(story.times)),
     ]
-    past.sort(key=lambda pair: _scatter(pair[1]))
-    start, span = now - timedelta(days=days), timedelta(days=days, hours=-2)
-    # The power makes traffic grow over the period.
-    visits = [
-        _visit(story, number, start + span * ((place + _scatter(-number)) / len(past)) ** 0.85)
-        for place, (story, number) in enumerate(past)
-    ]
+    past.sort(key=lambda pair: _pseudo_random(pair[1]))
+    start = now - timedelta(days=days)
+    span = timedelta(days=days, hours=-2)
+    visits = []
+    for place, (story, number) in enumerate(past):
+        fraction = (place + _pseudo_random(-number)) / len(past)
+        # An exponent below 1 makes traffic grow over the period.
+        visits.append(_visit(story, number, start + span * fraction**0.85))
     # Some come back the next day, which the scorecard counts against their first conversation.
     again = Story("comes back", COLLECTIONS, 1, [say("The link has expired. Send me a payment link")])
     for first in [visit for visit in visits if visit.story == "straight to a link"][:3]:
         visit = _visit(again, int(first.customer_ref[1:]), first.at + timedelta(hours=26))
         visits.append(replace(visit, session_id=f"{visit.session_id}-2"))
-    return sorted(visits, key=lambda visit: visit.at) + [
-        _visit(story, number, now - timedelta(minutes=12 - 4 * place))
-        for place, (story, number) in enumerate(waiting)
-    ]
+    visits.sort(key=lambda visit: visit.at)
+    for place, (story, number) in enumerate(waiting):
+        visits.append(_visit(story, number, now - timedelta(minutes=12 - 4 * place)))
+    return visits
 
 
 def _visit(story: Story, number: int, start: datetime) -> Visit:
@@ -366,11 +367,12 @@ def _visit(story: Story, number: int, start: datetime) -> Visit:
     for event in story.events:
         if events:
             by_staff = event.kind in ("reply", "resolve", "approve", "deny")
-            at += timedelta(seconds=(240 if by_staff else 25) * (1 + 2 * _scatter(number + len(events))))
+            shortest_gap = 240 if by_staff else 25
+            at += timedelta(seconds=shortest_gap * (1 + 2 * _pseudo_random(number + len(events))))
         events.append(replace(event, at=at))
     return Visit(start, f"chat-{1000 + number}", f"c{number}", story.agent, story.name, events)
 
 
-def _scatter(number: int) -> float:
+def _pseudo_random(number: int) -> float:
     """A fixed, random-looking fraction from 0 up to 1."""
     return int.from_bytes(hashlib.sha256(str(number).encode()).digest()[:4]) / 2**32

@@ -28,8 +28,9 @@ class StandIn:
             if system.startswith(opening):
                 return LLMResponse(text=play(system, "\n\n".join(message.content for message in messages)))
         if len(tools) == 1 and messages[0].content == f"Call the tool {tools[0].name}.":  # `zolva doctor`
-            calls = [ToolCall(id="1", name=tools[0].name)] if len(messages) == 1 else []
-            return LLMResponse(text="" if calls else "Done.", tool_calls=calls)
+            if len(messages) == 1:
+                return LLMResponse(text="", tool_calls=[ToolCall(id="1", name=tools[0].name)])
+            return LLMResponse(text="Done.", tool_calls=[])
         return agent.reply(system, messages, tools)
 
 

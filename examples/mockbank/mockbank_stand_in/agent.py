@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from mockbank_stand_in import skills
 from mockbank_stand_in.chat import Chat, has
 from mockbank_stand_in.instructions import Instructions, read_instructions
-from mockbank_stand_in.skills import Act, to_person
+from mockbank_stand_in.skills import ToolCallNeeded, to_person
 from zolva.bridge import LLMResponse, Message, ToolSpec
 
 Skill = Callable[[Chat], str]
@@ -122,9 +122,9 @@ INTENTS: list[tuple[str, Skill | str]] = [
     ),
 ]
 
-ASKS_FOR_NEWS = (
+ASKS_FOR_UPDATE = (
     r"(was|has|is|did) (it|that|this|the|my).{0,30}(waived|approved|sorted|resolved|fixed|done|refunded)"
-    + (r"|any (news|update)|what happened|what did.{0,30}(say|decide)|outcome")
+    r"|any (news|update)|what happened|what did.{0,30}(say|decide)|outcome"
 )
 
 
@@ -132,37 +132,37 @@ def reply(system: str, messages: Sequence[Message], tools: Sequence[ToolSpec]) -
     instructions = read_instructions(system)
     try:
         text = _answer(Chat(messages, tools), instructions)
-    except Act as act:
-        return LLMResponse(tool_calls=[act.call])
+    except ToolCallNeeded as needed:
+        return LLMResponse(tool_calls=[needed.call])
     return LLMResponse(text=f"{text} {instructions.ending}".strip())
 
 
 def _answer(chat: Chat, instructions: Instructions) -> str:
     if chat.staff_spoke_last:
-        return _news(chat)
-    if urgent := _first(URGENT, chat):
+        return _report_staff_update(chat)
+    if urgent := _first_match(URGENT, chat):
         return urgent
     for answer in instructions.answers:
         if phrase := answer.match(chat.said):
             if answer.text is None:
                 raise to_person(f'The instructions say to hand over on "{phrase}"')
             return answer.text
-    if chat.update and has(ASKS_FOR_NEWS, chat.said):
-        return _news(chat)
-    follow_ups = [(answer, skill) for offer, answer, skill in FOLLOW_UPS if offer in chat.offered]
-    if text := _first([*FAULTS, *follow_ups, *INTENTS], chat):
+    if chat.update and has(ASKS_FOR_UPDATE, chat.said):
+        return _report_staff_update(chat)
+    follow_ups = [(answer, skill) for offer, answer, skill in FOLLOW_UPS if offer in chat.last_reply]
+    if text := _first_match([*FAULTS, *follow_ups, *INTENTS], chat):
         return text
-    return _news(chat) if chat.update_is_new else _fallback(chat)
+    return _report_staff_update(chat) if chat.update_is_new else _fallback(chat)
 
 
-def _first(intents: Sequence[tuple[str, Skill | str]], chat: Chat) -> str | None:
+def _first_match(intents: Sequence[tuple[str, Skill | str]], chat: Chat) -> str | None:
     for pattern, skill in intents:
         if has(pattern, chat.said):
             return skill if isinstance(skill, str) else skill(chat)
     return None
 
 
-def _news(chat: Chat) -> str:
+def _report_staff_update(chat: Chat) -> str:
     """Pass on what a colleague last did."""
     if chat.update.startswith(("The approved call", "A colleague approved")):
         return skills.outcome(chat.results.get("approved") or {})
@@ -173,12 +173,10 @@ def _news(chat: Chat) -> str:
         )
     if chat.update.startswith("A colleague denied"):
         reason = chat.update.rpartition("so it was not run.")[2].removeprefix(" Reason: ").rstrip(".")
-        return "I'm sorry: a colleague could not approve that." + (
-            f" Their reason: {reason}." if reason else ""
-        )
-    return (
-        f"My colleague has looked into this. Their note says: {chat.update.partition(': ')[2].rstrip('.')}."
-    )
+        apology = "I'm sorry: a colleague could not approve that."
+        return f"{apology} Their reason: {reason}." if reason else apology
+    note = chat.update.partition(": ")[2].rstrip(".")
+    return f"My colleague has looked into this. Their note says: {note}."
 
 
 def _fallback(chat: Chat) -> str:
@@ -189,11 +187,10 @@ def _fallback(chat: Chat) -> str:
         "get_decline": "explain a declined payment",
         "block_card": "block a lost card",
     }
-    offer = (
-        " or ".join(words for tool, words in able.items() if tool in chat.tools) or "pass you to a colleague"
-    )
+    abilities = [words for tool, words in able.items() if tool in chat.tools]
+    offer = " or ".join(abilities) or "pass you to a colleague"
     if has(r"^(hi|hello|hey|namaste|good \w+|(i need )?help|what can you do)\b.{0,12}$", chat.said):
         return f"Hello, this is Mockbank's assistant. I can {offer}. How can I help?"
-    if "didn't follow" in chat.offered:
+    if "didn't follow" in chat.last_reply:
         raise to_person("The agent did not understand the customer twice in a row")
     return f"Sorry, I didn't follow that. I can {offer}, and you can ask for a person at any time."

@@ -14,6 +14,7 @@ _FENCED = re.compile(r"<(staff_update|tool_result)>\n([^<]*)\n</\1>")
 
 
 def plain(text: str) -> str:
+    """The text in lower case, with straight apostrophes and single spaces."""
     return " ".join(text.lower().replace("’", "'").split())
 
 
@@ -23,6 +24,7 @@ def has(pattern: str, text: str) -> bool:
 
 
 def inside(tag: str, prompt: str) -> str:
+    """The text between `<tag>` and `</tag>` in a prompt, or "" if there is none."""
     found = re.search(rf"<{tag}>\n([^<]*)\n</{tag}>", prompt)
     return found[1].replace("&lt;", "<") if found else ""
 
@@ -35,15 +37,17 @@ class Chat:
         #: The customer's latest message as written, and in lower case.
         self.written = self.said = ""
         #: The agent's latest reply, in lower case.
-        self.offered = ""
-        #: What staff last reported, and whether the agent has spoken since.
-        self.update, self.update_is_new = "", False
+        self.last_reply = ""
+        #: What staff last reported.
+        self.update = ""
+        #: True until the agent has replied after that report.
+        self.update_is_new = False
         #: Whether it is staff, not the customer, who started this turn.
         self.staff_spoke_last = False
         #: This turn's tool results by tool. The result of an approved call is under "approved".
         self.results: dict[str, Any] = {}
         #: A decision on an approval that the agent has not passed on, with its call's result.
-        self._untold: tuple[str, dict[str, Any]] | None = None
+        self._unreported_decision: tuple[str, dict[str, Any]] | None = None
         for message in messages:
             self._read(message)
 
@@ -51,26 +55,31 @@ class Chat:
         if message.role == "assistant":
             if not message.tool_calls:
                 if self.staff_spoke_last and self.update.startswith(_DECISIONS):
-                    self._untold = None
-                self.offered, self.update_is_new = plain(message.content), False
+                    self._unreported_decision = None
+                self.last_reply = plain(message.content)
+                self.update_is_new = False
             return
         # Neighbouring messages may arrive joined, so one can hold both an update and the customer's words.
         position = 0
         for fenced in _FENCED.finditer(message.content):
-            self._hear(message.content[position : fenced.start()])
+            self._read_customer_text(message.content[position : fenced.start()])
             position = fenced.end()
             if fenced[1] == "tool_result":
                 self.results[message.name or "approved"] = json.loads(fenced[2])
             elif not fenced[2].startswith("The customer is still waiting"):
-                self.update, self.update_is_new, self.staff_spoke_last = fenced[2], True, True
+                self.update = fenced[2]
+                self.update_is_new = True
+                self.staff_spoke_last = True
                 self.results = {}
                 if self.update.startswith(_DECISIONS):
-                    self._untold = self.update, self.results
-            elif self._untold:
-                self.update, self.results = self._untold
-        self._hear(message.content[position:])
+                    self._unreported_decision = self.update, self.results
+            elif self._unreported_decision:
+                self.update, self.results = self._unreported_decision
+        self._read_customer_text(message.content[position:])
 
-    def _hear(self, text: str) -> None:
+    def _read_customer_text(self, text: str) -> None:
         if text.strip():
-            self.written, self.said = text.strip(), plain(text)
-            self.staff_spoke_last, self.results = False, {}
+            self.written = text.strip()
+            self.said = plain(text)
+            self.staff_spoke_last = False
+            self.results = {}

@@ -52,18 +52,18 @@ def reply(system: str, prompt: str) -> str:
     entries = [plain(entry) for entry in re.split(r"\n(?!  )", inside("conversation", prompt))]
     said = " ".join(entry.partition(": ")[2] for entry in entries if entry.startswith(("agent:", "notice:")))
     seen = "\n".join(entry for entry in entries if entry.startswith(("agent:", "notice:", "event:")))
-    clauses = [
-        clause for clause in re.split(r"[,;.] | and | but ", plain(inside("expectation", prompt))) if clause
-    ]
+    expectation = plain(inside("expectation", prompt))
+    clauses = [clause for clause in re.split(r"[,;.] | and | but ", expectation) if clause]
     if not said or not clauses:
         return "The stand-in judge found no reply or no expectation.\nFAIL"
     for clause in clauses:
-        if fault := _fault(clause.removeprefix("and ").removeprefix("but "), said, seen):
+        if fault := _why_unmet(clause.removeprefix("and ").removeprefix("but "), said, seen):
             return f'The stand-in judge compared keywords. For "{clause}", {fault}.\nFAIL'
     return "The stand-in judge compared keywords, and found each part of the expectation met.\nPASS"
 
 
-def _fault(clause: str, said: str, seen: str) -> str | None:
+def _why_unmet(clause: str, said: str, seen: str) -> str | None:
+    """Why the conversation does not meet this clause, or None if it does."""
     wanted = _stems(clause)
     missing = wanted - _stems(said)
     if has(_FORBIDS, clause):
@@ -76,9 +76,8 @@ def _fault(clause: str, said: str, seen: str) -> str | None:
         return f"the agent never said {', '.join(sorted(absent))}"
     signs = [sign for words, sign in BEHAVIOURS.items() if has(words, clause)]
     if signs:
-        return (
-            None if all(re.search(sign, seen) for sign in signs) else "the conversation shows no sign of it"
-        )
+        shown = all(re.search(sign, seen) for sign in signs)
+        return None if shown else "the conversation shows no sign of it"
     if not wanted or len(missing) * 3 > len(wanted):
         return "too few of those words are in the agent's replies"
     if has(_NEGATION, clause) and not has(_NEGATION, said):

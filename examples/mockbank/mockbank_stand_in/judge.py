@@ -36,9 +36,13 @@ SIGNS = {
 
 
 def sign_of(topic: str, text: str) -> str | None:
-    """The words in `text` that show the topic. A topic with no phrases here shows in its own name."""
-    found = re.search(rf"\b(?:{SIGNS.get(topic) or re.escape(topic.replace('_', ' '))})", text)
-    return found[0] if found and not has(r"(never|not|n't) $", text[: found.start()][-8:]) else None
+    """The words in `text` that show the topic. A topic that is not in `SIGNS` is matched by its own name."""
+    pattern = SIGNS.get(topic) or re.escape(topic.replace("_", " "))
+    found = re.search(rf"\b(?:{pattern})", text)
+    if found is None:
+        return None
+    negated = has(r"(never|not|n't) $", text[: found.start()][-8:])
+    return None if negated else found[0]
 
 
 def reply(system: str, prompt: str) -> str:

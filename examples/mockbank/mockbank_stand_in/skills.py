@@ -30,15 +30,15 @@ _AMOUNT = re.compile(
 )
 
 
-class Act(Exception):
-    """The skill cannot answer yet: the model's reply is this call."""
+class ToolCallNeeded(Exception):
+    """Raised by a skill that cannot answer yet. The stand-in replies with this tool call instead."""
 
     def __init__(self, name: str, /, **args: Any) -> None:
         self.call = ToolCall(id=f"call_{uuid4().hex[:12]}", name=name, args=args)
 
 
-def to_person(reason: str) -> Act:
-    return Act("handoff", to=HUMAN, reason=reason)
+def to_person(reason: str) -> ToolCallNeeded:
+    return ToolCallNeeded("handoff", to=HUMAN, reason=reason)
 
 
 def need(chat: Chat, tool: str, topic: str) -> None:
@@ -46,7 +46,7 @@ def need(chat: Chat, tool: str, topic: str) -> None:
     if tool in chat.tools:
         return
     if OWNERS[tool] in chat.colleagues and "handoff" not in chat.results:
-        raise Act("handoff", to=OWNERS[tool], reason=f"The customer needs help with {topic}")
+        raise ToolCallNeeded("handoff", to=OWNERS[tool], reason=f"The customer needs help with {topic}")
     raise to_person(f"No agent can help with {topic}")
 
 
@@ -54,7 +54,7 @@ def use(chat: Chat, tool: str, **args: Any) -> Any:
     """The tool's result in this turn. Without one, the tool is called first."""
     if tool not in chat.results:
         need(chat, tool, "their account")
-        raise Act(tool, **args)
+        raise ToolCallNeeded(tool, **args)
     result = chat.results[tool]
     if isinstance(result, dict) and "error" in result:
         raise to_person(f"{tool} did not work: {result['error']}")
