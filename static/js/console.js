@@ -1,4 +1,4 @@
-// Behaviour that any page can ask for with a data- attribute. Pages hold no script of their own.
+// Shared behaviour that a page turns on with a data- attribute. Pages contain no inline scripts.
 (() => {
   "use strict";
 
@@ -44,7 +44,7 @@
     }
   }
 
-  // Boxes that follow their newest line, unless the reader has scrolled back
+  // Boxes that scroll to their newest line, unless the reader has scrolled back
 
   const scrolledBack = new WeakSet();
   on("scroll", ({ target }) => {
@@ -60,7 +60,7 @@
 
   // Confirmation
 
-  // What pressing a button would ask and send. The token differs each time that a form is drawn.
+  // A fingerprint of what a button would ask and send. It omits the CSRF token, which differs on every render.
   function effectOf(button) {
     const names = ["name", "value", "action", "formaction", "hx-post", "hx-confirm", "data-confirm"];
     const attributes = [button, button.form].map((element) => names.map((name) => element?.getAttribute(name)));
@@ -70,7 +70,7 @@
 
   let confirmed = false;
 
-  // A live update may redraw the button while its question is open. Only the very same action goes ahead.
+  // A live update may replace the button while its dialog is open. Go ahead only if the new button does the same.
   function pressRedrawn(effect) {
     const button = all("button:enabled").find((one) => effectOf(one) === effect);
     if (!button) return toast(toasts.dataset.changed);
@@ -125,7 +125,7 @@
       await navigator.clipboard.writeText(source.value ?? source.textContent);
       toast(toasts.dataset.copied);
     } catch {
-      // There is no clipboard on a plain-HTTP address.
+      // Browsers offer no clipboard API on a plain-HTTP page, so select the text for the person to copy.
       if (source.select) source.select();
       else getSelection().selectAllChildren(source);
       toast(toasts.dataset.notCopied);

@@ -1,9 +1,9 @@
 // The keyboard and the focus, on every page of the console. An element gets a shortcut with `data-key`.
 //
-// 1. Typing never becomes commands, even if the cursor is not in a box.
+// 1. Typed words never trigger shortcuts, even if the cursor is not in a field.
 // 2. A live update never moves the focus or loses typed text.
-// 3. A key never decides by itself: Ctrl+Enter submits only the form that has the cursor, and a button
-//    that decides something must ask, with `data-confirm` or `hx-confirm`.
+// 3. A key press alone never makes a decision. Ctrl+Enter submits only the form that has the cursor, and a
+//    button that decides something must ask for confirmation, with `data-confirm` or `hx-confirm`.
 (() => {
   "use strict";
 
@@ -45,12 +45,12 @@
 
   on("click", ({ target }) => target.closest("[data-open=shortcuts]") && listShortcuts());
 
-  // Telling typing from commands
+  // Telling typed words from shortcuts
 
   // A key that leaves the page or sends something waits this long, in case it is the first letter of a word.
   const WORD_GAP_MS = 350;
   let delayed = null;
-  // Someone is typing outside any box. No key does anything until they press Esc or Tab, or click.
+  // True when someone is typing outside any field. Keys then do nothing until they press Esc or Tab, or click.
   let paused = false;
 
   function setPaused(value) {
@@ -128,7 +128,7 @@
     return JSON.stringify([element.tagName, element.name, element.getAttribute("href"), address, label, choice]);
   }
 
-  // What took the place of an element that was redrawn. If several are alike, none is trusted.
+  // The element that replaced `old` in a live update. Null unless exactly one element matches.
   function successorOf(old) {
     const alike = all(old.localName).filter((element) => identity(element) === identity(old));
     return alike.length === 1 ? alike[0] : null;
@@ -137,7 +137,7 @@
   const edited = new Set();
   on("input", ({ target }) => edited.add(target));
 
-  function carryValue(old) {
+  function restoreValue(old) {
     const field = successorOf(old);
     if (!field || old.type === "file") return;
     if (!old.matches("[type=checkbox], [type=radio]")) field.value = old.value;
@@ -145,7 +145,7 @@
     edited.add(field);
   }
 
-  function carryFocus(old) {
+  function restoreFocus(old) {
     const element = successorOf(old);
     element?.focus({ preventScroll: true });
     if (element && typeof old.selectionStart === "number") element.setSelectionRange(old.selectionStart, old.selectionEnd);
@@ -162,9 +162,9 @@
   on("htmx:afterSwap", ({ detail }) => {
     for (const old of [...edited].filter((field) => !field.isConnected)) {
       edited.delete(old);
-      if (detail.requestConfig?.verb === "get") carryValue(old);
+      if (detail.requestConfig?.verb === "get") restoreValue(old);
     }
-    if (focused && !focused.isConnected) carryFocus(focused);
+    if (focused && !focused.isConnected) restoreFocus(focused);
     focused = null;
   });
 })();

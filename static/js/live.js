@@ -1,4 +1,4 @@
-// Keeps each element that has `data-live` and an `id` as the server would draw it now, or says that it is stale.
+// Refreshes each element that has `data-live` and an `id` from the server, or marks it as stale.
 //
 // One request serves the header and the page, so the two always agree. A part that is in use is never replaced.
 (() => {
@@ -10,9 +10,9 @@
   const within = (root, selector) => [...root.querySelectorAll(selector)];
   const FIELDS = "input:not([type=hidden]), select, textarea";
 
-  // The CSRF token differs each time that a form is drawn.
+  // A part's markup without its CSRF token, which differs on every render.
   const markupOf = (part) => part.outerHTML.replace(/name="csrfmiddlewaretoken" value="\w+"/g, "");
-  // Read before any other script changes the page, so this file is loaded first.
+  // The markup as the server sent it. This file loads before the scripts that change the page.
   const drawn = new Map(within(document, "[data-live]").map((part) => [part.id, markupOf(part)]));
   const followsPage = document.querySelector("main [data-live]") !== null;
   const address = () => (followsPage ? location.href : document.body.dataset.frameUrl);
@@ -44,7 +44,7 @@
 
   // Replacing a part
 
-  // What a control leads to. A link's words may be a figure that has changed; a button's words are its meaning.
+  // Identifies a control across renders. A link's text is left out, because it may be a figure that has changed.
   function purposeOf(control) {
     if (control.matches("a")) return `${control.className.split(" ")[0]} ${control.getAttribute("href")}`;
     const hidden = control.form ? within(control.form, "[type=hidden]:not([name=csrfmiddlewaretoken])") : [];
@@ -57,7 +57,7 @@
     return alike(fresh)[alike(part).indexOf(control)];
   }
 
-  // Whether it could be done without moving the focus to something else.
+  // Returns false, and changes nothing, if the focused control has no counterpart in the fresh markup.
   function replace(part, fresh) {
     const focused = part.contains(document.activeElement) ? document.activeElement : null;
     const successor = focused && counterpart(focused, part, fresh);

@@ -1,6 +1,6 @@
 // A console page is hidden, and ignores keys, until all its scripts have arrived and run.
 // Without them, a click would skip its confirmation, and typed text would not be protected.
-// This script must come first, to hear of another that fails to arrive.
+// This script must come first, so that it receives the error event of any later script that fails to load.
 (() => {
   "use strict";
 
@@ -11,7 +11,7 @@
   addEventListener("keydown", (event) => state.contains("loading") && event.stopImmediatePropagation(), true);
 
   document.addEventListener("DOMContentLoaded", () => {
-    // console.js asks for confirmations. It sets this as its last step.
+    // Confirmations need console.js, which sets `zolva.toast` as its last step.
     const consoleRan = window.zolva?.toast;
     if (scriptMissing || !consoleRan || !state.contains("loading")) return;
     state.remove("loading");

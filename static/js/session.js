@@ -34,13 +34,13 @@
 
   function hasUnsavedWork() {
     if (edited && [...document.querySelectorAll("main :is(input, select, textarea)")].some(holdsInput)) return true;
-    // A script that holds text elsewhere says so by cancelling this event.
+    // Another script that has unsaved text reports it by cancelling this event.
     return !document.dispatchEvent(new Event("zolva:leaving", { cancelable: true }));
   }
 
   // Leaving, locking and unlocking
 
-  // No other script may offer to stay on a page that has been emptied.
+  // Once the page is hidden for leaving, stop other scripts from asking the person whether to stay.
   addEventListener("beforeunload", (event) => leaving && event.stopImmediatePropagation(), true);
 
   function leaveFor(address) {
@@ -125,7 +125,7 @@
     return "signed out";
   }
 
-  // One question at a time, so that an old answer cannot follow a newer one.
+  // One request at a time, so that an old answer cannot follow a newer one.
   let asking = Promise.resolve();
   const check = ({ active = false } = {}) => (asking = asking.then(() => askServer(active)));
 
@@ -180,7 +180,7 @@
     }, 200);
   });
 
-  // A download link would save the sign-in page as its file.
+  // Check the sign-in before a download. If it has ended, the browser would save the sign-in page as the file.
   let cleared = null;
   on("click", async (event) => {
     const link = event.target.closest("a[download]");

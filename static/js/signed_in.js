@@ -1,3 +1,3 @@
-// The tab in which someone signed in again: tell the tabs that are waiting, and get out of the way.
+// Runs in the tab where someone signed in again. It tells the waiting tabs, and then closes this one.
 new BroadcastChannel("zolva.sign-in").postMessage(null);
 window.close();

@@ -1,4 +1,4 @@
-// Gives each submission a token, by which the server tells a repeat from the same thing sent again on purpose.
+// Gives each submission a token, so that the server can tell an accidental repeat from a deliberate one.
 // See zolva_site/submit_once.py.
 (() => {
   "use strict";
@@ -7,7 +7,7 @@
   const on = (type, handler) => document.addEventListener(type, handler, true);
   const newToken = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
-  // Plain forms: one token for each showing of the page, including a return to it by the Back button.
+  // Plain forms get a new token each time the page is shown, including after the Back button.
 
   let pageToken = newToken();
   addEventListener("pageshow", ({ persisted }) => persisted && (pageToken = newToken()));
@@ -26,13 +26,13 @@
     clickedAgain = event.detail > 1;
     if (!clickedAgain) firstClicked = control;
     if (clickedAgain && control && control !== firstClicked) {
-      // Nobody aimed at a control that appeared under the pointer between the two clicks.
+      // This control appeared under the pointer between the two clicks, so the person did not mean to click it.
       event.preventDefault();
       event.stopImmediatePropagation();
     }
   }, true);
 
-  // htmx: a token lasts until the server has answered it, so sending again after a lost answer is a repeat.
+  // With htmx, a token is reused until the server answers it. Sending again after a lost answer is then a repeat.
 
   const latest = new Map(); // address -> { token, form, answered }
 
