@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from guardrails_app.engine.redaction import Redactor, register_recogniser
     from zolva.app import AgentApp
 
-_HOMES = {
+_NAMES_BY_MODULE = {
     "agents_app.engine.bus": "Bus Verdict",
     "agents_app.engine.channels": (
         "ChannelAdapter ChannelError ChannelHub ChannelMessage WebhookChannel "
@@ -107,7 +107,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    for module, names in _HOMES.items():
+    for module, names in _NAMES_BY_MODULE.items():
         if name in names.split():
             return getattr(import_module(module), name)
     raise AttributeError(f"module 'zolva' has no attribute {name!r}")

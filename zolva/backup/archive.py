@@ -21,8 +21,8 @@ from audit_app.engine.verifier import latest_epoch
 from audit_app.models import ChainState
 from audit_app.services import record_action
 from audit_app.verification import holds_last_checkpoint
-from zolva.backup.atomic_file import whole_file
-from zolva.backup.loading import keep_open
+from zolva.backup.atomic_file import write_atomically
+from zolva.backup.loading import disable_timeouts
 from zolva.backup.tables import Migration, TableDigest, applied_migrations, foreign_tables, tables_at
 from zolva.cli import CommandError
 from zolva.cli.host import database_exists, migrations_pending
@@ -38,13 +38,14 @@ class Manifest(BaseModel):
     version: str
     taken_at: datetime
     migrations: list[Migration]
-    #: Each row is a JSON array of these.
+    #: Each table's column names. A row is stored as a JSON array of values in this order.
     columns: dict[str, list[str]]
+    #: Each table's row count and digest, against which a restore checks its copy.
     tallies: dict[str, TableDigest]
     #: Tables that no migration describes.
     left_out: list[str]
     public_key: str
-    #: Keys that the operator supplies are theirs to keep, and are in no backup.
+    #: The variables in which the operator supplies keys. Those keys are never put in a backup.
     needs: list[str]
 
 
@@ -53,29 +54,34 @@ def table_file(name: str) -> str:
 
 
 def back_up(out: Path, *, actor: str) -> Manifest:
-    """Safe beside running servers. It migrates nothing, so a new version can back up an old database."""
+    """Write a backup, while servers keep running. It migrates nothing, so it can back up an old database."""
     if out.exists():
         raise CommandError(f"{out} exists already. A backup is never overwritten.")
     if not out.parent.is_dir():
         raise CommandError(f"There is no folder {out.parent}.")
-    if not (database_exists() and applied_migrations(connection)):
+    if not database_exists() or not applied_migrations(connection):
         raise CommandError(f"There is nothing to back up: {connection.settings_dict['NAME']} has no data.")
     log = chain.server_log()
     public_key = _require_the_servers_keys(log)
-    with whole_file(out) as file:
+    with write_atomically(out) as file:
         if not migrations_pending():
             record_action("backup_started", actor=actor)
-        with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive, _one_moment():
+        with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive, _snapshot():
             manifest = _write(archive, log, public_key)
     return manifest
 
 
 def _require_the_servers_keys(log: AuditLog) -> str:
-    """Run in the wrong place, a backup would look whole and prove nothing."""
+    """Return the log's public key. Refuse if the key or latest checkpoint is missing from this machine.
+
+    A backup without them would look complete, but its audit log could not be verified.
+    """
     state = ChainState.objects.only("public_key", "epoch", "signed_at", "signed_rows", "fault").first()
     if state is None or not state.public_key:
         return ""
-    if not state.fault and (log.public_key != state.public_key or not holds_last_checkpoint(log, state)):
+    if state.fault:
+        return state.public_key  # A log that is known to be broken must still be backed up.
+    if log.public_key != state.public_key or not holds_last_checkpoint(log, state):
         raise CommandError(
             "The audit log's key or latest checkpoint is not here. Run this with the server's own "
             f"ZOLVA_DATA_DIR, {chain.KEY} and {chain.FOLDER}."
@@ -84,8 +90,8 @@ def _require_the_servers_keys(log: AuditLog) -> str:
 
 
 @contextmanager
-def _one_moment() -> Iterator[None]:
-    """A transaction that sees one state of the database, and holds up no writer."""
+def _snapshot() -> Iterator[None]:
+    """A transaction that sees one consistent state of the database, and blocks no writer."""
     connection.ensure_connection()
     if connection.vendor == "sqlite":
         connection.transaction_mode = "DEFERRED"  # type: ignore[attr-defined]
@@ -93,14 +99,15 @@ def _one_moment() -> Iterator[None]:
         with transaction.atomic():
             if connection.vendor == "postgresql":
                 connection.cursor().execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-                keep_open()
+                disable_timeouts()
             yield
     finally:
         connection.close()
 
 
 def _write(archive: ZipFile, log: AuditLog, public_key: str) -> Manifest:
-    taken_at, migrations = timezone.now(), applied_migrations(connection)
+    taken_at = timezone.now()
+    migrations = applied_migrations(connection)
     tables = tables_at(migrations)
     tallies = {table.name: TableDigest() for table in tables}
     for table in tables:
@@ -112,7 +119,8 @@ def _write(archive: ZipFile, log: AuditLog, public_key: str) -> Manifest:
         AUDIT_KEY: chain.KEY in needs or chain.KEY_FILE in needs,
     }
     for name in (SECRET_KEY, AUDIT_KEY):
-        if not supplied[name] and (file := Path(settings.ZOLVA_DATA_DIR, name)).exists():
+        file = Path(settings.ZOLVA_DATA_DIR, name)
+        if not supplied[name] and file.exists():
             archive.write(file, f"keys/{name}")
     manifest = Manifest(
         version=version("zolva-console"),
@@ -129,8 +137,9 @@ def _write(archive: ZipFile, log: AuditLog, public_key: str) -> Manifest:
 
 
 def _checkpoints(log: AuditLog) -> Iterator[tuple[int, int, str]]:
-    """All but those that a running server has signed since the rows were read."""
-    reached, sink = (latest_epoch(log.store).number, log.size), log.notary.sink
+    """Every checkpoint, except those that a running server has signed since the snapshot began."""
+    reached = (latest_epoch(log.store).number, log.size)
+    sink = log.notary.sink
     for epoch in sink.epochs():
         yield from ((epoch, size, note) for size, note in sink.notes(epoch) if (epoch, size) <= reached)
 

@@ -13,28 +13,30 @@ _OWNER_ONLY = 0o600
 
 
 @contextmanager
-def whole_file(path: Path) -> Iterator[BinaryIO]:
-    """The file has no name until it is complete, so the system frees it when its writer dies.
+def write_atomically(path: Path) -> Iterator[BinaryIO]:
+    """Yield a file that has no name until it is complete, so that the system frees it if the writer dies.
 
-    macOS and network shares cannot do that. There it has a hidden name, and the next call removes it.
+    macOS and network shares do not support unnamed files. There the file has a hidden temporary name, and the
+    next call removes any that was abandoned.
     """
     _remove_abandoned(path.parent)
-    draft = path.with_name(f"{_PREFIX}{secrets.token_hex(8)}{_SUFFIX}")
+    temporary = path.with_name(f"{_PREFIX}{secrets.token_hex(8)}{_SUFFIX}")
     unnamed = _open_unnamed(path.parent)
-    descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT, _OWNER_ONLY) if unnamed is None else unnamed
+    descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT, _OWNER_ONLY) if unnamed is None else unnamed
     try:
         with open(descriptor, "wb") as file:
-            with suppress(OSError):  # On a share without locks, no draft can be taken for abandoned either.
+            # The lock marks the file as in use. Where locks fail, `_remove_abandoned` removes nothing either.
+            with suppress(OSError):
                 fcntl.flock(file, fcntl.LOCK_EX)
             yield file
             file.flush()
             os.fsync(descriptor)
             if unnamed is not None:
                 # Any `src_dir_fd` makes Python call linkat(), which can follow this link to the file.
-                os.link(f"/proc/self/fd/{descriptor}", draft, src_dir_fd=descriptor)
-            draft.rename(path)
+                os.link(f"/proc/self/fd/{descriptor}", temporary, src_dir_fd=descriptor)
+            temporary.rename(path)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
 def _open_unnamed(folder: Path) -> int | None:
@@ -47,8 +49,8 @@ def _open_unnamed(folder: Path) -> int | None:
 
 
 def _remove_abandoned(folder: Path) -> None:
-    """A draft is locked for as long as its writer lives."""
-    for draft in folder.glob(f"{_PREFIX}*{_SUFFIX}"):
-        with suppress(OSError), draft.open("r+b") as file:
+    """Remove each temporary file that is not locked. A writer holds its lock for as long as it lives."""
+    for temporary in folder.glob(f"{_PREFIX}*{_SUFFIX}"):
+        with suppress(OSError), temporary.open("r+b") as file:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            draft.unlink()
+            temporary.unlink()

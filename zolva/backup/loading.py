@@ -1,4 +1,4 @@
-"""Fills an empty database, all or nothing."""
+"""Fills an empty database, either completely or not at all."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -17,43 +17,46 @@ from zolva.cli.host import RESTORING_PREFIX, database_exists, migration_lock
 
 @contextmanager
 def empty_database() -> Iterator[None]:
-    """The server's database, which stays empty unless the block ends well. A starting server waits."""
+    """Require an empty database, and leave it empty if the block fails. A starting server waits for this."""
     with migration_lock():
-        if database_exists() and (tables := connection.introspection.table_names()):
+        tables = connection.introspection.table_names() if database_exists() else []
+        if tables:
             raise CommandError(
                 f"The database {connection.settings_dict['NAME']} is not empty: it has {len(tables)} "
                 "table(s). Nothing is ever overwritten, so give this command a new one."
             )
         if connection.vendor == "postgresql":
             with transaction.atomic():
-                keep_open()
+                disable_timeouts()
                 yield
         else:
             with _new_file():
                 yield
 
 
-def keep_open() -> None:
-    """This transaction may wait for a disk for longer than the server lets one of a turn's wait."""
+def disable_timeouts() -> None:
+    """Turn off PostgreSQL's timeouts for this transaction, which may wait far longer than a turn does."""
     with connection.cursor() as cursor:
         cursor.execute("SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL statement_timeout = 0")
 
 
 @contextmanager
 def _new_file() -> Iterator[None]:
-    """SQLite cannot migrate inside a transaction, so the file is made apart and then put in its place."""
+    """SQLite cannot migrate in a transaction, so build the file elsewhere and then move it into place."""
     final = Path(connection.settings_dict["NAME"])
     connection.close()
     with TemporaryDirectory(prefix=RESTORING_PREFIX, dir=final.parent) as folder:
-        connection.settings_dict["NAME"] = draft = Path(folder, final.name)
+        temporary = Path(folder, final.name)
+        connection.settings_dict["NAME"] = temporary
         try:
             yield
         finally:
             connection.close()
             connection.settings_dict["NAME"] = final
-        for suffix in ("-wal", "-shm"):  # Left by the database that was lost, they would damage this one.
+        # A lost database may have left these files, and they would corrupt the new one.
+        for suffix in ("-wal", "-shm"):
             Path(f"{final}{suffix}").unlink(missing_ok=True)
-        os.replace(draft, final)
+        os.replace(temporary, final)
 
 
 def load(
@@ -61,17 +64,18 @@ def load(
     rows_of: Callable[[Table], Iterable[Row]],
     tallies: Mapping[str, TableDigest],
 ) -> None:
-    """Make the tables as they were, fill and check them, and then bring them up to this version."""
+    """Create the tables as `migrations` left them, fill and check them, then migrate them to this version."""
     MigrationExecutor(connection).migrate(latest_of(migrations))
     tables = tables_at(migrations)
     try:
         with transaction.atomic():
-            if connection.vendor == "postgresql":  # Migrating may have made some immediate.
+            if connection.vendor == "postgresql":  # A migration may have made some constraints immediate.
                 connection.cursor().execute("SET CONSTRAINTS ALL DEFERRED")
             for table in tables:
                 table.write(connection, rows_of(table))
             for table in tables:
-                table.confirm(connection, tallies[table.name])
+                table.check_copy(connection, tallies[table.name])
+                table.continue_ids(connection, tallies[table.name].last_id)
             connection.check_constraints()
     except IntegrityError as error:
         raise CommandError(f"A row refers to one that is missing: {str(error).splitlines()[0]}") from error

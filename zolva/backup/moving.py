@@ -32,32 +32,35 @@ def move(file: Path, *, actor: str) -> MoveResult:
         raise CommandError("Set DATABASE_URL to the empty PostgreSQL database that the data should move to.")
     if not file.is_file():
         raise CommandError(f"There is no SQLite database at {file}. Name it with --from.")
-    if (old_file := Path(f"{file}.moved")).exists():
+    old_file = Path(f"{file}.moved")
+    if old_file.exists():
         raise CommandError(f"{old_file} is left from an earlier move. Put it somewhere else first.")
     tallies: dict[str, TableDigest] = defaultdict(TableDigest)
-    with closing(_alone_with(file)) as source, empty_database():
-        if not (migrations := applied_migrations(source)):
+    with closing(_open_exclusively(file)) as source, empty_database():
+        migrations = applied_migrations(source)
+        if not migrations:
             raise CommandError(f"{file} is not a Zolva server's database.")
         left_out = foreign_tables(source, tables_at(migrations))
         load(migrations, lambda table: table.read(source, tallies[table.name]), tallies)
         log = server_log()
         verification = log.verify()
-        if fault := verification.fault or known_loss(log, stored_state()):
+        fault = verification.fault or known_loss(log, stored_state())
+        if fault:
             raise CommandError(
                 f"Nothing was moved, because the audit log does not verify. {fault.message} Run this with "
                 "the server's own data folder and keys. If the log is broken, acknowledge that first."
             )
         record_action("database_moved", actor=actor, labels={"rows": verification.rows})
-    # A server that was started on it again would repeat the waiting work, and sign a second history.
+    # Rename the file so that no server starts on it. That would repeat pending work and fork the audit log.
     file.rename(old_file)
     return MoveResult(tallies, left_out, verification, old_file)
 
 
-def _alone_with(file: Path) -> BaseDatabaseWrapper:
-    """In this mode SQLite refuses while anything else has the file open, and then keeps others out."""
+def _open_exclusively(file: Path) -> BaseDatabaseWrapper:
+    """Open the file so that nothing else can. SQLite refuses if another process already has it open."""
     options = {"timeout": 1, "init_command": "PRAGMA locking_mode=EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT"}
-    described = {"ENGINE": "django.db.backends.sqlite3", "NAME": file, "OPTIONS": options}
-    source = ConnectionHandler({"default": described})["default"]
+    database_settings = {"ENGINE": "django.db.backends.sqlite3", "NAME": file, "OPTIONS": options}
+    source = ConnectionHandler({"default": database_settings})["default"]
     try:
         source.ensure_connection()
     except DatabaseError as error:

@@ -1,4 +1,4 @@
-"""From a backup to an empty database, of either kind."""
+"""Restores a backup to an empty database, on SQLite or PostgreSQL."""
 
 import zlib
 from collections.abc import Iterator
@@ -41,7 +41,7 @@ from zolva.cli import CommandError
 class RestoreResult:
     manifest: Manifest
     verification: Verification
-    #: Turns, deliveries and approvals that were waiting, and so may have been carried out since.
+    #: How many turns, deliveries and approvals were pending, and so may have been done since the backup.
     in_doubt: dict[str, int]
 
 
@@ -62,7 +62,8 @@ def _manifest(archive: ZipFile) -> Manifest:
         manifest = Manifest.model_validate_json(archive.read(MANIFEST))
     except (KeyError, ValidationError):
         raise BadZipFile(f"it has no {MANIFEST} that this version of Zolva can read") from None
-    if missing := {CHECKPOINTS, *map(table_file, manifest.tallies)} - set(archive.namelist()):
+    expected = {CHECKPOINTS, *map(table_file, manifest.tallies)}
+    if missing := expected - set(archive.namelist()):
         raise BadZipFile(f"it lacks {min(missing)}")
     return manifest
 
@@ -74,14 +75,15 @@ def _restore(archive: ZipFile, manifest: Manifest, key_lost: bool, actor: str) -
         return read_lines(archive, table_file(table.name))
 
     names = [name for name in (SECRET_KEY, AUDIT_KEY) if f"keys/{name}" in archive.namelist()]
-    keys, folder = {name: archive.read(f"keys/{name}") for name in names}, Path(settings.ZOLVA_DATA_DIR)
+    keys = {name: archive.read(f"keys/{name}") for name in names}
+    folder = Path(settings.ZOLVA_DATA_DIR)
     with empty_database():
         if not key_lost:
             _require_audit_key(manifest, keys)
         load(manifest.migrations, rows_of, manifest.tallies)
         if AUDIT_KEY in keys:
             write_once(folder / AUDIT_KEY, keys[AUDIT_KEY], mode=0o600)
-        # Later checkpoints that the sink holds stay there. They are what shows that rows were lost.
+        # Any later checkpoints in the sink are kept, because they are the proof that rows were lost.
         sink = chain.server_log().notary.sink
         for epoch, size, note in read_lines(archive, CHECKPOINTS):
             sink.put(epoch, size, note)
@@ -89,30 +91,31 @@ def _restore(archive: ZipFile, manifest: Manifest, key_lost: bool, actor: str) -
         if verification.fault and not verification.fault.conclusive:
             raise CommandError(f"Nothing was restored. {verification.fault.message}")
         with transaction.atomic():
-            in_doubt = _doubt_waiting_work()
+            in_doubt = _mark_pending_work_in_doubt()
             labels: dict[str, str | int] = {**in_doubt, "rows": manifest.tallies["audit_row"].rows}
             taken = {"taken_at": manifest.taken_at.isoformat(timespec="seconds")}
             record_action("backup_restored", actor=actor, data=taken, labels=labels)
-    if SECRET_KEY in keys:  # In place of the one that was generated as this command started.
+    if SECRET_KEY in keys:  # Replace the key that was generated when this command started.
         (folder / SECRET_KEY).unlink(missing_ok=True)
         write_once(folder / SECRET_KEY, keys[SECRET_KEY], mode=0o600)
     return RestoreResult(manifest, verification, in_doubt)
 
 
 def _require_audit_key(manifest: Manifest, keys: dict[str, bytes]) -> None:
-    at_hand = chain.server_log().public_key
-    if not at_hand and AUDIT_KEY in keys:
-        at_hand = str(SigningKey.parse(keys[AUDIT_KEY].decode()).public)
-    if manifest.public_key and at_hand != manifest.public_key:
+    available_key = chain.server_log().public_key
+    if not available_key and AUDIT_KEY in keys:
+        available_key = str(SigningKey.parse(keys[AUDIT_KEY].decode()).public)
+    if manifest.public_key and available_key != manifest.public_key:
         raise CommandError(
             f"This backup's audit log is signed with the key {manifest.public_key}, and "
-            f"{'another' if at_hand else 'none'} is in use here. Set {chain.KEY} or {chain.KEY_FILE} to it. "
+            f"{'another' if available_key else 'none'} is in use here. "
+            f"Set {chain.KEY} or {chain.KEY_FILE} to it. "
             "If it is lost for good, add --audit-key-lost, and acknowledge the break afterwards."
         )
 
 
-def _doubt_waiting_work() -> dict[str, int]:
-    """What waited when the backup was taken has most likely been done since, and must not be done twice."""
+def _mark_pending_work_in_doubt() -> dict[str, int]:
+    """Work that was pending at the backup has probably been done since, and must not be done twice."""
     approvals = list(Ticket.objects.filter(kind=Kind.APPROVAL, status=Status.OPEN))
     for ticket in approvals:
         warning = _(
@@ -120,7 +123,8 @@ def _doubt_waiting_work() -> dict[str, int]:
             "backup was taken. Check that it was not before you approve it."
         )
         add_event(ticket, Event.What.NOTE, text=warning)
-    # As after a crash in mid-send: repeated under the same id where that is safe, and else shown to staff.
+    # Treat deliveries as if the server had crashed while sending them. Each is repeated under the same id
+    # where that is safe, and shown to staff otherwise.
     deliveries = Delivery.objects.filter(due_at__isnull=False).update(
         state=State.SENDING, attempts=F("attempts") + 1, due_at=timezone.now()
     )

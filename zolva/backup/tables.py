@@ -1,6 +1,6 @@
 """Reads and writes any table that the migrations describe, in a form that is the same on every database.
 
-Text is taken as it is stored, so ciphertext and the bytes that were hashed are never decoded.
+Text is copied exactly as it is stored, so ciphertext and hashed bytes are never decoded.
 """
 
 import hashlib
@@ -25,22 +25,22 @@ from zolva.cli import CommandError
 Row = Sequence[Any]
 Migration = tuple[str, str]
 
-_PAGE = 200
-_AS_STORED = ("CharField", "TextField", "SlugField", "JSONField")
+_BATCH_ROWS = 200
+_TEXT_TYPES = ("CharField", "TextField", "SlugField", "JSONField")
 
 
 @dataclass(slots=True)
 class TableDigest:
-    """What a table held. The digest does not depend on the order of its rows."""
+    """A summary of a table's contents. The digest does not depend on the order of the rows."""
 
     rows: int = 0
     digest: int = 0
-    #: The highest id ever given out. An erased row's is not used again, since the log may name it.
+    #: The highest id ever assigned. An erased row's id is never reused, because the audit log may name it.
     last_id: int = 0
 
 
 def applied_migrations(database: BaseDatabaseWrapper) -> list[Migration]:
-    """Django's recorder would ask the default database, whichever it was given."""
+    """The migrations applied to `database`. Django's recorder would always ask the default database."""
     if "django_migrations" not in database.introspection.table_names():
         return []
     loader = MigrationLoader(None)
@@ -51,7 +51,7 @@ def applied_migrations(database: BaseDatabaseWrapper) -> list[Migration]:
 
 
 def latest_of(migrations: Sequence[Migration]) -> list[Migration]:
-    """Those that no other depends on. It refuses one that this version does not have."""
+    """The migrations that no other in the list depends on. Refuses any that this version does not have."""
     nodes = MigrationLoader(None).graph.node_map
     if unknown := [".".join(key) for key in migrations if key not in nodes]:
         raise CommandError(f"This data is from a newer version of Zolva (migration {unknown[0]}). Use that.")
@@ -73,28 +73,31 @@ def foreign_tables(database: BaseDatabaseWrapper, tables: Sequence["Table"]) -> 
 
 class Table:
     def __init__(self, model: type[models.Model]) -> None:
-        self._model, self.name = model, model._meta.db_table
+        self._model = model
+        self.name = model._meta.db_table
         stored = [field for field in model._meta.local_concrete_fields if not field.generated]
-        self._fields = [_holding(field) for field in stored]
+        self._fields = [_value_field(field) for field in stored]
         self.columns = [str(field.column) for field in stored]
-        self._json = [at for at, field in enumerate(self._fields) if field.get_internal_type() == "JSONField"]
-        self._listed = ", ".join(f'"{column}"' for column in self.columns)
+        self._json_indexes = [
+            index for index, field in enumerate(self._fields) if field.get_internal_type() == "JSONField"
+        ]
+        self._column_list = ", ".join(f'"{column}"' for column in self.columns)
 
     def read(self, database: BaseDatabaseWrapper, tally: TableDigest) -> Iterator[Row]:
-        """Rows of JSON values, counted into `tally` as they pass. Call it in a transaction."""
-        readers = [(at, _reader(field, database)) for at, field in self._converted()]
+        """Yield rows of JSON values, adding each to `tally`. Call it in a transaction."""
+        readers = [(index, _reader(field, database)) for index, field in self._fields_to_convert()]
         tally.last_id = self._last_id(database)
         with database.chunked_cursor() as cursor:
-            cursor.execute(f'SELECT {self._listed} FROM "{self.name}"')  # nosec B608
-            while page := cursor.fetchmany(_PAGE):
-                for row in map(list, page):
-                    for at, reader in readers:
-                        row[at] = None if row[at] is None else reader(row[at])
-                    self._count(row, tally)
+            cursor.execute(f'SELECT {self._column_list} FROM "{self.name}"')  # nosec B608
+            while batch := cursor.fetchmany(_BATCH_ROWS):
+                for row in map(list, batch):
+                    for index, reader in readers:
+                        row[index] = None if row[index] is None else reader(row[index])
+                    self._add_to_digest(row, tally)
                     yield row
 
     def write(self, database: BaseDatabaseWrapper, rows: Iterable[Row]) -> None:
-        """Into a table that has just been made. Foreign keys are checked at the end of the transaction."""
+        """Write rows to a newly created table. Foreign keys are checked at the end of the transaction."""
         prepared = self._prepared(database, rows)
         try:
             with database.cursor() as cursor:
@@ -102,44 +105,47 @@ class Table:
                 if cursor.fetchone():  # A migration put in rows of its own.
                     cursor.execute(f'DELETE FROM "{self.name}"')  # nosec B608
                 if database.vendor == "postgresql":
-                    with cursor.copy(f'COPY "{self.name}" ({self._listed}) FROM STDIN') as copy:
+                    with cursor.copy(f'COPY "{self.name}" ({self._column_list}) FROM STDIN') as copy:
                         for row in prepared:
-                            copy.write_row(self._fitting(row))
+                            copy.write_row(self._checked_for_postgres(row))
                     return
-                marks = ", ".join(["%s"] * len(self.columns))
-                insert = f'INSERT INTO "{self.name}" ({self._listed}) VALUES ({marks})'  # nosec B608
-                while page := list(islice(prepared, _PAGE)):
-                    cursor.executemany(insert, page)
+                placeholders = ", ".join(["%s"] * len(self.columns))
+                insert = f'INSERT INTO "{self.name}" ({self._column_list}) VALUES ({placeholders})'  # nosec B608
+                while batch := list(islice(prepared, _BATCH_ROWS)):
+                    cursor.executemany(insert, batch)
         except (DatabaseError, psycopg.Error) as error:
-            # The lines after the first quote the row.
+            # Keep only the error's first line, because later ones quote the row.
             cause = str(error).partition("\n")[0]
             raise CommandError(f"The table {self.name} could not be copied: {cause}") from error
 
-    def confirm(self, database: BaseDatabaseWrapper, expected: TableDigest) -> None:
-        """Read back what was written, and have new ids go on from where the original's stopped."""
+    def check_copy(self, database: BaseDatabaseWrapper, expected: TableDigest) -> None:
+        """Read back what was written, and compare it with the original's digest."""
         found = TableDigest()
         for _ in self.read(database, found):
             pass
         if (found.rows, found.digest) != (expected.rows, expected.digest):
             raise CommandError(f"The copy of the table {self.name} differs from the original.")
-        if (auto := self._model._meta.auto_field) is None:
+
+    def continue_ids(self, database: BaseDatabaseWrapper, last_id: int) -> None:
+        """Make new ids start after `last_id`, the highest that the original ever assigned."""
+        auto = self._model._meta.auto_field
+        if auto is None:
             return
         with database.cursor() as cursor:
             for statement in database.ops.sequence_reset_sql(no_style(), [self._model]):
                 cursor.execute(statement)
-            if expected.last_id <= self._last_id(database):
+            if last_id <= self._last_id(database):
                 return
             if database.vendor == "postgresql":
                 names = [f'"{self.name}"', auto.column]
-                cursor.execute(
-                    "SELECT setval(pg_get_serial_sequence(%s, %s), %s)", [*names, expected.last_id]
-                )
+                cursor.execute("SELECT setval(pg_get_serial_sequence(%s, %s), %s)", [*names, last_id])
             else:
                 cursor.execute("DELETE FROM sqlite_sequence WHERE name = %s", [self.name])
-                cursor.execute("INSERT INTO sqlite_sequence VALUES (%s, %s)", [self.name, expected.last_id])
+                cursor.execute("INSERT INTO sqlite_sequence VALUES (%s, %s)", [self.name, last_id])
 
     def _last_id(self, database: BaseDatabaseWrapper) -> int:
-        if (auto := self._model._meta.auto_field) is None:
+        auto = self._model._meta.auto_field
+        if auto is None:
             return 0
         with database.cursor() as cursor:
             if database.vendor == "postgresql":
@@ -149,44 +155,50 @@ class Table:
                 cursor.execute("SELECT max(seq) FROM sqlite_sequence WHERE name = %s", [self.name])
             return int(cursor.fetchone()[0] or 0)
 
-    def _converted(self) -> list[tuple[int, Any]]:
-        return [(at, f) for at, f in enumerate(self._fields) if f.get_internal_type() not in _AS_STORED]
+    def _fields_to_convert(self) -> list[tuple[int, Any]]:
+        return [
+            (index, f) for index, f in enumerate(self._fields) if f.get_internal_type() not in _TEXT_TYPES
+        ]
 
     def _prepared(self, database: BaseDatabaseWrapper, rows: Iterable[Row]) -> Iterator[Row]:
-        converted = self._converted()
+        converted = self._fields_to_convert()
         for row in map(list, rows):
-            for at, field in converted:
-                row[at] = field.get_db_prep_save(field.to_python(row[at]), database)
+            for index, field in converted:
+                row[index] = field.get_db_prep_save(field.to_python(row[index]), database)
             yield row
 
-    def _fitting(self, row: Row) -> Row:
-        """SQLite stores text of any length, and NUL. PostgreSQL would not say which row to mend."""
+    def _checked_for_postgres(self, row: Row) -> Row:
+        """Refuse over-long text and NUL, which SQLite allows. PostgreSQL's error would not name the row."""
         for column, field, value in zip(self.columns, self._fields, row, strict=True):
             if not isinstance(value, str):
                 continue
-            long = field.get_internal_type() == "CharField" and len(value) > (field.max_length or len(value))
-            if long or "\0" in value:
+            limit = field.max_length if field.get_internal_type() == "CharField" else None
+            too_long = limit and len(value) > limit
+            if too_long or "\0" in value:
                 key = self._model._meta.pk.column
                 where = f"the row whose {key} is {row[self.columns.index(key)]!r}" if key else "a row"
-                fault = f"is over {field.max_length} characters long" if long else "holds a NUL"
+                fault = f"is over {limit} characters long" if too_long else "holds a NUL"
                 raise CommandError(f"In {where}, {self.name}.{column} {fault}, which PostgreSQL refuses.")
         return row
 
-    def _count(self, row: Row, tally: TableDigest) -> None:
-        same = list(row)
-        for at in self._json:  # PostgreSQL orders keys and spells numbers in its own way.
-            same[at] = row[at] and json.loads(str(row[at]), parse_float=_number, parse_int=_number)
-        digest = hashlib.sha256(json.dumps(same, sort_keys=True).encode()).digest()
-        tally.rows, tally.digest = tally.rows + 1, (tally.digest + int.from_bytes(digest)) % 2**256
+    def _add_to_digest(self, row: Row, tally: TableDigest) -> None:
+        canonical = list(row)
+        for index in self._json_indexes:  # PostgreSQL orders keys and spells numbers in its own way.
+            canonical[index] = row[index] and json.loads(
+                str(row[index]), parse_float=_exact_number, parse_int=_exact_number
+            )
+        digest = hashlib.sha256(json.dumps(canonical, sort_keys=True).encode()).digest()
+        tally.rows += 1
+        tally.digest = (tally.digest + int.from_bytes(digest)) % 2**256
 
 
-def _number(text: str) -> list[int]:
+def _exact_number(text: str) -> list[int]:
     return list(Decimal(text).as_integer_ratio())
 
 
-def _holding(field: Any) -> Any:
-    """A foreign key's column holds what the key that it points at does."""
-    return _holding(field.target_field) if field.is_relation else field
+def _value_field(field: Any) -> Any:
+    """The field that defines a column's values. For a foreign key, that is the field it points at."""
+    return _value_field(field.target_field) if field.is_relation else field
 
 
 def _reader(field: Any, database: BaseDatabaseWrapper) -> Callable[[Any], Any]:

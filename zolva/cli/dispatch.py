@@ -17,9 +17,9 @@ AppOption = Annotated[
     typer.Option("--app", metavar="MODULE:ATTR", help="Your own AgentApp or ToolRegistry, to import."),
 ]
 
-#: Failures that the person at the keyboard can mend. They are named, not imported, so that starting stays
-#: quick: an error can only have been raised by a module that is already loaded.
-_EXPECTED = (
+#: Errors that the user can fix, as (module, class, prefix for the message). They are looked up by name to
+#: keep start-up fast. That is enough, because an error's module is always loaded by the time it is raised.
+_USER_ERRORS = (
     ("agents_app.engine.config.problems", "ConfigError", ""),
     ("django.core.exceptions", "ImproperlyConfigured", ""),
     ("django.core.management.base", "CommandError", ""),
@@ -32,13 +32,14 @@ class CommandError(Exception):
 
 
 def _message(error: Exception) -> str | None:
+    """The message to print for an error that the user can fix. None for a bug, which gets a traceback."""
     if isinstance(error, CommandError):
         return str(error)
     if isinstance(error, OSError) and not isinstance(error, BrokenPipeError):
         return f"{error.filename}: {error.strerror}" if error.filename else str(error)
-    for module, name, preface in _EXPECTED:
+    for module, name, prefix in _USER_ERRORS:
         if isinstance(error, getattr(sys.modules.get(module), name, ())):
-            return f"{preface}{error}"
+            return f"{prefix}{error}"
     return None
 
 

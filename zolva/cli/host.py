@@ -1,4 +1,4 @@
-"""What a command needs from around it: who runs it, the bank's own code, and the server's database."""
+"""What commands need from their environment: the user's name, the bank's code and the server's database."""
 
 import getpass
 import importlib
@@ -55,7 +55,9 @@ def setup_django(migrate: bool = True) -> None:
 
     if not apps.ready:
         django.setup()
-    if not migrate or (database_exists() and not migrations_pending()):
+    if not migrate:
+        return
+    if database_exists() and not migrations_pending():
         return
     with migration_lock():
         if migrations_pending():  # whoever held the lock may have run them
@@ -71,9 +73,15 @@ def _sqlite_file() -> Path | None:
 
 
 def database_exists() -> bool:
-    """Two first connections to a new SQLite file can collide as they turn WAL on, so those take the lock."""
+    """Whether the database exists, found without connecting to it.
+
+    Two first connections to a new SQLite file can collide as they turn on WAL. So a caller that gets False
+    must take the migration lock before it connects.
+    """
     file = _sqlite_file()
-    return file is None or (file.exists() and file.stat().st_size > 0)
+    if file is None:
+        return True
+    return file.exists() and file.stat().st_size > 0
 
 
 def migrations_pending() -> bool:
@@ -86,7 +94,7 @@ def migrations_pending() -> bool:
 
 @contextmanager
 def migration_lock() -> Iterator[None]:
-    """One process migrates at a time. Both kinds of lock end with the process that holds them."""
+    """Let only one process migrate at a time. On either database, the lock ends if its process dies."""
     import sqlite3
 
     from django.db import connection
@@ -102,14 +110,14 @@ def migration_lock() -> Iterator[None]:
                 f"Another process has been migrating the database for {_MIGRATION_WAIT_SECONDS} s. Try again."
             ) from None
     elif file := _sqlite_file():
-        # SQLite's own locking, on a file apart, works on every system that the database does.
+        # Use SQLite's own locking, on a separate file, because it works wherever the database itself does.
         try:
             lock = sqlite3.connect(f"{file}.migrating", timeout=_MIGRATION_WAIT_SECONDS)
             lock.execute("BEGIN EXCLUSIVE")
         except sqlite3.OperationalError as error:
             raise CommandError(f"{file} cannot be locked for migrating: {error}.") from error
         with closing(lock):
-            # A restore holds this lock, so any such folder is from one that was killed.
+            # A running restore would hold this lock, so any such folder was left by one that was killed.
             for abandoned in file.parent.glob(f"{RESTORING_PREFIX}*"):
                 shutil.rmtree(abandoned, ignore_errors=True)
             yield

@@ -1,4 +1,4 @@
-"""Printing. Text from files, customers and models is shown as text: never as markup or terminal codes."""
+"""Prints output. Text from files, customers and models is never interpreted as markup or terminal codes."""
 
 import dataclasses
 import json
@@ -11,14 +11,14 @@ from typing import Any, TextIO
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-def _harmless(text: object, stream: TextIO) -> str:
+def _escape_for_terminal(text: object, stream: TextIO) -> str:
     shown = _CONTROL.sub(lambda match: ascii(match[0])[1:-1], str(text))
     encoding = stream.encoding or "utf-8"
     return shown.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def _print(text: object, style: str | None, stream: TextIO) -> None:
-    shown = _harmless(text, stream)
+    shown = _escape_for_terminal(text, stream)
     if style and stream.isatty():
         from rich.console import Console
         from rich.text import Text
@@ -53,10 +53,12 @@ def _as_data(value: Any) -> Any:
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Aligned columns, one row a line and nothing cut short, so that `grep` works on it."""
+    """Print aligned columns, with one row a line and nothing truncated, so that `grep` works on it."""
     from rich.cells import cell_len
 
-    table = [[" ".join(_harmless(cell, sys.stdout).split()) for cell in row] for row in (headers, *rows)]
+    table = [
+        [" ".join(_escape_for_terminal(cell, sys.stdout).split()) for cell in row] for row in (headers, *rows)
+    ]
     widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
     for number, row in enumerate(table):
         cells = (cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))

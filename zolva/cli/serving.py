@@ -14,7 +14,10 @@ if TYPE_CHECKING:
 
 
 def prepare(folder: Path, workspace: "Workspace | None" = None) -> int:
-    """Migrate, import the folder if there is no release yet, and assemble the live one. Gives its number."""
+    """Migrate, import the folder if there is no release yet, and assemble the live release.
+
+    Returns the live release's number.
+    """
     from django.core.exceptions import ImproperlyConfigured
 
     from agents_app.engine.config import Problems, Workspace

@@ -1,1 +1,1 @@
-"""What `zolva demo` does to the mock bank before serving it."""
+"""Prepares the mock bank for `zolva demo`: its logins, models and history."""

@@ -1,4 +1,4 @@
-"""A clock that can be set back, so that the real runtime can live through the demo's two weeks in seconds."""
+"""A clock that can be set back, so that the real runtime can produce two weeks of history in seconds."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -6,13 +6,13 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any
 from unittest.mock import patch
 
-#: The product reads the time of day through these alone, and has no way of its own to shift it.
-_READERS = ("django.utils.timezone", "audit_app.engine.steps")
+#: The product gets the time of day only from these modules. Only the demo shifts it, by patching them.
+_MODULES_THAT_READ_THE_TIME = ("django.utils.timezone", "audit_app.engine.steps")
 
 
 @contextmanager
 def set_back() -> Iterator[Callable[[datetime], None]]:
-    """Yields a function that moves the clock to a moment, from which it runs on."""
+    """Yield a function that sets the clock to a moment, from which it keeps running."""
     shift = timedelta()
 
     class Shifted(datetime):
@@ -26,6 +26,6 @@ def set_back() -> Iterator[Callable[[datetime], None]]:
         shift = max(shift, wanted) if shift else wanted  # Once set, it never runs backwards.
 
     with ExitStack() as stack:
-        for module in _READERS:
+        for module in _MODULES_THAT_READ_THE_TIME:
             stack.enter_context(patch(f"{module}.datetime", Shifted))
         yield move_to

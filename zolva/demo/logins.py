@@ -24,7 +24,10 @@ class Logins(BaseModel):
 
 
 def claim(data_dir: Path) -> Path:
-    """The file that marks `data_dir` as a demo's. Fictional history must never enter a real audit log."""
+    """Mark `data_dir` as the demo's, and return the file of logins that marks it.
+
+    It refuses a folder with another database, because fictional history must never enter a real audit log.
+    """
     file = data_dir / "demo-logins.json"
     if not file.exists():
         if any(data_dir.glob("*.sqlite3")):
@@ -49,6 +52,7 @@ def ensure(file: Path) -> Logins:
         logins.api_key = keys.create_key(name=name, scopes=list(Scope), actor="system").token
     file.write_text(logins.model_dump_json(indent=2))
     existing = {user["name"] for user in accounts.summaries()}
-    for name in (name for name in ROLES if name not in existing):
-        accounts.create_user(name=name, role=ROLES[name], password=logins.passwords[name], actor="system")
+    for name, role in ROLES.items():
+        if name not in existing:
+            accounts.create_user(name=name, role=role, password=logins.passwords[name], actor="system")
     return logins

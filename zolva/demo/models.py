@@ -13,7 +13,10 @@ def parse(option: str, spec: str | None, base_url: str | None, stand_in: str) ->
     provider, _, name = spec.partition(":")
     if not provider or not name:
         raise CommandError(f'{option} takes PROVIDER:NAME, such as openai:my-model, not "{spec}".')
-    return {"provider": provider, "name": name, **({"base_url": base_url} if base_url else {})}
+    section = {"provider": provider, "name": name}
+    if base_url:
+        section["base_url"] = base_url
+    return section
 
 
 def switched(workspace: Workspace, model: dict[str, str], judge: dict[str, str]) -> Workspace:
@@ -22,6 +25,7 @@ def switched(workspace: Workspace, model: dict[str, str], judge: dict[str, str])
     edits = [(document, "model", model) for document in config.documents.values()]
     if config.settings_document:
         edits.append((config.settings_document, "judge", judge))
-    return workspace.changed(
-        {found.file: editing.set_value(found.text, (key,), value, found.file) for found, key, value in edits}
-    )
+    changes = {}
+    for document, key, value in edits:
+        changes[document.file] = editing.set_value(document.text, (key,), value, document.file)
+    return workspace.changed(changes)

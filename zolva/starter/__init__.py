@@ -14,14 +14,14 @@ _GITIGNORE = "# The database and generated keys\n.zolva/\n__pycache__/\n"
 
 
 def starter_files(presets: Sequence[Preset] = (), model: tuple[str, str] | None = None) -> dict[str, str]:
-    """Path to text. `model` is a provider and a model's name."""
+    """The text of each file, by path. `model` is a provider and a model's name."""
     paths = sorted(path for path in _FILES.rglob("*") if path.suffix in (".yaml", ".md", ".py"))
     files = {path.relative_to(_FILES).as_posix(): read_text(path) for path in paths}
     files[".gitignore"] = _GITIGNORE
     if model:
         files[AGENT] = editing.set_value(files[AGENT], ("model",), {"provider": model[0], "name": model[1]})
     if presets:
-        # An agent has one policy. The first preset is its text, and the other rules are added to that.
+        # An agent has only one policy. Start from the first preset's text, and add the other rules to it.
         first, *others = presets
         # Each preset opens by saying what it covers and what it does not, which must stay with its rules.
         cautions = [preset.policy_text.partition("\n\n")[0] for preset in presets]

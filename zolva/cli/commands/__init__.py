@@ -1,1 +1,1 @@
-"""One module per command. Each has `register(app)` and imports what is heavy only when it runs."""
+"""One module for each command. Each has `register(app)`, and delays heavy imports until the command runs."""

@@ -1,4 +1,4 @@
-"""The failure queue that a command was pointed at: an embedded one's file, or the server's."""
+"""The failure queue that a command works on: an embedded app's file, or the server's database."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,21 +13,21 @@ if TYPE_CHECKING:
 
 class Queue(Protocol):
     store: "FailureStore"
-    #: What a decision may raise that the person can mend.
+    #: The errors from `accept` and `reject` that the user can correct by answering differently.
     refusals: tuple[type[Exception], ...]
 
-    def viewed(self, failure: "Failure") -> None: ...
+    def record_view(self, failure: "Failure") -> None: ...
     def default_cohort(self, failure: "Failure") -> str: ...
     def accept(self, failure: "Failure", cohort: str, expect: str, corrected: str, label: str) -> str:
-        """Says where the case went."""
+        """Return a sentence that says where the new case was saved."""
 
     def reject(self, failure: "Failure", reason: str) -> None: ...
     def export(self, out: Path, format: str, redaction: Path | None) -> int: ...
 
 
 @contextmanager
-def opened(database: Path | None, app: str | None, redaction: Path | None = None) -> Iterator[Queue]:
-    """Importing `app` registers the recognisers that a redaction file may name."""
+def open_queue(database: Path | None, app: str | None, redaction: Path | None = None) -> Iterator[Queue]:
+    """Open the queue. `app` is imported first, to register the recognisers that a redaction file names."""
     from audit_app.engine.rows import AuditError
     from feedback_app.engine import FeedbackError
     from zolva_base.encryption import DataKeyError
@@ -35,12 +35,12 @@ def opened(database: Path | None, app: str | None, redaction: Path | None = None
     if app:
         load_app(app)
     try:
-        yield _OnServer() if database is None else _InFile(database, redaction)
+        yield _ServerQueue() if database is None else _FileQueue(database, redaction)
     except (FeedbackError, AuditError, DataKeyError) as error:
         raise CommandError(str(error)) from error
 
 
-class _InFile:
+class _FileQueue:
     def __init__(self, database: Path, redaction: Path | None) -> None:
         from agents_app.engine.config import ConfigError
         from agents_app.engine.inputs import InputError
@@ -50,15 +50,15 @@ class _InFile:
         self.store = self._queue.store
         self.refusals: tuple[type[Exception], ...] = (InputError, ConfigError)
 
-    def viewed(self, failure: "Failure") -> None:
-        """A file has no audit log."""
+    def record_view(self, failure: "Failure") -> None:
+        """Nothing is recorded, because a file has no audit log."""
 
     def default_cohort(self, failure: "Failure") -> str:
         from agents_app.engine.config import Problems, Workspace
         from feedback_app.engine.cases import default_cohort
 
-        here = Workspace.from_folder(".", Problems()) if Path("agents").is_dir() else Workspace({})
-        return default_cohort(here, failure)
+        workspace = Workspace.from_folder(".", Problems()) if Path("agents").is_dir() else Workspace({})
+        return default_cohort(workspace, failure)
 
     def accept(self, failure: "Failure", cohort: str, expect: str, corrected: str, label: str) -> str:
         self._queue.accept(
@@ -73,7 +73,7 @@ class _InFile:
         return self._queue.export_dataset(out, format=format, redaction=redaction)
 
 
-class _OnServer:
+class _ServerQueue:
     def __init__(self) -> None:
         setup_django()
         from agents_app.engine.config import ConfigError
@@ -86,7 +86,7 @@ class _OnServer:
         self.store: FailureStore = OrmFailureStore()
         self.refusals: tuple[type[Exception], ...] = (InputError, ConfigError, ChangeRefused)
 
-    def viewed(self, failure: "Failure") -> None:
+    def record_view(self, failure: "Failure") -> None:
         self._services.note_viewed(failure=failure, actor=cli_actor())
 
     def default_cohort(self, failure: "Failure") -> str:

@@ -32,8 +32,8 @@ def register(app: typer.Typer) -> None:
 
 
 @contextmanager
-def opened(database: Path | None) -> Iterator["AuditLog"]:
-    """The log that a command was pointed at. Its errors become the command's."""
+def open_log(database: Path | None) -> Iterator["AuditLog"]:
+    """Open the given file's log, or the server's. Its errors are turned into `CommandError`."""
     from audit_app.engine.log import AuditLog
     from audit_app.engine.rows import AuditError
     from audit_app.engine.sqlite import SqliteAuditStore
@@ -73,9 +73,10 @@ def verify(
         raise typer.BadParameter("--chain-only cannot be given with --public-key or --checkpoints.")
     if checkpoints and not checkpoints.is_dir():
         raise CommandError(f"There is no folder of checkpoints at {checkpoints}.")
-    with opened(database) as log:
-        if database is None and public_key is None and not (checkpoints or chain_only):
-            result = _verify_the_servers()
+    uses_own_checkpoints = public_key is None and not checkpoints and not chain_only
+    with open_log(database) as log:
+        if database is None and uses_own_checkpoints:
+            result = _verify_server_log()
         else:
             result = _verify(log, public_key, checkpoints, chain_only)
     if result and not result.rows:
@@ -84,7 +85,7 @@ def verify(
         print_json(result.as_json())
     else:
         say(result.summary(), style="green" if result else "red")
-        if result.fingerprint and public_key is None and not (checkpoints or chain_only):
+        if result.fingerprint and uses_own_checkpoints:
             warn(f"To acknowledge this damage and no other, pass --fingerprint {result.fingerprint}")
         if result.fault and result.fault.code in ("checkpoints_missing", "key_missing"):
             warn("If they are kept elsewhere, name them with --checkpoints and --public-key.")
@@ -92,7 +93,7 @@ def verify(
         raise typer.Exit(1)
 
 
-def _verify_the_servers() -> "Verification":
+def _verify_server_log() -> "Verification":
     from audit_app.damage import note_printed
     from audit_app.verification import verify_log
 
@@ -113,21 +114,21 @@ def _verify(log: "AuditLog", public_key: str | None, folder: Path | None, chain_
     else:
         if public_key is not None and os.path.isfile(public_key):
             public_key = Path(public_key).read_text(encoding="utf-8-sig", errors="replace")
-        held_to = log.notary.public_key if public_key is None else PublicKey.parse(public_key)
+        trusted_key = log.notary.public_key if public_key is None else PublicKey.parse(public_key)
         sink = FolderSink(folder) if folder else log.notary.sink
-        verifier = Verifier(log.store, sink, held_to, signed=True)
+        verifier = Verifier(log.store, sink, trusted_key, signed=True)
     return with_all_damage(verifier, verifier.run(Cursor(), parallel=True))
 
 
 def checkpoint(database: Database = None, as_json: JsonOption = False) -> None:
     """Verify the rows added since the last checkpoint, sign a new one and print it."""
-    with opened(database) as log:
+    with open_log(database) as log:
         if database is None:
             from audit_app.verification import sign_checkpoint
 
-            _print(sign_checkpoint(), as_json)
+            _print_checkpoint(sign_checkpoint(), as_json)
         else:
-            _print(log.checkpoint(), as_json)
+            _print_checkpoint(log.checkpoint(), as_json)
 
 
 def acknowledge(
@@ -139,13 +140,13 @@ def acknowledge(
     as_json: JsonOption = False,
 ) -> None:
     """List the damage, put it on record for good, and open a new epoch over the rows as they now stand."""
-    with opened(database) as log:
+    with open_log(database) as log:
         if database is None:
             from audit_app.damage import last_shown
             from audit_app.verification import acknowledge_break
 
             shown_before = last_shown()
-            result, open_epoch = _verify_the_servers(), acknowledge_break
+            result, open_epoch = _verify_server_log(), acknowledge_break
         else:
             shown_before = None
             result, open_epoch = log.verify(), log.acknowledge
@@ -153,15 +154,16 @@ def acknowledge(
             raise CommandError(result.fault.message)
         if result.faults:
             warn("\n- ".join(["The damage found:", *(fault.message for fault in result.faults)]))
-        if fingerprint is None and result.fingerprint and sys.stdin.isatty() and not as_json:
+        needs_confirmation = fingerprint is None and result.fingerprint
+        if needs_confirmation and sys.stdin.isatty() and not as_json:
             typer.confirm("Put this on record for good?", abort=True, err=True)
             fingerprint = result.fingerprint
         if fingerprint is None:
             fingerprint = shown_before or result.fingerprint
-        _print(open_epoch(reason=reason, actor=cli_actor(), fingerprint=fingerprint), as_json)
+        _print_checkpoint(open_epoch(reason=reason, actor=cli_actor(), fingerprint=fingerprint), as_json)
 
 
-def _print(signed: "Checkpoint", as_json: bool) -> None:
+def _print_checkpoint(signed: "Checkpoint", as_json: bool) -> None:
     if as_json:
         print_json(
             {"epoch": signed.epoch, "size": signed.size, "root": signed.root.hex(), "note": signed.note}
@@ -188,16 +190,16 @@ def key(
     if (new is None and name is not None) or (new and database):
         raise typer.BadParameter("--name goes with --new, and --new takes no log.")
     if new is None:
-        with opened(database) as log:
+        with open_log(database) as log:
             if not log.public_key:
                 raise CommandError("This log has no key. One is made when it is first signed.")
             say(log.public_key)
         return
     try:
-        made = SigningKey.generate(name)
-        secret = f"{made.secret_text()}\n".encode()
+        signing_key = SigningKey.generate(name)
+        secret = f"{signing_key.secret_text()}\n".encode()
         if write_once(new, secret, mode=0o600) != secret:
             raise CommandError(f"{new} exists already. A signing key is never overwritten.")
     except AuditError as error:
         raise CommandError(str(error)) from error
-    say(str(made.public))
+    say(str(signing_key.public))

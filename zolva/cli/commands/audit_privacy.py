@@ -8,12 +8,12 @@ from typing import Annotated
 import typer
 
 from zolva.cli import CommandError, JsonOption, cli_actor, group, print_json, print_table, say, warn
-from zolva.cli.commands.audit import Database, opened
+from zolva.cli.commands.audit import Database, open_log
 
 Customer = Annotated[str | None, typer.Option(metavar="REF", help="A customer, with every conversation.")]
 Conversation = Annotated[str | None, typer.Option(metavar="SESSION_ID", help="One conversation.")]
 
-_EMBEDDED_REACH = [
+_OUT_OF_REACH_WHEN_EMBEDDED = [
     "The session store, the failure queue and the contact ledger, which are separate from this file.",
     "Backups, exports, and whatever the model provider and the bank's own code were sent.",
 ]
@@ -25,7 +25,7 @@ def register(app: typer.Typer) -> None:
         audit.command()(command)
 
 
-def _one_of(customer: str | None, conversation: str | None) -> None:
+def _require_one_subject(customer: str | None, conversation: str | None) -> None:
     if bool(customer) == bool(conversation):
         raise typer.BadParameter("Give either --customer or --conversation.")
 
@@ -38,7 +38,7 @@ def evidence(
     as_json: JsonOption = False,
 ) -> None:
     """Write an evidence pack: a report, the rows with their proofs, and a script that verifies them."""
-    _one_of(customer, conversation)
+    _require_one_subject(customer, conversation)
     if out.exists():
         raise CommandError(f"{out} exists already. Give the name of a new zip file.")
 
@@ -47,21 +47,21 @@ def evidence(
         with open(out, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
             file.write(archive)
 
-    with opened(database) as log:
+    with open_log(database) as log:
         if database is None:
             from audit_app.evidence.services import export
 
-            made = export(customer_ref=customer, session_id=conversation, actor=cli_actor(), write=write)
+            pack = export(customer_ref=customer, session_id=conversation, actor=cli_actor(), write=write)
         else:
             from audit_app.engine.evidence.pack import export_from
 
-            made = export_from(log, customer, conversation, actor=cli_actor(), write=write)
+            pack = export_from(log, customer, conversation, actor=cli_actor(), write=write)
         public_key = log.public_key
     if as_json:
-        counts = {"rows": len(made.rows), "conversations": len(made.session_ids)}
-        print_json({"file": str(out), **counts, "releases": list(made.releases), "public_key": public_key})
+        counts = {"rows": len(pack.rows), "conversations": len(pack.session_ids)}
+        print_json({"file": str(out), **counts, "releases": list(pack.releases), "public_key": public_key})
     else:
-        say(f"Wrote {out}: {len(made.rows):,} row(s) of {len(made.session_ids):,} conversation(s).")
+        say(f"Wrote {out}: {len(pack.rows):,} row(s) of {len(pack.session_ids):,} conversation(s).")
         say(f"Check it with the script inside: python3 verify.py {out.name} {public_key}")
 
 
@@ -74,8 +74,8 @@ def erase(
     as_json: JsonOption = False,
 ) -> None:
     """Erase a customer or a conversation everywhere. This cannot be undone."""
-    _one_of(customer, conversation)
-    with opened(database) as log:
+    _require_one_subject(customer, conversation)
+    with open_log(database) as log:
         warnings = [] if database else _warnings(customer, conversation)
         for warning in warnings:
             warn(warning, style="yellow")
@@ -91,30 +91,31 @@ def erase(
             receipt = erasure.erase(
                 customer_ref=customer, session_id=conversation, actor=cli_actor(), reason=reason
             )
-            told, counts = receipt.as_json(), erasure.labelled(receipt.erased)
+            report = receipt.as_json()
+            counts = erasure.labelled(receipt.erased)
         else:
             sessions = [conversation] if conversation else []
             done = log.erase(customer, session_ids=sessions, actor=cli_actor(), reason=reason)
             counts = [("Contents of audit rows", done.rows)]
-            told = {
+            report = {
                 "found": bool(done.recorded_in),
                 "erased": {"audit_rows": done.rows},
                 "audit_row": max(done.recorded_in, default=None),
                 "files_compacted": True,
                 "files_detail": "",
-                "out_of_reach": _EMBEDDED_REACH,
+                "out_of_reach": _OUT_OF_REACH_WHEN_EMBEDDED,
                 "warnings": [],
             }
     if as_json:
-        print_json(told)
-    elif told["found"]:
+        print_json(report)
+    elif report["found"]:
         print_table(["Erased", "Count"], counts)
-        say(f"\nAudit row {told['audit_row']} records this. Copies may remain in:")
-        say("\n".join(f"- {place}" for place in told["out_of_reach"]))
+        say(f"\nAudit row {report['audit_row']} records this. Copies may remain in:")
+        say("\n".join(f"- {place}" for place in report["out_of_reach"]))
     else:
         say("Nothing is held under that name, so nothing was erased.")
-    if told["files_detail"]:
-        warn(told["files_detail"], style="yellow")
+    if report["files_detail"]:
+        warn(report["files_detail"], style="yellow")
 
 
 def _warnings(customer: str | None, conversation: str | None) -> list[str]:
@@ -130,8 +131,8 @@ def hold(
     conversation: Conversation = None,
 ) -> None:
     """Place a legal hold, which blocks erasure and retention."""
-    _one_of(customer, conversation)
-    with opened(None):
+    _require_one_subject(customer, conversation)
+    with open_log(None):
         from audit_app.privacy.holds import place
         from audit_app.subjects import is_logged, subject_named
 
@@ -144,7 +145,7 @@ def hold(
 
 def holds(as_json: JsonOption = False) -> None:
     """List the legal holds in force."""
-    with opened(None):
+    with open_log(None):
         from audit_app.models import LegalHold
 
         columns = ("id", "customer_ref", "session_id", "placed_by", "placed_at", "reason")
@@ -152,7 +153,8 @@ def holds(as_json: JsonOption = False) -> None:
     if as_json:
         print_json(found)
     elif found:
-        rows = [[*{**each, "placed_at": each["placed_at"].date()}.values()] for each in found]
+        dated = [each | {"placed_at": each["placed_at"].date()} for each in found]
+        rows = [list(each.values()) for each in dated]
         print_table(["Number", "Customer", "Conversation", "By", "Since", "Reason"], rows)
     else:
         say("No legal hold is in force.")
@@ -160,7 +162,7 @@ def holds(as_json: JsonOption = False) -> None:
 
 def release_hold(number: Annotated[int, typer.Argument(help="As `zolva audit holds` lists it.")]) -> None:
     """Release a legal hold."""
-    with opened(None):
+    with open_log(None):
         from audit_app.privacy.holds import release
 
         release(hold_id=number, actor=cli_actor())
@@ -172,12 +174,12 @@ def retention(
     as_json: JsonOption = False,
 ) -> None:
     """Erase the conversations whose retention period has passed. The server does this daily."""
-    with opened(None):
+    with open_log(None):
         from audit_app.privacy import compaction
         from audit_app.privacy.retention import apply
 
         sweep = apply(actor=cli_actor(), dry_run=dry_run)
-        traces = "" if dry_run else compaction.compact_if_small()
+        compaction_warning = "" if dry_run else compaction.compact_if_small()
     if as_json:
         print_json({**asdict(sweep), "dry_run": dry_run})
     elif sweep.days is None:
@@ -187,13 +189,13 @@ def retention(
             f"{'Would erase' if dry_run else 'Erased'} {sweep.erased:,} conversation(s) quiet for over "
             f"{sweep.days} days. Kept: {sweep.held:,} under a legal hold, {sweep.in_use:,} still in use."
         )
-    if traces:
-        warn(traces, style="yellow")
+    if compaction_warning:
+        warn(compaction_warning, style="yellow")
 
 
 def compact() -> None:
     """Rewrite the database's files so that they hold no trace of what was erased. Writers wait meanwhile."""
-    with opened(None):
+    with open_log(None):
         from audit_app.privacy import compaction
 
         compaction.compact()
@@ -202,14 +204,14 @@ def compact() -> None:
 
 def encrypt() -> None:
     """Encrypt what is already stored with the first key in ZOLVA_DATA_KEY."""
-    with opened(None):
+    with open_log(None):
         from audit_app.privacy import compaction
         from audit_app.privacy.encryption import encrypt_all
 
         done = encrypt_all(actor=cli_actor())
-        traces = compaction.compact_if_small()
+        compaction_warning = compaction.compact_if_small()
     say(f"Encrypted {done.values:,} value(s).")
-    if traces:
-        warn(traces, style="yellow")
+    if compaction_warning:
+        warn(compaction_warning, style="yellow")
     if done.damaged:
         raise CommandError(f"{done.damaged:,} value(s) were changed after being encrypted, and were left.")

@@ -20,7 +20,7 @@ def register(app: typer.Typer) -> None:
 
 
 @contextmanager
-def _unmigrated() -> Iterator[None]:
+def _database_without_migrating() -> Iterator[None]:
     setup_django(migrate=False)
     from django.db import DatabaseError
 
@@ -38,14 +38,14 @@ def _unmigrated() -> Iterator[None]:
 
 def backup(out: Annotated[Path, typer.Argument(metavar="FILE", help="The new file.")]) -> None:
     """Copy the database, its checkpoints and its generated keys to one file. Servers may keep running."""
-    with _unmigrated():
+    with _database_without_migrating():
         from zolva.backup.archive import back_up
 
         manifest = back_up(out, actor=cli_actor())
-    say(f"Backed up {_amount(manifest.tallies)} to {out}. Guard it as you do the database.")
+    say(f"Backed up {_rows_and_tables(manifest.tallies)} to {out}. Guard it as you do the database.")
     if manifest.needs:
         say(f"Not in the backup, so keep them safe too: {', '.join(manifest.needs)}.")
-    _name_left_out(manifest.left_out)
+    _warn_of_left_out(manifest.left_out)
 
 
 def restore(
@@ -55,12 +55,14 @@ def restore(
     ] = False,
 ) -> None:
     """Fill an empty database from a backup, and verify its audit log."""
-    with _unmigrated():
+    with _database_without_migrating():
         from zolva.backup import restoring
 
         done = restoring.restore(file, key_lost=audit_key_lost, actor=cli_actor())
-    say(f"Restored {_amount(done.manifest.tallies)}, as of {done.manifest.taken_at:%Y-%m-%d %H:%M:%S} UTC.")
-    if waiting := ", ".join(f"{name}: {count}" for name, count in done.in_doubt.items() if count):
+    taken_at = done.manifest.taken_at
+    say(f"Restored {_rows_and_tables(done.manifest.tallies)}, as of {taken_at:%Y-%m-%d %H:%M:%S} UTC.")
+    waiting = ", ".join(f"{name}: {count}" for name, count in done.in_doubt.items() if count)
+    if waiting:
         say(f"Work that was waiting then ({waiting}) may have been done since, and is treated so.")
     say("Repeat any erasure, opt-out, deactivation or key revocation made after that time.")
     say(done.verification.summary(), style="green" if done.verification else "red")
@@ -76,22 +78,22 @@ def move_to_postgres(
     ] = None,
 ) -> None:
     """Move a stopped server's SQLite database to the empty one that DATABASE_URL names."""
-    with _unmigrated():
+    with _database_without_migrating():
         from django.conf import settings
 
         from zolva.backup.moving import move
 
         moved = move(source or Path(settings.ZOLVA_DATA_DIR, "zolva.sqlite3"), actor=cli_actor())
-    say(f"Moved {_amount(moved.tallies)}, and compared each table with the original.")
+    say(f"Moved {_rows_and_tables(moved.tallies)}, and compared each table with the original.")
     say(moved.verification.summary(), style="green")
     say(f"The old database is now {moved.old_file}. Erasure does not reach it, so delete it when you can.")
-    _name_left_out(moved.left_out)
+    _warn_of_left_out(moved.left_out)
 
 
-def _amount(tallies: Mapping[str, "TableDigest"]) -> str:
+def _rows_and_tables(tallies: Mapping[str, "TableDigest"]) -> str:
     return f"{sum(tally.rows for tally in tallies.values()):,} rows in {len(tallies)} tables"
 
 
-def _name_left_out(tables: Sequence[str]) -> None:
+def _warn_of_left_out(tables: Sequence[str]) -> None:
     if tables:
         warn(f"Left out, because they are not Zolva's: the tables {', '.join(tables)}.")

@@ -1,6 +1,6 @@
 """`zolva compliance`: which controls have evidence, and which lack it."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -36,15 +36,22 @@ def compliance(
     else:
         for theme, label in THEMES.items():
             say(label, style="bold")
-            for control in (control for control in data["controls"] if control["theme"] == theme):
-                status = control["status"]
-                say(f"  {STATUSES[status]!s:<14}{control['title']} ({control['id']})", style=_STYLES[status])
-                say(f"{'':16}{control['detail']}")
-                for each in control["references"]:
-                    say(f"{'':16}{', '.join(filter(None, [each['name'], each['timing']]))}: {each['scope']}")
+            for control in data["controls"]:
+                if control["theme"] == theme:
+                    _print_control(control, str(STATUSES[control["status"]]))
             say()
         counts = ", ".join(f"{label}: {data['counts'][status]}" for status, label in STATUSES.items())
         say(f"{counts}. Last {days} days; references as of {data['references_as_of']:%B %Y}.\n{NOTICE}")
-    if gate and (missing := [name for name in report.having("missing") if name not in (skip or ())]):
+    missing = [name for name in report.having("missing") if name not in (skip or ())]
+    if gate and missing:
         warn(f"Evidence is missing for: {', '.join(missing)}.")
         raise typer.Exit(1)
+
+
+def _print_control(control: dict[str, Any], status_label: str) -> None:
+    indent = " " * 16
+    say(f"  {status_label:<14}{control['title']} ({control['id']})", style=_STYLES[control["status"]])
+    say(f"{indent}{control['detail']}")
+    for reference in control["references"]:
+        name = ", ".join(filter(None, [reference["name"], reference["timing"]]))
+        say(f"{indent}{name}: {reference['scope']}")

@@ -69,26 +69,30 @@ def import_folder(
             files=files, actor=cli_actor(), title=title, publish=publish, after=after
         )
         live = selectors.live_files()[0]
-        changes = statuses(selectors.workspace_of(previous.release), files) if previous and made else {}
-    for path, number in undone.items() if made else ():
-        warn(f"This undoes what release {number}, made in the console, did to {path}.", style="yellow")
+        changes: Mapping[str, str] = {}
+        if previous and made:
+            changes = statuses(selectors.workspace_of(previous.release), files)
+    if made:
+        for path, number in undone.items():
+            warn(f"This undoes what release {number}, made in the console, did to {path}.", style="yellow")
     if made is None:
-        outcome, summary = (
-            "unchanged",
-            f"These files are release {live.number}, which is live. Nothing to import.",
-        )
+        outcome = "unchanged"
+        summary = f"These files are release {live.number}, which is live. Nothing to import."
     elif isinstance(made, Draft):
         link = f"{settings.ZOLVA_PUBLIC_URL}{made.get_absolute_url()}"
-        outcome, summary = "draft", f"Change {made.pk} holds these files. Review it at {link}"
+        outcome = "draft"
+        summary = f"Change {made.pk} holds these files. Review it at {link}"
     else:
-        outcome, summary = "published", f"Release {made.number} is live ({made.release_id[:12]})."
+        outcome = "published"
+        summary = f"Release {made.number} is live ({made.release_id[:12]})."
     if as_json:
         change = made.pk if isinstance(made, Draft) else None
-        print_json({"outcome": outcome, "change": change, "live": _facts(live), "files": changes})
+        print_json({"outcome": outcome, "change": change, "live": _publication_json(live), "files": changes})
         return
     _say_changes(changes)
-    for entry in live.evidence.get("loosens", ()) if outcome == "published" else ():
-        warn(f"Loosens safety: {entry['text']}")
+    if outcome == "published":
+        for entry in live.evidence.get("loosens", ()):
+            warn(f"Loosens safety: {entry['text']}")
     say(summary)
 
 
@@ -136,19 +140,24 @@ def status(
     with _database():
         from agents_app.releases import selectors
         from agents_app.releases.drafts import statuses
+        from agents_app.releases.models import Draft
 
         live, current = selectors.live_files()
-        open_drafts = selectors.drafts_with_stage().filter(state="open").order_by("pk")
+        open_drafts = selectors.drafts_with_stage().filter(state=Draft.State.OPEN).order_by("pk")
         columns = ("id", "title", "base", "stage", "outdated")
         drafts: list[Any] = list(open_drafts.values(*columns))
         changes = {} if files is None else statuses(current, files)
     if as_json:
-        print_json({"live": _facts(live), "changes": drafts, "files": None if files is None else changes})
+        print_json(
+            {"live": _publication_json(live), "changes": drafts, "files": None if files is None else changes}
+        )
     else:
         say(f"Release {live.number} is live ({live.release_id[:12]}).")
         say(f"Published {live.at:%Y-%m-%d %H:%M} UTC by {live.actor} ({live.how.replace('_', ' ')}).")
         for draft in drafts:
-            stage = "out of date" if draft["outdated"] else draft["stage"] or "being edited"
+            stage = draft["stage"] or "being edited"
+            if draft["outdated"]:
+                stage = "out of date"
             say(f"Change {draft['id']}, {stage}: {draft['title']}")
         if files is not None:
             say(f"{folder} differs from it:" if changes else f"{folder} holds the same files.")
@@ -162,7 +171,7 @@ def _say_changes(changes: Mapping[str, str]) -> None:
         say(f"  {what:8}{path}")
 
 
-def _facts(live: "Publication") -> dict[str, Any]:
+def _publication_json(live: "Publication") -> dict[str, Any]:
     return {
         "number": live.number,
         "release": live.release_id,

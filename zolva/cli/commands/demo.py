@@ -47,16 +47,17 @@ def demo(
     )
     folder = bundled("examples/mockbank")
     bank = Workspace.from_folder(folder)
-    assemble(models.switched(bank, *chosen))  # A missing key or a wrong provider stops it before any work.
+    assemble(models.switched(bank, *chosen))  # Fails early on a missing key or an unknown provider.
     data_dir = Path(os.environ.get("ZOLVA_DATA_DIR") or ".zolva-demo")
     with listen(host, port) as listener:
         file = logins.claim(data_dir)
         os.environ.update(ZOLVA_DATA_DIR=str(data_dir), ZOLVA_WORKSPACE=str(folder))
         os.environ.update(DATABASE_URL="", REDIS_URL="")
-        os.environ.setdefault("ZOLVA_LOG_LEVEL", "error")  # Its deliberate faults would bury the logins.
+        # The demo's deliberate faults would log so many lines that the logins would scroll away.
+        os.environ.setdefault("ZOLVA_LOG_LEVEL", "error")
         setup_django()
-        _live_two_weeks(folder, file)
-        _switch(folder, *chosen)
+        _create_history_once(folder, file)
+        _switch_models(folder, *chosen)
         banner = _banner(address(listener), logins.ensure(file), data_dir, model, judge)
 
         async def announce() -> None:
@@ -67,7 +68,7 @@ def demo(
         server.run(listener, tasks=True, on_ready=announce)
 
 
-def _live_two_weeks(folder: Path, logins_file: Path) -> None:
+def _create_history_once(folder: Path, logins_file: Path) -> None:
     from django.conf import settings
 
     from agents_app.releases.selectors import live_publication
@@ -86,8 +87,8 @@ def _live_two_weeks(folder: Path, logins_file: Path) -> None:
         history.fill(now, move_to)
 
 
-def _switch(folder: Path, model: dict[str, str], judge: dict[str, str]) -> None:
-    """Only the models change, so what was published in the console outlasts a restart."""
+def _switch_models(folder: Path, model: dict[str, str], judge: dict[str, str]) -> None:
+    """Change only the models, so that whatever was published in the console survives a restart."""
     from agents_app.releases import selectors, services
     from zolva.demo import models
 

@@ -77,6 +77,8 @@ def evaluate(
 
 @dataclass(frozen=True)
 class Job:
+    """The options that `zolva eval` and `zolva synthetics` share, and the steps that both take."""
+
     target: Path | None
     agents: Path | None
     app_path: str | None
@@ -114,19 +116,21 @@ class Job:
         from evals_app.engine.sources import RESULTS_FOLDER
 
         started = datetime.now(UTC)
-        cohorts = "cohort" in runner_class.kinds
-        out = self.out or Path(RESULTS_FOLDER, f"{started:%Y-%m-%d}{'' if cohorts else '-synthetics'}.json")
-        live_tools = True if self.live_tools else None if self.app_path else False
+        suffix = "" if "cohort" in runner_class.kinds else "-synthetics"
+        out = self.out or Path(RESULTS_FOLDER, f"{started:%Y-%m-%d}{suffix}.json")
+        live_tools: bool | None = self.live_tools
+        if self.app_path and not self.live_tools:
+            live_tools = None  # With --app, the real tools run unless there is a fixtures.py.
         if self.record:
             setup_django()
-        with _warnings_shown(), _progress_bar() as progress:
+        with _warnings_on_terminal(), _progress_bar() as progress:
             runner = runner_class(app, live_tools=live_tools, progress=progress, **options)
             suite = runner.load(self.target, declared=self.target is None and self.agents is not None)
-            # Whatever could stop the results being kept should fail before any model is paid for.
-            for file in filter(None, (out, self.junit) if suite else ()):
-                if file.is_dir():
-                    raise CommandError(f"{file} is a folder. Give the name of a file to write.")
-                file.parent.mkdir(parents=True, exist_ok=True)
+            if suite:
+                # If the results cannot be saved, fail now, before any model is paid for.
+                _prepare_to_write(out)
+                if self.junit:
+                    _prepare_to_write(self.junit)
             report = asyncio.run(runner.run_suite(suite))
         if self.as_json:
             print_json(report.to_dict())
@@ -142,8 +146,14 @@ class Job:
             raise typer.Exit(1)
 
 
+def _prepare_to_write(file: Path) -> None:
+    if file.is_dir():
+        raise CommandError(f"{file} is a folder. Give the name of a file to write.")
+    file.parent.mkdir(parents=True, exist_ok=True)
+
+
 def adapter_for(app: "EmbeddedApp", role: str, provider: str, name: str) -> "LLMAdapter | None":
-    """The adapter that `--ROLE-provider` asks for. The workspace's judge lends its gateway and key."""
+    """The adapter for `--ROLE-provider`. If the workspace's judge uses it, its gateway and key are reused."""
     from agents_app.engine.config import ModelConfig
     from evals_app.engine.model_calls import build_model
 
@@ -185,7 +195,7 @@ def _print_report(report: "EvalReport") -> None:
             for cohort in report.cohorts
         ),
     )
-    faults = [
+    failures = [
         [
             case.status.upper(),
             f"{cohort.file}:{case.line}" if case.line else cohort.file,
@@ -196,9 +206,9 @@ def _print_report(report: "EvalReport") -> None:
         for case in cohort.cases
         if not case.passed
     ]
-    if faults:
+    if failures:
         say()
-        print_table(["Result", "Where", "Case", "Why"], faults)
+        print_table(["Result", "Where", "Case", "Why"], failures)
     say()
     if report.live_tools:
         say("The real tools ran, not fixtures.")
@@ -225,8 +235,9 @@ class _ToTerminal(logging.Handler):
 
 
 @contextmanager
-def _warnings_shown() -> Iterator[None]:
-    logger, handler = logging.getLogger("zolva.evals"), _ToTerminal(logging.WARNING)
+def _warnings_on_terminal() -> Iterator[None]:
+    logger = logging.getLogger("zolva.evals")
+    handler = _ToTerminal(logging.WARNING)
     logger.addHandler(handler)
     logger.propagate = False
     try:

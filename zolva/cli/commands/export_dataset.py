@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from zolva.cli import AppOption, JsonOption, print_json, say, warn
-from zolva.cli.commands._queues import opened
+from zolva.cli.commands._queues import open_queue
 
 
 class Format(StrEnum):
@@ -40,7 +40,8 @@ def export_dataset(
     if len(paths) > 2:
         raise typer.BadParameter("Give OUT, or FAILURES.DB and OUT.")
     out = paths[-1]
-    with opened(paths[0] if len(paths) == 2 else None, app) as queue:
+    database = paths[0] if len(paths) == 2 else None
+    with open_queue(database, app) as queue:
         written = queue.export(out, format.value, redaction)
         skipped = sum(1 for _ in queue.store.scan("accepted")) - written
     if as_json:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from zolva.cli import CommandError, JsonOption, print_json, say
-from zolva.cli.commands.audit import Database, opened
+from zolva.cli.commands.audit import Database, open_log
 
 
 def register(app: typer.Typer) -> None:
@@ -45,13 +45,16 @@ def scorecard(
         "release": release,
     }
     try:
-        with opened(database) as log:
+        with open_log(database) as log:
             if database or recontact_days:
                 card = engine.scorecard(log, recontact_days=recontact_days, **filters)
             else:
                 from audit_app.scorecard import aggregation, selectors
 
-                (aggregation.rebuild if rebuild else aggregation.catch_up)()
+                if rebuild:
+                    aggregation.rebuild()
+                else:
+                    aggregation.catch_up()
                 card = selectors.scorecard(selectors.scope(**filters))
     except engine.ScorecardError as error:
         raise CommandError(str(error)) from None

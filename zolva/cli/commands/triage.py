@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from zolva.cli import AppOption, JsonOption, print_json, say, warn
-from zolva.cli.commands._queues import Queue, opened
+from zolva.cli.commands._queues import Queue, open_queue
 
 if TYPE_CHECKING:
     from feedback_app.engine import Failure
@@ -40,17 +40,19 @@ def triage(
     """Accept each pending failure as an eval case, or reject it. With --json, only list them."""
     if redaction and database is None:
         raise typer.BadParameter("--redaction goes with a file. The server uses the live release's.")
-    with opened(database, app, redaction) as queue:
+    with open_queue(database, app, redaction) as queue:
         pending = (failure for failure in queue.store.scan("pending") if agent in (None, failure.agent))
         if as_json:
             print_json(list(pending))
             return
-        ids, done = [failure.id for failure in pending], Counter[str]()
+        ids = [failure.id for failure in pending]
+        done = Counter[str]()
         try:
             for number, failure_id in enumerate(ids, start=1):
                 # Someone else may have decided on it, or erased it, while this person was reading.
-                if (failure := queue.store.get(failure_id)) and failure.status == "pending":
-                    queue.viewed(failure)
+                failure = queue.store.get(failure_id)
+                if failure and failure.status == "pending":
+                    queue.record_view(failure)
                     _show(failure, f"{number} of {len(ids)}")
                     done[_decide(queue, failure, cohort)] += 1
         except typer.Abort:
@@ -85,13 +87,13 @@ def _show(failure: "Failure", place: str) -> None:
 
 
 def _line(who: str, text: str, style: str | None = None) -> None:
-    """Later lines are indented, so that a message cannot pass for another speaker's."""
+    """Print a labelled text. Later lines are indented, so that a message cannot imitate another speaker."""
     if text:
         say(f"  {who + ':':<10}" + ("\n" + " " * 12).join(text.splitlines()), style=style)
 
 
 def _decide(queue: Queue, failure: "Failure", cohort: str | None) -> str:
-    """After a refusal it asks again, offering what was typed."""
+    """Ask what to do, do it, and return the action. After an error, ask again with the same defaults."""
     from feedback_app.engine import LABELS
 
     label = expect = corrected = ""
@@ -120,10 +122,11 @@ def _ask(question: str, default: str = "") -> str:
 
 
 def _choose(question: str, choices: tuple[str, ...], default: str = "") -> str:
-    """A choice's number, or enough of its start to tell it from the others."""
+    """Ask until the answer is a choice's number, or a prefix that matches only one choice."""
     while True:
         answer = "_".join(_ask(question, default).lower().split())
-        found = [name for at, name in enumerate(choices, 1) if answer == str(at) or name.startswith(answer)]
+        numbered = enumerate(choices, start=1)
+        found = [name for number, name in numbered if answer == str(number) or name.startswith(answer)]
         if len(found) == 1:
             return found[0]
         warn(f"Choose one of: {', '.join(choices)}.")
