@@ -37,6 +37,6 @@ def save_new_user(user: AbstractUser, *, role: str, password: str | None, actor:
 
 def require_strong_password(password: str, user: AbstractUser) -> None:
     try:
-        validate_password(password, user)
+        validate_password(password, user)  # type: ignore[arg-type]  # The stubs want the concrete model.
     except ValidationError as error:
         raise ValidationError({"password": error.messages}) from error

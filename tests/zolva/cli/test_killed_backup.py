@@ -80,7 +80,7 @@ def test_without_unnamed_files_the_next_backup_removes_a_dead_ones_draft_and_spa
 def test_what_a_killed_restore_had_written_is_removed_by_the_next_command(server, tmp_path):
     assert server.cli("backup", str(file := tmp_path / "a.zip")).returncode == 0
     new = Served(None, tmp_path / "new")
-    assert interrupted(new, signal.SIGKILL, "confirm", "restore", file).wait() == -signal.SIGKILL
+    assert interrupted(new, signal.SIGKILL, "check_copy", "restore", file).wait() == -signal.SIGKILL
     assert list((tmp_path / "new").glob(".restoring-*"))
     assert new.cli("restore", str(file)).returncode == 0
     assert not list((tmp_path / "new").glob(".restoring-*"))
