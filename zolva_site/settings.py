@@ -16,7 +16,7 @@ from zolva_site import app_discovery, datadir
 env = environ.Env()
 
 
-def _positive_int(name: str, default: int) -> int:
+def _positive(name: str, default: int) -> int:
     text = env.str(name, "") or str(default)
     try:
         number = int(text)
@@ -57,16 +57,16 @@ ZOLVA_ASSEMBLY = "zolva.assembly.assemble"
 ZOLVA_CHECK = "zolva.assembly.check"
 ZOLVA_GOVERNANCE = "zolva.governance"
 # An erasure rewrites the database's files if they are no larger than this.
-ZOLVA_COMPACT_MB = _positive_int("ZOLVA_COMPACT_MB", 250)
+ZOLVA_COMPACT_MB = _positive("ZOLVA_COMPACT_MB", 250)
 # Only `zolva demo` sets these, in its own process: they let staff chat as a customer.
 ZOLVA_DEMO = False
 ZOLVA_DEMO_CUSTOMERS: list[tuple[str, str]] = []
-ZOLVA_KEY_RATE = _positive_int("ZOLVA_KEY_RATE", 1000)  # requests a second, for each key in each process
-ZOLVA_BODY_BYTES = _positive_int("ZOLVA_LIMIT_BODY_BYTES", Limits().body_bytes)
+ZOLVA_KEY_RATE = _positive("ZOLVA_KEY_RATE", 1000)  # requests a second, for each key in each process
+ZOLVA_BODY_BYTES = _positive("ZOLVA_LIMIT_BODY_BYTES", Limits().body_bytes)
 # How long a request may wait for the database before its caller gets a 503.
-ZOLVA_DATABASE_SECONDS = _positive_int("ZOLVA_DATABASE_SECONDS", 20)
+ZOLVA_DATABASE_SECONDS = _positive("ZOLVA_DATABASE_SECONDS", 20)
 # How many playground chats may wait for a model at once, in each process.
-ZOLVA_PLAYGROUND_CHATS = _positive_int("ZOLVA_PLAYGROUND_CHATS", 8)
+ZOLVA_PLAYGROUND_CHATS = _positive("ZOLVA_PLAYGROUND_CHATS", 8)
 
 # Address
 
@@ -276,14 +276,14 @@ CSRF_COOKIE_NAME = "zolva_csrf"
 CSRF_COOKIE_HTTPONLY = True
 CSRF_FAILURE_VIEW = "zolva_site.views.errors.stale_form"
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"  # they may name a customer
-ZOLVA_IDLE_MINUTES = _positive_int("ZOLVA_IDLE_MINUTES", 30)
+ZOLVA_IDLE_MINUTES = _positive("ZOLVA_IDLE_MINUTES", 30)
 
 # Locked by name, not by address: a bank's staff share one proxy, and a guesser can change address.
 AXES_LOCKOUT_PARAMETERS = ["username"]
 AXES_USERNAME_CALLABLE = "zolva_site.lockout.attempted_name"
 SILENCED_SYSTEM_CHECKS = ["axes.W006", "axes.W002"]  # W002: the sign-in page explains a lockout itself
-AXES_FAILURE_LIMIT = _positive_int("ZOLVA_LOCKOUT_ATTEMPTS", 5)
-AXES_COOLOFF_TIME = timedelta(minutes=_positive_int("ZOLVA_LOCKOUT_MINUTES", 15))
+AXES_FAILURE_LIMIT = _positive("ZOLVA_LOCKOUT_ATTEMPTS", 5)
+AXES_COOLOFF_TIME = timedelta(minutes=_positive("ZOLVA_LOCKOUT_MINUTES", 15))
 AXES_RESET_ON_SUCCESS = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_DISABLE_ACCESS_LOG = True  # sign-ins are audit rows
