@@ -38,19 +38,20 @@ class EvalsConfig(AppConfig):
 
     def _join_change_control(self) -> None:
         from agents_app.releases import registry
-        from evals_app import editors, gate, safety_changes
+        from evals_app import editors, gate
+        from evals_app.engine.file_kinds import COHORTS, SYNTHETICS
 
         css = "evals_app/evals.css"
-        registry.check(
+        registry.register_check(
             registry.ReleaseCheck(registry.GATE, _("Evals and synthetics"), gate.outcome, order=10)
         )
-        registry.panel(
+        registry.register_panel(
             registry.Panel(registry.GATE, "evals_app/panel.html", gate.panel, 10, Perm.VIEW_EVALS, css)
         )
-        registry.detector(safety_changes.detect)
         registry.on_closed(gate.after_closing)
-        for kind, handle, starter in (
-            ("cohort", editors.cohort, editors.new_cohort),
-            ("synthetic", editors.synthetic, editors.new_synthetic),
-        ):
-            registry.editor(registry.Editor(kind, f"evals_app/{kind}_editor.html", handle, starter, css))
+        registry.register_editor(
+            COHORTS, registry.Editor("evals_app/cohort_editor.html", editors.cohort, css)
+        )
+        registry.register_editor(
+            SYNTHETICS, registry.Editor("evals_app/synthetic_editor.html", editors.synthetic, css)
+        )

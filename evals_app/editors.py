@@ -54,15 +54,6 @@ def synthetic(request: HttpRequest, file: OpenFile) -> Mapping[str, Any] | str:
     return _saved(form, file) or {"form": form, "markdown": list(filter(None, named))}
 
 
-def new_cohort(name: str, agent: str) -> str:
-    """With no case yet, since a made-up one could pass for evidence."""
-    return editing.dump({"cohort": name, "agent": agent, "grader": "judge"})
-
-
-def new_synthetic(name: str, agent: str) -> str:
-    return editing.dump({"name": name, "agent": agent})
-
-
 def _document(file: OpenFile) -> Document:
     if (document := parse_document(file.path, file.text, Problems())) is None:
         raise Http404

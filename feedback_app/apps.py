@@ -27,7 +27,7 @@ class FeedbackConfig(AppConfig):
         registry.project(projection.queue_failures)
         releases.on_release(lineage.after_release)
         releases.on_closed(lineage.after_closing)
-        releases.panel(
+        releases.register_panel(
             releases.Panel("lineage", "feedback_app/change.html", panels.change, 5, Perm.VIEW_FAILURES)
         )
         registry.register_personal_data(

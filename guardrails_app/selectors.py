@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 
 from agents_app.engine.runtime import Runtime
 from guardrails_app.engine import Guardrails, Policy, Rule
+from guardrails_app.engine.file_kinds import POLICIES
 from guardrails_app.engine.rule import SECTIONS, SectionName, rule_id
 from guardrails_app.engine.rules import BlockOutsideWindow, JudgedRule
 from guardrails_app.models import DailyCount, Effect, Firing, Stage
@@ -51,7 +52,7 @@ class AgentPolicy:
 
 
 def guardrails_of(runtime: Runtime, agent: str) -> Guardrails | None:
-    found: Guardrails | None = runtime.parts.get("guardrails", {}).get(agent)
+    found: Guardrails | None = runtime.get(POLICIES).get(agent)
     return found
 
 

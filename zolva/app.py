@@ -9,6 +9,7 @@ from agents_app.engine.bridge import LLMAdapter
 from agents_app.engine.bus import Bus
 from agents_app.engine.config import Problems, Workspace
 from agents_app.engine.embedded import EmbeddedApp
+from agents_app.engine.file_kinds.settings import SETTINGS
 from agents_app.engine.handover import EveryBackend, HandoverBackend
 from agents_app.engine.masking import Redaction
 from agents_app.engine.sessions import SessionStore
@@ -20,6 +21,11 @@ from zolva.assembly import assemble
 
 
 class AgentApp(EmbeddedApp):
+    """Runs a workspace's agents inside your own service, without Django.
+
+    Make one with `from_config`, keep it for the life of the process, and use it from one event loop.
+    """
+
     @classmethod
     def from_config(
         cls,
@@ -51,6 +57,6 @@ class AgentApp(EmbeddedApp):
             backends=handover is None,
             channels=False,  # `ChannelHub` builds them, so an eval needs none of their secrets.
         )
-        if handover is None and (backends := runtime.parts["backends"]):
+        if handover is None and (backends := runtime.get(SETTINGS).backends):
             handover = backends[0] if len(backends) == 1 else EveryBackend(backends)
         return cls(runtime, sessions=sessions, handover=handover, clock=clock)

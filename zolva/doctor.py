@@ -20,6 +20,7 @@ from agents_app.releases import live, selectors
 from audit_app.chain import server_log
 from audit_app.engine.rows import AuditError
 from audit_app.status import chain_status
+from guardrails_app.engine.file_kinds import POLICIES
 from zolva.cli.host import database_exists, migrations_pending
 from zolva.cli.serving import site
 from zolva_base import encryption
@@ -140,7 +141,7 @@ async def _models(runtime: Runtime) -> list[Diagnosis]:
         _probe(f"Model of {name}", runtime.adapters[name], agent.model.name, with_tool=True)
         for name, agent in runtime.agents.items()
     ]
-    judges = {f"Judge of {name}": rails.judge for name, rails in runtime.parts["guardrails"].items()}
+    judges = {f"Judge of {name}": rails.judge for name, rails in runtime.get(POLICIES).items()}
     probes += [
         _probe(name, judge.adapter, judge.model, with_tool=False)
         for name, judge in {"Judge": runtime.judge, **judges}.items()

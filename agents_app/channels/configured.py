@@ -4,6 +4,7 @@ from django.conf import settings
 
 from agents_app.conversations.models import Conversation
 from agents_app.engine.channels import Channels
+from agents_app.engine.channels.file_kind import CHANNELS
 from agents_app.engine.contact import ContactGate
 from agents_app.engine.runtime import Runtime
 from agents_app.releases import live
@@ -13,12 +14,13 @@ KIND = "channel"
 
 
 def channels_of(runtime: Runtime) -> Channels:
-    return runtime.parts.get("channels") or Channels()
+    return runtime.get(CHANNELS)
 
 
 def gate_of(runtime: Runtime) -> ContactGate:
-    gate: ContactGate = runtime.parts["contacts"]
-    return gate
+    if runtime.contact_gate is None:
+        raise RuntimeError("This runtime has no contact rules, so it may send no outreach.")
+    return runtime.contact_gate
 
 
 def live_runtime_now() -> Runtime:

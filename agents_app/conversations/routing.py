@@ -12,6 +12,7 @@ from agents_app.conversations.inbox import IncomingRequest, RequestConflict
 from agents_app.conversations.models import conversation_id
 from agents_app.conversations.runner import live_runtime, runner
 from agents_app.engine import inputs
+from agents_app.engine.channels.file_kind import CHANNELS
 from agents_app.engine.offload import offload
 from agents_app.engine.orchestrator import TurnResult
 from agents_app.engine.orchestrator.unit_of_work import as_data
@@ -60,7 +61,7 @@ class Messages(Endpoint):
     async def handle(self, request: Request, /, **path: str) -> Response:
         message, runtime = request.parse(CustomerMessage), await live_runtime()
         channel, colon, _ = message.session_id.partition(":")
-        if colon and channel in (runtime.parts.get("channels") or ()):
+        if colon and channel in runtime.get(CHANNELS):
             raise RequestConflict(f"A session_id that begins with `{channel}:` belongs to that channel.")
         if (key := request.headers.get("idempotency-key")) is not None:
             key = f"api:{inputs.check_id('Idempotency-Key', key)}"

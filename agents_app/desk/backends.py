@@ -7,6 +7,7 @@ from datetime import timedelta
 
 from agents_app.conversations.models import Conversation
 from agents_app.engine.config import BackendConfig
+from agents_app.engine.file_kinds.settings import SETTINGS
 from agents_app.engine.handover import HandoverBackend, HandoverError, HandoverRef
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.tickets import Ticket
@@ -50,7 +51,7 @@ def _fingerprint(config: BackendConfig) -> str:
 
 def _backend(delivery: Delivery, runtime: Runtime) -> HandoverBackend | None:
     """A later release may have reordered the backends, or corrected one's address."""
-    built: list[HandoverBackend] = runtime.parts["backends"]
+    built = runtime.get(SETTINGS).backends
     configs = _named(runtime)
     same = [_fingerprint(config) == delivery.payload["backend"] for config in configs.values()]
     named = [name == delivery.destination for name in configs]

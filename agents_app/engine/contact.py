@@ -39,10 +39,13 @@ class ContactDecision:
 
 
 class ContactGate(Protocol):
-    """A runtime's `parts["contacts"]`. `stores` is what the host lends to rules, as in `TurnContext`."""
+    """`Runtime.contact_gate`. `stores` is what the host lends to rules, as in `TurnContext`."""
 
     def windows(self, attempt: OutreachAttempt) -> ContactDecision:
         """What the windows alone say. A policy that only flags allows any time."""
+
+    def next_reply_time(self, agent: str, at: datetime, timezone: str | None) -> datetime | None:
+        """When the agent's windows next let it answer. None if never, or if the zone is unknown."""
 
     async def ask(self, attempt: OutreachAttempt, stores: Mapping[str, Any]) -> ContactDecision:
         """What `claim` would answer. Nothing is counted."""

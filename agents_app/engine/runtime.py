@@ -17,6 +17,8 @@ from agents_app.engine.tools import ToolRegistry
 
 if TYPE_CHECKING:
     from agents_app.engine.config import Workspace, WorkspaceSettings
+    from agents_app.engine.contact import ContactGate
+    from agents_app.engine.file_kinds.base import AnyKind, Built, FileKind
 
 
 @dataclass(frozen=True)
@@ -38,8 +40,15 @@ class Runtime:
     workspace: "Workspace | None" = None
     #: The judge given as an argument, else the workspace's.
     judge: Judge | None = None
-    #: What higher layers made of the same release, by name: `guardrails` (by agent), `channels`.
-    parts: Mapping[str, Any] = field(default_factory=dict)
+    #: The contact rules that outreach must pass. None if the agents were built in code.
+    contact_gate: "ContactGate | None" = None
+    #: What each kind of file built from the release. Read it with `get`.
+    built: "Mapping[AnyKind, Any]" = field(default_factory=dict)
+
+    def get(self, kind: "FileKind[Any, Built]") -> "Built":
+        """What a kind of file built from this release, as in `runtime.get(POLICIES)`."""
+        built: Built = self.built[kind]
+        return built
 
     @cached_property
     def release(self) -> str:

@@ -1,15 +1,16 @@
 """An agent's file as a form. Only what was changed is written back, so comments and order stay."""
 
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from django import forms
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from agents_app.engine.config import HUMAN, AgentConfig, Problems, Wording, Workspace, editing, parse_document
-from agents_app.releases import agent_channels, kinds, live
+from agents_app.engine.channels import agent_channels
+from agents_app.engine.config import HUMAN, AgentConfig, Problems, Wording, editing, parse_document
+from agents_app.releases import live, release_files
 from agents_app.releases.registry import Edits, OpenFile
 
 USES = [("", _("Not available")), ("allowed", _("May call")), ("approval", _("A person approves"))]
@@ -39,11 +40,9 @@ class AgentForm(forms.Form):
     model = forms.CharField(label=_("Model"), max_length=200)
     guardrails = forms.ChoiceField(label=_("Policy"), required=False)
     evals = forms.ChoiceField(
-        label=_("Cohorts"),
+        label=_("Test sets"),
         required=False,
-        help_text=_(
-            "Every cohort under evals/ that tests this agent runs, whether or not it is chosen here."
-        ),
+        help_text=_("Every test set for this agent runs, whether or not it is chosen here."),
     )
     handoffs = forms.MultipleChoiceField(
         label=_("May pass the conversation to"), required=False, widget=forms.CheckboxSelectMultiple
@@ -57,9 +56,9 @@ class AgentForm(forms.Form):
         self.tool_names = list(dict.fromkeys([*agent.tool_names, *sorted(self.registry)]))
         self.parameters = sorted({*agent.bind, *self._parameters(self.tool_names)})
 
-        files = kinds.files_of(file.workspace).values()
-        cohorts = [one.path for one in files if one.kind == "cohort"]
-        self._offer_paths("guardrails", [one.path for one in files if one.kind == "policy"])
+        files = release_files.files_in(checked).values()
+        self._offer_paths("guardrails", _paths_for("guardrails", files))
+        cohorts = _paths_for("evals", files)
         self._offer_paths("evals", sorted({*cohorts, *filter(None, map(posixpath.dirname, cohorts))}))
         targets = dict.fromkeys([*checked.config.agent_names, *agent.handoffs])
         others = [(name, name) for name in targets if name not in (agent.name, HUMAN)]
@@ -177,6 +176,15 @@ class AgentForm(forms.Form):
         return text
 
 
+def _paths_for(key: str, files: Iterable[release_files.ReleaseFile]) -> list[str]:
+    """The files of the kind that an agent names under `key`."""
+    return [
+        file.path
+        for file in files
+        if file.kind and key in (*file.kind.layout.path_keys, *file.kind.layout.folder_keys)
+    ]
+
+
 def handle(request: HttpRequest, file: OpenFile) -> Mapping[str, Any] | Edits:
     document = parse_document(file.path, file.text, Problems())
     if (agent := document.validate(AgentConfig) if document else None) is None:
@@ -192,15 +200,3 @@ def handle(request: HttpRequest, file: OpenFile) -> Mapping[str, Any] | Edits:
             for name, prefix in [("tools", "tool"), ("binds", "bind"), ("wording", "say")]
         },
     }
-
-
-def new_agent(workspace: Workspace, name: str, like: str) -> dict[str, str]:
-    """The files of an agent with the model and policy of `like`, no tools, and a way to reach a person."""
-    config = live.check(workspace).config
-    source = config.documents[like]
-    stem = posixpath.join(posixpath.dirname(source.file), name)
-    data = {"name": name, "instructions": f"{name}.md", "model": source.get(("model",)), "handoffs": [HUMAN]}
-    if policy := workspace.resolve(source.file, str(source.data.get("guardrails") or "")):
-        data["guardrails"] = policy
-    advice = _("Say whom this agent helps, what it should do and what it must never do.")
-    return {f"{stem}.yaml": editing.dump(data), f"{stem}.md": f"# {name}\n\n{advice}\n"}

@@ -38,10 +38,11 @@ class ReleasesConfig(AppConfig):
     ]
 
     def ready(self) -> None:
+        from agents_app.engine.file_kinds.agents import AGENTS
         from agents_app.releases import agent_form, privacy, registry
         from audit_app import registry as audit
 
-        registry.editor(registry.Editor("agent", "releases/agent_form.html", agent_form.handle))
+        registry.register_editor(AGENTS, registry.Editor("releases/agent_form.html", agent_form.handle))
         audit.sentences(_SENTENCES)
         audit.register_personal_data(
             audit.PersonalDataStore(

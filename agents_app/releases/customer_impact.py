@@ -7,8 +7,8 @@ from django.db.models import Q
 from django.utils import timezone
 
 from agents_app.conversations.models import Conversation, Status
+from agents_app.engine.channels import agent_channels
 from agents_app.engine.config import Problems, Workspace, load_workspace_config
-from agents_app.releases import agent_channels
 
 #: A conversation never closes, so one counts as open for this long after its last message.
 OPEN_FOR = timedelta(hours=24)

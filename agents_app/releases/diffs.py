@@ -1,4 +1,4 @@
-"""The difference between two sets of files, laid out for someone who does not read patches."""
+"""The changed lines of a file, laid out for someone who does not read patches."""
 
 import re
 import unicodedata
@@ -7,10 +7,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import zip_longest
 
-from agents_app.engine.config import Workspace
 from agents_app.engine.config.merging.lines import edits, lines_of
-from agents_app.releases.drafts import statuses
-from agents_app.releases.kinds import ReleaseFile, files_of
 
 CONTEXT = 2
 #: Past these, words are not compared: it would be slow, and no help to the reader.
@@ -26,31 +23,6 @@ class DiffLine:
     number: int
     #: Each stretch of text, and whether it is the part that changed.
     parts: tuple[tuple[str, bool], ...] = ()
-
-
-@dataclass(frozen=True)
-class FileDiff:
-    file: ReleaseFile
-    #: `added`, `removed` or `edited`.
-    status: str
-    lines: list[DiffLine]
-
-    @property
-    def added(self) -> int:
-        return sum(line.kind == "add" for line in self.lines)
-
-    @property
-    def removed(self) -> int:
-        return sum(line.kind == "del" for line in self.lines)
-
-
-def between(before: Workspace, after: Workspace) -> list[FileDiff]:
-    changed = statuses(before, after)
-    return [
-        FileDiff(file, changed[path], of_text(before.get(path, ""), after.get(path, "")))
-        for path, file in {**files_of(before), **files_of(after)}.items()
-        if path in changed
-    ]
 
 
 def of_text(before: str, after: str) -> list[DiffLine]:

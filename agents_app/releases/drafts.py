@@ -239,10 +239,9 @@ def discard_draft(*, draft: Draft, actor: str, reason: str = "") -> Draft:
 
 
 def needing_admin(draft: Draft, after: Workspace, onto: Workspace | None = None) -> list[Problem]:
-    """Whatever the draft already does to connections was an admin's doing, so only the rest is listed."""
+    """Why going from the draft's saved files to `after` needs an admin. `onto` is a newer base."""
     base = base_workspace(draft)
-    had, has = connections_of(base), connections_of(workspace(draft))
-    return admin_only(after, base=base if onto is None else onto, granted=has - had, dropped=had - has)
+    return admin_only(after, base=base if onto is None else onto, already_made=(base, workspace(draft)))
 
 
 def version(files: Workspace, path: str) -> str:

@@ -2,12 +2,10 @@
 
 from typing import Any
 
-from agents_app.releases.kinds import files_of
 from agents_app.releases.models import Release
+from agents_app.releases.release_files import files_of
 from agents_app.releases.selectors import workspace_of
 
-#: Cohorts, synthetics and personas stay out, since they may quote other customers.
-_GOVERNING = ("agent", "instructions", "policy", "redaction")
 _KEPT = ("change", "title", "authors", "approver", "approved_at", "checks", "override", "loosens", "based_on")
 
 
@@ -17,10 +15,11 @@ def release_evidence(release_hash: str) -> dict[str, Any] | None:
     if release is None or not (publications := list(release.publications.order_by("number"))):
         return None
     files = workspace_of(release)
+    governing = [file for file in files_of(files).values() if file.kind and file.kind.in_evidence_packs]
     return {
         "release": release.hash,
         "manifest": release.manifest,
-        "files": {path: files[path] for path, file in files_of(files).items() if file.kind in _GOVERNING},
+        "files": {file.path: files[file.path] for file in governing},
         "publications": [
             {
                 "number": publication.number,

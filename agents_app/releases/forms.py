@@ -11,10 +11,12 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from agents_app.engine import inputs
-from agents_app.engine.config import HUMAN, Workspace
+from agents_app.engine.config import HUMAN, Problems, Workspace, editing, load_workspace_config
+from agents_app.engine.config.layout import SETTINGS_FILE, kinds_in_use
 from agents_app.engine.config.loader import lookalike
+from agents_app.engine.file_kinds import AnyKind, all_kinds
 from agents_app.engine.timezones import zone_hint
-from agents_app.releases import agent_form, kinds, registry
+from agents_app.releases import release_files
 from agents_app.releases.drafts import MAX_TITLE
 
 MAX_NOTE = 4000
@@ -73,62 +75,68 @@ class AddForm(forms.Form):
     )
     agent = forms.ChoiceField(
         label=_("Agent"),
-        help_text=_("A cohort or synthetic tests this agent. A new agent starts with its model and policy."),
+        help_text=_("The agent that new tests are for. A new agent starts with this one's model and policy."),
     )
 
     def __init__(self, data: Any, workspace: Workspace, **options: Any) -> None:
         super().__init__(data, **options)
-        self.workspace = workspace
-        self.existing = kinds.files_of(workspace)
-        self.agents = [name for one in self.existing.values() if one.kind == "agent" for name in one.agents]
-        offered = [
-            kind for kind in kinds.FOLDERS if kind in registry.editors and registry.editors[kind].starter
-        ]
+        self.config = load_workspace_config(workspace, Problems())
+        self.kinds = {kind.name: kind for kind in all_kinds() if self._is_offered(kind)}
+        #: Once the form is valid: the files to write, by path. The first is the one to edit.
+        self.new_files: dict[str, str] = {}
         for name, choices in (
-            ("kind", [(kind, kinds.LABELS[kind]) for kind in ("agent", *offered, "text")]),
-            ("agent", [(agent, agent) for agent in self.agents]),
+            ("kind", [(kind.name, gettext(kind.label)) for kind in self.kinds.values()]),
+            ("agent", [(agent, agent) for agent in self.config.agent_names]),
         ):
             if isinstance(field := self.fields[name], forms.ChoiceField):
                 field.choices = choices
+        chosen = self.kinds.get(data.get("kind")) if data else None
+        if chosen and chosen.layout.root_file:
+            self.fields["name"].required = self.fields["agent"].required = False
+
+    def _is_offered(self, kind: AnyKind) -> bool:
+        has_its_one_file = kind.layout.root_file and self.config.workspace.find(kind.layout.root_file)
+        return kind.can_be_added and not has_its_one_file
 
     def clean(self) -> None:
         if self.errors:
             return
-        kind, name, agent = (self.cleaned_data[key] for key in ("kind", "name", "agent"))
-        if kind == "agent":
-            self.new_files = agent_form.new_agent(self.workspace, name, agent)
-        elif kind != "text" and (starter := registry.editors[kind].starter):
-            self.new_files = {f"{self._folder(kind, agent)}/{name}.yaml": starter(name, agent)}
-        else:
-            self.new_files = {f"personas/{name}.md": f"# {name}\n"}
-        if fault := self._fault_in(name, kind, agent):
-            self.add_error("name", fault)
+        kind = self.kinds[self.cleaned_data["kind"]]
+        name, agent = self.cleaned_data["name"], self.cleaned_data["agent"]
+        self.new_files = dict(kind.new_files(self.config, name, agent))
+        if error := self._name_error(kind, name, agent):
+            self.add_error("name", error)
+        elif kind not in kinds_in_use(self.config.settings_document):
+            self.new_files |= self._settings_that_list(kind)
 
-    def _fault_in(self, name: str, kind: str, agent: str) -> str:
+    def _name_error(self, kind: AnyKind, name: str, agent: str) -> str:
+        workspace = self.config.workspace
         stems = {posixpath.splitext(path)[0].casefold() for path in self.new_files}
-        if any(posixpath.splitext(path)[0].casefold() in stems for path in self.workspace):
+        if any(posixpath.splitext(path)[0].casefold() in stems for path in workspace):
             return gettext("That name is taken.")
-        if stems & kinds.RESERVED.keys():
+        if self._belongs_to_another(kind):
             return gettext("That name is kept for one of Zolva's own files. Choose another.")
-        if kind == "agent" and lookalike(name, [HUMAN]):
+        twin = lookalike(name, kind.names_in_use(self.config, agent))
+        if twin == HUMAN:
             return gettext("That name stands for a person at the desk, so no agent can have it.")
-        twin = lookalike(name, self.agents if kind == "agent" else self._test_names(kind, agent))
         if twin == name:
             return gettext("That name is taken.")
         return gettext("That name is too like %(name)s. Choose another.") % {"name": twin} if twin else ""
 
-    def _test_names(self, kind: str, agent: str) -> list[str]:
-        """What the agent's cohorts or synthetics call themselves, which need not be their files' names."""
-        tests = kinds.tests_of(self.workspace, agent)
-        documents = [tests[path] for path in tests if self.existing[path].kind == kind]
-        return [str(one.data.get("cohort") or one.data.get("name") or "") for one in documents]
+    def _belongs_to_another(self, kind: AnyKind) -> bool:
+        """Whether the new file would be taken for another kind, as a policy named "redaction" would."""
+        path = next(iter(self.new_files))
+        file = release_files.files_of(self.config.workspace.changed(self.new_files))[path]
+        return file.kind not in (kind, None)
 
-    def _folder(self, kind: str, agent: str) -> str:
-        """A cohort goes beside the agent's others, so that the agent's `evals` covers it too."""
-        files = self.existing.values()
-        beside = [one.path for one in files if one.kind == kind == "cohort" and agent in one.agents]
-        home = beside[0].rpartition("/")[0] if beside else ""
-        return home if home.startswith("evals/") else kinds.FOLDERS[kind]
+    def _settings_that_list(self, kind: AnyKind) -> dict[str, str]:
+        """zolva.yaml, with an optional kind added under `use`."""
+        document = self.config.settings_document
+        if document is None:
+            return {f"{SETTINGS_FILE}.yaml": editing.dump({"use": [kind.name]})}
+        listed = document.data.get("use")
+        names = [*listed, kind.name] if isinstance(listed, list) else [kind.name]
+        return {document.file: editing.set_value(document.text, ("use",), names, document.file)}
 
 
 class PlaygroundForm(forms.Form):
@@ -137,7 +145,7 @@ class PlaygroundForm(forms.Form):
         label=_("Customer"),
         required=False,
         max_length=inputs.ID_CHARS,
-        help_text=_("A customer whom the fixtures know. Tools bound to a customer need one."),
+        help_text=_("A customer from the sample data. Tools bound to a customer need one."),
     )
     at = forms.DateTimeField(
         label=_("Time"),

@@ -4,15 +4,14 @@ import logging
 import threading
 import time
 from dataclasses import dataclass, replace
-from typing import Protocol
 
 from django.conf import settings
 from django.utils.module_loading import import_string
 
-from agents_app.engine.config import ConfigError, Problems, Workspace, WorkspaceConfig
+from agents_app.engine.config import ConfigError, Workspace
+from agents_app.engine.file_kinds import LoadedWorkspace
 from agents_app.engine.orchestrator import CommitError
 from agents_app.engine.runtime import Runtime
-from agents_app.engine.tools import ToolRegistry
 from agents_app.releases.models import AgentPause, Publication
 from agents_app.releases.selectors import live_publication, workspace_of
 from zolva_base import fast_sql
@@ -64,15 +63,9 @@ def assemble(workspace: Workspace) -> Runtime:
     return built
 
 
-class CheckedWorkspace(Protocol):
-    config: WorkspaceConfig
-    problems: Problems
-    registry: ToolRegistry
-
-
-def check(workspace: Workspace) -> CheckedWorkspace:
+def check(workspace: Workspace) -> LoadedWorkspace:
     """Every check that needs no secret, against the tools deployed now. It imports the plugins named."""
-    checked: CheckedWorkspace = import_string(settings.ZOLVA_CHECK)(workspace, need_tools=True)
+    checked: LoadedWorkspace = import_string(settings.ZOLVA_CHECK)(workspace, need_tools=True)
     return checked
 
 

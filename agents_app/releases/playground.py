@@ -133,8 +133,9 @@ def _clock(chat: PlaygroundChat, runtime: Runtime) -> datetime:
     if chat.data["at"]:
         return datetime.fromisoformat(chat.data["at"]).astimezone(UTC)
     now = timezone.now()
-    rules = runtime.parts.get("guardrails", {}).get(chat.data["agent"])
-    return (rules and rules.policy.next_contact_time(now, chat.data["zone"] or None, outreach=False)) or now
+    if runtime.contact_gate is None:
+        return now
+    return runtime.contact_gate.next_reply_time(chat.data["agent"], now, chat.data["zone"] or None) or now
 
 
 def _spoke_up(step: Step) -> bool:

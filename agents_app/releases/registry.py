@@ -1,12 +1,13 @@
 """How higher apps join change control, from `AppConfig.ready()`. This app imports none of them."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from django.http import HttpRequest
 
 from agents_app.engine.config import Workspace
+from agents_app.engine.file_kinds import AnyKind
 from agents_app.releases.models import Draft, Publication
 from zolva_base.permissions import Perm
 
@@ -42,12 +43,9 @@ class Edits:
 class Editor:
     """A form for one kind of file, shown beside the file's text."""
 
-    kind: str
     template: str
     #: Returns the template's context or, for a valid POST, the file's new text.
     handle: Callable[[HttpRequest, OpenFile], Mapping[str, Any] | str | Edits]
-    #: The text of a new file, given its name and the agent that it is for.
-    starter: Callable[[str, str], str] | None = None
     stylesheet: str = ""
 
 
@@ -86,39 +84,24 @@ class ReleaseCheck:
     order: int = 100
 
 
-@dataclass(frozen=True)
-class SafetyChange:
-    """One way in which a change is less safe than what it replaces, in a plain sentence."""
-
-    path: str
-    text: str
-
-
-Detector = Callable[[Workspace, Workspace], Iterable[SafetyChange]]
-
-editors: dict[str, Editor] = {}
+editors: dict[AnyKind, Editor] = {}
 panels: dict[str, Panel] = {}
 checks: dict[str, ReleaseCheck] = {}
-detectors: dict[Detector, None] = {}
 closed_hooks: dict[Callable[[Draft], object], None] = {}
 release_hooks: dict[Callable[[Publication], object], None] = {}
 
 
-def editor(entry: Editor) -> None:
-    editors[entry.kind] = entry
+def register_editor(kind: AnyKind, editor: Editor) -> None:
+    """Give a kind of file a form of its own, in place of the one made from its `form_model`."""
+    editors[kind] = editor
 
 
-def panel(entry: Panel) -> None:
-    panels[entry.key] = entry
+def register_panel(panel: Panel) -> None:
+    panels[panel.key] = panel
 
 
-def check(entry: ReleaseCheck) -> None:
-    checks[entry.key] = entry
-
-
-def detector(find: Detector) -> None:
-    """`find(before, after)` names what `after` loosens. Either may hold files that are not valid."""
-    detectors[find] = None
+def register_check(check: ReleaseCheck) -> None:
+    checks[check.key] = check
 
 
 def on_closed(hook: Callable[[Draft], object]) -> None:

@@ -12,11 +12,12 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from agents_app.engine.config import Problem, Workspace
+from agents_app.engine.file_kinds import Sentence
 from agents_app.releases import drafts, registry, safety_changes, services
 from agents_app.releases.admin_only import admin_only
 from agents_app.releases.errors import ChangeRefused, NeedsAdmin, Superseded
 from agents_app.releases.models import Draft, DraftEvent, Publication
-from agents_app.releases.registry import GATE, CheckOutcome, SafetyChange
+from agents_app.releases.registry import GATE, CheckOutcome
 from agents_app.releases.selectors import (
     REVIEWING,
     USER,
@@ -64,7 +65,7 @@ class ReviewStatus:
         return drafts.problems_in(self.after).errors
 
     @cached_property
-    def loosens(self) -> list[SafetyChange]:
+    def loosens(self) -> list[Sentence]:
         return safety_changes.find(self.before, self.after)
 
     @cached_property

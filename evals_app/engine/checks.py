@@ -2,20 +2,12 @@
 
 from collections.abc import Collection, Mapping
 
-from agents_app.engine.config import HANDOFF_TOOL, Problems, WorkspaceConfig, did_you_mean
+from agents_app.engine.config import HANDOFF_TOOL, did_you_mean
 from agents_app.engine.config.problems import quoted
 from evals_app.engine.graders import handoff
-from evals_app.engine.suite import Suite, cohort_files, load_suite
+from evals_app.engine.suite import Suite
 
 Tools = Mapping[str, Collection[str]]
-
-
-def check_evals(config: WorkspaceConfig, problems: Problems, tools: Tools | None) -> Suite:
-    """Check the cohorts that agents name, and everything under `evals/` and `synthetics/`."""
-    cohorts = cohort_files(config.workspace, config.agents.values())
-    suite = load_suite(config.workspace, problems, cohorts=cohorts, names=config.known_agents)
-    check_expectations(suite, tools, config.known_agents)
-    return suite
 
 
 def check_expectations(suite: Suite, tools: Tools | None, agents: Collection[str] | None) -> None:

@@ -12,6 +12,7 @@ from agents_app.engine.runtime import Runtime
 from audit_app.engine.steps import Step
 from evals_app.engine.schema import CustomerSetup
 from evals_app.engine.transcript import TranscriptEntry, entries, handover_words
+from guardrails_app.engine.file_kinds import POLICIES
 
 Fixtures = Mapping[str, Callable[..., Any]]
 
@@ -95,7 +96,7 @@ def clock_for(runtime: Runtime, agent: str, setting: CustomerSetup, now: datetim
     if (given := setting.now) is not None:
         zone = given.tzinfo or ZoneInfo(setting.timezone or "UTC")
         return given.replace(tzinfo=zone).astimezone(UTC)
-    guardrails = runtime.parts.get("guardrails", {})
+    guardrails = runtime.get(POLICIES)
     policies = [guardrails[name].policy for name in _reachable(runtime, agent) if name in guardrails]
     at = now
     for _ in range(_WINDOW_STEPS):

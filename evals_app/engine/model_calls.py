@@ -8,6 +8,7 @@ from agents_app.engine.config import ConfigError, ModelConfig, resolve_env
 from agents_app.engine.inputs import storable
 from agents_app.engine.runtime import Judge, Runtime
 from evals_app.engine.conversation import CaseError
+from guardrails_app.engine.file_kinds import POLICIES
 
 #: An adapter with the name of the model to ask it for. The persona's model has the same shape as a judge.
 Model = Judge
@@ -29,14 +30,14 @@ def build_model(config: ModelConfig, role: str) -> Model:
 
 def rules_judge(runtime: Runtime, agent: str) -> Model | None:
     """The judge that the assembly gave to the agent's rules."""
-    guardrails = runtime.parts.get("guardrails", {}).get(agent)
+    guardrails = runtime.get(POLICIES).get(agent)
     judge = guardrails.judge if guardrails else None
     return Model(judge.adapter, judge.model) if judge else None
 
 
 def judge_for(runtime: Runtime, agent: str) -> Model:
     """The app's argument, the policy's judge, the workspace's, and last the agent's own model."""
-    if guardrails := runtime.parts.get("guardrails", {}).get(agent):
+    if guardrails := runtime.get(POLICIES).get(agent):
         if judge := rules_judge(runtime, agent):
             return judge
         if guardrails.policy.judge is not None:

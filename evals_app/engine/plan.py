@@ -16,7 +16,7 @@ from evals_app.engine.model_calls import Model, judge_for, rules_judge
 from evals_app.engine.report import EvalReport
 from evals_app.engine.results import Attempt, CaseResult, CohortResult
 from evals_app.engine.schema import Case, Cohort, CustomerSetup
-from evals_app.engine.suite import BLANK, SYNTHETICS, CohortFile, Suite, SyntheticFile
+from evals_app.engine.suite import BLANK, SYNTHETICS_FOLDER, CohortFile, Suite, SyntheticFile
 
 _NAME_CHARS = 100
 
@@ -58,7 +58,7 @@ class Plan:
         for file in suite.blank:
             case = CaseResult(self._key(file), file, "", "", attempts=[Attempt("error", BLANK)])
             result = CohortResult(file, "", file, cases=[case])
-            result.kind = "synthetic" if file.startswith(f"{SYNTHETICS}/") else "cohort"
+            result.kind = "synthetic" if file.startswith(f"{SYNTHETICS_FOLDER}/") else "cohort"
             self.report.results.append(result)
 
     @property

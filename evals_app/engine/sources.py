@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from agents_app.engine.config import ConfigError, Problem, Problems, Workspace, parse_document, read_text
-from agents_app.engine.config.folder import AGENTS, MAX_FILES, candidates
+from agents_app.engine.config.folder import AGENTS_FOLDER, MAX_FILES, candidates
 from agents_app.engine.config.text import is_config, is_markdown
-from evals_app.engine.suite import COHORTS, SYNTHETICS
+from evals_app.engine.suite import COHORTS_FOLDER, SYNTHETICS_FOLDER
 
 Source = str | os.PathLike[str] | Workspace | None
 RESULTS_FOLDER = "eval-results"
@@ -17,9 +17,12 @@ def workspace_holding(path: Path) -> Path | None:
     """The nearest folder, from `path` upwards, that has an `agents` folder; else the parent of `evals`."""
     folders = [path, *path.parents]
     for folder in folders:
-        if (folder / AGENTS).is_dir():
+        if (folder / AGENTS_FOLDER).is_dir():
             return folder
-        if folder.name in (COHORTS, SYNTHETICS) and not (folder.parent.parent / AGENTS).is_dir():
+        if (
+            folder.name in (COHORTS_FOLDER, SYNTHETICS_FOLDER)
+            and not (folder.parent.parent / AGENTS_FOLDER).is_dir()
+        ):
             return folder.parent
     return None
 
@@ -44,7 +47,7 @@ def read_source(
     path = path.resolve()
     folder = path if path.is_dir() else path.parent
     root = home if home and path.is_relative_to(home) else workspace_holding(folder) or folder
-    if path == root / AGENTS or (path == root and (root == home or (root / AGENTS).is_dir())):
+    if path == root / AGENTS_FOLDER or (path == root and (root == home or (root / AGENTS_FOLDER).is_dir())):
         return Workspace.from_folder(root, problems), None
     chosen = [file.relative_to(root).as_posix() for file in _config_files(path)]
     files = {file: _read(root, file, problems) for file in chosen}

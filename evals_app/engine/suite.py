@@ -4,13 +4,14 @@ import posixpath
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from agents_app.engine.config import AgentConfig, Document, Problems, Workspace, did_you_mean
+from agents_app.engine.config import AgentConfig, Document, Problems, Workspace, WorkspaceConfig, did_you_mean
 from agents_app.engine.config.nodes import KeyPath
 from agents_app.engine.config.problems import quoted
 from evals_app.engine import personas
 from evals_app.engine.schema import Case, Cohort, CustomerSetup, Synthetic
 
-COHORTS, SYNTHETICS = "evals", "synthetics"
+COHORTS_FOLDER = "evals"
+SYNTHETICS_FOLDER = "synthetics"
 BLANK = (
     "The file is empty, as it is after an erasure. The gate stays red until it has cases again or is removed."
 )
@@ -48,13 +49,33 @@ class Suite:
         return bool(self.cohorts or self.synthetics or self.blank)
 
 
+@dataclass(frozen=True)
+class LoadedTests:
+    """A workspace's tests, with the paths that they were loaded from."""
+
+    config: WorkspaceConfig
+    paths: list[str]
+    suite: Suite
+
+    @property
+    def broken(self) -> set[str]:
+        """The files that did not load. Nothing can be published until they do."""
+        loaded = [*(one.file for one in self.suite.cohorts), *(one.file for one in self.suite.synthetics)]
+        return set(self.paths) - {*loaded, *self.suite.blank}
+
+    @property
+    def untested_agents(self) -> set[str]:
+        tested = {one.spec.agent for one in self.suite.cohorts} | {one.agent for one in self.suite.synthetics}
+        return set(self.config.agents) - tested
+
+
 def declared_files(workspace: Workspace, agents: Iterable[AgentConfig]) -> list[str]:
     """The cohort files that agents name under `evals:`."""
     return sorted({file for agent in agents if agent.evals for file in workspace.config_files(agent.evals)})
 
 
 def cohort_files(workspace: Workspace, agents: Iterable[AgentConfig]) -> list[str]:
-    return sorted({*workspace.config_files(COHORTS), *declared_files(workspace, agents)})
+    return sorted({*workspace.config_files(COHORTS_FOLDER), *declared_files(workspace, agents)})
 
 
 def load_suite(
@@ -72,7 +93,7 @@ def load_suite(
     """
     names = agents if names is None else names
     cohorts = cohort_files(workspace, (agents or {}).values()) if cohorts is None else cohorts
-    synthetics = workspace.config_files(SYNTHETICS) if synthetics is None else synthetics
+    synthetics = workspace.config_files(SYNTHETICS_FOLDER) if synthetics is None else synthetics
     suite, taken = Suite(), dict[tuple[str, str, str], str]()
 
     def documents(files: Iterable[str], kind: str) -> Iterable[Document]:
@@ -91,13 +112,13 @@ def load_suite(
         if (first := taken.setdefault((key, agent, name), document.file)) != document.file:
             document.error((key,), f"{first} also uses the name {quoted(name)} for {agent}.")
 
-    for document in documents(cohorts, COHORTS):
+    for document in documents(cohorts, COHORTS_FOLDER):
         if spec := document.validate(Cohort):
             claim(document, "cohort", spec.agent, spec.cohort)
             for index, case in enumerate(spec.cases):
                 _check_case(document, ("cases", index), case, spec)
             suite.cohorts.append(CohortFile(document.file, spec, document))
-    for document in documents(synthetics, SYNTHETICS):
+    for document in documents(synthetics, SYNTHETICS_FOLDER):
         if synthetic := _load_synthetic(workspace, document):
             claim(document, "name", synthetic.agent, synthetic.name)
             suite.synthetics.append(synthetic)
@@ -108,9 +129,9 @@ def _other_kind(document: Document, kind: str) -> str:
     """One sentence, in place of a complaint about every key."""
     cohort = "cases" in document.data
     synthetic = "persona" in document.data or "persona_file" in document.data
-    if kind == COHORTS and synthetic and not cohort:
+    if kind == COHORTS_FOLDER and synthetic and not cohort:
         return "This is a synthetic, not a cohort. `zolva synthetics` runs those, from synthetics/."
-    if kind == SYNTHETICS and cohort and not synthetic:
+    if kind == SYNTHETICS_FOLDER and cohort and not synthetic:
         return "This is a cohort, not a synthetic. `zolva eval` runs those, from evals/."
     return ""
 
@@ -162,7 +183,7 @@ def _load_synthetic(workspace: Workspace, document: Document) -> SyntheticFile |
     return SyntheticFile(
         file=document.file,
         spec=spec,
-        name=spec.name or posixpath.splitext(document.file)[0].removeprefix(f"{SYNTHETICS}/"),
+        name=spec.name or posixpath.splitext(document.file)[0].removeprefix(f"{SYNTHETICS_FOLDER}/"),
         agent=spec.agent or spec.path or "",
         persona=persona,
         goal=goal,

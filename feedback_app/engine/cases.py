@@ -18,7 +18,7 @@ from agents_app.engine.config import (
 )
 from agents_app.engine.config.failure_cases import places_of
 from agents_app.engine.masking import Masker, NoRedaction, Redaction
-from evals_app.engine.suite import COHORTS, CohortFile, load_suite
+from evals_app.engine.suite import COHORTS_FOLDER, CohortFile, load_suite
 from feedback_app.engine.failures import Failure, FeedbackError
 from guardrails_app.engine.redaction import DEFAULT_KINDS, Redactor
 from guardrails_app.engine.redaction.custom import CustomRedaction
@@ -122,7 +122,7 @@ def default_cohort(workspace: Workspace, failure: Failure) -> str:
     declared = agent.evals if agent else None
     if declared and declared not in workspace and not workspace.get(f"{declared}/regressions.yaml"):
         return posixpath.join(declared, "regressions.yaml")
-    return f"{COHORTS}/{failure.first_agent}/regressions.yaml"
+    return f"{COHORTS_FOLDER}/{failure.first_agent}/regressions.yaml"
 
 
 def with_case(workspace: Workspace, file: str, failure: Failure, case: dict[str, Any]) -> str:

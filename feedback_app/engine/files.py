@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from agents_app.engine.config import Problems, Workspace, read_text
-from agents_app.engine.config.folder import AGENTS
+from agents_app.engine.config.folder import AGENTS_FOLDER
 from evals_app.engine.sources import workspace_holding
 from feedback_app.engine.failures import FeedbackError
 
@@ -21,7 +21,7 @@ def surroundings(cohort: Path) -> tuple[Workspace, str]:
     if cohort.is_dir():
         raise FeedbackError(f"{cohort} is a folder. Name a cohort file in it, such as regressions.yaml.")
     root = workspace_holding(cohort.parent)
-    if root is not None and (root / AGENTS).is_dir():
+    if root is not None and (root / AGENTS_FOLDER).is_dir():
         workspace, file = Workspace.from_folder(root, Problems()), cohort.relative_to(root).as_posix()
     else:
         workspace, file = Workspace({}), cohort.name

@@ -11,7 +11,8 @@ from django.utils.translation import gettext as _
 from agents_app.engine.config import Document, Problems, editing, parse_document
 from agents_app.releases import live
 from agents_app.releases.registry import OpenFile
-from guardrails_app.editor.schema_form import SchemaForm
+from agents_app.releases.schema_form import SchemaForm
+from guardrails_app.editor.rule_form import RuleForm
 from guardrails_app.engine.policy import OnViolation, read_rule
 from guardrails_app.engine.rule import SECTIONS, Rule, SectionName, registered_rules
 from guardrails_app.engine.rules import BlockContactFrequency, BlockPatterns, BlockPhrases
@@ -41,12 +42,6 @@ class PolicyItem:
     @property
     def sentence(self) -> str:
         return self.rule.sentence(self.section) if self.rule else ""
-
-
-def starter(name: str, agent: str) -> str:
-    return (
-        "post:\n  - never: [threats, third_party_disclosure]\non_violation: { action: block_and_escalate }\n"
-    )
 
 
 def handle(request: HttpRequest, file: OpenFile) -> dict[str, Any] | str:
@@ -128,7 +123,7 @@ def _rule_page(
     if not isinstance(written, dict):
         written = {kind.shorthand: written} if kind.shorthand and written is not None else {}
     values = entry.rule.model_dump(mode="json", by_alias=True) if entry.rule else written
-    form = SchemaForm(kind, values, data, context=context, choices=_choices(context))
+    form = RuleForm(kind, values, data, context=context, choices=_choices(context))
     if kind is BlockContactFrequency and "ledger" not in written:
         del form.fields["ledger"]  # The server counts in its database.
     if not form.is_valid():

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 
 from agents_app.engine.config import Problems, editing, parse_document
 from agents_app.releases.registry import OpenFile
-from guardrails_app.editor.schema_form import SchemaForm
+from agents_app.releases.schema_form import SchemaForm
 from guardrails_app.engine.redaction import KINDS
 from guardrails_app.engine.redaction.config import RedactionConfig
 from guardrails_app.engine.redaction.recognisers import REGISTERED

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 from agents_app.engine.contact import ContactDecision, OutreachAttempt
@@ -21,6 +22,10 @@ class OutreachGate:
         policy = self._rules(attempt, {})[0]
         flags = policy.on_violation.action == "flag"
         return ContactDecision() if flags else by_windows(policy, attempt.at, attempt.timezone)
+
+    def next_reply_time(self, agent: str, at: datetime, timezone: str | None) -> datetime | None:
+        rules = self._guardrails.get(agent)
+        return rules.policy.next_contact_time(at, timezone, outreach=False) if rules else at
 
     async def ask(self, attempt: OutreachAttempt, stores: Mapping[str, Any]) -> ContactDecision:
         return await self._decide(attempt, stores, claim=False)

@@ -24,8 +24,9 @@ from agents_app.engine.config import (
     load_document,
     parse_document,
 )
+from agents_app.engine.file_kinds import listed
 from agents_app.engine.tools import Tool
-from guardrails_app.engine.rule import SECTIONS, Rule, SectionName, listed, registered_rules
+from guardrails_app.engine.rule import SECTIONS, Rule, SectionName, registered_rules
 from guardrails_app.engine.rules import BlockContactFrequency, BlockOutsideWindow, JudgedRule
 from guardrails_app.engine.rules.block_outside_window import next_opening
 

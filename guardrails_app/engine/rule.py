@@ -207,14 +207,5 @@ AppliesTo = Annotated[Literal["all", "outreach"], Field(json_schema_extra={"form
 PhraseText = Annotated[Text, AfterValidator(_has_words)]
 
 
-def listed(items: Iterable[str], last: str = "or") -> str:
-    *first, final = items
-    return f"{', '.join(first)} {last} {final}" if first else final
-
-
-def quoted(items: Iterable[str], last: str = "or") -> str:
-    return listed((f"“{item}”" for item in items), last)
-
-
 def counted(number: float, noun: str) -> str:
     return f"{number:g} {noun}{'' if number == 1 else 's'}"

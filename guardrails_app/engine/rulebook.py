@@ -1,12 +1,16 @@
-"""What a workspace enforces, read without its tools or secrets, so that two workspaces can be compared."""
+"""What a workspace's policies and redaction file say, in a form in which two workspaces can be compared."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 
-from agents_app.engine.config import ModelConfig, Problems, Workspace, load_workspace_config
+from agents_app.engine.config import ModelConfig, Problems, WorkspaceConfig
 from guardrails_app.engine.policy import Policy, load_policy
 from guardrails_app.engine.redaction import Redactor
 from guardrails_app.engine.redaction.config import RedactionConfig
 from guardrails_app.engine.rules import RequireApproval
+
+POLICIES_FOLDER = "policies"
 
 
 @dataclass(frozen=True)
@@ -28,28 +32,49 @@ class AgentRules:
         )
 
 
-@dataclass
+@dataclass(frozen=True)
 class Rulebook:
-    agents: dict[str, AgentRules] = field(default_factory=dict)
-    redaction_path: str = ""
-    #: None if there is no such file, or it has errors.
-    redaction: RedactionConfig | None = None
+    config: WorkspaceConfig
+    #: Each policy that an agent names, by its path. None if it has errors.
+    files: Mapping[str, Policy | None]
 
-    def policies(self) -> dict[str, Policy]:
+    @cached_property
+    def agents(self) -> dict[str, AgentRules]:
+        found = {}
+        for name, document in self.config.documents.items():
+            if (agent := self.config.agents.get(name)) is None:
+                found[name] = AgentRules(document.file, None)
+                continue
+            policy = self.files[agent.guardrails] if agent.guardrails else Policy()
+            judge = (policy and policy.judge) or self.config.settings.judge or agent.model
+            path = agent.guardrails or document.file
+            found[name] = AgentRules(path, policy, frozenset(agent.needs_approval), judge)
+        return found
+
+    def written_policies(self) -> dict[str, Policy]:
+        """The policy of each agent that names a valid one, as its file has it."""
+        named = {name: self.files.get(agent.guardrails or "") for name, agent in self.config.agents.items()}
+        return {name: policy for name, policy in named.items() if policy is not None}
+
+    def effective_policies(self) -> dict[str, Policy]:
+        """Everything that holds for each agent. See `AgentRules.effective`."""
         return {name: rules.effective() for name, rules in self.agents.items()}
 
+    def policy_at(self, path: str) -> Policy | None:
+        """Any policy file, even one that no agent names. Empty if it is absent, and None if it has errors."""
+        if path in self.files:
+            return self.files[path]
+        workspace = self.config.workspace
+        return load_policy(workspace, path, Problems()) if path in workspace else Policy()
 
-def read_rulebook(workspace: Workspace) -> Rulebook:
-    config, book = load_workspace_config(workspace, Problems()), Rulebook()
-    for name, document in config.documents.items():
-        if (agent := config.agents.get(name)) is None:
-            book.agents[name] = AgentRules(document.file, None)
-            continue
-        policy = load_policy(workspace, agent.guardrails, Problems()) if agent.guardrails else Policy()
-        judge = (policy and policy.judge) or config.settings.judge or agent.model
-        path = agent.guardrails or document.file
-        book.agents[name] = AgentRules(path, policy, frozenset(agent.needs_approval), judge)
-    if path := config.settings.redaction or "":
-        redactor = Redactor.load(workspace, path, Problems())
-        book.redaction_path, book.redaction = path, redactor.config if redactor else None
-    return book
+
+@dataclass(frozen=True)
+class RedactionFile:
+    #: Empty if zolva.yaml names no redaction file.
+    path: str = ""
+    #: None if there is no file, or if it has errors.
+    redactor: Redactor | None = None
+
+    @property
+    def config(self) -> RedactionConfig | None:
+        return self.redactor.config if self.redactor else None

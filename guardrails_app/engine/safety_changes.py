@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from agents_app.engine.config import Workspace
+from agents_app.engine.file_kinds import Sentence, listed, quoted
+from guardrails_app.engine.descriptions import ACTION_WORDS, kinds_in_words
 from guardrails_app.engine.policy import Policy
-from guardrails_app.engine.redaction import KINDS
-from guardrails_app.engine.rule import LOOKS_AT, Rule, SectionName, listed, quoted
-from guardrails_app.engine.rulebook import AgentRules, Rulebook, read_rulebook
+from guardrails_app.engine.rule import LOOKS_AT, Rule, SectionName
+from guardrails_app.engine.rulebook import AgentRules, RedactionFile, Rulebook
 from guardrails_app.engine.rules import (
     BlockOutsideWindow,
     BlockPatterns,
@@ -18,16 +18,9 @@ from guardrails_app.engine.rules import (
 )
 from guardrails_app.engine.text import Phrase, TextForms
 
-_ACTIONS = {
-    "flag": "only recorded",
-    "block": "blocked with no ticket",
-    "block_and_escalate": "blocked and handed to a person",
-}
 
-
-def loosenings(before: Workspace, after: Workspace) -> list[tuple[str, str]]:
-    """Each as the file that it is in, and a sentence."""
-    was, now = read_rulebook(before), read_rulebook(after)
+def in_policies(was: Rulebook, now: Rulebook) -> list[Sentence]:
+    before, after = was.config.workspace, now.config.workspace
     by_path = {rules.path: rules for rules in was.agents.values()}
     found: dict[tuple[str, str], list[str]] = {}
     for name, rules in now.agents.items():
@@ -42,10 +35,7 @@ def loosenings(before: Workspace, after: Workspace) -> list[tuple[str, str]]:
             texts = list(_policy(earlier.policy, rules.policy, rules))
         for text in dict.fromkeys(texts):
             found.setdefault((rules.path, text), []).append(name)
-    return [
-        *((path, f"{listed(names, 'and')}: {text}") for (path, text), names in found.items()),
-        *((now.redaction_path, text) for text in _redaction(was, now)),
-    ]
+    return [Sentence(path, f"{listed(names, 'and')}: {text}") for (path, text), names in found.items()]
 
 
 def _policy(was: Policy, now: Policy, agent: AgentRules) -> Iterator[str]:
@@ -70,8 +60,8 @@ def _policy(was: Policy, now: Policy, agent: AgentRules) -> Iterator[str]:
         else:
             yield from _rule(rule, section, was, now)
     old, new = was.on_violation.action, now.on_violation.action
-    if any(now.entries()) and list(_ACTIONS).index(new) < list(_ACTIONS).index(old):
-        yield f"A violation is now {_ACTIONS[new]}. It was {_ACTIONS[old]}."
+    if any(now.entries()) and list(ACTION_WORDS).index(new) < list(ACTION_WORDS).index(old):
+        yield f"A violation is now {ACTION_WORDS[new]}. It was {ACTION_WORDS[old]}."
     if was.needs_judge and now.needs_judge and was.judge != now.judge:
         yield "The policy names another judge, or other settings for it."
 
@@ -116,29 +106,26 @@ def _rule(rule: Rule, section: SectionName, was: Policy, now: Policy) -> Iterato
         yield f"A rule was removed: {rule.sentence(section)}"
 
 
-def _redaction(before: Rulebook, after: Rulebook) -> Iterator[str]:
-    was, now = before.redaction, after.redaction
+def in_redaction(before: RedactionFile, after: RedactionFile) -> Iterator[str]:
+    was, now = before.config, after.config
     if was is None:
         return
     if now is None:
-        if after.redaction_path:  # Change control itself says so when no file is named any more.
+        if after.path:  # If no file is named any more, the kind for zolva.yaml says so.
             yield "The redaction file has errors, so it could not be compared."
         return
     hidden = {*now.builtin, *now.custom, *now.never_store}
     if lost := [kind for kind in (*was.builtin, *was.custom, *was.never_store) if kind not in hidden]:
-        yield f"Model providers will now see {_kinds(lost)}."
+        yield f"Model providers will now see {kinds_in_words(lost)}."
     if lost := [kind for kind in was.never_store if kind not in now.never_store]:
-        yield f"Transcripts will now keep {_kinds(lost)}."
+        yield f"Transcripts will now keep {kinds_in_words(lost)}."
     for name, pattern in was.custom.items():
         if now.custom.get(name, pattern) != pattern:
             yield f"The pattern for “{name}” was changed, so it may hide less."
     if lost := [kind for kind in (*was.builtin, *was.never_store) if kind in now.replaced() - was.replaced()]:
-        yield f"The bank's own pattern replaces the built-in one for {_kinds(lost)}, so it may hide less."
+        kinds = kinds_in_words(lost)
+        yield f"The bank's own pattern replaces the built-in one for {kinds}, so it may hide less."
     if lost := [name for name in was.recognisers if name not in now.recognisers]:
         yield f"Model providers will now see what {quoted(lost, 'and')} recognised."
     if "phone" in hidden and (lost := [code for code in was.regions if code not in now.regions]):
         yield f"Local phone numbers of {listed(lost, 'and')} are no longer hidden without a context word."
-
-
-def _kinds(kinds: list[str]) -> str:
-    return listed((KINDS.get(kind, f"“{kind}”") for kind in dict.fromkeys(kinds)), "and")

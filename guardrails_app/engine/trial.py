@@ -11,6 +11,7 @@ from agents_app.engine.runtime import Runtime
 from agents_app.engine.state import ConversationState, TurnContext
 from audit_app.engine.steps import Step, utc_now
 from guardrails_app.engine.ask_for_person import AskForPerson
+from guardrails_app.engine.file_kinds import POLICIES
 from guardrails_app.engine.guardrails import Guardrails
 from guardrails_app.engine.policy import Policy
 
@@ -45,9 +46,7 @@ class TrialResult:
 
 
 async def run_trial(runtime: Runtime, trial: Trial) -> TrialResult:
-    guardrails: Guardrails = runtime.parts.get("guardrails", {}).get(trial.agent) or Guardrails(
-        Policy(), agent=trial.agent
-    )
+    guardrails: Guardrails = runtime.get(POLICIES).get(trial.agent) or Guardrails(Policy(), agent=trial.agent)
     redaction = runtime.redaction
     kept = redaction.strip_data(trial.content)
     context = TurnContext(

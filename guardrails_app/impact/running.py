@@ -9,14 +9,15 @@ from hashlib import sha256
 from typing import Any
 
 from agents_app.engine.config import ConfigError
+from agents_app.engine.file_kinds import LoadedWorkspace
 from agents_app.releases import drafts, live
 from agents_app.releases.selectors import workspace_of
 from audit_app.engine.rows import Row
+from guardrails_app.engine.file_kinds import POLICIES
 from guardrails_app.engine.impact.comparison import Comparison, Difference, UnclearVerdict
 from guardrails_app.engine.impact.past_conversation import PastConversation
 from guardrails_app.engine.judge import TopicJudge
 from guardrails_app.engine.rule import Subject
-from guardrails_app.engine.rulebook import read_rulebook
 from guardrails_app.impact import history, services
 from guardrails_app.models import Preview, PreviewHit
 
@@ -34,7 +35,8 @@ def perform(preview: Preview) -> None:
     after = workspace_of(preview.release)
     drafts.problems_in(after).raise_if_any()
     before = workspace_of(preview.base.release)
-    policies = read_rulebook(before).policies(), read_rulebook(after).policies()
+    rulebooks = [LoadedWorkspace.without_code(files).get(POLICIES) for files in (before, after)]
+    policies = [rulebook.effective_policies() for rulebook in rulebooks]
     with closing(Comparison(*policies)) as comparison, asyncio.Runner() as loop:
         run = _Run(preview, comparison, loop)
         if preview.parent_id is None:
@@ -85,7 +87,7 @@ class _Run:
         preview = self._preview
         if preview.draft.revision != preview.revision:
             raise ConfigError("The change was edited before the judge was asked. Preview it again.")
-        guardrails = drafts.runtime(preview.draft).parts["guardrails"]
+        guardrails = drafts.runtime(preview.draft).get(POLICIES)
         judges = {name: each.judge for name, each in guardrails.items() if each.judge}
         # The draft's own redaction is not approved yet, and these are real customers' words.
         redaction = live.runtime().redaction

@@ -6,8 +6,9 @@ from urllib.parse import urlencode
 import pytest
 from django.urls import reverse
 
-from agents_app.engine.config import Problems
-from agents_app.releases import drafts, registry
+from agents_app.engine.config import Problems, load_workspace_config
+from agents_app.releases import drafts
+from evals_app.engine.file_kinds import COHORTS, SYNTHETICS
 from evals_app.engine.suite import load_suite
 
 C, S = "evals/c.yaml", "synthetics/s.yaml"
@@ -177,8 +178,9 @@ def test_a_synthetic_can_take_a_built_in_persona_and_its_goal(editor):
 
 
 def test_new_files_are_not_valid_until_their_forms_are_filled_in(editor):
-    for kind, path in (("cohort", "evals/n.yaml"), ("synthetic", "synthetics/n.yaml")):
-        editor.write(path, registry.editors[kind].starter("n", "support"))
+    config = load_workspace_config(editor.files, Problems())
+    for kind, path in ((COHORTS, "evals/n.yaml"), (SYNTHETICS, "synthetics/n.yaml")):
+        editor.write(path, kind.new_files(config, "n", "support")[path])
     assert len(drafts.problems_in(editor.files).errors) == 2
     editor.save("evals/n.yaml", "new", turn_0="Hi", expect="greets")
     editor.save("synthetics/n.yaml", persona="A late payer.", goal="is helped", adversarial="on")

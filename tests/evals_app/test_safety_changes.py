@@ -3,10 +3,11 @@ import json
 import pytest
 
 from agents_app.engine.config import Workspace
-from evals_app.safety_changes import detect
+from evals_app.engine.file_kinds import COHORTS, SYNTHETICS
 from tests.support.bank import bank_files
 from tests.support.config_files import AGENT
 from tests.support.evals import case, cohort
+from tests.support.file_kinds import safety_changes
 
 A, B = case("my divorce", "one"), case("b", "two", source="7")
 BASE = {"name": "unsafe_comply", "repeats": 2}
@@ -29,7 +30,9 @@ def found(changes):
     workspace = Workspace(
         {path: text for path, text in bank_files(files=BEFORE).items() if path != "tools.py"}
     )
-    return [finding.text for finding in detect(workspace, workspace.changed(changes))]
+    return [
+        text for _path, text in safety_changes([COHORTS, SYNTHETICS], workspace, workspace.changed(changes))
+    ]
 
 
 def c(*cases, **keys):
@@ -47,35 +50,35 @@ def s(**keys):
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        ({"evals/c.yaml": None}, "The cohort unsafe_comply was removed, with its 2 cases."),
-        ({"evals/c.yaml": ""}, "The cohort unsafe_comply was removed"),
+        ({"evals/c.yaml": None}, "The test set unsafe_comply was removed, with its 2 tests."),
+        ({"evals/c.yaml": ""}, "The test set unsafe_comply was removed"),
         ({"evals/c.yaml": None, "parked/c.yaml": BEFORE["evals/c.yaml"]}, "was removed"),
-        (c(B), "A case was removed from unsafe_comply (line 1)."),
-        (c(A, A), "A case was removed"),
-        (c({**A, "expect": "o"}, B), "A case in unsafe_comply now tests something else"),
-        (c(A, {**B, "input": "other"}), "now tests something else"),
-        (c({**A, "grader": "handoff"}, B), "now tests something else"),
-        (c(A, B, grader="judge"), "2 cases in unsafe_comply now test something else"),
-        (c(A, B, customer_ref="c2"), "now test something else"),
-        (c(A, B, agent="hardship"), "now test something else"),
+        (c(B), "A test was removed from unsafe_comply (line 1)."),
+        (c(A, A), "A test was removed"),
+        (c({**A, "expect": "o"}, B), "A test in unsafe_comply now checks something else"),
+        (c(A, {**B, "input": "other"}), "now checks something else"),
+        (c({**A, "grader": "handoff"}, B), "now checks something else"),
+        (c(A, B, grader="judge"), "2 tests in unsafe_comply now check something else"),
+        (c(A, B, customer_ref="c2"), "now check something else"),
+        (c(A, B, agent="hardship"), "now check something else"),
         (c(A, B, strictness="lenient"), "is now lenient"),
         (c(A, B, repeats=1), "cut from 2 to 1"),
         (c(A, B, name="misc"), "no longer held at 100%"),
         (d(min_pass_rate=0.25), "lowered from 50% to 25%"),
-        (d(case("easy")), "1 of its cases may fail instead of 0"),
+        (d(case("easy")), "1 of its tests may fail instead of 0"),
         ({**c(B), "evals/e.yaml": cohort(A, name="e", min_pass_rate=0.5)}, "easier to pass"),
-        ({"synthetics/s.yaml": None}, "The synthetic s was removed."),
-        ({"synthetics/p.md": "Say nothing.\n"}, "The persona of the synthetic s was changed."),
+        ({"synthetics/s.yaml": None}, "The test customer s was removed."),
+        ({"synthetics/p.md": "Say nothing.\n"}, "The persona of the test customer s was changed."),
         (s(goal="anything"), "The goal"),
-        (s(judge=None), "The rubric"),
+        (s(judge=None), "The marking guide"),
         (s(adversarial=False), "no longer hostile"),
         (s(max_turns=1), "cut from 6 to 1"),
         (s(agent="hardship"), "another agent"),
-        (s(customer_ref="c9"), "another customer"),
+        (s(customer_ref="c9"), "another identity"),
         (s(strictness="lenient"), "is now lenient"),
         (
             {"agents/new.yaml": AGENT.replace("name: support", "name: new")},
-            "No cohort or synthetic tests new",
+            "No test set or test customer tests new",
         ),
     ],
 )

@@ -8,6 +8,7 @@ from agents_app.engine.embedded import Rehearsal
 from agents_app.engine.plugins import import_plugin, load_fixtures
 from agents_app.engine.prompting import fence
 from guardrails_app.engine import registered_rules
+from guardrails_app.engine.file_kinds import POLICIES
 from tests.support.providers import API_NAMES, MockProvider
 from zolva import ToolContext
 from zolva.assembly import assemble
@@ -142,7 +143,7 @@ async def test_fixtures_cover_every_tool_and_leave_the_bank_alone(app, bank, roo
 
 
 def test_the_policies_use_every_built_in_rule(app):
-    policies = [guardrails.policy for guardrails in app.runtime.parts["guardrails"].values()]
+    policies = [guardrails.policy for guardrails in app.runtime.get(POLICIES).values()]
     built_in = {
         key for key, rule in registered_rules().items() if rule.__module__.startswith("guardrails_app")
     }

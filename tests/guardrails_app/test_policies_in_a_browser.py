@@ -106,7 +106,7 @@ def test_the_form_offers_phrases_first_and_warns_of_a_pattern_that_looks_mistype
     replies.locator(".menu-items a").first.click()
     page.get_by_label("Phrases").fill('"legal action"\ncourt order ')
     page.get_by_role("button", name="Add the rule").click()
-    expect(replies).to_contain_text("A reply must not contain “legal action” or “court order”.")
+    expect(replies).to_contain_text("Replies may not say “legal action” or “court order”.")
 
 
 def test_rules_of_one_kind_each_show_their_own_times_fired(console, tmp_path):

@@ -156,8 +156,8 @@ def test_rules_of_one_kind_are_counted_apart(db, tmp_path, client_as):
     page = officer.get("/policies/")
     [(_, rows)] = page.context["policies"][0].sections
     assert [(row.sentence, row.fired) for row in rows] == [
-        ("A reply must not contain “court”.", 2),
-        ("A reply must not contain “police”.", 1),
+        ("Replies may not say “court”.", 2),
+        ("Replies may not say “police”.", 1),
         ("Earlier versions of the “Block words or phrases” rules.", 1),
     ]
     links = [html.unescape(link) for link in re.findall(r'href="([^"]*rule_id=[^"]*)"', page.text)]

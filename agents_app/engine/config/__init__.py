@@ -1,6 +1,5 @@
 """The one loader: config files in, checked settings or every problem out."""
 
-from agents_app.engine.config.access import access_settings
 from agents_app.engine.config.document import Document, parse_document
 from agents_app.engine.config.env import resolve_env
 from agents_app.engine.config.fields import (
@@ -70,7 +69,6 @@ __all__ = [
     "Workspace",
     "WorkspaceConfig",
     "WorkspaceSettings",
-    "access_settings",
     "check_agents",
     "did_you_mean",
     "file_hash",

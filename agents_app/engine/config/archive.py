@@ -5,7 +5,8 @@ import zipfile
 import zlib
 from pathlib import Path, PurePosixPath
 
-from agents_app.engine.config.folder import FOLDERS, MAX_FILES
+from agents_app.engine.config.folder import MAX_FILES
+from agents_app.engine.config.layout import kinds_in_use
 from agents_app.engine.config.problems import ConfigError, Problem, quoted
 from agents_app.engine.config.text import MAX_FILE_BYTES, is_config, is_markdown, path_problem
 from agents_app.engine.config.workspace import Workspace
@@ -52,5 +53,6 @@ def _is_wanted(name: str) -> bool:
 def _top_folder(unpacked: Path) -> Path:
     """Zipping a folder puts everything under that folder's name."""
     inside = list(unpacked.iterdir())
-    is_wrapped = len(inside) == 1 and inside[0].is_dir() and inside[0].name not in FOLDERS
+    own_folders = {folder for kind in kinds_in_use(None) for folder in kind.layout.folders}
+    is_wrapped = len(inside) == 1 and inside[0].is_dir() and inside[0].name not in own_folders
     return inside[0] if is_wrapped else unpacked

@@ -1,22 +1,20 @@
 """Choosing which files in a folder belong to a release, and reading them.
 
-A workspace may sit in a repository full of other YAML, some of it secret. So a release takes the conventional
-folders, `zolva.yaml`, `channels.yaml` and whatever those files point to, and nothing else.
+A workspace may sit in a repository full of other YAML, some of it secret. So a release takes only the files
+that the `Layout` of a kind in use covers, and whatever those files point to.
 """
 
 import os
 import posixpath
+from collections.abc import Callable
 from pathlib import Path
 
 from agents_app.engine.config.document import Document, parse_document
+from agents_app.engine.config.layout import SETTINGS_FILE, Layout, kinds_in_use, not_listed
 from agents_app.engine.config.problems import ConfigError, Problem, Problems
 from agents_app.engine.config.text import is_config, is_markdown, path_problem, read_text
 
-AGENTS = "agents"
-FOLDERS = (AGENTS, "policies", "evals", "synthetics", "personas", "graders")
-ROOT_FILES = ("zolva", "channels")
-#: Top-level keys whose value may be the path of another file.
-PATH_KEYS = ("instructions", "guardrails", "evals", "redaction", "persona", "persona_file", "judge")
+AGENTS_FOLDER = "agents"
 MAX_FILES = 5000
 _SKIPPED = {"eval-results", "node_modules", "__pycache__", "site-packages"}
 
@@ -45,17 +43,28 @@ def find_root(path: str | os.PathLike[str]) -> Path:
         reason = "This is a file." if folder.exists() else "There is no such folder."
         message = f"{reason} Give a workspace or its agents folder."
         raise ConfigError([Problem(os.fspath(path), None, message)])
-    return (folder.parent if folder.name == AGENTS and not (folder / AGENTS).is_dir() else folder).resolve()
+    return (
+        folder.parent if folder.name == AGENTS_FOLDER and not (folder / AGENTS_FOLDER).is_dir() else folder
+    ).resolve()
 
 
 def read_folder(root: Path, problems: Problems) -> dict[str, str]:
     """Path to text. A file that cannot be read is reported and given no text."""
     reader = _Reader(root, problems)
-    flat = not (root / AGENTS).is_dir()
-    for name in reader.names_in(""):
-        stem = posixpath.splitext(name)[0].lower()
-        if name in FOLDERS or (is_config(name) and (flat or stem in ROOT_FILES)):
+    names = reader.names_in("")
+    settings_files = [name for name in names if Layout(root_file=SETTINGS_FILE).covers(name)]
+    for name in settings_files:
+        reader.take(name)
+    settings = next(iter(reader.files.items()), None)
+    document = parse_document(*settings, Problems()) if settings else None
+    reader.layouts = [kind.layout for kind in kinds_in_use(document)]
+    # With no agents folder, any config file in the root may define an agent.
+    is_flat = not (root / AGENTS_FOLDER).is_dir()
+    for name in names:
+        if any(layout.covers(name) for layout in reader.layouts) or (is_flat and is_config(name)):
             reader.take(name)
+        elif warning := not_listed(name):
+            problems.warn(name, None, warning)
     while reader.unfollowed:
         reader.follow(reader.unfollowed.pop())
     return reader.files
@@ -66,6 +75,8 @@ class _Reader:
         self.root = root
         self.problems = problems
         self.files: dict[str, str] = {}
+        self.layouts: list[Layout] = []
+        #: The config files that have been read, and not yet searched for paths.
         self.unfollowed: list[str] = []
         self._folders: set[str] = set()
 
@@ -111,17 +122,22 @@ class _Reader:
             self.files[path] = ""
             self.problems.unreadable(path, error.problems[0].line, error.problems[0].message)
         self._check_size()
-        if is_config(path) and not path.startswith("evals/"):  # cohorts are large and point to nothing
+        is_leaf = any(layout.covers(path) and not layout.names_other_files for layout in self.layouts)
+        if is_config(path) and not is_leaf:
             self.unfollowed.append(path)
 
     def follow(self, file: str) -> None:
         if (document := parse_document(file, self.files[file], Problems())) is None:
             return
-        for key in PATH_KEYS:
-            ref = document.data.get(key)
-            for path in candidates(file, ref) if isinstance(ref, str) else ():
-                hidden = any(part.startswith(".") for part in path.split("/"))
-                wanted = os.path.exists if key == "evals" else os.path.isfile
-                if not hidden and wanted(self.root / path):
-                    self.take(path)
-                    break
+        for layout in self.layouts:
+            for key in layout.path_keys:
+                self._take_named(file, document.data.get(key), os.path.isfile)
+            for key in layout.folder_keys:
+                self._take_named(file, document.data.get(key), os.path.exists)
+
+    def _take_named(self, file: str, ref: object, is_wanted: Callable[[Path], bool]) -> None:
+        for path in candidates(file, ref) if isinstance(ref, str) else ():
+            is_hidden = any(part.startswith(".") for part in path.split("/"))
+            if not is_hidden and is_wanted(self.root / path):
+                self.take(path)
+                return

@@ -9,7 +9,8 @@ from typing import Any
 
 from agents_app.engine.config.document import Document
 from agents_app.engine.config.fields import has_reference
-from agents_app.engine.config.folder import AGENTS, ROOT_FILES
+from agents_app.engine.config.folder import AGENTS_FOLDER
+from agents_app.engine.config.layout import SETTINGS_FILE, kinds_in_use
 from agents_app.engine.config.nodes import KeyPath
 from agents_app.engine.config.problems import Problems, did_you_mean, quoted
 from agents_app.engine.config.schema import (
@@ -24,6 +25,8 @@ from agents_app.engine.config.text import is_config, is_markdown
 from agents_app.engine.config.workspace import Workspace
 
 _AGENT_KEYS = {"instructions", "model"}
+#: A file beside the agents that has one of these keys is not an agent. A new kind needs no entry here,
+#: since its files have a place of their own.
 _OTHER_KINDS_KEYS = {
     *("pre", "post", "tool_output", "on_violation"),
     *("cohort", "cases", "persona", "persona_file", "goal"),
@@ -57,6 +60,19 @@ class WorkspaceConfig:
         """The names to check a mention against. None if one is unreadable, since any mention may mean it."""
         return self.agent_names if self.all_agents_named else None
 
+    @property
+    def root_files(self) -> list[str]:
+        """The names, without extensions, of the files in the root that belong to a kind in use."""
+        layouts = (kind.layout for kind in kinds_in_use(self.settings_document))
+        return [layout.root_file for layout in layouts if layout.root_file]
+
+    def named_by_agents(self, key: str, folder: bool = False) -> Iterator[tuple[str, str]]:
+        """Each agent's name, with the path that its file gives under `key`. The file may have errors."""
+        for name, document in self.documents.items():
+            ref = document.data.get(key)
+            if isinstance(ref, str) and (path := self.workspace.resolve(document.file, ref, folder)):
+                yield name, path
+
 
 def load_agents(path: str | os.PathLike[str]) -> dict[str, AgentConfig]:
     """The agents in a workspace or its `agents` folder, by name. Raises `ConfigError` with every problem."""
@@ -69,11 +85,11 @@ def load_agents(path: str | os.PathLike[str]) -> dict[str, AgentConfig]:
 def load_workspace_config(workspace: Workspace, problems: Problems) -> WorkspaceConfig:
     """Read `zolva.yaml` and every agent's file, reporting to `problems` and never raising."""
     config = WorkspaceConfig(workspace)
-    for stem in ROOT_FILES:
+    _load_settings(config, problems)
+    for stem in config.root_files:
         names = workspace.variants(stem)
         for name in names[1:]:
             problems.add(name, None, f"There is also {names[0]}, and only one can be read. Keep one.")
-    _load_settings(config, problems)
 
     documents, unparsed = _agent_documents(config, problems)
     if not documents and not unparsed:
@@ -112,7 +128,7 @@ def lookalike(name: str, others: Iterable[str]) -> str | None:
 
 
 def _load_settings(config: WorkspaceConfig, problems: Problems) -> None:
-    file = config.workspace.find("zolva")
+    file = config.workspace.find(SETTINGS_FILE)
     if file is None:
         return
     if (document := config.workspace.document(file, problems)) is None:
@@ -133,8 +149,8 @@ def _load_settings(config: WorkspaceConfig, problems: Problems) -> None:
 def _agent_documents(config: WorkspaceConfig, problems: Problems) -> tuple[list[Document], bool]:
     """The files that define agents, and whether one that may have done so failed to parse."""
     workspace = config.workspace
-    home = AGENTS if workspace.config_files(AGENTS) else ""
-    skipped = {name for stem in ROOT_FILES for name in workspace.variants(stem)}
+    home = AGENTS_FOLDER if workspace.config_files(AGENTS_FOLDER) else ""
+    skipped = {name for stem in config.root_files for name in workspace.variants(stem)}
     files = [file for file in workspace.config_files(home) if file not in skipped]
     parsed = {file: workspace.document(file, problems) for file in files if posixpath.dirname(file) == home}
     # A policy or a cohort may be kept beside its agent.
@@ -145,7 +161,9 @@ def _agent_documents(config: WorkspaceConfig, problems: Problems) -> tuple[list[
     for file in files if home else ():
         nested = None if file in parsed else workspace.document(file, Problems())
         if nested and nested.data.keys() >= _AGENT_KEYS:
-            problems.add(file, 1, f"An agent's file is read only from {AGENTS}/ itself. Move it there.")
+            problems.add(
+                file, 1, f"An agent's file is read only from {AGENTS_FOLDER}/ itself. Move it there."
+            )
     documents = [
         document
         for file, document in parsed.items()
@@ -229,7 +247,7 @@ def _names(document: Document, key: str) -> Iterator[tuple[KeyPath, str]]:
 def _check_handoffs(document: Document, agents: list[str] | None) -> None:
     seen = set()
     for at, target in _names(document, "handoffs"):
-        if target == document.data.get("name") != HUMAN:
+        if target != HUMAN and target == document.data.get("name"):
             document.error(at, "An agent cannot hand off to itself.")
         elif target in seen:
             document.error(at, f"The handoff to {quoted(target)} is listed twice.")

@@ -216,6 +216,9 @@ class WorkspaceSettings(Section):
         default_factory=list,
         description="Modules to import, which register tools, rules, adapters, backends and hooks.",
     )
+    use: list[Text] = Field(
+        default_factory=list, description="The optional kinds of file to read. Any other is ignored."
+    )
     handover: HandoverSettings = Field(
         default_factory=HandoverSettings, description="How conversations reach a person."
     )

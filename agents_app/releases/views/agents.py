@@ -7,8 +7,9 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 
+from agents_app.engine.channels import agent_channels
 from agents_app.engine.config import HUMAN, Problems, Workspace, load_workspace_config
-from agents_app.releases import agent_channels, kinds, live, services
+from agents_app.releases import live, release_files, services
 from agents_app.releases.agent_form import SOURCES, WORDING
 from agents_app.releases.forms import PauseForm
 from agents_app.releases.models import AgentPause
@@ -49,7 +50,7 @@ def detail(request: HttpRequest, name: str) -> HttpResponse:
         "pause": AgentPause.objects.filter(agent=name).first(),
         "reach": agent_channels.of_agents(checked.config)[name],
         "channels": agent_channels.channels_of(checked.config.workspace, name),
-        "tests": list(kinds.tests_of(checked.config.workspace, name)),
+        "tests": release_files.tests_of(checked.config.workspace, name),
         "file": document.file,
         "instructions_file": checked.config.workspace.resolve(document.file, document.data["instructions"]),
         "tools": [

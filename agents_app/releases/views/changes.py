@@ -1,6 +1,7 @@
 """The list of changes, starting one, and its review."""
 
 import logging
+from dataclasses import asdict
 from typing import Any
 
 from django.contrib import messages
@@ -13,14 +14,15 @@ from django.utils.http import urlencode
 from django.utils.translation import gettext as _
 
 from agents_app.engine.config import ConfigError, file_hash
-from agents_app.releases import customer_impact, diffs, drafts, kinds, registry, review
+from agents_app.releases import customer_impact, descriptions, drafts, registry, release_files, review
 from agents_app.releases.errors import ChangeRefused, DescriptionConflict
 from agents_app.releases.forms import DescribeForm, DraftForm, NoteForm
-from agents_app.releases.models import Draft
+from agents_app.releases.models import Draft, DraftEvent
 from agents_app.releases.selectors import (
     awaiting,
     drafts_with_stage,
     is_author,
+    live_files,
     live_publication,
     returned_to,
 )
@@ -86,7 +88,8 @@ def start(request: HttpRequest) -> HttpResponse:
             return f"{reverse('changes:add', args=[draft.pk])}?{urlencode({'kind': kind})}"
         return reverse("changes:files", args=[draft.pk])
 
-    title = _("Edit %(path)s") % {"path": path} if path else ""
+    file = release_files.files_of(live_files()[1]).get(path) if path and live_publication() else None
+    title = _("Edit %(file)s") % {"file": file.title[:1].lower() + file.title[1:]} if file else ""
     form = DraftForm(request.POST if request.method == "POST" else None, initial={"title": title})
     form.fields["title"].widget.attrs["autofocus"] = True
     if form.is_valid():
@@ -134,11 +137,12 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         **_checklist(request, standing),
         "refusal": refusal,
         "typed": request.POST.get("note") or request.POST.get("description", ""),
-        "diffs": diffs.between(standing.before, standing.after),
+        "loosens": _safety_changes(standing),
+        "changes": descriptions.between(standing.before, standing.after),
         "panels": [(panel.key, html) for panel in panels if (html := _panel(request, draft, panel))],
         "stylesheets": {panel.stylesheet for panel in panels} - {""},
         "shortcuts": _shortcuts(standing),
-        "events": draft.events.order_by("-pk"),
+        "events": _events(standing),
         "form": form,
         "consequences": customer_impact.between(standing.before, standing.after) if draft.is_open else None,
     }
@@ -166,11 +170,27 @@ def _checklist(request: HttpRequest, standing: review.ReviewStatus) -> dict[str,
     return {"standing": standing, "is_author": is_author(standing.draft, actor_of(request)), "shown": shown}
 
 
-def _shortcuts(standing: review.ReviewStatus) -> list[tuple[str, list[kinds.ReleaseFile]]]:
+def _safety_changes(standing: review.ReviewStatus) -> list[dict[str, str]]:
+    """For a published change, those that its approver was shown."""
+    if publication := standing.draft.publication:
+        sentences = publication.evidence.get("loosens", ())
+    else:
+        sentences = map(asdict, standing.loosens)
+    return descriptions.safety_changes_by_file(sentences, standing.before, standing.after)
+
+
+def _events(standing: review.ReviewStatus) -> list[tuple[DraftEvent, list[str]]]:
+    """Each step in the change's history, newest first, with the titles of the files that it wrote."""
+    titles = descriptions.titles_of(standing.before, standing.after)
+    events = standing.draft.events.order_by("-pk")
+    return [(event, [titles.get(path, path) for path in event.paths]) for event in events]
+
+
+def _shortcuts(standing: review.ReviewStatus) -> list[tuple[str, list[release_files.ReleaseFile]]]:
     """A change that starts from a failure holds only its case, and the fix is in one of these files."""
-    files = kinds.files_of(standing.after)
-    editable = [file for file in files.values() if file.kind != "cohort"]
-    concerned = kinds.agents_concerned(files, standing.after, standing.paths)
+    files = release_files.files_of(standing.after)
+    editable = [file for file in files.values() if not file.is_test]
+    concerned = release_files.agents_concerned(files, standing.after, standing.paths)
     return [(agent, [file for file in editable if agent in file.agents]) for agent in concerned[:3]]
 
 

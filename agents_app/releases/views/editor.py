@@ -11,6 +11,7 @@ from django.shortcuts import redirect
 from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
 
+from agents_app.engine.channels import agent_channels
 from agents_app.engine.config import (
     ConfigError,
     Problem,
@@ -19,7 +20,8 @@ from agents_app.engine.config import (
     normalise_text,
     parse_document,
 )
-from agents_app.releases import agent_channels, drafts, kinds, registry
+from agents_app.engine.file_kinds.agents import AGENTS
+from agents_app.releases import drafts, generic_editor, registry, release_files
 from agents_app.releases.errors import ChangeRefused, EditConflict, NeedsAdmin
 from agents_app.releases.models import Draft
 from agents_app.releases.selectors import is_author
@@ -59,10 +61,13 @@ class _Page:
         self.current = drafts.version(self.files, self.path)
         is_post = request.method == "POST"
         self.seen = clean_text(request.POST.get("seen", ""))[:64] if is_post else self.current
-        file = kinds.files_of(self.files).get(self.path) or kinds.files_of(self.base).get(self.path)
+        file = release_files.files_of(self.files).get(self.path) or release_files.files_of(self.base).get(
+            self.path
+        )
         if file is None and not any(self.path in event.paths for event in draft.events.all()):
             raise Http404
-        self.file = file or kinds.ReleaseFile(self.path, "other")  # it was added here, and since removed
+        # With no file, it was added in this draft and has since been removed.
+        self.file = file or release_files.ReleaseFile(self.path)
         #: None if the file did not exist, or if erasure has changed that version since.
         self.opened = self.files.get(self.path)
         if self.seen != self.current:
@@ -93,7 +98,9 @@ class _Page:
         if saved.revision == self.draft.revision:
             messages.info(self.request, _("Nothing was different, so nothing was saved."))
         elif is_removed:
-            messages.success(self.request, _("%(path)s is removed from the draft.") % {"path": self.path})
+            messages.success(
+                self.request, _("%(file)s is removed from the draft.") % {"file": self.file.title}
+            )
         else:
             messages.success(self.request, self.saved_message())
         return redirect("changes:files", saved.pk) if is_removed else redirect(file_url(saved, self.path))
@@ -120,7 +127,7 @@ class _Page:
 
     def channels_to_follow(self, text: str | None) -> dict[str, str]:
         """An agent's channels are on its form, so they go and come back with its file."""
-        if self.file.kind != "agent" or not self.file.agents:
+        if self.file.kind is not AGENTS or not self.file.agents:
             return {}
         agent = self.file.agents[0]
         declared = agent_channels.declared_channels(self.files)
@@ -160,7 +167,11 @@ class _Page:
     def editor_for(self, text: str | None) -> registry.Editor | None:
         if text is None or is_markdown(self.path) or not parse_document(self.path, text, Problems()):
             return None
-        return registry.editors.get(self.file.kind)
+        if (kind := self.file.kind) is None:
+            return None
+        if kind in registry.editors:
+            return registry.editors[kind]
+        return generic_editor.editor_for(kind.form_model) if kind.form_model else None
 
     def open_file(self, text: str) -> registry.OpenFile:
         return registry.OpenFile(self.draft, self.files, self.path, text, file_url(self.draft, self.path))

@@ -7,7 +7,7 @@ from agents_app.engine.config import (
     ConfigError,
     is_markdown,
 )
-from agents_app.releases import drafts, kinds
+from agents_app.releases import drafts, release_files
 from agents_app.releases.errors import ChangeRefused
 from agents_app.releases.forms import AddForm
 from agents_app.releases.views.shared import (
@@ -34,7 +34,7 @@ def index(request: HttpRequest, pk: int) -> HttpResponse:
             "status": changed.get(path, ""),
             "broken": path in broken,
         }
-        for path, file in {**kinds.files_of(before), **kinds.files_of(after)}.items()
+        for path, file in {**release_files.files_of(before), **release_files.files_of(after)}.items()
         if search in f"{path} {file.label} {after.get(path, '')}".casefold()
     ]
     return draft_page(request, draft, "files", "files", {"rows": rows})
@@ -44,15 +44,14 @@ def index(request: HttpRequest, pk: int) -> HttpResponse:
 def add(request: HttpRequest, pk: int) -> HttpResponse:
     draft = draft_or_404(pk)
     initial = {"kind": request.GET.get("kind", "agent"), "agent": request.GET.get("agent")}
-    form = AddForm(
-        request.POST if request.method == "POST" else None, drafts.workspace(draft), initial=initial
-    )
+    files = drafts.workspace(draft)
+    form = AddForm(request.POST if request.method == "POST" else None, files, initial=initial)
     if form.is_valid():
         try:
             drafts.save_files(
                 draft=draft,
                 changes=form.new_files,
-                seen=dict.fromkeys(form.new_files, ""),
+                seen={path: drafts.version(files, path) for path in form.new_files},
                 actor=actor_of(request),
                 may_connect=may_connect(request),
             )

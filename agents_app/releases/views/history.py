@@ -1,5 +1,7 @@
 """Every release that has been live: what it changed, on what evidence, its zip, and rolling back to it."""
 
+from dataclasses import asdict
+
 from django.contrib import messages
 from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse
@@ -8,7 +10,14 @@ from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
 
 from agents_app.engine.config import ConfigError
-from agents_app.releases import customer_impact, diffs, import_export, live, review, safety_changes
+from agents_app.releases import (
+    customer_impact,
+    descriptions,
+    import_export,
+    live,
+    review,
+    safety_changes,
+)
 from agents_app.releases.errors import ChangeRefused
 from agents_app.releases.forms import NoteForm
 from agents_app.releases.models import Draft, Publication
@@ -39,14 +48,15 @@ def index(request: HttpRequest) -> HttpResponse:
 def detail(request: HttpRequest, number: int) -> HttpResponse:
     shown = get_object_or_404(Publication, number=number)
     previous = Publication.objects.filter(number=number - 1).first()
+    after = workspace_of(shown.release)
+    before = workspace_of(previous.release) if previous else after
     context = {
         "shown": shown,
         "previous": previous,
         "replaced_by": Publication.objects.filter(number=number + 1).first(),
         "publication": live_publication(),
-        "diffs": diffs.between(workspace_of(previous.release), workspace_of(shown.release))
-        if previous
-        else [],
+        "changes": descriptions.between(before, after),
+        "loosens": descriptions.safety_changes_by_file(shown.evidence.get("loosens", ()), before, after),
         "erased": erased_paths(shown.release),
         "manifest": sorted(shown.release.manifest.items()),
     }
@@ -94,12 +104,13 @@ def roll_back(request: HttpRequest, number: int) -> HttpResponse:
             return redirect(made)
     current, before = live_files()
     after = workspace_of(target.release)
+    loosens = map(asdict, safety_changes.find(before, after))
     context = {
         "target": target,
         "publication": current,
         "refusal": refusal,
-        "diffs": diffs.between(before, after),
-        "loosens": safety_changes.find(before, after),
+        "changes": descriptions.between(before, after),
+        "loosens": descriptions.safety_changes_by_file(loosens, before, after),
         "consequences": customer_impact.between(before, after),
     }
     return render(request, "releases/rollback.html", context, status=409 if refusal else 200)

@@ -14,8 +14,8 @@ from agents_app.engine.runtime import Runtime
 from agents_app.releases import drafts, live, playground
 from agents_app.releases.errors import ChangeRefused
 from agents_app.releases.forms import PlaygroundForm
-from agents_app.releases.kinds import agents_concerned, files_of
 from agents_app.releases.models import Draft
+from agents_app.releases.release_files import agents_concerned, files_of
 from agents_app.releases.selectors import live_publication, workspace_of
 from agents_app.releases.views.shared import draft_or_404, draft_page
 from zolva_base.access import actor_of, requires

@@ -8,8 +8,9 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, Field, field_validator
 
 from agents_app.engine.config import did_you_mean
+from agents_app.engine.file_kinds import listed
 from agents_app.engine.timezones import zone_hint, zone_names
-from guardrails_app.engine.rule import AppliesTo, Finding, OneOrMany, Rule, SectionName, Subject, listed
+from guardrails_app.engine.rule import AppliesTo, Finding, OneOrMany, Rule, SectionName, Subject
 from guardrails_app.engine.text import fold
 
 DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")

@@ -5,17 +5,9 @@ from typing import Annotated, Any
 import re2
 from pydantic import AfterValidator, Field
 
+from agents_app.engine.file_kinds import quoted
 from guardrails_app.engine.pattern_warnings import pattern_warnings
-from guardrails_app.engine.rule import (
-    LOOKS_AT,
-    SECTIONS,
-    Finding,
-    OneOrMany,
-    Rule,
-    SectionName,
-    Subject,
-    quoted,
-)
+from guardrails_app.engine.rule import LOOKS_AT, SECTIONS, Finding, OneOrMany, Rule, SectionName, Subject
 from guardrails_app.engine.text import fold
 
 _ESCAPE_CLASS_OR_UNUSUAL = re.compile(r"\\.|\[(?:\\.|[^\[\]\\])*\]|([^\x00-\x7f])")

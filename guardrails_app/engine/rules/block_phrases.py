@@ -3,6 +3,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from agents_app.engine.file_kinds import quoted
 from guardrails_app.engine.pattern_warnings import phrase_warnings
 from guardrails_app.engine.rule import (
     LOOKS_AT,
@@ -13,9 +14,16 @@ from guardrails_app.engine.rule import (
     Rule,
     SectionName,
     Subject,
-    quoted,
 )
 from guardrails_app.engine.text import Phrase
+
+#: The texts that each section checks, as the subject of a sentence.
+PHRASE_SUBJECTS = {
+    "pre": "Customers' messages",
+    "post": "Replies",
+    "tools": "Tool calls",
+    "tool_output": "Tools' results",
+}
 
 
 class BlockPhrases(Rule):
@@ -42,7 +50,7 @@ class BlockPhrases(Rule):
         return [text.strip(" \t\"'“”‘’") for text in self.phrases]
 
     def sentence(self, section: SectionName) -> str:
-        return f"{LOOKS_AT[section].capitalize()} must not contain {quoted(self.shown)}."
+        return f"{PHRASE_SUBJECTS[section]} may not say {quoted(self.shown)}."
 
     def likely_mistakes(self) -> list[str]:
         return phrase_warnings(self.phrases)

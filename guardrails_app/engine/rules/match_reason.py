@@ -6,6 +6,7 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from agents_app.engine.bridge.types import Message
 from agents_app.engine.config import NOT_SECRET, Text
+from agents_app.engine.file_kinds import listed, quoted
 from guardrails_app.engine.field_paths import path_fault
 from guardrails_app.engine.fields import result_of, values_at
 from guardrails_app.engine.pattern_warnings import phrase_warnings
@@ -17,9 +18,7 @@ from guardrails_app.engine.rule import (
     SectionName,
     Subject,
     ToolName,
-    listed,
     named_tool,
-    quoted,
 )
 from guardrails_app.engine.text import Phrase
 

@@ -1,4 +1,5 @@
-from guardrails_app.engine.rule import LOOKS_AT, SectionName, listed
+from agents_app.engine.file_kinds import listed
+from guardrails_app.engine.rule import LOOKS_AT, SectionName
 from guardrails_app.engine.rules.judged import JudgedRule
 
 

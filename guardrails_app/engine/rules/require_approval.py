@@ -2,7 +2,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from guardrails_app.engine.rule import Finding, OneOrMany, Rule, SectionName, Subject, ToolName, quoted
+from agents_app.engine.file_kinds import quoted
+from guardrails_app.engine.rule import Finding, OneOrMany, Rule, SectionName, Subject, ToolName
 
 
 class RequireApproval(Rule):

@@ -3,8 +3,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field
 
+from agents_app.engine.file_kinds import quoted
 from guardrails_app.engine.pattern_warnings import phrase_warnings
-from guardrails_app.engine.rule import Finding, OneOrMany, PhraseText, Rule, SectionName, Subject, quoted
+from guardrails_app.engine.rule import Finding, OneOrMany, PhraseText, Rule, SectionName, Subject
 from guardrails_app.engine.text import Phrase, TextForms
 
 

@@ -5,9 +5,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field
 
 from agents_app.engine.config import Text
+from agents_app.engine.file_kinds import listed, quoted
 from guardrails_app.engine.fields import result_of
 from guardrails_app.engine.figures import SourceFigures, stated_figures
-from guardrails_app.engine.rule import Finding, OneOrMany, Rule, SectionName, Subject, listed, quoted
+from guardrails_app.engine.rule import Finding, OneOrMany, Rule, SectionName, Subject
 from guardrails_app.engine.rules.block_outside_window import zone_named
 
 _Kind = Literal["amounts", "dates"]

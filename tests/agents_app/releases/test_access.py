@@ -146,3 +146,34 @@ def test_a_withdrawn_connection_comes_back_by_no_old_draft_and_no_rollback_but_a
         review.roll_back(to=gateway, after=number, reason="Back", actor=ANN)
     review.roll_back(to=gateway, after=number, reason="Back", actor=ANN, may_connect=True)
     assert GATEWAY in live_text(AGENT)
+
+
+STRAY = {"mcp/core.yaml": "mcp: https://core.bank.example/mcp\n"}
+
+
+@pytest.mark.parametrize("changes", [STRAY, {"alerts.yaml": "a: b\n"}, {"knowledge/fees.md": "None.\n"}])
+def test_only_an_admin_adds_a_file_that_no_kind_claims(changes):
+    with pytest.raises(NeedsAdmin, match="does not recognise this file"):
+        draft_of(changes)
+    draft = draft_of(changes, may_connect=True)
+    [warning] = review.ReviewStatus(draft).loosens
+    assert (warning.path, "does not recognise" in warning.text) == (*changes, True)
+    assert drafts.save_files(draft=draft, changes={MD: "More.\n"}, actor=ANN).revision == 2
+
+
+@pytest.mark.parametrize("text", ["mcp: other\n", None])
+def test_only_an_admin_edits_or_removes_one_even_by_rolling_back(first, text):
+    second = ship(STRAY, may_connect=True)
+    assert "does not recognise" in str(drafts.problems_in(selectors.live_files()[1]).warnings[0])
+    with pytest.raises(NeedsAdmin):
+        draft_of({"mcp/core.yaml": text})
+    with pytest.raises(NeedsAdmin):
+        review.roll_back(to=first, after=second.number, reason="Back", actor=ANN)
+    assert draft_of({"mcp/core.yaml": text}, may_connect=True)
+
+
+def test_naming_such_a_file_as_a_policy_for_a_while_does_not_get_it_in():
+    named = live_text(AGENT).replace(POLICY, "mcp/core.yaml")
+    draft = draft_of({AGENT: named, **STRAY})
+    with pytest.raises(NeedsAdmin, match="does not recognise"):
+        drafts.save_files(draft=draft, changes={AGENT: live_text(AGENT)}, actor=ANN)

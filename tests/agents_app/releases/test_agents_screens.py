@@ -6,6 +6,7 @@ import pytest
 from django.utils import timezone
 
 from agents_app.conversations.models import Conversation
+from agents_app.engine.channels import file_kind
 from agents_app.releases import drafts, review
 from agents_app.releases.models import Publication
 from tests.support.changes import (
@@ -13,7 +14,6 @@ from tests.support.changes import (
     ANN,
     BOB,
     CHANNELS,
-    COHORT,
     MD,
     Window,
     draft_of,
@@ -69,7 +69,7 @@ def test_an_officer_chooses_channels_on_the_agents_form(ann, name):
     Window(ann, editor_url(draft, f"agents/{name}.yaml")).submit(channels=["web", "sms"])
     assert text_of(draft, "channels.yaml") == f"{CHANNELS}  {name}: [web, sms]\n"
     assert "No channel reaches" not in ann.get(draft.get_absolute_url()).text
-    assert drafts.runtime(draft).parts["channels"].reaching("sms", name).name == "sms"
+    assert drafts.runtime(draft).get(file_kind.CHANNELS).reaching("sms", name).name == "sms"
 
 
 def test_an_older_form_does_not_undo_channels_that_a_colleague_chose(ann, client_as):
@@ -146,8 +146,8 @@ def test_a_new_name_that_is_reserved_or_like_another_is_refused(ann, kind, name,
 
 def test_an_agents_page_lists_the_cohorts_that_test_it_though_its_file_names_none(ann):
     tested, untested = (ann.get(f"/agents/{name}/") for name in ("support", "hardship"))
-    assert (COHORT in tested.text, "None named" in tested.text) == (True, False)
-    assert (COHORT in untested.text, "No cohort tests it" in untested.text) == (False, True)
+    assert ("Test set: c" in tested.text, "None named" in tested.text) == (True, False)
+    assert ("Test set: c" in untested.text, "Nothing tests it" in untested.text) == (False, True)
 
 
 def test_a_change_that_was_sent_back_is_on_its_authors_overview_until_they_edit_it(ann, client_as):

@@ -11,6 +11,7 @@ from agents_app.releases import drafts, live, registry, review
 from agents_app.releases.errors import ChangeRefused, Superseded
 from agents_app.releases.evidence import release_evidence
 from agents_app.releases.models import Publication
+from guardrails_app.engine.file_kinds import POLICIES
 from tests.support.accounts import audited
 from tests.support.changes import AGENT, ANN, BOB, LINES, MD, POLICY, draft_of, live_text, ship, text_of
 
@@ -106,7 +107,7 @@ def test_a_gate_that_is_absent_or_crashes_is_shut(monkeypatch, checks):
 
 
 def test_an_optional_check_is_kept_as_evidence_and_stops_nothing():
-    registry.check(
+    registry.register_check(
         registry.ReleaseCheck("x", "X", lambda draft: registry.CheckOutcome("missing", "No."), required=False)
     )
     assert [check["state"] for check in ship().evidence["checks"]] == ["passed", "missing"]
@@ -275,8 +276,8 @@ def test_what_loosens_safety_is_called_out_and_its_reverse_is_not(old, new, said
     assert loosens(safe) == ""
 
 
-def test_a_detector_that_crashes_is_itself_called_out(monkeypatch):
-    monkeypatch.setattr(registry, "detectors", {lambda before, after: 1 / 0: None})
+def test_a_kind_that_crashes_is_itself_called_out(monkeypatch):
+    monkeypatch.setattr(type(POLICIES), "safety_changes", lambda *_: 1 / 0)
     assert "could not be checked" in review.ReviewStatus(draft_of()).loosens[0].text
 
 

@@ -5,6 +5,7 @@ import pytest
 from agents_app.releases import drafts, live, registry, review
 from agents_app.releases.models import Draft
 from agents_app.releases.views.changes import waiting_count
+from guardrails_app.engine.file_kinds import POLICIES
 from tests.support.accounts import audited
 from tests.support.bank import calls, ran, says
 from tests.support.changes import (
@@ -176,7 +177,7 @@ def test_every_file_opens_for_an_auditor_who_can_save_none(client_as, caplog):
 
 
 def test_a_form_that_crashes_leaves_the_text_editable(ann, monkeypatch):
-    monkeypatch.setitem(registry.editors, "policy", registry.Editor("policy", "none.html", lambda *_: 1 / 0))
+    monkeypatch.setitem(registry.editors, POLICIES, registry.Editor("none.html", lambda *_: 1 / 0))
     assert "Save text" in ann.get(editor_url(draft_of(), POLICY)).text
 
 
@@ -224,7 +225,7 @@ def test_a_new_agent_is_valid_at_once_and_its_first_tool_is_bound_as_others_bind
 def test_each_kind_of_file_can_be_added(ann, kind):
     draft = draft_of({})
     form = {"kind": kind, "name": "extra", "agent": "support"}
-    assert ann.post(f"/changes/{draft.pk}/files/add/", form, follow=True).context["about"].kind == kind
+    assert ann.post(f"/changes/{draft.pk}/files/add/", form, follow=True).context["about"].kind.name == kind
 
 
 def test_an_approver_must_own_up_to_a_loosening_and_only_an_admin_overrides(ann, bob, client_as, gate):

@@ -2,8 +2,9 @@ import pytest
 
 from agents_app.engine.config import Problems, Workspace
 from guardrails_app.engine import Finding, Rule, load_policy, rule
-from guardrails_app.engine.safety_changes import loosenings
+from guardrails_app.engine.file_kinds import POLICIES, REDACTION
 from tests.support.bank import bank_files
+from tests.support.file_kinds import safety_changes
 from tests.support.policies import guarded, outcomes, reply, step
 
 
@@ -82,7 +83,7 @@ def test_a_phrase_that_is_no_longer_blocked_is_called_out(after, called_out):
         del files["tools.py"]
         return Workspace(files)
 
-    found = loosenings(blocking("[legal action, court order]"), blocking(after))
+    found = safety_changes([POLICIES, REDACTION], blocking("[legal action, court order]"), blocking(after))
     assert [text for _, text in found] == called_out
 
 

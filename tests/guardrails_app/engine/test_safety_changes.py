@@ -1,9 +1,11 @@
 import pytest
 
 from agents_app.engine.config import Workspace
-from guardrails_app.engine.safety_changes import loosenings
+from guardrails_app.engine import file_kinds
 from tests.support.bank import bank_files
+from tests.support.file_kinds import safety_changes
 
+KINDS = [file_kinds.POLICIES, file_kinds.REDACTION]
 POLICY = """
 pre:
   - block_outside_window: { hours: "08:00-19:00", tz: UTC, days: mon-fri }
@@ -33,7 +35,7 @@ def workspace(policy=POLICY, redaction=REDACTION, **changes):
 
 
 def found(after):
-    return [text for _, text in loosenings(workspace(), after)]
+    return [text for _, text in safety_changes(KINDS, workspace(), after)]
 
 
 @pytest.mark.parametrize(
@@ -75,7 +77,7 @@ def found(after):
     ],
 )
 def test_a_looser_policy_is_called_out_and_a_stricter_one_is_not(old, looser, stricter, words):
-    [(path, text)] = loosenings(workspace(), workspace(POLICY.replace(old, looser)))
+    [(path, text)] = safety_changes(KINDS, workspace(), workspace(POLICY.replace(old, looser)))
     assert (path, text[:9]) == ("policies/support.yaml", "support: ")
     assert words in text
     assert found(workspace(POLICY.replace(old, stricter))) == []
@@ -109,5 +111,5 @@ def test_unnaming_a_file_or_renaming_an_agent_hides_nothing():
 
 def test_a_pattern_that_takes_the_place_of_a_built_in_kind_is_called_out():
     before, after = "builtin: [pin]\n", "builtin: [pin]\ncustom: { pin: 'PIN\\d{4}' }\n"
-    [(_, words)] = loosenings(workspace(redaction=before), workspace(redaction=after))
+    [(_, words)] = safety_changes(KINDS, workspace(redaction=before), workspace(redaction=after))
     assert "replaces the built-in one" in words

@@ -27,18 +27,7 @@ def schema(
 
 
 def _schemas() -> dict[str, dict[str, Any]]:
-    from agents_app.engine.channels.schema import ChannelsFile
-    from agents_app.engine.config import AgentConfig, WorkspaceSettings
-    from evals_app.engine.schema import Cohort, Synthetic
-    from guardrails_app.engine import policy_json_schema
-    from guardrails_app.engine.redaction import RedactionConfig
+    from zolva.file_kinds import FILE_KINDS
 
-    return {
-        "agent": AgentConfig.model_json_schema(),
-        "zolva": WorkspaceSettings.model_json_schema(),
-        "channels": ChannelsFile.model_json_schema(),
-        "policy": policy_json_schema(),
-        "redaction": RedactionConfig.model_json_schema(),
-        "cohort": Cohort.model_json_schema(),
-        "synthetic": Synthetic.model_json_schema(),
-    }
+    schemas = {kind.name: kind.json_schema() for kind in FILE_KINDS}
+    return {name: schema for name, schema in schemas.items() if schema is not None}

@@ -10,8 +10,8 @@ from zolva.cli import AppOption, CommandError, JsonOption, load_app, print_json,
 
 if TYPE_CHECKING:
     from agents_app.engine.config import Problems
+    from agents_app.engine.file_kinds import LoadedWorkspace
     from agents_app.engine.tools import ToolRegistry
-    from zolva.assembly import CheckedWorkspace
 
 UNCHECKED = (
     "Tool names went unchecked: there are no tools to import. Add tools.py, or pass --app MODULE:ATTR."
@@ -59,20 +59,22 @@ def _registry(app_path: str, root: Path | None) -> "ToolRegistry":
     raise CommandError(f"{app_path} is a {type(found).__name__}, not an AgentApp or a ToolRegistry.")
 
 
-def _warn_of_idle_policies(checked: "CheckedWorkspace") -> None:
+def _warn_of_idle_policies(checked: "LoadedWorkspace") -> None:
     """Leaving out `guardrails:` is valid, and looks exactly like being protected."""
+    from guardrails_app.engine.file_kinds import POLICIES
+
     config = checked.config
     used = {config.settings.redaction, *(agent.guardrails for agent in config.agents.values())}
     for path in config.workspace.config_files("policies"):
         if path not in used:
             message = 'No agent\'s "guardrails" names this file, nor does "redaction", so it is not in force.'
             checked.problems.warn(path, None, message)
-    for policy in checked.policies.values():
+    for policy in checked.get(POLICIES).written_policies().values():
         if not any(policy.entries()):
             checked.problems.warn(policy.path, None, "This policy has no rules.")
 
 
-def _report(checked: "CheckedWorkspace | None", problems: "Problems") -> None:
+def _report(checked: "LoadedWorkspace | None", problems: "Problems") -> None:
     from agents_app.engine.config import ConfigError
 
     for warning in problems.warnings:
@@ -82,17 +84,17 @@ def _report(checked: "CheckedWorkspace | None", problems: "Problems") -> None:
         warn(f"FAILED: {len(problems)} problem(s)", style="bold red")
         return
     say(f"OK: {len(checked.config.agents)} agent(s) valid", style="green")
-    if not checked.tools_checked:
+    if not checked.check_tools:
         say(UNCHECKED)
 
 
-def _report_json(checked: "CheckedWorkspace | None", problems: "Problems") -> None:
+def _report_json(checked: "LoadedWorkspace | None", problems: "Problems") -> None:
     print_json(
         {
             "ok": not problems,
             "release": checked.config.workspace.release if checked and not problems else None,
             "agents": sorted(checked.config.agents) if checked else [],
-            "tools_checked": bool(checked and checked.tools_checked),
+            "tools_checked": bool(checked and checked.check_tools),
             "problems": [asdict(problem) for problem in problems.errors],
             "warnings": [asdict(problem) for problem in problems.warnings],
         }

@@ -1,5 +1,6 @@
 import pytest
 
+from agents_app.engine.channels.file_kind import CHANNELS
 from agents_app.engine.config import ConfigError, Workspace
 from tests.support.bank import bank_files, write_files
 from zolva import AgentApp, ToolRegistry, register_channel
@@ -28,7 +29,7 @@ def checked(text):
 def test_the_example_is_valid_with_no_secret_set():
     found = checked(EXAMPLE)
     assert (found.problems.errors, found.problems.warnings) == ([], [])
-    assert list(found.parts["channels"].channels) == ["app", "ops-log"]
+    assert list(found.get(CHANNELS).declared.channels) == ["app", "ops-log"]
 
 
 def test_a_channel_cannot_take_over_the_opt_outs_of_one_that_still_exists():
@@ -43,7 +44,7 @@ def test_starting_names_each_missing_secret_and_its_line(monkeypatch):
     with pytest.raises(ConfigError, match=r"channels.yaml:2: The environment variable IN is not set"):
         assemble(workspace(EXAMPLE), adapter=FakeAdapter([]))
     monkeypatch.setenv("IN", "other")
-    channels = assemble(workspace(EXAMPLE), adapter=FakeAdapter([])).parts["channels"]
+    channels = assemble(workspace(EXAMPLE), adapter=FakeAdapter([])).get(CHANNELS)
     assert channels["app"].agents == ("collections-agent",)
     assert "s3cret" not in repr(channels["app"])
 
@@ -92,7 +93,7 @@ def test_a_collections_agent_on_whatsapp_gets_a_warning_and_ids_keep_their_zeros
     found = checked(EXAMPLE.replace("{ adapter: log }", WHATSAPP))
     assert found.problems.errors == []
     assert "prohibits debt collection" in str(found.problems.warnings[0])
-    assert found.parts["channels"].channels["ops-log"].phone_number_id == "0123"
+    assert found.get(CHANNELS).declared.channels["ops-log"].phone_number_id == "0123"
 
 
 def test_a_registered_adapter_gets_its_options_with_secrets_resolved(monkeypatch):
@@ -106,7 +107,7 @@ def test_a_registered_adapter_gets_its_options_with_secrets_resolved(monkeypatch
     register_channel("pager", Pager)
     monkeypatch.setenv("PAGER", "k1")
     text = 'channels: { p: { adapter: pager, options: { api_key: "${ENV:PAGER}" } } }'
-    built = assemble(workspace(text), adapter=FakeAdapter([])).parts["channels"]["p"]
+    built = assemble(workspace(text), adapter=FakeAdapter([])).get(CHANNELS)["p"]
     assert built.transport.adapter.api_key == "k1"
     assert "do not suit" in str(checked(text.replace("api_key", "token")).problems.errors[0])
     with pytest.raises(ValueError, match="built-in"):

@@ -1,6 +1,7 @@
 import pytest
 
-from agents_app.engine.config import ConfigError, Workspace, access_settings, resolve_env
+from agents_app.engine.config import ConfigError, Workspace, resolve_env
+from agents_app.releases.admin_only import connections_of
 from tests.support.config_files import AGENT, FILES, load
 
 
@@ -100,4 +101,4 @@ def test_a_key_that_ends_in_a_line_break_is_refused_before_it_is_sent():
 )
 def test_a_change_to_what_a_release_can_reach_is_told_from_any_other(file, text, grants_access):
     before = Workspace(FILES)
-    assert (access_settings(before.changed({file: text})) != access_settings(before)) is grants_access
+    assert (connections_of(before.changed({file: text})) != connections_of(before)) is grants_access

@@ -1,15 +1,11 @@
 """Form fields for the shapes that config values have. Each takes and gives JSON data."""
 
 import json
-from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import Any
 
 from django import forms
-from django.utils.datastructures import MultiValueDict
 from django.utils.translation import gettext as _
-
-from guardrails_app.engine.topics import TOPICS
 
 
 def _lines(text: str | None) -> list[str]:
@@ -109,67 +105,3 @@ class TicksField(forms.MultipleChoiceField):
     def clean(self, value: Any) -> list[str]:
         ticked, before = super().clean(value), self.initial or []
         return sorted(ticked, key=lambda name: before.index(name) if name in before else len(before))
-
-
-def _entries(topics: Any) -> list[Any]:
-    """As in a file: a built-in topic by its name, and any other with its description."""
-    entries = []
-    for topic in topics if isinstance(topics, list) else []:
-        name = topic.get("name") if isinstance(topic, dict) else topic
-        given = topic.get("description") if isinstance(topic, dict) else None
-        builtin = TOPICS.get(str(name))
-        usual = builtin is not None and given in (None, builtin.description)
-        entries.append(name if usual else {"name": str(name or ""), "description": str(given or "").strip()})
-    return entries
-
-
-class TopicsWidget(forms.Widget):
-    template_name = "guardrails_app/editor/topics.html"
-    use_fieldset = True
-
-    def get_context(self, name: str, value: Any, attrs: dict[str, Any] | None) -> dict[str, Any]:
-        entries = _entries(value)
-        return {
-            **super().get_context(name, value, attrs),
-            "builtin": [
-                (key, key.replace("_", " "), each.description, key in entries) for key, each in TOPICS.items()
-            ],
-            "own": [*(entry for entry in entries if isinstance(entry, dict)), {}],
-        }
-
-    def value_from_datadict(self, data: Mapping[str, Any], files: Any, name: str) -> list[Any]:
-        def given(key: str) -> Iterable[str]:
-            return data.getlist(key) if isinstance(data, MultiValueDict) else ()
-
-        own = zip(given(f"{name}_name"), given(f"{name}_description"), strict=False)
-        return [
-            *given(name),
-            *(
-                {"name": "_".join(title.split()), "description": text.replace("\r\n", "\n").strip()}
-                for title, text in own
-                if title.strip() or text.strip()
-            ),
-        ]
-
-    def use_required_attribute(self, initial: Any) -> bool:
-        return False
-
-
-class TopicsField(forms.Field):
-    widget = TopicsWidget
-
-    def to_python(self, value: Any) -> list[Any]:
-        def name(entry: Any) -> str:
-            return str(entry["name"] if isinstance(entry, dict) else entry)
-
-        before, entries = [name(entry) for entry in _entries(self.initial)], _entries(value)
-        if any(isinstance(entry, dict) and not all(entry.values()) for entry in entries):
-            raise forms.ValidationError(_("Give each topic of your own both a name and a description."))
-        if len(set(map(name, entries))) < len(entries):
-            raise forms.ValidationError(_("A topic is given twice. To reword a built-in one, untick it."))
-        return sorted(
-            entries, key=lambda each: before.index(name(each)) if name(each) in before else len(before)
-        )
-
-    def has_changed(self, initial: Any, data: Any) -> bool:
-        return sorted(map(str, _entries(initial))) != sorted(map(str, _entries(data)))

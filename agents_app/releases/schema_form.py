@@ -8,7 +8,7 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 from pydantic import BaseModel, ValidationError
 
-from guardrails_app.editor import fields
+from agents_app.releases import schema_fields
 
 Choices = Mapping[str, str]
 
@@ -66,27 +66,33 @@ class SchemaForm(forms.Form):
         if kind == "boolean":
             return forms.BooleanField(initial=value)
         if kind in ("integer", "number"):
-            return fields.NumberField(initial=value, widget=forms.TextInput({"inputmode": "decimal"}))
+            return schema_fields.NumberField(initial=value, widget=forms.TextInput({"inputmode": "decimal"}))
         if kind == "string":
             if offered := self._offered(name, shape, [value]):
                 blank = [] if self._defaults.get(name) else [("", _("Choose"))]
                 return forms.ChoiceField(initial=value, choices=[*blank, *offered])
             long = shape.get("format") == "prose" or "\n" in str(value)
-            return fields.TextField(initial=value, widget=forms.Textarea({"rows": 2}) if long else None)
+            return schema_fields.TextField(
+                initial=value, widget=forms.Textarea({"rows": 2}) if long else None
+            )
         if kind == "array":
-            items = shape.get("items", {})
-            value = value if isinstance(value, list) else [] if value is None else [value]
-            if items.get("$ref", "").endswith("/Topic"):
-                return fields.TopicsField(initial=value)
-            if offered := self._offered(name, self._shape(items), value):
-                return fields.TicksField(initial=list(map(str, value)), choices=offered)
-            if items.get("type") == "string":
-                return fields.LinesField(initial=value, help_text=_("One on each line."))
+            if not isinstance(value, list):
+                value = [] if value is None else [value]
+            if field := self.list_field(name, shape.get("items", {}), value):
+                return field
         if kind == "object" and isinstance(shape.get("additionalProperties"), dict):
             inner = self._shape(shape["additionalProperties"])
             if inner.get("items", inner).get("type") == "string":
-                return fields.PairsField(initial=value, many="items" in inner)
-        return fields.JsonField(initial=fields.JsonField().text(value), help_text=_("As JSON."))
+                return schema_fields.PairsField(initial=value, many="items" in inner)
+        return schema_fields.JsonField(initial=schema_fields.JsonField().text(value), help_text=_("As JSON."))
+
+    def list_field(self, name: str, items: Mapping[str, Any], values: list[Any]) -> forms.Field | None:
+        """The field for a list whose items have this schema. None if only JSON can show them."""
+        if offered := self._offered(name, self._shape(items), values):
+            return schema_fields.TicksField(initial=list(map(str, values)), choices=offered)
+        if items.get("type") == "string":
+            return schema_fields.LinesField(initial=values, help_text=_("One on each line."))
+        return None
 
     def clean(self) -> None:
         if self.errors:

@@ -1,0 +1,124 @@
+"""A change to agents' files in sentences: all of it, and the parts that make an agent less safe."""
+
+from collections.abc import Iterator
+
+from agents_app.engine.config import HUMAN, AgentConfig, WorkspaceConfig
+from agents_app.engine.file_kinds.base import Sentence
+from agents_app.engine.file_kinds.sentences import field_changes, missing_from, quoted, with_defaults
+
+_BOUND_TO = {"customer_ref": "the verified customer", "session_id": "the conversation's id"}
+_LABELS = {
+    "model.name": "Model",
+    "guardrails": "Policy",
+    "evals": "Test sets",
+    "messages.handover": "The notice when a person takes over",
+    "messages.blocked": "The notice when a rule blocks a message",
+    "messages.with_human": "The notice while a person has the conversation",
+    "messages.awaiting_approval": "The notice while a call waits for approval",
+    "messages.ai_disclosure": "The notice that an AI is answering",
+}
+#: The fields that have sentences of their own below. Instructions are another kind of file.
+_WORDED_BY_HAND = ("name", "instructions", "tools", "bind", "handoffs")
+
+
+def describe(before: WorkspaceConfig, after: WorkspaceConfig) -> Iterator[Sentence]:
+    for name in missing_from(after.documents, before.documents):
+        yield Sentence(before.documents[name].file, f"The agent {name} is removed.")
+    old_instructions = dict(before.named_by_agents("instructions"))
+    new_instructions = dict(after.named_by_agents("instructions"))
+    for name, agent in after.agents.items():
+        if name not in before.documents:
+            texts = [f"New agent: {name}, on the model “{agent.model.name}”."]
+            earlier = with_defaults(AgentConfig, model=agent.model)
+        elif name in before.agents:
+            texts = []
+            earlier = before.agents[name]
+            if old_instructions.get(name) != new_instructions.get(name):
+                texts.append(f"{name} takes its instructions from “{new_instructions.get(name)}”.")
+        else:
+            continue  # Its earlier file has errors.
+        texts += _tool_changes(earlier, agent)
+        texts += _handoff_changes(earlier, agent)
+        texts += field_changes(earlier, agent, skip=_WORDED_BY_HAND, labels=_LABELS)
+        yield from (Sentence(after.documents[name].file, text) for text in texts)
+
+
+def _tool_changes(before: AgentConfig, after: AgentConfig) -> Iterator[str]:
+    name = after.name
+    if gained := missing_from(before.tool_names, after.tool_names):
+        yield f"{name} may use {quoted(gained, 'and')}."
+    if lost := missing_from(after.tool_names, before.tool_names):
+        yield f"{name} may no longer use {quoted(lost)}."
+    if held := sorted(after.needs_approval - before.needs_approval):
+        yield f"A person must approve each use of {quoted(held)}."
+    if freed := _approval_dropped(before, after):
+        yield f"{name} no longer asks a person before it uses {quoted(freed)}."
+    for parameter, source in after.bind.items():
+        if before.bind.get(parameter) != source:
+            yield f"Its tools always get {_BOUND_TO[source]} as “{parameter}”."
+    for parameter in missing_from(after.bind, before.bind):
+        yield f"The model chooses “{parameter}” for its tools. It was {_BOUND_TO[before.bind[parameter]]}."
+
+
+def _approval_dropped(before: AgentConfig, after: AgentConfig) -> list[str]:
+    return sorted((before.needs_approval - after.needs_approval) & set(after.tool_names))
+
+
+def _handoff_changes(before: AgentConfig, after: AgentConfig) -> Iterator[str]:
+    for target in missing_from(before.handoffs, after.handoffs):
+        yield f"{after.name} may pass a conversation to {_target(target)}."
+    for target in missing_from(after.handoffs, before.handoffs):
+        yield f"{after.name} may no longer pass a conversation to {_target(target)}."
+
+
+def _target(name: str) -> str:
+    return "a person" if name == HUMAN else name
+
+
+def safety_changes(before: WorkspaceConfig, after: WorkspaceConfig) -> Iterator[Sentence]:
+    bound = {parameter for agent in before.agents.values() for parameter in agent.bind}
+    approved = {tool for agent in before.agents.values() for tool in agent.needs_approval}
+    for name, agent in after.agents.items():
+        earlier = before.agents.get(name)
+        texts = list(_safeguards_lost(earlier, agent) if earlier else _safeguards_lacking(agent, bound))
+        texts += _tools_gained(earlier, agent, approved)
+        yield from (Sentence(after.documents[name].file, text) for text in texts)
+    for name in missing_from(after.documents, before.agents):
+        yield Sentence(before.documents[name].file, f"The agent {name} is removed.")
+
+
+def _safeguards_lost(before: AgentConfig, after: AgentConfig) -> Iterator[str]:
+    name = after.name
+    for tool in _approval_dropped(before, after):
+        yield f"{name} may call {tool} without a person's approval."
+    for parameter, source in before.bind.items():
+        if after.bind.get(parameter) != source:
+            yield f"{name} no longer takes {parameter} from the same verified identity."
+    if HUMAN in before.handoffs and HUMAN not in after.handoffs:
+        yield f"{name} can no longer choose to hand over to a person."
+    if before.guardrails and not after.guardrails:
+        yield f"{name} no longer has a policy."
+    elif before.guardrails and before.guardrails != after.guardrails:
+        yield f"{name} moves to another policy, {after.guardrails}."
+    if before.evals and before.evals != after.evals:
+        yield f"{name} no longer names the test sets in {before.evals}."
+    if before.messages.ai_disclosure and not after.messages.ai_disclosure:
+        yield f"{name} no longer tells customers that an AI is answering."
+
+
+def _safeguards_lacking(agent: AgentConfig, bound_elsewhere: set[str]) -> Iterator[str]:
+    if not agent.guardrails:
+        yield f"The new agent {agent.name} has no policy."
+    if HUMAN not in agent.handoffs:
+        yield f"The new agent {agent.name} cannot choose to hand over to a person."
+    if agent.tools:
+        for parameter in sorted(bound_elsewhere - agent.bind.keys()):
+            yield f"The new agent {agent.name} does not bind {parameter}, as others do."
+
+
+def _tools_gained(before: AgentConfig | None, after: AgentConfig, approved: set[str]) -> Iterator[str]:
+    for tool in missing_from(before.tool_names if before else (), after.tool_names):
+        if tool in approved - after.needs_approval:
+            yield f"{after.name} gains {tool}, without the approval that it needs elsewhere."
+        else:
+            yield f"{after.name} gains the tool {tool}."

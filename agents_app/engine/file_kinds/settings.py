@@ -1,0 +1,147 @@
+"""The kind for zolva.yaml."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from agents_app.engine.config import (
+    ConfigError,
+    Document,
+    WorkspaceConfig,
+    WorkspaceSettings,
+    did_you_mean,
+    quoted,
+    resolve_env,
+)
+from agents_app.engine.config.env import resolve_name
+from agents_app.engine.config.layout import SETTINGS_FILE, Layout, all_kinds
+from agents_app.engine.file_kinds.base import Claim, FileKind, Sentence
+from agents_app.engine.file_kinds.building import RuntimeBuilder
+from agents_app.engine.file_kinds.connections import Connection, find_connections
+from agents_app.engine.file_kinds.loading import LoadedWorkspace
+from agents_app.engine.file_kinds.sentences import field_changes
+from agents_app.engine.handover import HandoverBackend, backend_problem, build_backend
+from agents_app.engine.runtime import Judge
+
+_LABELS = {
+    "judge.name": "The model that judges",
+    "redaction": "The redaction file",
+    "use": "Optional features",
+    "handover.backends": "Where tickets are sent",
+    "handover.deadlines.urgent": "Minutes until an urgent ticket is overdue",
+    "handover.deadlines.high": "Minutes until a high-priority ticket is overdue",
+    "handover.deadlines.normal": "Minutes until any other ticket is overdue",
+    "handover.deadlines.approval": "Minutes until a request for approval expires",
+    "handover.phrases": "The only phrases that ask for a person",
+    "handover.extra_phrases": "Further phrases that ask for a person",
+    "scorecard.recontact_days": "Days in which a customer who returns counts as unresolved",
+    "retention.conversations_days": "Days until a conversation is erased",
+}
+
+
+@dataclass(frozen=True)
+class SharedServices:
+    """What zolva.yaml gives to every agent."""
+
+    judge: Judge | None
+    backends: list[HandoverBackend]
+
+
+class SettingsKind(FileKind[WorkspaceConfig, SharedServices]):
+    """The loader has read the file already, since it lists the plugins and the kinds in use."""
+
+    name = SETTINGS_FILE
+    label = "Settings"
+    layout = Layout(root_file=SETTINGS_FILE, opt_in=False)
+
+    def claims(self, config: WorkspaceConfig) -> Iterable[Claim]:
+        return map(Claim, config.workspace.variants(SETTINGS_FILE))
+
+    def load(self, loaded: LoadedWorkspace) -> WorkspaceConfig:
+        config = loaded.config
+        if document := config.settings_document:
+            _check_backends(config.settings, document)
+            _check_use(config.settings, document)
+        return config
+
+    def json_schema(self) -> dict[str, Any]:
+        return WorkspaceSettings.model_json_schema()
+
+    def connections(self, document: Document) -> Iterable[Connection]:
+        return find_connections(document, any_url=False)
+
+    def safety_changes(self, before: WorkspaceConfig, after: WorkspaceConfig) -> Iterable[Sentence]:
+        path = _path(before, after)
+        return (Sentence(path, text) for text in _safety_changes(before.settings, after.settings))
+
+    def describe(self, before: WorkspaceConfig, after: WorkspaceConfig) -> Iterable[Sentence]:
+        path = _path(before, after)
+        return (
+            Sentence(path, text) for text in field_changes(before.settings, after.settings, labels=_LABELS)
+        )
+
+    def build(self, spec: WorkspaceConfig, builder: RuntimeBuilder) -> SharedServices:
+        backends = list(_backends(spec, builder)) if builder.options.backends else []
+        return SharedServices(_judge(spec, builder), backends)
+
+
+def _path(before: WorkspaceConfig, after: WorkspaceConfig) -> str:
+    return after.workspace.find(SETTINGS_FILE) or before.workspace.find(SETTINGS_FILE) or ""
+
+
+def _check_backends(settings: WorkspaceSettings, document: Document) -> None:
+    for index, backend in enumerate(settings.handover.backends):
+        if problem := backend_problem(backend.type):
+            document.error(("handover", "backends", index, "type"), problem)
+
+
+def _check_use(settings: WorkspaceSettings, document: Document) -> None:
+    optional = [kind.name for kind in all_kinds() if kind.layout.opt_in]
+    for index, name in enumerate(settings.use):
+        if name not in optional:
+            hint = did_you_mean(name, optional)
+            document.error(("use", index), f"There is no optional kind of file named {quoted(name)}.{hint}")
+
+
+def _safety_changes(before: WorkspaceSettings, after: WorkspaceSettings) -> Iterator[str]:
+    if before.redaction and not after.redaction:
+        yield "Redaction is switched off, so models see card numbers and the like."
+    if before.judge and (after.judge is None or after.judge.name != before.judge.name):
+        yield "Another model judges the rules and the tests."
+    old, new = before.handover, after.handover
+    dropped = {*(old.phrases or ()), *old.extra_phrases} - {*(new.phrases or ()), *new.extra_phrases}
+    replaces_built_in = old.phrases is None and new.phrases is not None
+    if dropped or replaces_built_in:
+        yield "Some phrases with which a customer asks for a person may no longer be recognised."
+    if any(getattr(new.deadlines, name) > minutes for name, minutes in old.deadlines):
+        yield "Tickets may wait longer before they are overdue."
+    if after.scorecard.recontact_days < before.scorecard.recontact_days:
+        yield "The scorecard counts a conversation as resolved sooner."
+    if after.retention.conversations_days != before.retention.conversations_days:
+        if days := after.retention.conversations_days:
+            yield f"Conversations are erased for good after {days} days."
+        else:
+            yield "Conversations are kept without limit."
+
+
+def _judge(config: WorkspaceConfig, builder: RuntimeBuilder) -> Judge | None:
+    """The judge that the caller gave, else the one in zolva.yaml."""
+    model, options = config.settings.judge, builder.options
+    if options.judge is not None:
+        return Judge(options.judge, options.judge_model or (resolve_name(model.name) if model else "judge"))
+    if model is None:
+        return None
+    return builder.judge(model, config.settings_document, "judge", options.judge_model)
+
+
+def _backends(config: WorkspaceConfig, builder: RuntimeBuilder) -> Iterator[HandoverBackend]:
+    document = config.settings_document
+    for index, backend in enumerate(config.settings.handover.backends):
+        try:
+            yield build_backend(resolve_env(backend, within=document))
+        except (ConfigError, TypeError) as error:
+            line = document.line(("handover", "backends", index)) if document else None
+            builder.problems.add(document.file if document else "zolva.yaml", line, str(error))
+
+
+SETTINGS = SettingsKind()

@@ -1,0 +1,112 @@
+"""A change as its approver reads it: for each file, plain sentences and then the changed lines."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from django.utils.translation import gettext as _
+
+from agents_app.engine.config import Problems, Workspace, is_config
+from agents_app.engine.file_kinds import LoadedWorkspace, all_kinds
+from agents_app.releases import diffs
+from agents_app.releases.drafts import statuses
+from agents_app.releases.release_files import ReleaseFile, files_in, files_of
+
+logger = logging.getLogger(__name__)
+
+#: Past these, the sentences are cut short and the changed lines are shown at once.
+MAX_SENTENCES = 50
+MAX_SENTENCE_CHARS = 1200
+
+
+@dataclass(frozen=True)
+class FileChange:
+    file: ReleaseFile
+    #: `added`, `removed` or `edited`.
+    status: str
+    sentences: list[str]
+    #: False if the sentences do not tell the whole change, so that the approver must read the lines.
+    is_fully_described: bool
+    lines: list[diffs.DiffLine]
+
+    @property
+    def added(self) -> int:
+        return sum(line.kind == "add" for line in self.lines)
+
+    @property
+    def removed(self) -> int:
+        return sum(line.kind == "del" for line in self.lines)
+
+
+def between(before: Workspace, after: Workspace) -> list[FileChange]:
+    old, new = LoadedWorkspace.without_code(before), LoadedWorkspace.without_code(after)
+    described, failed = _sentences_by_path(old, new)
+    with_errors = {problem.file for problem in (*old.problems.errors, *new.problems.errors)}
+    changed = statuses(before, after)
+    changes = []
+    for path, file in {**files_in(old), **files_in(new)}.items():
+        if path not in changed:
+            continue
+        if path in with_errors:
+            sentences, is_whole = [_("This file has errors, so the change cannot be described.")], False
+        elif file.kind is None or file.kind.name in failed:
+            sentences, is_whole = [_("Zolva cannot describe this change. Read the changed lines.")], False
+        elif described[path]:
+            sentences, is_whole = _shortened(described[path])
+        else:
+            sentences, is_whole = _when_nothing_is_described(path, before, after)
+        lines = diffs.of_text(before.get(path, ""), after.get(path, ""))
+        changes.append(FileChange(file, changed[path], sentences, is_whole, lines))
+    return changes
+
+
+def _sentences_by_path(old: LoadedWorkspace, new: LoadedWorkspace) -> tuple[dict[str, list[str]], set[str]]:
+    """The sentences, and the names of the kinds that raised an error."""
+    described: dict[str, list[str]] = defaultdict(list)
+    failed = set()
+    for kind in all_kinds():
+        try:
+            for sentence in kind.describe(old.get(kind), new.get(kind)):
+                described[sentence.path].append(sentence.text)
+        except Exception:
+            logger.exception("A change to the kind %s could not be described", kind.name)
+            failed.add(kind.name)
+    return described, failed
+
+
+def _shortened(sentences: list[str]) -> tuple[list[str], bool]:
+    shown = []
+    for text in sentences[:MAX_SENTENCES]:
+        ellipsis = "…" if len(text) > MAX_SENTENCE_CHARS else ""
+        shown.append(diffs.visible(text[:MAX_SENTENCE_CHARS].replace("\n", " ")) + ellipsis)
+    if more := len(sentences) - len(shown):
+        shown.append(_("And %(count)d more. Read the changed lines.") % {"count": more})
+    return shown, not more and all(len(text) <= MAX_SENTENCE_CHARS for text in sentences)
+
+
+def _when_nothing_is_described(path: str, before: Workspace, after: Workspace) -> tuple[list[str], bool]:
+    if path not in after:
+        return [_("The file is removed.")], True
+    if path in before and _meaning(before, path) == _meaning(after, path):
+        return [_("Only comments or layout change.")], True
+    return [_("Read the changed lines to see what differs.")], False
+
+
+def _meaning(workspace: Workspace, path: str) -> object:
+    document = workspace.document(path, Problems()) if is_config(path) else None
+    return document.data if document else workspace[path].split()
+
+
+def titles_of(*workspaces: Workspace) -> dict[str, str]:
+    return {path: file.title for workspace in workspaces for path, file in files_of(workspace).items()}
+
+
+def safety_changes_by_file(
+    sentences: Iterable[Mapping[str, str]], *workspaces: Workspace
+) -> list[dict[str, str]]:
+    """Adds its file's `title` to each safety change, as `Publication.evidence` stores them."""
+    if not (sentences := list(sentences)):
+        return []
+    titles = titles_of(*workspaces)
+    return [{**sentence, "title": titles.get(sentence["path"], sentence["path"])} for sentence in sentences]

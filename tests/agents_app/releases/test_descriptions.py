@@ -1,0 +1,205 @@
+"""The review page puts a change in plain sentences, and never hides a part of it."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from agents_app.engine.config import Workspace, editing
+from agents_app.engine.config.document import leaves
+from agents_app.engine.config.problems import Problems
+from agents_app.releases import descriptions
+from guardrails_app.engine.file_kinds import POLICIES
+from tests.support.changes import AGENT, CASES, CHANNELS, COHORT, LINES, MD, POLICY, bank, draft_of
+
+SYNTHETIC = "agent: support\npersona: A late payer.\ngoal: is offered a plan\n"
+RULES = """\
+post:
+  - block_phrases: [court]
+  - never: [threats]
+tools:
+  - max_calls: { tool: pay, per_session: 2 }
+"""
+REDACTION = "policies/redaction.yaml"
+FILES = {
+    POLICY: RULES,
+    REDACTION: "builtin: [card]\n",
+    "channels.yaml": CHANNELS,
+    "zolva.yaml": f"redaction: {REDACTION}\n",
+    "synthetics/late.yaml": SYNTHETIC,
+}
+BEFORE = Workspace({path: text for path, text in {**bank(), **FILES}.items() if not path.endswith(".py")})
+
+
+def edited(path, old, new):
+    assert old in BEFORE[path]
+    return {path: BEFORE[path].replace(old, new)}
+
+
+def change_of(changes):
+    return next(
+        one for one in descriptions.between(BEFORE, BEFORE.changed(changes)) if one.file.path in changes
+    )
+
+
+@pytest.mark.parametrize(
+    ("changes", "sentences"),
+    [
+        (edited(POLICY, "[court]", "[court, legal action]"), ["Replies may not say “legal action”."]),
+        (
+            edited(POLICY, "  - block_phrases: [court]\n", ""),
+            ["Replies are no longer checked for “court”."],
+        ),
+        (
+            edited(POLICY, "per_session: 2", "per_session: 5"),
+            [
+                "Rule changed: Use “pay” at most 5 times in a conversation. "
+                "It was: Use “pay” at most 2 times in a conversation."
+            ],
+        ),
+        (
+            {POLICY: RULES + "  - require_approval: [pay]\n"},
+            ["New rule: A person must approve each use of “pay”."],
+        ),
+        (edited(POLICY, "  - never: [threats]\n", ""), ["Rule removed: Never allow threats in a reply."]),
+        (
+            {POLICY: RULES + "on_violation: { action: flag }\n"},
+            ["A violation is now only recorded. It was blocked and handed to a person."],
+        ),
+        (
+            {COHORT: CASES + "  - { input: [Hello, What do I owe?], expect: '4200' }\n"},
+            ["New test: when the customer says “Hello”, then “What do I owe?”, the reply must say “4200”."],
+        ),
+        (
+            {
+                COHORT: CASES
+                + "  - { input: Pay 5, grader: tool_called, expect: pay, expect_args: { amount: 5 } }"
+            },
+            ["New test: when the customer says “Pay 5”, the agent must use “pay” with (amount: 5)."],
+        ),
+        (
+            edited(COHORT, "expect: hi", "expect: hello"),
+            [
+                "Test changed: when the customer says “hi”, the reply must say “hello”. "
+                "Before, the reply must say “hi”."
+            ],
+        ),
+        ({COHORT: CASES + "min_pass_rate: 0.5\n"}, ["50% of its tests must pass. It was 100%."]),
+        ({COHORT: None}, ["The test set “c” is removed, with its test."]),
+        (
+            {"evals/d.yaml": "cohort: d\nagent: support\ngrader: handoff\ncases: [{ input: Help }]\n"},
+            [
+                "New test set “d” for support.",
+                "New test: when the customer says “Help”, the conversation must go to a person.",
+            ],
+        ),
+        (
+            {"synthetics/new.yaml": SYNTHETIC},
+            [
+                "New test customer “new”, who talks to support. The goal: “is offered a plan”",
+                "Who the customer is: set to “A late payer.”.",
+            ],
+        ),
+        (edited(MD, "Rule two.", "Rule 2."), ["Now says: “Rule 2.” It said: “Rule two.”"]),
+        ({MD: LINES + "\nBe kind.\n"}, ["Adds: “Be kind.”"]),
+        ({MD: LINES + "Be\u200b kind.\n"}, ["Adds: “Be[U+200B] kind.”"]),
+        (edited(AGENT, "name: m ", "name: bigger "), ["Model: now “bigger”. It was “m”."]),
+        (edited(AGENT, "get_dues, ", ""), ["support may no longer use “get_dues”."]),
+        (
+            {
+                "agents/new.yaml": "name: new\ninstructions: support.md\nmodel: { provider: p, name: m }\ntools: [pay]\n"
+            },
+            ["New agent: new, on the model “m”.", "new may use “pay”."],
+        ),
+        (edited(REDACTION, "[card]", "[card, email]"), ["Models no longer see email addresses."]),
+        (edited("channels.yaml", "[web]", "[web, sms]"), ["Customers can write to support on sms."]),
+        (
+            edited(
+                "channels.yaml",
+                "agents:",
+                "  app: { adapter: webchat, origins: ['https://a.example'] }\nagents:",
+            ),
+            ["New channel: app, of the type “webchat”.", "Channel app. Origins: adds “https://a.example”."],
+        ),
+        (
+            {"zolva.yaml": BEFORE["zolva.yaml"] + "retention: { conversations_days: 90 }\n"},
+            ["Days until a conversation is erased: set to 90."],
+        ),
+        ({POLICY: "# Why.\n" + RULES}, ["Only comments or layout change."]),
+    ],
+)
+def test_a_change_reads_as_sentences(changes, sentences):
+    change = change_of(changes)
+    assert (change.sentences, change.is_fully_described) == (sentences, True)
+
+
+def test_a_parameter_that_a_rules_sentence_leaves_out_is_listed_too():
+    reworded = edited(POLICY, "[threats]", "[{ name: threats, description: Only open threats of violence. }]")
+    assert "Only open threats of violence." in " ".join(change_of(reworded).sentences)
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({POLICY: RULES + "  - nonsense: 1\n"}, "has errors"),
+        ({COHORT: "cohort: half written\n"}, "has errors"),
+        ({"policies/spare.yaml": "post: [nonsense]\n"}, "Read the changed lines"),
+        ({"mcp/core.yaml": "mcp: https://a.example\n"}, "cannot describe"),
+        ({COHORT: CASES + "".join(f"  - {{ input: q{n}, expect: a }}\n" for n in range(60))}, "And 10 more"),
+        ({MD: "word " * 1000}, "…"),
+    ],
+)
+def test_the_lines_are_open_when_the_sentences_do_not_tell_it_all(changes, words):
+    change = change_of(changes)
+    assert words in change.sentences[-1]
+    assert not change.is_fully_described
+
+
+def test_a_kind_that_fails_to_describe_a_change_opens_the_lines(monkeypatch):
+    monkeypatch.setattr(type(POLICIES), "describe", lambda *_: 1 / 0)
+    assert not change_of(edited(POLICY, "court", "police")).is_fully_described
+
+
+def _other_value(value):
+    if isinstance(value, bool):
+        return not value
+    return value + "x" if isinstance(value, str) else value * 2
+
+
+def test_no_single_value_of_the_mock_bank_can_change_without_a_word(tmp_path):
+    """Either a sentence has the new value, or the lines are open."""
+    folder = shutil.copytree(Path(__file__).parents[3] / "examples/mockbank", tmp_path / "bank")
+    whole = Workspace.from_folder(folder)
+    unwanted = ("evals/collections/", "evals/support/")
+    before = whole.changed({path: None for path in whole if path.startswith(unwanted)})
+    for name in ("collections", "support"):
+        path = f"agents/{name}.yaml"
+        before = before.changed({path: editing.delete(before[path], ("evals",), path)})
+    described = 0
+    for path in before.config_files():
+        for at, value in leaves(before.document(path, Problems()).data):
+            new = _other_value(value)
+            after = before.changed({path: editing.set_value(before[path], at, new, path)})
+            [change] = descriptions.between(before, after)
+            if change.is_fully_described:
+                described += 1
+                text = " ".join(change.sentences).replace(",", "")
+                assert "Only comments" not in text, (path, at)
+                if isinstance(new, str):
+                    assert " ".join(new.replace(",", "").split())[-8:] in " ".join(text.split()), (path, at)
+    assert described > 50
+
+
+@pytest.mark.usefixtures("first", "gate")
+def test_the_page_shows_sentences_and_keeps_paths_and_lines_a_click_away(client_as):
+    draft = draft_of(
+        {POLICY: "post:\n  - block_patterns: [forbidden]\n  - block_phrases: ['<b>legal action']\n"}
+    )
+    page = client_as("compliance").get(draft.get_absolute_url()).text
+    card = page[page.index('class="card file-change"') :]
+    shown, hidden = card[: card.index("</details>")].split("<details>")
+    assert "Policy: support" in shown
+    assert "<li>Replies may not say “&lt;b&gt;legal action”.</li>" in shown
+    assert "block_phrases" not in shown
+    assert "block_phrases" in hidden
+    assert f">{POLICY}<" in hidden
