@@ -164,5 +164,5 @@ def _merge_tools(imported: list[plugins.Plugin], problems: Problems) -> ToolRegi
             try:
                 merged.add(tool)
             except ToolDefinitionError as error:
-                problems.add(f"{tool.function.__module__}.py", None, str(error))
+                problems.add(tool.source, None, str(error))
     return merged

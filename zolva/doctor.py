@@ -22,8 +22,8 @@ from audit_app.engine.rows import AuditError
 from audit_app.status import chain_status
 from guardrails_app.engine.file_kinds import POLICIES
 from zolva.cli.host import database_exists, migrations_pending
-from zolva.cli.serving import site
 from zolva_base import encryption
+from zolva_site import accounts, keys, sso, sso_provider
 
 PROBE = ToolSpec(
     name="check_connection",
@@ -107,8 +107,8 @@ def _redis() -> tuple[State, str]:
 
 def _sign_on() -> tuple[State, str]:
     try:
-        return "ok", site("sso").check_provider()
-    except site("sso_provider").ProviderError as error:
+        return "ok", sso.check_provider()
+    except sso_provider.ProviderError as error:
         return "failed", f"{error}."
 
 
@@ -130,10 +130,10 @@ def _chain() -> tuple[State, str]:
 
 
 def _accounts() -> tuple[State, str]:
-    users, keys = site("accounts").summaries(), site("keys").live_keys().count()
+    users, key_count = accounts.summaries(), keys.live_keys().count()
     if not settings.ZOLVA_OIDC_ISSUER and not any(user["role"] == "admin" for user in users):
         return "warning", "There is no admin. Run: zolva user create NAME --role admin"
-    return "ok", f"{len(users)} user(s) and {keys} working API key(s)."
+    return "ok", f"{len(users)} user(s) and {key_count} working API key(s)."
 
 
 async def _models(runtime: Runtime) -> list[Diagnosis]:

@@ -3,9 +3,8 @@
 import os
 import shlex
 import socket
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from zolva.cli import CommandError, cli_actor, setup_django, warn
 
@@ -69,8 +68,3 @@ def listen(host: str, port: int) -> socket.socket:
 def address(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-
-
-def site(module: str) -> Any:
-    """The site is the layer above this one, so it is reached by name, as Django reaches its settings."""
-    return import_module(f"zolva_site.{module}")

@@ -107,7 +107,8 @@ def change_of(changes):
         (edited(AGENT, "get_dues, ", ""), ["support may no longer use “get_dues”."]),
         (
             {
-                "agents/new.yaml": "name: new\ninstructions: support.md\nmodel: { provider: p, name: m }\ntools: [pay]\n"
+                "agents/new.yaml": "name: new\ninstructions: support.md\n"
+                "model: { provider: p, name: m }\ntools: [pay]\n"
             },
             ["New agent: new, on the model “m”.", "new may use “pay”."],
         ),
