@@ -21,7 +21,7 @@ from audit_app.engine.sink_deadline import SinkTimeoutError
 from audit_app.engine.verifier import Cursor
 from audit_app.models import ChainState
 from audit_app.status import last_row, mark_broken, stored_state
-from zolva_base.encryption import DataKeyError, encrypting
+from zolva_base.encryption import DataKeyError, encryption_enabled
 
 logger = logging.getLogger(__name__)
 
@@ -55,7 +55,7 @@ def start(now: datetime | None = None) -> None:
     now = now or timezone.now()
     _cached_log.cache_clear()
     try:
-        encrypting()
+        encryption_enabled()
         # Fail now if the data key is missing. Otherwise new text would be stored unencrypted, beside old
         # text that cannot be read.
         _log().decode(_log().store.read(0, 100, newest_first=True))

@@ -19,9 +19,9 @@ from zolva_base.access import requires
 from zolva_base.charts import Series, bar_chart
 from zolva_base.paging import paginate
 from zolva_base.permissions import Perm
-from zolva_base.slots import SlowCalls, TooManyWaiting
+from zolva_base.slots import ExternalCallLimiter, TooManyWaiting
 
-_trials = SlowCalls()
+_trials = ExternalCallLimiter()
 
 
 @requires(Perm.VIEW_CONFIG)

@@ -94,7 +94,7 @@ def _database() -> tuple[State, str]:
 
 
 def _data_key() -> tuple[State, str]:
-    if encryption.encrypting():
+    if encryption.encryption_enabled():
         return "ok", "Customers' text is encrypted at rest."
     return "ok", f"{encryption.KEY_VARIABLE} is not set, so Zolva itself encrypts nothing at rest."
 

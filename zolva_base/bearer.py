@@ -66,7 +66,7 @@ def authenticate(token: str) -> KeyInfo:
     return key
 
 
-def admit(key: KeyInfo, scope: str | None) -> None:
+def authorise(key: KeyInfo, scope: str | None) -> None:
     """Raise `KeyRefused` if the key is over its rate limit or lacks `scope`. None refuses every key."""
     limiter = key_limiter()
     if wait := limiter.wait(key.id):

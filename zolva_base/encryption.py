@@ -59,12 +59,12 @@ def _keys() -> dict[str, AESGCM]:
     return _keyring(os.environ.get(KEY_VARIABLE, ""))
 
 
-def encrypting() -> bool:
+def encryption_enabled() -> bool:
     """Whether new values are encrypted. Raises `DataKeyError` if the setting is unusable."""
     return bool(_keys())
 
 
-def is_current(stored: str) -> bool:
+def uses_current_key(stored: str) -> bool:
     """Whether a stored value is encrypted with the key that new values get."""
     return stored.startswith(f"{ENCRYPTED}{next(iter(_keys()), '')}$")
 

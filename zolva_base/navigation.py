@@ -12,13 +12,13 @@ from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils.module_loading import import_string
 
-from zolva_base.screens import GROUPS, Card, Screen, Widget, declared
+from zolva_base.screens import GROUPS, Card, Screen, Widget, visible_entries
 
 logger = logging.getLogger(__name__)
 
 
 def navigation(request: HttpRequest) -> list[dict[str, Any]]:
-    screens: dict[str, Screen] = {screen.key: screen for screen in declared("screens", request)}
+    screens: dict[str, Screen] = {screen.key: screen for screen in visible_entries("screens", request)}
     urls = {key: reverse(screen.url_name) for key, screen in screens.items()}
     key_by_path = {}
     for key, screen in screens.items():
@@ -44,7 +44,7 @@ def navigation(request: HttpRequest) -> list[dict[str, Any]]:
 
 
 def settings_tabs(request: HttpRequest) -> list[dict[str, Any]]:
-    labels = {reverse(tab.url_name): tab.label for tab in declared("settings_tabs", request)}
+    labels = {reverse(tab.url_name): tab.label for tab in visible_entries("settings_tabs", request)}
     current = _longest_match(request.path, {url: url for url in labels})
     return [{"label": label, "url": url, "current": url == current} for url, label in labels.items()]
 

@@ -46,7 +46,7 @@ class HasScope(BasePermission):
     def has_permission(self, request: Request, view: "APIView") -> bool:
         if not isinstance(request.auth, bearer.KeyInfo):
             return False
-        bearer.admit(request.auth, getattr(view, "required_scope", None))
+        bearer.authorise(request.auth, getattr(view, "required_scope", None))
         return True
 
 
@@ -128,7 +128,7 @@ def handle_exception(error: Exception, context: Mapping[str, Any]) -> HttpRespon
         return problem_response(404, "There is nothing with that id.")
     if isinstance(error, PermissionDenied):
         return problem_response(403, str(error) or "This key may not do that.")
-    if storage.note(error) or isinstance(error, OperationalError):
+    if storage.record_fault(error) or isinstance(error, OperationalError):
         response = problem_response(503, "The database could not be reached or written.")
         response["Retry-After"] = "5"
         return response

@@ -36,7 +36,7 @@ class TooManyWaiting(Exception):
     """The limit on requests that wait for one external service has been reached."""
 
 
-class SlowCalls:
+class ExternalCallLimiter:
     """Limits how many requests wait for one external service, such as a model. They release their slots."""
 
     def __init__(self) -> None:

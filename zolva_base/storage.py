@@ -32,7 +32,7 @@ class StorageFault(Exception):
     """The database cannot be written. The message is the cause."""
 
 
-def note(error: BaseException | None) -> bool:
+def record_fault(error: BaseException | None) -> bool:
     """Record `error` and return True if it is a storage fault. The caller then need not log it."""
     while error is not None:
         cause = _cause_of(error.__cause__) if isinstance(error, Error) else None
@@ -51,7 +51,7 @@ def require_writable() -> None:
         try:
             _trial_write()
         except Error as error:
-            if not note(error):
+            if not record_fault(error):
                 raise
         else:
             _set_cause("")
@@ -63,7 +63,7 @@ class RepeatFilter(logging.Filter):
     """Drops the lines that would only repeat that the database cannot be written."""
 
     def filter(self, record: logging.LogRecord) -> bool:
-        if record.exc_info and note(record.exc_info[1]):
+        if record.exc_info and record_fault(record.exc_info[1]):
             return False
         is_503 = getattr(record, "status_code", None) == 503
         return not (_cause and is_503)

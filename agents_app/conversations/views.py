@@ -16,7 +16,7 @@ from zolva_base.access import requires
 from zolva_base.navigation import render_part
 from zolva_base.paging import paginate
 from zolva_base.permissions import Perm
-from zolva_base.screens import declared
+from zolva_base.screens import visible_entries
 
 
 @requires(Perm.VIEW_CONVERSATIONS)
@@ -53,7 +53,8 @@ def detail(request: HttpRequest, pk: str) -> HttpResponse:
         "next": rows.next,
         "waiting": [] if rows.next else selectors.unrecorded(conversation),
         "panels": [
-            render_part(panel, request, conversation) for panel in declared("conversation_panels", request)
+            render_part(panel, request, conversation)
+            for panel in visible_entries("conversation_panels", request)
         ],
     }
     return render(request, "conversations/detail.html", context)

@@ -20,11 +20,11 @@ from agents_app.engine.tickets import REASONS
 from agents_app.releases.errors import ChangeRefused
 from agents_app.releases.models import Draft, PlaygroundChat
 from audit_app.engine.steps import Step
-from zolva_base.slots import SlowCalls, TooManyWaiting
+from zolva_base.slots import ExternalCallLimiter, TooManyWaiting
 
 MAX_TURNS = 30
 _UNSHOWN = ("model_call", "model_result")
-_model_calls = SlowCalls()
+_model_calls = ExternalCallLimiter()
 
 
 def chat_of(owner: str, draft: Draft | None) -> PlaygroundChat | None:

@@ -200,7 +200,7 @@ def reconnecting(job: Callable[[], T]) -> T:
     try:
         return job()
     except Error as error:
-        storage.note(error)
+        storage.record_fault(error)
         lost = getattr(held, "closed", False)
         with suppress(Error):
             connection.close()
@@ -216,7 +216,7 @@ def _connect() -> object:
     try:
         connection.ensure_connection()
     except OperationalError as error:
-        storage.note(error)
+        storage.record_fault(error)
         _resting_until = time.monotonic() + _REST_SECONDS
         raise DatabaseUnreachable(*error.args) from error
     return connection.connection

@@ -112,7 +112,7 @@ class Endpoint:
         )
         if self.required_scope is not None:
             request.key = await _authenticate(bearer.token_of(request.headers.get("authorization", "")))
-            bearer.admit(request.key, self.required_scope)
+            bearer.authorise(request.key, self.required_scope)
         request.body = await read_body(receive, self.body_bytes)
         return await self.handle(request, **scope["url_route"]["kwargs"])
 
@@ -190,7 +190,7 @@ def _as_problem(error: Exception) -> HttpError:
         case database.DatabaseTimeout():
             return HttpError(503, str(error), headers={"Retry-After": "5"})
         case Error() | AuditError():
-            if not storage.note(error):
+            if not storage.record_fault(error):
                 logger.error("A request could not be stored: %s", type(error).__name__)
             return HttpError(
                 503, "The database could not be reached or written.", headers={"Retry-After": "5"}

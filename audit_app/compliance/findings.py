@@ -14,7 +14,7 @@ from audit_app.deployment import Deployment
 from audit_app.engine.steps import ResponseSource, StepType
 from audit_app.privacy import compaction
 from zolva_base import text
-from zolva_base.encryption import encrypting
+from zolva_base.encryption import encryption_enabled
 
 SIX_MONTHS = 184
 EVALS_FRESH = timedelta(days=30)
@@ -219,6 +219,6 @@ def erasure_complete(facts: Facts) -> ControlResult:
 
 
 def data_encrypted(facts: Facts) -> ControlResult:
-    if encrypting():
+    if encryption_enabled():
         return _evidence(_("Transcripts and the contents of rows are encrypted as they are stored."))
     return _missing(_("ZOLVA_DATA_KEY is not set. Encryption of the disk cannot be seen from here."))

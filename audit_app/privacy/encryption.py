@@ -12,7 +12,14 @@ from audit_app.engine.rows import AuditError, tombstone_target
 from audit_app.engine.steps import StepType
 from audit_app.models import AuditPayload
 from audit_app.services import record_action
-from zolva_base.encryption import KEY_VARIABLE, DamagedValueError, decrypt, encrypt, encrypting, is_current
+from zolva_base.encryption import (
+    KEY_VARIABLE,
+    DamagedValueError,
+    decrypt,
+    encrypt,
+    encryption_enabled,
+    uses_current_key,
+)
 from zolva_base.fields import PrivateJSONField, PrivateTextField
 
 BATCH = 500
@@ -37,7 +44,7 @@ def encrypt_all(*, actor: str) -> ReencryptionResult:
 
     The caller must compact the files afterwards.
     """
-    if not encrypting():
+    if not encryption_enabled():
         raise AuditError(f"Set {KEY_VARIABLE} first. Make a key with: openssl rand -base64 32")
     done = ReencryptionResult()
     for model, column in private_columns():
@@ -57,7 +64,7 @@ def _reencrypt(model: type[models.Model], column: str, done: ReencryptionResult)
         with transaction.atomic():
             for pk, stored in page:
                 erased = model is AuditPayload and tombstone_target(stored)
-                if not stored or erased or is_current(stored):
+                if not stored or erased or uses_current_key(stored):
                     continue
                 try:
                     encrypted = models.Value(encrypt(decrypt(stored)), models.TextField())

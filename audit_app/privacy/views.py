@@ -16,7 +16,7 @@ from audit_app.models import LegalHold
 from audit_app.privacy import compaction, erasure, holds
 from audit_app.subjects import is_logged, subject_named
 from zolva_base.access import actor_of, requires
-from zolva_base.encryption import clean_text, encrypting
+from zolva_base.encryption import clean_text, encryption_enabled
 from zolva_base.paging import paginate
 from zolva_base.permissions import Perm
 
@@ -34,7 +34,7 @@ def privacy(request: HttpRequest) -> HttpResponse:
         "retention_days": governance().retention_days(),
         "state": compaction.privacy_state(),
         "pending": compaction.pending(),
-        "encrypting": encrypting(),
+        "encrypting": encryption_enabled(),
     }
     return render(request, "audit_app/privacy.html", context)
 

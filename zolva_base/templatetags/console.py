@@ -12,7 +12,7 @@ from django.utils.html import format_html, format_html_join
 from zolva_base import navigation, sign_in_status, text
 from zolva_base.charts import Chart
 from zolva_base.paging import Page
-from zolva_base.screens import declared
+from zolva_base.screens import visible_entries
 
 register = template.Library()
 register.filter("markdown", text.render_markdown)
@@ -92,7 +92,9 @@ def settings_tabs(context: template.Context) -> dict[str, Any]:
 @register.simple_tag(takes_context=True)
 def header_widgets(context: template.Context) -> str:
     request = context["request"]
-    parts = ((navigation.render_part(widget, request),) for widget in declared("header_widgets", request))
+    parts = (
+        (navigation.render_part(widget, request),) for widget in visible_entries("header_widgets", request)
+    )
     return format_html_join("", "{}", parts)
 
 

@@ -55,7 +55,7 @@ class ReadinessChecks:
                 check()
             except Exception as error:
                 # SQLite cannot even be opened on a full disk, so any check may be the one that meets it.
-                failed = "storage" if storage.note(error) else name
+                failed = "storage" if storage.record_fault(error) else name
                 return FailedCheck(failed, f"raised {type(error).__name__}")
         return None
 

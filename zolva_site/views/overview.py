@@ -8,13 +8,13 @@ from agents_app.releases import live
 from zolva_base.access import requires
 from zolva_base.navigation import render_part
 from zolva_base.permissions import Perm
-from zolva_base.screens import declared
+from zolva_base.screens import visible_entries
 
 
 @requires(Perm.VIEW_OVERVIEW)
 def overview(request: HttpRequest) -> HttpResponse:
     stats, panels = [], []
-    for card in declared("cards", request):
+    for card in visible_entries("cards", request):
         html = render_part(card, request)
         if not html.strip():
             continue

@@ -14,7 +14,7 @@ from django.views.decorators.http import require_GET
 from mozilla_django_oidc.views import OIDCAuthenticationCallbackView, OIDCAuthenticationRequestView
 
 from zolva_base.access import public
-from zolva_base.slots import SlowCalls, TooManyWaiting
+from zolva_base.slots import ExternalCallLimiter, TooManyWaiting
 from zolva_site import sso
 from zolva_site.sso_provider import ProviderError, plain_code
 from zolva_site.views.session import begin_session
@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 _SIGN_IN_ERRORS = (ProviderError, jwt.PyJWTError, SuspiciousOperation, ValueError, KeyError)
 _MAX_WAITING = 16
 
-_provider_calls = SlowCalls()
+_provider_calls = ExternalCallLimiter()
 
 
 class _Start(OIDCAuthenticationRequestView):  # type: ignore[misc]
