@@ -145,7 +145,7 @@ def test_a_case_can_change_its_grader_and_keeps_its_source(editor):
 def test_a_case_can_be_removed_which_the_review_calls_out_but_not_the_last(editor):
     editor.save(C, 0, remove="1")
     assert [one.source for one in editor.suite.cohorts[0].spec.cases] == ["41"]
-    assert "A case was removed from fees (line 9)." in editor.client.get(editor.draft.get_absolute_url()).text
+    assert "A test was removed from fees (line 9)." in editor.client.get(editor.draft.get_absolute_url()).text
     assert "needs at least one case" in editor.save(C, 0, remove="1").text
 
 
