@@ -12,58 +12,78 @@ from pydantic import BaseModel, Field
 from agents_app.engine.bridge.types import Message
 from agents_app.engine.state import PendingApproval
 from agents_app.engine.tools import HANDOFF
-from audit_app.engine.steps import utc_now
+from audit_app.engine.steps import StoredEnum, utc_now
 
-Reason = Literal[
-    "agent_request",
-    "customer_request",
-    "guardrail",
-    "hook_error",
-    "provider_error",
-    "model_refused",
-    "model_cut_off",
-    "model_empty",
-    "tool_error",
-    "tool_outcome_unknown",
-    "identity_missing",
-    "turn_limit",
-    "timeout",
-    "agent_paused",
-    "staff_takeover",
-    "interrupted",
-    "internal_error",
-    "delivery_failed",
-    "outreach_blocked",
-    "over_limit",
-    "message_loop",
-    "approval_needed",
-]
+
+class HandoverReason(StoredEnum):
+    """Why a ticket was opened. `Ticket.reason` is a `str`, so a store may hold other values too."""
+
+    AGENT_REQUEST = "agent_request"
+    CUSTOMER_REQUEST = "customer_request"
+    GUARDRAIL = "guardrail"
+    HOOK_ERROR = "hook_error"
+    PROVIDER_ERROR = "provider_error"
+    MODEL_REFUSED = "model_refused"
+    MODEL_CUT_OFF = "model_cut_off"
+    MODEL_EMPTY = "model_empty"
+    TOOL_ERROR = "tool_error"
+    TOOL_OUTCOME_UNKNOWN = "tool_outcome_unknown"
+    IDENTITY_MISSING = "identity_missing"
+    TURN_LIMIT = "turn_limit"
+    TIMEOUT = "timeout"
+    AGENT_PAUSED = "agent_paused"
+    STAFF_TAKEOVER = "staff_takeover"
+    INTERRUPTED = "interrupted"
+    INTERNAL_ERROR = "internal_error"
+    DELIVERY_FAILED = "delivery_failed"
+    OUTREACH_BLOCKED = "outreach_blocked"
+    OVER_LIMIT = "over_limit"
+    MESSAGE_LOOP = "message_loop"
+    APPROVAL_NEEDED = "approval_needed"
+
+
+class ApprovalDecision(StoredEnum):
+    """How the wait for a tool call's approval ended."""
+
+    APPROVED = "approved"
+    DENIED = "denied"
+    EXPIRED = "expired"
+
+
+class TicketKind(StoredEnum):
+    """What a ticket asks of staff: the values of `Ticket.kind`."""
+
+    HANDOVER = "handover"
+    APPROVAL = "approval"
+
+
+Reason = HandoverReason
 Priority = Literal["urgent", "high", "normal"]
 
 #: Each reason in words, and how soon a person is needed.
 REASONS: dict[str, tuple[str, Priority]] = {
-    "agent_request": ("The agent asked for a person", "high"),
-    "customer_request": ("The customer asked for a person", "high"),
-    "guardrail": ("A rule stopped the agent", "high"),
-    "hook_error": ("A check could not be made", "normal"),
-    "provider_error": ("The model could not be reached", "normal"),
-    "model_refused": ("The model declined to answer", "normal"),
-    "model_cut_off": ("The model's answer was cut off", "normal"),
-    "model_empty": ("The model gave no answer", "normal"),
-    "tool_error": ("A bank system failed", "high"),
-    "tool_outcome_unknown": ("An action's outcome is unknown", "urgent"),
-    "identity_missing": ("The customer is not identified", "normal"),
-    "turn_limit": ("The agent took too many steps", "normal"),
-    "timeout": ("The agent took too long", "normal"),
-    "agent_paused": ("The agent is paused", "normal"),
-    "staff_takeover": ("A colleague took over", "normal"),
-    "interrupted": ("The server stopped during a reply", "high"),
-    "internal_error": ("The platform failed", "high"),
-    "delivery_failed": ("A message could not be delivered", "high"),
-    "outreach_blocked": ("A rule stopped outreach", "high"),
-    "over_limit": ("A message could not be answered within the limits", "normal"),
-    "message_loop": ("A program may be answering the agent", "normal"),
-    "approval_needed": ("An action needs approval", "normal"),
+    HandoverReason.AGENT_REQUEST: ("The agent asked for a person", "high"),
+    HandoverReason.CUSTOMER_REQUEST: ("The customer asked for a person", "high"),
+    HandoverReason.GUARDRAIL: ("A rule stopped the agent", "high"),
+    HandoverReason.HOOK_ERROR: ("A check could not be made", "normal"),
+    HandoverReason.PROVIDER_ERROR: ("The model could not be reached", "normal"),
+    HandoverReason.MODEL_REFUSED: ("The model declined to answer", "normal"),
+    HandoverReason.MODEL_CUT_OFF: ("The model's answer was cut off", "normal"),
+    HandoverReason.MODEL_EMPTY: ("The model gave no answer", "normal"),
+    HandoverReason.TOOL_ERROR: ("A bank system failed", "high"),
+    HandoverReason.TOOL_OUTCOME_UNKNOWN: ("An action's outcome is unknown", "urgent"),
+    HandoverReason.IDENTITY_MISSING: ("The customer is not identified", "normal"),
+    HandoverReason.TURN_LIMIT: ("The agent took too many steps", "normal"),
+    HandoverReason.TIMEOUT: ("The agent took too long", "normal"),
+    HandoverReason.AGENT_PAUSED: ("The agent is paused", "normal"),
+    HandoverReason.STAFF_TAKEOVER: ("A colleague took over", "normal"),
+    HandoverReason.INTERRUPTED: ("The server stopped during a reply", "high"),
+    HandoverReason.INTERNAL_ERROR: ("The platform failed", "high"),
+    HandoverReason.DELIVERY_FAILED: ("A message could not be delivered", "high"),
+    HandoverReason.OUTREACH_BLOCKED: ("A rule stopped outreach", "high"),
+    HandoverReason.OVER_LIMIT: ("A message could not be answered within the limits", "normal"),
+    HandoverReason.MESSAGE_LOOP: ("A program may be answering the agent", "normal"),
+    HandoverReason.APPROVAL_NEEDED: ("An action needs approval", "normal"),
 }
 
 
@@ -108,7 +128,7 @@ class Ticket(BaseModel):
     approval: PendingApproval | None = None
 
 
-def new_ticket(history: Sequence[Message], *, reason: Reason, **facts: Any) -> Ticket:
+def new_ticket(history: Sequence[Message], *, reason: HandoverReason, **facts: Any) -> Ticket:
     """A ticket with its transcript, calls, priority and summary filled in. No model is involved."""
     transcript = [entry for entry in history if entry.kind != "state"]
     calls = calls_made(transcript)

@@ -1,4 +1,4 @@
-"""What the runtime and a model adapter say to each other."""
+"""The messages, requests and replies that pass between the runtime and a model adapter."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -6,8 +6,47 @@ from typing import Any, Literal, Protocol
 
 from pydantic import BaseModel, Field
 
+from audit_app.engine.steps import StoredEnum
+
+
+class Role(StoredEnum):
+    """Whose entry in a conversation's history it is: the values of `Message.role`."""
+
+    USER = "user"
+    ASSISTANT = "assistant"
+    TOOL = "tool"
+    #: Something that happened to the conversation. Adapters never get this role.
+    EVENT = "event"
+
+
+class MessageKind(StoredEnum):
+    """The known values of `Message.kind`. That field is a `str`, so a store may hold other values too."""
+
+    #: The customer's or the model's own words, or the result of a call that the model made.
+    ORDINARY = ""
+    #: A customer's message that a rule blocked. No model is ever shown it.
+    BLOCKED = "blocked"
+    #: Fixed wording from the config, sent to the customer.
+    NOTICE = "notice"
+    #: A reply written by a member of staff.
+    STAFF = "staff"
+    #: A message that the bank sent first, and not in reply.
+    OUTREACH = "outreach"
+    #: A tool call that staff approved, or its result.
+    APPROVED = "approved"
+    #: An event that saves an embedded conversation's state.
+    STATE = "state"
+    #: An event: staff handed the conversation back to the agent.
+    RESUME = "resume"
+    #: An event: a tool call was approved or denied, or its approval expired.
+    DECISION = "decision"
+    #: An event that tells the agent to answer the messages that staff left unanswered.
+    ANSWER_BACKLOG = "carry_on"
+
 
 class ToolCall(BaseModel):
+    """A model's request to call a tool."""
+
     id: str
     name: str
     args: dict[str, Any] = Field(default_factory=dict)
@@ -34,8 +73,9 @@ class Message(BaseModel):
     content: str = ""
     tool_calls: list[ToolCall] = Field(default_factory=list)
     tool_call_id: str | None = None
-    #: On a tool result: the tool's name, and whether the call failed.
+    #: On a tool result: the tool's name.
     name: str | None = None
+    #: On a tool result: whether the call failed.
     is_error: bool = False
     #: Empty for the customer's and the model's own words. Otherwise, by role:
     #: user `blocked`; assistant `notice`, `staff`, `outreach`, `approved`; tool `approved`;
@@ -45,11 +85,13 @@ class Message(BaseModel):
     turn: int = 0
     at: datetime | None = None
     data: dict[str, Any] = Field(default_factory=dict)
-    #: `LLMResponse.raw`, handed back while the same agent's tool loop runs. Never stored.
+    #: The reply's `LLMResponse.raw`, kept while the same agent goes on calling tools. It is never stored.
     raw: Any = Field(default=None, exclude=True, repr=False)
 
 
 class Usage(BaseModel):
+    """The tokens that one model call used, as the provider reported them."""
+
     input_tokens: int = 0
     output_tokens: int = 0
 
@@ -73,10 +115,14 @@ class BridgeError(Exception):
 
     def __init__(self, message: str, *, kind: BridgeErrorKind = "provider") -> None:
         super().__init__(message)
+        #: `cut_off`, `refused`, `empty` or `provider`.
         self.kind = kind
 
 
 class LLMAdapter(Protocol):
+    """The interface of a model provider: any object with this `complete` method."""
+
     async def complete(
         self, *, model: str, system: str, messages: Sequence[Message], tools: Sequence[ToolSpec]
-    ) -> LLMResponse: ...
+    ) -> LLMResponse:
+        """Send one request to the model and return its finished reply. Any exception leads to a handover."""

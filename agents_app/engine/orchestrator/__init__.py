@@ -8,6 +8,7 @@ from agents_app.engine.orchestrator.unit_of_work import (
     CommitError,
     TakenOver,
     TurnResult,
+    TurnStatus,
     UnitOfWork,
 )
 
@@ -22,5 +23,6 @@ __all__ = [
     "TakenOver",
     "TurnResult",
     "TurnRunner",
+    "TurnStatus",
     "UnitOfWork",
 ]

@@ -4,7 +4,7 @@ import logging
 import traceback
 from collections.abc import Awaitable, Collection, Container, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from agents_app.engine.bridge.types import Message
 from agents_app.engine.limits import setting_name
@@ -15,13 +15,13 @@ from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal, enfo
 from agents_app.engine.orchestrator.model import ask_model
 from agents_app.engine.orchestrator.unit_of_work import CommitError, TakenOver, TurnResult
 from agents_app.engine.prompting import last_from_bank, last_from_customer, to_json
-from agents_app.engine.tickets import Reason
+from agents_app.engine.tickets import ApprovalDecision, Reason
 from agents_app.engine.tracing import span
 from audit_app.engine.steps import Step
 
 logger = logging.getLogger(__name__)
 
-Decision = Literal["approved", "denied", "expired"]
+Decision = ApprovalDecision
 
 _STILL_WAITING = (
     "The customer is still waiting for a reply. Give it now, with the outcome of any approval that they "

@@ -1,19 +1,41 @@
 """The unit of work: how the orchestrator hands what a turn produced to whoever stores it."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from typing import Annotated, Any, Protocol
+
+from pydantic import WithJsonSchema
 
 from agents_app.engine.bridge.types import Message
 from agents_app.engine.state import ConversationState
 from agents_app.engine.tickets import Ticket
-from audit_app.engine.steps import Step
+from audit_app.engine.steps import Step, StoredEnum
 
-Status = Literal["answered", "blocked", "escalated", "awaiting_approval", "with_human"]
+
+class TurnStatus(StoredEnum):
+    """How a turn ended."""
+
+    ANSWERED = "answered"
+    #: A rule stopped the message or the reply, and no person was called.
+    BLOCKED = "blocked"
+    #: This turn handed the conversation over to a person.
+    ESCALATED = "escalated"
+    AWAITING_APPROVAL = "awaiting_approval"
+    #: A person already had the conversation, so the agent did not answer.
+    WITH_HUMAN = "with_human"
+
+
+Status = TurnStatus
+
+# The OpenAPI document embeds `TurnResult`'s schema, which must therefore hold no `$ref`.
+_STATUS_SCHEMA = WithJsonSchema({"type": "string", "enum": [status.value for status in TurnStatus]})
 
 
 @dataclass(frozen=True, slots=True)
 class TurnResult:
-    status: Status
+    """The outcome of one turn. It has the same fields as the REST API's answer to a message."""
+
+    #: `answered`, `blocked`, `escalated`, `awaiting_approval` or `with_human`. Compare it by `==`.
+    status: Annotated[TurnStatus, _STATUS_SCHEMA]
     #: Empty when nothing may be sent.
     reply: str
     agent: str
