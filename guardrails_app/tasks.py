@@ -5,7 +5,7 @@ import sys
 from django_tasks import task
 
 from agents_app.engine.config import ConfigError
-from guardrails_app.impact import history, running, services
+from guardrails_app.impact import history, progress, running
 from guardrails_app.models import Preview
 
 #: A replay of more audit rows gets a process of its own. In this one, it and live turns would share a core.
@@ -25,21 +25,21 @@ def run_preview(preview_id: int) -> None:
         subprocess.run(command, env=env, stderr=subprocess.DEVNULL, check=True)  # nosec B603
     except (OSError, subprocess.CalledProcessError):
         cause = "The preview's process ended before it had finished. Start it again."
-        services.stop_preview(preview=replay, error=cause, actor="system")
+        progress.stop_preview(preview=replay, error=cause, actor="system")
         raise
 
 
 def run_preview_here(preview_id: int) -> None:
-    if (preview := services.claim_preview(preview_id=preview_id)) is None:
+    if (preview := progress.claim_preview(preview_id=preview_id)) is None:
         return
     try:
         running.perform(preview)
-        services.finish_preview(preview=preview, actor="system")
+        progress.finish_preview(preview=preview, actor="system")
     except running.Stopped:
         return
     except ConfigError as error:
-        services.stop_preview(preview=preview, error=str(error), actor="system")
+        progress.stop_preview(preview=preview, error=str(error), actor="system")
     except BaseException as error:
         cause = f"The preview was cut short by {type(error).__name__}. Start it again."
-        services.stop_preview(preview=preview, error=cause, actor="system")
+        progress.stop_preview(preview=preview, error=cause, actor="system")
         raise

@@ -18,9 +18,13 @@ from guardrails_app.engine.impact.comparison import Comparison, Difference, Uncl
 from guardrails_app.engine.impact.past_conversation import PastConversation
 from guardrails_app.engine.judge import TopicJudge
 from guardrails_app.engine.rule import Subject
-from guardrails_app.impact import history, services
+from guardrails_app.impact import history, progress
 from guardrails_app.models import Preview, PreviewHit
 
+#: The sizes of judged sample that staff can choose from.
+SAMPLE_SIZES = (20, 100, 500)
+#: The most examples stored for each kind of difference. The counts still include every step.
+MOST_EXAMPLES = 1000
 #: Texts that are judged at the same time.
 _AT_ONCE = 4
 _HEARTBEAT_SECONDS = 2
@@ -80,7 +84,7 @@ class _Run:
         if calls := len(self._comparison.questions(subject)):
             self._preview.judgeable += 1
             entry = (sha256(f"{self._preview.pk}:{row.seq}".encode()).digest(), row.seq, calls)
-            full = len(self._sample) == max(services.SAMPLE_SIZES)
+            full = len(self._sample) == max(SAMPLE_SIZES)
             (heapq.heappushpop if full else heapq.heappush)(self._sample, entry)
 
     def judge_sample(self) -> None:
@@ -131,7 +135,7 @@ class _Run:
             group = self._groups[key] = {**facts, "number": len(self._groups), "count": 0}
             preview.groups.append(group)
         group["count"] += 1
-        if group["count"] <= services.MOST_EXAMPLES:
+        if group["count"] <= MOST_EXAMPLES:
             self._hits.append(
                 PreviewHit(
                     preview=preview,
@@ -151,7 +155,7 @@ class _Run:
 
     def _report(self) -> None:
         hits, self._hits = self._hits, []
-        if not services.report_progress(preview=self._preview, hits=hits):
+        if not progress.report_progress(preview=self._preview, hits=hits):
             raise Stopped
 
 

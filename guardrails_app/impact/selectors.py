@@ -10,7 +10,7 @@ from agents_app.releases.models import Draft
 from agents_app.releases.registry import CheckOutcome
 from guardrails_app.engine import describe_code
 from guardrails_app.engine.impact.comparison import direction
-from guardrails_app.impact.services import SAMPLE_SIZES
+from guardrails_app.impact.running import SAMPLE_SIZES
 from guardrails_app.models import Preview, Stage
 
 _BECOMES = {

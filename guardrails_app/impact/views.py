@@ -16,7 +16,7 @@ from audit_app.engine.steps import Step
 from audit_app.selectors import rows_numbered
 from audit_app.services import record_action
 from guardrails_app.forms import PERIODS
-from guardrails_app.impact import selectors, services
+from guardrails_app.impact import progress, running, selectors, services
 from guardrails_app.models import Preview
 from zolva_base.access import actor_of, requires
 from zolva_base.paging import paginate
@@ -74,7 +74,7 @@ def judge(request: HttpRequest, preview_id: int) -> HttpResponse:
 def stop(request: HttpRequest, preview_id: int) -> HttpResponse:
     preview = get_object_or_404(Preview, pk=preview_id)
     if request.method == "POST":
-        services.stop_preview(preview=preview, actor=actor_of(request))
+        progress.stop_preview(preview=preview, actor=actor_of(request))
     return _back(preview.draft)
 
 
@@ -108,7 +108,7 @@ def examples(request: HttpRequest, preview_id: int, number: int) -> HttpResponse
         "group": group,
         "page": page,
         "examples": [(hit, steps[hit.seq], _text(steps[hit.seq])) for hit in page if hit.seq in steps],
-        "most": services.MOST_EXAMPLES,
+        "most": running.MOST_EXAMPLES,
     }
     return render(request, "guardrails_app/impact/examples.html", context)
 

@@ -15,7 +15,7 @@ from audit_app.models import AuditRow
 from audit_app.privacy.erasure import erase
 from audit_app.services import record
 from guardrails_app import tasks
-from guardrails_app.impact import history, selectors, services
+from guardrails_app.impact import history, running, selectors, services
 from guardrails_app.models import ContactRecord, Firing, Preview, PreviewHit
 from tests.docs.pages import ROOT
 from tests.support.accounts import signed_in
@@ -137,7 +137,7 @@ def test_the_result_does_not_depend_on_how_much_is_kept_in_memory(bank, monkeypa
         talk(f"s{number}", ["dues?", "so?", "and?"], [calls("get_dues"), "Yes", "₹4,200", "₹7"])
     monkeypatch.setattr(history, "PAGE", 3)
     monkeypatch.setattr(history, "REMEMBERED", 0)
-    monkeypatch.setattr(services, "MOST_EXAMPLES", 3)
+    monkeypatch.setattr(running, "MOST_EXAMPLES", 3)
     preview = previewed("post: [require_grounded: [amounts]]")
     assert (differences(preview), preview.hits.count()) == ([("allow", "block", "require_grounded", 4)], 3)
 
