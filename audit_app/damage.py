@@ -11,7 +11,7 @@ from audit_app.engine.rows import Col
 from audit_app.engine.steps import StepType
 from audit_app.engine.verifier import Epoch, acknowledged_damage
 from audit_app.models import ChainState
-from audit_app.status import listed_faults, shrinkage, stored_state
+from audit_app.status import find_tail_cut, listed_faults, stored_state
 from audit_app.stores import OrmAuditStore
 
 _MAX_FAULTS_SEEN = 100
@@ -22,12 +22,12 @@ def list_damage(log: AuditLog, state: ChainState, now: datetime) -> DamageScan:
     seen = faults_seen(log, state)
     # The fingerprint is kept while the damage is the same, so that open pages stay as they are.
     shown = (state.damage or {}).get("fingerprint", "")
-    found = scan_damage(log.notary.verifier(), earlier=seen, shown=shown)
-    keep_list(found, seen, state, now)
+    found = scan_damage(log.signer.verifier(), earlier=seen, shown=shown)
+    save_damage_list(found, seen, state, now)
     return found
 
 
-def keep_list(found: DamageScan, seen: list[Fault], state: ChainState, now: datetime) -> None:
+def save_damage_list(found: DamageScan, seen: list[Fault], state: ChainState, now: datetime) -> None:
     damage = {
         "faults": [asdict(fault) for fault in found.faults],
         "fingerprint": found.fingerprint,
@@ -49,7 +49,7 @@ def faults_seen(log: AuditLog, state: ChainState) -> list[Fault]:
         cut = None
         if break_rows and first_fault.code in ROW_FAULTS:
             # The row that records the break follows the last row that the log then had.
-            cut = shrinkage(state, break_rows[0][Col.SEQ] - 1)
+            cut = find_tail_cut(state, break_rows[0][Col.SEQ] - 1)
         return [first_fault, cut] if cut else [first_fault]
     seen = [Fault(**fault) for fault in state.damage["seen"]]
     size, last_hash = state.damage["last_row"]

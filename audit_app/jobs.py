@@ -138,7 +138,7 @@ def sweep(now: datetime) -> None:
     if not current.filter(sweep_claimed_at=state.sweep_claimed_at).update(sweep_claimed_at=now):
         return
     cursor = Cursor.from_json(state.sweep) if state.sweep else Cursor()
-    result = _log().notary.verifier().run(cursor, limit=SWEEP_ROWS_PER_TICK)
+    result = _log().signer.verifier().run(cursor, limit=SWEEP_ROWS_PER_TICK)
     ours = current.filter(sweep_claimed_at=now)
     if result.fault and result.fault.conclusive:
         mark_broken(result.fault, seen=state, now=now)
@@ -155,7 +155,7 @@ def _verify_new_rows(state: ChainState, now: datetime) -> int | None:
     current = ChainState.objects.filter(pk=1, broken_at=None, epoch=state.epoch)
     rows = 0
     try:
-        result = _log().notary.follow(NEW_ROWS_PER_TICK)
+        result = _log().signer.verify_new_rows(NEW_ROWS_PER_TICK)
         rows, fault = result.rows, result.fault or verification.known_loss(_log(), state)
     except Exception as error:  # a bank's own sink may raise anything
         fault = Fault(FaultCode.UNREADABLE, 1, _log_error(error))
@@ -211,6 +211,6 @@ def _require_shared_key_and_sink(state: ChainState) -> None:
         )
     if not verification.holds_last_checkpoint(_log(), state):
         raise ImproperlyConfigured(
-            f"This database's latest audit checkpoint is not in {_log().notary.sink}. "
+            f"This database's latest audit checkpoint is not in {_log().signer.sink}. "
             f"Give every replica the same sink, in {chain.FOLDER} or {chain.SINK}. {lost}"
         )

@@ -172,12 +172,12 @@ class StoredCheckpoint:
 
 def checkpoints(per_epoch: int = 10) -> list[StoredCheckpoint]:
     """The latest few checkpoints of every epoch, newest first."""
-    notary = server_log().notary
+    signer = server_log().signer
     kept = []
-    for epoch in reversed(notary.sink.epochs()):
-        for size, note in islice(notary.sink.notes(epoch, newest_first=True), per_epoch):
+    for epoch in reversed(signer.sink.epochs()):
+        for size, note in islice(signer.sink.notes(epoch, newest_first=True), per_epoch):
             try:
-                signed = bool(notary.public_key and notary.public_key.checkpoint(note, epoch))
+                signed = bool(signer.public_key and signer.public_key.checkpoint(note, epoch))
             except BadNoteError:
                 signed = False
             kept.append(StoredCheckpoint(epoch, size, clean_text(note), signed))

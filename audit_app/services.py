@@ -9,7 +9,7 @@ from django.http import Http404
 
 from audit_app import registry
 from audit_app.engine import writing
-from audit_app.engine.rows import AuditError, Header, drafts_of
+from audit_app.engine.rows import AuditError, Header, encode_steps
 from audit_app.engine.steps import VIEWED_SUFFIX, Label, Step, StepType
 from audit_app.stores import OrmAuditStore
 
@@ -32,7 +32,7 @@ def record(*steps: Step, about: QuerySet[Any, Any] | None = None) -> list[Header
         return []
     if about is None and any(map(_views_customer_record, steps)):
         raise ValueError("A look at a customer's record needs about=, the query that found it")
-    drafts = drafts_of(steps)
+    pending = encode_steps(steps)
     store = OrmAuditStore()
     with transaction.atomic(savepoint=False):
         _project(registry.step_projections, steps)
@@ -40,7 +40,7 @@ def record(*steps: Step, about: QuerySet[Any, Any] | None = None) -> list[Header
             # An erasure holds this lock until it commits. So it has either finished, or will find these rows.
             if about is not None and not about.exists():
                 raise ErasedMeanwhileError
-            headers = writing.chain(store, drafts)
+            headers = writing.append_rows(store, pending)
         _project(registry.header_projections, headers)
     return headers
 

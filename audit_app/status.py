@@ -71,7 +71,7 @@ def last_row() -> int:
     return AuditRow.objects.order_by("-seq").values_list("seq", flat=True).first() or 0
 
 
-def shrinkage(state: ChainState, rows: int) -> Fault | None:
+def find_tail_cut(state: ChainState, rows: int) -> Fault | None:
     """A fault if the log has fewer rows than were last verified, even if no checkpoint covered them yet.
 
     Read `state` before counting `rows`. Otherwise rows added in between would look like a cut.
@@ -88,7 +88,7 @@ def chain_status(now: datetime | None = None) -> ChainStatus:
     """Report what the background jobs last found. This makes two indexed queries, and verifies nothing."""
     state = stored_state()
     rows = last_row()
-    fault = Fault(**state.fault) if state.fault else shrinkage(state, rows)
+    fault = Fault(**state.fault) if state.fault else find_tail_cut(state, rows)
     faults = listed_faults(state)
     if fault:
         health, detail = ChainHealth.RED, fault.message

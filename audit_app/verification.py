@@ -23,7 +23,7 @@ from audit_app.engine.sink_deadline import SinkTimeoutError
 from audit_app.engine.verifier import Cursor
 from audit_app.models import ChainState
 from audit_app.services import record_action
-from audit_app.status import chain_status, last_row, mark_broken, shrinkage, stored_state
+from audit_app.status import chain_status, find_tail_cut, last_row, mark_broken, stored_state
 from zolva_base.locks import LockTimeout, postgres_lock
 
 _SIGNING_LOCK = int.from_bytes(b"zolvasig")
@@ -38,7 +38,7 @@ class SignerBusyError(AuditError):
 def verify_log() -> Verification:
     """Verify every row now. A break turns the status red, and a red status fails this until acknowledged."""
     state, log = stored_state(), server_log()
-    result = log.notary.verifier().run(Cursor(), parallel=True)
+    result = log.signer.verifier().run(Cursor(), parallel=True)
     try:
         fault = result.fault or known_loss(log, state)
     except SinkTimeoutError as error:
@@ -84,9 +84,9 @@ def acknowledge_break(*, reason: str, actor: str, fingerprint: str | None = None
             raise AuditError("The log is intact, so there is no break to acknowledge.")
         seen = damage.faults_seen(log, state)
         try:
-            checkpoint = log.notary.acknowledge(seen, shown, actor=actor, reason=reason)
+            checkpoint = log.signer.acknowledge(seen, shown, actor=actor, reason=reason)
         except DamageChangedError as error:
-            damage.keep_list(error.survey, seen, state, timezone.now())
+            damage.save_damage_list(error.scan, seen, state, timezone.now())
             raise
         now, rows = timezone.now(), checkpoint.size
         ChainState(
@@ -107,11 +107,11 @@ def sign(log: AuditLog, now: datetime, limit: int | None = None) -> Checkpoint:
     state = ChainState.objects.get_or_create(pk=1)[0]
     if state.fault:
         raise BrokenLogError(Fault(**state.fault))
-    if fault := log.notary.follow(limit).fault or known_loss(log, state):
+    if fault := log.signer.verify_new_rows(limit).fault or known_loss(log, state):
         if fault.conclusive:
             mark_broken(fault, seen=state, now=now)
         raise BrokenLogError(fault)
-    checkpoint = log.notary.sign_verified()
+    checkpoint = log.signer.sign_verified()
     ChainState.objects.filter(pk=1).update(
         epoch=checkpoint.epoch,
         public_key=log.public_key,
@@ -125,13 +125,13 @@ def sign(log: AuditLog, now: datetime, limit: int | None = None) -> Checkpoint:
 def known_loss(log: AuditLog, state: ChainState) -> Fault | None:
     """Rows or checkpoints that the database remembers, and that are gone. Read `state` first."""
     if not holds_last_checkpoint(log, state):
-        message = f"The checkpoint of {state.signed_rows} rows is missing from {log.notary.sink}."
+        message = f"The checkpoint of {state.signed_rows} rows is missing from {log.signer.sink}."
         return Fault("checkpoints_missing", 1, message, max(state.signed_rows, 1))
-    return shrinkage(state, last_row())
+    return find_tail_cut(state, last_row())
 
 
 def holds_last_checkpoint(log: AuditLog, state: ChainState) -> bool:
-    return state.signed_at is None or any(log.notary.sink.notes(state.epoch, after=state.signed_rows - 1))
+    return state.signed_at is None or any(log.signer.sink.notes(state.epoch, after=state.signed_rows - 1))
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from audit_app.engine.checkpoints import Checkpoint, KeyFile, PublicKey, Signing
 from audit_app.engine.damage_scan import DamageChangedError, scan_damage
 from audit_app.engine.findings import Fault, FaultCode, FaultError, Verification
 from audit_app.engine.merkle import InMemoryNodes, NodeCache, Tree, is_included
-from audit_app.engine.rows import NO_HASH, AuditError, Col, drafts_of, leaf_hash
+from audit_app.engine.rows import NO_HASH, AuditError, Col, encode_steps, leaf_hash
 from audit_app.engine.sinks import CheckpointSink
 from audit_app.engine.steps import Step, StepType
 from audit_app.engine.stores import AuditStore
@@ -58,14 +58,16 @@ class CheckpointSigner:
                     raise BrokenLogError(error.fault) from error
         return None
 
-    def follow(self, limit: int | None = None) -> Verification:
+    def verify_new_rows(self, limit: int | None = None) -> Verification:
         """Verify the rows added since the last call or, at first, since the latest checkpoint."""
         with self._mutex:
             cursor, self._cursor = self._cursor, None
             try:
                 latest = self.latest()
                 # Another process may have signed meanwhile. Our next checkpoint must extend that one.
-                if latest and (cursor is None or (cursor.epoch, cursor.anchor) < (latest.epoch, latest.size)):
+                if latest and (
+                    cursor is None or (cursor.epoch, cursor.signed_size) < (latest.epoch, latest.size)
+                ):
                     cursor = self._resume(latest)
                     if cursor is None:
                         limit = None  # The whole log must be verified again, from the first row.
@@ -85,7 +87,7 @@ class CheckpointSigner:
         Call this outside any transaction: rolling back rows that were signed would break the log.
         """
         with self._mutex:
-            if fault := self.follow().fault:
+            if fault := self.verify_new_rows().fault:
                 raise BrokenLogError(fault)
             return self.sign_verified()
 
@@ -95,9 +97,9 @@ class CheckpointSigner:
             if (cursor := self._cursor) is None:
                 raise AuditError("Nothing can be signed until the log has been verified.")
             checkpoint = self.signing_key().sign(cursor.epoch, cursor.size, cursor.frontier.root())
-            if cursor.anchor != cursor.size:
+            if cursor.signed_size != cursor.size:
                 self.sink.put(checkpoint.epoch, checkpoint.size, checkpoint.note)
-                cursor.anchor = cursor.size
+                cursor.signed_size = cursor.size
             return checkpoint
 
     def prove(self, seqs: Iterable[int], checkpoint: Checkpoint) -> dict[int, list[bytes]]:
@@ -129,7 +131,7 @@ class CheckpointSigner:
         opened, cursor = self._next_epoch(seen, shown)
         step = Step(StepType.EPOCH_OPENED, "", "", {"reason": reason, "fault": seen[0].message}, actor=actor)
         with self.store.lock():
-            [header] = writing.chain(self.store, drafts_of([step], {"epoch": opened}))
+            [header] = writing.append_rows(self.store, encode_steps([step], {"epoch": opened}))
         return self._sign_epoch(cursor, header.seq)
 
     def _next_epoch(self, earlier: Sequence[Fault], shown: str | None) -> tuple[dict[str, Any], Cursor]:
@@ -171,7 +173,7 @@ class CheckpointSigner:
     def _resume(self, checkpoint: Checkpoint) -> Cursor | None:
         """A cursor at the checkpoint, or None if the cached nodes and last rows do not give its root."""
         if checkpoint.size == 0:
-            return Cursor(checkpoint.epoch, last=NO_HASH, anchor=0)
+            return Cursor(checkpoint.epoch, last=NO_HASH, signed_size=0)
         rows = self.store.read(checkpoint.size - 1, 1)
         if not rows or rows[0][Col.SEQ] != checkpoint.size:
             return None

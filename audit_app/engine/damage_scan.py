@@ -18,7 +18,7 @@ from audit_app.engine.merkle import Frontier, Node
 from audit_app.engine.ranges import Ranges
 from audit_app.engine.rows import AuditError, Col
 from audit_app.engine.steps import StepType
-from audit_app.engine.verifier import AcknowledgedDamage, Cursor, Epoch, Verifier, readable_epochs
+from audit_app.engine.verifier import AcknowledgedFaults, Cursor, Epoch, Verifier, readable_epochs
 
 #: An acknowledgement records at most this many ranges. The last range is extended to cover any more.
 MAX_RANGES = 20_000
@@ -56,7 +56,7 @@ class DamageChangedError(AuditError):
             "Nothing was acknowledged, because the damage is not the same as was shown. "
             "Read the new list, then acknowledge again."
         )
-        self.survey = found
+        self.scan = found
 
 
 def with_all_damage(verifier: Verifier, result: Verification) -> Verification:
@@ -123,7 +123,7 @@ class _Scanner:
         signed_epochs = self._verifier.sink.epochs() if self._verifier.sink else []
         self._checkpoints_hash.update(json.dumps(signed_epochs).encode())
         self._epoch = self._latest_signed_epoch(signed_epochs)
-        self._acknowledged = AcknowledgedDamage(self._store, self._epoch)
+        self._acknowledged = AcknowledgedFaults(self._store, self._epoch)
         if self._epoch.damaged:
             self._uncertain = self._epoch.damaged.pairs[0][0]
         if self._epoch.number < max(signed_epochs, default=1):
@@ -192,7 +192,7 @@ class _Scanner:
             ranges[-1] = [min(ranges[-1][0], fault.row), max(ranges[-1][1], fault.end)]
         else:
             ranges.append([fault.row, fault.end])
-        new = list(self._acknowledged.unexcused(fault))
+        new = list(self._acknowledged.unacknowledged(fault))
         for each in new:
             self.unacknowledged.add(each)
         for each in dict.fromkeys([fault, *new]):

@@ -24,7 +24,7 @@ from audit_app.engine.rows import (
     Row,
     StoredRow,
     decode_row,
-    drafts_of,
+    encode_steps,
     header_of,
     real_names,
 )
@@ -70,16 +70,17 @@ class AuditLog:
                 "A sink needs a key that lasts as long as its checkpoints do. Pass key= as well."
             )
         self.store = store
-        self.notary = CheckpointSigner(
+        self.signer = CheckpointSigner(
             store, sink or InMemorySink(), key or SigningKey.generate(), signed=bool(sink) and auto_checkpoint
         )
-        self._auto = auto_checkpoint
+        self.notary = self.signer
+        self._auto_checkpoint = auto_checkpoint
         self._mutex = threading.RLock()
         self._verified = Cursor()
-        self._begun = False
+        self._signed_once = False
         self._broken: Fault | None = None
         #: The fingerprint of the damage that `verify` last listed.
-        self._listed: str | None = None
+        self._last_fingerprint: str | None = None
 
     # Writing
 
@@ -94,15 +95,15 @@ class AuditLog:
 
     def append(self, steps: Iterable[Step]) -> list[Header]:
         """Add the steps, all or none."""
-        drafts = drafts_of(list(steps))
-        if not drafts:
+        pending = encode_steps(list(steps))
+        if not pending:
             return []
-        if self._auto and not self._begun:
+        if self._auto_checkpoint and not self._signed_once:
             # Signed while still empty, so that rows without any checkpoint can only mean a loss.
             self._sign()
-            self._begun = True
+            self._signed_once = True
         with self.store.lock():
-            headers = writing.chain(self.store, drafts)
+            headers = writing.append_rows(self.store, pending)
         self._sign()
         return headers
 
@@ -141,17 +142,17 @@ class AuditLog:
                 raise AuditError("The log is intact, so there is no break to acknowledge.")
             if not fault.conclusive:
                 raise AuditError(fault.message)
-            shown = self._listed if fingerprint is None else fingerprint
-            checkpoint = self.notary.acknowledge([fault], shown, actor=actor, reason=reason)
-            self._broken, self._listed = None, None
+            shown = self._last_fingerprint if fingerprint is None else fingerprint
+            checkpoint = self.signer.acknowledge([fault], shown, actor=actor, reason=reason)
+            self._broken, self._last_fingerprint = None, None
             return checkpoint
 
     def _sign(self) -> None:
         """The rows are safe already, so trouble here is logged, and left for `verify` to report."""
-        if not self._auto or self._broken:
+        if not self._auto_checkpoint or self._broken:
             return
         try:
-            self.notary.checkpoint()
+            self.signer.checkpoint()
         except BrokenLogError as error:
             self._broken = error.fault if error.fault.conclusive else None
             logger.error("The audit log is not being signed: %s", error)
@@ -170,32 +171,32 @@ class AuditLog:
         """
         if public_key is not None:
             key = PublicKey.parse(str(public_key))
-            verifier = Verifier(self.store, self.notary.sink, key, signed=True)
+            verifier = Verifier(self.store, self.signer.sink, key, signed=True)
             result = with_all_damage(verifier, verifier.run(Cursor(), parallel=parallel))
-            self._listed = result.fingerprint or self._listed
+            self._last_fingerprint = result.fingerprint or self._last_fingerprint
             return result
         with self._mutex:
             cursor = self._verified if incremental and not self._broken else Cursor()
-            verifier = self.notary.verifier()
+            verifier = self.signer.verifier()
             result = with_all_damage(verifier, verifier.run(cursor, parallel=parallel))
             self._verified = cursor if result else Cursor()
             if result or (result.fault and result.fault.conclusive):
-                self._broken, self._listed = result.fault, result.fingerprint or None
+                self._broken, self._last_fingerprint = result.fault, result.fingerprint or None
             return result
 
     def checkpoint(self) -> Checkpoint:
         """Sign the log as it stands. Raises `AuditError` rather than sign a broken one."""
         if self._broken:
             raise BrokenLogError(self._broken)
-        return self.notary.checkpoint()
+        return self.signer.checkpoint()
 
     def prove(self, seqs: Iterable[int], checkpoint: Checkpoint) -> dict[int, list[bytes]]:
-        return self.notary.prove(seqs, checkpoint)
+        return self.signer.prove(seqs, checkpoint)
 
     @property
     def public_key(self) -> str:
         """The key that an auditor verifies with. Empty until something has been signed."""
-        return str(self.notary.public_key or "")
+        return str(self.signer.public_key or "")
 
     # Reading
 

@@ -40,7 +40,7 @@ class Lookahead:
 
 
 @contextmanager
-def looking_ahead(store: AuditStore) -> Iterator[Lookahead | None]:
+def start_lookahead(store: AuditStore) -> Iterator[Lookahead | None]:
     """None if the log is short or in no file, or if no process can be started."""
     file = store.file() if isinstance(store, SqlStore) and os.name == "posix" else None
     last = head(store) if file else None

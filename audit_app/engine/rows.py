@@ -254,7 +254,7 @@ class PendingRow:
         )
 
 
-def drafts_of(steps: Sequence[Step], extra: Mapping[str, Any] | None = None) -> list[PendingRow]:
+def encode_steps(steps: Sequence[Step], extra: Mapping[str, Any] | None = None) -> list[PendingRow]:
     return [PendingRow(step, salt, extra) for step, salt in zip(steps, salts(len(steps)), strict=True)]
 
 

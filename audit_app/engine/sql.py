@@ -58,7 +58,7 @@ _AMONG = {"sqlite": "IN (SELECT value FROM json_each(?))", "postgresql": "= ANY(
 _ROWS_PER_INSERT = 1000
 
 
-def shares_interpreter() -> bool:
+def other_threads_running() -> bool:
     """A thread that runs alone, as in `zolva audit verify`, reads twice as fast row by row."""
     return sum(thread.name != SINK_THREAD for thread in threading.enumerate()) > 1
 
@@ -136,7 +136,7 @@ class SqlStore(ABC):
 
     def _run_packed(self, sql: str, parameters: Sequence[Any]) -> list[list[str]] | None:
         """A list for each column, or None to read row by row, as damage such as a NULL also requires."""
-        if self.dialect != "sqlite" or not shares_interpreter():
+        if self.dialect != "sqlite" or not other_threads_running():
             return None
         [(count, plain, *joined)] = self._run(sql, parameters)
         columns = [(text or "").split("\n") if count else [] for text in joined]

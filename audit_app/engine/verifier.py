@@ -9,7 +9,7 @@ from audit_app.engine.checkpoints import BadNoteError, Checkpoint, PublicKey
 from audit_app.engine.damage_digests import DamageDigestChecker, DamageDigests
 from audit_app.engine.findings import Fault, FaultError, Verification
 from audit_app.engine.inspection import BATCH, Inspector
-from audit_app.engine.lookahead import Lookahead, looking_ahead
+from audit_app.engine.lookahead import Lookahead, start_lookahead
 from audit_app.engine.merkle import Frontier, Node
 from audit_app.engine.ranges import Ranges
 from audit_app.engine.rows import EPOCH_OPENED, NO_HASH, AuditError, StoredRow, header_of
@@ -30,7 +30,7 @@ class Cursor:
     #: The hash of the last row read. None when that row is missing.
     last: str | None = NO_HASH
     #: The size of the latest checkpoint that this walk matched.
-    anchor: int = -1
+    signed_size: int = -1
 
     @property
     def size(self) -> int:
@@ -43,7 +43,7 @@ class Cursor:
             "size": self.size,
             "peaks": peaks,
             "last": self.last,
-            "anchor": self.anchor,
+            "anchor": self.signed_size,
         }
 
     @classmethod
@@ -64,7 +64,7 @@ class Epoch:
     #: The first and last row of each tail that was cut off. Later rows have the same numbers.
     cut: tuple[tuple[int, int], ...] = ()
     #: None if the acknowledgement recorded none.
-    seals: DamageDigests | None = None
+    digests: DamageDigests | None = None
 
     def left_out(self) -> Ranges:
         """The rows that no figure may count."""
@@ -107,25 +107,27 @@ def epoch_of(row: StoredRow) -> Epoch:
             damaged=Ranges(opened["damaged"]),
             rewritten=Ranges(opened.get("rewritten", ())),
             cut=tuple((int(first), int(last)) for first, last in opened.get("cut", cut)),
-            seals=DamageDigests.from_json(opened["seals"]) if "seals" in opened else None,
+            digests=DamageDigests.from_json(opened["seals"]) if "seals" in opened else None,
         )
     except (KeyError, TypeError, ValueError, OverflowError):
         message = f"Row {row[0]} was edited: it is marked as opening an epoch, but does not."
         raise FaultError("row_edited", row[0], message) from None
 
 
-class AcknowledgedDamage:
+class AcknowledgedFaults:
     """An acknowledgement excuses the damage that it recorded, for as long as that stays as it was."""
 
     def __init__(self, store: AuditStore, epoch: Epoch) -> None:
         self._damaged = epoch.damaged
-        self._seals = DamageDigestChecker(store, epoch.damaged, epoch.seals) if epoch.seals else None
+        self._digest_checker = (
+            DamageDigestChecker(store, epoch.damaged, epoch.digests) if epoch.digests else None
+        )
 
-    def unexcused(self, fault: Fault) -> Iterator[Fault]:
+    def unacknowledged(self, fault: Fault) -> Iterator[Fault]:
         if not self._damaged.covers(fault.row, fault.end):
             yield fault
-        elif self._seals:
-            yield from self._seals.changes(fault)
+        elif self._digest_checker:
+            yield from self._digest_checker.changes(fault)
 
 
 class Verifier:
@@ -155,7 +157,7 @@ class Verifier:
             epoch = self.epoch()
             moved = cursor.epoch == epoch.number and not self._still_there(cursor)
             if moved or cursor.epoch != epoch.number:
-                cursor.epoch, cursor.frontier, cursor.last, cursor.anchor = (
+                cursor.epoch, cursor.frontier, cursor.last, cursor.signed_size = (
                     epoch.number,
                     Frontier(),
                     NO_HASH,
@@ -163,13 +165,13 @@ class Verifier:
                 )
                 start = 0
             end = None if limit is None or moved else start + limit
-            ahead = stack.enter_context(looking_ahead(self.store)) if parallel and not start else None
-            excuses = AcknowledgedDamage(self.store, epoch)
+            ahead = stack.enter_context(start_lookahead(self.store)) if parallel and not start else None
+            acknowledged = AcknowledgedFaults(self.store, epoch)
             for found in self.walk(cursor, self._checkpoints(cursor), end, keep, ahead):
-                if new := next(excuses.unexcused(found), None):
+                if new := next(acknowledged.unacknowledged(found), None):
                     raise FaultError(new.code, new.row, new.message, new.last)
             if moved:  # yet nothing above was wrong, so the change lies past the last checkpoint
-                first = max(cursor.anchor, 0) + 1
+                first = max(cursor.signed_size, 0) + 1
                 message = (
                     f"Rows {first} to {seen} were checked earlier, and have since been cut or rewritten."
                 )
@@ -187,7 +189,7 @@ class Verifier:
             rows=rows,
             fault=fault,
             checked=max(rows - start, 0),
-            signed_rows=cursor.anchor if cursor.anchor >= 0 else None,
+            signed_rows=cursor.signed_size if cursor.signed_size >= 0 else None,
             epoch=epoch.number,
             damaged=epoch.damaged.pairs,
         )
@@ -240,12 +242,12 @@ class Verifier:
         while True:
             if due and due.size == cursor.size:
                 if due.root != cursor.frontier.root():
-                    first = max(cursor.anchor, 0) + 1
+                    first = max(cursor.signed_size, 0) + 1
                     message = (
                         f"Rows {first} to {due.size} are not those that were signed: they were rewritten."
                     )
                     raise FaultError("rewritten", first, message, due.size)
-                cursor.anchor, due = due.size, next(checkpoints, None)
+                cursor.signed_size, due = due.size, next(checkpoints, None)
                 continue
             stops = [cursor.size + BATCH, due.size if due else None, end]
             room = min(stop for stop in stops if stop is not None) - cursor.size
@@ -294,7 +296,7 @@ class Verifier:
 
     def _checkpoints(self, cursor: Cursor) -> Iterator[Checkpoint]:
         if self.sink:
-            after = max(cursor.anchor, cursor.size - 1)
+            after = max(cursor.signed_size, cursor.size - 1)
             for size, note in self.sink.notes(cursor.epoch, after=after):
                 yield self.open(cursor.epoch, size, note)
 

@@ -13,7 +13,7 @@ from audit_app.engine.rows import (
     PendingRow,
     StoredRow,
     as_ranges,
-    drafts_of,
+    encode_steps,
     name_key,
     new_name,
     salts,
@@ -34,7 +34,7 @@ class Erasure:
     recorded_in: tuple[int, ...] = ()
 
 
-def chain(store: AuditStore, pending: Sequence[PendingRow]) -> list[Header]:
+def append_rows(store: AuditStore, pending: Sequence[PendingRow]) -> list[Header]:
     """Append the rows. The caller holds the store's lock.
 
     Nothing is cached between calls, because a rollback would leave the cache out of date.
@@ -116,7 +116,7 @@ def erase(
         part = slice(start, start + ROWS_PER_ERASURE)
         covered = {"rows": as_ranges(numbers[part]), "ids": ids[part]}
         labelled = replace(step, type=StepType.ERASURE, labels={"rows": len(numbers[part])})
-        [header] = chain(store, drafts_of([labelled], {"erased": covered}))
+        [header] = append_rows(store, encode_steps([labelled], {"erased": covered}))
         store.blank(numbers[part], ids[part], f"{TOMBSTONE}{header.seq}")
         recorded.append(header.seq)
     return Erasure(len(numbers), len(conversations.intersection(ids)), tuple(recorded))

@@ -42,7 +42,7 @@ def later(seconds):
 
 
 def signed_sizes():
-    return [size for size, _ in server_log().notary.sink.notes(1)]
+    return [size for size, _ in server_log().signer.sink.notes(1)]
 
 
 @pytest.fixture

@@ -21,7 +21,7 @@ from audit_app.engine.verifier import Epoch, latest_epoch
 
 def build(log: AuditLog, contents: Contents) -> bytes:
     """Build the zip file. The pack is first checked with the `verify.py` that it encloses."""
-    key, checkpoint = log.notary.signing_key(), contents.checkpoint
+    key, checkpoint = log.signer.signing_key(), contents.checkpoint
     epoch = latest_epoch(log.store)
     supporting = _supporting_rows(log, contents, epoch)
     everything = sorted([*contents.rows, *supporting.values()], key=lambda row: row.seq)

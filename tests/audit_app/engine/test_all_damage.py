@@ -7,7 +7,7 @@ import pytest
 
 from audit_app.engine import writing
 from audit_app.engine.log import AuditLog
-from audit_app.engine.rows import AuditError, drafts_of, leaf_hash
+from audit_app.engine.rows import AuditError, encode_steps, leaf_hash
 from audit_app.engine.steps import Step
 from tests.support.audit import Tamper, history, turn
 from tests.support.cli import zolva
@@ -36,7 +36,7 @@ def rewrite_from(first, log, tamper):
     last = log.size
     tamper.delete(first, last)
     with log.store.lock():
-        writing.chain(log.store, drafts_of([Step("tick", "", "")] * (last - first + 1)))
+        writing.append_rows(log.store, encode_steps([Step("tick", "", "")] * (last - first + 1)))
 
 
 def test_every_damaged_row_is_listed_and_neighbours_with_one_fault_share_a_line(log, tamper):
@@ -77,7 +77,7 @@ def test_damage_done_after_the_list_was_shown_is_not_acknowledged(log, tamper, c
     CHANGES[change](log, tamper)
     with pytest.raises(AuditError, match="Nothing was acknowledged"):
         log.acknowledge(**ADMIN)
-    assert log.notary.sink.epochs() == [1]
+    assert log.signer.sink.epochs() == [1]
     log.acknowledge(fingerprint=log.verify().fingerprint, **ADMIN)
     assert log.verify()
 

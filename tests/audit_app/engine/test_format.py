@@ -15,8 +15,8 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from audit_app.engine.evidence import verify
 from audit_app.engine.log import AuditLog
-from audit_app.engine.rows import drafts_of
-from audit_app.engine.writing import chain
+from audit_app.engine.rows import encode_steps
+from audit_app.engine.writing import append_rows
 from tests.support.audit import Tamper, history, turn
 from tests.support.cli import zolva
 
@@ -129,9 +129,9 @@ def test_the_seals_of_an_acknowledgement_are_as_the_document_describes(tmp_path)
 
 def test_a_member_or_an_outcome_added_later_is_read_past_but_another_version_is_not_vouched_for():
     log, [step, *_] = AuditLog(), turn("c1")
-    [draft] = drafts_of([step], {"added_later": [1]})
+    [draft] = encode_steps([step], {"added_later": [1]})
     draft.tail = draft.tail.replace('"checks":[]', '"checks":[["hook","added_later",""]]')
-    chain(log.store, [draft])
+    append_rows(log.store, [draft])
     assert (log.verify().rows, log.row(1).step.data) == (1, step.data)
     tamper = Tamper(log.store)
     tamper.replace(1, "header", '{"v":1,', '{"v":2,')

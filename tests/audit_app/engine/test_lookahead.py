@@ -115,7 +115,7 @@ def test_every_row_is_checked_when_the_second_process_fails(log, work, monkeypat
 
 @in_a_file
 def test_the_second_process_ends_with_the_walk(log, work):
-    with lookahead.looking_ahead(log.store) as ahead:
+    with lookahead.start_lookahead(log.store) as ahead:
         assert ahead.first == ROWS // 2
     assert ahead.process.returncode is not None
 

@@ -68,7 +68,7 @@ def test_a_damaged_cache_of_nodes_never_gives_a_wrong_proof(signed_log):
     signed_log.append([Step("tick", "", "")] * 600)
     checkpoint = signed_log.checkpoint()
     expected = signed_log.prove([5], checkpoint)
-    signed_log.notary._nodes.keep_nodes([(8, 1, bytes(32))])
+    signed_log.signer._nodes.keep_nodes([(8, 1, bytes(32))])
     assert signed_log.prove([5], checkpoint) == expected
     assert is_included(bytes.fromhex(signed_log.row(5).hash), 4, 600, expected[5], checkpoint.root)
     with pytest.raises(AuditError, match="rows 1 to 600 only"):

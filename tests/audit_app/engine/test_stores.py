@@ -9,7 +9,7 @@ from django.db import DatabaseError, connection
 
 from audit_app.engine import writing
 from audit_app.engine.log import AuditLog
-from audit_app.engine.rows import AuditError, drafts_of
+from audit_app.engine.rows import AuditError, encode_steps
 from audit_app.engine.steps import Step
 from audit_app.engine.stores import AuditStore, InMemoryAuditStore
 from tests.support.audit import history, sql, turn
@@ -78,7 +78,7 @@ def test_one_bad_step_writes_nothing_of_its_batch(signed_log, bad, cause):
 def test_an_error_under_the_lock_undoes_rows_names_and_erasures(signed_log, store):
     signed_log.append(turn("c1"))
     with pytest.raises(ZeroDivisionError), store.lock():
-        writing.chain(store, drafts_of(turn("c2")))
+        writing.append_rows(store, encode_steps(turn("c2")))
         writing.erase(store, "c1", (), (), Step("erasure", "", "", actor="system"))
         raise ZeroDivisionError
     assert [row.step.customer_ref for row in signed_log.rows()] == ["c1"] * 3

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from audit_app.engine import writing
 from audit_app.engine.checkpoints import SigningKey
 from audit_app.engine.log import AuditLog
-from audit_app.engine.rows import AuditError, drafts_of, leaf_hash
+from audit_app.engine.rows import AuditError, encode_steps, leaf_hash
 from audit_app.engine.sinks import FolderSink
 from audit_app.engine.steps import Step
 from audit_app.engine.verifier import Cursor, Verifier
@@ -32,7 +32,7 @@ def tamper(log):
 
 def unsigned(log, steps, extra=None):
     with log.store.lock():
-        writing.chain(log.store, drafts_of(steps, extra))
+        writing.append_rows(log.store, encode_steps(steps, extra))
 
 
 def edit_and_rehash(tamper, log):
@@ -212,7 +212,7 @@ def test_an_acknowledged_break_opens_an_epoch_that_catches_the_next_one(log, tam
     assert (result.fault, result.epoch) == (None, opened.epoch)
     assert "acknowledged break" in result.summary()
     assert opened.note.startswith(f"bank.example/audit/epoch-{opened.epoch}\n")
-    assert log.notary.sink.epochs() == [1, opened.epoch]
+    assert log.signer.sink.epochs() == [1, opened.epoch]
     tamper.replace(last.seq, "body", "4,200", "1")
     assert log.verify().fault.row == last.seq
 

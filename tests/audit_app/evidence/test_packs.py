@@ -148,7 +148,7 @@ def embedded(tmp_path):
         log.erase(seqs=[2], session_ids=["s-old"], actor="user:ana")
         made = zolva("audit", "evidence", "--customer", "c1", tmp_path / "c1.zip", tmp_path / "audit.db")
         assert made.exit_code == 0, made.stderr
-        return tmp_path / "c1.zip", log.notary.signing_key()
+        return tmp_path / "c1.zip", log.signer.signing_key()
 
 
 def test_the_script_takes_a_zip_or_a_folder_and_says_where_the_key_came_from(embedded, tmp_path):

@@ -46,14 +46,14 @@ def test_a_look_that_loses_to_an_erasure_shows_nothing_and_brings_no_name_back(
     path, clients = LOOKS[look](), [client_as("compliance"), client_as("admin")]
     first, second = [api_client("desk")] * 2 if path.startswith("/api/") else clients
     assert (first.get(path).status_code, len(audited(*VIEWED))) == (200, 1)
-    drafts_of = services.drafts_of
+    encode_steps = services.encode_steps
 
     def erased_first(steps):
-        monkeypatch.setattr(services, "drafts_of", drafts_of)
+        monkeypatch.setattr(services, "encode_steps", encode_steps)
         erasure.erase(customer_ref="c1", actor="user:ana")
-        return drafts_of(steps)
+        return encode_steps(steps)
 
-    monkeypatch.setattr(services, "drafts_of", erased_first)
+    monkeypatch.setattr(services, "encode_steps", erased_first)
     assert (second.get(path).status_code, len(audited(*VIEWED))) == (404, 1)
     assert (server_log().id_of("customer", "c1"), server_log().id_of("conversation", "chat")) == (None, None)
 
