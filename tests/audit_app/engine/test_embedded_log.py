@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from audit_app.engine.rows import AuditError
+from audit_app.engine.steps import ResponseSource, Step, StepType
 from tests.support.audit import Tamper, file_bytes, history, turn
 from tests.support.bank import bank_files, calls, says, write_files
 from tests.support.cli import zolva
@@ -112,3 +113,14 @@ def test_the_erase_command_leaves_no_trace_in_the_files(path):
 def test_an_erasure_needs_an_actor(path):
     with AuditLog(path) as log, pytest.raises(AuditError, match="actor"):
         log.erase("c1", actor="")
+
+
+def test_a_step_made_with_enum_members_is_stored_and_printed_as_with_plain_strings():
+    step = Step(StepType.RESPONSE, "s1", "support", labels={"source": ResponseSource.MODEL})
+    log = AuditLog()
+    log.append([step])
+    [row] = log.rows(types=[StepType.RESPONSE])
+    assert '"type":"response"' in row.header_text
+    assert '"labels":{"source":"model"}' in row.header_text
+    assert row.step == step
+    assert repr(row.step) == repr(step)
