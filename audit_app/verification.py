@@ -16,10 +16,11 @@ from audit_app.chain import server_log
 from audit_app.engine.checkpoint_signer import BrokenLogError
 from audit_app.engine.checkpoints import Checkpoint
 from audit_app.engine.damage_scan import DamageChangedError
-from audit_app.engine.findings import Fault, Verification
+from audit_app.engine.findings import Fault, FaultCode, Verification
 from audit_app.engine.log import AuditLog
 from audit_app.engine.rows import AuditError
 from audit_app.engine.sink_deadline import SinkTimeoutError
+from audit_app.engine.steps import StepType
 from audit_app.engine.verifier import Cursor
 from audit_app.models import ChainState
 from audit_app.services import record_action
@@ -36,21 +37,26 @@ class SignerBusyError(AuditError):
 
 
 def verify_log() -> Verification:
-    """Verify every row now. A break turns the status red, and a red status fails this until acknowledged."""
+    """Verify every row now.
+
+    A break turns the status red. While it is red, this reports a fault even if the damage has been undone.
+    """
     state, log = stored_state(), server_log()
     result = log.signer.verifier().run(Cursor(), parallel=True)
     try:
         fault = result.fault or known_loss(log, state)
     except SinkTimeoutError as error:
-        fault = Fault("unreadable", 1, str(error))
+        fault = Fault(FaultCode.UNREADABLE, 1, str(error))
     if fault and fault.conclusive and not state.fault:
         mark_broken(fault, seen=state, now=timezone.now())
     if not fault and state.fault:
         earlier = Fault(**state.fault)
         fault = replace(earlier, message=f"An earlier break has not been acknowledged. {earlier.message}")
-    if fault and fault.conclusive and (state := stored_state()).fault:
-        found = damage.list_damage(log, state, timezone.now())
-        return replace(result, fault=fault, faults=found.faults, fingerprint=found.fingerprint)
+    if fault and fault.conclusive:
+        state = stored_state()
+        if state.fault:
+            found = damage.list_damage(log, state, timezone.now())
+            return replace(result, fault=fault, faults=found.faults, fingerprint=found.fingerprint)
     return replace(result, fault=fault)
 
 
@@ -60,7 +66,7 @@ def request_verification(*, actor: str) -> None:
         ChainState.objects.update_or_create(
             pk=1, defaults={"sweep": Cursor().as_json(), "sweep_claimed_at": None, "surveyed_at": None}
         )
-        record_action("verification_requested", actor=actor)
+        record_action(StepType.VERIFICATION_REQUESTED, actor=actor)
 
 
 def sign_checkpoint() -> Checkpoint:
@@ -70,14 +76,16 @@ def sign_checkpoint() -> Checkpoint:
 
 
 def acknowledge_break(*, reason: str, actor: str, fingerprint: str | None = None) -> Checkpoint:
-    """Put the damage that `fingerprint` names on record for good, and open a new epoch.
+    """Put the damage that `fingerprint` identifies on record permanently, and open a new epoch.
 
-    The default is the list that the Integrity screen shows. Raises `DamageChangedError`, and keeps the new
-    list, if the damage is no longer that.
+    The default is the list that the Integrity screen shows. If the damage has changed since, this saves the
+    new list and raises `DamageChangedError`.
     """
     shown = chain_status().fingerprint if fingerprint is None else fingerprint
-    if not stored_state().fault and (found := verify_log().fault) and not found.conclusive:
-        raise AuditError(found.message)
+    if not stored_state().fault:
+        found = verify_log().fault
+        if found and not found.conclusive:
+            raise AuditError(found.message)
     with signing_lock():
         state, log = stored_state(), server_log()
         if not state.fault:
@@ -103,11 +111,12 @@ def acknowledge_break(*, reason: str, actor: str, fingerprint: str | None = None
 
 
 def sign(log: AuditLog, now: datetime, limit: int | None = None) -> Checkpoint:
-    """Under `signing_lock`: verify up to `limit` new rows, and sign as far as that reaches."""
+    """Verify up to `limit` new rows, and sign what has been verified. The caller holds `signing_lock`."""
     state = ChainState.objects.get_or_create(pk=1)[0]
     if state.fault:
         raise BrokenLogError(Fault(**state.fault))
-    if fault := log.signer.verify_new_rows(limit).fault or known_loss(log, state):
+    fault = log.signer.verify_new_rows(limit).fault or known_loss(log, state)
+    if fault:
         if fault.conclusive:
             mark_broken(fault, seen=state, now=now)
         raise BrokenLogError(fault)
@@ -123,10 +132,10 @@ def sign(log: AuditLog, now: datetime, limit: int | None = None) -> Checkpoint:
 
 
 def known_loss(log: AuditLog, state: ChainState) -> Fault | None:
-    """Rows or checkpoints that the database remembers, and that are gone. Read `state` first."""
+    """A fault if a row or checkpoint that `state` records is gone. Read `state` before the call."""
     if not holds_last_checkpoint(log, state):
         message = f"The checkpoint of {state.signed_rows} rows is missing from {log.signer.sink}."
-        return Fault("checkpoints_missing", 1, message, max(state.signed_rows, 1))
+        return Fault(FaultCode.CHECKPOINTS_MISSING, 1, message, max(state.signed_rows, 1))
     return find_tail_cut(state, last_row())
 
 
@@ -136,12 +145,13 @@ def holds_last_checkpoint(log: AuditLog, state: ChainState) -> bool:
 
 @contextmanager
 def signing_lock(wait_seconds: float = _SIGNING_WAIT_SECONDS) -> Iterator[None]:
-    """One signer at a time across processes, so that each checkpoint grows from the one before.
+    """Allow one signer at a time across processes, so that each checkpoint extends the one before.
 
-    It is not the chain's lock, so a slow sink holds up no turn. It ends with the process that holds it.
+    This is not the chain's lock, so a slow sink delays no turn. It is released if its process dies.
     """
+    # This raises inside a transaction, because rolling back rows that were signed would break the log.
     with transaction.atomic(durable=True):
-        pass  # raises inside a transaction: signed rows that were then rolled back would break the log
+        pass
     if connection.vendor == "postgresql":
         try:
             with postgres_lock(_SIGNING_LOCK, wait_seconds=wait_seconds):

@@ -1,4 +1,4 @@
-"""The audit log: one class over any store."""
+"""`AuditLog`: writing, verifying and reading a log in any store."""
 
 import asyncio
 import heapq
@@ -17,8 +17,8 @@ from audit_app.engine.damage_scan import with_all_damage
 from audit_app.engine.erasure_reasons import without_names
 from audit_app.engine.findings import Fault, Verification
 from audit_app.engine.rows import (
-    ERASURE,
     AuditError,
+    Col,
     Header,
     Kind,
     Row,
@@ -26,11 +26,12 @@ from audit_app.engine.rows import (
     decode_row,
     encode_steps,
     header_of,
+    name_ids,
     real_names,
 )
 from audit_app.engine.sinks import CheckpointSink, InMemorySink, RollingFolderSink
 from audit_app.engine.sqlite import SqliteAuditStore
-from audit_app.engine.steps import Step
+from audit_app.engine.steps import Step, StepType
 from audit_app.engine.stores import AuditStore, InMemoryAuditStore, Where, head, stream
 from audit_app.engine.verifier import Cursor, Verifier
 
@@ -79,7 +80,7 @@ class AuditLog:
         self._verified = Cursor()
         self._signed_once = False
         self._broken: Fault | None = None
-        #: The fingerprint of the damage that `verify` last listed.
+        #: The fingerprint of the damage that `verify` last found.
         self._last_fingerprint: str | None = None
 
     # Writing
@@ -94,12 +95,12 @@ class AuditLog:
         return self
 
     def append(self, steps: Iterable[Step]) -> list[Header]:
-        """Add the steps, all or none."""
+        """Append the steps in one transaction, and return their headers."""
         pending = encode_steps(list(steps))
         if not pending:
             return []
         if self._auto_checkpoint and not self._signed_once:
-            # Signed while still empty, so that rows without any checkpoint can only mean a loss.
+            # Sign the log while it is still empty. Rows with no checkpoint at all then prove a loss.
             self._sign()
             self._signed_once = True
         with self.store.lock():
@@ -116,11 +117,14 @@ class AuditLog:
         actor: str,
         reason: str = "",
     ) -> writing.Erasure:
-        """Remove the content and names of a customer, of conversations or of single rows. Headers stay."""
+        """Erase the content and names of a customer, of conversations or of single rows.
+
+        Headers stay, so the log still verifies. The erasure is itself recorded, with `actor` and `reason`.
+        """
         if not actor:
             raise AuditError("An erasure needs an actor: who asked for it.")
         reason = without_names(self.store, reason, customer_ref, session_ids)
-        step = Step(ERASURE, "", "", {"reason": reason}, actor=actor)
+        step = Step(StepType.ERASURE, "", "", {"reason": reason}, actor=actor)
         with self.store.lock():
             erasure = writing.erase(self.store, customer_ref, session_ids, seqs, step)
         if erasure.recorded_in:
@@ -132,9 +136,10 @@ class AuditLog:
     def acknowledge(
         self, *, actor: str, reason: str, fault: Fault | None = None, fingerprint: str | None = None
     ) -> Checkpoint:
-        """Accept a break and open a new epoch. `fault` is one seen earlier, perhaps since undone.
+        """Put a break on record and open a new epoch, so that the log can be signed again.
 
-        It raises if the damage is no longer what `fingerprint` names: by default, what `verify` last listed.
+        `fault` is a fault that was seen earlier, and may have been undone since. Raises `AuditError` if the
+        damage no longer matches `fingerprint`, which defaults to that of the latest `verify`.
         """
         with self._mutex:
             fault = fault or self._broken or self.verify().fault
@@ -148,7 +153,7 @@ class AuditLog:
             return checkpoint
 
     def _sign(self) -> None:
-        """The rows are safe already, so trouble here is logged, and left for `verify` to report."""
+        """Sign the log. The rows are already stored, so a failure is only logged: `verify` reports it."""
         if not self._auto_checkpoint or self._broken:
             return
         try:
@@ -164,10 +169,11 @@ class AuditLog:
     def verify(
         self, *, incremental: bool = False, public_key: str | PublicKey | None = None, parallel: bool = False
     ) -> Verification:
-        """Check every row or, with `incremental`, those added since this object last verified.
+        """Check every row or, with `incremental`, the rows added since this object last verified.
 
-        After a break, it lists all the damage. With `parallel`, a long log in a SQLite file is shared
-        with a second Python process.
+        The result is truthy if the log is intact. After a break, it lists all the damage. With `public_key`,
+        the whole log is checked against that key and not the log's own. With `parallel`, a second Python
+        process shares the work on a long log in a SQLite file.
         """
         if public_key is not None:
             key = PublicKey.parse(str(public_key))
@@ -180,17 +186,18 @@ class AuditLog:
             verifier = self.signer.verifier()
             result = with_all_damage(verifier, verifier.run(cursor, parallel=parallel))
             self._verified = cursor if result else Cursor()
-            if result or (result.fault and result.fault.conclusive):
+            if result.fault is None or result.fault.conclusive:
                 self._broken, self._last_fingerprint = result.fault, result.fingerprint or None
             return result
 
     def checkpoint(self) -> Checkpoint:
-        """Sign the log as it stands. Raises `AuditError` rather than sign a broken one."""
+        """Sign the log at its current size, and return the checkpoint. Raises `AuditError` on a break."""
         if self._broken:
             raise BrokenLogError(self._broken)
         return self.signer.checkpoint()
 
     def prove(self, seqs: Iterable[int], checkpoint: Checkpoint) -> dict[int, list[bytes]]:
+        """For each row number, the Merkle proof that `checkpoint` includes that row."""
         return self.signer.prove(seqs, checkpoint)
 
     @property
@@ -213,7 +220,10 @@ class AuditLog:
         session_id: str | None = None,
         customer_ref: str | None = None,
     ) -> Iterator[Header]:
-        """Stream headers in order. A customer's include every row of their conversations."""
+        """Yield the headers of the matching rows, in order, beginning after row `after`.
+
+        `customer_ref` matches every row of that customer's conversations too.
+        """
         return map(header_of, self._stored(after, types, session_id, customer_ref))
 
     def rows(
@@ -224,16 +234,22 @@ class AuditLog:
         session_id: str | None = None,
         customer_ref: str | None = None,
     ) -> Iterator[Row]:
-        """As `headers`, with content and real names."""
+        """Yield the matching rows, with their content and real names. The filters are those of `headers`."""
         stored = self._stored(after, types, session_id, customer_ref)
         while page := list(islice(stored, 500)):
             yield from self.decode(page)
 
     def row(self, seq: int) -> Row | None:
+        """The row with this number, or None."""
         return next((row for row in self.decode(self.store.read(seq - 1, 1)) if row.seq == seq), None)
 
     def decode(self, stored: Sequence[StoredRow], *, need_key: bool = True) -> list[Row]:
-        names = self.names(id for row in stored for id in row[3:6])
+        """Turn rows as a store holds them into rows with their content and real names.
+
+        If a row needs a data key that is not set, this raises. With `need_key` off, the row's `problem` says
+        so instead.
+        """
+        names = self.names(id for row in stored for id in name_ids(row))
         return [decode_row(row, names, need_key=need_key) for row in stored]
 
     def names(self, ids: Iterable[str]) -> dict[str, str]:
@@ -241,9 +257,14 @@ class AuditLog:
         return real_names(self.store.read_names("id", {id for id in ids if id and isinstance(id, str)}))
 
     def id_of(self, kind: Kind, name: str) -> str | None:
+        """The random id under which the log stores this name, or None.
+
+        `kind` is `"conversation"`, `"customer"` or `"actor"`.
+        """
         return next(iter(writing.ids_of(self.store, kind, [name])), None)
 
     def sessions_of(self, customer_ref: str) -> list[str]:
+        """The session ids of a customer's conversations, oldest first."""
         customer = self.id_of("customer", customer_ref)
         ids = writing.conversations_of(self.store, customer) if customer else []
         names = self.names(ids)
@@ -265,11 +286,14 @@ class AuditLog:
             if conversation is None or (customer_ref is not None and conversation not in theirs):
                 return iter(())
             sources = [("conversation", conversation)]
-        merged = heapq.merge(*(stream(self.store, after, where) for where in sources), key=itemgetter(0))
-        distinct = (next(same) for _, same in groupby(merged, itemgetter(0)))
-        return (row for row in distinct if types is None or row[2] in types)
+        seq_of = itemgetter(Col.SEQ)
+        streams = [stream(self.store, after, where) for where in sources]
+        merged = heapq.merge(*streams, key=seq_of)
+        distinct = (next(same) for _, same in groupby(merged, seq_of))
+        return (row for row in distinct if types is None or row[Col.TYPE] in types)
 
     def close(self) -> None:
+        """Close the SQLite file, if the log has one."""
         if isinstance(self.store, SqliteAuditStore):
             self.store.close()
 

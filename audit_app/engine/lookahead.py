@@ -1,7 +1,7 @@
-"""A second process that inspects the later half of a SQLite log while the verifier walks the first.
+"""A second process that checks the later half of a SQLite log while the verifier checks the first half.
 
-It only saves time. It hands over the leaves of rows that it found intact and stops at any other, and the
-verifier reads for itself whatever it was not handed. So a verdict is the same with or without it.
+It only saves time. It writes the leaves of intact rows to a file, and stops at the first faulty row. The
+verifier reads for itself every row whose leaf is not in that file, so the result is the same either way.
 """
 
 import os
@@ -13,11 +13,12 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 
 from audit_app.engine.inspection import BATCH, Inspector
+from audit_app.engine.rows import Col
 from audit_app.engine.sql import SqlStore
 from audit_app.engine.sqlite import SqliteAuditStore
 from audit_app.engine.stores import AuditStore, head
 
-#: A shorter log is verified before a second process has started.
+#: A shorter log would be verified before the second process had started.
 MIN_ROWS = 40_000
 _LEAF_BYTES = 32
 
@@ -25,12 +26,16 @@ _LEAF_BYTES = 32
 @dataclass(frozen=True)
 class Lookahead:
     process: subprocess.Popen[bytes]
-    #: The descriptor of a nameless file of leaves, and the row of the first.
+    #: The descriptor of the temporary file to which the process writes leaves.
     descriptor: int
+    #: The number of the row whose leaf is first in that file.
     first: int
 
     def leaves(self, after: int, prev: str | None, limit: int) -> list[bytes]:
-        """Of up to `limit` intact rows that follow row `after`, if its hash is `prev`. Never waits."""
+        """The leaves that are ready of up to `limit` rows after row `after`. This never waits.
+
+        It returns none unless the second process also found that the hash of row `after` is `prev`.
+        """
         if after < self.first:
             return []
         ready = os.pread(self.descriptor, (limit + 1) * _LEAF_BYTES, (after - self.first) * _LEAF_BYTES)
@@ -41,7 +46,10 @@ class Lookahead:
 
 @contextmanager
 def start_lookahead(store: AuditStore) -> Iterator[Lookahead | None]:
-    """None if the log is short or in no file, or if no process can be started."""
+    """Run the second process during the block. Yields None if the log is short or not in a SQLite file.
+
+    It also yields None if no process can be started.
+    """
     file = store.file() if isinstance(store, SqlStore) and os.name == "posix" else None
     last = head(store) if file else None
     with ExitStack() as stack:
@@ -59,13 +67,17 @@ def start_lookahead(store: AuditStore) -> Iterator[Lookahead | None]:
 
 
 def _intact_leaves(store: AuditStore, first: int) -> Iterator[bytes]:
-    inspector, after, prev = Inspector(store), first - 1, None
-    while (rows := store.read(after, BATCH)) and rows[-1][0] == after + len(rows):
+    inspector = Inspector(store)
+    after, prev = first - 1, None
+    while rows := store.read(after, BATCH):
+        last = rows[-1]
+        if last[Col.SEQ] != after + len(rows):
+            return  # Some rows are missing.
         leaves, faults = inspector.inspect(rows, prev)
         if faults:
             return
         yield b"".join(leaves)
-        after, prev = rows[-1][0], rows[-1][7]
+        after, prev = last[Col.SEQ], last[Col.HASH]
 
 
 if __name__ == "__main__":

@@ -15,9 +15,6 @@ from audit_app.engine.jsontext import to_json
 from audit_app.engine.steps import Check, Label, Outcome, Step, StepType
 from zolva_base.encryption import DamagedValueError, DataKeyError, decrypt, encrypt
 
-EPOCH_OPENED = StepType.EPOCH_OPENED
-ERASURE = StepType.ERASURE
-
 #: The `prev` of row 1.
 NO_HASH = "0" * 64
 #: An erased payload or name is replaced by this text, followed by the number of the erasure row.

@@ -1,8 +1,8 @@
-"""The stores' SQL. An embedded log's file and the server's database hold the same tables.
+"""The stores' SQL. An embedded log's file and the server's database have the same tables.
 
-Python's SQLite driver gives up the interpreter lock for every row that it reads or writes, and on a busy
-server waits its turn to get it back. So a batch goes in as one statement and, where other threads are
-running, comes out as one row.
+Python's SQLite driver releases the interpreter lock for every row that it reads or writes, and on a busy
+server must wait to get it back. So a batch is written as one statement. If other threads are running, a batch
+is also read "packed": as one row, with each column's values joined into one text.
 """
 
 import json
@@ -12,7 +12,7 @@ from collections.abc import Collection, Sequence
 from typing import Any, Literal
 
 from audit_app.engine.merkle import Node
-from audit_app.engine.rows import StoredName, StoredRow
+from audit_app.engine.rows import Col, StoredName, StoredRow
 from audit_app.engine.sink_deadline import THREAD_NAME as SINK_THREAD
 from audit_app.engine.stores import START, Where
 
@@ -59,12 +59,16 @@ _ROWS_PER_INSERT = 1000
 
 
 def other_threads_running() -> bool:
-    """A thread that runs alone, as in `zolva audit verify`, reads twice as fast row by row."""
+    """Whether to read packed. A lone thread, as in `zolva audit verify`, reads twice as fast row by row."""
     return sum(thread.name != SINK_THREAD for thread in threading.enumerate()) > 1
 
 
 def _packing(columns: str, texts: str) -> str:
-    """Each column's values joined by line feeds, after a count of rows and of those that hold only text."""
+    """A query template that packs the result of another query into one row.
+
+    That row has the number of rows, the number of them whose `texts` columns all hold text, and then each
+    column's values joined by line feeds.
+    """
     joined = ", ".join(f"group_concat({column}, '\n')" for column in columns.split(", "))
     return f"SELECT count(*), sum(max({texts}) < x''), {joined} FROM ({{}})"  # nosec B608
 
@@ -74,7 +78,7 @@ _PACK_NAMES = _packing("id, salt, name", "id, salt, name")
 
 
 class SqlStore(ABC):
-    """An `AuditStore` and `NodeCache`, less its lock. Every statement is a constant with `?` for values."""
+    """A `NodeCache`, and an `AuditStore` except for `lock`. Values reach the SQL only as `?` parameters."""
 
     dialect: Dialect
 
@@ -87,17 +91,23 @@ class SqlStore(ABC):
 
     def insert(self, rows: Sequence[StoredRow], names: Sequence[StoredName]) -> None:
         self._insert("audit_name (id, salt, name)", names)
-        self._insert(f"audit_row ({_ROW_COLUMNS})", [row[:8] for row in rows])
+        self._insert(f"audit_row ({_ROW_COLUMNS})", [row[: Col.PAYLOAD] for row in rows])
         # Rows cut from the end may have left their payloads behind.
         replace = " ON CONFLICT (seq) DO UPDATE SET body = excluded.body"
-        self._insert("audit_payload (seq, body)", [(row[0], row[8]) for row in rows], replace)
+        self._insert("audit_payload (seq, body)", [(row[Col.SEQ], row[Col.PAYLOAD]) for row in rows], replace)
 
     def read(
         self, after: int, limit: int, where: Where | None = None, *, newest_first: bool = False
     ) -> Sequence[StoredRow]:
         order = " ORDER BY r.seq DESC LIMIT ?" if newest_first else " ORDER BY r.seq LIMIT ?"
-        sql = _SELECT + (_FILTERS[where[0]] if where else "") + order
-        parameters = (after, where[1], limit) if where else (after, limit)
+        parameters: tuple[int | str, ...]
+        if where:
+            column, value = where
+            sql = _SELECT + _FILTERS[column] + order
+            parameters = (after, value, limit)
+        else:
+            sql = _SELECT + order
+            parameters = (after, limit)
         if limit > 1 and (columns := self._run_packed(_PACK_ROWS.format(sql), parameters)):
             return list(zip(map(int, columns[0]), *columns[1:], strict=True))
         return self._run(sql, parameters)
@@ -135,12 +145,17 @@ class SqlStore(ABC):
         return json.dumps(list(values)) if self.dialect == "sqlite" else list(values)
 
     def _run_packed(self, sql: str, parameters: Sequence[Any]) -> list[list[str]] | None:
-        """A list for each column, or None to read row by row, as damage such as a NULL also requires."""
+        """A list of values for each column, or None if the caller must read row by row.
+
+        Damage such as a NULL or a line feed in a column cannot be unpacked, so it also gives None.
+        """
         if self.dialect != "sqlite" or not other_threads_running():
             return None
-        [(count, plain, *joined)] = self._run(sql, parameters)
+        [(count, text_only, *joined)] = self._run(sql, parameters)
         columns = [(text or "").split("\n") if count else [] for text in joined]
-        return columns if count == (plain or 0) and all(len(column) == count for column in columns) else None
+        all_text = count == (text_only or 0)
+        aligned = all(len(column) == count for column in columns)
+        return columns if all_text and aligned else None
 
     def _insert(self, target: str, rows: Sequence[Sequence[Any]], suffix: str = "") -> None:
         if not rows:

@@ -1,4 +1,4 @@
-"""Walks the log in batches, holding it to its checkpoints. Memory does not grow with the log."""
+"""Verifies the log against its checkpoints. It reads in batches, so memory does not grow with the log."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
@@ -7,34 +7,43 @@ from typing import Any, Self
 
 from audit_app.engine.checkpoints import BadNoteError, Checkpoint, PublicKey
 from audit_app.engine.damage_digests import DamageDigestChecker, DamageDigests
-from audit_app.engine.findings import Fault, FaultError, Verification
+from audit_app.engine.findings import Fault, FaultCode, FaultError, Verification
 from audit_app.engine.inspection import BATCH, Inspector
 from audit_app.engine.lookahead import Lookahead, start_lookahead
 from audit_app.engine.merkle import Frontier, Node
 from audit_app.engine.ranges import Ranges
-from audit_app.engine.rows import EPOCH_OPENED, NO_HASH, AuditError, StoredRow, header_of
+from audit_app.engine.rows import NO_HASH, AuditError, Col, StoredRow, header_of
 from audit_app.engine.sinks import CheckpointSink
+from audit_app.engine.steps import StepType
 from audit_app.engine.stores import START, AuditStore, stream
 
-#: The leaf of a row whose loss was acknowledged, so that every other row keeps its place in the tree.
+#: The leaf that stands for a missing row, so that every other row keeps its place in the tree.
 MISSING_LEAF = bytes(32)
+#: Verification cannot continue past a run of more missing rows than this.
 MAX_GAP = 50_000_000
 
 
 @dataclass
 class Cursor:
-    """How far a walk has got."""
+    """How far a verification has got."""
 
     epoch: int = 1
     frontier: Frontier = field(default_factory=Frontier)
     #: The hash of the last row read. None when that row is missing.
     last: str | None = NO_HASH
-    #: The size of the latest checkpoint that this walk matched.
+    #: The size of the latest checkpoint that matched, or -1 if none has. It is stored as `anchor`.
     signed_size: int = -1
 
     @property
     def size(self) -> int:
         return self.frontier.size
+
+    def restart(self, epoch: int) -> None:
+        """Go back to before the first row."""
+        self.epoch = epoch
+        self.frontier = Frontier()
+        self.last = NO_HASH
+        self.signed_size = -1
 
     def as_json(self) -> dict[str, Any]:
         peaks = [[level, digest.hex()] for level, digest in self.frontier.peaks.items()]
@@ -54,6 +63,8 @@ class Cursor:
 
 @dataclass(frozen=True)
 class Epoch:
+    """The log since a break was last acknowledged, with the damage on record. A new log is in epoch 1."""
+
     number: int = 1
     #: The row that opened it.
     seq: int = 0
@@ -63,7 +74,7 @@ class Epoch:
     rewritten: Ranges = field(default_factory=Ranges)
     #: The first and last row of each tail that was cut off. Later rows have the same numbers.
     cut: tuple[tuple[int, int], ...] = ()
-    #: None if the acknowledgement recorded none.
+    #: The digests of the damaged rows, if the acknowledgement recorded any.
     digests: DamageDigests | None = None
 
     def left_out(self) -> Ranges:
@@ -76,21 +87,22 @@ class Epoch:
 
 
 def latest_epoch(store: AuditStore) -> Epoch:
-    for row in store.read(0, 1, ("type", EPOCH_OPENED), newest_first=True):
+    for row in store.read(0, 1, ("type", StepType.EPOCH_OPENED), newest_first=True):
         return epoch_of(row)
     return Epoch()
 
 
 def acknowledged_damage(store: AuditStore) -> Epoch:
-    """For readers, which must carry on: the latest acknowledgement that can be read."""
+    """The latest epoch whose row can be read. Readers use this, so that damage cannot stop them."""
     try:
         return latest_epoch(store)
     except FaultError:  # Verification reports this.
-        return [Epoch(), *readable_epochs(store)][-1]
+        readable = list(readable_epochs(store))
+        return readable[-1] if readable else Epoch()
 
 
 def readable_epochs(store: AuditStore) -> Iterator[Epoch]:
-    for row in stream(store, where=("type", EPOCH_OPENED)):
+    for row in stream(store, where=("type", StepType.EPOCH_OPENED)):
         with suppress(FaultError):
             yield epoch_of(row)
 
@@ -98,24 +110,24 @@ def readable_epochs(store: AuditStore) -> Iterator[Epoch]:
 def epoch_of(row: StoredRow) -> Epoch:
     try:
         opened = dict(header_of(row).extra["epoch"])
-        # Without the member `cut`, only the acknowledged fault itself tells of one.
+        # The member `cut` is optional. Without it, a cut is known only if it was the acknowledged fault.
         fault = opened.get("fault", {"code": ""})
-        cut = [(fault["row"], fault["last"])] if fault["code"] == "tail_cut" else []
+        cut = [(fault["row"], fault["last"])] if fault["code"] == FaultCode.TAIL_CUT else []
         return Epoch(
             number=max(int(opened["number"]), 2),
-            seq=row[0],
+            seq=row[Col.SEQ],
             damaged=Ranges(opened["damaged"]),
             rewritten=Ranges(opened.get("rewritten", ())),
             cut=tuple((int(first), int(last)) for first, last in opened.get("cut", cut)),
             digests=DamageDigests.from_json(opened["seals"]) if "seals" in opened else None,
         )
     except (KeyError, TypeError, ValueError, OverflowError):
-        message = f"Row {row[0]} was edited: it is marked as opening an epoch, but does not."
-        raise FaultError("row_edited", row[0], message) from None
+        message = f"Row {row[Col.SEQ]} was edited: it is marked as opening an epoch, but does not."
+        raise FaultError(FaultCode.ROW_EDITED, row[Col.SEQ], message) from None
 
 
 class AcknowledgedFaults:
-    """An acknowledgement excuses the damage that it recorded, for as long as that stays as it was."""
+    """Filters out the faults that an epoch acknowledged, as long as their rows have not changed since."""
 
     def __init__(self, store: AuditStore, epoch: Epoch) -> None:
         self._damaged = epoch.damaged
@@ -131,7 +143,10 @@ class AcknowledgedFaults:
 
 
 class Verifier:
-    """With no `sink`, only the chain is checked. With `signed`, a log with rows needs a checkpoint."""
+    """Verifies a store's rows.
+
+    With no `sink`, only the hash chain is checked. With `signed`, a log that has rows must have a checkpoint.
+    """
 
     def __init__(
         self, store: AuditStore, sink: CheckpointSink | None, key: PublicKey | None, *, signed: bool = False
@@ -147,41 +162,39 @@ class Verifier:
         keep: Callable[[Sequence[Node]], None] | None = None,
         parallel: bool = False,
     ) -> Verification:
-        """Move `cursor` to the end of the log, or on by `limit` rows. After a fault it is of no more use.
+        """Verify from `cursor` to the end of the log, or for `limit` rows, and move the cursor there.
 
-        With `parallel`, a walk from the first row may share the work with a second process.
+        After a fault, the cursor must not be used again. With `parallel`, a run from the first row may share
+        the work with a second process.
         """
         start = seen = cursor.size
-        epoch, fault, stack = Epoch(), None, ExitStack()
+        epoch, fault = Epoch(), None
+        stack = ExitStack()
         try:
             epoch = self.epoch()
-            moved = cursor.epoch == epoch.number and not self._still_there(cursor)
-            if moved or cursor.epoch != epoch.number:
-                cursor.epoch, cursor.frontier, cursor.last, cursor.signed_size = (
-                    epoch.number,
-                    Frontier(),
-                    NO_HASH,
-                    -1,
-                )
+            last_row_changed = cursor.epoch == epoch.number and not self._still_there(cursor)
+            if last_row_changed or cursor.epoch != epoch.number:
+                cursor.restart(epoch.number)
                 start = 0
-            end = None if limit is None or moved else start + limit
+            end = None if limit is None or last_row_changed else start + limit
             ahead = stack.enter_context(start_lookahead(self.store)) if parallel and not start else None
             acknowledged = AcknowledgedFaults(self.store, epoch)
             for found in self.walk(cursor, self._checkpoints(cursor), end, keep, ahead):
                 if new := next(acknowledged.unacknowledged(found), None):
                     raise FaultError(new.code, new.row, new.message, new.last)
-            if moved:  # yet nothing above was wrong, so the change lies past the last checkpoint
+            if last_row_changed:
+                # The fresh run found no fault, so the change must lie after the last checkpoint.
                 first = max(cursor.signed_size, 0) + 1
                 message = (
                     f"Rows {first} to {seen} were checked earlier, and have since been cut or rewritten."
                 )
-                raise FaultError("rewritten", min(first, seen), message, seen)
+                raise FaultError(FaultCode.REWRITTEN, min(first, seen), message, seen)
             if self.sink and self.signed and cursor.size and not self.sink.epochs():
                 fault = self.checkpoints_missing(cursor.size)
         except FaultError as error:
             fault = error.fault
         except AuditError as error:
-            fault = Fault("unreadable", cursor.size + 1, str(error))
+            fault = Fault(FaultCode.UNREADABLE, cursor.size + 1, str(error))
         finally:
             stack.close()
         rows = max(fault.row - 1, 0) if fault else cursor.size
@@ -196,10 +209,10 @@ class Verifier:
 
     def checkpoints_missing(self, rows: int) -> Fault:
         message = f"The log has rows, but its checkpoints are missing from {self.sink}."
-        return Fault("checkpoints_missing", 1, message, rows)
+        return Fault(FaultCode.CHECKPOINTS_MISSING, 1, message, rows)
 
     def epoch(self) -> Epoch:
-        """The current epoch. It counts only if signed, or anyone could excuse an edit by adding a row."""
+        """The current epoch. It must be signed, or anyone could acknowledge an edit by adding a row."""
         signed = self.sink.epochs() if self.sink else []
         epoch = latest_epoch(self.store)
         if self.sink is None or (epoch.number == 1 and signed in ([], [1])):
@@ -208,16 +221,17 @@ class Verifier:
         size, note = next(self.sink.notes(number), (0, ""))
         if number > epoch.number:
             message = f"The checkpoints are in epoch {number}, but row {size}, which opened it, is gone."
-            raise FaultError("epoch_missing", size, message)
+            raise FaultError(FaultCode.EPOCH_MISSING, size, message)
         if number < epoch.number or self.open(number, size, note).size != epoch.seq:
             message = f"Row {epoch.seq} opens epoch {epoch.number}, but no checkpoint vouches for that."
-            raise FaultError("epoch_unsigned", epoch.seq, message)
+            raise FaultError(FaultCode.EPOCH_UNSIGNED, epoch.seq, message)
         return epoch
 
     def open(self, epoch: int, size: int, note: str) -> Checkpoint:
+        """Parse the checkpoint stored for this epoch and size. Raises `FaultError` unless it is valid."""
         if self.key is None:
             raise FaultError(
-                "key_missing", 1, "There are checkpoints, but the key that signed them is missing."
+                FaultCode.KEY_MISSING, 1, "There are checkpoints, but the key that signed them is missing."
             )
         try:
             checkpoint = self.key.checkpoint(note, epoch)
@@ -225,7 +239,7 @@ class Verifier:
                 raise BadNoteError(f"it is a checkpoint of {checkpoint.size} rows")
         except BadNoteError as error:
             message = f"The checkpoint of {size} rows cannot be trusted: {error}."
-            raise FaultError("checkpoint_invalid", 1, message, max(size, 1)) from error
+            raise FaultError(FaultCode.CHECKPOINT_INVALID, 1, message, max(size, 1)) from error
         return checkpoint
 
     def walk(
@@ -236,7 +250,10 @@ class Verifier:
         keep: Callable[[Sequence[Node]], None] | None = None,
         ahead: Lookahead | None = None,
     ) -> Iterator[Fault]:
-        """Yield what is wrong with rows. A checkpoint that does not hold raises: nothing excuses that."""
+        """Advance `cursor`, and yield the faults of the rows that it passes.
+
+        A checkpoint that does not match raises `FaultError`, because no acknowledgement can excuse that.
+        """
         # Each checkpoint is fetched before the rows that it covers, so a growing log never looks cut.
         due = next(checkpoints, None)
         while True:
@@ -246,8 +263,9 @@ class Verifier:
                     message = (
                         f"Rows {first} to {due.size} are not those that were signed: they were rewritten."
                     )
-                    raise FaultError("rewritten", first, message, due.size)
-                cursor.signed_size, due = due.size, next(checkpoints, None)
+                    raise FaultError(FaultCode.REWRITTEN, first, message, due.size)
+                cursor.signed_size = due.size
+                due = next(checkpoints, None)
                 continue
             stops = [cursor.size + BATCH, due.size if due else None, end]
             room = min(stop for stop in stops if stop is not None) - cursor.size
@@ -263,7 +281,7 @@ class Verifier:
                     f"The log ends at row {cursor.size}, but {due.size} rows were signed: "
                     f"row {cursor.size + 1} and those after it are gone."
                 )
-                raise FaultError("tail_cut", cursor.size + 1, message, due.size)
+                raise FaultError(FaultCode.TAIL_CUT, cursor.size + 1, message, due.size)
             if not leaves:
                 return
             nodes = cursor.frontier.extend(leaves)
@@ -273,25 +291,26 @@ class Verifier:
     def read_batch(self, cursor: Cursor, room: int) -> tuple[list[bytes], list[Fault]]:
         """The leaves and faults of up to `room` rows after `cursor`. The caller adds the leaves to it."""
         first, faults = cursor.size + 1, []
-        if first == 1 and (lowest := self.store.read(START, 1)) and lowest[0][0] < 1:
-            message = f"There is a row numbered {lowest[0][0]}, before the start of the log."
-            faults.append(Fault("row_moved", 0, message))
+        lowest = self.store.read(START, 1) if first == 1 else []
+        if lowest and lowest[0][Col.SEQ] < 1:
+            message = f"There is a row numbered {lowest[0][Col.SEQ]}, before the start of the log."
+            faults.append(Fault(FaultCode.ROW_MOVED, 0, message))
         rows = self.store.read(cursor.size, room)
         if not rows:
             return [], faults
-        if rows[0][0] > first:
-            last = rows[0][0] - 1
+        if rows[0][Col.SEQ] > first:
+            last = rows[0][Col.SEQ] - 1
             which = f"Row {first} is" if first == last else f"Rows {first} to {last} are"
             if last - first >= MAX_GAP:
                 message = f"{which} missing, too many to carry on past. Restore a backup first."
-                raise FaultError("row_missing", first, message, last)
+                raise FaultError(FaultCode.ROW_MISSING, first, message, last)
             cursor.last = None
-            faults.append(Fault("row_missing", first, f"{which} missing.", last))
+            faults.append(Fault(FaultCode.ROW_MISSING, first, f"{which} missing.", last))
             return [MISSING_LEAF] * min(last - first + 1, room), faults
-        if rows[-1][0] != cursor.size + len(rows):
-            rows = [row for seq, row in enumerate(rows, first) if row[0] == seq]  # up to the gap
+        if rows[-1][Col.SEQ] != cursor.size + len(rows):
+            rows = [row for seq, row in enumerate(rows, first) if row[Col.SEQ] == seq]  # up to the gap
         leaves, found = self._inspector.inspect(rows, cursor.last)
-        cursor.last = rows[-1][7]
+        cursor.last = rows[-1][Col.HASH]
         return leaves, faults + found
 
     def _checkpoints(self, cursor: Cursor) -> Iterator[Checkpoint]:
@@ -301,8 +320,8 @@ class Verifier:
                 yield self.open(cursor.epoch, size, note)
 
     def _still_there(self, cursor: Cursor) -> bool:
-        """Whether the row that `cursor` stopped at is unchanged. If not, only a fresh walk can say why."""
+        """Whether the row that `cursor` stopped at is unchanged. If not, the log must be verified afresh."""
         if cursor.size == 0 or cursor.last is None:
             return True
         rows = self.store.read(cursor.size - 1, 1)
-        return bool(rows) and (rows[0][0], rows[0][7]) == (cursor.size, cursor.last)
+        return bool(rows) and (rows[0][Col.SEQ], rows[0][Col.HASH]) == (cursor.size, cursor.last)

@@ -1,4 +1,4 @@
-"""Merkle trees and signed notes, held to published vectors and to a plain reading of their rules."""
+"""Merkle trees and signed notes, checked against published vectors and a plain reading of their rules."""
 
 from base64 import b64decode
 from hashlib import sha256

@@ -36,7 +36,7 @@ FILES = {
     "zolva.yaml": "judge: { provider: scripted, name: m }\nhandover:\n  backends: [{ type: log }]\n",
 }
 
-#: Models with a private field or a customer's name that no holding need reach, and why.
+#: Models with a private field or a customer's name that no `PersonalDataStore` need erase, and why.
 EXEMPT = {
     "audit_app.LegalHold": "nobody with a hold is erased, and releasing it deletes the row",
 }
