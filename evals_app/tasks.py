@@ -57,7 +57,7 @@ def record_past_run(*, at: datetime, actor: str, workspace: Workspace | None = N
 
     Runs are compared in the order that they were stored, so record the oldest first.
     """
-    runtime = live.runtime() if workspace is None else live.assemble(workspace)
+    runtime = live.runtime(newest=True) if workspace is None else live.assemble(workspace)
     began = timezone.now()
     report = asyncio.run(GateRunner(EmbeddedApp(runtime), live_tools=False).run())
     ended = at + (timezone.now() - began)

@@ -27,7 +27,7 @@ _trials = ExternalCallLimiter()
 @requires(Perm.VIEW_CONFIG)
 def policies(request: HttpRequest, agent: str | None = None) -> HttpResponse:
     try:
-        runtime = live.runtime()
+        runtime = live.runtime(newest=True)
     except live.NoRelease:
         return render(request, "guardrails_app/policies.html")
     if agent is not None and agent not in runtime.agents:
@@ -84,7 +84,7 @@ async def try_text(request: HttpRequest) -> HttpResponse:
     if request.method != "POST":
         return redirect("guardrails:policies")
     try:
-        runtime = await sync_to_async(live.runtime)()
+        runtime = await sync_to_async(live.runtime)(newest=True)
     except live.NoRelease:
         raise Http404 from None
     form = TrialForm(request.POST, runtime=runtime, may_judge=await sync_to_async(_may_judge)(request))

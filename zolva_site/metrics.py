@@ -125,8 +125,8 @@ class _DatabaseCollector(Collector):
     def collect(self) -> Iterator[GaugeMetricFamily]:
         yield from _queue_gauges()
         yield from _audit_chain_gauges()
-        if release := live.fresh():
-            yield GaugeMetricFamily("zolva_release", "The release that this process runs.", release.number)
+        if number := live.loaded_number():
+            yield GaugeMetricFamily("zolva_release", "The release that this process runs.", number)
 
 
 def _queue_gauges() -> Iterator[GaugeMetricFamily]:

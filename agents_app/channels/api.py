@@ -10,8 +10,8 @@ from rest_framework.response import Response
 
 from agents_app.channels import sending
 from agents_app.channels.models import Outreach
-from agents_app.conversations.inbox import RequestConflict
 from agents_app.outbox.models import State
+from agents_app.server.errors import RequestConflict
 from zolva_base.access import actor_of
 from zolva_base.api import ApiError, ApiView
 from zolva_base.permissions import Scope

@@ -23,18 +23,10 @@ def gate_of(runtime: Runtime) -> ContactGate:
     return runtime.contact_gate
 
 
-def live_runtime_now() -> Runtime:
-    return (live.fresh() or live.refresh()).runtime
-
-
-def channels_now() -> Channels:
-    """For the runtime, which has a release and must not query for it each time."""
-    return channels_of(live_runtime_now())
-
-
-def live_channels() -> Channels:
+def channels_for_console() -> Channels:
+    """The newest release's channels, or none if no release is live yet."""
     try:
-        return channels_of(live.runtime())
+        return channels_of(live.runtime(newest=True))
     except live.NoRelease:
         return Channels()
 

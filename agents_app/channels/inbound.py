@@ -9,15 +9,15 @@ from weakref import WeakValueDictionary
 from django.conf import settings
 
 from agents_app.channels import health, intake, routes
-from agents_app.conversations.inbox import Busy
-from agents_app.conversations.runner import live_runtime
 from agents_app.engine.channels import Channel, ChannelError, ChannelMessage, WhatsAppChannel
 from agents_app.engine.channels.base import Call, Event, InboundClosed
 from agents_app.engine.channels.channel import NoSuchChannel, NotAllowed
 from agents_app.engine.inputs import InputError
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.signing import TIMESTAMP_HEADER, SignatureError
+from agents_app.releases import live
 from agents_app.server.endpoint import Endpoint, HttpError, Request, Response, too_large
+from agents_app.server.errors import Busy
 
 _arrivals: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
@@ -34,7 +34,7 @@ class Inbound(Endpoint):
     async def handle(self, request: Request, /, **path: str) -> Response:
         # A request that has to read the release again must not be overtaken by the next.
         async with _arrivals.setdefault(path["channel"], asyncio.Lock()):
-            runtime = await live_runtime()
+            runtime = await live.aruntime()
             channel = await routes.find_channel(runtime, path["channel"])
         if channel is None:
             raise HttpError(404, "There is no channel of that name.")

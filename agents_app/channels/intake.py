@@ -14,7 +14,7 @@ from agents_app.channels import health, optouts, timing
 from agents_app.channels.configured import KIND
 from agents_app.channels.models import Outreach
 from agents_app.conversations import selectors
-from agents_app.conversations.inbox import AcceptedTurn, Busy, IncomingRequest
+from agents_app.conversations.inbox import AcceptedTurn, IncomingRequest
 from agents_app.conversations.models import conversation_id
 from agents_app.conversations.runner import runner
 from agents_app.engine.channels import Channel, ChannelMessage
@@ -28,6 +28,7 @@ from agents_app.outbox import services as outbox
 from agents_app.outbox.models import Delivery
 from agents_app.outbox.senders import Sent
 from agents_app.server import database
+from agents_app.server.errors import Busy
 from audit_app.engine.steps import Step
 
 #: For this long after outreach, a provider's one URL leads to the agent that sent it.

@@ -12,12 +12,13 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from agents_app.channels.configured import address_of, channels_now, live_runtime_now
+from agents_app.channels.configured import address_of, channels_of
 from agents_app.channels.models import DigestKey, OptOut, Source
 from agents_app.conversations import inbox
 from agents_app.conversations.models import Conversation, Turn, conversation_id
 from agents_app.conversations.services import record_step
 from agents_app.engine.inputs import InputError
+from agents_app.releases import live
 from agents_app.server import database
 from audit_app.engine.steps import Step
 from audit_app.services import record_action
@@ -39,12 +40,16 @@ def _key() -> str | None:
 
 
 def _names(channel: str) -> tuple[str, ...]:
-    return next((each.names for each in channels_now().values() if channel in each.names), (channel,))
+    return next(
+        (each.names for each in channels_of(live.runtime()).values() if channel in each.names), (channel,)
+    )
 
 
 def orphaned() -> Q:
     """Of a channel that is gone. It may only have been renamed, so these hold on every channel."""
-    return ~Q(channel__in=[name for channel in channels_now().values() for name in channel.names])
+    return ~Q(
+        channel__in=[name for channel in channels_of(live.runtime()).values() for name in channel.names]
+    )
 
 
 def matching(customer_ref: str | None, session_ids: Iterable[str] = ()) -> QuerySet[OptOut]:
@@ -110,9 +115,7 @@ def on_accept(conversation: Conversation, turn: Turn) -> None:
         _remove(own(conversation.channel, customer_ref, session_id), customer_ref)
     facts, labels = {"address": address_of(conversation)}, {"by": Source.CUSTOMER.value}
     coming = conversation.turns + 1
-    record_step(
-        conversation, consent, facts, runtime=live_runtime_now(), actor=None, labels=labels, turn=coming
-    )
+    record_step(conversation, consent, facts, runtime=live.runtime(), actor=None, labels=labels, turn=coming)
 
 
 def record_by_provider(channel: str, address: str) -> None:
@@ -144,5 +147,5 @@ def lift(*, channel: str, customer_ref: str, reason: str, actor: str) -> None:
     if not _remove(own(channel, customer_ref), customer_ref):
         raise InputError(_("The customer has no opt-out on that channel."))
     labels = {"channel": channel, "by": Source.STAFF.value}
-    reason = live_runtime_now().redaction.strip(reason)
+    reason = live.runtime().redaction.strip(reason)
     record_action("opt_in", actor=actor, customer_ref=customer_ref, labels=labels, data={"reason": reason})

@@ -16,10 +16,10 @@ from agents_app.channels.configured import KIND, channels_of, gate_of
 from agents_app.channels.models import Outreach
 from agents_app.channels.sending import STUCK, finding, obstacle
 from agents_app.conversations import hooks
-from agents_app.conversations.inbox import IncomingRequest, RequestConflict
+from agents_app.conversations.inbox import IncomingRequest
 from agents_app.conversations.models import Conversation
 from agents_app.conversations.routing import Identifier
-from agents_app.conversations.runner import live_runtime, runner
+from agents_app.conversations.runner import runner
 from agents_app.desk import models as desk
 from agents_app.engine import inputs
 from agents_app.engine.channels import Channel
@@ -33,6 +33,7 @@ from agents_app.engine.tickets import Ticket
 from agents_app.outbox import services as outbox
 from agents_app.releases import live
 from agents_app.server import database
+from agents_app.server.errors import RequestConflict
 
 logger = logging.getLogger(__name__)
 
@@ -62,7 +63,7 @@ class OutreachAnswer(BaseModel):
 
 async def submit(request: OutreachRequest, *, actor: str, key: str | None = None) -> OutreachAnswer:
     """Store the request and wait for the rules' answer. A repeat under `key` gets the first answer."""
-    runtime = await live_runtime()
+    runtime = await live.aruntime()
     runtime.agent(request.agent)
     channel = channels_of(runtime).reaching(request.channel, request.agent)
     text = runtime.redaction.strip(inputs.check_text(request.text, runtime.limits))
@@ -159,13 +160,13 @@ async def _weigh(
     journal: Journal, conversation: Conversation, attempt: OutreachAttempt, text: str
 ) -> _Verdict:
     channel, gate = channels_of(journal.runtime).get(attempt.channel), gate_of(journal.runtime)
-    if live.stuck():
+    if live.is_behind():
         return _refused("check_failed", STUCK, text)
     if channel is None:
         return _refused("not_allowed", "The live release no longer has this channel", text)
     if found := await database.read(partial(obstacle, channel, conversation, attempt.agent, text)):
         return _refused(*found, text)
-    if attempt.agent in live.paused():
+    if attempt.agent in live.paused_agents():
         return _refused("agent_paused", f"{attempt.agent} is paused", text)
     step = journal.step("response", {"text": text}, source="outreach", scheduled=True)
     # Asking first spares a judge the messages that a cap refuses anyway.

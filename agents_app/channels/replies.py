@@ -5,7 +5,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from agents_app.channels import sending
-from agents_app.channels.configured import KIND, live_runtime_now
+from agents_app.channels.configured import KIND
 from agents_app.channels.webchat import notifications
 from agents_app.conversations.models import Conversation, turn_id
 from agents_app.conversations.services import record_step
@@ -16,6 +16,7 @@ from agents_app.engine.inputs import InputError
 from agents_app.engine.orchestrator import Batch
 from agents_app.outbox import services as outbox
 from agents_app.outbox.selectors import ref_of
+from agents_app.releases import live
 
 
 def on_commit(conversation: Conversation, batch: Batch) -> None:
@@ -45,7 +46,7 @@ def on_staff_reply(conversation: Conversation, message: Message) -> None:
     _enqueue(conversation, channel, message.content, ref_of(message), source="staff")
     facts = {"channel": channel.name, "direction": "out", "text": message.content}
     labels = {"direction": "out", "source": "staff"}
-    record_step(conversation, "channel", facts, runtime=live_runtime_now(), actor=None, labels=labels)
+    record_step(conversation, "channel", facts, runtime=live.runtime(), actor=None, labels=labels)
     nudge_web_chat(conversation)
 
 
@@ -55,7 +56,7 @@ def nudge_web_chat(conversation: Conversation, _cause: Any = None) -> None:
 
 
 def _channel(conversation: Conversation) -> Channel | None:
-    return sending.channel_for(live_runtime_now(), conversation.channel)
+    return sending.channel_for(live.runtime(), conversation.channel)
 
 
 def _enqueue(conversation: Conversation, channel: Channel | None, text: str, ref: str, **about: str) -> None:

@@ -84,15 +84,17 @@ async def find_removal(runtime: Runtime, channel: str, agent: str) -> str:
 def _earlier() -> _Earlier:
     """Read once for each publication, so that requests to unknown routes cost little."""
     global _cached
-    current, cached = live.fresh() or live.refresh(), _cached
-    if cached is None or cached.runtime is not current.runtime or cached.number != current.number:
-        cached = _cached = _read_earlier(current)
+    runtime = live.runtime()
+    number = live.loaded_number()
+    cached = _cached
+    if cached is None or cached.runtime is not runtime or cached.number != number:
+        cached = _cached = _read_earlier(runtime, number)
     return cached
 
 
-def _read_earlier(current: live.LiveRelease) -> _Earlier:
-    earlier = _Earlier(current.runtime, current.number)
-    recent = Publication.objects.filter(number__lte=current.number, at__gt=timezone.now() - GRACE)
+def _read_earlier(runtime: Runtime, live_number: int) -> _Earlier:
+    earlier = _Earlier(runtime, live_number)
+    recent = Publication.objects.filter(number__lte=live_number, at__gt=timezone.now() - GRACE)
     ended = {number - 1: at for number, at in recent.values_list("number", "at")}
     seen = set()
     # Newest first, so that a channel has its latest settings and a route its latest end.

@@ -11,10 +11,10 @@ from pydantic import BaseModel, ConfigDict, Field
 from agents_app.channels import outreach
 from agents_app.channels.inbound import Inbound
 from agents_app.channels.webchat import socket, tokens
-from agents_app.conversations.runner import live_runtime
 from agents_app.engine import inputs
 from agents_app.engine.channels import ChannelError
 from agents_app.engine.channels.channel import NoSuchChannel, NotAllowed
+from agents_app.releases import live
 from agents_app.server import database
 from agents_app.server.endpoint import Endpoint, HttpError, Request, Response
 from zolva_base.openapi import operation
@@ -53,7 +53,7 @@ class MintToken(Endpoint):
         asked = request.parse(tokens.WebChatTokenRequest)
         key_id = request.key.id if request.key else None
         with _as_problems():
-            grant = await database.read(partial(tokens.grant_for, asked, await live_runtime(), key_id))
+            grant = await database.read(partial(tokens.grant_for, asked, await live.aruntime(), key_id))
         minted = await database.write(partial(tokens.issue, grant))
         return Response(200, minted.model_dump_json().encode())
 

@@ -14,7 +14,6 @@ from agents_app.channels.configured import (
     channels_of,
     gate_of,
     inbound_url,
-    live_runtime_now,
 )
 from agents_app.channels.models import Outreach
 from agents_app.conversations import hooks, inbox
@@ -30,6 +29,7 @@ from agents_app.outbox.models import ARRIVED, Delivery, State
 from agents_app.outbox.senders import Defer, Failed, Outcome, Retry, Sent, Unknown, Withheld
 from agents_app.releases import live
 from agents_app.server import background, database
+from agents_app.server.errors import RequestConflict
 from audit_app.engine.steps import Check, Step
 
 #: How often outreach looks again whether its agent is still paused.
@@ -110,7 +110,7 @@ def _check_outreach(delivery: Delivery, channel: Channel, runtime: Runtime) -> O
     attempt = _attempt(delivery)
     if found := obstacle(channel, delivery.conversation, attempt.agent, delivery.payload["text"]):
         return Withheld(found[1])
-    if live.stuck():
+    if live.is_behind():
         return Defer(attempt.at + PAUSED_WAIT, STUCK)
     if live.is_paused(attempt.agent):
         return Defer(attempt.at + PAUSED_WAIT, f"{attempt.agent} is paused")
@@ -209,7 +209,7 @@ def _until_closing(attempt: OutreachAttempt, runtime: Runtime) -> timedelta | No
 
 
 def idempotent(delivery: Delivery) -> bool:
-    channel = channel_for(live_runtime_now(), delivery.destination)
+    channel = channel_for(live.runtime(), delivery.destination)
     return channel is not None and channel.transport.idempotent
 
 
@@ -224,7 +224,7 @@ def changed(delivery: Delivery) -> None:
             inbox.enqueue(delivery.conversation, "outreach_sent", {**payload, "id": delivery.message_id})
             background.wake("sweep")
     elif turned_down or not delivery.attempts:
-        gate_of(live_runtime_now()).release_now(_attempt(delivery), hooks.stores)
+        gate_of(live.runtime()).release_now(_attempt(delivery), hooks.stores)
 
 
 @transaction.atomic
@@ -234,7 +234,7 @@ def cancel(*, outreach: Outreach, actor: str) -> None:
     if delivery is None or delivery.state in (State.REFUSED, State.DISMISSED):
         return
     if delivery.state not in (State.PENDING, State.DEFERRED, State.FAILED):
-        raise inbox.RequestConflict("The message has left already, or may have.")
+        raise RequestConflict("The message has left already, or may have.")
     delivery.due_at = None
     attempts.move(delivery, State.DISMISSED, "The bank took it back", actor=actor)
 

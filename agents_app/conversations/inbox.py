@@ -11,24 +11,16 @@ from django.utils import timezone
 from agents_app.conversations import hooks
 from agents_app.conversations.models import Conversation, Entry, Progress, Turn, conversation_id, turn_id
 from agents_app.engine.bridge.types import Message
-from agents_app.engine.inputs import InputError, WrongCustomer
+from agents_app.engine.inputs import WrongCustomer
 from agents_app.engine.limits import Limits, setting_name
 from agents_app.engine.masking import EARLIER_MESSAGES, Redaction
 from agents_app.engine.prompting import last_from_bank
 from agents_app.server import clock
-from agents_app.server.database import JobDeclined
+from agents_app.server.errors import Busy, RequestConflict
 from zolva_base import fast_sql
 
 #: A dead replica's turns are taken up after this long. A live one renews its leases far sooner.
 LEASE = timedelta(seconds=15)
-
-
-class RequestConflict(InputError):
-    """The request contradicts an earlier one."""
-
-
-class Busy(JobDeclined):
-    """Try again shortly."""
 
 
 @dataclass(frozen=True)

@@ -8,17 +8,19 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from agents_app.conversations import services
 from agents_app.conversations.agents import require_agent
-from agents_app.conversations.inbox import IncomingRequest, RequestConflict
+from agents_app.conversations.inbox import IncomingRequest
 from agents_app.conversations.models import conversation_id
-from agents_app.conversations.runner import live_runtime, runner
+from agents_app.conversations.runner import runner
 from agents_app.engine import inputs
 from agents_app.engine.channels.file_kind import CHANNELS
 from agents_app.engine.offload import offload
 from agents_app.engine.orchestrator import TurnResult
 from agents_app.engine.orchestrator.unit_of_work import as_data
 from agents_app.engine.runtime import Runtime
+from agents_app.releases import live
 from agents_app.server import database
 from agents_app.server.endpoint import Endpoint, Request, Response, json_response
+from agents_app.server.errors import RequestConflict
 from zolva_base.openapi import operation
 from zolva_base.permissions import Scope
 
@@ -59,7 +61,7 @@ class Messages(Endpoint):
     required_scope = Scope.CHAT
 
     async def handle(self, request: Request, /, **path: str) -> Response:
-        message, runtime = request.parse(CustomerMessage), await live_runtime()
+        message, runtime = request.parse(CustomerMessage), await live.aruntime()
         channel, colon, _ = message.session_id.partition(":")
         if colon and channel in runtime.get(CHANNELS):
             raise RequestConflict(f"A session_id that begins with `{channel}:` belongs to that channel.")
@@ -91,7 +93,7 @@ class Feedback(Endpoint):
 
     async def handle(self, request: Request, /, **path: str) -> Response:
         given = request.parse(CustomerFeedback)
-        await live_runtime()  # so that the writer never has to assemble a release
+        await live.aruntime()  # so that the writer never has to assemble a release
         record = partial(
             services.record_feedback,
             session_id=given.session_id,

@@ -12,25 +12,21 @@ from uuid import uuid4
 from weakref import WeakKeyDictionary
 
 from agents_app.conversations import inbox
-from agents_app.conversations.inbox import AcceptedTurn, Busy, Claim, IncomingRequest
+from agents_app.conversations.inbox import AcceptedTurn, Claim, IncomingRequest
 from agents_app.conversations.models import Turn, conversation_id
 from agents_app.conversations.turns import run_claimed
 from agents_app.conversations.unit_of_work import ServerWork
 from agents_app.engine.limits import Limits, setting_name
 from agents_app.engine.orchestrator import CommitError, TurnResult
-from agents_app.engine.runtime import Runtime
 from agents_app.releases import live
 from agents_app.server import database
+from agents_app.server.errors import Busy
 from zolva_base import logs
 
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 POLL_SECONDS = 0.25
-
-
-async def live_runtime() -> Runtime:
-    return (live.fresh() or await database.read(live.refresh)).runtime
 
 
 class TurnScheduler:
@@ -44,7 +40,7 @@ class TurnScheduler:
 
     async def submit(self, incoming: IncomingRequest) -> AcceptedTurn:
         """Return once the turn is stored. It will run whatever becomes of the caller."""
-        limits = (await live_runtime()).limits
+        limits = (await live.aruntime()).limits
         if not incoming.must_keep:
             self._admit(limits)
 
@@ -68,7 +64,7 @@ class TurnScheduler:
     async def result(self, turn: Turn) -> TurnResult:
         """Wait for a turn to end, here or on another replica. `CommitError` if it could not."""
         stored = turn.result
-        give_up = asyncio.get_running_loop().time() + 2 * (await live_runtime()).limits.turn_seconds
+        give_up = asyncio.get_running_loop().time() + 2 * (await live.aruntime()).limits.turn_seconds
         while not stored:
             if (running := self._running.get(turn.id)) is not None:
                 if (result := await asyncio.shield(running)) is None:
@@ -89,10 +85,10 @@ class TurnScheduler:
     async def sweep(self) -> None:
         """Take up turns that nobody attends to: queued by staff, or left by a process that died."""
         # Without the live release this replica can only hand a turn over, so the others get time to take it.
-        waited = inbox.LEASE if live.stuck() else timedelta()
+        waited = inbox.LEASE if live.is_behind() else timedelta()
         if self.draining or not (due := await database.read(partial(inbox.unattended, waited))):
             return
-        limits = (await live_runtime()).limits
+        limits = (await live.aruntime()).limits
 
         async def take(pk: str) -> None:
             if claim := await database.write(partial(inbox.claim, pk, limits, self.id), order=pk):
@@ -136,11 +132,11 @@ class TurnScheduler:
         logs.turn_id.set(claim.turn.id)
         database.patient.set(True)
         try:
-            runtime = await live_runtime()
+            runtime = await live.aruntime()
             await run_claimed(claim, runtime, work)
             result = work.result
             job = partial(inbox.claim, pk, runtime.limits, self.id, epoch)
-            if work.more and live.stuck():
+            if work.more and live.is_behind():
                 await database.write(partial(inbox.release_one, pk, self.id), order=pk)
             elif work.more and (following := await database.write(job, order=pk)):
                 self._attend(following)

@@ -71,7 +71,7 @@ def queue_decision(
 
 def record_feedback(*, session_id: str, turn_id: int | None, signal: str, note: str = "", actor: str) -> Step:
     """A thumbs up or down, or a flag from staff, on a turn (the last by default). It takes its own lock."""
-    runtime = (live.fresh() or live.refresh()).runtime
+    runtime = live.runtime()
     note = inputs.check_text(note, runtime.limits, "note") if note.strip() else ""
     with transaction.atomic():
         if (conversation := inbox.lock(conversation_id(session_id))) is None:

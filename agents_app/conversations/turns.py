@@ -20,7 +20,7 @@ class _Paused(Container[str]):
     """Looks each time, so that a turn under way asks a paused agent's model nothing more."""
 
     def __contains__(self, agent: object) -> bool:
-        return agent in live.paused()
+        return agent in live.paused_agents()
 
 
 async def run_claimed(claim: Claim, runtime: Runtime, work: ServerWork) -> None:
@@ -32,7 +32,7 @@ async def run_claimed(claim: Claim, runtime: Runtime, work: ServerWork) -> None:
     context = TurnContext(state, history, channel=conversation.channel, stores=hooks.stores)
     journal = Journal(runtime, conversation.session_id, context, work)
     agent = payload.get("agent") or state.addressed or conversation.agent
-    outdated = live.outdated()
+    outdated = live.assembly_error()
     halt = HandoverNeeded("internal_error", str(outdated).removesuffix(".")) if outdated else None
     turn = TurnRunner(journal, agent, paused=_Paused(), with_human=conversation.with_human, halt=halt)
 

@@ -23,7 +23,7 @@ from zolva_base.screens import visible_entries
 def index(request: HttpRequest) -> HttpResponse:
     agents: list[str] = []
     with suppress(live.NoRelease):
-        agents = list(live.runtime().agents)
+        agents = list(live.runtime(newest=True).agents)
     form = search.ConversationFilter(request.GET, agents=agents)
     context: dict[str, Any] = {"form": form}
     if form.is_valid():

@@ -17,6 +17,7 @@ from agents_app.desk.models import Ticket
 from agents_app.engine.inputs import InputError
 from agents_app.outbox import services as outbox
 from agents_app.outbox.models import Delivery
+from agents_app.server.errors import RequestConflict
 from zolva_base.access import actor_of, requires
 from zolva_base.permissions import Perm
 
@@ -34,7 +35,7 @@ def _button(act: Act) -> Callable[..., HttpResponse]:
             raise Http404 from None
         except InputError as error:
             if in_place:
-                status = 409 if isinstance(error, services.RequestConflict) else 422
+                status = 409 if isinstance(error, RequestConflict) else 422
                 return render(request, "desk/refusal.html", {"error": error}, status=status)
             messages.error(request, str(error))
         return HttpResponse() if in_place else redirect("desk:ticket", ticket_id)
@@ -119,7 +120,7 @@ def take_over(request: HttpRequest, conversation_id: str) -> HttpResponse:
         ticket_id = services.take_over(conversation_id=conversation_id, actor=actor_of(request)).id
     except Conversation.DoesNotExist:
         raise Http404 from None
-    except services.RequestConflict as conflict:
+    except RequestConflict as conflict:
         messages.warning(request, str(conflict))
         ticket_id = get_object_or_404(Conversation, pk=conversation_id).ticket_id
     there = redirect("desk:ticket", ticket_id) if ticket_id else redirect("desk:queue")

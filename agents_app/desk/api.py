@@ -18,6 +18,7 @@ from agents_app.desk import selectors, serializers, services
 from agents_app.desk.models import Kind, Priority, Status, Ticket
 from agents_app.desk.serializers import TicketDetailSerializer, TicketSerializer
 from agents_app.engine import inputs
+from agents_app.server.errors import RequestConflict
 from audit_app.services import record_action
 from zolva_base.access import actor_of
 from zolva_base.api import ApiError, ApiListView, ApiView
@@ -35,7 +36,7 @@ class _DeskView(ApiView):
                 error = ApiError(404, "There is no ticket with that id.")
             case Conversation.DoesNotExist():
                 error = ApiError(404, "There is no conversation with that session_id.")
-            case services.RequestConflict():
+            case RequestConflict():
                 error = ApiError(409, str(error))
             case inputs.InputError():
                 error = ApiError(400, str(error), "invalid")

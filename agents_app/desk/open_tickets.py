@@ -12,14 +12,9 @@ from agents_app.desk.models import Event, Kind, Priority, Status, Ticket
 from agents_app.engine import tickets
 from agents_app.engine.orchestrator import Batch
 from agents_app.engine.prompting import recent
-from agents_app.engine.runtime import Runtime
 from agents_app.outbox.models import Delivery
 from agents_app.outbox.senders import sender_of
 from agents_app.releases import live
-
-
-def live_runtime() -> Runtime:
-    return (live.fresh() or live.refresh()).runtime
 
 
 def on_commit(conversation: Conversation, batch: Batch) -> None:
@@ -69,7 +64,7 @@ def escalate(
             ticket.due_at = min(ticket.due_at, _deadline(priority, timezone.now()))
         add_event(ticket, Event.What.ALSO, actor=actor, about=reason, text=trigger)
         return ticket
-    runtime = live_runtime()
+    runtime = live.runtime()
     made = tickets.new_ticket(
         recent(conversations.history(conversation), runtime.limits),
         reason=reason,
@@ -126,7 +121,7 @@ def _reopen(conversation: Conversation, ticket_id: str, why: str) -> None:
 
 
 def _deadline(name: str, start: datetime) -> datetime:
-    return start + timedelta(minutes=getattr(live_runtime().settings.handover.deadlines, name))
+    return start + timedelta(minutes=getattr(live.runtime().settings.handover.deadlines, name))
 
 
 def _store(conversation: Conversation, made: tickets.Ticket) -> Ticket:
@@ -142,7 +137,7 @@ def _store(conversation: Conversation, made: tickets.Ticket) -> Ticket:
         conversation.ticket_id, conversation.tell = ticket.id, not made.quiet
         conversation.takeovers += 1
         conversation.save(update_fields=["ticket_id", "tell", "takeovers"])
-    backends.opened(conversation, made, live_runtime())
+    backends.opened(conversation, made, live.runtime())
     for hook in hooks.on_ticket:
         hook(conversation, ticket)
     notifications.announce()

@@ -9,7 +9,6 @@ from pydantic import BaseModel, Field, StrictBool, StrictInt
 from agents_app.conversations.agents import require_agent
 from agents_app.conversations.models import conversation_id
 from agents_app.conversations.routing import Identifier
-from agents_app.conversations.runner import live_runtime
 from agents_app.desk import services
 from agents_app.desk.consumer import DeskSocket
 from agents_app.engine.signing import (
@@ -18,6 +17,7 @@ from agents_app.engine.signing import (
     SignatureError,
     verify_zolva_signature,
 )
+from agents_app.releases import live
 from agents_app.server import database
 from agents_app.server.endpoint import Endpoint, HttpError, Request, Response, json_response
 from zolva_base.openapi import operation
@@ -62,7 +62,7 @@ class Resume(Endpoint):
         if request.parse(_Echo).event in ("ticket.opened", "ticket.resolved"):
             raise HttpError(401, "This is a body that Zolva itself signed and sent.", "bad_signature")
         body = request.parse(Resumption)
-        await require_agent(await live_runtime(), path["agent"], body.session_id)
+        await require_agent(await live.aruntime(), path["agent"], body.session_id)
         job = partial(services.resume, **body.model_dump(), signature=signature, actor="system")
         closed = await database.write(job, order=conversation_id(body.session_id))
         return json_response(200, Resumed(session_id=body.session_id, ticket_id=closed).model_dump())

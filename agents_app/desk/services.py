@@ -11,35 +11,21 @@ from django.utils.translation import gettext as _
 
 from agents_app.conversations import inbox
 from agents_app.conversations import selectors as conversations
-from agents_app.conversations.inbox import RequestConflict
 from agents_app.conversations.models import Conversation, conversation_id
 from agents_app.conversations.services import add_entry, queue_decision, record_step
 from agents_app.desk import backends, hooks, selectors
 from agents_app.desk.models import Event, Kind, Status, Ticket
-from agents_app.desk.open_tickets import add_event, escalate, held, live_runtime, touch
+from agents_app.desk.open_tickets import add_event, escalate, held, touch
 from agents_app.engine import inputs
 from agents_app.engine.embedded import resolution_note
 from agents_app.engine.inputs import InputError, UnknownSession
 from agents_app.engine.orchestrator import Decision
 from agents_app.engine.tickets import decision_words
+from agents_app.releases import live
 from agents_app.server import background, database
+from agents_app.server.errors import RequestConflict
 from audit_app.engine.steps import Label
 from zolva_base import text as words
-
-__all__ = [
-    "RequestConflict",
-    "add_note",
-    "approve",
-    "claim",
-    "deny",
-    "expire_approvals",
-    "reassign",
-    "reply",
-    "resolve",
-    "resolve_delivered",
-    "resume",
-    "take_over",
-]
 
 RESOLVED_AT_ONCE = 200
 
@@ -164,7 +150,7 @@ def resume(
         if not earlier or earlier[-1].content != resolution_note(resolution):
             _tell_agent(conversation, resolution, {"key": key, "ticket_id": None, "actor": actor})
             facts = {"resolution": resolution, "ticket_id": None}
-            record_step(conversation, "resume", facts, runtime=live_runtime(), actor=actor)
+            record_step(conversation, "resume", facts, runtime=live.runtime(), actor=actor)
     return None
 
 
@@ -203,7 +189,7 @@ def take_over(*, conversation_id: str, actor: str) -> Ticket:
 def _locked(ticket_id: str) -> Iterator[Ticket]:
     """Raises `Ticket.DoesNotExist`, also for a ticket that was erased a moment ago."""
     owner = Ticket.objects.values_list("conversation_id", flat=True).get(pk=ticket_id)
-    live_runtime()  # A new release is assembled before the lock is taken, not under it.
+    live.runtime()  # A new release is assembled before the lock is taken, not under it.
     with database.atomic():
         if (conversation := inbox.lock(owner)) is None:
             raise Ticket.DoesNotExist
@@ -298,12 +284,12 @@ def _queue(ticket: Ticket, decision: Decision, reason: str, actor: str) -> None:
 
 
 def _audit(ticket: Ticket, kind: str, facts: dict[str, Any], actor: str, /, **labels: Label) -> None:
-    data, runtime = {"ticket_id": ticket.id, **facts}, live_runtime()
+    data, runtime = {"ticket_id": ticket.id, **facts}, live.runtime()
     record_step(ticket.conversation, kind, data, runtime=runtime, actor=actor, labels=labels)
 
 
 def _clean(text: str, name: str) -> str:
-    runtime = live_runtime()
+    runtime = live.runtime()
     return runtime.redaction.strip(inputs.check_text(text, runtime.limits, name)).strip()
 
 

@@ -9,8 +9,8 @@ from agents_app.conversations import selectors as conversations
 from agents_app.conversations.access_log import record_view
 from agents_app.desk import approvals, backends, queue, selectors, timeline
 from agents_app.desk.models import Event
-from agents_app.desk.open_tickets import live_runtime
 from agents_app.outbox import selectors as outbox
+from agents_app.releases import live
 from zolva_base.access import actor_of, requires
 from zolva_base.permissions import Perm
 
@@ -22,7 +22,7 @@ def desk(request: HttpRequest, ticket_id: str = "") -> HttpResponse:
     context = {**queue.context(request, ticket_id), "choices": queue.FILTERS}
     if ticket_id:
         context |= _ticket(request, ticket_id)
-        context |= {"colleagues": selectors.colleagues(), "limit": live_runtime().limits.message_chars}
+        context |= {"colleagues": selectors.colleagues(), "limit": live.runtime().limits.message_chars}
     return render(request, "desk/desk.html", context)
 
 

@@ -12,13 +12,13 @@ from weakref import WeakKeyDictionary
 
 from django.db.models import QuerySet
 
-from agents_app.conversations.runner import live_runtime
 from agents_app.engine import threads
 from agents_app.engine.runtime import Runtime
 from agents_app.outbox import attempts, outages
 from agents_app.outbox.models import Delivery
 from agents_app.outbox.outages import Destination
 from agents_app.outbox.senders import Outcome, Retry, Sent, Unknown, sender_of
+from agents_app.releases import live
 from agents_app.server import clock, database
 
 logger = logging.getLogger(__name__)
@@ -100,7 +100,7 @@ class Dispatcher:
 
     async def _attempt(self, due: _Due, *, is_probe: bool = False) -> Outcome | None:
         """None if nothing was sent."""
-        runtime, order = await live_runtime(), due.conversation_id
+        runtime, order = await live.aruntime(), due.conversation_id
         delivery = await database.write(partial(attempts.claim, due.pk, order, runtime), order=order)
         if delivery is None:
             return None
@@ -190,7 +190,7 @@ async def expire() -> None:
         for due in await database.read(
             partial(_listed, outages.overdue(destination, outage), EXPIRED_AT_ONCE)
         ):
-            reason, runtime = "Its destination kept failing", await live_runtime()
+            reason, runtime = "Its destination kept failing", await live.aruntime()
             job = partial(
                 attempts.give_up, due.pk, due.conversation_id, runtime, reason, uncertain=outage.uncertain
             )

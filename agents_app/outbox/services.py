@@ -8,11 +8,11 @@ from django.db.models import Exists, OuterRef
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from agents_app.conversations.inbox import RequestConflict
 from agents_app.conversations.models import Conversation
 from agents_app.outbox import attempts
 from agents_app.outbox.models import ARRIVED, STUCK, Delivery, EarlyReport, State
 from agents_app.server import background, database
+from agents_app.server.errors import RequestConflict
 
 #: A status that matches no delivery after this long is about a message that someone else sent.
 EARLY_REPORTS_KEPT = timedelta(minutes=5)

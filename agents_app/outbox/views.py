@@ -10,9 +10,9 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST
 
-from agents_app.conversations.inbox import RequestConflict
 from agents_app.outbox import selectors, services
 from agents_app.outbox.models import STUCK, WAITING, Delivery, State
+from agents_app.server.errors import RequestConflict
 from zolva_base.access import actor_of, requires
 from zolva_base.paging import paginate
 from zolva_base.permissions import Perm

@@ -1,4 +1,7 @@
-"""The live release, assembled once per process and swapped when another is published."""
+"""The live release's runtime. Each process assembles it once, and again when another release is published.
+
+Get it with `runtime()`, or with `await aruntime()` on the event loop. No other function returns it.
+"""
 
 import logging
 import threading
@@ -14,16 +17,21 @@ from agents_app.engine.orchestrator import CommitError
 from agents_app.engine.runtime import Runtime
 from agents_app.releases.models import AgentPause, Publication
 from agents_app.releases.selectors import live_publication, workspace_of
+from agents_app.server import database
+from agents_app.server.errors import ServiceUnavailable
 from zolva_base import fast_sql
 
 logger = logging.getLogger(__name__)
 
+#: How long a process uses its copy of the live release before it checks the database again.
 FRESH_SECONDS = 2
 #: How often a release that could not be assembled is tried again.
 RETRY_SECONDS = 30
 
 
-class NoRelease(Exception):
+class NoRelease(ServiceUnavailable):
+    """The database holds no published release."""
+
     def __init__(self) -> None:
         super().__init__("No release is live yet. Start the server with `zolva serve DIR`.")
 
@@ -36,112 +44,157 @@ class ReleaseUnavailable(CommitError):
 
 
 @dataclass(frozen=True)
-class AssemblyFailure:
-    """A live release that this process could not assemble, as when it lacks a secret."""
+class _AssemblyFailure:
+    """A live release that this process could not assemble, for example because a secret is missing."""
 
     number: int
     at: float
 
 
 @dataclass(frozen=True)
-class LiveRelease:
+class _Loaded:
+    """What this process last read from the database."""
+
     runtime: Runtime
     number: int
-    paused: frozenset[str] = frozenset()
-    #: While this is set, `runtime` is of an earlier release. It serves the console, and no agent.
-    failure: AssemblyFailure | None = None
-    checked: float = 0
+    paused_agents: frozenset[str] = frozenset()
+    #: While this is set, `runtime` belongs to an earlier release. The console uses it, but no agent runs.
+    failure: _AssemblyFailure | None = None
+    checked_at: float = 0
 
 
 _lock = threading.Lock()
-_live: LiveRelease | None = None
+_loaded: _Loaded | None = None
+
+
+def runtime(*, newest: bool = False) -> Runtime:
+    """The live release's runtime. Raises `NoRelease` if there is none.
+
+    By default, this queries only if the process last checked more than `FRESH_SECONDS` ago.
+    With `newest`, it always queries. The console and long jobs pass it, so that they see at once what
+    another replica has published.
+    """
+    if not newest and (loaded := _if_fresh()):
+        return loaded.runtime
+    return _load().runtime
+
+
+async def aruntime() -> Runtime:
+    """`runtime()` for the event loop. It uses a database thread only if it has to query."""
+    loaded = _if_fresh() or await database.read(_load)
+    return loaded.runtime
+
+
+def refresh() -> None:
+    """Read the live release and the paused agents now. A server does so every second, so turns need not."""
+    _load()
+
+
+def expire() -> None:
+    """Make the next `runtime()` query. Other processes notice a change within `FRESH_SECONDS`."""
+    global _loaded
+    with _lock:
+        if _loaded is not None:
+            _loaded = replace(_loaded, checked_at=-FRESH_SECONDS)
+
+
+def forget() -> None:
+    """Drop the assembled runtime, as if the process had just started."""
+    global _loaded
+    _loaded = None
 
 
 def assemble(workspace: Workspace) -> Runtime:
-    """Validate against the tools deployed now and build, or raise `ConfigError`."""
+    """Validate any workspace against the tools deployed now and build its runtime, or raise `ConfigError`."""
     built: Runtime = import_string(settings.ZOLVA_ASSEMBLY)(workspace)
     return built
 
 
 def check(workspace: Workspace) -> LoadedWorkspace:
-    """Every check that needs no secret, against the tools deployed now. It imports the plugins named."""
+    """Run every check that needs no secret, against the tools deployed now. This imports the plugins."""
     checked: LoadedWorkspace = import_string(settings.ZOLVA_CHECK)(workspace, need_tools=True)
     return checked
 
 
-def runtime() -> Runtime:
-    return refresh().runtime
-
-
-def fresh() -> LiveRelease | None:
-    """What was last read, if that was a moment ago. Makes no query, so the event loop may call it."""
-    return _live if _live and time.monotonic() - _live.checked < FRESH_SECONDS else None
-
-
-def paused() -> frozenset[str]:
-    return _live.paused if _live else frozenset()
-
-
 def is_paused(agent: str) -> bool:
-    """Asks the database, where `paused` may be `FRESH_SECONDS` old. Call it in the transaction that acts."""
+    """Ask the database whether the agent is paused. Call it in the transaction that acts for the agent."""
     return bool(fast_sql.select_values(AgentPause, ("agent",), "agent = %s", [agent]))
 
 
-def refresh() -> LiveRelease:
-    global _live
-    with _lock:
-        if (publication := live_publication()) is None:
-            raise NoRelease
-        live = _live
-        if live is None:
-            live = LiveRelease(assemble(workspace_of(publication.release)), publication.number)
-        elif publication.release_id == live.runtime.release:
-            live = replace(live, number=publication.number, failure=None)
-        else:
-            live = _move_to(publication, live)
-        agents = frozenset(AgentPause.objects.values_list("agent", flat=True))
-        _live = replace(live, paused=agents, checked=time.monotonic())
-        return _live
+# The functions from here to `require_current` report on what is already loaded, and never query.
 
 
-def _move_to(publication: Publication, live: LiveRelease) -> LiveRelease:
-    earlier = live.failure if live.failure and live.failure.number == publication.number else None
-    if earlier and time.monotonic() - earlier.at < RETRY_SECONDS:
-        return live
-    workspace = workspace_of(publication.release)
-    try:
-        return LiveRelease(assemble(workspace), publication.number)
-    except Exception as error:
-        if earlier is None:
-            # Any other exception's message may hold a secret.
-            cause = str(error) if isinstance(error, ConfigError) else type(error).__name__
-            logger.critical("Release %s cannot run in this process:\n%s", publication.number, cause)
-        return replace(live, failure=AssemblyFailure(publication.number, time.monotonic()))
+def paused_agents() -> frozenset[str]:
+    """The agents that were paused at the last check, which may be `FRESH_SECONDS` ago."""
+    return _loaded.paused_agents if _loaded else frozenset()
 
 
-def expire() -> None:
-    """Make the next turn look again. Other processes do within `FRESH_SECONDS`."""
-    global _live
-    with _lock:
-        _live = _live and replace(_live, checked=-FRESH_SECONDS)
+def loaded_number() -> int:
+    """The number of the release that this process runs, or 0 if it has loaded none."""
+    return _loaded.number if _loaded else 0
 
 
-def forget() -> None:
-    global _live
-    _live = None
+def uses_stand_in_model() -> bool:
+    """Whether the live release is known to use the demo's stand-in for a model."""
+    loaded = _if_fresh()
+    adapters = loaded.runtime.adapters.values() if loaded else ()
+    return any(getattr(adapter, "stand_in", False) for adapter in adapters)
 
 
-def stuck() -> bool:
+def is_behind() -> bool:
     """Whether this process is still on an earlier release, because it could not assemble the live one."""
-    return outdated() is not None
+    return assembly_error() is not None
 
 
-def outdated() -> ReleaseUnavailable | None:
-    failure = _live.failure if _live else None
+def assembly_error() -> ReleaseUnavailable | None:
+    """The error to report while this process is behind, or None."""
+    failure = _loaded.failure if _loaded else None
     return ReleaseUnavailable(failure.number) if failure else None
 
 
 def require_current() -> None:
-    """A readiness check. It makes no query."""
-    if error := outdated():
+    """Raise `ReleaseUnavailable` if this process is behind. It is also a readiness check."""
+    if error := assembly_error():
         raise error
+
+
+def _if_fresh() -> _Loaded | None:
+    loaded = _loaded
+    if loaded is not None and time.monotonic() - loaded.checked_at < FRESH_SECONDS:
+        return loaded
+    return None
+
+
+def _load() -> _Loaded:
+    global _loaded
+    with _lock:
+        if (publication := live_publication()) is None:
+            raise NoRelease
+        loaded = _loaded
+        if loaded is None:
+            loaded = _Loaded(assemble(workspace_of(publication.release)), publication.number)
+        elif publication.release_id == loaded.runtime.release:
+            loaded = replace(loaded, number=publication.number, failure=None)
+        else:
+            loaded = _switch_to(publication, loaded)
+        paused = frozenset(AgentPause.objects.values_list("agent", flat=True))
+        _loaded = replace(loaded, paused_agents=paused, checked_at=time.monotonic())
+        return _loaded
+
+
+def _switch_to(publication: Publication, loaded: _Loaded) -> _Loaded:
+    """Assemble a newly published release. If that fails, keep the earlier one and record the failure."""
+    failure = loaded.failure
+    if failure is not None and failure.number != publication.number:
+        failure = None
+    if failure is not None and time.monotonic() - failure.at < RETRY_SECONDS:
+        return loaded
+    workspace = workspace_of(publication.release)
+    try:
+        return _Loaded(assemble(workspace), publication.number)
+    except Exception as error:
+        if failure is None:
+            # Only a ConfigError's message is logged. Any other exception's may hold a secret.
+            cause = str(error) if isinstance(error, ConfigError) else type(error).__name__
+            logger.critical("Release %s cannot run in this process:\n%s", publication.number, cause)
+        return replace(loaded, failure=_AssemblyFailure(publication.number, time.monotonic()))

@@ -16,12 +16,11 @@ from typing import Any, TypeVar
 from django.db import Error
 from pydantic import BaseModel, ValidationError
 
-from agents_app.conversations.inbox import Busy, RequestConflict
 from agents_app.engine.inputs import InputError, UnknownAgent, UnknownSession, WrongCustomer
 from agents_app.engine.limits import Limits
 from agents_app.engine.orchestrator import CommitError
-from agents_app.releases.live import NoRelease
 from agents_app.server import database, refusals
+from agents_app.server.errors import Busy, RequestConflict, ServiceUnavailable
 from audit_app.engine.rows import AuditError
 from zolva_base import bearer, problems, storage
 from zolva_base.bearer import KeyInfo
@@ -185,7 +184,7 @@ def _as_problem(error: Exception) -> HttpError:
             return HttpError(400, str(error), "invalid")
         case Busy():
             return HttpError(429, str(error), headers={"Retry-After": "1"})
-        case CommitError() | NoRelease():
+        case CommitError() | ServiceUnavailable():
             return HttpError(503, str(error), headers={"Retry-After": "5"})
         case database.DatabaseTimeout():
             return HttpError(503, str(error), headers={"Retry-After": "5"})

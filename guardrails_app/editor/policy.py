@@ -45,7 +45,7 @@ class PolicyItem:
 
 
 def handle(request: HttpRequest, file: OpenFile) -> dict[str, Any] | str:
-    registry = live.runtime().registry  # This also imports the plugins, and so their rules.
+    registry = live.runtime(newest=True).registry  # This also imports the plugins, and so their rules.
     context = {
         "tools": {name: tool.parameters for name, tool in registry.items()},
         "registry": registry,

@@ -94,7 +94,7 @@ class _Run:
         guardrails = drafts.runtime(preview.draft).get(POLICIES)
         judges = {name: each.judge for name, each in guardrails.items() if each.judge}
         # The draft's own redaction is not approved yet, and these are real customers' words.
-        redaction = live.runtime().redaction
+        redaction = live.runtime(newest=True).redaction
         preview.planned = len(preview.sample)
         for start in range(0, len(preview.sample), _AT_ONCE):
             work = []

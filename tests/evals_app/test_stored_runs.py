@@ -81,7 +81,7 @@ def test_a_run_whose_worker_died_ends_and_its_late_results_are_dropped(release):
     assert services.fail_abandoned_runs(actor="system") == 0
     Run.objects.update(heartbeat_at=LONG_AGO)
     assert services.fail_abandoned_runs(actor="system") == 1
-    report = asyncio.run(EvalRunner(EmbeddedApp(live.runtime())).run())
+    report = asyncio.run(EvalRunner(EmbeddedApp(live.runtime(newest=True))).run())
     services.finish_run(run=run, report=report, actor="system")
     assert (run.status, run.gate_passed, run.cases.count()) == ("failed", False, 0)
     assert "The worker stopped" in run.error
@@ -153,7 +153,7 @@ def test_erasure_stops_only_a_run_that_would_store_the_words_again(release, eras
 
 def test_a_run_recorded_from_a_checkout_does_not_store_an_erased_case_again(release):
     release({"evals/c.yaml": cohort(case("my illness", "x", source="41"), case())})
-    report = asyncio.run(EvalRunner(EmbeddedApp(live.runtime())).run())
+    report = asyncio.run(EvalRunner(EmbeddedApp(live.runtime(newest=True))).run())
     privacy.erase_cases(sources=["41"])
     run = services.record_run(report=report, started_at=timezone.now(), actor="cli:ci")
     assert "illness" not in str(list(CaseRun.objects.values()))
@@ -184,7 +184,9 @@ def test_a_green_run_of_one_part_does_not_hide_a_red_run_of_another(release, tmp
     release({**ONE, "evals/d.yaml": cohort(case("x", "x"), name="d")}, Answers(lambda t: replies.get(t, t)))
 
     def record(file):
-        report = asyncio.run(EvalRunner(EmbeddedApp(live.runtime())).run(tmp_path / "bank/evals" / file))
+        report = asyncio.run(
+            EvalRunner(EmbeddedApp(live.runtime(newest=True))).run(tmp_path / "bank/evals" / file)
+        )
         return services.record_run(report=report, started_at=timezone.now(), actor="cli:ci")
 
     red, green = record("c.yaml"), record("d.yaml")

@@ -24,7 +24,7 @@ def at(days_ago, hour=12):
 
 def talk(session, said, script, *, when=None, customer="c1", zone=None):
     """Say each of `said` to the live `support` agent, whose model answers with `script`."""
-    runtime, model, steps = live.runtime(), FakeAdapter(script), []
+    runtime, model, steps = live.runtime(newest=True), FakeAdapter(script), []
     app = EmbeddedApp(
         replace(runtime, adapters=dict.fromkeys(runtime.agents, model)), clock=lambda: when or at(1)
     )

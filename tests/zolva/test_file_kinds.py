@@ -129,14 +129,14 @@ def test_review_puts_a_change_to_it_in_sentences(first, client_as):
 
 def test_it_is_exported_and_rolled_back(first, tmp_path):
     second = ship({FILE: TEXT.replace("shut", "open")})
-    assert live.refresh().runtime.get(NOTICES).banner == "Branches are open."
+    assert live.runtime(newest=True).get(NOTICES).banner == "Branches are open."
     packed = zipfile.ZipFile(io.BytesIO(import_export.export_zip(release=second.release, actor=ANN)))
     assert "open" in packed.read(FILE).decode()
     import_export.export_folder(release=second.release, folder=tmp_path / "out", actor=ANN)
     assert Workspace.from_folder(tmp_path / "out").release == second.release_id
     review.roll_back(to=first, after=second.number, reason="Still shut", actor=ANN)
     assert live_text(FILE) == TEXT
-    assert live.refresh().runtime.get(NOTICES).banner == "Branches are shut."
+    assert live.runtime(newest=True).get(NOTICES).banner == "Branches are shut."
 
 
 def test_a_folder_keeps_its_hash_until_it_lists_the_new_kind(monkeypatch, tmp_path):
@@ -163,11 +163,11 @@ def test_an_agent_that_has_the_new_kinds_file_name_stays_an_agent(toy):
 def test_a_stored_file_with_its_name_is_not_read_until_an_admin_lists_it(server, tmp_path):
     publish(bank(), tmp_path)
     ship({FILE: TEXT + FEED}, may_connect=True)
-    assert live.refresh().runtime.get(NOTICES) is None
+    assert live.runtime(newest=True).get(NOTICES) is None
     with pytest.raises(NeedsAdmin, match="feed"):
         draft_of(USE)
     ship(USE, may_connect=True)
-    assert live.refresh().runtime.get(NOTICES).feed == "https://status.bank.example/"
+    assert live.runtime(newest=True).get(NOTICES).feed == "https://status.bank.example/"
     assert selectors.live_publication().number == 3
 
 

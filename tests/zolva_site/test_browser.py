@@ -115,8 +115,7 @@ def test_every_screen_in_the_navigation_opens_cleanly_and_fits(console, width):
 def test_the_demos_top_bar_fits_beside_a_long_name(console, monkeypatch, width):
     publish(Path(__file__).parents[2] / "examples" / "mockbank")
     live.refresh()
-    held = live.fresh()
-    monkeypatch.setattr(live, "fresh", lambda: held)  # Nothing renews it in this server.
+    monkeypatch.setattr(live, "FRESH_SECONDS", 3600)  # Nothing renews it in this server.
     viewport = {"width": width, "height": 900}
     page = console("admin", "/settings/users/new/", name="a.rather.long.name@bank.example", viewport=viewport)
     expect(page.locator(".topbar")).to_contain_text("a stand-in")

@@ -10,12 +10,12 @@ from typing import Any
 from agents_app.channels import outreach
 from agents_app.conversations import selectors
 from agents_app.conversations.routing import CustomerMessage, checked_message
-from agents_app.conversations.runner import live_runtime, runner
+from agents_app.conversations.runner import runner
 from agents_app.conversations.services import record_feedback
 from agents_app.desk import services as desk
 from agents_app.desk.models import Status, Ticket
 from agents_app.outbox import dispatch
-from agents_app.releases import drafts, review
+from agents_app.releases import drafts, live, review
 from agents_app.server import background
 from evals_app.services import start_draft_run
 from evals_app.tasks import record_past_run, run_gate
@@ -64,7 +64,7 @@ async def _play_event(visit: Any, event: Any) -> None:
         message = CustomerMessage(
             session_id=visit.session_id, text=event.text, customer_ref=visit.customer_ref, timezone=None
         )
-        await runner().submit(checked_message(await live_runtime(), visit.agent, message))
+        await runner().submit(checked_message(await live.aruntime(), visit.agent, message))
     else:
         await background.off_loop(
             partial(_feedback_or_staff_action, visit.session_id, event.kind, event.text)

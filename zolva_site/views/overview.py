@@ -33,7 +33,6 @@ def frame(request: HttpRequest) -> HttpResponse:
 
 def stand_in(request: HttpRequest) -> dict[str, bool] | None:
     """The context of the header notice that stops people mistaking the demo's stand-in for a real model."""
-    release = live.fresh()
-    if release and any(getattr(adapter, "stand_in", False) for adapter in release.runtime.adapters.values()):
+    if live.uses_stand_in_model():
         return {"stand_in": True}
     return {"stand_in": False} if settings.ZOLVA_DEMO else None

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from agents_app.channels import optouts
-from agents_app.channels.configured import live_channels
+from agents_app.channels.configured import channels_for_console
 from agents_app.channels.models import Outreach
 from agents_app.conversations import hooks
 from agents_app.conversations.models import Conversation, conversation_id
@@ -48,7 +48,7 @@ def history(request: HttpRequest) -> HttpResponse:
     counted = hooks.stores["contacts"].contacts_now(customer_ref, timezone.now() - timedelta(COUNTED_DAYS))
     if page or counted:
         record_action("contacts_viewed", actor=actor_of(request), customer_ref=customer_ref, about=theirs)
-    live = live_channels()
+    live = channels_for_console()
     now_named = {name: channel.name for channel in live.values() for name in channel.names}
     made = optouts.matching(customer_ref).order_by("at")
     opted = {now_named.get(row.channel, row.channel): row for row in made}
@@ -69,7 +69,7 @@ def history(request: HttpRequest) -> HttpResponse:
 @require_POST
 def opt_out(request: HttpRequest) -> HttpResponse:
     customer_ref, channel = _customer(request.POST.get("customer_ref")), request.POST.get("channel", "")
-    if channel not in live_channels():
+    if channel not in channels_for_console():
         raise Http404
     optouts.record_by_staff(channel=channel, customer_ref=customer_ref, actor=actor_of(request))
     messages.success(request, _("The customer will get no more outreach on %s.") % channel)

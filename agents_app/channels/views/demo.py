@@ -9,9 +9,10 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from agents_app.channels.configured import live_channels, live_runtime_now
+from agents_app.channels.configured import channels_for_console
 from agents_app.channels.webchat import tokens
 from agents_app.engine.channels import Channel, ChannelError
+from agents_app.releases import live
 from zolva_base.access import requires
 from zolva_base.permissions import Perm
 
@@ -19,7 +20,9 @@ from zolva_base.permissions import Perm
 def _channel() -> Channel | None:
     if not settings.ZOLVA_DEMO:
         raise Http404
-    usable = (channel for channel in live_channels().values() if channel.is_web_chat and channel.agents)
+    usable = (
+        channel for channel in channels_for_console().values() if channel.is_web_chat and channel.agents
+    )
     return next(usable, None) if settings.ZOLVA_DEMO_CUSTOMERS else None
 
 
@@ -64,6 +67,6 @@ def token(request: HttpRequest) -> HttpResponse:
             customer_ref=chosen["customer"],
             session_id=_session(chosen),
         )
-        return JsonResponse(tokens.issue(tokens.grant_for(asked, live_runtime_now())).model_dump())
+        return JsonResponse(tokens.issue(tokens.grant_for(asked, live.runtime())).model_dump())
     except (ChannelError, ValueError) as error:
         raise BadRequest(str(error)) from None

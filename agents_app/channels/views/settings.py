@@ -5,14 +5,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from agents_app.channels import health
-from agents_app.channels.configured import live_channels
+from agents_app.channels.configured import channels_for_console
 from zolva_base.access import requires
 from zolva_base.permissions import Perm
 
 
 @requires(Perm.MANAGE_SETTINGS)
 def index(request: HttpRequest) -> HttpResponse:
-    channels = live_channels()
+    channels = channels_for_console()
     context = {
         "reports": health.reports(channels),
         "orphans": health.orphans(channels),

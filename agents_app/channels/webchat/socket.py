@@ -13,16 +13,16 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from agents_app.channels import intake
 from agents_app.channels.configured import KIND
 from agents_app.channels.webchat import feed, notifications, tokens, unread
-from agents_app.conversations.inbox import Busy
 from agents_app.conversations.models import conversation_id
-from agents_app.conversations.runner import live_runtime
 from agents_app.conversations.services import record_feedback
 from agents_app.engine.channels import Channel, ChannelError, ChannelMessage
 from agents_app.engine.inputs import InputError, UnknownAgent, WrongCustomer
 from agents_app.engine.runtime import Runtime
 from agents_app.outbox import services as outbox
+from agents_app.releases import live
 from agents_app.server import database, refusals
 from agents_app.server.endpoint import Receive, Send
+from agents_app.server.errors import Busy
 from zolva_base import bearer
 from zolva_base.ratelimit import RateLimiter
 
@@ -168,7 +168,7 @@ class _Socket:
             frame = await asyncio.wait_for(self._frame(), AUTH_SECONDS)
         if not isinstance(frame, _Auth) or (grant := tokens.read(frame.token)) is None:
             raise _Close(BAD_TOKEN, "The first frame must hold a token that has not expired.")
-        channel, _removal = await database.read(partial(_route, grant, await live_runtime()))
+        channel, _removal = await database.read(partial(_route, grant, await live.aruntime()))
         allowed = getattr(channel.settings, "origins", None)
         if allowed and origin not in allowed:
             raise _Close(FORBIDDEN, "This site is not among the channel's origins.")
@@ -203,7 +203,7 @@ class _Socket:
     async def _act(self, grant: tokens.Grant, frame: _Frame) -> None:
         if isinstance(frame, _Auth):
             raise _Close(BAD_FRAME, "Only the first frame may hold a token.")
-        runtime = await live_runtime()
+        runtime = await live.aruntime()
         channel, removal = await database.read(partial(_route, grant, runtime))
         if isinstance(frame, _SignOut):
             job = partial(tokens.sign_out, grant.customer_ref)

@@ -40,7 +40,7 @@ def index(request: HttpRequest) -> HttpResponse:
         found = found.filter(
             Q(note__icontains=search) | Q(actor__icontains=search) | Q(release__hash__startswith=search)
         )
-    context = {"page": paginate(request, found), "publication": live_publication(), "stuck": live.stuck()}
+    context = {"page": paginate(request, found), "publication": live_publication(), "stuck": live.is_behind()}
     return render(request, "releases/history.html", context)
 
 

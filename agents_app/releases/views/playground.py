@@ -37,7 +37,7 @@ def of_draft(request: HttpRequest, pk: int) -> HttpResponse:
 def of_live(request: HttpRequest, name: str) -> HttpResponse:
     if (publication := live_publication()) is None:
         raise Http404
-    return _page(request, None, workspace_of(publication.release), name, live.runtime)
+    return _page(request, None, workspace_of(publication.release), name, lambda: live.runtime(newest=True))
 
 
 def _page(

@@ -172,15 +172,15 @@ async def test_two_texts_and_an_image_at_once_are_one_conversation_in_order(worl
 
 
 async def test_messages_keep_their_order_while_the_release_is_read_again(world, monkeypatch):
-    fresh, refresh, stale, waits = live.fresh, live.refresh, [None] * 2, [0.3]
+    fresh, refresh, stale, waits = live._if_fresh, live._load, [None] * 2, [0.3]
 
     def slow_at_first():
         time.sleep(waits.pop() if waits else 0)
         return refresh()
 
     # Two find the release out of date, and the third finds that something else has read it since.
-    monkeypatch.setattr(live, "fresh", lambda: stale.pop() if stale else fresh())
-    monkeypatch.setattr(live, "refresh", slow_at_first)
+    monkeypatch.setattr(live, "_if_fresh", lambda: stale.pop() if stale else fresh())
+    monkeypatch.setattr(live, "_load", slow_at_first)
     await asyncio.gather(*(world.wa(world.whatsapp.message(text)) for text in "abc"))
     await world.settle()
     assert world.whatsapp.texts == ["echo a", "echo b", "echo c"]

@@ -19,7 +19,7 @@ pytestmark = pytest.mark.django_db(transaction=True)
 
 @pytest.fixture
 def model(tmp_path, monkeypatch):
-    monkeypatch.setattr(live, "paused", frozenset)  # The pause is made on another replica.
+    monkeypatch.setattr(live, "paused_agents", frozenset)  # The pause is made on another replica.
     publish(bank_files(), tmp_path, adapter=(adapter := Model()))
     return adapter
 

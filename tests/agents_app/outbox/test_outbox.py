@@ -171,7 +171,7 @@ async def test_after_a_crash_in_mid_send_only_what_is_safe_to_repeat_is_repeated
 ):
     receiver.set(idempotent=idempotent)
     [made] = await db(lambda: put("a"))
-    await database.write(lambda: attempts.claim(made.pk, made.conversation_id, live.runtime()))
+    await database.write(lambda: attempts.claim(made.pk, made.conversation_id, live.runtime(newest=True)))
     await dispatch.flush()
     assert await states() == ["sending"]
     wait(inbox.LEASE.seconds)

@@ -44,8 +44,22 @@ async def test_a_turn_in_flight_ends_on_its_own_release_and_the_next_runs_on_the
     assert [row.release for row in await db(partial(audited, "response"))] == [old.release_id, new.release_id]
 
 
-def test_a_process_that_was_told_nothing_trusts_its_release_for_less_than_five_seconds(first, monkeypatch):
-    assert live.refresh() is live.fresh()
+def test_a_process_that_was_told_nothing_trusts_its_release_for_less_than_five_seconds(
+    first, monkeypatch, django_assert_num_queries
+):
+    runtime = live.runtime(newest=True)
+    with django_assert_num_queries(0):
+        assert live.runtime() is runtime
     later = time.monotonic() + 4.9
     monkeypatch.setattr(live.time, "monotonic", lambda: later)
-    assert live.fresh() is None
+    with django_assert_num_queries(2):
+        assert live.runtime() is runtime
+
+
+def test_the_console_sees_at_once_what_another_replica_published(first, monkeypatch):
+    before = live.runtime(newest=True)
+    monkeypatch.setattr(live, "expire", lambda: None)
+    monkeypatch.setattr(live, "FRESH_SECONDS", 3600)
+    published = ship({MD: "Be kind.\n"})
+    assert live.runtime() is before
+    assert live.runtime(newest=True).release == published.release_id

@@ -164,7 +164,7 @@ def test_erasure_takes_a_case_out_of_every_release_and_draft_and_all_keep_their_
     assert (live_text(COHORT), live_text("evals/d.yaml")) == (CASES + other, "")
     assert text_of(draft, COHORT) == f"# Edited.\n{CASES}{other}"
     live.forget()
-    assert live.runtime().release == publication.release_id
+    assert live.runtime(newest=True).release == publication.release_id
     assert selectors.erased_paths(publication.release) == [COHORT, "evals/d.yaml"]
 
 

@@ -26,7 +26,7 @@ def test_an_approved_draft_goes_live_under_its_own_hash_with_its_evidence():
     publication = review.publish_draft(draft=draft, actor=ANN)
 
     assert (publication.number, publication.release_id, publication.draft) == (2, draft.release_id, draft)
-    assert live.runtime().agents["support"].instructions == "Be kind.\n"
+    assert live.runtime(newest=True).agents["support"].instructions == "Be kind.\n"
     row = audited("release_published")[-1]
     assert (row.release, row.data["authors"], row.data["approver"]) == (draft.release_id, [ANN], BOB)
     assert row.data["checks"][0]["evidence"] == {"run": 7}

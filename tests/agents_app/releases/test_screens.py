@@ -48,7 +48,8 @@ def opened(client, draft, path=MD):
 
 def test_the_api_and_the_screen_list_agents_and_the_pause_switch_shows_in_both(ann, api_client, first):
     assert ann.post("/agents/support/", {"do": "pause", "reason": " "}).status_code == 302
-    assert live.refresh().paused == set()
+    live.refresh()
+    assert live.paused_agents() == set()
     ann.post("/agents/support/", {"do": "pause", "reason": "Wrong <b>dates</b>"})
 
     listed = api_client("read").get("/api/v1/agents").json()
@@ -57,11 +58,14 @@ def test_the_api_and_the_screen_list_agents_and_the_pause_switch_shows_in_both(a
         ("support", True),
     ]
     assert (listed["results"][1]["release"], listed["next"]) == (first.release_id, None)
-    assert listed["results"][1]["instructions_hash"] == live.runtime().instructions_hashes["support"]
+    assert (
+        listed["results"][1]["instructions_hash"] == live.runtime(newest=True).instructions_hashes["support"]
+    )
     assert "Wrong &lt;b&gt;dates" in ann.get("/agents/support/").text
     assert "Paused agents" in ann.get("/").text
     ann.post("/agents/support/", {"do": "unpause"})
-    assert live.refresh().paused == set()
+    live.refresh()
+    assert live.paused_agents() == set()
     assert [row.actor for row in audited("agent_paused", "agent_unpaused")] == [ANN, ANN]
 
 
