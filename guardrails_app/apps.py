@@ -16,7 +16,7 @@ class GuardrailsConfig(AppConfig):
         from guardrails_app.engine.guardrails import SECTION_OF
         from guardrails_app.stores import OrmContactLedger
 
-        hooks.stores["contacts"] = OrmContactLedger()
+        hooks.rule_stores.register("contacts", OrmContactLedger())
         registry.project(projection.keep_firings, types=SECTION_OF)
         registry.project_headers(projection.count_firings, types=SECTION_OF)
         registry.register_personal_data(

@@ -25,7 +25,7 @@ class SiteConfig(AppConfig):
 
         bearer.set_key_store(keys)
         connection_created.connect(sqlite_write_lock.install)
-        hooks.observers.append(metrics.count)
+        hooks.turn_hooks.register("metrics", hooks.TurnHooks(after_commit=metrics.count))
         monitoring.install()
         background.every(60, "submissions", submissions.clear_expired)
         registry.sentences(

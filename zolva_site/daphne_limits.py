@@ -197,7 +197,7 @@ class _Connection(HTTPChannel):
         response = problem.response
         path = getattr(self, "_path", None)
         if self.requests and path:
-            refusals.note_request(path.decode("latin-1").partition("?")[0], problem.code)
+            refusals.count_request(path.decode("latin-1").partition("?")[0], problem.code)
         self._cancel_deadline()
         self._set_buffered_bytes(0)
         for request in self.requests:

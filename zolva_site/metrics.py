@@ -22,7 +22,7 @@ from agents_app.engine import threads
 from agents_app.engine.orchestrator import Batch
 from agents_app.outbox.selectors import backlog
 from agents_app.releases import live
-from agents_app.server import background
+from agents_app.server import background, refusals
 from audit_app.engine.steps import StepType
 from audit_app.status import chain_status
 
@@ -43,9 +43,7 @@ _turn_seconds = Histogram(
 _tokens = Counter("zolva_tokens", "Tokens of agents' model calls.", ["agent", "direction"], registry=REGISTRY)
 _verdicts = Counter("zolva_verdicts", "Verdicts of checks.", ["step", "outcome", "code"], registry=REGISTRY)
 _handovers = Counter("zolva_handovers", "Turns handed to a person.", ["agent", "reason"], registry=REGISTRY)
-_refused = Counter(
-    "zolva_messages_refused", "Messages answered with an error.", ["source", "code"], registry=REGISTRY
-)
+REGISTRY.register(refusals.REFUSED_MESSAGES)
 _loop_lag = Histogram(
     "zolva_loop_lag_seconds",
     "How late the event loop ran a timer.",
@@ -81,10 +79,6 @@ def _handover_facts(batch: Batch) -> dict[str, object]:
         if step.type in (StepType.HANDOVER, StepType.HANDOVER_MERGED):
             return {name: step.labels[name] for name in ("reason", "code") if step.labels.get(name)}
     return {}
-
-
-def count_refusal(source: str, code: str) -> None:
-    _refused.labels(source, code).inc()
 
 
 async def watch_loop() -> None:

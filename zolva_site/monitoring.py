@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from django.db.backends.signals import connection_created
 
-from agents_app.server import background, refusals
+from agents_app.server import background
 from zolva_base import slots, storage
 from zolva_site import metrics, postgres
 
@@ -12,7 +12,6 @@ from zolva_site import metrics, postgres
 def install() -> None:
     connection_created.connect(postgres.install)
     connection_created.connect(slots.stop_expired_requests)
-    refusals.observers.append(metrics.count_refusal)
     background.every(5, "storage", _watch_storage)
     background.every(1, "loop lag", metrics.watch_loop)
 

@@ -25,19 +25,30 @@ class ChannelsConfig(AppConfig):
         from agents_app.channels.configured import KIND
         from agents_app.channels.sentences import SENTENCES
         from agents_app.channels.webchat import notifications, tokens
-        from agents_app.conversations import hooks
-        from agents_app.desk import hooks as desk
-        from agents_app.outbox import senders
+        from agents_app.conversations.hooks import TurnHooks, turn_handlers, turn_hooks
+        from agents_app.conversations.models import TurnKind
+        from agents_app.desk.hooks import TicketHooks, ticket_hooks
+        from agents_app.outbox.hooks import senders
+        from agents_app.outbox.senders import Sender
         from agents_app.server import background
         from audit_app import registry
 
-        hooks.on_accept += [optouts.on_accept, replies.nudge_web_chat]
-        hooks.on_commit += [replies.on_commit, outreach.on_commit]
-        hooks.kinds |= {"outreach": outreach.run, "outreach_sent": outreach.remember}
-        desk.on_staff_reply.append(replies.on_staff_reply)
-        desk.on_ticket.append(replies.nudge_web_chat)
+        turn_hooks.register("opt-outs", TurnHooks(on_accept=optouts.on_accept))
+        turn_hooks.register("outreach", TurnHooks(on_commit=outreach.on_commit))
+        turn_hooks.register(
+            "replies", TurnHooks(on_accept=replies.notify_web_chat, on_commit=replies.on_commit)
+        )
+        turn_handlers.register(TurnKind.OUTREACH, outreach.run_request)
+        turn_handlers.register(TurnKind.OUTREACH_SENT, outreach.add_to_history)
+        ticket_hooks.register(
+            "channels",
+            TicketHooks(on_staff_reply=replies.on_staff_reply, on_status_change=replies.notify_web_chat),
+        )
         senders.register(
-            KIND, senders.Sender(sending.send, sending.check, sending.idempotent, sending.changed)
+            KIND,
+            Sender(
+                send=sending.send, check=sending.check, idempotent=sending.idempotent, changed=sending.changed
+            ),
         )
         background.every(2, "channel health", health.store)
         background.every(300, "web chat tokens", tokens.delete_expired)

@@ -5,7 +5,7 @@ import logging
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
-from typing import Any, Literal
+from typing import Literal
 from uuid import uuid4
 from weakref import WeakValueDictionary
 
@@ -17,7 +17,7 @@ from agents_app.channels.models import Outreach
 from agents_app.channels.sending import STUCK, finding, obstacle
 from agents_app.conversations import hooks
 from agents_app.conversations.inbox import IncomingRequest
-from agents_app.conversations.models import Conversation
+from agents_app.conversations.models import Conversation, Turn
 from agents_app.conversations.routing import Identifier
 from agents_app.conversations.runner import runner
 from agents_app.desk import models as desk
@@ -111,8 +111,9 @@ def _refused(code: str, reason: str, text: str, escalate: HandoverNeeded | None 
     return _Verdict(ContactDecision("refused", None, code, reason), text, escalate)
 
 
-async def run(journal: Journal, conversation: Conversation, payload: dict[str, Any]) -> TurnResult:
+async def run_request(journal: Journal, conversation: Conversation, turn: Turn) -> TurnResult:
     """The turn of a request. Nothing that happens in it is said to the customer."""
+    payload = turn.payload
     state, before = journal.state, ConversationState.model_validate_json(conversation.state)
     state.turns += 1
     journal.activate(payload["agent"])
@@ -170,7 +171,7 @@ async def _weigh(
         return _refused("agent_paused", f"{attempt.agent} is paused", text)
     step = journal.step("response", {"text": text}, source="outreach", scheduled=True)
     # Asking first spares a judge the messages that a cap refuses anyway.
-    if (decision := await gate.ask(attempt, hooks.stores)).status != "refused":
+    if (decision := await gate.ask(attempt, hooks.rule_stores.entries)).status != "refused":
         step = await journal.require(step, blocked_text=text)
         journal.batch.steps.pop()
         text = step.data["text"]
@@ -179,7 +180,7 @@ async def _weigh(
         leaving = await journal.submit(journal.passage("out", {"text": text}))
         enforce(leaving, text)
         journal.batch.steps.pop()
-        decision = await gate.claim(replace(attempt, at=timezone.now()), hooks.stores)
+        decision = await gate.claim(replace(attempt, at=timezone.now()), hooks.rule_stores.entries)
     if decision.code and decision.status != "deferred":
         step = replace(step, checks=(*step.checks, finding(attempt.agent, decision)))
     if decision.status == "refused":
@@ -215,8 +216,9 @@ async def _escalate(journal: Journal, conversation: Conversation, ticket: Ticket
     return await _end(journal, conversation, refused=True)
 
 
-async def remember(journal: Journal, conversation: Conversation, payload: dict[str, Any]) -> TurnResult:
+async def add_to_history(journal: Journal, conversation: Conversation, turn: Turn) -> TurnResult:
     """The turn after a message has left: the agent will see it, and a reply to it is no new contact."""
+    payload = turn.payload
     if payload["agent"] in journal.runtime.agents:
         journal.state.addressed = payload["agent"]
         journal.activate(payload["agent"])

@@ -47,10 +47,10 @@ def on_staff_reply(conversation: Conversation, message: Message) -> None:
     facts = {"channel": channel.name, "direction": "out", "text": message.content}
     labels = {"direction": "out", "source": "staff"}
     record_step(conversation, "channel", facts, runtime=live.runtime(), actor=None, labels=labels)
-    nudge_web_chat(conversation)
+    notify_web_chat(conversation)
 
 
-def nudge_web_chat(conversation: Conversation, _cause: Any = None) -> None:
+def notify_web_chat(conversation: Conversation, _cause: Any = None) -> None:
     if conversation.channel and (channel := _channel(conversation)) and channel.is_web_chat:
         notifications.nudge(conversation.id)
 

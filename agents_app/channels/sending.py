@@ -114,7 +114,7 @@ def _check_outreach(delivery: Delivery, channel: Channel, runtime: Runtime) -> O
         return Defer(attempt.at + PAUSED_WAIT, STUCK)
     if live.is_paused(attempt.agent):
         return Defer(attempt.at + PAUSED_WAIT, f"{attempt.agent} is paused")
-    decision = gate_of(runtime).claim_now(attempt, hooks.stores)
+    decision = gate_of(runtime).claim_now(attempt, hooks.rule_stores.entries)
     if decision.status == "deferred" and decision.not_before:
         return Defer(decision.not_before, decision.reason)
     if not decision:
@@ -224,7 +224,7 @@ def changed(delivery: Delivery) -> None:
             inbox.enqueue(delivery.conversation, "outreach_sent", {**payload, "id": delivery.message_id})
             background.wake("sweep")
     elif turned_down or not delivery.attempts:
-        gate_of(live.runtime()).release_now(_attempt(delivery), hooks.stores)
+        gate_of(live.runtime()).release_now(_attempt(delivery), hooks.rule_stores.entries)
 
 
 @transaction.atomic

@@ -23,12 +23,14 @@ class ConversationsConfig(AppConfig):
     ]
 
     def ready(self) -> None:
-        from agents_app.conversations import privacy, runner
+        from agents_app.conversations import privacy, runner, selectors
+        from agents_app.releases.hooks import conversation_counters
         from agents_app.server import background
         from audit_app import registry
 
         background.every(1, "sweep", runner.sweep)
         background.every(4, "heartbeat", runner.heartbeat)
+        conversation_counters.register("conversations", selectors.count_open)
         registry.sentences({"transcript_viewed": _("{actor} read a transcript")})
         registry.register_personal_data(
             registry.PersonalDataStore(

@@ -8,7 +8,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from agents_app.conversations import hooks
+from agents_app.conversations.hooks import turn_hooks
 from agents_app.conversations.models import Conversation, Entry, Progress, Turn, conversation_id, turn_id
 from agents_app.engine.bridge.types import Message
 from agents_app.engine.inputs import WrongCustomer
@@ -102,8 +102,9 @@ def accept(incoming: IncomingRequest, limits: Limits, owner: str) -> AcceptedTur
     else:
         _save(conversation, "customer_ref", "accepted", "updated_at", "customer_wrote_at", *lease)
     fast_sql.insert(turn)
-    for hook in hooks.on_accept:
-        hook(conversation, turn)
+    for hooks in turn_hooks:
+        if hooks.on_accept:
+            hooks.on_accept(conversation, turn)
     if not idle:
         return AcceptedTurn(turn)
     return AcceptedTurn(

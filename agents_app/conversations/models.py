@@ -7,6 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from agents_app.engine.bridge.types import Message
+from audit_app.engine.steps import StoredEnum
 from zolva_base.fields import PrivateJSONField, PrivateTextField
 
 
@@ -29,6 +30,23 @@ class Progress(models.TextChoices):
     IDLE = "idle"
     BEGUN = "begun"
     RECORDED = "recorded"
+
+
+class TurnKind(StoredEnum):
+    """What a queued turn is to do: the values of `Turn.kind`."""
+
+    #: Answer a customer's message.
+    MESSAGE = "message"
+    #: Apply the decision on a tool call that waited for approval.
+    DECISION = "decision"
+    #: Answer the messages that staff left unanswered when they handed the conversation back.
+    ANSWER_BACKLOG = "carry_on"
+    #: Hand over a turn that was waiting in a restored backup, and so may have run already.
+    RESTORED = "restored"
+    #: Check a request for outreach against the rules, and queue its delivery.
+    OUTREACH = "outreach"
+    #: Add outreach to the history, now that it has been sent.
+    OUTREACH_SENT = "outreach_sent"
 
 
 class Conversation(models.Model):

@@ -1,8 +1,23 @@
 """Reading conversations."""
 
-from agents_app.conversations.models import Conversation, Turn, conversation_id, turn_id
+from datetime import timedelta
+
+from django.db.models import Q
+from django.utils import timezone
+
+from agents_app.conversations.models import Conversation, Status, Turn, conversation_id, turn_id
 from agents_app.engine.bridge.types import Message
 from agents_app.engine.prompting import seen_by_customer
+
+#: A conversation never closes, so one counts as open for this long after its last message.
+OPEN_FOR = timedelta(hours=24)
+
+
+def count_open(agent: str) -> int:
+    """How many of the agent's conversations are recent, are with staff, or wait for an approval."""
+    is_recent = Q(updated_at__gte=timezone.now() - OPEN_FOR)
+    is_waiting = ~Q(ticket_id="") | Q(status=Status.AWAITING_APPROVAL)
+    return Conversation.objects.filter(is_recent | is_waiting, agent=agent).count()
 
 
 def find(session_id: str) -> Conversation | None:

@@ -29,7 +29,7 @@ async def run_claimed(claim: Claim, runtime: Runtime, work: ServerWork) -> None:
     state.identify(conversation.customer_ref, payload.get("timezone"))
     state.handover = None  # On the server, the desk knows what is open.
     history = list(map(Message.model_validate_json, claim.entries))
-    context = TurnContext(state, history, channel=conversation.channel, stores=hooks.stores)
+    context = TurnContext(state, history, channel=conversation.channel, stores=hooks.rule_stores.entries)
     journal = Journal(runtime, conversation.session_id, context, work)
     agent = payload.get("agent") or state.addressed or conversation.agent
     outdated = live.assembly_error()
@@ -53,4 +53,4 @@ async def run_claimed(claim: Claim, runtime: Runtime, work: ServerWork) -> None:
     elif kind == "carry_on":
         await turn.answer_backlog(payload["turns"])
     else:
-        await hooks.kinds[kind](journal, conversation, payload)
+        await hooks.turn_handlers.entries[kind](journal, conversation, claim.turn)

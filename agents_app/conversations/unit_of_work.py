@@ -6,7 +6,8 @@ from typing import Any
 
 from django.utils import timezone
 
-from agents_app.conversations import hooks, inbox
+from agents_app.conversations import inbox
+from agents_app.conversations.hooks import turn_hooks
 from agents_app.conversations.models import Conversation, Progress, Turn
 from agents_app.engine.orchestrator import AgentPaused, Batch, CommitError, TakenOver, TurnResult
 from agents_app.engine.orchestrator.unit_of_work import as_data
@@ -43,9 +44,10 @@ class ServerWork:
             raise
         except Exception as error:
             raise CommitError(f"The turn could not be recorded: {type(error).__name__}") from error
-        for observe in hooks.observers:
+        for hooks in turn_hooks:
             try:
-                observe(self._claim.turn, batch)
+                if hooks.after_commit:
+                    hooks.after_commit(self._claim.turn, batch)
             except Exception:
                 logger.exception("A commit could not be counted")
 
@@ -83,8 +85,9 @@ class ServerWork:
         inbox.append(conversation, batch.messages)
         # A copy, since this job may be run twice.
         own = replace(batch, steps=list(batch.steps), result=result)
-        for hook in hooks.on_commit:
-            hook(conversation, own)
+        for hooks in turn_hooks:
+            if hooks.on_commit:
+                hooks.on_commit(conversation, own)
         database.audit(own.steps)
         self.result = result
         return conversation.accepted > conversation.finished

@@ -20,16 +20,16 @@ class DeskConfig(AppConfig):
     conversation_panels = [Widget("desk/panel.html", f"{_WIDGETS}.panel", Perm.VIEW_CONVERSATIONS, order=10)]
 
     def ready(self) -> None:
-        from agents_app.conversations import hooks
+        from agents_app.conversations.hooks import TurnHooks, turn_hooks
         from agents_app.desk import backends, notifications, open_tickets, privacy, services
-        from agents_app.outbox import senders
+        from agents_app.outbox.hooks import delivery_hooks, senders
         from agents_app.server import background
         from audit_app import registry
 
-        # First, so that other hooks find the ticket stored and the conversation marked as held.
-        hooks.on_commit.insert(0, open_tickets.on_commit)
-        hooks.on_accept.append(open_tickets.on_accept)
-        senders.on_change.append(open_tickets.on_delivery)
+        # The desk runs first, so that other hooks find the ticket stored and the conversation handed over.
+        desk_hooks = TurnHooks(on_accept=open_tickets.on_accept, on_commit=open_tickets.on_commit)
+        turn_hooks.register("desk", desk_hooks, order=0)
+        delivery_hooks.register("desk", open_tickets.on_delivery)
         senders.register(backends.KIND, backends.SENDER)
 
         background.every(2, "approvals", services.expire_approvals)

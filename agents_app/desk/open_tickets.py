@@ -12,8 +12,8 @@ from agents_app.desk.models import Event, Kind, Priority, Status, Ticket
 from agents_app.engine import tickets
 from agents_app.engine.orchestrator import Batch
 from agents_app.engine.prompting import recent
+from agents_app.outbox.hooks import sender_for
 from agents_app.outbox.models import Delivery
-from agents_app.outbox.senders import sender_of
 from agents_app.releases import live
 
 
@@ -47,7 +47,7 @@ def on_accept(conversation: Conversation, turn: Turn) -> None:
 def on_delivery(conversation: Conversation, delivery: Delivery) -> None:
     """A message that did not reach the customer reaches a person."""
     trigger = f"{delivery.get_state_display()} ({delivery.destination}): {delivery.detail}"
-    if delivery.stuck and sender_of(delivery).to_customer:
+    if delivery.stuck and sender_for(delivery.kind).to_customer:
         escalate(conversation, reason="delivery_failed", trigger=trigger)
     elif conversation.with_human:
         touch(held(conversation))
@@ -116,8 +116,7 @@ def _reopen(conversation: Conversation, ticket_id: str, why: str) -> None:
     ticket.closed_at, ticket.closed_by = None, ""
     ticket.due_at = _deadline("approval", timezone.now())
     add_event(ticket, Event.What.REOPENED, actor=approver, text=why)
-    for hook in hooks.on_ticket:
-        hook(conversation, ticket)
+    hooks.status_changed(ticket)
 
 
 def _deadline(name: str, start: datetime) -> datetime:
@@ -138,7 +137,6 @@ def _store(conversation: Conversation, made: tickets.Ticket) -> Ticket:
         conversation.takeovers += 1
         conversation.save(update_fields=["ticket_id", "tell", "takeovers"])
     backends.opened(conversation, made, live.runtime())
-    for hook in hooks.on_ticket:
-        hook(conversation, ticket)
+    hooks.status_changed(ticket)
     notifications.announce()
     return ticket

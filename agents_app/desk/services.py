@@ -82,8 +82,7 @@ def reply(*, ticket_id: str, text: str, actor: str, key: str | None = None) -> T
         conversation.save(update_fields=["tell"])
         ticket.replied_at = message.at
         add_event(ticket, Event.What.REPLIED, actor=actor, about=message_id, text=text)
-        for hook in hooks.on_staff_reply:
-            hook(conversation, message)
+        hooks.staff_replied(conversation, message)
         facts = {"text": text, "message_id": message_id}
         _audit(ticket, "response", facts, actor, source="staff", status="with_human")
     return ticket
@@ -228,8 +227,7 @@ def _close(ticket: Ticket, status: str, resolution: str, actor: str, outcome: st
     ticket.closed_at, ticket.closed_by = timezone.now(), actor
     touch(ticket)
     backends.closed(ticket.conversation, ticket.id, outcome)
-    for hook in hooks.on_ticket:
-        hook(ticket.conversation, ticket)
+    hooks.status_changed(ticket)
 
 
 def _tell_agent(conversation: Conversation, resolution: str, data: dict[str, Any]) -> None:

@@ -43,11 +43,10 @@ class OutboxConfig(AppConfig):
         from agents_app.server import background
         from audit_app import registry
 
-        background.every(0.5, attempts.JOB, dispatch.tick)
+        background.every(0.5, attempts.JOB, dispatch.tick, on_stop=dispatch.drain)
         background.every(1, "outbox expiry", dispatch.expire)
         background.every(4, "outbox heartbeat", dispatch.heartbeat)
         background.every(1, "early reports", services.apply_early_reports)
-        background.at_stop.append(dispatch.drain)
         registry.sentences({"delivery": _sentence})
         registry.register_personal_data(
             registry.PersonalDataStore(

@@ -9,9 +9,9 @@ from django.utils import timezone
 
 from agents_app.conversations import inbox
 from agents_app.engine.runtime import Runtime
-from agents_app.outbox import senders
+from agents_app.outbox.hooks import delivery_hooks, sender_for
 from agents_app.outbox.models import PROVIDER_ID_CHARS, Delivery, State
-from agents_app.outbox.senders import Defer, Failed, Outcome, Retry, Sent, Unknown, Withheld, sender_of
+from agents_app.outbox.senders import Defer, Failed, Outcome, Retry, Sent, Unknown, Withheld
 from agents_app.server import background, clock, database
 from audit_app.engine.steps import Step
 from zolva_base.encryption import clean_text
@@ -70,7 +70,7 @@ def _sendable(pk: int, conversation_id: str, runtime: Runtime) -> Delivery | Non
     if (delivery := locked(due().filter(pk=pk), conversation_id)) is None:
         return None
     # Its lease has run out. That is not the receiver's doing, so a safe repeat waits for no backoff.
-    if delivery.state == State.SENDING and not sender_of(delivery).may_repeat(delivery):
+    if delivery.state == State.SENDING and not sender_for(delivery.kind).may_repeat(delivery):
         _apply(delivery, Unknown("The server stopped while it was being sent"))
         return None
     if (objection := _check(delivery, runtime)) is not None:
@@ -95,14 +95,14 @@ def settle(claimed: Delivery, outcome: Outcome) -> None:
 
 def move(delivery: Delivery, state: State, detail: str = "", *, actor: str | None = None) -> None:
     """Store a new state with whatever else was set on `delivery`, and tell those who listen."""
-    conversation, sender = delivery.conversation, sender_of(delivery)
+    conversation, sender = delivery.conversation, sender_for(delivery.kind)
     delivery.state, delivery.detail, delivery.updated_at = state, detail[:_DETAIL_CHARS], timezone.now()
     changes = ["state", "detail", "updated_at", "due_at", "failing_since", "provider_id"]
     delivery.save(update_fields=changes)
     if sender.changed:
         sender.changed(delivery)
-    for listener in senders.on_change:
-        listener(conversation, delivery)
+    for hook in delivery_hooks:
+        hook(conversation, delivery)
     background.wake(JOB)
     if actor or state in _AUDITED:
         labels = {"state": state.value, "kind": delivery.kind, "destination": delivery.destination}
@@ -125,7 +125,7 @@ def provider_key(provider_id: str) -> str:
 
 
 def _check(delivery: Delivery, runtime: Runtime) -> Outcome | None:
-    if (check := sender_of(delivery).check) is None:
+    if (check := sender_for(delivery.kind).check) is None:
         return None
     try:
         with database.atomic():
@@ -151,7 +151,7 @@ def _apply(delivery: Delivery, outcome: Outcome) -> None:
             move(delivery, State.FAILED, outcome.reason)
         case Retry():
             _try_later(delivery, outcome.reason, outcome.after or 0, State.FAILED)
-        case Unknown() if sender_of(delivery).may_repeat(delivery):
+        case Unknown() if sender_for(delivery.kind).may_repeat(delivery):
             _try_later(delivery, outcome.reason, 0, State.UNKNOWN)
         case Unknown():
             move(delivery, State.UNKNOWN, outcome.reason)
@@ -163,7 +163,7 @@ def _try_later(delivery: Delivery, reason: str, asked: float, finally_: State) -
     failing = (now - since).total_seconds()
     # Waiting as long again as it has been failing doubles the gap each time: 1 s, 2 s, 4 s.
     wait = max(min(failing + 1, MAX_BACKOFF_SECONDS), asked)
-    if failing + wait > sender_of(delivery).give_up.total_seconds():
+    if failing + wait > sender_for(delivery.kind).give_up.total_seconds():
         move(delivery, finally_, reason)
     else:
         delivery.due_at = now + timedelta(seconds=wait)

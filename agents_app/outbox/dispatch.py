@@ -15,9 +15,10 @@ from django.db.models import QuerySet
 from agents_app.engine import threads
 from agents_app.engine.runtime import Runtime
 from agents_app.outbox import attempts, outages
+from agents_app.outbox.hooks import sender_for
 from agents_app.outbox.models import Delivery
 from agents_app.outbox.outages import Destination
-from agents_app.outbox.senders import Outcome, Retry, Sent, Unknown, sender_of
+from agents_app.outbox.senders import Outcome, Retry, Sent, Unknown
 from agents_app.releases import live
 from agents_app.server import clock, database
 
@@ -159,7 +160,7 @@ def _find(full: list[Destination]) -> _Found:
 
 
 async def _send(delivery: Delivery, runtime: Runtime) -> Outcome:
-    sender = sender_of(delivery)
+    sender = sender_for(delivery.kind)
     try:
         async with asyncio.timeout(sender.timeout):
             with threads.pool("delivery", delivery.destination).as_default():

@@ -12,8 +12,9 @@ from django.utils import timezone
 
 from agents_app.conversations import inbox
 from agents_app.outbox import attempts
+from agents_app.outbox.hooks import sender_for
 from agents_app.outbox.models import Delivery, Outage, State
-from agents_app.outbox.senders import Outcome, Retry, Unknown, sender_for
+from agents_app.outbox.senders import Outcome, Retry, Unknown
 from agents_app.server import background, clock
 
 #: An outage begins once attempts for this many conversations have failed, with no success in between.

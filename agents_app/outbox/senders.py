@@ -4,7 +4,6 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from agents_app.conversations.models import Conversation
 from agents_app.engine.runtime import Runtime
 from agents_app.outbox.models import Delivery
 
@@ -72,25 +71,3 @@ class Sender:
 
     def may_repeat(self, delivery: Delivery) -> bool:
         return self.idempotent(delivery) if callable(self.idempotent) else self.idempotent
-
-
-async def _nobody(delivery: Delivery, runtime: Runtime) -> Outcome:
-    return Retry(f"This server cannot send a delivery of the kind {delivery.kind}")
-
-
-_senders: dict[str, Sender] = {}
-
-#: Run in the transaction of every change of state, with the conversation locked. The desk listens here.
-on_change: list[Callable[[Conversation, Delivery], None]] = []
-
-
-def register(kind: str, sender: Sender) -> None:
-    _senders[kind] = sender
-
-
-def sender_of(delivery: Delivery) -> Sender:
-    return sender_for(delivery.kind)
-
-
-def sender_for(kind: str) -> Sender:
-    return _senders.get(kind) or Sender(_nobody)

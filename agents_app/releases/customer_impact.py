@@ -1,17 +1,10 @@
 """What going from one release to another does to the customers of an agent."""
 
 from dataclasses import dataclass
-from datetime import timedelta
 
-from django.db.models import Q
-from django.utils import timezone
-
-from agents_app.conversations.models import Conversation, Status
 from agents_app.engine.channels import agent_channels
 from agents_app.engine.config import Problems, Workspace, load_workspace_config
-
-#: A conversation never closes, so one counts as open for this long after its last message.
-OPEN_FOR = timedelta(hours=24)
+from agents_app.releases.hooks import conversation_counters
 
 
 @dataclass(frozen=True)
@@ -33,6 +26,4 @@ def between(before: Workspace, after: Workspace) -> CustomerImpact:
 
 
 def open_conversations(agent: str) -> int:
-    is_recent = Q(updated_at__gte=timezone.now() - OPEN_FOR)
-    is_waiting = ~Q(ticket_id="") | Q(status=Status.AWAITING_APPROVAL)
-    return Conversation.objects.filter(is_recent | is_waiting, agent=agent).count()
+    return sum(count(agent) for count in conversation_counters)

@@ -28,6 +28,7 @@ LAST_RUN_SECONDS = 10
 class _Job:
     seconds: float
     run: Callable[[], object]
+    on_stop: Callable[[], Awaitable[object]] | None
     woken: asyncio.Event | None = None
     #: When the run that now holds a thread started.
     running_since: float | None = None
@@ -38,13 +39,20 @@ _threads = JobThreads()
 _tasks: set[asyncio.Task[Any]] = set()
 _loop: asyncio.AbstractEventLoop | None = None
 
-#: Awaited at a clean stop, while the jobs still run.
-at_stop: list[Callable[[], Awaitable[object]]] = []
 
+def every(
+    seconds: float,
+    name: str,
+    job: Callable[[], object],
+    *,
+    on_stop: Callable[[], Awaitable[object]] | None = None,
+) -> None:
+    """Run `job` at start and then at intervals, on every replica. A slow job delays only its own next run.
 
-def every(seconds: float, name: str, job: Callable[[], object]) -> None:
-    """Run `job` at start and at intervals, on every replica. A slow job delays only its own next run."""
-    _jobs[name] = _Job(seconds, job)
+    A coroutine function runs on the event loop, and any other function on a thread.
+    `on_stop` is awaited at a clean stop, while all the jobs are still running.
+    """
+    _jobs[name] = _Job(seconds, job, on_stop)
 
 
 def wake(name: str) -> None:
@@ -89,8 +97,10 @@ def start() -> None:
 
 async def stop() -> None:
     global _loop
-    for finish in at_stop if _loop else ():
-        await _logged("at_stop", finish())
+    if _loop is not None:
+        for name, job in list(_jobs.items()):
+            if job.on_stop:
+                await _logged(name, job.on_stop())
     _loop = None
     for task in _tasks:
         task.cancel()

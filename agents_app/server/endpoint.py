@@ -164,7 +164,7 @@ def _forget_if_failed(digest: bytes, lookup: asyncio.Task[KeyInfo]) -> None:
 
 def _refusal(problem: HttpError, scope: Mapping[str, Any]) -> Response:
     if scope["method"] == "POST":
-        refusals.note_request(scope["path"], problem.code)
+        refusals.count_request(scope["path"], problem.code)
     return problem.response
 
 

@@ -1,21 +1,24 @@
-"""Tells the metrics of each customer's message that was refused, since none leaves a turn or an audit row."""
+"""Counts customers' messages that were refused. They leave no turn or audit row from which to count them."""
 
 import re
-from collections.abc import Callable
+
+from prometheus_client import Counter
+
+#: The site adds this to the registry that it serves at /metrics.
+REFUSED_MESSAGES = Counter(
+    "zolva_messages_refused", "Messages answered with an error.", ["source", "code"], registry=None
+)
 
 _SOURCES = {"api": re.compile(r"/api/v1/agents/[^/]+/messages"), "channel": re.compile(r"/channels/.+")}
 
-#: Each is called with where the message came from, and the code of its refusal.
-observers: list[Callable[[str, str], object]] = []
+
+def count(source: str, code: str) -> None:
+    """Count one refused message, by where it came from and the code of the error."""
+    REFUSED_MESSAGES.labels(source, code).inc()
 
 
-def note(source: str, code: str) -> None:
-    for observe in observers:
-        observe(source, code)
-
-
-def note_request(path: str, code: str) -> None:
-    """Note a refused request, if its route takes messages."""
+def count_request(path: str, code: str) -> None:
+    """Count a refused request, if its route is one that takes customers' messages."""
     for source, pattern in _SOURCES.items():
         if pattern.fullmatch(path):
-            note(source, code)
+            count(source, code)

@@ -45,7 +45,9 @@ def history(request: HttpRequest) -> HttpResponse:
     theirs = Conversation.objects.filter(customer_ref=customer_ref)
     outreach = Outreach.objects.filter(conversation__in=theirs).select_related("conversation", "delivery")
     page = paginate(request, outreach, ["-created_at"], size=25)
-    counted = hooks.stores["contacts"].contacts_now(customer_ref, timezone.now() - timedelta(COUNTED_DAYS))
+    counted = hooks.rule_stores.entries["contacts"].contacts_now(
+        customer_ref, timezone.now() - timedelta(COUNTED_DAYS)
+    )
     if page or counted:
         record_action("contacts_viewed", actor=actor_of(request), customer_ref=customer_ref, about=theirs)
     live = channels_for_console()

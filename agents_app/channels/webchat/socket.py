@@ -246,7 +246,7 @@ class _Socket:
             accepted = await intake.submit(channel, grant.agent, checked, runtime, removal)
         except (InputError, Busy) as error:
             if isinstance(frame, _Said):
-                refusals.note("webchat", "too_many_requests" if isinstance(error, Busy) else "invalid")
+                refusals.count("webchat", "too_many_requests" if isinstance(error, Busy) else "invalid")
             await self.say(type="refused", id=frame.id, detail=str(error), retry=isinstance(error, Busy))
         else:
             await self.say(type="stored", id=frame.id, message_id=accepted.turn.id)

@@ -188,7 +188,7 @@ async def test_no_reminder_interrupts_a_customer_who_is_with_a_person(world):
 
 async def test_if_the_rules_cannot_be_checked_nothing_is_sent(world, monkeypatch):
     await world.republish(CAP % 3)
-    monkeypatch.setitem(hooks.stores, "contacts", object())
+    monkeypatch.setitem(hooks.rule_stores.entries, "contacts", object())
     answer = (await world.reach()).json()
     await world.settle()
     assert (answer["status"], answer["code"], world.twilio.requests) == ("refused", "check_failed", [])

@@ -6,7 +6,7 @@ import pytest
 from django.db import OperationalError
 from django.utils import timezone
 
-from agents_app.conversations import hooks
+from agents_app.conversations.hooks import TurnHooks, turn_hooks
 from agents_app.conversations.models import Conversation, Entry, Turn
 from agents_app.conversations.runner import TurnScheduler, runner
 from agents_app.releases import services as releases
@@ -191,7 +191,7 @@ async def test_one_bad_write_in_a_group_fails_alone(model, key, monkeypatch):
         if conversation.session_id == "s3":
             raise RuntimeError
 
-    monkeypatch.setattr(hooks, "on_commit", [*hooks.on_commit, poison])
+    monkeypatch.setitem(turn_hooks.entries, "test", TurnHooks(on_commit=poison))
     model.gate.clear()
     async with running(key) as client:
         pending = asyncio.gather(*(say(client, "hi", f"s{number}") for number in range(8)))

@@ -11,9 +11,11 @@ from django.utils import timezone
 from agents_app.conversations import inbox
 from agents_app.conversations.links import conversation_url
 from agents_app.conversations.models import conversation_id
-from agents_app.desk import hooks, open_tickets, queue, selectors, services
+from agents_app.desk import open_tickets, queue, selectors, services
+from agents_app.desk.hooks import TicketHooks, ticket_hooks
 from agents_app.desk.models import Ticket
 from agents_app.outbox import dispatch, senders
+from agents_app.outbox import hooks as outbox_hooks
 from agents_app.outbox import selectors as deliveries
 from agents_app.outbox import services as outbox
 from tests.support.accounts import audited
@@ -136,8 +138,8 @@ def test_a_reply_that_did_not_arrive_says_so_and_can_be_sent_again(write, client
             conversation, kind="test", destination="sms", payload={}, ref=deliveries.ref_of(message)
         )
 
-    monkeypatch.setitem(senders._senders, "test", senders.Sender(send))
-    monkeypatch.setattr(hooks, "on_staff_reply", [carry])
+    monkeypatch.setitem(outbox_hooks.senders.entries, "test", senders.Sender(send))
+    monkeypatch.setitem(ticket_hooks.entries, "channels", TicketHooks(on_staff_reply=carry))
     opened, unrelated = (write(answer=asks_for_person(), session_id=name) for name in "ab")
     address, staff = f"/desk/tickets/{opened}/", client_as("support")
     for _ in range(2):
@@ -239,7 +241,7 @@ def test_tickets_whose_failed_messages_have_since_been_sent_are_resolved_togethe
     async def send(delivery, runtime):
         return senders.Failed("The gateway is down") if delivery.destination in down else senders.Sent()
 
-    monkeypatch.setitem(senders._senders, "test", senders.Sender(send))
+    monkeypatch.setitem(outbox_hooks.senders.entries, "test", senders.Sender(send))
     for name in sorted(down):
         write(session_id=name)
         with transaction.atomic():

@@ -13,6 +13,7 @@ from agents_app.conversations.models import conversation_id
 from agents_app.desk import queue
 from agents_app.desk.models import Ticket
 from agents_app.outbox import dispatch, senders
+from agents_app.outbox import hooks as outbox_hooks
 from agents_app.outbox import services as outbox
 from tests.support.audit import chat, served
 from tests.support.browser import in_a_thread
@@ -90,7 +91,7 @@ def test_after_a_bulk_retry_the_tickets_of_delivered_messages_are_resolved_toget
     def deliver():
         in_a_thread(asyncio.run, dispatch.flush())
 
-    monkeypatch.setitem(senders._senders, "test", senders.Sender(send))
+    monkeypatch.setitem(outbox_hooks.senders.entries, "test", senders.Sender(send))
     chat(key, *((name, name, "hello") for name in sorted(down)))
     for name in sorted(down):
         with transaction.atomic():

@@ -6,9 +6,10 @@ import pytest
 from django.db import transaction
 from django.utils import timezone
 
-from agents_app.conversations import hooks as turn_hooks
+from agents_app.conversations.hooks import TurnHooks, turn_hooks
 from agents_app.conversations.models import Conversation
-from agents_app.desk import hooks, privacy, selectors
+from agents_app.desk import privacy, selectors
+from agents_app.desk.hooks import TicketHooks, ticket_hooks
 from agents_app.desk.models import Event, Ticket
 from agents_app.engine.inputs import InputError
 from agents_app.releases import services as releases
@@ -215,7 +216,7 @@ async def test_a_ticket_and_its_turn_are_stored_together_or_not_at_all(model, ke
     def fail(conversation, batch):
         raise RuntimeError
 
-    monkeypatch.setattr(turn_hooks, "on_commit", [*turn_hooks.on_commit, fail])
+    monkeypatch.setitem(turn_hooks.entries, "test", TurnHooks(on_commit=fail))
     async with running(key) as client:
         assert (await say(client, "I want to talk to a human")).status_code == 503
         assert await tickets(client) == []
@@ -224,7 +225,11 @@ async def test_a_ticket_and_its_turn_are_stored_together_or_not_at_all(model, ke
 
 async def test_a_reply_repeated_under_one_key_is_sent_once(model, key, monkeypatch):
     sent, once = [], {"Idempotency-Key": "k1"}
-    monkeypatch.setattr(hooks, "on_staff_reply", [lambda conversation, message: sent.append(message.content)])
+    monkeypatch.setitem(
+        ticket_hooks.entries,
+        "channels",
+        TicketHooks(on_staff_reply=lambda conversation, message: sent.append(message.content)),
+    )
     async with running(key) as client:
         opened = await handed_over(client, model)
         both = await asyncio.gather(*(act(client, opened, "reply", once, text="hi") for _ in range(2)))
@@ -237,7 +242,7 @@ async def test_a_reply_that_the_channel_refuses_leaves_nothing_behind(model, key
     def refuse(conversation, message):
         raise InputError("The customer opted out.")
 
-    monkeypatch.setattr(hooks, "on_staff_reply", [refuse])
+    monkeypatch.setitem(ticket_hooks.entries, "channels", TicketHooks(on_staff_reply=refuse))
     async with running(key) as client:
         opened = await handed_over(client, model)
         refused = await act(client, opened, "reply", text="hi")

@@ -10,7 +10,7 @@ from django.utils import timezone
 from agents_app.conversations import inbox
 from agents_app.conversations.models import Conversation, conversation_id
 from agents_app.desk.models import Ticket
-from agents_app.outbox import attempts, dispatch, privacy, selectors, senders, services
+from agents_app.outbox import attempts, dispatch, hooks, privacy, selectors, services
 from agents_app.outbox.models import Delivery, EarlyReport
 from agents_app.outbox.senders import Defer, Failed, Retry, Sender, Sent, Unknown, Withheld
 from agents_app.releases import live
@@ -38,13 +38,13 @@ class Receiver:
         return await outcome() if callable(outcome) else outcome
 
     def set(self, **options):
-        senders.register("test", replace(Sender(self.send), **options))
+        hooks.senders.register("test", replace(Sender(self.send), **options))
 
 
 @pytest.fixture
 def receiver(tmp_path, monkeypatch):
     publish(bank_files(), tmp_path, adapter=Model())
-    monkeypatch.setattr(senders, "_senders", dict(senders._senders))
+    monkeypatch.setattr(hooks.senders, "entries", dict(hooks.senders.entries))
     (made := Receiver()).set()
     return made
 

@@ -56,7 +56,7 @@ def test_a_process_that_was_told_nothing_trusts_its_release_for_less_than_five_s
         assert live.runtime() is runtime
 
 
-def test_the_console_sees_at_once_what_another_replica_published(first, monkeypatch):
+def test_the_console_sees_at_once_what_another_replica_published(first, gate, monkeypatch):
     before = live.runtime(newest=True)
     monkeypatch.setattr(live, "expire", lambda: None)
     monkeypatch.setattr(live, "FRESH_SECONDS", 3600)

@@ -15,7 +15,6 @@ pytestmark = pytest.mark.django_db(transaction=True)
 def hang(monkeypatch):
     """A job that returns only once the test is over. No other job is registered."""
     monkeypatch.setattr(background, "_jobs", {})
-    monkeypatch.setattr(background, "at_stop", [])
     monkeypatch.setattr(background, "STOP_SECONDS", 0.1, raising=False)
     over = threading.Event()
 

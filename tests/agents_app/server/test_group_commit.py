@@ -8,7 +8,7 @@ import pytest
 from django.contrib.auth.models import Group
 from django.db import connection, transaction
 
-from agents_app.conversations import hooks
+from agents_app.conversations.hooks import TurnHooks, turn_hooks
 from agents_app.conversations.models import Entry, Turn
 from agents_app.engine.inputs import InputError
 from agents_app.server import database
@@ -50,7 +50,7 @@ async def test_a_turn_whose_hook_refuses_it_after_it_has_written_is_rolled_back(
         raise InputError("Too late")
 
     await db(lambda: publish(bank_files(), tmp_path, adapter=Model()))
-    monkeypatch.setattr(hooks, "on_commit", [*hooks.on_commit, refuse])
+    monkeypatch.setitem(turn_hooks.entries, "test", TurnHooks(on_commit=refuse))
     async with running(await db(api_key), jobs=False) as client:
         assert (await say(client, "hi", key="k1")).status_code == 503
     assert await db(Entry.objects.count) == 0
