@@ -13,7 +13,7 @@ from django.db import connection
 from django_tasks_db.management.commands.db_worker import Worker
 from django_tasks_db.models import DBTaskResult
 
-from agents_app.conversations.runner import runner
+from agents_app.conversations.scheduler import scheduler
 from agents_app.engine import http, threads
 from agents_app.engine.limits import Limits
 from agents_app.releases import live
@@ -52,7 +52,7 @@ class Lifecycle:
         """Let the turns under way end, then sign the log as it stands."""
         self._stopping.set()
         try:
-            await runner().drain(Limits.from_env().turn_seconds + 10)
+            await scheduler().drain(Limits.from_env().turn_seconds + 10)
         finally:
             await background.stop()
             await http.aclose()

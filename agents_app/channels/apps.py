@@ -53,7 +53,7 @@ class ChannelsConfig(AppConfig):
         background.every(2, "channel health", health.store)
         background.every(300, "web chat tokens", tokens.delete_expired)
         if settings.REDIS_URL:
-            background.every(1, "web chat nudges", notifications.subscribe)
+            background.every(1, "web chat subscribe", notifications.subscribe)
         registry.sentences(SENTENCES)
         registry.register_personal_data(
             registry.PersonalDataStore(

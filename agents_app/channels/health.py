@@ -21,20 +21,20 @@ if TYPE_CHECKING:
 #: A refused request older than this no longer colours a channel.
 RECENT = timedelta(hours=24)
 
-_news: dict[tuple[str, str], dict[str, Any]] = {}
+_unsaved: dict[tuple[str, str], dict[str, Any]] = {}
 
 
-def note(channel: str, what: Literal["received", "sent"]) -> None:
-    _news[channel, what] = {f"{what}_at": timezone.now()}
+def record(channel: str, what: Literal["received", "sent"]) -> None:
+    _unsaved[channel, what] = {f"{what}_at": timezone.now()}
 
 
-def note_refusal(channel: str, reason: str) -> None:
-    _news[channel, "refused"] = {"refused_at": timezone.now(), "refusal": reason[:300]}
+def record_refusal(channel: str, reason: str) -> None:
+    _unsaved[channel, "refused"] = {"refused_at": timezone.now(), "refusal": reason[:300]}
 
 
 def store() -> None:
-    while _news:
-        (channel, _what), changes = _news.popitem()
+    while _unsaved:
+        (channel, _what), changes = _unsaved.popitem()
         Health.objects.update_or_create(channel=channel, defaults=changes)
 
 

@@ -19,7 +19,7 @@ from agents_app.releases import live
 from agents_app.server.endpoint import Endpoint, HttpError, Request, Response, too_large
 from agents_app.server.errors import Busy
 
-_arrivals: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+_arrival_locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
 
 class Inbound(Endpoint):
@@ -33,7 +33,7 @@ class Inbound(Endpoint):
 
     async def handle(self, request: Request, /, **path: str) -> Response:
         # A request that has to read the release again must not be overtaken by the next.
-        async with _arrivals.setdefault(path["channel"], asyncio.Lock()):
+        async with _arrival_locks.setdefault(path["channel"], asyncio.Lock()):
             runtime = await live.aruntime()
             channel = await routes.find_channel(runtime, path["channel"])
         if channel is None:
@@ -41,36 +41,36 @@ class Inbound(Endpoint):
         try:
             if request.scope["method"] == "GET":
                 return _handshake(channel, request)
-            return await self._take(channel, path["agent"], request, runtime)
+            return await self._receive(channel, path["agent"], request, runtime)
         except SignatureError as error:
-            health.note_refusal(channel.name, str(error))
+            health.record_refusal(channel.name, str(error))
             raise HttpError(401, str(error), "bad_signature") from None
         except (InboundClosed, NotAllowed) as error:
             closed = isinstance(error, InboundClosed)
-            health.note_refusal(
+            health.record_refusal(
                 channel.name, str(error) if closed else "The agent in the URL is not allowed."
             )
             raise HttpError(403, str(error)) from None
         except NoSuchChannel:
             raise HttpError(404, "There is no channel of that name.") from None
         except Busy as error:
-            health.note_refusal(channel.name, str(error))
+            health.record_refusal(channel.name, str(error))
             raise
         except (ChannelError, InputError) as error:
             # An adapter's words may quote the payload, so only the caller gets them.
-            health.note_refusal(channel.name, "A signed request was not valid. Its answer said why.")
+            health.record_refusal(channel.name, "A signed request was not valid. Its answer said why.")
             if isinstance(error, InputError):
                 raise
             raise HttpError(400, str(error), "invalid") from None
 
-    async def _take(self, channel: Channel, agent: str, request: Request, runtime: Runtime) -> Response:
+    async def _receive(self, channel: Channel, agent: str, request: Request, runtime: Runtime) -> Response:
         transport = channel.transport
         if len(request.body) > (limit := max(self._usual_bytes, transport.body_bytes or 0)):
             raise too_large(limit)
         raw = transport.verify(Call(_url(request), request.headers, request.body))
-        removal = await routes.find_removal(runtime, channel.name, agent)
+        removal = await routes.find_removal_reason(runtime, channel.name, agent)
         events = await transport.events(raw)
-        await intake.take(channel, agent, _with_ids(events, request), runtime, removal)
+        await intake.store_events(channel, agent, _with_ids(events, request), runtime, removal)
         status, content_type, body = transport.acknowledgement
         return Response(status, body, content_type)
 

@@ -16,7 +16,7 @@ from agents_app.channels.models import Outreach
 from agents_app.conversations import selectors
 from agents_app.conversations.inbox import AcceptedTurn, IncomingRequest
 from agents_app.conversations.models import conversation_id
-from agents_app.conversations.runner import runner
+from agents_app.conversations.scheduler import scheduler
 from agents_app.engine.channels import Channel, ChannelMessage
 from agents_app.engine.channels.base import DeliveryReceipt, Event, Skipped
 from agents_app.engine.channels.channel import CheckedMessage
@@ -39,13 +39,17 @@ LEEWAY = timedelta(minutes=1)
 _locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
 
-async def take(channel: Channel, agent: str, events: Sequence[Event], runtime: Runtime, removal: str) -> None:
+async def store_events(
+    channel: Channel, agent: str, events: Sequence[Event], runtime: Runtime, removal: str
+) -> None:
     """One bad message refuses the request before any is stored. A repeat of the rest runs nothing twice."""
-    intakes = [channel.check(event, runtime) for event in events if isinstance(event, ChannelMessage)]
-    work: list[Awaitable[object]] = [submit(channel, agent, intake, runtime, removal) for intake in intakes]
-    work += [_report(channel.name, event) for event in events if isinstance(event, DeliveryReceipt)]
+    messages = [channel.check(event, runtime) for event in events if isinstance(event, ChannelMessage)]
+    work: list[Awaitable[object]] = [
+        submit(channel, agent, message, runtime, removal) for message in messages
+    ]
+    work += [_store_receipt(channel.name, event) for event in events if isinstance(event, DeliveryReceipt)]
     if skipped := [event.reason for event in events if isinstance(event, Skipped)]:
-        health.note_refusal(channel.name, skipped[0])
+        health.record_refusal(channel.name, skipped[0])
         facts, labels = {"reason": skipped[0], "count": len(skipped)}, {"channel": channel.name}
         step = Step("channel_skipped", "", agent, facts, actor="system", labels=labels)
         work.append(database.write(partial(database.audit, [step])))
@@ -55,80 +59,80 @@ async def take(channel: Channel, agent: str, events: Sequence[Event], runtime: R
 
 
 async def submit(
-    channel: Channel, agent: str, intake: CheckedMessage, runtime: Runtime, removal: str
+    channel: Channel, agent: str, message: CheckedMessage, runtime: Runtime, removal: str
 ) -> AcceptedTurn:
-    """`removal` is that of `routes.removal`. If there is one, the message goes to a person."""
+    """`removal` is that of `routes.removal_reason`. If there is one, the message goes to a person."""
     if removal:
-        intake = intake.for_a_person("agent_paused", removal)
+        message = message.for_a_person("agent_paused", removal)
     # Look-ups run side by side, since a provider waits only seconds. The lock keeps the messages in order.
-    looking = asyncio.create_task(channel.identify(intake))
-    async with _locks.setdefault(intake.session_id, asyncio.Lock()):
-        stated, intake = intake.customer_ref, await looking
-        if intake.consent == "opt_in":
-            intake = await database.read(partial(_opting_in, channel, intake))
-        if intake.sent_at and intake.sent_at < timezone.now() - LEEWAY:
-            intake = await database.read(partial(_delayed, intake, intake.sent_at))
+    identifying = asyncio.create_task(channel.identify(message))
+    async with _locks.setdefault(message.session_id, asyncio.Lock()):
+        stated_ref, message = message.customer_ref, await identifying
+        if message.consent == "opt_in":
+            message = await database.read(partial(_check_opt_in, channel, message))
+        if message.sent_at and message.sent_at < timezone.now() - LEEWAY:
+            message = await database.read(partial(_with_latest_sent_at, message, message.sent_at))
         if channel.transport.single_route:
-            agent = await database.read(partial(_followed_up, channel, intake.session_id, agent))
+            agent = await database.read(partial(_agent_after_outreach, channel, message.session_id, agent))
         try:
-            accepted = await _store(channel, agent, intake, runtime)
+            accepted = await _store(channel, agent, message, runtime)
         except WrongCustomer:
-            if stated:
+            if stated_ref:
                 raise
-            accepted = await _store(channel, agent, intake.of_another_customer(), runtime)
-    health.note(channel.name, "received")
+            accepted = await _store(channel, agent, message.of_another_customer(), runtime)
+    health.record(channel.name, "received")
     return accepted
 
 
-async def _store(channel: Channel, agent: str, intake: CheckedMessage, runtime: Runtime) -> AcceptedTurn:
+async def _store(channel: Channel, agent: str, message: CheckedMessage, runtime: Runtime) -> AcceptedTurn:
     """Being busy refuses neither an opt-out nor a message that would not come again."""
     try:
-        return await runner().submit(_incoming(channel, agent, intake, runtime))
+        return await scheduler().submit(_incoming(channel, agent, message, runtime))
     except (Busy, CommitError) as error:
-        if not channel.transport.asks_once and intake.consent != "opt_out":
+        if not channel.transport.asks_once and message.consent != "opt_out":
             raise
-        incoming = _incoming(channel, agent, intake.for_a_person("over_limit", str(error)), runtime)
-    return await runner().submit(replace(incoming, must_keep=True))
+        incoming = _incoming(channel, agent, message.for_a_person("over_limit", str(error)), runtime)
+    return await scheduler().submit(replace(incoming, must_keep=True))
 
 
-def _incoming(channel: Channel, agent: str, intake: CheckedMessage, runtime: Runtime) -> IncomingRequest:
+def _incoming(channel: Channel, agent: str, message: CheckedMessage, runtime: Runtime) -> IncomingRequest:
     payload: dict[str, Any] = {
-        "text": intake.text,
-        "meta": intake.meta,
-        "timezone": intake.timezone,
-        "fixed": intake.fixed and asdict(intake.fixed),
-        "consent": intake.consent,
-        "last_written": intake.sent_at and min(intake.sent_at, timezone.now()).isoformat(),
+        "text": message.text,
+        "meta": message.meta,
+        "timezone": message.timezone,
+        "fixed": message.fixed and asdict(message.fixed),
+        "consent": message.consent,
+        "last_written": message.sent_at and min(message.sent_at, timezone.now()).isoformat(),
     }
     return IncomingRequest(
-        intake.session_id,
+        message.session_id,
         agent,
         {name: value for name, value in payload.items() if value},
-        intake.customer_ref,
+        message.customer_ref,
         channel.name,
-        key=intake.message_id and f"channel:{intake.session_id}\n{intake.message_id}",
+        key=message.message_id and f"channel:{message.session_id}\n{message.message_id}",
         redaction=runtime.redaction,
     )
 
 
-def _opting_in(channel: Channel, intake: CheckedMessage) -> CheckedMessage:
+def _check_opt_in(channel: Channel, message: CheckedMessage) -> CheckedMessage:
     """From someone who never opted out, "start" is an ordinary message. So is one that a STOP overtook."""
-    conversation = selectors.find(intake.session_id)
-    customer_ref = intake.customer_ref or (conversation.customer_ref if conversation else None)
-    latest = optouts.own(channel.name, customer_ref, intake.session_id).order_by("at").last()
-    if latest is None or (intake.sent_at and intake.sent_at < latest.at - LEEWAY):
-        return replace(intake, consent=None)
-    return replace(intake, fixed=channel.confirmation(intake.text, channel.settings.messages.opted_in))
+    conversation = selectors.find(message.session_id)
+    customer_ref = message.customer_ref or (conversation.customer_ref if conversation else None)
+    latest = optouts.own(channel.name, customer_ref, message.session_id).order_by("at").last()
+    if latest is None or (message.sent_at and message.sent_at < latest.at - LEEWAY):
+        return replace(message, consent=None)
+    return replace(message, fixed=channel.confirmation(message.text, channel.settings.messages.opted_in))
 
 
-def _delayed(intake: CheckedMessage, sent_at: datetime) -> CheckedMessage:
+def _with_latest_sent_at(message: CheckedMessage, sent_at: datetime) -> CheckedMessage:
     """A later message may have overtaken this one, and the reply window counts from the latest."""
-    conversation = selectors.find(intake.session_id)
+    conversation = selectors.find(message.session_id)
     latest = timing.last_written(conversation) if conversation else None
-    return replace(intake, sent_at=max(sent_at, latest or sent_at))
+    return replace(message, sent_at=max(sent_at, latest or sent_at))
 
 
-def _followed_up(channel: Channel, session_id: str, otherwise: str) -> str:
+def _agent_after_outreach(channel: Channel, session_id: str, otherwise: str) -> str:
     recent = Outreach.objects.filter(
         conversation=conversation_id(session_id),
         sent_at__gt=timezone.now() - FOLLOW_UP,
@@ -137,14 +141,14 @@ def _followed_up(channel: Channel, session_id: str, otherwise: str) -> str:
     return recent.order_by("sent_at").values_list("agent", flat=True).last() or otherwise
 
 
-async def _report(channel: str, receipt: DeliveryReceipt) -> None:
+async def _store_receipt(channel: str, receipt: DeliveryReceipt) -> None:
     ours = Delivery.objects.filter(kind=KIND, destination=channel, message_id=storable(receipt.message_id))
     found = await database.read(ours.values_list("conversation").first)
 
     def store() -> None:
         if found and (delivery := ours.filter(provider_id="", attempts__gt=0).first()):
             # The provider took the message, whether or not its answer to our attempt ever comes.
-            attempts.settle(delivery, Sent(receipt.provider_id))
+            attempts.record_outcome(delivery, Sent(receipt.provider_id))
         facts = {"provider_id": receipt.provider_id, "status": receipt.status, "detail": receipt.detail}
         outbox.report(kind=KIND, destination=channel, **facts)
         if receipt.opted_out and receipt.address:

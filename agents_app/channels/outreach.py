@@ -14,12 +14,12 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from agents_app.channels.configured import KIND, channels_of, gate_of
 from agents_app.channels.models import Outreach
-from agents_app.channels.sending import STUCK, finding, obstacle
+from agents_app.channels.sending import RELEASE_UNAVAILABLE, as_check, reason_to_withhold
 from agents_app.conversations import hooks
 from agents_app.conversations.inbox import IncomingRequest
 from agents_app.conversations.models import Conversation, Turn
 from agents_app.conversations.routing import Identifier
-from agents_app.conversations.runner import runner
+from agents_app.conversations.scheduler import scheduler
 from agents_app.desk import models as desk
 from agents_app.engine import inputs
 from agents_app.engine.channels import Channel
@@ -37,7 +37,7 @@ from agents_app.server.errors import RequestConflict
 
 logger = logging.getLogger(__name__)
 
-_campaigns: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
+_campaign_locks: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
 
 
 class OutreachRequest(BaseModel):
@@ -78,14 +78,14 @@ async def submit(request: OutreachRequest, *, actor: str, key: str | None = None
     incoming = IncomingRequest(
         session_id, request.agent, payload, customer_ref, channel.name, "outreach", key
     )
-    turn = (await runner().submit(incoming)).turn
+    turn = (await scheduler().submit(incoming)).turn
     asked |= {"agent": request.agent, "customer_ref": customer_ref}
     if any(turn.payload[name] != value for name, value in asked.items()):
         raise RequestConflict("This Idempotency-Key was already used with another request.")
-    await runner().result(turn)
+    await scheduler().result(turn)
     row = await database.read(partial(Outreach.objects.get, pk=turn.payload["id"]))
-    said = {name: getattr(row, name) or None for name in OutreachAnswer.model_fields}
-    return OutreachAnswer.model_validate(said)
+    fields = {name: getattr(row, name) or None for name in OutreachAnswer.model_fields}
+    return OutreachAnswer.model_validate(fields)
 
 
 def _too_long(text: str, channel: Channel) -> str:
@@ -131,7 +131,7 @@ async def run_request(journal: Journal, conversation: Conversation, turn: Turn) 
             raise HandoverNeeded(
                 "interrupted", "This request waited in a backup, and may have been sent since"
             )
-        verdict = await _weigh(journal, conversation, attempt, payload["text"])
+        verdict = await _check_rules(journal, conversation, attempt, payload["text"])
     except HandoverNeeded as stop:
         code, quiet = (stop.verdict.code, stop.verdict.then == "block") if stop.verdict else ("", False)
         verdict = _refused(code or stop.reason, stop.trigger, payload["text"], None if quiet else stop)
@@ -157,15 +157,15 @@ async def run_request(journal: Journal, conversation: Conversation, turn: Turn) 
     return await _end(journal, conversation, refused=status == "refused")
 
 
-async def _weigh(
+async def _check_rules(
     journal: Journal, conversation: Conversation, attempt: OutreachAttempt, text: str
 ) -> _Verdict:
     channel, gate = channels_of(journal.runtime).get(attempt.channel), gate_of(journal.runtime)
     if live.is_behind():
-        return _refused("check_failed", STUCK, text)
+        return _refused("check_failed", RELEASE_UNAVAILABLE, text)
     if channel is None:
         return _refused("not_allowed", "The live release no longer has this channel", text)
-    if found := await database.read(partial(obstacle, channel, conversation, attempt.agent, text)):
+    if found := await database.read(partial(reason_to_withhold, channel, conversation, attempt.agent, text)):
         return _refused(*found, text)
     if attempt.agent in live.paused_agents():
         return _refused("agent_paused", f"{attempt.agent} is paused", text)
@@ -182,7 +182,7 @@ async def _weigh(
         journal.batch.steps.pop()
         decision = await gate.claim(replace(attempt, at=timezone.now()), hooks.rule_stores.entries)
     if decision.code and decision.status != "deferred":
-        step = replace(step, checks=(*step.checks, finding(attempt.agent, decision)))
+        step = replace(step, checks=(*step.checks, as_check(attempt.agent, decision)))
     if decision.status == "refused":
         journal.batch.steps.append(replace(step, labels={**step.labels, "blocked": True}))
     else:
@@ -206,7 +206,7 @@ def _ticket(journal: Journal, verdict: _Verdict, stop: HandoverNeeded) -> Ticket
 async def _escalate(journal: Journal, conversation: Conversation, ticket: Ticket) -> TurnResult:
     """One ticket for a whole campaign: one for each customer would bury the desk and silence their agent."""
     same = {"reason": ticket.reason, "agent": ticket.agent, "code": ticket.code}
-    async with _campaigns.setdefault((ticket.agent, ticket.code), asyncio.Lock()):
+    async with _campaign_locks.setdefault((ticket.agent, ticket.code), asyncio.Lock()):
         if not await database.read(desk.Ticket.objects.filter(status=desk.Status.OPEN, **same).exists):
             try:
                 return await _end(journal, conversation, ticket=ticket)

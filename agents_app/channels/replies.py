@@ -25,7 +25,7 @@ def on_commit(conversation: Conversation, batch: Batch) -> None:
         return
     channel = _channel(conversation)
     if channel and channel.is_web_chat:
-        notifications.nudge(conversation.id)
+        notifications.notify(conversation.id)
     elif batch.result.reply:
         ref, turn = f"turn:{batch.result.turn_id}", turn_id(conversation, conversation.finished)
         _enqueue(conversation, channel, batch.result.reply, ref, source="reply", turn=turn)
@@ -37,11 +37,11 @@ def on_staff_reply(conversation: Conversation, message: Message) -> None:
         return
     if (channel := _channel(conversation)) is None:
         raise InputError(_("The live release no longer has the channel %s.") % conversation.channel)
-    if sending.silenced(channel, conversation):
+    if sending.blocked_by_opt_out(channel, conversation):
         raise InputError(
             _("The customer has opted out on this channel and has not written since. Use another way.")
         )
-    if objection := sending.too_late(channel, conversation, message.content):
+    if objection := sending.reply_window_error(channel, conversation, message.content):
         raise InputError(f"{objection}.")
     _enqueue(conversation, channel, message.content, ref_of(message), source="staff")
     facts = {"channel": channel.name, "direction": "out", "text": message.content}
@@ -52,7 +52,7 @@ def on_staff_reply(conversation: Conversation, message: Message) -> None:
 
 def notify_web_chat(conversation: Conversation, _cause: Any = None) -> None:
     if conversation.channel and (channel := _channel(conversation)) and channel.is_web_chat:
-        notifications.nudge(conversation.id)
+        notifications.notify(conversation.id)
 
 
 def _channel(conversation: Conversation) -> Channel | None:

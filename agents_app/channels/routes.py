@@ -26,7 +26,7 @@ GRACE = timedelta(days=7)
 
 
 @dataclass
-class _Earlier:
+class _EarlierRoutes:
     """What the releases before one publication had, each with the time at which its grace ends."""
 
     runtime: Runtime
@@ -36,7 +36,7 @@ class _Earlier:
     routes: dict[tuple[str, str], datetime] = field(default_factory=dict)
 
 
-_cached: _Earlier | None = None
+_cached: _EarlierRoutes | None = None
 
 
 def channel_named(runtime: Runtime, name: str) -> Channel | None:
@@ -57,7 +57,7 @@ def require_live(runtime: Runtime, channel: str, agent: str) -> None:
     channels_of(runtime).reaching(channel, agent)
 
 
-def removal(runtime: Runtime, channel: str, agent: str) -> str:
+def removal_reason(runtime: Runtime, channel: str, agent: str) -> str:
     """What was removed, in words for staff, or "" for a live route. Raises for any other route."""
     try:
         require_live(runtime, channel, agent)
@@ -74,14 +74,14 @@ def removal(runtime: Runtime, channel: str, agent: str) -> str:
     return f"The live release does not allow {agent} on the channel {channel}"
 
 
-async def find_removal(runtime: Runtime, channel: str, agent: str) -> str:
-    """`removal`, for the event loop. A live route needs no query."""
+async def find_removal_reason(runtime: Runtime, channel: str, agent: str) -> str:
+    """`removal_reason`, for the event loop. A live route needs no query."""
     if (found := channels_of(runtime).get(channel)) and agent in found.agents:
         return ""
-    return await database.read(partial(removal, runtime, channel, agent))
+    return await database.read(partial(removal_reason, runtime, channel, agent))
 
 
-def _earlier() -> _Earlier:
+def _earlier() -> _EarlierRoutes:
     """Read once for each publication, so that requests to unknown routes cost little."""
     global _cached
     runtime = live.runtime()
@@ -92,8 +92,8 @@ def _earlier() -> _Earlier:
     return cached
 
 
-def _read_earlier(runtime: Runtime, live_number: int) -> _Earlier:
-    earlier = _Earlier(runtime, live_number)
+def _read_earlier(runtime: Runtime, live_number: int) -> _EarlierRoutes:
+    earlier = _EarlierRoutes(runtime, live_number)
     recent = Publication.objects.filter(number__lte=live_number, at__gt=timezone.now() - GRACE)
     ended = {number - 1: at for number, at in recent.values_list("number", "at")}
     seen = set()
@@ -114,7 +114,7 @@ def _config_of(release: Release) -> DeclaredChannels:
     return read_channels(document, None) if document else DeclaredChannels()
 
 
-def _add(earlier: _Earlier, config: DeclaredChannels, until: datetime) -> None:
+def _add(earlier: _EarlierRoutes, config: DeclaredChannels, until: datetime) -> None:
     for agent, names in config.agents.items():
         for name in names:
             earlier.routes.setdefault((name, agent), until)

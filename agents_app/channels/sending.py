@@ -37,9 +37,9 @@ PAUSED_WAIT = timedelta(minutes=15)
 #: The longest that a provider keeps a message in its queue.
 QUEUE_MINUTES = 600
 #: What leaves this soon after the customer's last message answers it. Anything later is contact.
-PROMPT = timedelta(hours=1)
-STUCK = "This server cannot run the live release"
-_GONE = "The live release no longer has this channel"
+REPLY_PERIOD = timedelta(hours=1)
+RELEASE_UNAVAILABLE = "This server cannot run the live release"
+_CHANNEL_REMOVED = "The live release no longer has this channel"
 
 
 def channel_for(runtime: Runtime, name: str) -> Channel | None:
@@ -52,12 +52,12 @@ def check(delivery: Delivery, runtime: Runtime) -> Outcome | None:
     is_live = delivery.destination in channels_of(runtime)
     channel = channel_for(runtime, delivery.destination)
     if channel is None or (_is_outreach(delivery) and not is_live):
-        return Failed(_GONE)
+        return Failed(_CHANNEL_REMOVED)
     # For `send`, which makes no query. It is not stored.
     delivery.payload["outside_window"] = _outside_window(channel, delivery.conversation)
     if _is_outreach(delivery):
         return _check_outreach(delivery, channel, runtime)
-    if delivery.payload["source"] == "staff" and silenced(channel, delivery.conversation):
+    if delivery.payload["source"] == "staff" and blocked_by_opt_out(channel, delivery.conversation):
         return Withheld(optouts.REASON)
     if delivery.payload["source"] == "reply" and (objection := _check_reply(delivery, channel, runtime)):
         return objection
@@ -71,11 +71,11 @@ def check(delivery: Delivery, runtime: Runtime) -> Outcome | None:
 def _check_reply(delivery: Delivery, channel: Channel, runtime: Runtime) -> Outcome | None:
     """The outcome of an approval, or a reply that is sent again, can come long after the customer wrote."""
     conversation = delivery.conversation
-    prompt = _is_within(PROMPT, conversation.customer_wrote_at)
+    is_timely = _is_within(REPLY_PERIOD, conversation.customer_wrote_at)
     decided = Turn.objects.filter(pk=delivery.payload["turn"], kind__in=("decision", "carry_on"))
-    if (not prompt or decided.exists()) and silenced(channel, conversation):
+    if (not is_timely or decided.exists()) and blocked_by_opt_out(channel, conversation):
         return Failed(f"{optouts.REASON}. Tell them another way")
-    if prompt and _is_within(PROMPT, timing.last_written(conversation)):
+    if is_timely and _is_within(REPLY_PERIOD, timing.last_written(conversation)):
         return None
     zone = ConversationState.model_validate_json(conversation.state).timezone
     decision = gate_of(runtime).windows(replace(_attempt(delivery), timezone=zone))
@@ -84,7 +84,9 @@ def _check_reply(delivery: Delivery, channel: Channel, runtime: Runtime) -> Outc
     return None if decision else Failed(decision.reason)
 
 
-def obstacle(channel: Channel, conversation: Conversation, agent: str, text: str) -> tuple[str, str] | None:
+def reason_to_withhold(
+    channel: Channel, conversation: Conversation, agent: str, text: str
+) -> tuple[str, str] | None:
     """The code and reason of whatever stops outreach now, the policy apart."""
     if optouts.of_conversation(conversation):
         return "opted_out", optouts.REASON
@@ -92,7 +94,7 @@ def obstacle(channel: Channel, conversation: Conversation, agent: str, text: str
         return "not_allowed", f"{agent} is no longer allowed on this channel"
     if _talking_with_staff(conversation):
         return "with_human", "A member of staff has this conversation"
-    if objection := too_late(channel, conversation, text):
+    if objection := reply_window_error(channel, conversation, text):
         return "reply_window_closed", objection
     return None
 
@@ -108,10 +110,10 @@ def _talking_with_staff(conversation: Conversation) -> bool:
 
 def _check_outreach(delivery: Delivery, channel: Channel, runtime: Runtime) -> Outcome | None:
     attempt = _attempt(delivery)
-    if found := obstacle(channel, delivery.conversation, attempt.agent, delivery.payload["text"]):
+    if found := reason_to_withhold(channel, delivery.conversation, attempt.agent, delivery.payload["text"]):
         return Withheld(found[1])
     if live.is_behind():
-        return Defer(attempt.at + PAUSED_WAIT, STUCK)
+        return Defer(attempt.at + PAUSED_WAIT, RELEASE_UNAVAILABLE)
     if live.is_paused(attempt.agent):
         return Defer(attempt.at + PAUSED_WAIT, f"{attempt.agent} is paused")
     decision = gate_of(runtime).claim_now(attempt, hooks.rule_stores.entries)
@@ -123,7 +125,7 @@ def _check_outreach(delivery: Delivery, channel: Channel, runtime: Runtime) -> O
     return None
 
 
-def finding(agent: str, decision: ContactDecision) -> Check:
+def as_check(agent: str, decision: ContactDecision) -> Check:
     """What a window or cap decided, in the form in which a policy's other rules are recorded."""
     return Check(
         f"guardrails:{agent}",
@@ -146,18 +148,18 @@ def _refusal_step(
         turn=delivery.payload["turn"],
         release=runtime.release,
         labels={"channel": attempt.channel, "source": "outreach", "scheduled": True, "blocked": True},
-        checks=(finding(attempt.agent, decision),),
+        checks=(as_check(attempt.agent, decision),),
     )
 
 
-def silenced(channel: Channel, conversation: Conversation) -> bool:
+def blocked_by_opt_out(channel: Channel, conversation: Conversation) -> bool:
     """After an opt-out, staff may only answer a later message. A web chat reaches nobody unasked."""
     opt_out = None if channel.is_web_chat else optouts.of_conversation(conversation)
     wrote = conversation.customer_wrote_at
     return opt_out is not None and (wrote is None or wrote <= opt_out.at)
 
 
-def too_late(channel: Channel, conversation: Conversation, text: str) -> str:
+def reply_window_error(channel: Channel, conversation: Conversation, text: str) -> str:
     """Why the provider would no longer take `text`, if it would not."""
     return channel.transport.too_late_for(text) if _outside_window(channel, conversation) else ""
 
@@ -174,7 +176,7 @@ def _is_within(period: timedelta, moment: datetime | None) -> bool:
 async def send(delivery: Delivery, runtime: Runtime) -> Outcome:
     conversation = delivery.conversation
     if (channel := await routes.find_channel(runtime, delivery.destination)) is None:
-        return Failed(_GONE)
+        return Failed(_CHANNEL_REMOVED)
     reachable = settings.ZOLVA_PUBLIC_URL and channel.agents
     timed = channel.transport.expires and _is_outreach(delivery)
     outgoing = Outgoing(
@@ -196,7 +198,7 @@ async def send(delivery: Delivery, runtime: Runtime) -> Outcome:
         if error.kind == "retry":
             return Retry(str(error), error.retry_after)
         return Unknown(str(error)) if error.kind == "unknown" else Failed(str(error))
-    health.note(channel.name, "sent")
+    health.record(channel.name, "sent")
     return Sent(provider_id)
 
 
@@ -216,14 +218,14 @@ def idempotent(delivery: Delivery) -> bool:
 def changed(delivery: Delivery) -> None:
     if not _is_outreach(delivery):
         return
-    turned_down = delivery.state == State.FAILED and delivery.attempts == 1 and not delivery.provider_id
+    rejected_at_once = delivery.state == State.FAILED and delivery.attempts == 1 and not delivery.provider_id
     if delivery.state in ARRIVED:
         if Outreach.objects.filter(pk=delivery.message_id, sent_at=None).update(sent_at=timezone.now()):
             # It joins the history only now: a reminder that waits or is refused was never said.
             payload = {name: delivery.payload[name] for name in ("agent", "text")}
             inbox.enqueue(delivery.conversation, "outreach_sent", {**payload, "id": delivery.message_id})
             background.wake("sweep")
-    elif turned_down or not delivery.attempts:
+    elif rejected_at_once or not delivery.attempts:
         gate_of(live.runtime()).release_now(_attempt(delivery), hooks.rule_stores.entries)
 
 
@@ -236,7 +238,7 @@ def cancel(*, outreach: Outreach, actor: str) -> None:
     if delivery.state not in (State.PENDING, State.DEFERRED, State.FAILED):
         raise RequestConflict("The message has left already, or may have.")
     delivery.due_at = None
-    attempts.move(delivery, State.DISMISSED, "The bank took it back", actor=actor)
+    attempts.set_state(delivery, State.DISMISSED, "The bank took it back", actor=actor)
 
 
 def _is_outreach(delivery: Delivery) -> bool:

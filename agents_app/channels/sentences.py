@@ -20,20 +20,20 @@ def _by(label: str, wording: "Mapping[str, StrOrPromise]") -> Callable[[Row], st
     return sentence
 
 
-_passed = _by(
+_allowed_message = _by(
     "direction",
     {"in": _("A message came in on %(channel)s"), "out": _("A message was cleared to leave on %(channel)s")},
 )
 
 
-def _passage(row: Row) -> str:
+def _channel_message(row: Row) -> str:
     if row.step.labels.get("blocked"):
         return _("A check stopped a message on %(channel)s") % {"channel": row.step.labels["channel"]}
-    return _passed(row)
+    return _allowed_message(row)
 
 
 SENTENCES: "dict[str, StrOrPromise | Callable[[Row], str]]" = {
-    "channel": _passage,
+    "channel": _channel_message,
     "channel_skipped": _("{count} update(s) on {channel} were skipped: {reason}"),
     "outreach": _by(
         "status",

@@ -10,15 +10,15 @@ from audit_app.services import record_action
 from zolva_base.access import actor_of
 
 #: Within one sign-in, reloading a page for this long counts as the same look.
-SAME_LOOK_SECONDS = 600
+SAME_VIEW_SECONDS = 600
 
 
 def record_view(request: HttpRequest, conversation: Conversation) -> None:
     """Call before showing a transcript: if the row cannot be written, this raises and nothing is shown."""
     now = time.time()
-    looks = {id: at for id, at in request.session.get("looks", {}).items() if now - at < SAME_LOOK_SECONDS}
+    viewed = {id: at for id, at in request.session.get("looks", {}).items() if now - at < SAME_VIEW_SECONDS}
     # By the log's random id: a sign-in outlives an erasure, and a phone number can be guessed from `pk`.
-    if server_log().id_of("conversation", conversation.session_id) not in looks:
+    if server_log().id_of("conversation", conversation.session_id) not in viewed:
         row = record_action(
             "transcript_viewed",
             actor=actor_of(request),
@@ -26,4 +26,4 @@ def record_view(request: HttpRequest, conversation: Conversation) -> None:
             customer_ref=conversation.customer_ref,
             about=Conversation.objects.filter(pk=conversation.pk),
         )
-        request.session["looks"] = {**looks, row.conversation: now}
+        request.session["looks"] = {**viewed, row.conversation: now}

@@ -8,7 +8,7 @@ from agents_app.engine.state import ConversationState
 from agents_app.server import database
 
 
-def has_had(session_id: str, agent: str) -> bool:
+def was_with_agent(session_id: str, agent: str) -> bool:
     """Whether this conversation exists and has been with `agent`."""
     if (conversation := selectors.find(session_id)) is None:
         return False
@@ -21,5 +21,5 @@ async def require_agent(runtime: Runtime, agent: str, session_id: str) -> None:
 
     A message to a removed agent is stored, and its turn ends in a handover.
     """
-    if agent not in runtime.agents and not await database.read(partial(has_had, session_id, agent)):
+    if agent not in runtime.agents and not await database.read(partial(was_with_agent, session_id, agent)):
         runtime.agent(agent)

@@ -8,7 +8,7 @@ from zolva_base.screens import Card, Screen
 class ConversationsConfig(AppConfig):
     name = "agents_app.conversations"
     readiness = {
-        "draining": "agents_app.conversations.runner.require_accepting",
+        "draining": "agents_app.conversations.scheduler.require_accepting",
         "release": "agents_app.releases.live.require_current",
     }
     screens = [Screen("conversations", _("Conversations"), "conversations:list", Perm.VIEW_CONVERSATIONS)]
@@ -23,13 +23,13 @@ class ConversationsConfig(AppConfig):
     ]
 
     def ready(self) -> None:
-        from agents_app.conversations import privacy, runner, selectors
+        from agents_app.conversations import privacy, scheduler, selectors
         from agents_app.releases.hooks import conversation_counters
         from agents_app.server import background
         from audit_app import registry
 
-        background.every(1, "sweep", runner.sweep)
-        background.every(4, "heartbeat", runner.heartbeat)
+        background.every(1, "sweep", scheduler.sweep)
+        background.every(4, "heartbeat", scheduler.heartbeat)
         conversation_counters.register("conversations", selectors.count_open)
         registry.sentences({"transcript_viewed": _("{actor} read a transcript")})
         registry.register_personal_data(

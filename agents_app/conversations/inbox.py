@@ -48,7 +48,7 @@ class Claim:
     conversation: Conversation
     turn: Turn
     #: How far an earlier holder of the lease got with this turn.
-    found: str
+    earlier_progress: str
     #: The recent history, each a `Message` as JSON.
     entries: list[str] = field(default_factory=list)
 
@@ -72,11 +72,11 @@ def accept(incoming: IncomingRequest, limits: Limits, owner: str) -> AcceptedTur
     key = hashlib.sha256(incoming.key.encode(errors="replace")).hexdigest() if incoming.key else None
     for earlier in fast_sql.select(Turn, '"key" = %s', [key]) if key else ():
         # A provider may resend a message with other details around it; its id alone decides.
-        sent = (payload, _stripped(incoming, payload, conversation, limits, earlier.created_at))
+        sent = (payload, _without_never_store(incoming, payload, conversation, limits, earlier.created_at))
         if not incoming.channel and (earlier.conversation_id != pk or earlier.payload not in sent):
             raise RequestConflict("This Idempotency-Key was already used with another request.")
         return AcceptedTurn(earlier, repeat=True)
-    payload = _stripped(incoming, payload, conversation, limits, now)
+    payload = _without_never_store(incoming, payload, conversation, limits, now)
     new = conversation is None
     if conversation is None:
         opening = str(payload.get("text", ""))[:200]
@@ -87,7 +87,7 @@ def accept(incoming: IncomingRequest, limits: Limits, owner: str) -> AcceptedTur
             agent=incoming.agent,
             opening=opening,
         )
-    _admit(conversation, incoming, limits)
+    _check_acceptable(conversation, incoming, limits)
     conversation.customer_ref = conversation.customer_ref or incoming.customer_ref
     conversation.accepted += 1
     conversation.updated_at = now
@@ -108,11 +108,12 @@ def accept(incoming: IncomingRequest, limits: Limits, owner: str) -> AcceptedTur
     if not idle:
         return AcceptedTurn(turn)
     return AcceptedTurn(
-        turn, claim=Claim(conversation, turn, Progress.IDLE, [] if new else _recent(conversation, limits))
+        turn,
+        claim=Claim(conversation, turn, Progress.IDLE, [] if new else _recent_entries(conversation, limits)),
     )
 
 
-def _stripped(
+def _without_never_store(
     incoming: IncomingRequest,
     payload: dict[str, Any],
     conversation: Conversation | None,
@@ -123,7 +124,7 @@ def _stripped(
         return payload
 
     def question() -> str:
-        history = map(Message.model_validate_json, _recent(conversation, limits))
+        history = map(Message.model_validate_json, _recent_entries(conversation, limits))
         return last_from_bank([message for message in history if (message.at or at) <= at])
 
     def earlier() -> list[str]:
@@ -135,7 +136,7 @@ def _stripped(
     return {**payload, "text": incoming.redaction.strip_answer(payload["text"], question, earlier)}
 
 
-def _admit(conversation: Conversation, incoming: IncomingRequest, limits: Limits) -> None:
+def _check_acceptable(conversation: Conversation, incoming: IncomingRequest, limits: Limits) -> None:
     if conversation.channel != incoming.channel:
         raise RequestConflict("This session_id belongs to a conversation on another channel.")
     if incoming.customer_ref is not None and conversation.customer_ref not in (None, incoming.customer_ref):
@@ -162,10 +163,10 @@ def claim(pk: str, limits: Limits, owner: str, epoch: int | None = None) -> Clai
         return None
     if conversation.epoch != epoch and conversation.lease_until > clock.now():
         return None
-    found = conversation.progress
+    earlier_progress = conversation.progress
     _save(conversation, *_take_lease(conversation, owner))
     [turn] = fast_sql.select(Turn, "id = %s", [turn_id(conversation, conversation.finished + 1)])
-    return Claim(conversation, turn, found, _recent(conversation, limits))
+    return Claim(conversation, turn, earlier_progress, _recent_entries(conversation, limits))
 
 
 def renew(pks: Collection[str], owner: str) -> None:
@@ -187,19 +188,19 @@ def _set_leases(until: datetime, **which: object) -> None:
     Conversation.objects.filter(pk__in=free.values("pk")).update(lease_until=until)
 
 
-def doubt_waiting() -> int:
+def mark_waiting_as_restored() -> int:
     """After a restore, a turn that was waiting may have run since. Each goes to a person instead."""
-    doubted = 0
+    marked = 0
     for conversation in Conversation.objects.filter(lease_until__isnull=False):
         places = range(conversation.finished + 1, conversation.accepted + 1)
         waiting = Turn.objects.filter(pk__in=[turn_id(conversation, place) for place in places])
-        doubted += waiting.filter(kind__in=("message", "decision", "carry_on")).update(kind="restored")
+        marked += waiting.filter(kind__in=("message", "decision", "carry_on")).update(kind="restored")
         for turn in waiting.filter(kind="outreach"):
-            doubted += waiting.filter(pk=turn.pk).update(payload={**turn.payload, "restored": True})
-    return doubted
+            marked += waiting.filter(pk=turn.pk).update(payload={**turn.payload, "restored": True})
+    return marked
 
 
-def unattended(waited: timedelta = timedelta()) -> list[str]:
+def unclaimed(waited: timedelta = timedelta()) -> list[str]:
     """The conversations with a turn that nobody has held for at least that long."""
     due = Conversation.objects.filter(lease_until__lte=clock.now() - waited)
     return list(due.order_by("lease_until").values_list("pk", flat=True)[:500])
@@ -218,7 +219,7 @@ def _take_lease(conversation: Conversation, owner: str) -> Collection[str]:
     return "epoch", "lease_owner", "lease_until", "progress"
 
 
-def _recent(conversation: Conversation, limits: Limits) -> list[str]:
+def _recent_entries(conversation: Conversation, limits: Limits) -> list[str]:
     where, since = "conversation_id = %s AND turn > %s ORDER BY id", conversation.turns - limits.history_turns
     return [body for [body] in fast_sql.select_values(Entry, ("body",), where, [conversation.id, since])]
 

@@ -112,7 +112,7 @@ class Turn(models.Model):
     result = PrivateJSONField(default=dict)
     created_at = models.DateTimeField(default=timezone.now)
 
-    def awaiting(self, number: int) -> list[int]:
+    def unanswered_turns(self, number: int) -> list[int]:
         """The turns still owed a reply if this one, the conversation's `number`, was left to a person."""
         if self.kind == "carry_on":
             return [*self.payload["turns"], number]

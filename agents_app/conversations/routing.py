@@ -10,7 +10,7 @@ from agents_app.conversations import services
 from agents_app.conversations.agents import require_agent
 from agents_app.conversations.inbox import IncomingRequest
 from agents_app.conversations.models import conversation_id
-from agents_app.conversations.runner import runner
+from agents_app.conversations.scheduler import scheduler
 from agents_app.engine import inputs
 from agents_app.engine.channels.file_kind import CHANNELS
 from agents_app.engine.offload import offload
@@ -69,8 +69,8 @@ class Messages(Endpoint):
             key = f"api:{inputs.check_id('Idempotency-Key', key)}"
         await require_agent(runtime, path["agent"], message.session_id)
         check = partial(checked_message, runtime, path["agent"], message, key=key)
-        accepted = await runner().submit(await offload(check, size=len(message.text)))
-        return json_response(200, as_data(await runner().result(accepted.turn)))
+        accepted = await scheduler().submit(await offload(check, size=len(message.text)))
+        return json_response(200, as_data(await scheduler().result(accepted.turn)))
 
 
 class CustomerFeedback(BaseModel):

@@ -75,12 +75,12 @@ def matching(
         found = found.filter(updated_at__lte=datetime.combine(until, time.max, UTC))
     if not q:
         return found, False
-    if Conversation.objects.filter(naming([q])).exists():
-        return found.filter(naming([q])), False
+    if Conversation.objects.filter(by_identifier([q])).exists():
+        return found.filter(by_identifier([q])), False
     return by_words(found.order_by("-updated_at", "-pk"), q, Searchable)
 
 
-def naming(names: Iterable[str], path: str = "") -> Q:
+def by_identifier(names: Iterable[str], path: str = "") -> Q:
     """Conversations with one of these as their customer, session or id. `path` leads from a row to its own.
 
     Three spellings are tried, since a comparison that ignores case could use no index.
@@ -99,32 +99,39 @@ def by_words(
     The first `SEARCHED` rows are read, and as many again of those that one of the words names.
     """
     words = [phrase or word for phrase, word in _PHRASE_OR_WORD.findall(query)] or [query]
-    patterns = {_fold(word): _pattern(_fold(word)) for word in words}
+    patterns = {_normalise(word): _pattern(_normalise(word)) for word in words}
     first = list(rows[: SEARCHED + 1])
     read = {
-        row.pk: describe(row) for row in [*first[:SEARCHED], *rows.filter(naming(words, path))[:SEARCHED]]
+        row.pk: describe(row)
+        for row in [*first[:SEARCHED], *rows.filter(by_identifier(words, path))[:SEARCHED]]
     }
 
     def found_in(text: str) -> set[str]:
-        folded = _fold(text)
-        return {word for word, pattern in patterns.items() if pattern.search(folded)}
+        normalised = _normalise(text)
+        return {word for word, pattern in patterns.items() if pattern.search(normalised)}
 
-    said: defaultdict[str, set[str]] = defaultdict(set)
+    in_messages: defaultdict[str, set[str]] = defaultdict(set)
     for entry in Entry.objects.filter(
         conversation__in={row.conversation.pk for row in read.values()}
     ).iterator():
-        if len(said[entry.conversation_id]) < len(patterns) and seen_by_customer(message := entry.message):
-            said[entry.conversation_id] |= found_in(message.content)
+        if len(in_messages[entry.conversation_id]) < len(patterns) and seen_by_customer(
+            message := entry.message
+        ):
+            in_messages[entry.conversation_id] |= found_in(message.content)
 
     def has_every_word(row: Searchable) -> bool:
         conversation = row.conversation
         names = (conversation.customer_ref or "", conversation.session_id, conversation.agent)
-        return patterns.keys() <= {*map(_fold, names), *found_in(row.text), *said[conversation.pk]}
+        return patterns.keys() <= {
+            *map(_normalise, names),
+            *found_in(row.text),
+            *in_messages[conversation.pk],
+        }
 
     return rows.filter(pk__in=[pk for pk, row in read.items() if has_every_word(row)]), len(first) > SEARCHED
 
 
-def _fold(text: str) -> str:
+def _normalise(text: str) -> str:
     """Without differences of case, of apostrophe, or of commas in a number."""
     return _DIGIT_GROUPING.sub("", unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'"))
 

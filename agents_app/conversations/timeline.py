@@ -15,7 +15,7 @@ from audit_app.engine.steps import Check
 from audit_app.sentences import sentence, who
 
 #: Who looked is a matter for the Audit screen. Here it would bury the conversation.
-UNSHOWN = ("transcript_viewed", "audit_row_viewed", "failure_viewed")
+HIDDEN_TYPES = ("transcript_viewed", "audit_row_viewed", "failure_viewed")
 
 
 @dataclass
@@ -71,7 +71,7 @@ def turns_of(rows: Iterable[Row], gaps: Sequence[Gap] = ()) -> list[ShownTurn]:
             )
         else:
             current = max(current, row.step.turn or 0)
-            event = None if row.step.type in UNSHOWN else _event(row)
+            event = None if row.step.type in HIDDEN_TYPES else _event(row)
         if event:
             numbered.append((current, event))
     _place_gaps(gaps, [event for _number, event in numbered])
@@ -101,8 +101,8 @@ def _place_gaps(gaps: Sequence[Gap], events: Sequence[TimelineEvent]) -> None:
 def _event(row: Row) -> TimelineEvent | None:
     if row.erased or row.problem:
         return TimelineEvent(row, sentence(row), "trash", note=row.problem or _("The content was erased."))
-    if tell := _TELLERS.get(row.step.type):
-        return tell(row, row.step.data)
+    if build := _EVENT_BUILDERS.get(row.step.type):
+        return build(row, row.step.data)
     return TimelineEvent(
         row, sentence(row), minor=row.step.actor is None and not row.step.labels.get("blocked")
     )
@@ -188,12 +188,12 @@ def _note(row: Row, data: dict[str, Any]) -> TimelineEvent:
 
 
 def _feedback(row: Row, data: dict[str, Any]) -> TimelineEvent:
-    looks = {"thumbs_up": ("thumbs-up", "success"), "thumbs_down": ("thumbs-down", "warning")}
-    icon, tone = looks.get(str(row.step.labels.get("signal")), ("flag", "warning"))
+    icons = {"thumbs_up": ("thumbs-up", "success"), "thumbs_down": ("thumbs-down", "warning")}
+    icon, tone = icons.get(str(row.step.labels.get("signal")), ("flag", "warning"))
     return TimelineEvent(row, sentence(row), icon, tone, note=data.get("note") or "")
 
 
-_TELLERS: dict[str, Callable[[Row, dict[str, Any]], TimelineEvent | None]] = {
+_EVENT_BUILDERS: dict[str, Callable[[Row, dict[str, Any]], TimelineEvent | None]] = {
     "user_msg": _customer,
     "model_call": _model_call,
     "model_result": _model_result,

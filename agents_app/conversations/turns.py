@@ -5,7 +5,7 @@ from collections.abc import Container
 from agents_app.conversations import hooks
 from agents_app.conversations.inbox import Claim
 from agents_app.conversations.models import Progress
-from agents_app.conversations.unit_of_work import ServerWork
+from agents_app.conversations.unit_of_work import ServerUnitOfWork
 from agents_app.engine.bridge.types import Message
 from agents_app.engine.orchestrator import CannedReply, HandoverNeeded, Journal, TurnRunner
 from agents_app.engine.runtime import Runtime
@@ -16,14 +16,14 @@ _CUT_SHORT = "The server stopped, or lost its database, before this turn ended"
 _RESTORED = "This turn was waiting in a backup that was restored. It may have been carried out already"
 
 
-class _Paused(Container[str]):
+class _PausedAgents(Container[str]):
     """Looks each time, so that a turn under way asks a paused agent's model nothing more."""
 
     def __contains__(self, agent: object) -> bool:
         return agent in live.paused_agents()
 
 
-async def run_claimed(claim: Claim, runtime: Runtime, work: ServerWork) -> None:
+async def run_claimed(claim: Claim, runtime: Runtime, work: ServerUnitOfWork) -> None:
     conversation, kind, payload = claim.conversation, claim.turn.kind, claim.turn.payload
     state = ConversationState.model_validate_json(conversation.state)
     state.identify(conversation.customer_ref, payload.get("timezone"))
@@ -32,18 +32,18 @@ async def run_claimed(claim: Claim, runtime: Runtime, work: ServerWork) -> None:
     context = TurnContext(state, history, channel=conversation.channel, stores=hooks.rule_stores.entries)
     journal = Journal(runtime, conversation.session_id, context, work)
     agent = payload.get("agent") or state.addressed or conversation.agent
-    outdated = live.assembly_error()
-    halt = HandoverNeeded("internal_error", str(outdated).removesuffix(".")) if outdated else None
-    turn = TurnRunner(journal, agent, paused=_Paused(), with_human=conversation.with_human, halt=halt)
+    assembly_error = live.assembly_error()
+    halt = HandoverNeeded("internal_error", str(assembly_error).removesuffix(".")) if assembly_error else None
+    turn = TurnRunner(journal, agent, paused=_PausedAgents(), with_human=conversation.with_human, halt=halt)
 
-    if claim.found == Progress.RECORDED:
+    if claim.earlier_progress == Progress.RECORDED:
         await turn.recover(None, _CUT_SHORT)
     elif kind == "restored":
         decided = [each for each in state.pending if each.id == payload.get("approval")]
         state.pending = [each for each in state.pending if each not in decided]
         calls = "".join(f": {each.tool} was {payload['decision']}" for each in decided)
         await turn.recover(payload.get("text"), _RESTORED + calls)
-    elif kind == "message" and claim.found == Progress.BEGUN:
+    elif kind == "message" and claim.earlier_progress == Progress.BEGUN:
         await turn.recover(payload["text"], _CUT_SHORT)
     elif kind == "message":
         fixed = CannedReply(**payload["fixed"]) if payload.get("fixed") else None

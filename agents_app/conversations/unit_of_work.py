@@ -27,17 +27,17 @@ class _Paused(database.JobDeclined, AgentPaused):
     pass
 
 
-class ServerWork:
+class ServerUnitOfWork:
     def __init__(self, claim: inbox.Claim) -> None:
         self._claim = claim
         #: After the last commit: how the turn ended, and whether further turns wait.
         self.result: TurnResult | None = None
-        self.more = False
+        self.more_turns_wait = False
 
     async def commit(self, batch: Batch) -> None:
         state = batch.state.model_dump_json()
         try:
-            self.more = await database.write(
+            self.more_turns_wait = await database.write(
                 lambda: self._store(batch, state), order=self._claim.conversation.id
             )
         except (TakenOver, AgentPaused, CommitError):
@@ -68,7 +68,9 @@ class ServerWork:
         if (result := batch.result) is not None:
             if result.status == "with_human":
                 result = replace(result, ticket_id=conversation.ticket_id or None)
-                if not conversation.with_human and (turns := self._claim.turn.awaiting(result.turn_id)):
+                if not conversation.with_human and (
+                    turns := self._claim.turn.unanswered_turns(result.turn_id)
+                ):
                     # Staff handed back while this turn ran, so nobody has answered the customer yet.
                     inbox.enqueue(conversation, "carry_on", {"turns": turns})
             changes |= {"progress": Progress.IDLE, "finished": conversation.finished + 1}

@@ -21,10 +21,10 @@ from agents_app.server.errors import RequestConflict
 from zolva_base.access import actor_of, requires
 from zolva_base.permissions import Perm
 
-Act = Callable[[HttpRequest, str, str], object]
+TicketAction = Callable[[HttpRequest, str, str], object]
 
 
-def _button(act: Act) -> Callable[..., HttpResponse]:
+def _ticket_action(act: TicketAction) -> Callable[..., HttpResponse]:
     @requires(Perm.WORK_DESK)
     @require_POST
     def view(request: HttpRequest, ticket_id: str) -> HttpResponse:
@@ -43,40 +43,42 @@ def _button(act: Act) -> Callable[..., HttpResponse]:
     return view
 
 
-def _typed(request: HttpRequest, name: str, missing: str) -> str:
+def _required_text(request: HttpRequest, name: str, missing: str) -> str:
     if not (text := request.POST.get(name, "").replace("\r\n", "\n")).strip():
         raise InputError(missing)
     return text
 
 
-@_button
+@_ticket_action
 def claim(request: HttpRequest, ticket_id: str, actor: str) -> None:
     services.claim(ticket_id=ticket_id, actor=actor)
 
 
-@_button
+@_ticket_action
 def reassign(request: HttpRequest, ticket_id: str, actor: str) -> None:
     to, seen = request.POST.get("to", ""), request.POST.get("assignee")
     services.reassign(ticket_id=ticket_id, to=to, actor=actor, seen_assignee=seen)
 
 
-@_button
+@_ticket_action
 def note(request: HttpRequest, ticket_id: str, actor: str) -> None:
     services.add_note(
-        ticket_id=ticket_id, text=_typed(request, "text", _("Write a note first.")), actor=actor
+        ticket_id=ticket_id, text=_required_text(request, "text", _("Write a note first.")), actor=actor
     )
 
 
-@_button
+@_ticket_action
 def reply(request: HttpRequest, ticket_id: str, actor: str) -> None:
-    text, attempt = _typed(request, "text", _("Write a reply first.")), request.POST.get("attempt")
+    text, attempt = _required_text(request, "text", _("Write a reply first.")), request.POST.get("attempt")
     # The attempt is committed with the reply, so Send is safe to repeat even after a crash or a new sign-in.
     services.reply(ticket_id=ticket_id, text=text, actor=actor, key=attempt and f"{attempt} {text}")
 
 
-@_button
+@_ticket_action
 def resolve(request: HttpRequest, ticket_id: str, actor: str) -> None:
-    resolution = _typed(request, "resolution", _("Say what the outcome was. The agent needs to know."))
+    resolution = _required_text(
+        request, "resolution", _("Say what the outcome was. The agent needs to know.")
+    )
     if (needed := {"yes": True, "no": False}.get(request.POST.get("needed", ""))) is None:
         raise InputError(_("Say whether this needed a person."))
     turn = request.POST.get("handled_turn_id", "")
@@ -86,18 +88,18 @@ def resolve(request: HttpRequest, ticket_id: str, actor: str) -> None:
     )
 
 
-@_button
+@_ticket_action
 def approve(request: HttpRequest, ticket_id: str, actor: str) -> None:
     services.approve(ticket_id=ticket_id, actor=actor)
 
 
-@_button
+@_ticket_action
 def deny(request: HttpRequest, ticket_id: str, actor: str) -> None:
-    reason = _typed(request, "reason", _("Give a reason. The agent needs it to answer the customer."))
+    reason = _required_text(request, "reason", _("Give a reason. The agent needs it to answer the customer."))
     services.deny(ticket_id=ticket_id, reason=reason, actor=actor)
 
 
-@_button
+@_ticket_action
 def resend(request: HttpRequest, ticket_id: str, actor: str) -> None:
     """Staff may retry what belongs to the conversation in front of them."""
     wanted = request.POST.get("message_id", "")

@@ -10,10 +10,10 @@ from django.utils.translation import gettext as _
 
 from agents_app.desk import selectors
 from agents_app.desk.models import Kind, Status, Ticket
-from agents_app.desk.timeline import exact
+from agents_app.desk.timeline import display_args
 
 #: A decided request counts as a repeat for this long.
-REMEMBERED = timedelta(days=30)
+REPEAT_WINDOW = timedelta(days=30)
 
 
 @dataclass(frozen=True)
@@ -43,10 +43,12 @@ def repeats(tickets: Sequence[Ticket]) -> dict[str, list[SimilarRequest]]:
     waiting = [ticket for ticket in tickets if ticket.kind == Kind.APPROVAL and ticket.is_open]
     if not waiting:
         return {}
-    live = Q(status=Status.OPEN) | Q(status=Status.APPROVED, closed_at__gte=timezone.now() - REMEMBERED)
+    relevant = Q(status=Status.OPEN) | Q(
+        status=Status.APPROVED, closed_at__gte=timezone.now() - REPEAT_WINDOW
+    )
     own = Q(conversation__in={ticket.conversation_id for ticket in waiting})
     own |= Q(conversation__customer_ref__in={ticket.conversation.customer_ref for ticket in waiting} - {None})
-    requests = selectors.tickets().filter(live, own, tool__in={ticket.tool for ticket in waiting})
+    requests = selectors.tickets().filter(relevant, own, tool__in={ticket.tool for ticket in waiting})
     newest_first = list(requests.order_by("-created_at", "id"))
     found = {}
     for ticket in waiting:
@@ -68,4 +70,4 @@ def _compared(other: Ticket, ticket: Ticket) -> SimilarRequest:
     differences = {
         name: other.args.get(name) for name in names if other.args.get(name) != ticket.args.get(name)
     }
-    return SimilarRequest(other, other.args == ticket.args, exact(differences))
+    return SimilarRequest(other, other.args == ticket.args, display_args(differences))

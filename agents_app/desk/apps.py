@@ -33,10 +33,10 @@ class DeskConfig(AppConfig):
         senders.register(backends.KIND, backends.SENDER)
 
         background.every(2, "approvals", services.expire_approvals)
-        background.every(notifications.LOOK_SECONDS, notifications.LOOK, notifications.look)
+        background.every(notifications.POLL_SECONDS, notifications.POLL_JOB, notifications.poll)
         if settings.REDIS_URL:
-            background.every(3600, notifications.PUBLISH, notifications.publish)
-            background.every(notifications.LOOK_SECONDS, "desk subscribe", notifications.subscribe)
+            background.every(3600, notifications.PUBLISH_JOB, notifications.publish)
+            background.every(notifications.POLL_SECONDS, "desk subscribe", notifications.subscribe)
 
         registry.sentences(
             {

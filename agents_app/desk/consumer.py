@@ -35,19 +35,19 @@ class DeskSocket(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
             return
         await self.accept()
         ticket = parse_qs(self.scope["query_string"].decode("latin-1")).get("ticket", [""])[0]
-        notifications.listeners[self._tell] = ticket[:32] if ticket.isalnum() else ""
-        background.wake_now(notifications.LOOK)
+        notifications.listeners[self._send_stamps] = ticket[:32] if ticket.isalnum() else ""
+        background.wake_now(notifications.POLL_JOB)
 
     async def disconnect(self, code: int) -> None:
-        notifications.listeners.pop(self._tell, None)
+        notifications.listeners.pop(self._send_stamps, None)
 
     async def receive(self, *args: Any, **kwargs: Any) -> None:
         """Staff act over HTTP."""
 
-    async def _tell(self, stamps: dict[str, str]) -> None:
+    async def _send_stamps(self, stamps: dict[str, str]) -> None:
         recheck = time.monotonic() - self._checked >= RECHECK_SECONDS
         if recheck and not await self._allowed():
-            notifications.listeners.pop(self._tell, None)
+            notifications.listeners.pop(self._send_stamps, None)
             await self.close(SIGNED_OUT)
         elif recheck or stamps != self._sent:
             self._sent = stamps

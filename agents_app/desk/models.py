@@ -110,7 +110,7 @@ class Ticket(models.Model):
         return _("Approve %s?") % self.tool if self.kind == Kind.APPROVAL else reason_words(self.reason)
 
     @property
-    def standing(self) -> tuple[str, str]:
+    def status_badge(self) -> tuple[str, str]:
         """The status in words, and its tone. An approval is a success only once its call has succeeded."""
         if self.status != Status.APPROVED:
             return self.get_status_display(), "success" if self.status == Status.RESOLVED else ""
@@ -127,8 +127,8 @@ class Ticket(models.Model):
     def unanswered(self) -> bool:
         """The customer has written since the ticket opened, and since the last staff reply."""
         wrote: datetime | None = self.conversation.customer_wrote_at
-        holding = self.is_open and self.kind == Kind.HANDOVER
-        return holding and wrote is not None and wrote > (self.replied_at or self.created_at)
+        is_open_handover = self.is_open and self.kind == Kind.HANDOVER
+        return is_open_handover and wrote is not None and wrote > (self.replied_at or self.created_at)
 
     def revise(self) -> None:
         self.revision += 1

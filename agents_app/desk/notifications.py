@@ -13,11 +13,11 @@ from django.conf import settings
 from agents_app.desk import selectors
 from agents_app.server import background, database, pubsub
 
-LOOK, PUBLISH = "desk look", "desk publish"
-LOOK_SECONDS = 2
+POLL_JOB, PUBLISH_JOB = "desk poll", "desk publish"
+POLL_SECONDS = 2
 _GROUP = "desk"
 #: The least time between looks, so that a burst of changes is one refresh.
-_REST_SECONDS = 0.2
+_DEBOUNCE_SECONDS = 0.2
 
 Listener = Callable[[dict[str, str]], Awaitable[None]]
 
@@ -25,26 +25,26 @@ Listener = Callable[[dict[str, str]], Awaitable[None]]
 listeners: dict[Listener, str] = {}
 
 
-def announce() -> None:
+def notify() -> None:
     """Call it in the transaction of a change."""
-    background.wake(LOOK)
+    background.wake(POLL_JOB)
     if settings.REDIS_URL:
-        background.wake(PUBLISH)
+        background.wake(PUBLISH_JOB)
 
 
-async def look() -> None:
+async def poll() -> None:
     if watching := dict(listeners):
         queue = await database.read(selectors.queue_stamp)
         tickets = await database.read(partial(selectors.ticket_stamps, set(watching.values())))
-        told = (tell({"queue": queue, "ticket": tickets.get(pk, "")}) for tell, pk in watching.items())
-        await asyncio.gather(*told, return_exceptions=True)
-        await asyncio.sleep(_REST_SECONDS)
+        sending = (send({"queue": queue, "ticket": tickets.get(pk, "")}) for send, pk in watching.items())
+        await asyncio.gather(*sending, return_exceptions=True)
+        await asyncio.sleep(_DEBOUNCE_SECONDS)
 
 
 async def publish() -> None:
     await pubsub.send(_GROUP)
-    await asyncio.sleep(_REST_SECONDS)
+    await asyncio.sleep(_DEBOUNCE_SECONDS)
 
 
 async def subscribe() -> None:
-    await pubsub.listen(_GROUP, lambda _about: background.wake_now(LOOK))
+    await pubsub.listen(_GROUP, lambda _about: background.wake_now(POLL_JOB))

@@ -19,15 +19,15 @@ from agents_app.releases import live
 
 def on_commit(conversation: Conversation, batch: Batch) -> None:
     """A turn's tickets are stored with its reply. A turn without one costs no query here."""
-    for made in batch.tickets:
-        _store(conversation, made)
+    for new in batch.tickets:
+        _store(conversation, new)
     _record_call_outcomes(batch)
     for step in batch.steps:
         if step.type == "handover_merged":
             # If staff have already handed back, this opens a ticket: the reason still needs a person.
             escalate(conversation, reason=step.data["reason"], trigger=step.data["trigger"])
         elif step.type == "draft_dropped" and conversation.with_human:
-            add_event(held(conversation), Event.What.DRAFT_DROPPED, text=step.data["text"])
+            add_event(open_handover(conversation), Event.What.DRAFT_DROPPED, text=step.data["text"])
         elif step.type == "approval_reopened":
             _reopen(conversation, step.data["ticket_id"], step.data["reason"])
     told = batch.result is not None and batch.result.status == "with_human" and batch.result.reply
@@ -36,12 +36,12 @@ def on_commit(conversation: Conversation, batch: Batch) -> None:
         conversation.tell = False
         conversation.save(update_fields=["tell"])
     if conversation.with_human or any(message.role == "event" for message in batch.messages):
-        notifications.announce()
+        notifications.notify()
 
 
 def on_accept(conversation: Conversation, turn: Turn) -> None:
     if conversation.with_human:
-        touch(held(conversation))
+        touch(open_handover(conversation))
 
 
 def on_delivery(conversation: Conversation, delivery: Delivery) -> None:
@@ -50,7 +50,7 @@ def on_delivery(conversation: Conversation, delivery: Delivery) -> None:
     if delivery.stuck and sender_for(delivery.kind).to_customer:
         escalate(conversation, reason="delivery_failed", trigger=trigger)
     elif conversation.with_human:
-        touch(held(conversation))
+        touch(open_handover(conversation))
 
 
 def escalate(
@@ -58,14 +58,14 @@ def escalate(
 ) -> Ticket:
     """Bring something to a person from outside a turn: on the open handover ticket, or on a new one."""
     if conversation.with_human:
-        ticket, priority = held(conversation), tickets.REASONS[reason][1]
+        ticket, priority = open_handover(conversation), tickets.REASONS[reason][1]
         if Priority.values.index(priority) < Priority.values.index(ticket.priority):
             ticket.priority = priority
             ticket.due_at = min(ticket.due_at, _deadline(priority, timezone.now()))
         add_event(ticket, Event.What.ALSO, actor=actor, about=reason, text=trigger)
         return ticket
     runtime = live.runtime()
-    made = tickets.new_ticket(
+    new = tickets.new_ticket(
         recent(conversations.history(conversation), runtime.limits),
         reason=reason,
         trigger=trigger,
@@ -75,13 +75,13 @@ def escalate(
         turn=conversation.turns,
         created_at=timezone.now(),
     )
-    ticket = _store(conversation, made)
+    ticket = _store(conversation, new)
     facts = {"reason": reason, "trigger": trigger, "ticket_id": ticket.id}
     record_step(conversation, "handover", facts, runtime=runtime, actor=actor, labels={"reason": reason})
     return ticket
 
 
-def held(conversation: Conversation) -> Ticket:
+def open_handover(conversation: Conversation) -> Ticket:
     ticket = Ticket.objects.get(pk=conversation.ticket_id)
     ticket.conversation = conversation
     return ticket
@@ -95,7 +95,7 @@ def add_event(ticket: Ticket, what: str, *, actor: str = "system", about: str = 
 
 def touch(ticket: Ticket) -> None:
     ticket.revise()
-    notifications.announce()
+    notifications.notify()
 
 
 def _record_call_outcomes(batch: Batch) -> None:
@@ -123,20 +123,20 @@ def _deadline(name: str, start: datetime) -> datetime:
     return start + timedelta(minutes=getattr(live.runtime().settings.handover.deadlines, name))
 
 
-def _store(conversation: Conversation, made: tickets.Ticket) -> Ticket:
+def _store(conversation: Conversation, new: tickets.Ticket) -> Ticket:
     same = ("id", "kind", "priority", "agent", "turn", "reason", "trigger", "summary", "created_at")
     ticket = Ticket.objects.create(
         conversation=conversation,
-        **{name: getattr(made, name) for name in (*same, "code", "detail", "blocked_text")},
-        tool=made.approval.tool if made.approval else "",
-        args=made.approval.args if made.approval else {},
-        due_at=_deadline("approval" if made.approval else made.priority, made.created_at),
+        **{name: getattr(new, name) for name in (*same, "code", "detail", "blocked_text")},
+        tool=new.approval.tool if new.approval else "",
+        args=new.approval.args if new.approval else {},
+        due_at=_deadline("approval" if new.approval else new.priority, new.created_at),
     )
     if ticket.kind == Kind.HANDOVER:
-        conversation.ticket_id, conversation.tell = ticket.id, not made.quiet
+        conversation.ticket_id, conversation.tell = ticket.id, not new.quiet
         conversation.takeovers += 1
         conversation.save(update_fields=["ticket_id", "tell", "takeovers"])
-    backends.opened(conversation, made, live.runtime())
+    backends.opened(conversation, new, live.runtime())
     hooks.status_changed(ticket)
-    notifications.announce()
+    notifications.notify()
     return ticket

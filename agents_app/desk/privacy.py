@@ -16,7 +16,7 @@ def _of(session_ids: Collection[str]) -> QuerySet[Ticket]:
 
 
 def erase(subject: DataSubject) -> int:
-    notifications.announce()
+    notifications.notify()
     return _of(subject.session_ids).delete()[1].get(Ticket._meta.label, 0)
 
 

@@ -53,10 +53,10 @@ def context(request: HttpRequest, selected: str) -> dict[str, Any]:
             (name, label, name in open_tabs and open_tabs[name].count()) for name, label in TABS.items()
         ],
         "selected": selected,
-        "previous": previous and _address(request, previous, page, page.previous_url),
-        "following": following and _address(request, following, page, page.next_url),
+        "previous": previous and _ticket_url(request, previous, page, page.previous_url),
+        "following": following and _ticket_url(request, following, page, page.next_url),
         "repeated": {pk for pk, others in approvals.repeats(page.items).items() if others},
-        "delivered": selectors.since_delivered(actor_of(request)).count(),
+        "delivered": selectors.resolvable_after_delivery(actor_of(request)).count(),
         "resolved_at_once": services.RESOLVED_AT_ONCE,
         "searched": search.SEARCHED if partial else None,
         "queue_stamp": stamp,
@@ -76,7 +76,7 @@ def _filtered(request: HttpRequest, tab: Q, ordering: tuple[str, str]) -> tuple[
     found = selectors.tickets().filter(tab, filters.get(request.GET.get("only", ""), Q()))
     if not (query := request.GET.get("q", "").strip()[: search.MAX_CHARS]):
         return found, False
-    named = search.naming([query], "conversation__") | Q(agent__iexact=query)
+    named = search.by_identifier([query], "conversation__") | Q(agent__iexact=query)
     if _TICKET_ID.fullmatch(query.lower()):
         named |= Q(id__startswith=query.lower())
     if Ticket.objects.filter(named).exists():
@@ -105,7 +105,7 @@ def _neighbours(
     return (after, before) if newest_first else (before, after)
 
 
-def _address(request: HttpRequest, ticket_id: str, page: Page[Ticket], other_page: str | None) -> str:
+def _ticket_url(request: HttpRequest, ticket_id: str, page: Page[Ticket], other_page: str | None) -> str:
     """A ticket's page, with the queue turned to `other_page` if this page does not list the ticket."""
     query = f"?{request.GET.urlencode()}" if request.GET else ""
     if other_page and all(ticket.id != ticket_id for ticket in page):

@@ -42,7 +42,7 @@ class Resumed(BaseModel):
     ticket_id: str | None = Field(description="The ticket that this closed. Null if none was open.")
 
 
-class _Echo(BaseModel):
+class _WebhookEvent(BaseModel):
     event: object = None
 
 
@@ -59,7 +59,7 @@ class Resume(Endpoint):
             )
         except SignatureError as error:
             raise HttpError(401, str(error), "bad_signature") from None
-        if request.parse(_Echo).event in ("ticket.opened", "ticket.resolved"):
+        if request.parse(_WebhookEvent).event in ("ticket.opened", "ticket.resolved"):
             raise HttpError(401, "This is a body that Zolva itself signed and sent.", "bad_signature")
         body = request.parse(Resumption)
         await require_agent(await live.aruntime(), path["agent"], body.session_id)

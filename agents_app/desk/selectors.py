@@ -52,12 +52,14 @@ def unanswered(ticket: Ticket) -> Unanswered:
         if (turn.result.get("status"), turn.result.get("ticket_id")) != ("with_human", ticket.id):
             continue
         replied = ticket.replied_at is not None and ticket.replied_at >= turn.created_at
-        numbers.update(n for n in turn.awaiting(turn.result["turn_id"]) if n in decided or not replied)
+        numbers.update(
+            n for n in turn.unanswered_turns(turn.result["turn_id"]) if n in decided or not replied
+        )
     turns = sorted(numbers)
     return Unanswered(turns, list(dict.fromkeys(decided[number] for number in turns if number in decided)))
 
 
-def since_delivered(actor: str) -> QuerySet[Ticket]:
+def resolvable_after_delivery(actor: str) -> QuerySet[Ticket]:
     """Tickets that a failed message opened, that `actor` may resolve, and that leave nothing to read or do.
 
     Every message to the customer has since been sent, and nothing else has happened in the conversation.

@@ -15,7 +15,7 @@ from agents_app.conversations.models import Conversation, conversation_id
 from agents_app.conversations.services import add_entry, queue_decision, record_step
 from agents_app.desk import backends, hooks, selectors
 from agents_app.desk.models import Event, Kind, Status, Ticket
-from agents_app.desk.open_tickets import add_event, escalate, held, touch
+from agents_app.desk.open_tickets import add_event, escalate, open_handover, touch
 from agents_app.engine import inputs
 from agents_app.engine.embedded import resolution_note
 from agents_app.engine.inputs import InputError, UnknownSession
@@ -32,7 +32,7 @@ RESOLVED_AT_ONCE = 200
 
 def claim(*, ticket_id: str, actor: str) -> Ticket:
     with _locked(ticket_id) as ticket:
-        _take(ticket, actor)
+        _claim(ticket, actor)
     return ticket
 
 
@@ -75,7 +75,7 @@ def reply(*, ticket_id: str, text: str, actor: str, key: str | None = None) -> T
             if earlier.text != text:
                 raise RequestConflict("This Idempotency-Key was already used with another request.")
             return ticket
-        _take(ticket, actor, Kind.HANDOVER)
+        _claim(ticket, actor, Kind.HANDOVER)
         conversation, data = ticket.conversation, {"message_id": message_id, "actor": actor}
         message = add_entry(conversation, role="assistant", kind="staff", content=text, data=data)
         conversation.tell = False  # The customer can see that a person is here.
@@ -99,19 +99,19 @@ def resolve(
     """Hand back. The agent reads `resolution`, and answers whatever waits after `handled_turn_id`."""
     resolution = _clean(resolution, "resolution")
     with _locked(ticket_id) as ticket:
-        _take(ticket, actor, Kind.HANDOVER)
+        _claim(ticket, actor, Kind.HANDOVER)
         _hand_back(ticket, resolution, needed, handled_turn_id, actor)
     return ticket
 
 
 def resolve_delivered(*, actor: str) -> int:
-    """Resolve the oldest of the tickets in `selectors.since_delivered`. Gives how many."""
-    ready, count = selectors.since_delivered(actor), 0
+    """Resolve the oldest of the tickets in `selectors.resolvable_after_delivery`. Gives how many."""
+    ready, count = selectors.resolvable_after_delivery(actor), 0
     for pk in ready.order_by("created_at", "id").values_list("pk", flat=True)[:RESOLVED_AT_ONCE]:
         with suppress(Ticket.DoesNotExist), _locked(pk) as ticket:
             # Checked again under the lock: the customer may have written, or a colleague claimed it.
             if ready.filter(pk=pk).exists():
-                _take(ticket, actor, Kind.HANDOVER)
+                _claim(ticket, actor, Kind.HANDOVER)
                 _hand_back(
                     ticket, "The message that could not be delivered has since been sent.", None, None, actor
                 )
@@ -142,12 +142,14 @@ def resume(
             if not conversation.tickets.filter(pk=ticket_id, status=Status.RESOLVED).exists():
                 raise RequestConflict("That ticket_id is not a handover of this conversation.")
         elif conversation.with_human:
-            ticket = held(conversation)
+            ticket = open_handover(conversation)
             _hand_back(ticket, resolution, needed, handled_turn_id, actor, key)
             return ticket.id
         # Staff handed back first. The outcome is still something that the agent should know.
         if not earlier or earlier[-1].content != resolution_note(resolution):
-            _tell_agent(conversation, resolution, {"key": key, "ticket_id": None, "actor": actor})
+            _add_resolution_to_history(
+                conversation, resolution, {"key": key, "ticket_id": None, "actor": actor}
+            )
             facts = {"resolution": resolution, "ticket_id": None}
             record_step(conversation, "resume", facts, runtime=live.runtime(), actor=actor)
     return None
@@ -168,7 +170,7 @@ def expire_approvals() -> None:
         with database.atomic():
             if (locked := inbox.lock(conversation)) and (ticket := late.filter(pk=pk).first()):
                 ticket.conversation = locked
-                _queue(ticket, "expired", "", "system")
+                _apply_decision(ticket, "expired", "", "system")
 
 
 def take_over(*, conversation_id: str, actor: str) -> Ticket:
@@ -179,8 +181,8 @@ def take_over(*, conversation_id: str, actor: str) -> Ticket:
         if not conversation.with_human:
             trigger = f"{words.actor(actor)} took the conversation over"
             escalate(conversation, reason="staff_takeover", trigger=trigger, actor=actor)
-        ticket = held(conversation)
-        _take(ticket, actor)
+        ticket = open_handover(conversation)
+        _claim(ticket, actor)
     return ticket
 
 
@@ -205,7 +207,7 @@ def _require_open(ticket: Ticket) -> None:
         raise RequestConflict(_("This ticket was already %(status)s by %(who)s.") % facts)
 
 
-def _take(ticket: Ticket, actor: str, kind: Kind | None = None) -> None:
+def _claim(ticket: Ticket, actor: str, kind: Kind | None = None) -> None:
     """One person acts on a ticket. Acting on an unclaimed one claims it."""
     _require_open(ticket)
     if kind == Kind.HANDOVER and ticket.kind != kind:
@@ -230,7 +232,7 @@ def _close(ticket: Ticket, status: str, resolution: str, actor: str, outcome: st
     hooks.status_changed(ticket)
 
 
-def _tell_agent(conversation: Conversation, resolution: str, data: dict[str, Any]) -> None:
+def _add_resolution_to_history(conversation: Conversation, resolution: str, data: dict[str, Any]) -> None:
     add_entry(conversation, role="event", kind="resume", content=resolution_note(resolution), data=data)
 
 
@@ -252,7 +254,7 @@ def _hand_back(
     }
     conversation.ticket_id, conversation.tell, ticket.needed = "", True, needed
     conversation.save(update_fields=["ticket_id", "tell"])
-    _tell_agent(conversation, resolution, {"key": key, "ticket_id": ticket.id, "actor": actor})
+    _add_resolution_to_history(conversation, resolution, {"key": key, "ticket_id": ticket.id, "actor": actor})
     _close(ticket, Status.RESOLVED, resolution, actor, resolution)
     facts = {"resolution": resolution, "handled_turn_id": handled, "left_to_agent": waiting}
     _audit(ticket, "resume", facts, actor, **labels)
@@ -261,10 +263,10 @@ def _hand_back(
 def _decide(ticket_id: str, decision: Decision, reason: str, actor: str) -> Ticket:
     with _locked(ticket_id) as ticket:
         if ticket.kind == Kind.APPROVAL and ticket.overdue:
-            _queue(ticket, "expired", "", "system")
+            _apply_decision(ticket, "expired", "", "system")
         else:
-            _take(ticket, actor, Kind.APPROVAL)
-            _queue(ticket, decision, reason, actor)
+            _claim(ticket, actor, Kind.APPROVAL)
+            _apply_decision(ticket, decision, reason, actor)
             return ticket
     # Outside the transaction, so that the expiry is kept.
     raise _expired()
@@ -274,7 +276,7 @@ def _expired() -> RequestConflict:
     return RequestConflict(_("This approval has expired, so the action was not carried out."))
 
 
-def _queue(ticket: Ticket, decision: Decision, reason: str, actor: str) -> None:
+def _apply_decision(ticket: Ticket, decision: Decision, reason: str, actor: str) -> None:
     queue_decision(ticket.conversation, ticket.id, decision, reason)
     _close(ticket, decision, reason, actor, decision_words(decision, reason))
     facts = {"name": ticket.tool, "args": ticket.args, "reason": reason}

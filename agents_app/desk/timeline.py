@@ -40,7 +40,7 @@ class TimelineItem:
         return "clock" if timezone.now() - self.at < timedelta(hours=12) else ""
 
 
-def exact(args: dict[str, Any]) -> list[tuple[str, str]]:
+def display_args(args: dict[str, Any]) -> list[tuple[str, str]]:
     """Arguments as JSON with invisible characters spelt out, so that what is read is what will run."""
 
     def shown(value: Any) -> str:
@@ -61,9 +61,9 @@ def call_result(ticket: Ticket, history: list[Message]) -> str:
 
 def lines(conversation: Conversation, history: list[Message], tickets: list[Ticket]) -> list[TimelineItem]:
     results = {(entry.turn, entry.tool_call_id): entry for entry in history if entry.role == "tool"}
-    carried = defaultdict(list)
+    deliveries = defaultdict(list)
     for delivery in outbox.of(conversation).exclude(kind=backends.KIND).defer("payload"):
-        carried[delivery.ref].append(delivery)
+        deliveries[delivery.ref].append(delivery)
     found = []
     for entry in history:
         at = entry.at or conversation.created_at
@@ -74,19 +74,19 @@ def lines(conversation: Conversation, history: list[Message], tickets: list[Tick
             asked = result is not None and result.content == AWAITING_RESULT
             remark = _("Asked for approval") if asked else ""
             found.append(
-                TimelineItem("call", at, call.name, text, remark, args=exact(call.args), failed=failed)
+                TimelineItem("call", at, call.name, text, remark, args=display_args(call.args), failed=failed)
             )
-        if not entry.tool_calls and (line := _said(entry, at, conversation)):
-            line.deliveries = carried[outbox.ref_of(entry)] if entry.role == "assistant" else []
+        if not entry.tool_calls and (line := _message_item(entry, at, conversation)):
+            line.deliveries = deliveries[outbox.ref_of(entry)] if entry.role == "assistant" else []
             found.append(line)
     for ticket in tickets:
-        found += _milestones(ticket)
+        found += _ticket_items(ticket)
     events = Event.objects.filter(ticket__conversation=conversation).exclude(what=Event.What.REPLIED)
     events = events.exclude(what=Event.What.ALSO, about="delivery_failed")  # It shows under its message.
-    return sorted([*found, *map(_noted, events.order_by("id"))], key=lambda line: line.at)
+    return sorted([*found, *map(_event_item, events.order_by("id"))], key=lambda line: line.at)
 
 
-def _said(entry: Message, at: datetime, conversation: Conversation) -> TimelineItem | None:
+def _message_item(entry: Message, at: datetime, conversation: Conversation) -> TimelineItem | None:
     if entry.role == "user":
         remark = _("Not shown to the agent") if entry.kind == "blocked" else ""
         return TimelineItem("customer", at, conversation.customer_ref or _("Customer"), entry.content, remark)
@@ -102,7 +102,7 @@ def _said(entry: Message, at: datetime, conversation: Conversation) -> TimelineI
     return TimelineItem("agent", at, entry.agent, entry.content, remark)
 
 
-def _milestones(ticket: Ticket) -> list[TimelineItem]:
+def _ticket_items(ticket: Ticket) -> list[TimelineItem]:
     found = []
     if ticket.blocked_text:
         found.append(
@@ -122,7 +122,7 @@ def _milestones(ticket: Ticket) -> list[TimelineItem]:
     return found
 
 
-def _noted(event: Event) -> TimelineItem:
+def _event_item(event: Event) -> TimelineItem:
     who = words.actor(event.actor)
     match event.what:
         case Event.What.NOTE:

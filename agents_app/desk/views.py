@@ -65,7 +65,7 @@ def _ticket(request: HttpRequest, ticket_id: str) -> dict[str, Any]:
         "summary": ticket.summary.removeprefix(f"{ticket.title}.").strip(),
         "lines": lines[-LINES_SHOWN:],
         "cut": len(lines) > LINES_SHOWN,
-        "args": timeline.exact(ticket.args),
+        "args": timeline.display_args(ticket.args),
         "others": [other for other in reversed(tickets) if other.id != ticket.id][:20],
         "copies": outbox.of(conversation).filter(kind=backends.KIND, ref=ticket.id).defer("payload"),
     }

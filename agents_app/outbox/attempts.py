@@ -34,8 +34,8 @@ def due() -> QuerySet[Delivery]:
         id__lt=OuterRef("id"),
         due_at__isnull=False,
     ).exclude(state=State.DEFERRED, due_at__gt=now)
-    ripe = Delivery.objects.filter(~Exists(ahead), due_at__lte=now)
-    return ripe.exclude(state=State.SENDING, due_at__gt=clock.now())
+    ready = Delivery.objects.filter(~Exists(ahead), due_at__lte=now)
+    return ready.exclude(state=State.SENDING, due_at__gt=clock.now())
 
 
 def locked(among: QuerySet[Delivery], conversation_id: str) -> Delivery | None:
@@ -62,7 +62,7 @@ def give_up(pk: int, conversation_id: str, runtime: Runtime, reason: str, *, unc
     if (delivery := _sendable(pk, conversation_id, runtime)) is not None:
         may_have_arrived = delivery.state == State.SENDING or (uncertain and delivery.attempts > 0)
         delivery.due_at = None
-        move(delivery, State.UNKNOWN if may_have_arrived else State.FAILED, reason)
+        set_state(delivery, State.UNKNOWN if may_have_arrived else State.FAILED, reason)
 
 
 def _sendable(pk: int, conversation_id: str, runtime: Runtime) -> Delivery | None:
@@ -85,7 +85,7 @@ def renew(claimed: Collection[Delivery]) -> None:
         same.update(due_at=clock.now() + inbox.LEASE)
 
 
-def settle(claimed: Delivery, outcome: Outcome) -> None:
+def record_outcome(claimed: Delivery, outcome: Outcome) -> None:
     """Once the lease is lost, the only news still worth storing is that the message arrived."""
     states = [State.SENDING, State.UNKNOWN, State.PENDING] if isinstance(outcome, Sent) else [State.SENDING]
     same = Delivery.objects.filter(pk=claimed.pk, attempts=claimed.attempts, state__in=states)
@@ -93,7 +93,7 @@ def settle(claimed: Delivery, outcome: Outcome) -> None:
         _apply(delivery, outcome)
 
 
-def move(delivery: Delivery, state: State, detail: str = "", *, actor: str | None = None) -> None:
+def set_state(delivery: Delivery, state: State, detail: str = "", *, actor: str | None = None) -> None:
     """Store a new state with whatever else was set on `delivery`, and tell those who listen."""
     conversation, sender = delivery.conversation, sender_for(delivery.kind)
     delivery.state, delivery.detail, delivery.updated_at = state, detail[:_DETAIL_CHARS], timezone.now()
@@ -140,31 +140,31 @@ def _apply(delivery: Delivery, outcome: Outcome) -> None:
     match outcome:
         case Sent():
             delivery.provider_id = provider_key(outcome.provider_id)
-            move(delivery, State.SENT)
+            set_state(delivery, State.SENT)
         case Defer():
             delivery.due_at = max(outcome.until, timezone.now() + timedelta(seconds=1))
             delivery.failing_since = None
-            move(delivery, State.DEFERRED, outcome.reason)
+            set_state(delivery, State.DEFERRED, outcome.reason)
         case Withheld():
-            move(delivery, State.REFUSED, outcome.reason)
+            set_state(delivery, State.REFUSED, outcome.reason)
         case Failed():
-            move(delivery, State.FAILED, outcome.reason)
+            set_state(delivery, State.FAILED, outcome.reason)
         case Retry():
             _try_later(delivery, outcome.reason, outcome.after or 0, State.FAILED)
         case Unknown() if sender_for(delivery.kind).may_repeat(delivery):
             _try_later(delivery, outcome.reason, 0, State.UNKNOWN)
         case Unknown():
-            move(delivery, State.UNKNOWN, outcome.reason)
+            set_state(delivery, State.UNKNOWN, outcome.reason)
 
 
-def _try_later(delivery: Delivery, reason: str, asked: float, finally_: State) -> None:
+def _try_later(delivery: Delivery, reason: str, retry_after: float, final_state: State) -> None:
     now = timezone.now()
     since = delivery.failing_since = delivery.failing_since or now
     failing = (now - since).total_seconds()
     # Waiting as long again as it has been failing doubles the gap each time: 1 s, 2 s, 4 s.
-    wait = max(min(failing + 1, MAX_BACKOFF_SECONDS), asked)
+    wait = max(min(failing + 1, MAX_BACKOFF_SECONDS), retry_after)
     if failing + wait > sender_for(delivery.kind).give_up.total_seconds():
-        move(delivery, finally_, reason)
+        set_state(delivery, final_state, reason)
     else:
         delivery.due_at = now + timedelta(seconds=wait)
-        move(delivery, State.PENDING, reason)
+        set_state(delivery, State.PENDING, reason)

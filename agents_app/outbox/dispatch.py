@@ -37,7 +37,7 @@ class _Due(NamedTuple):
     destination: Destination
 
 
-class _Found(NamedTuple):
+class _Work(NamedTuple):
     failing: set[Destination]
     due: list[_Due]
     #: At most one for each failing destination.
@@ -54,15 +54,17 @@ class Dispatcher:
         self._failed: defaultdict[Destination, set[str]] = defaultdict(set)
 
     async def start_due(self) -> None:
-        full = [destination for destination, count in self._load().items() if count >= AT_ONCE]
+        full = [
+            destination for destination, count in self._attempts_by_destination().items() if count >= AT_ONCE
+        ]
         found = await database.read(partial(_find, full))
-        self._failing, load = found.failing, self._load()
+        self._failing, running = found.failing, self._attempts_by_destination()
         for due in found.due:
-            if due not in self._tasks and load[due.destination] < AT_ONCE:
-                load[due.destination] += 1
+            if due not in self._tasks and running[due.destination] < AT_ONCE:
+                running[due.destination] += 1
                 self._start(due, self._attempt)
         for due in found.probes:
-            if not load[due.destination]:
+            if not running[due.destination]:
                 self._start(due, self._probe)
 
     async def flush(self) -> None:
@@ -83,7 +85,7 @@ class Dispatcher:
             task.cancel()
         await asyncio.gather(*left, return_exceptions=True)
 
-    def _load(self) -> Counter[Destination]:
+    def _attempts_by_destination(self) -> Counter[Destination]:
         return Counter(due.destination for due in self._tasks)
 
     def _start(self, due: _Due, work: Callable[[_Due], Awaitable[object]]) -> None:
@@ -106,13 +108,13 @@ class Dispatcher:
         if delivery is None:
             return None
         self._claimed[due.pk] = delivery
-        database.patient.set(True)
+        database.wait_for_restart.set(True)
         outcome = await _send(delivery, runtime)
-        await database.write(partial(attempts.settle, delivery, outcome), order=order)
+        await database.write(partial(attempts.record_outcome, delivery, outcome), order=order)
         if isinstance(outcome, Sent):
-            await self._note_success(due.destination, is_probe)
+            await self._record_success(due.destination, is_probe)
         elif isinstance(outcome, Retry | Unknown) and not is_probe:
-            await self._note_failure(due, outcome)
+            await self._record_failure(due, outcome)
         return outcome
 
     async def _probe(self, due: _Due) -> None:
@@ -124,14 +126,14 @@ class Dispatcher:
                 release = partial(outages.release_probe, destination, lease, outcome)
                 await database.write(release, order=destination.order)
 
-    async def _note_success(self, destination: Destination, is_probe: bool) -> None:
+    async def _record_success(self, destination: Destination, is_probe: bool) -> None:
         self._failed.pop(destination, None)
         if is_probe or destination in self._failing:
             self._failing.discard(destination)
             if await database.write(partial(outages.end, destination), order=destination.order):
                 logger.info("The destination %s takes messages again.", destination.name)
 
-    async def _note_failure(self, due: _Due, outcome: Retry | Unknown) -> None:
+    async def _record_failure(self, due: _Due, outcome: Retry | Unknown) -> None:
         if (destination := due.destination) in self._failing:
             return
         self._failed[destination].add(due.conversation_id)
@@ -149,14 +151,14 @@ def _listed(deliveries: QuerySet[Delivery], limit: int) -> list[_Due]:
     return [_Due(pk, conversation_id, Destination(kind, name)) for pk, conversation_id, kind, name in rows]
 
 
-def _find(full: list[Destination]) -> _Found:
+def _find(full: list[Destination]) -> _Work:
     failing, due, probes = outages.current(), attempts.due(), []
     for destination in (*full, *failing):
         due = due.exclude(destination.rows)
     for destination, outage in failing.items():
         if outage.probe_at <= clock.now():
             probes += _listed(outages.candidates(destination), 1)
-    return _Found(set(failing), _listed(due.order_by("due_at", "id"), 5 * AT_ONCE), probes)
+    return _Work(set(failing), _listed(due.order_by("due_at", "id"), 5 * AT_ONCE), probes)
 
 
 async def _send(delivery: Delivery, runtime: Runtime) -> Outcome:

@@ -12,18 +12,22 @@ from audit_app.registry import DataSubject
 _EVIDENCE = ("message_id", "kind", "destination", "state", "detail", "attempts")
 
 
-def _held(session_ids: Collection[str]) -> QuerySet[Delivery]:
+def _deliveries_of(session_ids: Collection[str]) -> QuerySet[Delivery]:
     return Delivery.objects.filter(conversation__in=[conversation_id(each) for each in session_ids])
 
 
 def erase(subject: DataSubject) -> int:
-    held = _held(subject.session_ids)
-    EarlyReport.objects.filter(provider_id__in=held.values("provider_id")).delete()
-    return held.delete()[0]
+    deliveries = _deliveries_of(subject.session_ids)
+    EarlyReport.objects.filter(provider_id__in=deliveries.values("provider_id")).delete()
+    return deliveries.delete()[0]
 
 
 def in_use(session_ids: Collection[str]) -> Iterable[str]:
-    return _held(session_ids).filter(due_at__isnull=False).values_list("conversation__session_id", flat=True)
+    return (
+        _deliveries_of(session_ids)
+        .filter(due_at__isnull=False)
+        .values_list("conversation__session_id", flat=True)
+    )
 
 
 def evidence(subject: DataSubject) -> list[dict[str, Any]]:
@@ -34,7 +38,7 @@ def evidence(subject: DataSubject) -> list[dict[str, Any]]:
             "created_at": delivery.created_at.isoformat(),
             "updated_at": delivery.updated_at.isoformat(),
         }
-        for delivery in _held(subject.session_ids)
+        for delivery in _deliveries_of(subject.session_ids)
         .select_related("conversation")
         .defer("payload")
         .order_by("id")

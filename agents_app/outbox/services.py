@@ -58,10 +58,10 @@ def report(*, kind: str, destination: str, provider_id: str, status: str, detail
         return
     elif status == State.FAILED:
         if delivery.state == State.SENT:
-            attempts.move(delivery, State.FAILED, detail or "The provider could not deliver it")
+            attempts.set_state(delivery, State.FAILED, detail or "The provider could not deliver it")
     elif delivery.state not in ARRIVED[ARRIVED.index(State(status)) :]:
         delivery.due_at = None
-        attempts.move(delivery, State(status))
+        attempts.set_state(delivery, State(status))
 
 
 def apply_early_reports() -> None:
@@ -82,14 +82,14 @@ def retry(*, delivery_id: int, actor: str) -> Delivery:
     """Send a failed delivery again, under the same id and through the same checks."""
     delivery = _stuck(delivery_id)
     delivery.due_at, delivery.failing_since = timezone.now(), None
-    attempts.move(delivery, State.PENDING, actor=actor)
+    attempts.set_state(delivery, State.PENDING, actor=actor)
     return delivery
 
 
 @database.atomic()
 def dismiss(*, delivery_id: int, actor: str) -> Delivery:
     delivery = _stuck(delivery_id)
-    attempts.move(delivery, State.DISMISSED, delivery.detail, actor=actor)
+    attempts.set_state(delivery, State.DISMISSED, delivery.detail, actor=actor)
     return delivery
 
 

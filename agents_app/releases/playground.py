@@ -23,7 +23,7 @@ from audit_app.engine.steps import Step
 from zolva_base.slots import ExternalCallLimiter, TooManyWaiting
 
 MAX_TURNS = 30
-_UNSHOWN = ("model_call", "model_result")
+_HIDDEN_TYPES = ("model_call", "model_result")
 _model_calls = ExternalCallLimiter()
 
 
@@ -49,7 +49,7 @@ def start(
 def say(chat: PlaygroundChat, runtime: Runtime, text: str) -> None:
     if len(said(chat)) >= MAX_TURNS:
         raise ChangeRefused(_("A trial has at most %(count)d messages. Start again.") % {"count": MAX_TURNS})
-    _play(chat, runtime, lambda app: _send(app, chat, [text]))
+    _run(chat, runtime, lambda app: _send(app, chat, [text]))
 
 
 def replay(chat: PlaygroundChat, runtime: Runtime) -> None:
@@ -57,7 +57,7 @@ def replay(chat: PlaygroundChat, runtime: Runtime) -> None:
     texts = said(chat)
     before, chat.data = chat.data, {**chat.data, **_blank()}
     try:
-        _play(chat, runtime, lambda app: _send(app, chat, texts))
+        _run(chat, runtime, lambda app: _send(app, chat, texts))
     except ChangeRefused:
         chat.data = before
         raise
@@ -66,9 +66,9 @@ def replay(chat: PlaygroundChat, runtime: Runtime) -> None:
 def decide(chat: PlaygroundChat, runtime: Runtime, approval_id: str, *, approve: bool) -> None:
     session, actor = chat.data["session"], chat.owner
     if approve:
-        _play(chat, runtime, lambda app: app.approve(session, approval_id, actor=actor))
+        _run(chat, runtime, lambda app: app.approve(session, approval_id, actor=actor))
     else:
-        _play(chat, runtime, lambda app: app.deny(session, approval_id, "Denied in a trial.", actor=actor))
+        _run(chat, runtime, lambda app: app.deny(session, approval_id, "Denied in a trial.", actor=actor))
 
 
 def said(chat: PlaygroundChat) -> list[str]:
@@ -100,7 +100,7 @@ async def _send(app: Rehearsal, chat: PlaygroundChat, texts: list[str]) -> None:
         )
 
 
-def _play(chat: PlaygroundChat, runtime: Runtime, act: Callable[[Rehearsal], Awaitable[object]]) -> None:
+def _run(chat: PlaygroundChat, runtime: Runtime, act: Callable[[Rehearsal], Awaitable[object]]) -> None:
     data, now = chat.data, _clock(chat, runtime)
     root = runtime.workspace.root if runtime.workspace is not None else None
     app = Rehearsal(runtime, fixtures=load_fixtures(root), clock=lambda: now)
@@ -120,7 +120,9 @@ def _play(chat: PlaygroundChat, runtime: Runtime, act: Callable[[Rehearsal], Awa
             "Too many trials are waiting for a model (ZOLVA_PLAYGROUND_CHATS). Try again in a moment."
         )
         raise ChangeRefused(message) from None
-    steps = [_kept(step) for step in app.steps if step.type not in _UNSHOWN or _spoke_up(step)]
+    steps = [
+        _stored_step(step) for step in app.steps if step.type not in _HIDDEN_TYPES or _has_findings(step)
+    ]
     data = {**data, "history": history, "steps": [*data["steps"], *steps], "release": runtime.release}
     if not PlaygroundChat.objects.filter(pk=chat.pk, turns=chat.turns).update(
         data=data, turns=chat.turns + 1
@@ -138,11 +140,11 @@ def _clock(chat: PlaygroundChat, runtime: Runtime) -> datetime:
     return runtime.contact_gate.next_reply_time(chat.data["agent"], now, chat.data["zone"] or None) or now
 
 
-def _spoke_up(step: Step) -> bool:
+def _has_findings(step: Step) -> bool:
     return any(check.outcome != "allow" for check in step.checks)
 
 
-def _kept(step: Step) -> dict[str, Any]:
+def _stored_step(step: Step) -> dict[str, Any]:
     reason = str(step.labels.get("reason", ""))
     return {
         "type": step.type,
@@ -155,5 +157,6 @@ def _kept(step: Step) -> dict[str, Any]:
             for check in step.checks
             if check.outcome != "allow"
         ],
-        "allowed": any(check.hook.startswith("guardrails") for check in step.checks) and not _spoke_up(step),
+        "allowed": any(check.hook.startswith("guardrails") for check in step.checks)
+        and not _has_findings(step),
     }

@@ -71,13 +71,13 @@ def after_commit(work: Callable[[], Coroutine[Any, Any, object]]) -> None:
     def start() -> None:
         if _loop is not None:
             _loop.call_soon_threadsafe(
-                lambda: _keep(_logged("after_commit", work())), context=contextvars.Context()
+                lambda: _spawn(_log_errors("after_commit", work())), context=contextvars.Context()
             )
 
     transaction.on_commit(start, robust=True)
 
 
-async def off_loop(job: Callable[[], T]) -> T:
+async def run_in_thread(job: Callable[[], T]) -> T:
     return await _threads.run(job)
 
 
@@ -92,7 +92,7 @@ def start() -> None:
     global _loop
     _loop = asyncio.get_running_loop()
     for name, job in _jobs.items():
-        _keep(_repeat(name, job))
+        _spawn(_repeat(name, job))
 
 
 async def stop() -> None:
@@ -100,31 +100,31 @@ async def stop() -> None:
     if _loop is not None:
         for name, job in list(_jobs.items()):
             if job.on_stop:
-                await _logged(name, job.on_stop())
+                await _log_errors(name, job.on_stop())
     _loop = None
     for task in _tasks:
         task.cancel()
     await asyncio.gather(*_tasks, return_exceptions=True)
     with suppress(TimeoutError):
-        await asyncio.wait_for(_between_runs(*_jobs.values()), STOP_SECONDS)
+        await asyncio.wait_for(_wait_until_idle(*_jobs.values()), STOP_SECONDS)
 
 
 async def run_last(name: str, work: Callable[[], object]) -> None:
     """After `stop`, run the closing step of the job `name` once the job has ended, within a limited time."""
 
     async def close() -> None:
-        await _between_runs(_jobs[name])
-        await off_loop(work)
+        await _wait_until_idle(_jobs[name])
+        await run_in_thread(work)
 
-    await _logged(name, asyncio.wait_for(close(), LAST_RUN_SECONDS))
+    await _log_errors(name, asyncio.wait_for(close(), LAST_RUN_SECONDS))
 
 
-async def _between_runs(*jobs: _Job) -> None:
+async def _wait_until_idle(*jobs: _Job) -> None:
     while any(job.running_since for job in jobs):  # noqa: ASYNC110
         await asyncio.sleep(0.02)
 
 
-def _keep(work: Coroutine[Any, Any, object]) -> None:
+def _spawn(work: Coroutine[Any, Any, object]) -> None:
     task = asyncio.create_task(work)
     _tasks.add(task)
     task.add_done_callback(_tasks.discard)
@@ -135,8 +135,8 @@ async def _repeat(name: str, job: _Job) -> None:
     failure = None
     while True:
         woken.clear()
-        work = job.run() if inspect.iscoroutinefunction(job.run) else off_loop(partial(_timed, job))
-        failure = await _logged(name, work, known=failure)
+        work = job.run() if inspect.iscoroutinefunction(job.run) else run_in_thread(partial(_timed, job))
+        failure = await _log_errors(name, work, last_logged=failure)
         with suppress(TimeoutError):
             async with asyncio.timeout(job.seconds):
                 await woken.wait()
@@ -150,12 +150,12 @@ def _timed(job: _Job) -> None:
         job.running_since = None
 
 
-async def _logged(name: str, work: Awaitable[object], known: type | None = None) -> type | None:
-    """The type of the error that `work` raised, if any. It is logged unless it is the `known` one again."""
+async def _log_errors(name: str, work: Awaitable[object], last_logged: type | None = None) -> type | None:
+    """Await `work`, and return the type of its error, if any. An error of the same type is logged once."""
     try:
         await work
     except Exception as error:
-        if type(error) is not known:
+        if type(error) is not last_logged:
             logger.error("The background job %s raised %s", name, type(error).__name__, exc_info=True)
         return type(error)
     return None

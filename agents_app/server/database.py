@@ -31,10 +31,10 @@ T = TypeVar("T")
 
 GROUP_SIZE = 100
 #: A task sets this to wait for a database that is restarting, where failing would cost more than a 503.
-patient = ContextVar("patient", default=False)
-PATIENCE_SECONDS = 15
+wait_for_restart = ContextVar("wait_for_restart", default=False)
+RESTART_WAIT_SECONDS = 15
 #: After a failure to connect, jobs fail at once for this long, so that they do not each wait their turn.
-_REST_SECONDS = 0.25
+_RECONNECT_SECONDS = 0.25
 _ORDER_LOCKS = int.from_bytes(b"zord")
 _DEADLOCK, _DEADLOCK_TRIES = "40P01", 4
 
@@ -58,7 +58,7 @@ class JobDeclined(Exception):
     """A job raises it to decline. What the job wrote is rolled back, and the rest of its group goes ahead."""
 
 
-_REFUSALS = (JobDeclined, InputError, TakenOver)
+_DECLINING_ERRORS = (JobDeclined, InputError, TakenOver)
 
 
 class _RunAgain(Exception):
@@ -87,11 +87,11 @@ class _Job:
 _jobs: queue.SimpleQueue[_Job] = queue.SimpleQueue()
 _current = threading.local()
 _readers = ThreadPoolExecutor(2, thread_name_prefix="zolva-read")
-_starting = threading.Lock()
+_start_lock = threading.Lock()
 _writer: threading.Thread | None = None
-_resting_until = 0.0
+_next_connect_at = 0.0
 #: Makes withdrawing a job and starting to commit it exclude each other.
-_stages = threading.Lock()
+_stage_lock = threading.Lock()
 _group_started: float | None = None
 
 
@@ -105,7 +105,7 @@ async def write(job: Callable[[], T], *, order: str = "") -> T:
     """
     global _writer
     if _writer is None:
-        with _starting:
+        with _start_lock:
             if _writer is None:
                 _writer = threading.Thread(target=_write_groups, name="zolva-write", daemon=True)
                 _writer.start()
@@ -121,15 +121,15 @@ async def write(job: Callable[[], T], *, order: str = "") -> T:
         finally:
             deadline.cancel()
 
-    return await _reached(submit)
+    return await _with_retries(submit)
 
 
 def _time_out(job: _Job) -> None:
-    with _stages:
+    with _stage_lock:
         stage = job.stage
         job.stage = _Stage.WITHDRAWN
     if stage is _Stage.FINISHED:
-        _settle([job])
+        _resolve_futures([job])
     elif not job.future.done():
         job.future.set_exception(DatabaseTimeout(may_commit=stage is _Stage.COMMITTING))
 
@@ -145,7 +145,7 @@ async def read(job: Callable[[], T]) -> T:
                 return reading.result()
             raise DatabaseTimeout(may_commit=False) from None
 
-    return await _reached(submit)
+    return await _with_retries(submit)
 
 
 def require_progress() -> None:
@@ -155,15 +155,15 @@ def require_progress() -> None:
         raise DatabaseTimeout(may_commit=False)
 
 
-async def _reached(attempt: Callable[[], Awaitable[T]]) -> T:
-    give_up = time.monotonic() + PATIENCE_SECONDS
+async def _with_retries(attempt: Callable[[], Awaitable[T]]) -> T:
+    give_up = time.monotonic() + RESTART_WAIT_SECONDS
     while True:
         try:
             return await attempt()
         except DatabaseUnreachable:
-            if not patient.get() or time.monotonic() > give_up:
+            if not wait_for_restart.get() or time.monotonic() > give_up:
                 raise
-        await asyncio.sleep(_REST_SECONDS)
+        await asyncio.sleep(_RECONNECT_SECONDS)
 
 
 def _read(job: Callable[[], T]) -> T:
@@ -210,14 +210,14 @@ def reconnecting(job: Callable[[], T]) -> T:
 
 
 def _connect() -> object:
-    global _resting_until
-    if time.monotonic() < _resting_until:
+    global _next_connect_at
+    if time.monotonic() < _next_connect_at:
         raise DatabaseUnreachable("It could not be reached a moment ago.")
     try:
         connection.ensure_connection()
     except OperationalError as error:
         storage.record_fault(error)
-        _resting_until = time.monotonic() + _REST_SECONDS
+        _next_connect_at = time.monotonic() + _RECONNECT_SECONDS
         raise DatabaseUnreachable(*error.args) from error
     return connection.connection
 
@@ -236,7 +236,9 @@ def _write_groups() -> None:
         _group_started = None
         for loop in {job.future.get_loop() for job in group}:
             with suppress(RuntimeError):  # The loop has closed, so nobody waits.
-                loop.call_soon_threadsafe(_settle, [job for job in group if job.future.get_loop() is loop])
+                loop.call_soon_threadsafe(
+                    _resolve_futures, [job for job in group if job.future.get_loop() is loop]
+                )
 
 
 def _commit_alone(job: _Job) -> None:
@@ -245,7 +247,7 @@ def _commit_alone(job: _Job) -> None:
             return
 
 
-def _reserve(group: list[_Job]) -> None:
+def _take_order_locks(group: list[_Job]) -> None:
     """Wait for other replicas' groups here, holding nothing else, and not in the middle of the jobs."""
     if connection.vendor == "postgresql":
         keys = sorted({zlib.crc32(job.order.encode()) >> 1 for job in group if job.order})
@@ -280,20 +282,20 @@ def _transact(group: list[_Job], *, savepoints: bool) -> None:
     for job in group:
         job.steps, job.error = [], None
     with transaction.atomic():
-        _reserve(group)
+        _take_order_locks(group)
         for job in group:
             _current.job = job
             try:
                 with transaction.atomic() if savepoints else nullcontext():
                     job.value = job.run()
-            except _REFUSALS as refusal:
-                job.steps, job.error = [], refusal
+            except _DECLINING_ERRORS as declined:
+                job.steps, job.error = [], declined
                 if not savepoints:
                     raise _RunAgain from None
             finally:
                 _current.job = None
         audit([step for job in group for step in job.steps])
-        with _stages:
+        with _stage_lock:
             if any(job.stage is _Stage.WITHDRAWN for job in group):
                 raise _RunAgain
             for job in group:
@@ -311,13 +313,13 @@ def _fail(group: list[_Job], error: Exception) -> bool:
 
 
 def _set_stage(group: list[_Job], stage: _Stage) -> None:
-    with _stages:
+    with _stage_lock:
         for job in group:
             if job.stage is not _Stage.WITHDRAWN:
                 job.stage = stage
 
 
-def _settle(jobs: list[_Job]) -> None:
+def _resolve_futures(jobs: list[_Job]) -> None:
     for job in jobs:
         if job.future.done():
             continue

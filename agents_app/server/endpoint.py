@@ -74,10 +74,10 @@ class Request:
         try:
             return model.model_validate_json(self.body.removeprefix(b"\xef\xbb\xbf"))
         except ValidationError as error:
-            faults = error.errors(include_input=False)[:10]
-            said = (f"{'.'.join(map(str, fault['loc']))[:100] or 'body'}: {fault['msg']}" for fault in faults)
-            code = "invalid_json" if faults[0]["type"] == "json_invalid" else "invalid"
-            raise HttpError(400, "; ".join(said), code) from None
+            errors = error.errors(include_input=False)[:10]
+            details = (f"{'.'.join(map(str, each['loc']))[:100] or 'body'}: {each['msg']}" for each in errors)
+            code = "invalid_json" if errors[0]["type"] == "json_invalid" else "invalid"
+            raise HttpError(400, "; ".join(details), code) from None
 
 
 class Endpoint:
@@ -98,7 +98,7 @@ class Endpoint:
             response = await self._respond(scope, receive)
         except Exception as error:
             # A name for the problem in this frame would make a cycle, and keep a refused body in memory.
-            response = _refusal(_as_problem(error), scope)
+            response = _error_response(_as_problem(error), scope)
         await send_response(response, send)
 
     async def _respond(self, scope: Mapping[str, Any], receive: Receive) -> Response:
@@ -162,7 +162,7 @@ def _forget_if_failed(digest: bytes, lookup: asyncio.Task[KeyInfo]) -> None:
         _lookups.pop(digest, None)
 
 
-def _refusal(problem: HttpError, scope: Mapping[str, Any]) -> Response:
+def _error_response(problem: HttpError, scope: Mapping[str, Any]) -> Response:
     if scope["method"] == "POST":
         refusals.count_request(scope["path"], problem.code)
     return problem.response

@@ -19,7 +19,7 @@ from agents_app.server.database import reconnecting
 T = TypeVar("T")
 
 #: If jobs wait and none has been taken up for this long, another thread starts.
-HELD_UP_SECONDS = 0.5
+STALLED_SECONDS = 0.5
 
 
 class JobThreads:
@@ -27,7 +27,7 @@ class JobThreads:
         self._changed = threading.Condition()
         self._waiting: deque[tuple[Callable[[], Any], Future[Any]]] = deque()
         self._one_is_idle = False
-        self._last_taken = -HELD_UP_SECONDS
+        self._last_taken = -STALLED_SECONDS
         self._started = False
 
     async def run(self, job: Callable[[], T]) -> T:
@@ -40,22 +40,22 @@ class JobThreads:
         outcome = asyncio.wrap_future(future)
         try:
             while not (future.running() or future.done()):
-                await asyncio.wait([outcome], timeout=HELD_UP_SECONDS / 2)
-                self._add_thread_if_held_up()
+                await asyncio.wait([outcome], timeout=STALLED_SECONDS / 2)
+                self._add_thread_if_stalled()
             return await outcome
         finally:
             outcome.cancel()
             future.cancel()
 
-    def _add_thread_if_held_up(self) -> None:
+    def _add_thread_if_stalled(self) -> None:
         with self._changed:
-            held_up = time.monotonic() - self._last_taken > HELD_UP_SECONDS
-            if held_up and self._waiting and not self._one_is_idle:
+            stalled = time.monotonic() - self._last_taken > STALLED_SECONDS
+            if stalled and self._waiting and not self._one_is_idle:
                 self._start_thread()
 
     def _start_thread(self) -> None:
         # A daemon, so that a job that hangs does not keep the process from exiting.
-        threading.Thread(target=self._work, name="zolva-upkeep", daemon=True).start()
+        threading.Thread(target=self._work, name="zolva-jobs", daemon=True).start()
         self._started, self._last_taken = True, time.monotonic()
 
     def _work(self) -> None:

@@ -18,24 +18,24 @@ _REJOIN_SECONDS = 30
 async def send(group: str, about: str = "") -> None:
     if settings.REDIS_URL:
         with suppress(Exception):  # `listen` logs that Redis is away.
-            hint = {"type": "look", "about": about}
-            await asyncio.wait_for(get_channel_layer().group_send(group, hint), _REDIS_SECONDS)
+            message = {"type": "look", "about": about}
+            await asyncio.wait_for(get_channel_layer().group_send(group, message), _REDIS_SECONDS)
 
 
-async def listen(group: str, heard: Callable[[str], object]) -> None:
-    """Call `heard` with each hint that any replica sends, for as long as the process runs."""
-    layer, lost = get_channel_layer(), False
+async def listen(group: str, on_message: Callable[[str], object]) -> None:
+    """Call `on_message` with each hint that any replica sends, for as long as the process runs."""
+    layer, unreachable = get_channel_layer(), False
     name = await layer.new_channel()
     while True:
         try:
             await asyncio.wait_for(layer.group_add(group, name), _REDIS_SECONDS)
-            lost = False
+            unreachable = False
             with suppress(TimeoutError):
                 async with asyncio.timeout(_REJOIN_SECONDS):
-                    while hint := await layer.receive(name):
-                        heard(hint["about"])
+                    while message := await layer.receive(name):
+                        on_message(message["about"])
         except Exception as error:
-            if not lost:
+            if not unreachable:
                 logger.warning("Redis is away (%s), so the %s polls.", type(error).__name__, group)
-            lost = True
+            unreachable = True
             await asyncio.sleep(_REDIS_SECONDS)

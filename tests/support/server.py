@@ -43,7 +43,7 @@ def publish(files_or_folder, folder=None, *, adapter=None):
 @asynccontextmanager
 async def running(key=None, *, jobs=True):
     """An httpx client on the ASGI application, with the background jobs going. Needs `transactional_db`."""
-    from agents_app.conversations.runner import runner
+    from agents_app.conversations.scheduler import scheduler
     from agents_app.server import background
     from zolva_site.asgi import application
 
@@ -57,10 +57,10 @@ async def running(key=None, *, jobs=True):
         ) as client:
             yield client
     finally:
-        await runner().drain(5)
+        await scheduler().drain(5)
         await background.stop()
-        await background.off_loop(lambda: None)
-        runner().draining = False
+        await background.run_in_thread(lambda: None)
+        scheduler().draining = False
 
 
 async def say(client, text, session_id="s1", *, agent="support", key=None, **body):

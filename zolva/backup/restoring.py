@@ -128,4 +128,4 @@ def _mark_pending_work_in_doubt() -> dict[str, int]:
     deliveries = Delivery.objects.filter(due_at__isnull=False).update(
         state=State.SENDING, attempts=F("attempts") + 1, due_at=timezone.now()
     )
-    return {"turns": inbox.doubt_waiting(), "deliveries": deliveries, "approvals": len(approvals)}
+    return {"turns": inbox.mark_waiting_as_restored(), "deliveries": deliveries, "approvals": len(approvals)}

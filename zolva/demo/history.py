@@ -10,7 +10,7 @@ from typing import Any
 from agents_app.channels import outreach
 from agents_app.conversations import selectors
 from agents_app.conversations.routing import CustomerMessage, checked_message
-from agents_app.conversations.runner import runner
+from agents_app.conversations.scheduler import scheduler
 from agents_app.conversations.services import record_feedback
 from agents_app.desk import services as desk
 from agents_app.desk.models import Status, Ticket
@@ -39,11 +39,13 @@ def fill(now: datetime, move_to: Callable[[datetime], None]) -> None:
     ]
     for days in range(DAYS - 1, 0, -3):
         at = now - timedelta(days=days)
-        actions.append((at, partial(background.off_loop, partial(record_past_run, at=at, actor="system"))))
+        actions.append(
+            (at, partial(background.run_in_thread, partial(record_past_run, at=at, actor="system")))
+        )
     for fix in script.FIXES:
         failed_session_id = next(visit.session_id for visit in visits if visit.story == fix.story)
         at = now - timedelta(days=fix.days_ago)
-        actions.append((at, partial(background.off_loop, partial(_fix_failure, failed_session_id, fix))))
+        actions.append((at, partial(background.run_in_thread, partial(_fix_failure, failed_session_id, fix))))
     for days, number in script.REMINDERS:
         at = (now - timedelta(days=days)).replace(hour=5)  # Morning in the bank's zone.
         actions.append((at, partial(_send_reminder, number, script.COLLECTIONS, script.REMINDER)))
@@ -52,8 +54,8 @@ def fill(now: datetime, move_to: Callable[[datetime], None]) -> None:
         for at, action in sorted(actions, key=lambda pair: pair[0]):
             move_to(at)
             await action()
-            await runner().sweep()
-            await runner().idle()
+            await scheduler().sweep()
+            await scheduler().idle()
             await dispatch.flush()
 
     asyncio.run(replay())
@@ -64,9 +66,9 @@ async def _play_event(visit: Any, event: Any) -> None:
         message = CustomerMessage(
             session_id=visit.session_id, text=event.text, customer_ref=visit.customer_ref, timezone=None
         )
-        await runner().submit(checked_message(await live.aruntime(), visit.agent, message))
+        await scheduler().submit(checked_message(await live.aruntime(), visit.agent, message))
     else:
-        await background.off_loop(
+        await background.run_in_thread(
             partial(_feedback_or_staff_action, visit.session_id, event.kind, event.text)
         )
 

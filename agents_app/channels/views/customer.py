@@ -50,18 +50,20 @@ def history(request: HttpRequest) -> HttpResponse:
     )
     if page or counted:
         record_action("contacts_viewed", actor=actor_of(request), customer_ref=customer_ref, about=theirs)
-    live = channels_for_console()
-    now_named = {name: channel.name for channel in live.values() for name in channel.names}
+    channels = channels_for_console()
+    current_names = {name: channel.name for channel in channels.values() for name in channel.names}
     made = optouts.matching(customer_ref).order_by("at")
-    opted = {now_named.get(row.channel, row.channel): row for row in made}
+    opted = {current_names.get(row.channel, row.channel): row for row in made}
     context = {
         "customer_ref": customer_ref,
         "page": page,
         "counted": [(each, conversation_id(each.session_id)) for each in counted[::-1][:COUNTED_SHOWN]],
         "counted_total": len(counted),
         "counted_days": COUNTED_DAYS,
-        "channels": [(name, opted.get(name), name not in live) for name in dict.fromkeys([*live, *opted])],
-        "held_everywhere": bool(opted.keys() - live.keys()),
+        "channels": [
+            (name, opted.get(name), name not in channels) for name in dict.fromkeys([*channels, *opted])
+        ],
+        "held_everywhere": bool(opted.keys() - channels.keys()),
         "conversations": theirs.order_by("-updated_at")[:RECENT_CONVERSATIONS],
     }
     return render(request, "channels/customer.html", context)

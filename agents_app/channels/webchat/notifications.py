@@ -24,12 +24,12 @@ def listening(conversation_id: str) -> Iterator[asyncio.Event]:
             del _open[conversation_id]
 
 
-def nudge(conversation_id: str) -> None:
+def notify(conversation_id: str) -> None:
     """Once this transaction commits, on every replica."""
-    background.after_commit(partial(_spread, conversation_id))
+    background.after_commit(partial(_broadcast, conversation_id))
 
 
-async def _spread(conversation_id: str) -> None:
+async def _broadcast(conversation_id: str) -> None:
     _wake(conversation_id)
     await pubsub.send(_GROUP, conversation_id)
 

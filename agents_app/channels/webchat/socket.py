@@ -32,7 +32,7 @@ AUTH_SECONDS = 10
 #: Then the widget asks the bank for a new token, which a customer who has signed out does not get.
 LIFE_SECONDS = 900
 #: A nudge can be lost, as when a worker with no Redis ran the turn.
-LOOK_SECONDS = 5
+POLL_SECONDS = 5
 
 BAD_FRAME, BAD_TOKEN, FORBIDDEN, EXPIRED, SIGNED_OUT, FAILED = 4400, 4401, 4403, 4408, 4410, 4500
 
@@ -44,13 +44,13 @@ class _Auth(BaseModel):
     token: str = Field(max_length=8192)
 
 
-class _Said(BaseModel):
+class _Message(BaseModel):
     type: Literal["message"]
     id: str = Field(min_length=1, max_length=64)
     text: str
 
 
-class _Rated(BaseModel):
+class _Feedback(BaseModel):
     type: Literal["feedback"]
     id: str = Field(min_length=1, max_length=64)
     turn_id: int = Field(strict=True)
@@ -66,7 +66,7 @@ class _SignOut(BaseModel):
     type: Literal["sign_out"]
 
 
-_Frame = _Auth | _Said | _Rated | _Read | _SignOut
+_Frame = _Auth | _Message | _Feedback | _Read | _SignOut
 _FRAME: TypeAdapter[_Frame] = TypeAdapter(Annotated[_Frame, Field(discriminator="type")])
 
 
@@ -91,11 +91,11 @@ async def chat(scope: Mapping[str, Any], receive: Receive, send: Send) -> None:
         logger.error("A web chat was closed by %s", type(error).__name__)
         ending = _Close(FAILED, "The server failed. Connect again.")
     if ending.code is not None:
-        await socket.say(type="error", detail=ending.detail)
+        await socket.send_frame(type="error", detail=ending.detail)
         await send({"type": "websocket.close", "code": ending.code})
 
 
-def _require_standing(grant: tokens.Grant) -> None:
+def _require_valid_grant(grant: tokens.Grant) -> None:
     """Asked of the database at each look and each frame, so that it holds on every replica."""
     if not tokens.is_signed_in(grant):
         raise _Close(SIGNED_OUT, "The customer has signed out.")
@@ -104,13 +104,13 @@ def _require_standing(grant: tokens.Grant) -> None:
 
 
 def _route(grant: tokens.Grant, runtime: Runtime) -> tuple[Channel, str]:
-    _require_standing(grant)
+    _require_valid_grant(grant)
     return grant.route_in(runtime)
 
 
 def _view(grant: tokens.Grant, after: int) -> feed.View:
     view = feed.read(grant, after)
-    _require_standing(grant)  # Afterwards, so that nothing stored since a sign-out is shown.
+    _require_valid_grant(grant)  # Afterwards, so that nothing stored since a sign-out is shown.
     return view
 
 
@@ -121,37 +121,37 @@ class _Socket:
         self._own: set[str] = set()
         self._state: dict[str, bool] | None = None
 
-    async def say(self, **frame: Any) -> None:
+    async def send_frame(self, **frame: Any) -> None:
         await self._send({"type": "websocket.send", "text": dumps(frame)})
 
     async def serve(self, origin: str) -> None:
-        grant = await self._admit(origin)
-        with notifications.listening(conversation_id(grant.session_id)) as nudge:
-            await self._converse(grant, nudge)
+        grant = await self._authenticate(origin)
+        with notifications.listening(conversation_id(grant.session_id)) as changed:
+            await self._run(grant, changed)
 
-    async def _converse(self, grant: tokens.Grant, nudge: asyncio.Event) -> None:
-        heard, nudged = asyncio.create_task(self._frame()), asyncio.create_task(nudge.wait())
+    async def _run(self, grant: tokens.Grant, changed: asyncio.Event) -> None:
+        received, notified = asyncio.create_task(self._next_frame()), asyncio.create_task(changed.wait())
         loop = asyncio.get_running_loop()
         deadline = loop.time() + LIFE_SECONDS
         try:
             while (left := deadline - loop.time()) > 0:
-                await self._show(grant)
+                await self._send_updates(grant)
                 await asyncio.wait(
-                    [heard, nudged], timeout=min(left, LOOK_SECONDS), return_when=asyncio.FIRST_COMPLETED
+                    [received, notified], timeout=min(left, POLL_SECONDS), return_when=asyncio.FIRST_COMPLETED
                 )
-                if heard.done():
-                    await self._act(grant, heard.result())
-                    heard = asyncio.create_task(self._frame())
-                if nudged.done():
-                    nudge.clear()
-                    nudged = asyncio.create_task(nudge.wait())
+                if received.done():
+                    await self._handle(grant, received.result())
+                    received = asyncio.create_task(self._next_frame())
+                if notified.done():
+                    changed.clear()
+                    notified = asyncio.create_task(changed.wait())
             raise _Close(EXPIRED, "Connect again with a new token.")
         finally:
-            heard.cancel()
-            nudged.cancel()
-            await asyncio.gather(heard, nudged, return_exceptions=True)
+            received.cancel()
+            notified.cancel()
+            await asyncio.gather(received, notified, return_exceptions=True)
 
-    async def _frame(self) -> _Frame:
+    async def _next_frame(self) -> _Frame:
         event = await self._receive()
         if event["type"] != "websocket.receive":
             raise _Close
@@ -162,10 +162,10 @@ class _Socket:
                 BAD_FRAME, "A frame must be JSON: auth, message, feedback, read or sign_out."
             ) from None
 
-    async def _admit(self, origin: str) -> tokens.Grant:
+    async def _authenticate(self, origin: str) -> tokens.Grant:
         frame = None
         with suppress(TimeoutError):
-            frame = await asyncio.wait_for(self._frame(), AUTH_SECONDS)
+            frame = await asyncio.wait_for(self._next_frame(), AUTH_SECONDS)
         if not isinstance(frame, _Auth) or (grant := tokens.read(frame.token)) is None:
             raise _Close(BAD_TOKEN, "The first frame must hold a token that has not expired.")
         channel, _removal = await database.read(partial(_route, grant, await live.aruntime()))
@@ -174,21 +174,21 @@ class _Socket:
             raise _Close(FORBIDDEN, "This site is not among the channel's origins.")
         return grant
 
-    async def _show(self, grant: tokens.Grant) -> None:
+    async def _send_updates(self, grant: tokens.Grant) -> None:
         view = await database.read(partial(_view, grant, self._last_entry))
-        news = [message for message in view.messages if message["id"] not in self._own]
-        self._own.update(message["id"] for message in news if message["role"] == "user")
-        if self._state is None and any(message["turn_id"] for message in news):
+        unsent = [message for message in view.messages if message["id"] not in self._own]
+        self._own.update(message["id"] for message in unsent if message["role"] == "user")
+        if self._state is None and any(message["turn_id"] for message in unsent):
             ratings = await database.read(partial(feed.ratings, grant))
-            news = [{**message, "rating": ratings.get(message["turn_id"])} for message in news]
+            unsent = [{**message, "rating": ratings.get(message["turn_id"])} for message in unsent]
         state = {"typing": view.typing, "with_human": view.with_human, "claimed": view.claimed}
-        frame = {"messages": news, "position": view.last_entry, **state}
+        frame = {"messages": unsent, "position": view.last_entry, **state}
         if self._state is None:
-            await self.say(
+            await self.send_frame(
                 type="history", unread=await database.read(partial(feed.has_unread, grant)), **frame
             )
-        elif news or state != self._state:
-            await self.say(type="update", **frame)
+        elif unsent or state != self._state:
+            await self.send_frame(type="update", **frame)
         self._last_entry, self._state = view.last_entry, state
         for message_id in view.unconfirmed:
             report = partial(
@@ -200,7 +200,7 @@ class _Socket:
             )
             await database.write(report, order=conversation_id(grant.session_id))
 
-    async def _act(self, grant: tokens.Grant, frame: _Frame) -> None:
+    async def _handle(self, grant: tokens.Grant, frame: _Frame) -> None:
         if isinstance(frame, _Auth):
             raise _Close(BAD_FRAME, "Only the first frame may hold a token.")
         runtime = await live.aruntime()
@@ -219,12 +219,17 @@ class _Socket:
             await database.write(partial(unread.mark_read, pk, position), order=pk)
 
     async def _store(
-        self, grant: tokens.Grant, frame: _Said | _Rated, channel: Channel, removal: str, runtime: Runtime
+        self,
+        grant: tokens.Grant,
+        frame: _Message | _Feedback,
+        channel: Channel,
+        removal: str,
+        runtime: Runtime,
     ) -> None:
         try:
             if _frames.wait(grant.session_id):
                 raise Busy("Too many messages at once. Wait a moment.")
-            if isinstance(frame, _Rated):
+            if isinstance(frame, _Feedback):
                 job = partial(
                     record_feedback,
                     session_id=grant.session_id,
@@ -233,7 +238,7 @@ class _Socket:
                     actor="system",
                 )
                 await database.write(job, order=conversation_id(grant.session_id))
-                await self.say(type="stored", id=frame.id)
+                await self.send_frame(type="stored", id=frame.id)
                 return
             message = ChannelMessage(
                 grant.address,
@@ -245,8 +250,10 @@ class _Socket:
             checked = channel.check(message, runtime)
             accepted = await intake.submit(channel, grant.agent, checked, runtime, removal)
         except (InputError, Busy) as error:
-            if isinstance(frame, _Said):
+            if isinstance(frame, _Message):
                 refusals.count("webchat", "too_many_requests" if isinstance(error, Busy) else "invalid")
-            await self.say(type="refused", id=frame.id, detail=str(error), retry=isinstance(error, Busy))
+            await self.send_frame(
+                type="refused", id=frame.id, detail=str(error), retry=isinstance(error, Busy)
+            )
         else:
-            await self.say(type="stored", id=frame.id, message_id=accepted.turn.id)
+            await self.send_frame(type="stored", id=frame.id, message_id=accepted.turn.id)

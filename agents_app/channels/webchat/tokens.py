@@ -72,8 +72,8 @@ class Grant:
         return f"{self.channel}:{self.address}"
 
     def route_in(self, runtime: Runtime) -> tuple[Channel, str]:
-        """The channel, and any `routes.removal`. Raises `ChannelError` or `UnknownAgent` if there is none."""
-        removal = routes.removal(runtime, self.channel, self.agent)
+        """The channel and its `routes.removal_reason`. Raises `ChannelError` or `UnknownAgent`."""
+        removal = routes.removal_reason(runtime, self.channel, self.agent)
         channel = routes.channel_named(runtime, self.channel)
         if channel is None or not channel.is_web_chat:
             raise ChannelError(f'The adapter of the channel "{self.channel}" is not webchat.')
@@ -128,7 +128,7 @@ def sign_out(customer_ref: str) -> int:
     """End every token issued to the customer so far. Call it in a transaction. Returns how many."""
     theirs = ChatToken.objects.filter(customer_ref=customer_ref)
     for pk in set(theirs.values_list("conversation_id", flat=True)):
-        notifications.nudge(pk)
+        notifications.notify(pk)
     return theirs.delete()[0]
 
 

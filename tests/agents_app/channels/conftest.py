@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from agents_app.channels import health
 from agents_app.channels.webchat import socket
-from agents_app.conversations.runner import runner
+from agents_app.conversations.scheduler import scheduler
 from agents_app.desk.models import Ticket
 from agents_app.outbox import dispatch
 from agents_app.outbox.models import Delivery
@@ -47,8 +47,8 @@ class World:
     async def settle(self, **later):
         self.pass_time(**later)
         for _ in range(2):
-            await runner().sweep()
-            await runner().idle()
+            await scheduler().sweep()
+            await scheduler().idle()
             await dispatch.flush()
 
     def pass_time(self, **later):
@@ -124,7 +124,7 @@ def bank(transactional_db, tmp_path, api_key, monkeypatch, settings):
         world = World(tmp_path, api_key("chat", "desk", "privacy"), gateway, whatsapp, twilio)
         monkeypatch.setattr(timezone, "now", lambda: world.clock() + world.ahead)
         whatsapp.clock = lambda: timezone.now().timestamp()
-        monkeypatch.setattr(health, "_news", {})
+        monkeypatch.setattr(health, "_unsaved", {})
         world.publish()
         yield world
 
@@ -138,7 +138,7 @@ async def world(bank):
 @pytest.fixture
 async def live(world, monkeypatch):
     """The background jobs run, and only a nudge makes a socket look."""
-    monkeypatch.setattr(socket, "LOOK_SECONDS", 600)
+    monkeypatch.setattr(socket, "POLL_SECONDS", 600)
     monkeypatch.setattr(socket, "_frames", socket.RateLimiter(0.001, 20))
     background.start()
     return world

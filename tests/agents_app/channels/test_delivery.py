@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from django.utils import timezone
 
-from agents_app.conversations.runner import runner
+from agents_app.conversations.scheduler import scheduler
 from agents_app.desk.models import Ticket
 from tests.support.bank import calls, ran, says
 from tests.support.channel_apis import CUSTOMER, graph_error, twilio_error
@@ -92,7 +92,7 @@ async def test_a_status_callback_that_outruns_the_time_out_settles_the_send(worl
     await world.republish(timeout=3)
     world.whatsapp.script(Reply(delay=60))
     await world.write("wa", "hello")
-    await runner().idle()
+    await scheduler().idle()
     sending = asyncio.create_task(world.settle())
     await asyncio.to_thread(world.whatsapp.wait_for, 1)
     ours = world.whatsapp.requests[0].json["biz_opaque_callback_data"]

@@ -6,7 +6,7 @@ from django.db import OperationalError
 
 from agents_app.conversations import inbox
 from agents_app.conversations.models import Conversation, Turn
-from agents_app.conversations.runner import runner
+from agents_app.conversations.scheduler import scheduler
 from agents_app.releases import live
 from tests.support.bank import calls, ran, says
 from tests.support.channel_apis import CUSTOMER, SECRETS, zolva_signed
@@ -94,7 +94,7 @@ async def test_a_full_queue_refuses_only_a_provider_that_will_ask_again(world, m
 
 
 async def test_a_server_that_is_stopping_keeps_a_text_that_twilio_would_not_send_again(world):
-    runner().draining = True
+    scheduler().draining = True
     assert [(await world.write(channel, "hello")).status_code for channel in ("app", "sms")] == [503, 200]
     await world.settle()
     assert [ticket.reason for ticket in await world.tickets()] == ["over_limit"]

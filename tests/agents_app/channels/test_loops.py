@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 from django.utils import timezone
 
-from agents_app.conversations.runner import runner
+from agents_app.conversations.scheduler import scheduler
 from audit_app.engine import steps
 from tests.support.channel_apis import CUSTOMER
 from zolva import BLOCKED_MESSAGE
@@ -97,7 +97,7 @@ async def test_what_the_owner_writes_after_the_loop_is_answered_when_staff_hand_
 async def test_a_robot_that_does_not_wait_for_replies_hides_no_message_of_the_owners(world):
     for _ in range(40):
         await world.write("app", AWAY)
-        await runner().idle()
+        await scheduler().idle()
     await world.hook("My card was stolen")
     await world.settle()
     await world.staff("resolve", resolution="An auto-responder.")

@@ -76,7 +76,7 @@ async def test_what_waited_in_a_restored_backup_is_shown_and_never_sent_again(wo
         conversation, asked = Conversation.objects.get(), {"agent": "support", "customer_ref": "c1"}
         inbox.enqueue(conversation, "outreach", {**asked, "id": "o1", "actor": "system", "text": DUE})
         inbox.enqueue(conversation, "message", {**asked, "text": "pay 5"})
-        return inbox.doubt_waiting()
+        return inbox.mark_waiting_as_restored()
 
     assert await db(restore) == 2
     assert (await world.transcript(SESSION))[-1] == "pay 5"

@@ -41,7 +41,7 @@ async def test_a_socket_that_heard_no_nudge_takes_no_message_after_the_sign_out(
 
 async def test_a_socket_that_heard_no_nudge_closes_and_shows_nothing_more(live, monkeypatch):
     monkeypatch.setattr(notifications, "_wake", lambda conversation_id: None)
-    monkeypatch.setattr(socket, "LOOK_SECONDS", 0.05)
+    monkeypatch.setattr(socket, "POLL_SECONDS", 0.05)
     gate = live.hold_model()
     async with opened(live) as chat:
         await chat.say("What do I owe?")

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from agents_app.conversations.hooks import TurnHooks, turn_hooks
 from agents_app.conversations.models import Conversation, Entry, Turn
-from agents_app.conversations.runner import TurnScheduler, runner
+from agents_app.conversations.scheduler import TurnScheduler, scheduler
 from agents_app.releases import services as releases
 from agents_app.server import database
 from audit_app.chain import server_log
@@ -106,7 +106,7 @@ async def test_a_turn_goes_on_when_its_client_hangs_up(model, key):
         await model.asked()
         request.cancel()
         model.gate.set()
-        await runner().idle()
+        await scheduler().idle()
         session = (await client.get("/api/v1/sessions/s1")).json()
     assert session["messages"][-1]["text"] == "echo hi"
 
@@ -228,7 +228,7 @@ async def test_a_heartbeat_keeps_a_long_turns_lease(model, key):
         slow = asyncio.create_task(say(client, "hi"))
         await model.asked()
         await db(lambda: Conversation.objects.update(lease_until=timezone.now() - timedelta(seconds=1)))
-        await runner().heartbeat()
+        await scheduler().heartbeat()
         await TurnScheduler().sweep()
         model.gate.set()
         assert (await slow).json()["status"] == "answered"
@@ -243,7 +243,7 @@ async def test_a_message_that_races_a_hand_back_is_still_answered(model, key):
         await db(lambda: Conversation.objects.update(takeovers=1))
         model.gate.set()
         assert (await slow).json()["status"] == "with_human"
-        await runner().idle()
+        await scheduler().idle()
         session = (await client.get("/api/v1/sessions/s1")).json()
     assert [message["text"] for message in session["messages"]] == ["hi", "hello"]
     assert [step.type for step in await db(steps)].count("draft_dropped") == 1

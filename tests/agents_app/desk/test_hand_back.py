@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from agents_app.conversations.runner import runner
+from agents_app.conversations.scheduler import scheduler
 from tests.support.bank import bank_files, calls, ran, says
 from tests.support.desk import Model, act, handed_over, seen, settled, ticket, tickets
 from tests.support.server import db, publish, running, say
@@ -91,8 +91,8 @@ async def test_a_message_that_is_already_queued_gets_the_only_answer(model, key)
         await say(client, "one")
         await database.write(queue)
         await act(client, opened, "resolve", resolution="done")
-        await runner().sweep()
-        await runner().idle()
+        await scheduler().sweep()
+        await scheduler().idle()
         await settled()
         assert (await seen(client))[-2:] == [("user", "two"), ("assistant", "echo two")]
     assert len(model.seen) == 2

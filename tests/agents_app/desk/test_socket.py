@@ -110,7 +110,7 @@ def redis(settings, monkeypatch):
     layers = runpy.run_path(zolva_site.settings.__file__)["CHANNEL_LAYERS"]
     settings.REDIS_URL, settings.CHANNEL_LAYERS = server.url, layers
     monkeypatch.setattr(background, "_jobs", dict(background._jobs))
-    background.every(3600, notifications.PUBLISH, notifications.publish)
+    background.every(3600, notifications.PUBLISH_JOB, notifications.publish)
     background.every(1, "desk subscribe", notifications.subscribe)
     yield server
     server.stop()
@@ -123,7 +123,7 @@ async def test_news_crosses_redis_and_a_desk_catches_up_without_it(model, key, r
     async def crosses():
         woken.clear()
         await notifications.publish()
-        return notifications.LOOK in woken
+        return notifications.POLL_JOB in woken
 
     # Nothing wakes this process, as if each change were made on another replica.
     async with running(key) as client, desk_socket() as line:
@@ -133,7 +133,9 @@ async def test_news_crosses_redis_and_a_desk_catches_up_without_it(model, key, r
         assert "Redis is away" not in caplog.text
 
         redis.stop()
-        monkeypatch.setattr(background, "wake_now", lambda name: name == notifications.PUBLISH and wake(name))
+        monkeypatch.setattr(
+            background, "wake_now", lambda name: name == notifications.PUBLISH_JOB and wake(name)
+        )
         await handed_over(client, model)
         await hears_a_change(line, stamps)
         assert caplog.text.count("Redis is away") == 1

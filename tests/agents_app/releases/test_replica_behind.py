@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from agents_app.conversations import inbox
 from agents_app.conversations.models import Conversation, Turn
-from agents_app.conversations.runner import runner
+from agents_app.conversations.scheduler import scheduler
 from agents_app.engine.config import ConfigError, Workspace
 from agents_app.releases import live, services
 from tests.support.bank import bank_files, calls, ran, write_files
@@ -89,12 +89,12 @@ async def test_a_stored_message_is_left_for_another_replica_and_then_goes_to_a_p
         await fall_behind()
         model.gate.set()
         assert (await first).json()["reply"] == "echo first"
-        await runner().idle()
-        await runner().sweep()
-        assert len(await db(inbox.unattended)) == 1
+        await scheduler().idle()
+        await scheduler().sweep()
+        assert len(await db(inbox.unclaimed)) == 1
 
         await waited(16)
-        await runner().sweep()
+        await scheduler().sweep()
         assert (await second).json()["status"] == "escalated"
         [made] = await tickets(client)
         assert "cannot run release 2" in made["trigger"]
@@ -109,7 +109,7 @@ async def test_an_approved_call_does_not_run_under_the_earlier_rules(model, key,
         await fall_behind()
         await act(client, approval, "approve")
         await waited(16)
-        await runner().sweep()
+        await scheduler().sweep()
         await settled()
         assert approval in [each["id"] for each in await tickets(client, status="open")]
     assert ran(tmp_path) == []

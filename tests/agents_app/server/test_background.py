@@ -42,7 +42,7 @@ async def test_jobs_that_hang_hold_up_no_other_job_and_no_stop(hang, monkeypatch
     background.start()
     try:
         await happens(lambda: len(runs) >= 3)
-        assert await asyncio.wait_for(background.off_loop(lambda: "done"), 20) == "done"
+        assert await asyncio.wait_for(background.run_in_thread(lambda: "done"), 20) == "done"
     finally:
         await asyncio.wait_for(background.stop(), 20)
     await background.run_last("approvals", lambda: last.append("approvals"))

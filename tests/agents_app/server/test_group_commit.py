@@ -73,9 +73,9 @@ async def test_a_refused_job_leaves_nothing_and_the_rest_of_its_group_commits_on
         pending = asyncio.gather(*jobs, return_exceptions=True)
     assert [repr(outcome) for outcome in await pending] == [
         "'a'",
-        "Refused('b')",
+        "JobDeclined('b')",
         "'c'",
-        "Refused('d')",
+        "JobDeclined('d')",
         "'e'",
     ]
     audited = await db(lambda: [row.step.data["name"] for row in server_log().rows()])

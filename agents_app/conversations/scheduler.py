@@ -1,4 +1,4 @@
-"""This process's share of the turns. A turn belongs to the runner, never to the request that brought it."""
+"""Runs this process's turns. A turn belongs to the scheduler, so it outlives the request that brought it."""
 
 import asyncio
 import contextvars
@@ -15,7 +15,7 @@ from agents_app.conversations import inbox
 from agents_app.conversations.inbox import AcceptedTurn, Claim, IncomingRequest
 from agents_app.conversations.models import Turn, conversation_id
 from agents_app.conversations.turns import run_claimed
-from agents_app.conversations.unit_of_work import ServerWork
+from agents_app.conversations.unit_of_work import ServerUnitOfWork
 from agents_app.engine.limits import Limits, setting_name
 from agents_app.engine.orchestrator import CommitError, TurnResult
 from agents_app.releases import live
@@ -33,8 +33,8 @@ class TurnScheduler:
     def __init__(self) -> None:
         self.id = uuid4().hex
         self.draining = False
-        #: Conversations whose lease this runner holds, with the epoch.
-        self.held: dict[str, int] = {}
+        #: Conversations whose lease this scheduler holds, with the epoch.
+        self.leases: dict[str, int] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
         self._running: dict[str, asyncio.Future[TurnResult | None]] = {}
 
@@ -42,18 +42,18 @@ class TurnScheduler:
         """Return once the turn is stored. It will run whatever becomes of the caller."""
         limits = (await live.aruntime()).limits
         if not incoming.must_keep:
-            self._admit(limits)
+            self._check_capacity(limits)
 
         async def accept() -> AcceptedTurn:
             job = partial(inbox.accept, incoming, limits, self.id)
             accepted = await database.write(job, order=conversation_id(incoming.session_id))
             if accepted.claim:
-                self._attend(accepted.claim)
+                self._start_turn(accepted.claim)
             return accepted
 
         return await asyncio.shield(self._spawn(accept()))
 
-    def _admit(self, limits: Limits) -> None:
+    def _check_capacity(self, limits: Limits) -> None:
         if self.draining:
             raise CommitError("This server is shutting down.")
         live.require_current()
@@ -74,10 +74,10 @@ class TurnScheduler:
             if found is None or asyncio.get_running_loop().time() > give_up:
                 raise CommitError("The turn has not ended. Ask again with the same Idempotency-Key.")
             if not (stored := found.result) and turn.id not in self._running:
-                await self._pause_behind(turn)
+                await self._wait_before_polling(turn)
         return TurnResult(**stored)
 
-    async def _pause_behind(self, turn: Turn) -> None:
+    async def _wait_before_polling(self, turn: Turn) -> None:
         position = int(turn.id.rpartition("-")[2])
         ahead = self._running.get(f"{turn.conversation_id}-{position - 1}")
         await (asyncio.wait([ahead]) if ahead else asyncio.sleep(POLL_SECONDS))
@@ -86,19 +86,19 @@ class TurnScheduler:
         """Take up turns that nobody attends to: queued by staff, or left by a process that died."""
         # Without the live release this replica can only hand a turn over, so the others get time to take it.
         waited = inbox.LEASE if live.is_behind() else timedelta()
-        if self.draining or not (due := await database.read(partial(inbox.unattended, waited))):
+        if self.draining or not (due := await database.read(partial(inbox.unclaimed, waited))):
             return
         limits = (await live.aruntime()).limits
 
         async def take(pk: str) -> None:
             if claim := await database.write(partial(inbox.claim, pk, limits, self.id), order=pk):
-                self._attend(claim)
+                self._start_turn(claim)
 
-        await asyncio.gather(*(self._spawn(take(pk)) for pk in due if pk not in self.held))
+        await asyncio.gather(*(self._spawn(take(pk)) for pk in due if pk not in self.leases))
 
     async def heartbeat(self) -> None:
-        if held := list(self.held):
-            await database.write(partial(inbox.renew, held, self.id))
+        if leased := list(self.leases):
+            await database.write(partial(inbox.renew, leased, self.id))
 
     async def idle(self) -> None:
         while self._tasks:
@@ -121,56 +121,56 @@ class TurnScheduler:
         task.add_done_callback(self._tasks.discard)
         return task
 
-    def _attend(self, claim: Claim) -> None:
-        self.held[claim.conversation.id] = claim.conversation.epoch
+    def _start_turn(self, claim: Claim) -> None:
+        self.leases[claim.conversation.id] = claim.conversation.epoch
         self._running[claim.turn.id] = asyncio.get_running_loop().create_future()
         self._spawn(self._run(claim))
 
     async def _run(self, claim: Claim) -> None:
-        pk, epoch, work = claim.conversation.id, claim.conversation.epoch, ServerWork(claim)
+        pk, epoch, work = claim.conversation.id, claim.conversation.epoch, ServerUnitOfWork(claim)
         ended, result = self._running[claim.turn.id], None
         logs.turn_id.set(claim.turn.id)
-        database.patient.set(True)
+        database.wait_for_restart.set(True)
         try:
             runtime = await live.aruntime()
             await run_claimed(claim, runtime, work)
             result = work.result
             job = partial(inbox.claim, pk, runtime.limits, self.id, epoch)
-            if work.more and live.is_behind():
+            if work.more_turns_wait and live.is_behind():
                 await database.write(partial(inbox.release_one, pk, self.id), order=pk)
-            elif work.more and (following := await database.write(job, order=pk)):
-                self._attend(following)
+            elif work.more_turns_wait and (following := await database.write(job, order=pk)):
+                self._start_turn(following)
         except Exception as error:
             # The lease is no longer renewed, so recovery makes a ticket of the turn.
             logger.error("Turn %s was left to recovery: %s", claim.turn.id, type(error.__cause__ or error))
         finally:
-            if self.held.get(pk) == epoch:
-                del self.held[pk]
+            if self.leases.get(pk) == epoch:
+                del self.leases[pk]
             if self._running.get(claim.turn.id) is ended:
                 del self._running[claim.turn.id]
             ended.set_result(result)
 
 
-_runners: WeakKeyDictionary[asyncio.AbstractEventLoop, TurnScheduler] = WeakKeyDictionary()
+_schedulers: WeakKeyDictionary[asyncio.AbstractEventLoop, TurnScheduler] = WeakKeyDictionary()
 
 
-def runner() -> TurnScheduler:
-    """The running loop's runner. A server has one loop."""
+def scheduler() -> TurnScheduler:
+    """The running loop's scheduler. A server has one loop."""
     loop = asyncio.get_running_loop()
-    if loop not in _runners:
-        _runners[loop] = TurnScheduler()
-    return _runners[loop]
+    if loop not in _schedulers:
+        _schedulers[loop] = TurnScheduler()
+    return _schedulers[loop]
 
 
 def require_accepting() -> None:
     """A readiness check, so that a load balancer sends nothing more to a server that is stopping."""
-    if any(each.draining for each in list(_runners.values())):
+    if any(each.draining for each in list(_schedulers.values())):
         raise CommitError("This server is shutting down.")
 
 
 async def sweep() -> None:
-    await runner().sweep()
+    await scheduler().sweep()
 
 
 async def heartbeat() -> None:
-    await runner().heartbeat()
+    await scheduler().heartbeat()
