@@ -17,10 +17,9 @@ from zolva.bridge import LLMResponse, ToolCall
 from zolva.bridge.fake import FakeAdapter
 
 SECRET = {"ZOLVA_RESUME_SECRET": "the manual's secret"}
-#: The tutorial's files build on one another, so test_tutorial.py plays them.
-PLAYED = sorted(
-    {each.page for each in snippets() if each.language in ("python", "yaml")} - {ROOT / "docs/tutorial.md"}
-)
+#: The files of these pages build on one another, so each page has a test of its own.
+OWN_TEST = {ROOT / "docs/tutorial.md", ROOT / "docs/extending.md"}
+PLAYED = sorted({each.page for each in snippets() if each.language in ("python", "yaml")} - OWN_TEST)
 
 
 @pytest.fixture(scope="module")
