@@ -64,12 +64,12 @@ def faults_seen(log: AuditLog, state: ChainState) -> list[Fault]:
     return [*seen, Fault(FaultCode.TAIL_CUT, first, message, size)]
 
 
-def note_printed(fingerprint: str) -> None:
+def save_printed_fingerprint(fingerprint: str) -> None:
     """Save the fingerprint of the list that a command printed. `zolva audit acknowledge` defaults to it."""
     ChainState.objects.filter(pk=1, broken_at__isnull=False).update(printed_fingerprint=fingerprint)
 
 
-def last_shown() -> str | None:
+def last_shown_fingerprint() -> str | None:
     """The fingerprint of the list that a command last printed or, failing that, of the one on screen."""
     state = stored_state()
     return state.printed_fingerprint or (state.damage or {}).get("fingerprint") or None

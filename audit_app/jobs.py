@@ -209,7 +209,7 @@ def _require_shared_key_and_sink(state: ChainState) -> None:
             f"This database's audit log is signed with the key {state.public_key}, which this replica lacks. "
             f"Give every replica that key, in {chain.KEY} or {chain.KEY_FILE}. {lost}"
         )
-    if not verification.holds_last_checkpoint(_log(), state):
+    if not verification.sink_has_last_checkpoint(_log(), state):
         raise ImproperlyConfigured(
             f"This database's latest audit checkpoint is not in {_log().signer.sink}. "
             f"Give every replica the same sink, in {chain.FOLDER} or {chain.SINK}. {lost}"

@@ -27,7 +27,7 @@ step_sentences: dict[str, "Sentence"] = {}
 _personal_data_stores: dict[str, "PersonalDataStore"] = {}
 
 
-def project(projection: StepProjection, types: Collection[str] | None = None) -> None:
+def register_step_projection(projection: StepProjection, types: Collection[str] | None = None) -> None:
     """Call `projection` with each batch of steps being recorded, before the chain's lock is taken.
 
     If `types` is given, it gets only steps of those types. If it raises, the transaction is rolled back.
@@ -35,7 +35,7 @@ def project(projection: StepProjection, types: Collection[str] | None = None) ->
     step_projections[projection] = None if types is None else frozenset(types)
 
 
-def project_headers(projection: HeaderProjection, types: Collection[str] | None = None) -> None:
+def register_header_projection(projection: HeaderProjection, types: Collection[str] | None = None) -> None:
     """Call `projection` with the headers of each batch of rows just inserted.
 
     It runs under the chain's lock, so it must be quick. `types` is as for a step projection.
@@ -43,7 +43,7 @@ def project_headers(projection: HeaderProjection, types: Collection[str] | None 
     header_projections[projection] = None if types is None else frozenset(types)
 
 
-def sentences(wording: Mapping[str, "Sentence"]) -> None:
+def register_step_sentences(wording: Mapping[str, "Sentence"]) -> None:
     """Set how the Audit screen describes each step type: a function of the row, or a text with `{names}`.
 
     A name is `actor`, `agent`, or a key of the step's data or labels.
@@ -97,7 +97,7 @@ def register_personal_data(store: PersonalDataStore) -> None:
     _personal_data_stores[store.name] = store
 
 
-def holdings() -> list[PersonalDataStore]:
+def personal_data_stores() -> list[PersonalDataStore]:
     """The registered stores, latest first, so that an app is erased before the apps that it builds on."""
     return list(reversed(_personal_data_stores.values()))
 
@@ -105,7 +105,7 @@ def holdings() -> list[PersonalDataStore]:
 def subject_for(customer_ref: str, *, actor: str) -> DataSubject:
     """The customer, with every conversation that the log or any app knows to be theirs."""
     session_ids = server_log().sessions_of(customer_ref)
-    for store in holdings():
+    for store in personal_data_stores():
         if store.sessions:
             session_ids += store.sessions(customer_ref)
     return DataSubject(customer_ref, tuple(dict.fromkeys(session_ids)), actor)

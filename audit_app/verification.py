@@ -133,13 +133,13 @@ def sign(log: AuditLog, now: datetime, limit: int | None = None) -> Checkpoint:
 
 def known_loss(log: AuditLog, state: ChainState) -> Fault | None:
     """A fault if a row or checkpoint that `state` records is gone. Read `state` before the call."""
-    if not holds_last_checkpoint(log, state):
+    if not sink_has_last_checkpoint(log, state):
         message = f"The checkpoint of {state.signed_rows} rows is missing from {log.signer.sink}."
         return Fault(FaultCode.CHECKPOINTS_MISSING, 1, message, max(state.signed_rows, 1))
     return find_tail_cut(state, last_row())
 
 
-def holds_last_checkpoint(log: AuditLog, state: ChainState) -> bool:
+def sink_has_last_checkpoint(log: AuditLog, state: ChainState) -> bool:
     return state.signed_at is None or any(log.signer.sink.notes(state.epoch, after=state.signed_rows - 1))
 
 

@@ -27,7 +27,7 @@ class EvalsConfig(AppConfig):
                 out_of_reach=(_("Eval results that the command line wrote to files."),),
             )
         )
-        registry.sentences(
+        registry.register_step_sentences(
             {
                 "eval_run_started": _("{actor} started eval run {run}"),
                 "eval_run_finished": _("Eval run {run} finished: {passed} of {total} cases passed"),

@@ -24,7 +24,7 @@ class FeedbackConfig(AppConfig):
         from audit_app import registry
         from feedback_app import lineage, panels, privacy, projection
 
-        registry.project(projection.queue_failures)
+        registry.register_step_projection(projection.queue_failures)
         releases.on_release(lineage.after_release)
         releases.on_closed(lineage.after_closing)
         releases.register_panel(
@@ -42,7 +42,7 @@ class FeedbackConfig(AppConfig):
                 models=("feedback_app.FailureRecord",),
             )
         )
-        registry.sentences(
+        registry.register_step_sentences(
             {
                 "failure_viewed": _("{actor} read a failure in the queue"),
                 "failure_accepted": _("{actor} accepted a failure as a case, in change {draft}"),

@@ -3,7 +3,7 @@
 from django.utils.translation import gettext_lazy as _
 
 from agents_app.releases import registry
-from audit_app.registry import sentences
+from audit_app.registry import register_step_sentences
 from guardrails_app.editor import policy, redaction
 from guardrails_app.engine.file_kinds import POLICIES, REDACTION
 from guardrails_app.impact import selectors, views
@@ -28,7 +28,7 @@ def register() -> None:
             "impact", _("Impact on past conversations"), selectors.outcome, required=False, order=20
         )
     )
-    sentences(
+    register_step_sentences(
         {
             "impact_started": _(
                 "{actor} began to preview change {draft} over {days} days, with {calls} model calls"

@@ -113,7 +113,7 @@ def _sign_on() -> tuple[State, str]:
 
 
 def _audit_key() -> tuple[State, str]:
-    known, key = chain_status().public_key, server_log().notary.public_key
+    known, key = chain_status().public_key, server_log().signer.public_key
     if not known:
         return "warning", "Nothing has been signed yet."
     if str(key) != known:

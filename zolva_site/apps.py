@@ -28,7 +28,7 @@ class SiteConfig(AppConfig):
         hooks.turn_hooks.register("metrics", hooks.TurnHooks(after_commit=metrics.count))
         monitoring.install()
         background.every(60, "submissions", submissions.clear_expired)
-        registry.sentences(
+        registry.register_step_sentences(
             {
                 "sign_in": _("{actor} signed in"),
                 "sign_in_failed": _("A sign-in as {name} failed"),

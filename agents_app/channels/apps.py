@@ -54,7 +54,7 @@ class ChannelsConfig(AppConfig):
         background.every(300, "web chat tokens", tokens.delete_expired)
         if settings.REDIS_URL:
             background.every(1, "web chat subscribe", notifications.subscribe)
-        registry.sentences(SENTENCES)
+        registry.register_step_sentences(SENTENCES)
         registry.register_personal_data(
             registry.PersonalDataStore(
                 name="outreach",

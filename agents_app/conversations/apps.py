@@ -31,7 +31,7 @@ class ConversationsConfig(AppConfig):
         background.every(1, "sweep", scheduler.sweep)
         background.every(4, "heartbeat", scheduler.heartbeat)
         conversation_counters.register("conversations", selectors.count_open)
-        registry.sentences({"transcript_viewed": _("{actor} read a transcript")})
+        registry.register_step_sentences({"transcript_viewed": _("{actor} read a transcript")})
         registry.register_personal_data(
             registry.PersonalDataStore(
                 name="conversations",

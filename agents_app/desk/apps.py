@@ -38,7 +38,7 @@ class DeskConfig(AppConfig):
             background.every(3600, notifications.PUBLISH_JOB, notifications.publish)
             background.every(notifications.POLL_SECONDS, "desk subscribe", notifications.subscribe)
 
-        registry.sentences(
+        registry.register_step_sentences(
             {
                 "ticket_claimed": _("{actor} claimed a ticket"),
                 "ticket_reassigned": _("{actor} reassigned a ticket"),

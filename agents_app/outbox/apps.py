@@ -47,7 +47,7 @@ class OutboxConfig(AppConfig):
         background.every(1, "outbox expiry", dispatch.expire)
         background.every(4, "outbox heartbeat", dispatch.heartbeat)
         background.every(1, "early reports", services.apply_early_reports)
-        registry.sentences({"delivery": _sentence})
+        registry.register_step_sentences({"delivery": _sentence})
         registry.register_personal_data(
             registry.PersonalDataStore(
                 name="deliveries",

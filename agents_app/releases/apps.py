@@ -43,7 +43,7 @@ class ReleasesConfig(AppConfig):
         from audit_app import registry as audit
 
         registry.register_editor(AGENTS, registry.Editor("releases/agent_form.html", agent_form.handle))
-        audit.sentences(_SENTENCES)
+        audit.register_step_sentences(_SENTENCES)
         audit.register_personal_data(
             audit.PersonalDataStore(
                 name="playground",

@@ -74,7 +74,6 @@ class AuditLog:
         self.signer = CheckpointSigner(
             store, sink or InMemorySink(), key or SigningKey.generate(), signed=bool(sink) and auto_checkpoint
         )
-        self.notary = self.signer
         self._auto_checkpoint = auto_checkpoint
         self._mutex = threading.RLock()
         self._verified = Cursor()

@@ -89,7 +89,9 @@ def _build(subject: registry.DataSubject) -> tuple[Contents, bytes]:
     for release in dict.fromkeys(row.header.release for row in rows if row.header.release):
         if found := governance().release_evidence(release):
             releases[release] = found
-    records = {store.name: store.evidence(subject) for store in registry.holdings() if store.evidence}
+    records = {
+        store.name: store.evidence(subject) for store in registry.personal_data_stores() if store.evidence
+    }
     contents = Contents(
         subject.customer_ref,
         subject.session_ids,

@@ -94,7 +94,7 @@ def size() -> int:
 
 
 def _tables() -> list[str]:
-    labels = {*_OWN_MODELS, *(label for store in registry.holdings() for label in store.models)}
+    labels = {*_OWN_MODELS, *(label for store in registry.personal_data_stores() for label in store.models)}
     return sorted(connection.ops.quote_name(apps.get_model(label)._meta.db_table) for label in labels)
 
 

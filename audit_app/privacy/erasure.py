@@ -64,12 +64,17 @@ def erase(
 
 def warnings(subject: DataSubject) -> list[str]:
     """Sentences about what else erasing the subject would affect, to show before erasing."""
-    return [str(text) for store in registry.holdings() if store.warnings for text in store.warnings(subject)]
+    return [
+        str(text)
+        for store in registry.personal_data_stores()
+        if store.warnings
+        for text in store.warnings(subject)
+    ]
 
 
 def lock_subject(subject: DataSubject) -> None:
     """Lock the lowest app's records first. A turn also locks its conversation before what depends on it."""
-    for store in reversed(registry.holdings()):
+    for store in reversed(registry.personal_data_stores()):
         if store.lock:
             store.lock(subject)
 
@@ -80,7 +85,7 @@ def erase_subject(subject: DataSubject, reason: str) -> tuple[dict[str, int], in
     Returns how many records each store erased, and the number of the audit row that records it, if any.
     """
     lock_subject(subject)
-    erased = {store.name: store.erase(subject) for store in registry.holdings()}
+    erased = {store.name: store.erase(subject) for store in registry.personal_data_stores()}
     # If the log's tail was cut, this erasure's rows reuse numbers that are marked as compacted.
     PrivacyState.objects.filter(compacted_row__gt=last_row()).update(compacted_row=0)
     erased[AUDIT_ROWS] = erase_rows(
@@ -100,7 +105,7 @@ def erase_subject(subject: DataSubject, reason: str) -> tuple[dict[str, int], in
 
 
 def labelled(erased: dict[str, int]) -> list[tuple[str, int]]:
-    labels = {store.name: str(store.label) for store in registry.holdings()}
+    labels = {store.name: str(store.label) for store in registry.personal_data_stores()}
     labels[AUDIT_ROWS] = _("Contents of audit rows")
     return [(labels.get(name, name), count) for name, count in reversed(erased.items())]
 
@@ -116,4 +121,4 @@ def out_of_reach() -> list[str]:
     ]
     if connection.vendor == "postgresql":
         places.append(_("PostgreSQL's write-ahead log, its archive, standbys and planner statistics."))
-    return places + [str(place) for store in registry.holdings() for place in store.out_of_reach]
+    return places + [str(place) for store in registry.personal_data_stores() for place in store.out_of_reach]

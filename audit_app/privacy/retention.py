@@ -70,7 +70,7 @@ def _due(candidates: registry.DataSubject, cutoff: datetime, result: RetentionRe
     inactive = set(_inactive_names("conversation", ids, cutoff))
     held = held_among(inactive)
     in_use: set[str] = set()
-    for store in registry.holdings():
+    for store in registry.personal_data_stores():
         if store.in_use:
             in_use.update(store.in_use(inactive - held))
     result.held += len(held)

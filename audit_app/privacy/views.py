@@ -67,7 +67,7 @@ def erase(request: HttpRequest) -> HttpResponse:
         "logged": is_logged(subject),
         "holds": holds.covering(subject),
         "warnings": erasure.warnings(subject),
-        "stores": [store.label for store in reversed(registry.holdings())],
+        "stores": [store.label for store in reversed(registry.personal_data_stores())],
         "out_of_reach": erasure.out_of_reach(),
     }
     return render(request, "audit_app/erase.html", context, status=422 if form.is_bound else 200)

@@ -16,4 +16,4 @@ class ScorecardConfig(AppConfig):
     def ready(self) -> None:
         from audit_app import registry
 
-        registry.sentences({StepType.SCORECARD_EXPORTED: _("{actor} exported the scorecard")})
+        registry.register_step_sentences({StepType.SCORECARD_EXPORTED: _("{actor} exported the scorecard")})

@@ -121,7 +121,7 @@ def test_erasure_blanks_a_customers_stored_cases_and_keeps_the_figures(release, 
     cases = [case("my divorce", "x", customer_ref="c7"), case("my illness", "x", source="41"), case()]
     release({"evals/c.yaml": cohort(*cases)})
     run = finished()
-    [holding] = [one for one in registry.holdings() if one.name == "eval_results"]
+    [holding] = [one for one in registry.personal_data_stores() if one.name == "eval_results"]
     assert holding.erase(registry.DataSubject("c7", (), "system")) == 1
     assert services.erase_cases(sources=[41], actor="system") == 1
     stored = str([list(model.objects.values()) for model in (Run, CaseRun, DBTaskResult)])

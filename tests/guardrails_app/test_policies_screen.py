@@ -86,7 +86,7 @@ def test_erasure_removes_a_customers_rows_and_keeps_the_figures(officer):
         record_firing("never:threats", session=session)
         ContactRecord.objects.create(customer_ref=f"c-{session}", contact_id="1", at=NOON, outreach=True)
     subject = registry.subject_for("c-a", actor="system")
-    for holding in registry.holdings():
+    for holding in registry.personal_data_stores():
         holding.erase(subject)
     assert [each.session_id for each in Firing.objects.all()] == ["b"]
     assert [each.customer_ref for each in ContactRecord.objects.all()] == ["c-b"]

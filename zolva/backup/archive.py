@@ -20,7 +20,7 @@ from audit_app.engine.log import AuditLog
 from audit_app.engine.verifier import latest_epoch
 from audit_app.models import ChainState
 from audit_app.services import record_action
-from audit_app.verification import holds_last_checkpoint
+from audit_app.verification import sink_has_last_checkpoint
 from zolva.backup.atomic_file import write_atomically
 from zolva.backup.loading import disable_timeouts
 from zolva.backup.tables import Migration, TableDigest, applied_migrations, foreign_tables, tables_at
@@ -81,7 +81,7 @@ def _require_the_servers_keys(log: AuditLog) -> str:
         return ""
     if state.fault:
         return state.public_key  # A log that is known to be broken must still be backed up.
-    if log.public_key != state.public_key or not holds_last_checkpoint(log, state):
+    if log.public_key != state.public_key or not sink_has_last_checkpoint(log, state):
         raise CommandError(
             "The audit log's key or latest checkpoint is not here. Run this with the server's own "
             f"ZOLVA_DATA_DIR, {chain.KEY} and {chain.FOLDER}."
@@ -139,7 +139,7 @@ def _write(archive: ZipFile, log: AuditLog, public_key: str) -> Manifest:
 def _checkpoints(log: AuditLog) -> Iterator[tuple[int, int, str]]:
     """Every checkpoint, except those that a running server has signed since the snapshot began."""
     reached = (latest_epoch(log.store).number, log.size)
-    sink = log.notary.sink
+    sink = log.signer.sink
     for epoch in sink.epochs():
         yield from ((epoch, size, note) for size, note in sink.notes(epoch) if (epoch, size) <= reached)
 

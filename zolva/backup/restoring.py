@@ -84,7 +84,7 @@ def _restore(archive: ZipFile, manifest: Manifest, key_lost: bool, actor: str) -
         if AUDIT_KEY in keys:
             write_once(folder / AUDIT_KEY, keys[AUDIT_KEY], mode=0o600)
         # Any later checkpoints in the sink are kept, because they are the proof that rows were lost.
-        sink = chain.server_log().notary.sink
+        sink = chain.server_log().signer.sink
         for epoch, size, note in read_lines(archive, CHECKPOINTS):
             sink.put(epoch, size, note)
         verification = verify_log()

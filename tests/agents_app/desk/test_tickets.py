@@ -305,7 +305,7 @@ async def test_evidence_and_erasure_reach_one_customers_tickets_and_notes(model,
             await act(client, opened, "notes", text=f"note {n}")
         await act(client, opened, "resolve", resolution="done")
     subject = await db(lambda: registry.subject_for("c1", actor="system"))
-    [holding] = [each for each in registry.holdings() if each.name == "tickets"]
+    [holding] = [each for each in registry.personal_data_stores() if each.name == "tickets"]
     evidence = json.dumps(await db(lambda: holding.evidence(subject)))
     assert "note 1" in evidence and "note 2" not in evidence
     assert await db(lambda: list(privacy.in_use(["s1", "s2"]))) == ["s1"]

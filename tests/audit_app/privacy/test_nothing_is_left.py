@@ -49,7 +49,11 @@ def test_every_model_that_can_hold_a_customers_data_is_named_by_a_holding(db):
         for model in apps.get_models()
         if {"customer_ref", "session_id"} & {field.name for field in model._meta.concrete_fields}
     }
-    held = {apps.get_model(label)._meta.label for entry in registry.holdings() for label in entry.models}
+    held = {
+        apps.get_model(label)._meta.label
+        for entry in registry.personal_data_stores()
+        for label in entry.models
+    }
     assert {"conversations.Entry", "desk.Ticket"} <= private
     assert sorted((private | naming) - held) == sorted(EXEMPT)
 

@@ -94,12 +94,12 @@ def verify(
 
 
 def _verify_server_log() -> "Verification":
-    from audit_app.damage import note_printed
+    from audit_app.damage import save_printed_fingerprint
     from audit_app.verification import verify_log
 
     result = verify_log()
     if result.fingerprint:
-        note_printed(result.fingerprint)
+        save_printed_fingerprint(result.fingerprint)
     return result
 
 
@@ -114,8 +114,8 @@ def _verify(log: "AuditLog", public_key: str | None, folder: Path | None, chain_
     else:
         if public_key is not None and os.path.isfile(public_key):
             public_key = Path(public_key).read_text(encoding="utf-8-sig", errors="replace")
-        trusted_key = log.notary.public_key if public_key is None else PublicKey.parse(public_key)
-        sink = FolderSink(folder) if folder else log.notary.sink
+        trusted_key = log.signer.public_key if public_key is None else PublicKey.parse(public_key)
+        sink = FolderSink(folder) if folder else log.signer.sink
         verifier = Verifier(log.store, sink, trusted_key, signed=True)
     return with_all_damage(verifier, verifier.run(Cursor(), parallel=True))
 
@@ -142,10 +142,10 @@ def acknowledge(
     """List the damage, put it on record for good, and open a new epoch over the rows as they now stand."""
     with open_log(database) as log:
         if database is None:
-            from audit_app.damage import last_shown
+            from audit_app.damage import last_shown_fingerprint
             from audit_app.verification import acknowledge_break
 
-            shown_before = last_shown()
+            shown_before = last_shown_fingerprint()
             result, open_epoch = _verify_server_log(), acknowledge_break
         else:
             shown_before = None
