@@ -99,6 +99,15 @@ def _verify(rows):
     return {"rate": rows / seconds, "mb": (_peak("self") + sum(peaks.values())) / 1e6}
 
 
+def _verify_in_one_process(rows):
+    from audit_app.chain import server_log
+
+    result, seconds = _timed(server_log().verify)
+    if not result or result.rows != rows:
+        raise SystemExit(result.summary())
+    return {"rate": rows / seconds}
+
+
 def _privacy(rows):
     from django.conf import settings
 
@@ -129,7 +138,13 @@ def _agree(rows):
     return {"same": kept == whole, "seconds": seconds}
 
 
-STAGES = {"build": _build, "verify": _verify, "privacy": _privacy, "agree": _agree}
+STAGES = {
+    "build": _build,
+    "verify": _verify,
+    "verify-alone": _verify_in_one_process,
+    "privacy": _privacy,
+    "agree": _agree,
+}
 
 
 def sign_in(server):
@@ -239,13 +254,17 @@ def measure(rows, options):
             f"written in {built['write_seconds']:.0f} s, "
             f"counted for the scorecard at {rows / built['count_seconds']:,.0f} rows/s"
         )
-        verified = [_stage("verify", data, rows, env) for _ in range(3)]
+        verified, alone = [], []
+        for _ in range(3):
+            verified.append(_stage("verify", data, rows, env))
+            alone.append(_stage("verify-alone", data, rows, env)["rate"])
         slow, rate, fast = sorted(run["rate"] for run in verified)
         peak = max(run["mb"] for run in verified)
         yield target(
             rate >= ROWS_A_SECOND, f"full verification: {rate:,.0f} rows/s ({slow:,.0f}–{fast:,.0f})"
         )
         yield target(peak < MEGABYTES, f"full verification: {peak:.0f} MB at the peak")
+        print(f"       without a second process: {median(alone):,.0f} rows/s")
         with served(folder, model, env) as server, closing(sign_in(server)) as client:
             pages, medians = find_pages(client), {}
             for path in pages:

@@ -1,4 +1,8 @@
-"""Sets when a server collects garbage. `benchmarks/memory.py` measures the effect."""
+"""Makes a server collect garbage less often than Python's default.
+
+Without it, `python -m benchmarks.checkouts` shows about 30% more CPU time a turn.
+`python -m benchmarks.memory` shows that memory does not grow with it.
+"""
 
 import gc
 

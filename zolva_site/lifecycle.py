@@ -34,8 +34,8 @@ class Lifecycle:
         self._stopping = threading.Event()
 
     def start(self) -> None:
-        # The database threads give up the interpreter at each statement. At the default of 5 ms they would
-        # then wait for the event loop, or for offloaded work, far longer than they work.
+        # A database thread releases the GIL at each statement, and then waits up to this long to get it back.
+        # With Python's default of 5 ms, `python -m benchmarks.faults statements` misses its target.
         sys.setswitchinterval(0.0005)
         asyncio.get_running_loop().set_default_executor(threads.DefaultExecutor())
         background.every(1, "release", _refresh_release)

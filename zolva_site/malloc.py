@@ -1,4 +1,4 @@
-"""Keeps glibc from holding on to freed memory. `benchmarks/memory.py` measures that."""
+"""Keeps glibc from holding on to freed memory. Without it, `python -m benchmarks.memory` shows growth."""
 
 import ctypes
 import os
