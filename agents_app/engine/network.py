@@ -9,19 +9,20 @@ from ipaddress import ip_address, ip_network
 
 import httpx
 
-#: OpenSSL's codes for a certificate that a trusted authority did sign.
+#: OpenSSL's verification codes that have their own wording. Any other is reported as "is not trusted".
 _CERTIFICATE_FAULTS = {10: "has expired", 62: "is for another host", 64: "is for another host"}
 
 
 class TrustStoreError(Exception):
-    """The message names the variable at fault."""
+    """The trusted certificates cannot be loaded. The message names the variable at fault."""
 
 
 @functools.cache
 def ssl_context() -> ssl.SSLContext:
+    """Trusts SSL_CERT_FILE or SSL_CERT_DIR if one is set. Raises `TrustStoreError` if it is unusable."""
     file, folder = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
     if folder and not file and not any(map(os.path.isdir, folder.split(os.pathsep))):
-        raise TrustStoreError("SSL_CERT_DIR names no folder")  # OpenSSL would just trust nobody.
+        raise TrustStoreError("SSL_CERT_DIR names no folder")  # OpenSSL would report no error.
     try:
         return httpx.create_ssl_context()
     except ssl.SSLError:
@@ -31,7 +32,7 @@ def ssl_context() -> ssl.SSLContext:
 
 
 def tls_fault(error: BaseException | None) -> str | None:
-    """The cause in words, if `error` came of a TLS handshake that failed. Then no request was read."""
+    """Why the TLS handshake failed, or None for another error. After such a failure no request was read."""
     while error is not None and not isinstance(error, ssl.SSLError):
         error = error.__cause__ or error.__context__
     if isinstance(error, ssl.SSLCertVerificationError):
@@ -47,6 +48,7 @@ def tls_fault(error: BaseException | None) -> str | None:
 
 
 def proxy_for(scheme: str, host: str, port: int | None) -> str | None:
+    """The proxy that the environment sets for this origin. Loopback is never proxied."""
     proxies = urllib.request.getproxies()
     if host in ("localhost", "127.0.0.1", "::1") or _in_ranges(host, proxies.get("no", "")):
         return None

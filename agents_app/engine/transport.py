@@ -1,129 +1,229 @@
-"""An httpx transport for one direct HTTP/1.1 connection, and one request at a time.
+"""Sends the requests of `http.py` with aiohttp. Three things that aiohttp does by default are prevented:
 
-httpx's own spends a tenth of a turn's CPU in its pool and its layers over asyncio.
-This keeps its parser, h11.
+- Repeating a GET or PUT whose connection broke.
+- Reusing an idle connection that the server has just closed or written to.
+- Taking a connection reset for the end of a body that has no stated length.
+
+`python -m benchmarks.http_clients` compares it with other clients.
 """
 
 import asyncio
+import functools
+import math
 import selectors
-import ssl
-from collections.abc import AsyncIterator
-from typing import cast
+import weakref
+import zlib
+from contextlib import suppress
+from typing import Any, cast
 
-import h11
+import aiohttp
 import httpx
+import yarl
+from aiohttp.client_proto import ResponseHandler
+from aiohttp.connector import Connection
+from aiohttp.http import HttpProcessingError
 
-_PORTS = {"http": 80, "https": 443}
+from agents_app.engine import network
+from agents_app.engine.http_types import INVALID_URL, RequestFailed, Response, TimedOut, TooLarge
+
+CONNECT_SECONDS = 5.0
+IDLE_SECONDS = 30.0
+_MAX_HEADER_BYTES = 100 * 1024
+
 _Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)  # Windows has no poll.
 
 
-class _Connection(asyncio.Protocol, httpx.AsyncByteStream):
-    """Also the body of its current response."""
-
-    transport: asyncio.Transport
+class Transport:
+    """A connection pool for the running event loop."""
 
     def __init__(self) -> None:
-        self.http = h11.Connection(h11.CLIENT, max_incomplete_event_size=100 * 1024)
-        self.closed = asyncio.Event()
-        self._news = asyncio.Event()
-        self._error: Exception | None = None
+        connector = _Connector(
+            limit=0,  # `http.py` applies the limit, so that waiting does not count as time spent connecting.
+            keepalive_timeout=IDLE_SECONDS,
+            use_dns_cache=False,
+            resolver=aiohttp.ThreadedResolver(),  # the system's resolver, even if aiodns is installed
+        )
+        self._session = aiohttp.ClientSession(
+            connector=connector,
+            timeout=aiohttp.ClientTimeout(total=None, connect=CONNECT_SECONDS, ceil_threshold=math.inf),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            auto_decompress=False,
+            skip_auto_headers=["Content-Type"],
+            max_line_size=_MAX_HEADER_BYTES,
+            max_field_size=_MAX_HEADER_BYTES,
+            middlewares=[_never_repeat],
+            response_class=_Response,
+        )
+        # Finding the proxy reads every environment variable, so it is done once for each origin.
+        self._proxy_url = functools.lru_cache(maxsize=256)(_proxy_url)
 
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self.transport = cast(asyncio.Transport, transport)
-
-    def data_received(self, data: bytes) -> None:
-        if self.http.our_state is h11.IDLE:  # Nobody asked, so it must not pass for the next answer.
-            self.transport.abort()
-        else:
-            self.http.receive_data(data)
-            self._news.set()
-
-    def connection_lost(self, error: Exception | None) -> None:
-        if error is None:  # Only a clean end may end a body that has no stated length.
-            self.http.receive_data(b"")
-        self._error = error
-        self._news.set()
-        self.closed.set()
-
-    def ready(self) -> bool:
-        """It asks the socket, since a loop that was busy has not yet heard that the server hung up."""
-        if self.http.our_state is not h11.IDLE or self.transport.is_closing():
-            return False
-        with _Selector() as watch:
-            watch.register(self.transport.get_extra_info("socket").fileno(), selectors.EVENT_READ)
-            return not watch.select(0)
-
-    def send(self, request: httpx.Request) -> None:
+    async def send(
+        self, method: str, url: httpx.URL, headers: dict[str, str], content: bytes | None, max_bytes: int
+    ) -> Response:
+        """Raises `RequestFailed`. Only connecting has a time limit here."""
+        proxy = self._proxy_url(url.scheme, url.host, url.port)
+        uses_tls = url.scheme == "https" or (proxy is not None and proxy.scheme == "https")
         try:
-            head = h11.Request(
-                method=request.method, target=request.url.raw_path, headers=request.headers.raw
-            )
-            parts = [self.http.send(event) for event in (head, h11.Data(request.content), h11.EndOfMessage())]
-        except h11.LocalProtocolError:
-            raise httpx.LocalProtocolError("The request is not valid HTTP") from None
-        self.transport.write(b"".join(filter(None, parts)))
+            async with self._session.request(
+                method,
+                _request_url(url),
+                headers=headers,
+                data=content,
+                proxy=proxy,
+                ssl=network.ssl_context() if uses_tls else True,
+                allow_redirects=False,
+            ) as response:
+                body = await _read_body(cast(_Response, response), max_bytes)
+        except (aiohttp.ClientError, HttpProcessingError, OSError, network.TrustStoreError) as error:
+            raise _explain(error) from None
+        return Response(response.status, httpx.Headers(response.raw_headers), body)
 
-    async def event(self) -> object:
+    async def close(self) -> None:
+        await self._session.close()
+
+
+class _ConnectFailed(aiohttp.ClientError):
+    """No connection was made, so nothing was sent. `__cause__` is the underlying error."""
+
+
+class _ConnectionBroke(aiohttp.ClientError):
+    """The request may have been sent. It replaces the errors after which aiohttp would send it again."""
+
+
+def _explain(error: Exception) -> RequestFailed:
+    """aiohttp's own messages are never used, because they quote URLs and the server's bytes."""
+    if isinstance(error, network.TrustStoreError):
+        return RequestFailed(str(error), sent=False)
+    if isinstance(error, aiohttp.ConnectionTimeoutError):
+        return TimedOut(f"could not connect within {CONNECT_SECONDS:g} s", sent=False)
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        return RequestFailed("the proxy refused the connection", sent=False)
+    # Not only while connecting: TLS 1.3 refuses a client after the client has written its request.
+    if tls_fault := network.tls_fault(error):
+        return RequestFailed(tls_fault, sent=False)
+    if isinstance(error, _ConnectFailed):
+        return RequestFailed("could not connect", sent=False)
+    original = error.__cause__ if isinstance(error, _ConnectionBroke) else error
+    return RequestFailed(f"the connection broke ({type(original).__name__})")
+
+
+def _request_url(url: httpx.URL) -> yarl.URL:
+    """Keeps the path and query as they are, and drops the login, which goes in a header."""
+    try:
+        return yarl.URL(str(url), encoded=True).with_user(None)
+    except ValueError:
+        raise RequestFailed(INVALID_URL, sent=False) from None
+
+
+def _proxy_url(scheme: str, host: str, port: int | None) -> yarl.URL | None:
+    proxy = network.proxy_for(scheme, host, port)
+    if proxy is None:
+        return None
+    with suppress(ValueError):
+        url = yarl.URL(proxy)
+        if url.scheme in ("http", "https") and url.host:
+            return url
+    raise RequestFailed("the proxy in the environment is not an http or https URL", sent=False)
+
+
+async def _read_body(response: "_Response", max_bytes: int) -> bytes:
+    body = bytearray()
+    while chunk := await response.content.readany():
+        body += chunk
+        if len(body) > max_bytes:
+            raise TooLarge(f"the answer is larger than {max_bytes:,} bytes")
+    response.check_complete()
+    # A gateway may compress although it was asked not to.
+    if response.headers.get("content-encoding", "").lower() in ("gzip", "x-gzip", "deflate"):
+        return _decompressed(bytes(body), max_bytes)
+    return bytes(body)
+
+
+def _decompressed(body: bytes, max_bytes: int) -> bytes:
+    """Stops at `max_bytes`, since a small compressed body could otherwise fill the memory."""
+    decoder = zlib.decompressobj(zlib.MAX_WBITS | 32)  # accepts a gzip or a zlib header
+    try:
+        content = decoder.decompress(body, max_bytes + 1)
+    except zlib.error:
+        raise RequestFailed("the answer's compression is broken") from None
+    if len(content) > max_bytes:
+        raise TooLarge(f"the answer is larger than {max_bytes:,} bytes")
+    if body and not decoder.eof:
+        raise RequestFailed("the answer's compression is broken")
+    return content
+
+
+async def _never_repeat(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    try:
+        return await send(request)
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
+        raise _ConnectionBroke from error
+
+
+class _Connector(aiohttp.TCPConnector):
+    """Checks an idle connection before it is reused, since a request that fails on one is not repeated."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._used_before: weakref.WeakSet[ResponseHandler] = weakref.WeakSet()
+
+    async def connect(self, *args: Any, **options: Any) -> Connection:
+        while True:
+            try:
+                connection = await super().connect(*args, **options)
+            except (TimeoutError, aiohttp.ClientHttpProxyError):
+                raise
+            except (aiohttp.ClientError, OSError, UnicodeError) as error:  # UnicodeError: a bad host name
+                raise _ConnectFailed from error.__cause__ or error
+            protocol = connection.protocol
+            if protocol is not None and protocol not in self._used_before:
+                self._used_before.add(protocol)
+                if protocol.closed is not None:  # `_Response` reads this future.
+                    protocol.closed.add_done_callback(_mark_retrieved)
+                return connection
+            if _is_reusable(connection):
+                return connection
+            connection.close()
+
+
+def _mark_retrieved(future: asyncio.Future[None]) -> None:
+    """Keeps asyncio from logging the future's exception as one that was never retrieved."""
+    if not future.cancelled():
+        future.exception()
+
+
+def _is_reusable(connection: Connection) -> bool:
+    """False if the server closed the connection, or sent anything, while it was idle."""
+    if connection.protocol is None or connection.transport is None or connection.protocol.should_close:
+        return False
+    # Ask the socket too: a busy event loop may not have read from it yet.
+    with _Selector() as selector:
+        selector.register(connection.transport.get_extra_info("socket").fileno(), selectors.EVENT_READ)
+        return not selector.select(timeout=0)
+
+
+class _Response(aiohttp.ClientResponse):
+    #: Done when the connection has ended. It holds an exception if that was not a clean close.
+    _connection_end: asyncio.Future[None] | None = None
+
+    async def start(self, connection: Connection) -> aiohttp.ClientResponse:
+        transport = connection.transport
+        if connection.protocol is not None:
+            self._connection_end = connection.protocol.closed
         try:
-            while (event := self.http.next_event()) is h11.NEED_DATA:
-                if self.closed.is_set():
-                    raise httpx.ReadError("The connection was reset") from self._error
-                self._news.clear()
-                await self._news.wait()
-        except h11.RemoteProtocolError as error:
-            raise httpx.RemoteProtocolError(str(error)) from None
-        return event
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        while isinstance(event := await self.event(), h11.Data):
-            yield bytes(event.data)
-
-    async def aclose(self) -> None:
-        if self.http.our_state is self.http.their_state is h11.DONE and not self.http.trailing_data[0]:
-            self.http.start_next_cycle()
-        else:
-            self.transport.abort()
-
-
-class DirectTransport(httpx.AsyncBaseTransport):
-    def __init__(self, verify: ssl.SSLContext | None, connect_seconds: float) -> None:
-        self._verify, self._connect_seconds = verify, connect_seconds
-        self._connection: _Connection | None = None
-
-    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
-        if self._connection is None or not self._connection.ready():
-            await self.aclose()
-            self._connection = await self._connect(request.url)
-        connection = self._connection
-        try:
-            connection.send(request)
-            while isinstance(answer := await connection.event(), h11.InformationalResponse):
-                pass
-            if not isinstance(answer, h11.Response):
-                raise httpx.RemoteProtocolError("The server sent no response")
+            return await super().start(connection)
         except BaseException:
-            connection.transport.abort()
+            if transport is not None:
+                transport.abort()  # aiohttp's `close` would go on sending a request that was given up.
             raise
-        return httpx.Response(answer.status_code, headers=answer.headers.raw_items(), stream=connection)
 
-    async def aclose(self) -> None:
-        connection, self._connection = self._connection, None
-        if connection is not None:
-            connection.transport.abort()
-            await connection.closed.wait()
-
-    async def _connect(self, url: httpx.URL) -> _Connection:
-        try:
-            async with asyncio.timeout(self._connect_seconds):
-                _, connection = await asyncio.get_running_loop().create_connection(
-                    _Connection,
-                    url.raw_host.decode(),
-                    url.port or _PORTS[url.scheme],
-                    ssl=self._verify,
-                    happy_eyeballs_delay=0.25,
-                )
-        except TimeoutError:
-            raise httpx.ConnectTimeout("The server did not accept in time") from None
-        except (OSError, UnicodeError) as error:
-            raise httpx.ConnectError(str(error)) from error
-        return connection
+    def check_complete(self) -> None:
+        """Call it after reading the body. One with no stated length is complete only after a clean close."""
+        is_chunked = self.headers.get("transfer-encoding", "").lower().endswith("chunked")
+        if is_chunked or "content-length" in self.headers:
+            return
+        end = self._connection_end
+        if end is not None and end.done() and (error := end.exception()):
+            raise _ConnectionBroke from error

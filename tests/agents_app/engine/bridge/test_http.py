@@ -83,7 +83,8 @@ async def test_a_cancelled_request_leaves_no_answer_for_the_next(server):
 
 async def test_a_request_that_never_left_says_so_without_quoting_it(server):
     bad_header = [(server.url, {"x": "hunter2\r\ny: z"}), (server.url, {"x": "hunter2€"})]
-    for url, headers in [("hunter2", {}), ("ftp://hunter2", {}), *bad_header]:
+    bad_url = [(url, {}) for url in ("hunter2", "ftp://hunter2", "http://localhost\\hunter2/")]
+    for url, headers in [*bad_url, *bad_header]:
         with pytest.raises(http.RequestFailed) as caught:
             await http.post(url, headers=headers)
         assert not caught.value.sent and "hunter2" not in str(caught.value)
@@ -202,4 +203,9 @@ def test_importing_it_hides_no_module_from_the_program_that_embeds_it():
         "import importlib.util, sys; importlib.util.find_spec = lambda *names: None; "
         "import agents_app.engine.http; assert sys.modules.get('sniffio', 'absent') is not None"
     )
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_aiohttp_is_not_imported_until_a_request_is_made():
+    script = "import sys, agents_app.engine.http; assert 'aiohttp' not in sys.modules"
     subprocess.run([sys.executable, "-c", script], check=True)
