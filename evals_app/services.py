@@ -1,4 +1,4 @@
-"""Every change to a stored run."""
+"""Changes to stored runs. The functions that queue a run are in `tasks`."""
 
 from collections.abc import Collection, Mapping
 from datetime import datetime, timedelta
@@ -10,10 +10,8 @@ from django_tasks import default_task_backend
 from django_tasks.exceptions import TaskResultDoesNotExist
 
 from agents_app.engine.config import Problems, Workspace, load_workspace_config
-from agents_app.releases import drafts, privacy
-from agents_app.releases import selectors as releases
-from agents_app.releases.live import NoRelease
-from agents_app.releases.models import Draft, Publication
+from agents_app.releases import privacy
+from agents_app.releases.models import Publication
 from audit_app.privacy.holds import privacy_transaction
 from audit_app.registry import DataSubject
 from audit_app.services import record_action
@@ -32,42 +30,6 @@ EDITED = "The change was edited before the run had finished. Start it again."
 _ABANDONED = "The worker stopped before the run had finished. Start it again."
 _ERASED = "An erasure removed data that one of its cases may hold. Start it again."
 _BLANK = {"erased": True, "name": "", "expect": "", "reason": "", "customer_ref": "", "attempts": []}
-
-
-def start_run(*, actor: str) -> Run:
-    """Queue every cohort and synthetic of the live release, unless that is under way. Raises `NoRelease`."""
-    fail_abandoned_runs(actor="system")
-    with privacy_transaction():  # an erasure either finds this run, or has ended before the files are read
-        if (publication := releases.live_publication()) is None:
-            raise NoRelease
-        same = Run.objects.filter(workspace_hash=publication.release_id, subject="", status__in=Run.UNDER_WAY)
-        if run := same.defer("files").first():
-            return run
-        return _queue(releases.workspace_of(publication.release), actor, release_number=publication.number)
-
-
-def start_draft_run(*, draft: Draft, actor: str) -> Run:
-    """Queue the gate on a draft as it now stands. Raises `Refused` if the draft is closed."""
-    fail_abandoned_runs(actor="system")
-    with privacy_transaction():
-        draft = drafts.locked(draft)
-        under_way = Run.objects.filter(draft=draft, status__in=Run.UNDER_WAY).defer("files")
-        if run := under_way.filter(revision=draft.revision).first():
-            return run
-        for stale in under_way:
-            fail_run(run=stale, error=EDITED, actor=actor)
-        bound = {"draft": draft, "revision": draft.revision, "base_number": draft.base_id}
-        return _queue(drafts.workspace(draft), actor, subject=f"draft:{draft.pk}", **bound)
-
-
-def _queue(workspace: Workspace, actor: str, **facts: object) -> Run:
-    from evals_app.tasks import run_gate
-
-    run = Run.objects.create(files=dict(workspace), workspace_hash=workspace.release, actor=actor, **facts)
-    run.task_id = run_gate.enqueue(run.pk).id
-    run.save(update_fields=["task_id"])
-    _audit("eval_run_started", run, actor)
-    return run
 
 
 def claim_run(*, run_id: int) -> Run | None:
@@ -110,7 +72,9 @@ def finish_run(*, run: Run, report: EvalReport, actor: str, at: datetime | None 
     erased = privacy.erased_among({case.source for case in cases})
     for cohort in report.results:
         _store_cohort(run, cohort, erased)
-    _audit("eval_run_finished", run, actor, gate_passed=run.gate_passed, passed=run.passed, total=run.total)
+    record_run_action(
+        "eval_run_finished", run, actor, gate_passed=run.gate_passed, passed=run.passed, total=run.total
+    )
 
 
 @privacy_transaction()
@@ -143,7 +107,7 @@ def fail_run(*, run: Run, error: str, actor: str) -> bool:
     under_way = Run.objects.filter(pk=run.pk, status__in=Run.UNDER_WAY)
     if not under_way.update(status=Run.Status.FAILED, error=error, files=None, finished_at=timezone.now()):
         return False
-    _audit("eval_run_stopped", run, actor)
+    record_run_action("eval_run_stopped", run, actor)
     return True
 
 
@@ -234,7 +198,7 @@ def _change(case: CaseResult, before: str | None) -> str:
     return CaseRun.Change.HEALED if case.passed else CaseRun.Change.BROKE
 
 
-def _audit(action: str, run: Run, actor: str, **labels: int | bool) -> None:
+def record_run_action(action: str, run: Run, actor: str, **labels: int | bool) -> None:
     record_action(
         action,
         actor=actor,

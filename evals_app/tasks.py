@@ -1,4 +1,4 @@
-"""The worker's side of a run."""
+"""The task that performs a run, and the functions that queue it."""
 
 import asyncio
 import logging
@@ -13,6 +13,9 @@ from agents_app.engine.config import ConfigError, Workspace, is_config
 from agents_app.engine.embedded import EmbeddedApp
 from agents_app.engine.runtime import Runtime
 from agents_app.releases import drafts, live
+from agents_app.releases import selectors as releases
+from agents_app.releases.models import Draft
+from audit_app.privacy.holds import privacy_transaction
 from evals_app import services
 from evals_app.engine import EvalReport, GateRunner
 from evals_app.models import Run
@@ -20,6 +23,40 @@ from evals_app.models import Run
 logger = logging.getLogger(__name__)
 
 HEARTBEAT_SECONDS = 0.5
+
+
+def start_run(*, actor: str) -> Run:
+    """Queue every cohort and synthetic of the live release, unless that is under way. Raises `NoRelease`."""
+    services.fail_abandoned_runs(actor="system")
+    with privacy_transaction():  # an erasure either finds this run, or has ended before the files are read
+        if (publication := releases.live_publication()) is None:
+            raise live.NoRelease
+        same = Run.objects.filter(workspace_hash=publication.release_id, subject="", status__in=Run.UNDER_WAY)
+        if run := same.defer("files").first():
+            return run
+        return _queue(releases.workspace_of(publication.release), actor, release_number=publication.number)
+
+
+def start_draft_run(*, draft: Draft, actor: str) -> Run:
+    """Queue the gate on a draft as it now stands. Raises `Refused` if the draft is closed."""
+    services.fail_abandoned_runs(actor="system")
+    with privacy_transaction():
+        draft = drafts.locked(draft)
+        under_way = Run.objects.filter(draft=draft, status__in=Run.UNDER_WAY).defer("files")
+        if run := under_way.filter(revision=draft.revision).first():
+            return run
+        for stale in under_way:
+            services.fail_run(run=stale, error=services.EDITED, actor=actor)
+        bound = {"draft": draft, "revision": draft.revision, "base_number": draft.base_id}
+        return _queue(drafts.workspace(draft), actor, subject=f"draft:{draft.pk}", **bound)
+
+
+def _queue(workspace: Workspace, actor: str, **facts: object) -> Run:
+    run = Run.objects.create(files=dict(workspace), workspace_hash=workspace.release, actor=actor, **facts)
+    run.task_id = run_gate.enqueue(run.pk).id
+    run.save(update_fields=["task_id"])
+    services.record_run_action("eval_run_started", run, actor)
+    return run
 
 
 @task()

@@ -13,7 +13,7 @@ from agents_app.releases.errors import ChangeRefused
 from agents_app.releases.live import NoRelease
 from agents_app.releases.models import Draft
 from agents_app.releases.registry import GATE
-from evals_app import gate, selectors, services
+from evals_app import gate, selectors, services, tasks
 from evals_app.models import CaseRun, Run
 from zolva_base import text
 from zolva_base.access import actor_of, requires
@@ -58,7 +58,7 @@ def history(request: HttpRequest) -> HttpResponse:
 @require_POST
 def start(request: HttpRequest) -> HttpResponse:
     try:
-        return redirect(services.start_run(actor=actor_of(request)))
+        return redirect(tasks.start_run(actor=actor_of(request)))
     except NoRelease as error:
         messages.error(request, str(error))
         return redirect("evals:runs")
@@ -69,7 +69,7 @@ def start(request: HttpRequest) -> HttpResponse:
 def start_draft(request: HttpRequest, pk: int) -> HttpResponse:
     found = get_object_or_404(Draft, pk=pk)
     try:
-        services.start_draft_run(draft=found, actor=actor_of(request))
+        tasks.start_draft_run(draft=found, actor=actor_of(request))
     except ChangeRefused as error:
         messages.error(request, str(error))
     return redirect(f"{found.get_absolute_url()}#panel-{GATE}")

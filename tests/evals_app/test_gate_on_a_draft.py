@@ -21,7 +21,7 @@ def draft(release):
 
 
 def run_gate(draft):
-    run = services.start_draft_run(draft=draft, actor=ANN)
+    run = tasks.start_draft_run(draft=draft, actor=ANN)
     work()
     run.refresh_from_db()
     return run
@@ -39,14 +39,14 @@ def approve_and_publish(draft):
 
 def test_a_green_run_lets_a_draft_be_published_and_is_its_evidence(draft):
     assert gate.outcome(draft).state == "missing"
-    run = services.start_draft_run(draft=draft, actor=ANN)
-    assert (gate.outcome(draft).state, services.start_draft_run(draft=draft, actor=BOB)) == ("running", run)
+    run = tasks.start_draft_run(draft=draft, actor=ANN)
+    assert (gate.outcome(draft).state, tasks.start_draft_run(draft=draft, actor=BOB)) == ("running", run)
     work()
     evidence = gate.outcome(draft).evidence
     assert (evidence["run"], evidence["release"], evidence["base"]) == (run.pk, draft.release_id, 1)
     assert approve_and_publish(draft).number == 2
     with pytest.raises(ChangeRefused, match="has been published"):
-        services.start_draft_run(draft=draft, actor=ANN)
+        tasks.start_draft_run(draft=draft, actor=ANN)
 
 
 @pytest.mark.parametrize(
@@ -86,7 +86,7 @@ def test_no_other_run_of_the_same_files_counts(draft):
 
 
 def test_a_run_that_waits_while_the_draft_is_edited_is_not_made(draft):
-    first = services.start_draft_run(draft=draft, actor=ANN)
+    first = tasks.start_draft_run(draft=draft, actor=ANN)
     edit(draft, RED)
     work()
     first.refresh_from_db()
@@ -116,7 +116,7 @@ def test_the_review_page_runs_the_gate_and_explains_a_red_one(draft, client_as):
 
 
 def test_the_evals_screen_follows_the_live_release_through_an_override_and_a_rollback(draft, client_as):
-    services.start_run(actor=ANN)
+    tasks.start_run(actor=ANN)
     red = run_gate(draft := edit(draft, RED))
     review.override_gate(draft=draft, reason="urgent", actor="user:root")
     publication = approve_and_publish(draft)

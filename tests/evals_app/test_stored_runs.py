@@ -24,7 +24,7 @@ LONG_AGO = timezone.now() - timedelta(hours=1)
 
 
 def finished():
-    run = services.start_run(actor="user:ann")
+    run = tasks.start_run(actor="user:ann")
     work()
     run.refresh_from_db()
     return run
@@ -32,8 +32,8 @@ def finished():
 
 def test_a_run_is_queued_once_and_its_results_are_stored_and_audited(release):
     published = release({"evals/c.yaml": cohort(case(), case("a", "zebra"))})
-    run = services.start_run(actor="user:ann")
-    assert services.start_run(actor="user:bob") == run
+    run = tasks.start_run(actor="user:ann")
+    assert tasks.start_run(actor="user:bob") == run
     assert DBTaskResult.objects.count() == 1
     work()
     run.refresh_from_db()
@@ -77,7 +77,7 @@ def test_what_broke_healed_or_is_new_follows_a_case_wherever_it_moves(release):
 
 def test_a_run_whose_worker_died_ends_and_its_late_results_are_dropped(release):
     release(ONE)
-    run = services.claim_run(run_id=services.start_run(actor="user:ann").pk)
+    run = services.claim_run(run_id=tasks.start_run(actor="user:ann").pk)
     assert services.fail_abandoned_runs(actor="system") == 0
     Run.objects.update(heartbeat_at=LONG_AGO)
     assert services.fail_abandoned_runs(actor="system") == 1
@@ -90,7 +90,7 @@ def test_a_run_whose_worker_died_ends_and_its_late_results_are_dropped(release):
 
 def test_a_queued_run_waits_for_a_worker_unless_one_took_its_task_and_died(release):
     release(ONE)
-    services.start_run(actor="user:ann")
+    tasks.start_run(actor="user:ann")
     Run.objects.update(created_at=LONG_AGO)
     assert services.fail_abandoned_runs(actor="system") == 0
     DBTaskResult.objects.update(status="RUNNING", started_at=LONG_AGO)
@@ -107,7 +107,7 @@ def test_stopping_a_run_frees_the_worker_from_a_model_that_hangs(release, client
             await asyncio.Event().wait()
 
     release(ONE, Hangs())
-    run = services.start_run(actor="user:ann")
+    run = tasks.start_run(actor="user:ann")
     worker = threading.Thread(target=lambda: (work(), connection.close()), daemon=True)
     worker.start()
     assert asked.wait(30)
@@ -145,7 +145,7 @@ def test_erasure_blanks_a_customers_stored_cases_and_keeps_the_figures(release, 
 )
 def test_erasure_stops_only_a_run_that_would_store_the_words_again(release, erased, status):
     release({"evals/c.yaml": cohort(case(source="41"))})
-    services.start_run(actor="user:ann")
+    tasks.start_run(actor="user:ann")
     services.erase_cases(**erased, actor="system")
     run = Run.objects.get()
     assert (run.status, run.files is None) == (status, status == "failed")
@@ -165,7 +165,7 @@ def test_the_error_of_a_failed_run_quotes_no_case(release, monkeypatch):
     slip = cohort(case(expect="my illness", grader="tool_called"))
     draft = drafts.create_draft(title="Slip", actor="user:ann", changes={"evals/c.yaml": slip})
     assert "illness" in str(drafts.problems_in(drafts.workspace(draft)).errors)
-    services.start_draft_run(draft=draft, actor="user:ann")
+    tasks.start_draft_run(draft=draft, actor="user:ann")
     work()
 
     def crash(**_given):

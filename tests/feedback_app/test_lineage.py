@@ -20,8 +20,7 @@ from audit_app.privacy.holds import privacy_transaction
 from audit_app.sentences import sentence
 from evals_app.models import CaseRun, Run
 from evals_app.selectors import results_for_source
-from evals_app.services import start_draft_run, start_run
-from evals_app.tasks import run_gate
+from evals_app.tasks import run_gate, start_draft_run, start_run
 from feedback_app import privacy, services
 from feedback_app.engine import AlreadyDecided, FeedbackError
 from feedback_app.models import FailureRecord

@@ -17,8 +17,7 @@ from agents_app.desk.models import Status, Ticket
 from agents_app.outbox import dispatch
 from agents_app.releases import drafts, live, review
 from agents_app.server import background
-from evals_app.services import start_draft_run
-from evals_app.tasks import record_past_run, run_gate
+from evals_app.tasks import record_past_run, run_gate, start_draft_run
 from feedback_app.models import FailureRecord
 from feedback_app.services import accept_failure
 

@@ -16,7 +16,7 @@ from audit_app.chain import server_log
 from audit_app.compliance.report import CONTROLS, compile_report
 from audit_app.privacy import erasure, retention
 from audit_app.services import record
-from evals_app.services import start_draft_run
+from evals_app.tasks import start_draft_run
 from feedback_app.models import FailureRecord
 from feedback_app.services import reject_failures
 from tests.support.accounts import audited

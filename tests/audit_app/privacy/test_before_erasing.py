@@ -9,8 +9,7 @@ from agents_app.releases import drafts, review
 from audit_app.chain import server_log
 from audit_app.privacy import erasure, holds
 from audit_app.services import record
-from evals_app.services import start_draft_run
-from evals_app.tasks import run_gate
+from evals_app.tasks import run_gate, start_draft_run
 from feedback_app.services import accept_failure
 from tests.feedback_app.queues import Server
 from tests.support.accounts import audited

@@ -12,7 +12,7 @@ from audit_app.privacy import holds
 from audit_app.privacy.encryption import private_columns
 from audit_app.tasks import request_pack
 from evals_app.models import CaseRun
-from evals_app.services import start_draft_run
+from evals_app.tasks import start_draft_run
 from feedback_app.models import FailureRecord
 from feedback_app.services import accept_failure
 from guardrails_app.impact.services import start_preview
