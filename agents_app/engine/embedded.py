@@ -1,4 +1,4 @@
-"""The runtime inside a bank's own service, with no Django and no desk."""
+"""The runtime inside a bank's own service, with no Django and no desk, and rehearsals of the server."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
@@ -6,28 +6,36 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, cast
 from weakref import WeakValueDictionary
 
 from agents_app.engine import inputs
-from agents_app.engine.bridge.types import Message
-from agents_app.engine.embedded_unit_of_work import BACKEND_SECONDS, EmbeddedWork, Recorder, load, logger
+from agents_app.engine.bridge.types import Message, MessageKind, Role
+from agents_app.engine.embedded_unit_of_work import (
+    BACKEND_SECONDS,
+    EmbeddedUnitOfWork,
+    Recorder,
+    load,
+    logger,
+)
 from agents_app.engine.handover import HandoverBackend, HandoverRef, LogBackend
 from agents_app.engine.inputs import InputError, UnknownSession
-from agents_app.engine.orchestrator import Decision, Journal, TurnResult, TurnRunner
+from agents_app.engine.orchestrator import CannedReply, Journal, TurnResult, TurnRunner, UnitOfWork
+from agents_app.engine.rehearsal_unit_of_work import RehearsalState, RehearsalUnitOfWork, takeover_of
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.sessions import InMemorySessionStore, SessionStore
-from agents_app.engine.state import PendingApproval, TurnContext
-from agents_app.engine.tickets import Ticket, decision_words
-from audit_app.engine.steps import Step, utc_now
+from agents_app.engine.state import ConversationState, OpenHandover, PendingApproval, TurnContext
+from agents_app.engine.tickets import ApprovalDecision, Ticket, decision_words
+from audit_app.engine.steps import FeedbackSignal, Step, StepType, utc_now
 
-SIGNALS = ("thumbs_up", "thumbs_down")
+#: The feedback that a customer can give.
+SIGNALS = (FeedbackSignal.THUMBS_UP, FeedbackSignal.THUMBS_DOWN)
 
 
 class EmbeddedApp:
-    """`zolva.AgentApp` is this class plus its assembly from config."""
+    """Runs turns on a `Runtime`. `zolva.AgentApp` adds the means to build one from config."""
 
-    _rehearsing = False
+    _state_class: type[ConversationState] = ConversationState
 
     def __init__(
         self,
@@ -37,17 +45,21 @@ class EmbeddedApp:
         handover: HandoverBackend | None = None,
         clock: Callable[[], datetime] = utc_now,
     ) -> None:
-        self.runtime, self.bus, self.agents, self.clock = runtime, runtime.bus, runtime.agents, clock
+        self.runtime = runtime
+        #: The `Bus` on which this app's hooks are registered.
+        self.bus = runtime.bus
+        self.agents = runtime.agents
+        self.clock = clock
         self.sessions = InMemorySessionStore() if sessions is None else sessions
         self.handover = LogBackend() if handover is None else handover
-        #: Tickets that the backend did not take. `redeliver()` tries them again.
+        #: Tickets that the backend did not accept. `redeliver()` sends them again.
         self.undelivered: list[Ticket] = []
         self._recorders: list[Recorder] = []
         self._stores: dict[str, Any] = {}
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     def add_recorder(self, recorder: Recorder) -> None:
-        """`recorder` gets the steps, with their verdicts, at each commit. If it raises, the turn stops."""
+        """Call `recorder` with the steps of each commit and their checks. If it raises, the turn stops."""
         self._recorders.append(recorder)
 
     async def run(
@@ -59,10 +71,12 @@ class EmbeddedApp:
         customer_ref: str | None = None,
         timezone: str | None = None,
     ) -> str:
-        """Answer a customer's message. The reply is empty only when a rule allows no message at all."""
-        return (
-            await self.respond(agent, session_id, text, customer_ref=customer_ref, timezone=timezone)
-        ).reply
+        """Answer a customer's message. The reply is empty only when a rule allows no message at all.
+
+        Each method that runs a turn raises `InputError` for a bad request and `CommitError` if a store fails.
+        """
+        result = await self.respond(agent, session_id, text, customer_ref=customer_ref, timezone=timezone)
+        return result.reply
 
     async def respond(
         self,
@@ -75,47 +89,53 @@ class EmbeddedApp:
         channel: str = "",
         meta: Mapping[str, Any] | None = None,
     ) -> TurnResult:
-        """As `run`, with the status, the agent that spoke, the turn's number and any ticket."""
+        """As `run`, but also returns the status, the answering agent, the turn's number and any ticket."""
         self.runtime.agent(agent)
-        text = self._text(text)
+        text = self._checked_text(text)
         customer_ref = None if customer_ref is None else inputs.check_id("customer_ref", customer_ref)
         timezone = None if timezone is None else inputs.check_timezone(timezone)
         meta = self.runtime.redaction.strip_data(inputs.storable_data(dict(meta or {})))
         async with self.conversation(session_id, channel=channel) as journal:
             journal.state.identify(customer_ref, timezone)
-            return await TurnRunner(journal, agent).answer(text, meta)
+            return await EmbeddedTurn(journal, agent).answer(text, meta)
 
     async def resume(self, agent: str, session_id: str, resolution: str) -> None:
-        """A person has dealt with the handover. The agent sees `resolution` from its next turn on."""
+        """Record that a person resolved the handover. The agent sees `resolution` from its next turn on."""
         self.runtime.agent(agent)
-        resolution = self._text(resolution, "resolution")
+        resolution = self._checked_text(resolution, "resolution")
         async with self.conversation(session_id) as journal:
-            _must_exist(journal)
-            opened, journal.state.handover = journal.state.handover, None
-            journal.remember(role="event", kind="resume", content=resolution_note(resolution))
-            facts = {"resolution": resolution, "ticket_id": opened.ticket_id if opened else None}
-            await journal.note(journal.step("resume", facts))
-            await journal.commit()
-        if opened and opened.ref:
-            await self.handover.resume(HandoverRef(**opened.ref), resolution)
+            _require_conversation(journal)
+            handover = journal.state.handover
+            await self._hand_back(journal, resolution)
+        if handover and handover.ref:
+            await self.handover.resume(HandoverRef(**handover.ref), resolution)
 
     async def pending_approvals(self, session_id: str) -> list[PendingApproval]:
-        return (await load(self.sessions, session_id))[0].pending
+        """The conversation's tool calls that wait for a person's approval."""
+        state, _history = await load(self.sessions, session_id)
+        return state.pending
 
     async def approve(self, session_id: str, approval_id: str, *, actor: str) -> TurnResult:
-        """Run the waiting call once, and let the agent tell the customer. Past its deadline, it expires."""
-        return await self._decide(session_id, approval_id, "approved", "", actor)
+        """Run the waiting call once, and return the turn in which the agent tells the customer.
+
+        If the approval is past its deadline, it expires instead and the call does not run.
+        """
+        return await self._decide(session_id, approval_id, ApprovalDecision.APPROVED, "", actor)
 
     async def deny(self, session_id: str, approval_id: str, reason: str, *, actor: str) -> TurnResult:
-        return await self._decide(session_id, approval_id, "denied", self._text(reason, "reason"), actor)
+        """Refuse the waiting call, and return the turn in which the agent tells the customer."""
+        reason = self._checked_text(reason, "reason")
+        return await self._decide(session_id, approval_id, ApprovalDecision.DENIED, reason, actor)
 
     async def expire_approvals(self, session_id: str) -> list[TurnResult]:
-        """Tell the agent about each approval that is past its deadline. Send the replies to the customer."""
-        overdue = [pending for pending in await self.pending_approvals(session_id) if self._overdue(pending)]
+        """End each approval that is past its deadline. Send the returned replies to the customer."""
+        waiting = await self.pending_approvals(session_id)
+        overdue = [approval for approval in waiting if self._is_overdue(approval)]
         results = []
-        for pending in overdue:
-            with suppress(InputError):  # Someone got there first, and has its reply.
-                results.append(await self._decide(session_id, pending.id, "expired", "", "system"))
+        for approval in overdue:
+            with suppress(InputError):  # Another caller has just ended it, and that caller has the reply.
+                result = await self._decide(session_id, approval.id, ApprovalDecision.EXPIRED, "", "system")
+                results.append(result)
         return results
 
     def feedback(self, session_id: str, turn_id: int | None = None, *, signal: str, note: str = "") -> None:
@@ -126,23 +146,28 @@ class EmbeddedApp:
     async def afeedback(
         self, session_id: str, turn_id: int | None = None, *, signal: str, note: str = ""
     ) -> None:
-        """Record a thumbs up or down on a turn (from 1; the last by default)."""
-        journal = _must_exist(await self._journal(session_id, ""))
+        """Record a thumbs up or down on a turn. Turns count from 1, and the default is the last one."""
+        journal = await self._open_journal(session_id, "")
+        _require_conversation(journal)
         turn = check_feedback(signal, turn_id, journal.state.turns)
-        facts = {"signal": signal, "note": self._text(note, "note") if note.strip() else "", "turn": turn}
-        spoke = [entry.agent for entry in journal.context.history if entry.turn == turn]
-        step = replace(journal.step("feedback", facts, signal=signal), turn=turn)
-        step = await journal.observed(replace(step, agent=spoke[-1]) if spoke else step)
+        note = self._checked_text(note, "note") if note.strip() else ""
+        step = journal.step(StepType.FEEDBACK, {"signal": signal, "note": note, "turn": turn}, signal=signal)
+        agents_in_turn = [entry.agent for entry in journal.context.history if entry.turn == turn]
+        agent = agents_in_turn[-1] if agents_in_turn else step.agent
+        step = await journal.observed(replace(step, turn=turn, agent=agent))
         for record in self._recorders:
             await record([step])
 
     async def history(self, session_id: str) -> list[Message]:
-        return (await load(self.sessions, session_id))[1]
+        """Every stored `Message` of the conversation, oldest first, including tool calls."""
+        _state, history = await load(self.sessions, session_id)
+        return history
 
     async def redeliver(self) -> None:
-        """Offer `undelivered` to the backend again, oldest first. Raises what the backend raises."""
+        """Send each `undelivered` ticket again, oldest first. Raises whatever the backend raises."""
         while self.undelivered:
-            await self.handover.escalate(ticket := self.undelivered[0])
+            ticket = self.undelivered[0]
+            await self.handover.escalate(ticket)
             self.undelivered[:] = [other for other in self.undelivered if other is not ticket]
 
     def rehearsal(
@@ -151,68 +176,96 @@ class EmbeddedApp:
         fixtures: Mapping[str, Callable[..., Any]] | None = None,
         clock: Callable[[], datetime] | None = None,
     ) -> "Rehearsal":
-        """The same agents, rules and redaction on throw-away stores. With `fixtures`, no real tool runs."""
+        """An app with the same agents, rules and redaction, on temporary stores.
+
+        With `fixtures`, no real tool runs. As on the server, the agent does not answer after a handover
+        until `resume` is called.
+        """
         return Rehearsal(self.runtime, fixtures=fixtures, clock=clock or self.clock)
 
     @asynccontextmanager
     async def conversation(self, session_id: str, *, channel: str = "") -> AsyncIterator[Journal]:
-        """Hold one conversation, so that its turns run one at a time, in order of arrival."""
+        """Lock one conversation, so that its turns run one at a time, in order of arrival."""
         inputs.check_id("session_id", session_id)
         lock = self._locks.setdefault(session_id, asyncio.Lock())
         async with lock:
-            yield await self._journal(session_id, channel)
+            yield await self._open_journal(session_id, channel)
 
-    async def _journal(self, session_id: str, channel: str) -> Journal:
-        state, history = await load(self.sessions, session_id)
-        context = TurnContext(
-            state, history, channel=channel, rehearsal=self._rehearsing, stores=self._stores
+    async def _open_journal(self, session_id: str, channel: str) -> Journal:
+        state, history = await load(self.sessions, session_id, self._state_class)
+        context = TurnContext(state, history, channel=channel, stores=self._stores)
+        store = EmbeddedUnitOfWork(
+            session_id, self.sessions, self._recorders, self.handover, self.undelivered
         )
-        work = EmbeddedWork(session_id, self.sessions, self._recorders, self.handover, self.undelivered)
-        return Journal(self.runtime, session_id, context, work, self.clock)
+        unit_of_work: UnitOfWork = store
+        if isinstance(state, RehearsalState):
+            context.rehearsal = True
+            # As on the server, the desk's record says which handover is open.
+            state.handover = OpenHandover(ticket_id=state.takeover.ticket_id) if state.takeover else None
+            unit_of_work = RehearsalUnitOfWork(store, state, channel)
+        return Journal(self.runtime, session_id, context, unit_of_work, self.clock)
+
+    async def _hand_back(self, journal: Journal, resolution: str) -> None:
+        handover = journal.state.handover
+        journal.state.handover = None
+        journal.remember(role=Role.EVENT, kind=MessageKind.RESUME, content=resolution_note(resolution))
+        data = {"resolution": resolution, "ticket_id": handover.ticket_id if handover else None}
+        await journal.note(journal.step(StepType.RESUME, data))
+        await journal.commit()
 
     async def _decide(
-        self, session_id: str, approval_id: str, decision: Decision, reason: str, actor: str
+        self, session_id: str, approval_id: str, decision: ApprovalDecision, reason: str, actor: str
     ) -> TurnResult:
         inputs.check_id("actor", actor)
         async with self.conversation(session_id) as journal:
-            approval = next((pending for pending in journal.state.pending if pending.id == approval_id), None)
+            state = journal.state
+            approval = state.pending_approval(approval_id)
             if approval is None:
                 raise InputError("No such approval is waiting. It may have been decided already.")
-            decision = "expired" if self._overdue(approval) else decision
-            facts = {"ticket_id": approval.id, "name": approval.tool, "args": approval.args, "reason": reason}
-            await journal.note(
-                journal.step("approval_decision", facts, actor=actor, tool=approval.tool, decision=decision)
+            if self._is_overdue(approval):
+                decision = ApprovalDecision.EXPIRED
+            data = {"ticket_id": approval.id, "name": approval.tool, "args": approval.args, "reason": reason}
+            step = journal.step(
+                StepType.APPROVAL_DECISION, data, actor=actor, tool=approval.tool, decision=decision
             )
-            ref = journal.state.pending_refs.pop(approval.id, None)
-            result = await TurnRunner(journal, journal.state.addressed).apply_decision(
+            await journal.note(step)
+            backend_ref = state.pending_refs.pop(approval.id, None)
+            result = await EmbeddedTurn(journal, state.addressed).apply_decision(
                 approval.id, decision, reason
             )
-            if ref and any(pending.id == approval.id for pending in journal.state.pending):
+            if backend_ref and state.pending_approval(approval.id):
                 # The call did not start and waits again, so the backend's ticket stays open.
-                journal.state.pending_refs[approval.id], ref = ref, None
-                await journal.commit()
-        if ref:
-            try:
-                async with asyncio.timeout(BACKEND_SECONDS):
-                    await self.handover.resume(HandoverRef(**ref), decision_words(decision, reason))
-            except Exception as error:  # The decision has been carried out, so the caller must get its reply.
-                logger.error(
-                    "The backend was not told that %s ended (%s).", approval.id, type(error).__name__
-                )
+                state.pending_refs[approval.id] = backend_ref
+                await journal.commit(acting=False)
+                return result
+        if backend_ref:
+            await self._close_backend_ticket(approval.id, backend_ref, decision_words(decision, reason))
         return result
 
-    def _overdue(self, approval: PendingApproval) -> bool:
+    async def _close_backend_ticket(self, approval_id: str, ref: dict[str, str], resolution: str) -> None:
+        """A failure is only logged: the decision has taken effect, so the caller must get its reply."""
+        try:
+            async with asyncio.timeout(BACKEND_SECONDS):
+                await self.handover.resume(HandoverRef(**ref), resolution)
+        except Exception as error:
+            logger.error("The backend was not told that %s ended (%s).", approval_id, type(error).__name__)
+
+    def _is_overdue(self, approval: PendingApproval) -> bool:
         allowed = timedelta(minutes=self.runtime.settings.handover.deadlines.approval)
         return self.clock() >= approval.requested_at + allowed
 
-    def _text(self, text: str, name: str = "text") -> str:
+    def _checked_text(self, text: str, name: str = "text") -> str:
+        """Check a caller's text against the limits, and remove the `never_store` kinds from it."""
         return self.runtime.redaction.strip(inputs.check_text(text, self.runtime.limits, name))
 
 
 class Rehearsal(EmbeddedApp):
-    """Leaves no ticket, audit row or contact count behind. What it did is in `steps` and `tickets`."""
+    """Shows what a customer would get from the server, and leaves no ticket, audit row or contact count.
 
-    _rehearsing = True
+    What happened is in `steps` and `tickets`. After a handover, the agent does not answer until `resume`.
+    """
+
+    _state_class = RehearsalState
 
     def __init__(
         self,
@@ -225,14 +278,25 @@ class Rehearsal(EmbeddedApp):
             runtime = replace(runtime, registry=runtime.registry.with_fixtures(fixtures))
         self.steps: list[Step] = []
         self.tickets: list[Ticket] = []
-        super().__init__(runtime, handover=_Kept(self.tickets), clock=clock)
-        self.add_recorder(self._keep)
+        super().__init__(runtime, handover=_ListBackend(self.tickets), clock=clock)
+        self.add_recorder(self._record)
 
-    async def _keep(self, steps: Sequence[Step]) -> None:
+    async def _record(self, steps: Sequence[Step]) -> None:
         self.steps.extend(steps)
 
+    async def _hand_back(self, journal: Journal, resolution: str) -> None:
+        """As on the server, the agent then sends one reply to whatever staff left unanswered."""
+        state = cast(RehearsalState, journal.state)
+        unanswered_turns = state.takeover.unanswered_turns if state.takeover else []
+        state.takeover = None
+        await super()._hand_back(journal, resolution)
+        if unanswered_turns:
+            await TurnRunner(journal, state.addressed).answer_backlog(unanswered_turns)
 
-class _Kept:
+
+class _ListBackend:
+    """A handover backend that only appends each ticket to a list."""
+
     def __init__(self, tickets: list[Ticket]) -> None:
         self._tickets = tickets
 
@@ -244,12 +308,37 @@ class _Kept:
         return None
 
 
+class EmbeddedTurn:
+    """One turn in a conversation from `EmbeddedApp.conversation`.
+
+    In a rehearsal, it gives the `TurnRunner` the same facts about an open handover as the server does.
+    """
+
+    def __init__(self, journal: Journal, agent: str) -> None:
+        self._takeover = takeover_of(journal.state)
+        self._runner = TurnRunner(journal, agent, with_human=self._takeover is not None)
+
+    async def answer(
+        self, text: str, meta: Mapping[str, Any] | None, canned: CannedReply | None = None
+    ) -> TurnResult:
+        send_notice = self._takeover is None or self._takeover.send_notice
+        return self._with_open_ticket(await self._runner.answer(text, meta, tell=send_notice, fixed=canned))
+
+    async def apply_decision(self, approval_id: str, decision: ApprovalDecision, reason: str) -> TurnResult:
+        return self._with_open_ticket(await self._runner.apply_decision(approval_id, decision, reason))
+
+    def _with_open_ticket(self, result: TurnResult) -> TurnResult:
+        """A turn that was left to staff names their ticket."""
+        return replace(result, ticket_id=self._takeover.ticket_id) if self._takeover else result
+
+
 def resolution_note(resolution: str) -> str:
+    """What the model is told when staff hand a conversation back."""
     return f"A colleague dealt with the handover and handed the conversation back. Outcome: {resolution}"
 
 
 def check_feedback(signal: str, turn_id: int | None, turns: int, signals: Sequence[str] = SIGNALS) -> int:
-    """The turn that the feedback is about."""
+    """Return the number of the turn that the feedback is about, or raise `InputError`."""
     if signal not in signals:
         raise InputError(f"signal must be {' or '.join(signals)}.")
     if not turns:
@@ -259,7 +348,6 @@ def check_feedback(signal: str, turn_id: int | None, turns: int, signals: Sequen
     return turns if turn_id is None else turn_id
 
 
-def _must_exist(journal: Journal) -> Journal:
+def _require_conversation(journal: Journal) -> None:
     if not journal.state.agent:
         raise UnknownSession("There is no conversation with that session_id.")
-    return journal

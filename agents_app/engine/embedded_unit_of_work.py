@@ -1,11 +1,11 @@
-"""The unit of work of an embedded app: recorders, then the session store, then the handover backend."""
+"""An embedded app's unit of work. It writes to the recorders, the session store, then the backend."""
 
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
-from agents_app.engine.bridge.types import Message
+from agents_app.engine.bridge.types import Message, MessageKind
 from agents_app.engine.handover import HandoverBackend
 from agents_app.engine.orchestrator import Batch, CommitError
 from agents_app.engine.sessions import SessionStore
@@ -16,23 +16,33 @@ from audit_app.engine.steps import Step, utc_now
 logger = logging.getLogger("zolva.handover")
 
 Recorder = Callable[[Sequence[Step]], Awaitable[None]]
+#: How long the handover backend may take to answer.
 BACKEND_SECONDS = 60
 
 
-async def load(sessions: SessionStore, session_id: str) -> tuple[ConversationState, list[Message]]:
-    """A conversation's state is its last `state` entry, so a store needs only `history` and `append`."""
-    entries = await sessions.history(session_id)
-    saved = next((entry.data for entry in reversed(entries) if entry.kind == "state"), {})
-    history = [entry for entry in entries if entry.kind != "state"]
-    return ConversationState.model_validate(saved).model_copy(deep=True), history
+async def load(
+    sessions: SessionStore, session_id: str, state_class: type[ConversationState] = ConversationState
+) -> tuple[ConversationState, list[Message]]:
+    """A conversation's state and history.
+
+    The state is saved as an entry of kind `state`, so a store needs only `history` and `append`.
+    """
+    saved_state, history = {}, []
+    for entry in await sessions.history(session_id):
+        if entry.kind == MessageKind.STATE:
+            saved_state = entry.data
+        else:
+            history.append(entry)
+    return state_class.model_validate(saved_state).model_copy(deep=True), history
 
 
 @dataclass
-class EmbeddedWork:
+class EmbeddedUnitOfWork:
     session_id: str
     sessions: SessionStore
     recorders: Sequence[Recorder]
     backend: HandoverBackend
+    #: The app's list of tickets that the backend did not accept.
     undelivered: list[Ticket]
 
     async def commit(self, batch: Batch) -> None:
@@ -43,15 +53,18 @@ class EmbeddedWork:
     async def _store(
         self, state: ConversationState, steps: Sequence[Step], messages: Sequence[Message]
     ) -> None:
-        saved = Message(role="event", kind="state", turn=state.turns, data=state.model_dump(mode="json"))
+        data = state.model_dump(mode="json")
+        state_entry = Message(role="event", kind=MessageKind.STATE, turn=state.turns, data=data)
         try:
-            for record in self.recorders if steps else ():
-                await record(steps)
-            await self.sessions.append(self.session_id, [*messages, saved])
+            if steps:
+                for record in self.recorders:
+                    await record(steps)
+            await self.sessions.append(self.session_id, [*messages, state_entry])
         except Exception as error:
             raise CommitError(f"The turn could not be recorded: {type(error).__name__}") from error
 
     async def _escalate(self, ticket: Ticket, batch: Batch) -> None:
+        """Send a ticket to the backend, and store either the backend's reference or the failure."""
         try:
             async with asyncio.timeout(BACKEND_SECONDS):
                 ref = (await self.backend.escalate(ticket)).model_dump()
@@ -59,9 +72,9 @@ class EmbeddedWork:
             cause = type(error).__name__
             logger.critical("Ticket %s reached nobody (%s). It is in app.undelivered.", ticket.id, cause)
             self.undelivered.append(ticket)
-            facts = {"ticket_id": ticket.id, "error": cause}
+            data = {"ticket_id": ticket.id, "error": cause}
             step = replace(
-                batch.steps[-1], type="handover_failed", data=facts, labels={}, checks=(), at=utc_now()
+                batch.steps[-1], type="handover_failed", data=data, labels={}, checks=(), at=utc_now()
             )
             await self._store(batch.state, [step], [])
         else:

@@ -63,6 +63,9 @@ class ConversationState(BaseModel):
     #: Kept only for a conversation on a channel.
     loop: LoopDetector | None = None
 
+    def pending_approval(self, approval_id: str) -> PendingApproval | None:
+        return next((approval for approval in self.pending if approval.id == approval_id), None)
+
     def identify(self, customer_ref: str | None, timezone: str | None) -> None:
         """The first `customer_ref` given owns the conversation for good."""
         if customer_ref is not None and self.customer_ref not in (None, customer_ref):

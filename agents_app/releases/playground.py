@@ -12,9 +12,10 @@ from django.db import connection
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from agents_app.engine.bridge.types import Message
+from agents_app.engine.bridge.types import Message, MessageKind
 from agents_app.engine.embedded import Rehearsal
 from agents_app.engine.plugins import load_fixtures
+from agents_app.engine.rehearsal_unit_of_work import RehearsalState, Takeover
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.tickets import REASONS
 from agents_app.releases.errors import ChangeRefused
@@ -69,6 +70,20 @@ def decide(chat: PlaygroundChat, runtime: Runtime, approval_id: str, *, approve:
         _run(chat, runtime, lambda app: app.approve(session, approval_id, actor=actor))
     else:
         _run(chat, runtime, lambda app: app.deny(session, approval_id, "Denied in a trial.", actor=actor))
+
+
+def hand_back(chat: PlaygroundChat, runtime: Runtime) -> None:
+    """Play the person who resolves the handover, so that the agent answers again."""
+    if takeover(chat) is None:
+        raise ChangeRefused(_("The agent already has this conversation."))
+    agent, session = chat.data["agent"], chat.data["session"]
+    _play(chat, runtime, lambda app: app.resume(agent, session, "Resolved in a trial."))
+
+
+def takeover(chat: PlaygroundChat) -> Takeover | None:
+    """The open handover, while a person has the conversation."""
+    states = [entry["data"] for entry in chat.data["history"] if entry["kind"] == MessageKind.STATE]
+    return RehearsalState.model_validate(states[-1]).takeover if states else None
 
 
 def said(chat: PlaygroundChat) -> list[str]:

@@ -22,9 +22,9 @@ from agents_app.engine.channels.registry import as_transport
 from agents_app.engine.channels.schema import NAME, ChannelSettings
 from agents_app.engine.channels.splitting import split
 from agents_app.engine.config import ConfigError, Problems, load_document, quoted
-from agents_app.engine.embedded import EmbeddedApp
+from agents_app.engine.embedded import EmbeddedApp, EmbeddedTurn
 from agents_app.engine.inputs import InputError
-from agents_app.engine.orchestrator import Journal, TurnRunner
+from agents_app.engine.orchestrator import Journal
 from agents_app.engine.state import OpenHandover
 
 #: How many message ids are remembered, to tell a repeat.
@@ -110,10 +110,10 @@ class ChannelHub:
                     raise ChannelError("This conversation belongs to another customer. Use a new session_id.")
                 intake = intake.of_another_customer()
             journal.state.identify(intake.customer_ref, intake.timezone)
-            turn = TurnRunner(journal, agent)
+            turn = EmbeddedTurn(journal, agent)
             if intake.consent:
                 await journal.note(journal.step(intake.consent, {"channel": channel.name}, by="customer"))
-            reply = (await turn.answer(intake.text, intake.meta, fixed=intake.fixed)).reply
+            reply = (await turn.answer(intake.text, intake.meta, intake.fixed)).reply
             if key:
                 self._remember(key, reply)
             window = channel.transport.reply_window
@@ -167,7 +167,7 @@ async def _undelivered(journal: Journal, error: ChannelError) -> None:
     journal.state.handover = journal.state.handover or OpenHandover(ticket_id=ticket.id)
     facts = {"reason": ticket.reason, "trigger": ticket.trigger, "ticket_id": ticket.id}
     await journal.note(journal.step("handover", facts, reason=ticket.reason))
-    await journal.commit(tickets=[ticket])
+    await journal.commit(acting=False, tickets=[ticket])
 
 
 def _in_code(adapters: Mapping[str, ChannelAdapter], agents: Mapping[str, Iterable[str]]) -> Channels:

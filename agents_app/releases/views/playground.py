@@ -1,6 +1,7 @@
 """Trying a draft, or the live release, in a chat that shows every tool call and verdict."""
 
 from collections.abc import Callable
+from itertools import zip_longest
 from typing import Any
 
 from django.conf import settings
@@ -18,6 +19,7 @@ from agents_app.releases.models import Draft
 from agents_app.releases.release_files import agents_concerned, files_of
 from agents_app.releases.selectors import live_publication, workspace_of
 from agents_app.releases.views.shared import draft_or_404, draft_page
+from audit_app.engine.steps import StepType
 from zolva_base.access import actor_of, requires
 from zolva_base.permissions import Perm
 
@@ -64,6 +66,8 @@ def _page(
                 playground.say(chat, runtime(), request.POST.get("text", ""))
         elif chat and action == "replay":
             playground.replay(chat, runtime())
+        elif chat and action == "hand_back":
+            playground.hand_back(chat, runtime())
         elif chat and action in ("approve", "deny"):
             playground.decide(chat, runtime(), request.POST.get("approval", ""), approve=action == "approve")
     except ConfigError as error:
@@ -78,7 +82,8 @@ def _page(
         "agent": agent,
         "refusal": refusal,
         "typed": request.POST.get("text", "") if failed else "",
-        "steps": chat.data["steps"] if chat else [],
+        "steps": _marking_unanswered(chat.data["steps"]) if chat else [],
+        "takeover": playground.takeover(chat) if chat else None,
         "undecided": playground.undecided(chat) if chat else set(),
         "stale": bool(chat and chat.data["release"] not in ("", files.release)),
     }
@@ -88,6 +93,20 @@ def _page(
     if draft:
         return draft_page(request, draft, "playground", "playground", context, status)
     return render(request, "releases/playground_live.html", context, status=status)
+
+
+def _marking_unanswered(steps: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Set `for_staff` on each message that went to a person, and `no_reply` if it got no notice either."""
+    marked, with_human = [], False
+    for step, following in zip_longest(steps, steps[1:]):
+        if step["type"] == StepType.HANDOVER:
+            with_human = True
+        elif step["type"] == StepType.RESUME:
+            with_human = False
+        for_staff = with_human and step["type"] == StepType.USER_MSG
+        has_reply = following is not None and following["type"] == StepType.RESPONSE
+        marked.append({**step, "for_staff": for_staff, "no_reply": for_staff and not has_reply})
+    return marked
 
 
 def _leave(request: HttpRequest, agent: str) -> HttpResponse:

@@ -312,6 +312,27 @@ def test_the_playground_runs_the_draft_on_fixtures_and_leaves_no_trace(ann, tmp_
     assert (ran(tmp_path / "bank"), audited("user_msg", "tool_call", "response", "handover")) == ([], [])
 
 
+def test_after_a_handover_the_playground_shows_what_the_customer_gets_until_it_is_handed_back(ann, tmp_path):
+    adapter = scripted(tmp_path, calls("handoff", to="human-escalation", reason="Upset"), says("I am back."))
+    draft = draft_of()
+    assert "A person now has this conversation." in trial(ann, draft, "I lost my job").text
+    page = trial(ann, draft, "Hello?").text
+    assert "Goes to the person" in page and "A colleague has your conversation" in page
+    assert len(adapter.calls) == 1
+
+    page = trial(ann, draft, do="hand_back").text
+    assert "I am back." in page and "A person now has" not in page
+    assert trial(ann, draft, do="hand_back").status_code == 422
+
+
+def test_the_playground_says_when_the_customer_would_get_no_reply(ann):
+    draft = draft_of({POLICY: 'pre:\n  - block_outside_window: { hours: "08:00-19:00", tz: UTC }\n'})
+    trial(ann, draft, "Hello", at="2026-03-02T23:30")
+    page = trial(ann, draft, "Hello?", at="2026-03-02T23:30").text
+    assert "the customer gets nothing." in page and "The customer gets no automatic reply" in page
+    assert "A colleague has your conversation" not in page
+
+
 def test_in_the_playground_a_tool_with_no_fixture_fails_and_an_approval_can_be_played(ann, tmp_path):
     scripted(tmp_path, calls("refund", amount=5), says("Refunded."), calls("pay", amount=5))
     draft = draft_of()
