@@ -77,7 +77,7 @@ def hand_back(chat: PlaygroundChat, runtime: Runtime) -> None:
     if takeover(chat) is None:
         raise ChangeRefused(_("The agent already has this conversation."))
     agent, session = chat.data["agent"], chat.data["session"]
-    _play(chat, runtime, lambda app: app.resume(agent, session, "Resolved in a trial."))
+    _run(chat, runtime, lambda app: app.resume(agent, session, "Resolved in a trial."))
 
 
 def takeover(chat: PlaygroundChat) -> Takeover | None:
