@@ -121,9 +121,7 @@ class AgentForm(forms.Form):
                 label=name,
                 choices=USES,
                 required=False,
-                initial="approval"
-                if name in agent.needs_approval
-                else "allowed" * (name in agent.tool_names),
+                initial=_use_of(name, agent),
                 help_text=known.spec().description if known else _("No such tool is deployed."),
             )
         # A tool added later must not leave the customer's id to the model, so others' bindings are suggested.
@@ -174,6 +172,13 @@ class AgentForm(forms.Form):
             elif key in agent.model_fields_set:
                 text = editing.delete(text, (key,), path)
         return text
+
+
+def _use_of(tool: str, agent: AgentConfig) -> str:
+    """One of the values in `USES`."""
+    if tool in agent.needs_approval:
+        return "approval"
+    return "allowed" if tool in agent.tool_names else ""
 
 
 def _paths_for(key: str, files: Iterable[release_files.ReleaseFile]) -> list[str]:

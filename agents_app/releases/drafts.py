@@ -1,4 +1,4 @@
-"""Writing a draft: starting it, saving files, carrying it forward and discarding it."""
+"""Writing a draft: starting it, saving files, rebasing it and discarding it."""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
@@ -165,10 +165,10 @@ def text_at(draft: Draft, path: str, wanted: str) -> str | None:
     return next((blob.text for blob in blobs if file_hash(blob.text) == wanted), None)
 
 
-def describe(
+def reword(
     *, draft: Draft, title: str, description: str, actor: str, seen: Mapping[str, str] | None = None
 ) -> Draft:
-    """Reword whichever of the two differs from `seen`, which by default is `draft` as given."""
+    """Save the title or the description, whichever differs from `seen`. By default that is `draft`'s."""
     typed = {"title": _title(title), "description": _plain(description)}
     shown = {"title": draft.title, "description": draft.description, **(seen or {})}
     edited = {name: text for name, text in typed.items() if text != _plain(shown[name])}
@@ -187,8 +187,8 @@ def describe(
     return draft
 
 
-def plan_carry(draft: Draft) -> tuple[Publication, merging.Merge]:
-    """What carrying the draft onto the live release would give. Changes nothing."""
+def plan_rebase(draft: Draft) -> tuple[Publication, merging.Merge]:
+    """What rebasing the draft onto the live release would give. Changes nothing."""
     onto, theirs = live_files()
     return onto, merging.merge_files(base_workspace(draft), workspace(draft), theirs)
 
@@ -201,20 +201,22 @@ def rebase_draft(
     seen: tuple[int, int] | None = None,
     may_connect: bool = False,
 ) -> Draft:
-    """Move the draft onto the live release. `resolved` settles conflicts `seen` at (revision, number)."""
+    """Move the draft onto the live release.
+
+    `resolved` has the chosen text of each file that conflicts. `seen` is the draft's revision and the live
+    release's number at the time that those texts were chosen.
+    """
     if resolved and seen is None:
         raise ChangeRefused(_("Say for which revision and release the conflicts were settled."))
     with privacy_transaction():
         draft = locked(draft)
-        onto, merge = plan_carry(draft)
+        onto, merge = plan_rebase(draft)
         if onto.number == draft.base_id:
             return draft
         if seen and seen != (draft.revision, onto.number):
-            raise (
-                Superseded
-                if seen[0] == draft.revision
-                else ChangeRefused(_("The change was edited meanwhile."))
-            )
+            if seen[0] == draft.revision:
+                raise Superseded
+            raise ChangeRefused(_("The change was edited meanwhile."))
         settled = {path: text for path, text in (resolved or {}).items() if path in merge.conflicts}
         if unsettled := [path for path in merge.conflicts if path not in settled]:
             raise MergeConflict(unsettled)
@@ -225,7 +227,7 @@ def rebase_draft(
         draft.base = onto
         _revise(draft, after)
         log(draft, Kind.CARRIED, actor)
-        if settled:  # choosing between two texts is writing, so it makes an author
+        if settled:  # Resolving a conflict counts as an edit, so it makes the actor an author.
             log(draft, Kind.EDITED, actor, paths=sorted(settled))
     return draft
 
@@ -253,10 +255,14 @@ def differing(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
 
 
 def statuses(before: Mapping[str, str], after: Mapping[str, str]) -> dict[str, str]:
-    return {
-        path: "added" if path not in before else "removed" if path not in after else "edited"
-        for path in differing(before, after)
-    }
+    """Whether each file that differs was `added`, `removed` or `edited`."""
+
+    def status(path: str) -> str:
+        if path not in before:
+            return "added"
+        return "edited" if path in after else "removed"
+
+    return {path: status(path) for path in differing(before, after)}
 
 
 def locked(draft: Draft) -> Draft:
@@ -277,7 +283,7 @@ def close(draft: Draft, state: Draft.State, publication: Publication | None = No
         hook(draft)
 
 
-def note_event(draft: Draft, kind: Kind, actor: str, paths: Sequence[str] = (), note: str = "") -> None:
+def add_event(draft: Draft, kind: Kind, actor: str, paths: Sequence[str] = (), note: str = "") -> None:
     draft.events.create(
         kind=kind,
         actor=actor,
@@ -293,7 +299,7 @@ def log(
     draft: Draft, kind: Kind, actor: str, *, paths: Sequence[str] = (), note: str = "", **facts: Any
 ) -> None:
     """The step in the draft's own history and in the audit log, which gets paths but no file's text."""
-    note_event(draft, kind, actor, paths, note)
+    add_event(draft, kind, actor, paths, note)
     step = Step(
         f"draft_{kind}",
         "",

@@ -34,7 +34,7 @@ class DraftForm(forms.Form):
 
 
 class DescribeForm(DraftForm):
-    """It also sends back the words that it was drawn with, so that only what was edited is saved."""
+    """It also posts the values that it was first shown with, so that only an edited field is saved."""
 
     seen_title = forms.CharField(required=False, widget=forms.HiddenInput)
     seen_description = forms.CharField(required=False, widget=forms.HiddenInput)
@@ -44,7 +44,7 @@ class DescribeForm(DraftForm):
         return {name: self.cleaned_data[f"seen_{name}"] for name in names}
 
     def show_conflict(self, theirs: Mapping[str, str]) -> None:
-        """Their words then count as seen, so that saving again replaces them."""
+        """Show the other person's values. They then count as seen, so saving again replaces them."""
         self.data = {**dict(self.data.items()), **{f"seen_{name}": text for name, text in theirs.items()}}
         said = _("Someone changed this to “%(text)s” while you were editing. Save again to replace that.")
         for name, text in theirs.items():
@@ -52,7 +52,7 @@ class DescribeForm(DraftForm):
 
 
 class NoteForm(forms.Form):
-    """A step of review, with the revision or release that its taker was looking at."""
+    """A step of review, with the number of the revision or release that was on the page."""
 
     seen = forms.IntegerField(min_value=0, max_value=2**31 - 1)
     note = forms.CharField(label=_("Reason"), required=False, max_length=MAX_NOTE)

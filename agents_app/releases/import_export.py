@@ -23,7 +23,7 @@ def import_files(
 ) -> Draft | Publication | None:
     """A draft, or with `publish` a release that had no review here. None if these files are live already.
 
-    Whoever can run a command on the server has an admin's reach, so connections are not held back.
+    Whoever can run a command on the server can do whatever an admin can, so no admin check is made.
     """
     files = Workspace(files, settings.ZOLVA_WORKSPACE or files.root)
     try:
@@ -77,11 +77,11 @@ def _import(
             how="pipeline",
             actor=actor,
             note=title,
-            evidence=review.difference(before, files),
+            evidence=review.unreviewed_evidence(before, files),
         )
-    twin = Draft.objects.filter(state=Draft.State.OPEN, base=current, release=files.release).first()
+    same_draft = Draft.objects.filter(state=Draft.State.OPEN, base=current, release=files.release).first()
     changes = {path: files.get(path) for path in paths}
-    return twin or drafts.create_draft(title=title, actor=actor, changes=changes, may_connect=True)
+    return same_draft or drafts.create_draft(title=title, actor=actor, changes=changes, may_connect=True)
 
 
 def undone_by(files: Workspace) -> dict[str, int]:

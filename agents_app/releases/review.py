@@ -1,4 +1,4 @@
-"""From a draft to a live release: the checks, the second pair of eyes, publishing and rolling back.
+"""From a draft to a live release: the checks, approval by a second person, publishing and rolling back.
 
 The `draft` given to a service is the revision that its caller saw. If it has moved on, the step is refused.
 """
@@ -13,11 +13,12 @@ from django.utils.translation import gettext as _
 
 from agents_app.engine.config import Problem, Workspace
 from agents_app.engine.file_kinds import Sentence
-from agents_app.releases import drafts, registry, safety_changes, services
+from agents_app.releases import drafts, registry, services
 from agents_app.releases.admin_only import admin_only
 from agents_app.releases.errors import ChangeRefused, NeedsAdmin, Superseded
 from agents_app.releases.models import Draft, DraftEvent, Publication
 from agents_app.releases.registry import GATE, CheckOutcome
+from agents_app.releases.safety_changes import find_safety_changes
 from agents_app.releases.selectors import (
     REVIEWING,
     USER,
@@ -43,7 +44,7 @@ class CheckResult:
 
 
 class ReviewStatus:
-    """Where one revision of a draft stands. Each part is read when first asked for."""
+    """The state of one revision's review. Each property is computed when it is first read."""
 
     def __init__(self, draft: Draft) -> None:
         self.draft = draft
@@ -65,16 +66,16 @@ class ReviewStatus:
         return drafts.problems_in(self.after).errors
 
     @cached_property
-    def loosens(self) -> list[Sentence]:
-        return safety_changes.find(self.before, self.after)
+    def safety_changes(self) -> list[Sentence]:
+        return find_safety_changes(self.before, self.after)
 
     @cached_property
     def authors(self) -> list[str]:
         return authors_of(self.draft)
 
     @property
-    def unowned(self) -> bool:
-        """Written only by command, so any console user could be its author, the approver included."""
+    def has_no_console_author(self) -> bool:
+        """True if only commands wrote it. The approver could then be its author without our knowing."""
         return not any(author.startswith(USER) for author in self.authors)
 
     @cached_property
@@ -101,7 +102,7 @@ class ReviewStatus:
 
     @cached_property
     def _events(self) -> list[DraftEvent]:
-        """Newest first. Matching the revision is what makes any edit or carry-forward void them."""
+        """This revision's events, newest first. So an edit or a rebase voids any approval or override."""
         draft = self.draft
         bound = draft.events.filter(revision=draft.revision, release=draft.release_id, base=draft.base_id)
         return list(bound.order_by("-pk"))
@@ -136,7 +137,7 @@ class ReviewStatus:
         ]
 
     @cached_property
-    def unfit(self) -> str:
+    def why_unreviewable(self) -> str:
         """Why the files cannot be reviewed at all, if they cannot."""
         if not self.draft.is_open:
             return _("This change is closed.")
@@ -149,7 +150,7 @@ class ReviewStatus:
         return ""
 
     @property
-    def gate_holds(self) -> bool:
+    def is_held_by_gate(self) -> bool:
         return any(result.key == GATE for result in self.failing)
 
     @property
@@ -159,10 +160,10 @@ class ReviewStatus:
     @property
     def blocker(self) -> str:
         """Why it cannot be approved or published, if it cannot."""
-        return self.unfit or self.unproven
+        return self.why_unreviewable or self.failing_summary
 
     @property
-    def unproven(self) -> str:
+    def failing_summary(self) -> str:
         return " ".join(f"{result.label}: {result.outcome.summary}" for result in self.failing)
 
     def evidence(self) -> dict[str, Any]:
@@ -177,7 +178,7 @@ class ReviewStatus:
             "approved_at": approval and approval.at.isoformat(),
             "checks": [{"key": r.key, "label": r.label, **asdict(r.outcome)} for r in self.results],
             "override": override and {"actor": override.actor, "reason": override.note},
-            "loosens": [asdict(entry) for entry in self.loosens],
+            "loosens": [asdict(entry) for entry in self.safety_changes],
         }
 
 
@@ -186,73 +187,73 @@ def submit(*, draft: Draft, actor: str, note: str = "") -> None:
 
     Whoever asks for a draft that was written only by command becomes its author.
     """
-    _refuse(ReviewStatus(draft).blocker)
+    _refuse_if(ReviewStatus(draft).blocker)
     with transaction.atomic():
-        standing = ReviewStatus(_unchanged(draft))
-        if standing.unowned:
+        status = ReviewStatus(_lock_unchanged(draft))
+        if status.has_no_console_author:
             drafts.log(draft, Kind.ADOPTED, actor)
-        if not standing.approval:
+        if not status.approval:
             drafts.log(draft, Kind.SUBMITTED, actor, note=note)
 
 
 def send_back(*, draft: Draft, reason: str, actor: str) -> None:
     """Ask for changes. It withdraws any approval."""
-    _need(reason, _("Say what should change."))
+    _require_text(reason, _("Say what should change."))
     with transaction.atomic():
-        drafts.log(_unchanged(draft), Kind.RETURNED, actor, note=reason)
+        drafts.log(_lock_unchanged(draft), Kind.RETURNED, actor, note=reason)
 
 
 def override_gate(*, draft: Draft, reason: str, actor: str) -> None:
     """Let this revision past the gate. It still needs valid files and a second person."""
-    _need(reason, _("Give the reason for overriding the gate."))
-    standing = ReviewStatus(draft)
-    _refuse(standing.unfit)
-    if not standing.gate_holds:
+    _require_text(reason, _("Give the reason for overriding the gate."))
+    status = ReviewStatus(draft)
+    _refuse_if(status.why_unreviewable)
+    if not status.is_held_by_gate:
         raise ChangeRefused(_("The gate does not hold this change back."))
     with transaction.atomic():
-        drafts.log(_unchanged(draft), Kind.OVERRIDDEN, actor, note=reason, gate=standing.unproven)
+        drafts.log(_lock_unchanged(draft), Kind.OVERRIDDEN, actor, note=reason, gate=status.failing_summary)
 
 
 def approve(*, draft: Draft, actor: str, accept_loosening: bool, note: str = "") -> None:
     """`accept_loosening` says that the approver has read how the change loosens safety, if it does."""
-    standing = ReviewStatus(draft)
-    # In this order: once it has an owner, nobody else becomes an author without making a new revision.
-    if standing.unowned:
+    status = ReviewStatus(draft)
+    # The order matters: once a draft has a console author, any further author makes a new revision.
+    if status.has_no_console_author:
         raise ChangeRefused(
             _("This change came from the command line. One person asks for approval, another gives it.")
         )
     if is_author(draft, actor):
         raise ChangeRefused(_("You are an author of this change, so someone else must approve it."))
-    _refuse(standing.blocker)
-    if standing.loosens and not accept_loosening:
+    _refuse_if(status.blocker)
+    if status.safety_changes and not accept_loosening:
         raise ChangeRefused(_("This change loosens safety. Tick the box to say that you have read how."))
     facts = {
-        key: value for key, value in standing.evidence().items() if key in ("checks", "override", "loosens")
+        key: value for key, value in status.evidence().items() if key in ("checks", "override", "loosens")
     }
     with transaction.atomic():
-        drafts.log(_unchanged(draft), Kind.APPROVED, actor, note=note, **facts)
+        drafts.log(_lock_unchanged(draft), Kind.APPROVED, actor, note=note, **facts)
 
 
 def publish_draft(*, draft: Draft, actor: str) -> Publication:
-    standing = ReviewStatus(draft)
-    _refuse(standing.blocker)
-    _approved(standing)
+    status = ReviewStatus(draft)
+    _refuse_if(status.blocker)
+    _require_approval(status)
 
     def close(publication: Publication) -> None:
         # Read again under the lock: an edit, a red run or a withdrawal may have come in between.
-        now = ReviewStatus(_unchanged(draft))
-        _refuse(now.unproven)
-        _approved(now)
-        drafts.note_event(now.draft, Kind.PUBLISHED, actor)
+        now = ReviewStatus(_lock_unchanged(draft))
+        _refuse_if(now.failing_summary)
+        _require_approval(now)
+        drafts.add_event(now.draft, Kind.PUBLISHED, actor)
         drafts.close(now.draft, Draft.State.PUBLISHED, publication)
 
     return services.publish(
-        workspace=standing.after,
+        workspace=status.after,
         after=draft.base_id,
         how="review",
         actor=actor,
         note=draft.title,
-        evidence=standing.evidence(),
+        evidence=status.evidence(),
         alongside=close,
     )
 
@@ -267,7 +268,7 @@ def roll_back(
     may_override: bool = False,
 ) -> Publication:
     """Make an earlier release live again under a new number, provided that `after` still is the live one."""
-    _need(reason, _("Give the reason for rolling back."))
+    _require_text(reason, _("Give the reason for rolling back."))
     current, before = live_files()
     if current.number != after:
         raise Superseded
@@ -280,39 +281,39 @@ def roll_back(
     files = workspace_of(to.release)
     if not may_connect and (problems := admin_only(files, base=before)):
         raise NeedsAdmin(problems)
-    evidence = {"restores": to.number, **difference(before, files)}
+    evidence = {"restores": to.number, **unreviewed_evidence(before, files)}
     return services.publish(
         workspace=files, after=after, how="rollback", actor=actor, note=reason, evidence=evidence, restores=to
     )
 
 
-def difference(before: Workspace, after: Workspace) -> dict[str, Any]:
+def unreviewed_evidence(before: Workspace, after: Workspace) -> dict[str, Any]:
     """What is kept about a publication that had no review here."""
-    loosens = [asdict(entry) for entry in safety_changes.find(before, after)]
+    loosens = [asdict(entry) for entry in find_safety_changes(before, after)]
     return {"based_on": before.release, "paths": drafts.differing(before, after), "loosens": loosens}
 
 
-def still_at(draft: Draft, revision: int) -> None:
+def require_revision(draft: Draft, revision: int) -> None:
     if draft.revision != revision:
         raise ChangeRefused(_("This change was edited after you opened it. Read it again first."))
 
 
-def _unchanged(seen: Draft) -> Draft:
+def _lock_unchanged(seen: Draft) -> Draft:
     current = drafts.locked(seen)
-    still_at(current, seen.revision)
+    require_revision(current, seen.revision)
     return current
 
 
-def _approved(standing: ReviewStatus) -> None:
-    if standing.approval is None:
+def _require_approval(status: ReviewStatus) -> None:
+    if status.approval is None:
         raise ChangeRefused(_("Someone who is not an author must approve this change first."))
 
 
-def _refuse(reason: str) -> None:
+def _refuse_if(reason: str) -> None:
     if reason:
         raise ChangeRefused(reason)
 
 
-def _need(text: str, complaint: str) -> None:
+def _require_text(text: str, complaint: str) -> None:
     if not text.strip():
         raise ChangeRefused(complaint)

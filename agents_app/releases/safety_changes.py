@@ -11,7 +11,7 @@ from agents_app.releases.admin_only import connection_changes, unclaimed_changes
 logger = logging.getLogger(__name__)
 
 
-def find(before: Workspace, after: Workspace) -> list[Sentence]:
+def find_safety_changes(before: Workspace, after: Workspace) -> list[Sentence]:
     """Either workspace may hold files that have errors."""
     old, new = LoadedWorkspace.without_code(before), LoadedWorkspace.without_code(after)
     unchecked = _("Part of this change could not be checked for safety. Read the changed lines with care.")

@@ -44,7 +44,7 @@ class SchemaForm(forms.Form):
             field.help_text = " ".join(filter(None, [spec.get("description"), str(field.help_text)]))
 
     def _shape(self, spec: Mapping[str, Any]) -> Mapping[str, Any]:
-        """Of an optional value, the value; of one or many, the many."""
+        """The schema to draw: `X` for `X | None`, and `list[X]` for `X | list[X]`."""
         if reference := spec.get("$ref"):
             return self._shape(self._definitions[reference.rpartition("/")[2]])
         members = [each for each in spec.get("anyOf", ()) if each.get("type") != "null"]
@@ -53,7 +53,7 @@ class SchemaForm(forms.Form):
         return spec
 
     def _offered(self, name: str, shape: Mapping[str, Any], current: list[Any]) -> list[tuple[str, str]]:
-        """A value that the file has and the schema lacks is offered too, so that it is not lost unseen."""
+        """The choices for a field. They include any other value that the file has, so saving keeps it."""
         found = dict(self._choices.get(name) or self._choices.get(shape.get("format", "")) or {})
         if shape.get("type") == "string" and not found:
             found = {each: capfirst(each.replace("_", " ")) or "" for each in shape.get("enum", ())}

@@ -59,7 +59,7 @@ def index(request: HttpRequest) -> HttpResponse:
 
 
 def waiting_count(request: HttpRequest) -> int:
-    """Every page asks. With no draft open, it is spared a query that takes milliseconds to compose."""
+    """Every page calls this, so the slow query is skipped when no draft is open."""
     if request.user.has_perm(Perm.APPROVE_CONFIG) and Draft.objects.filter(state=Draft.State.OPEN).exists():
         return awaiting(actor_of(request)).count()
     return 0
@@ -120,38 +120,38 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
                 return redirect(draft)
             if form.is_valid():
                 typed = {name: form.cleaned_data[name] for name in words}
-                drafts.describe(draft=draft, actor=actor_of(request), seen=form.seen(), **typed)
+                drafts.reword(draft=draft, actor=actor_of(request), seen=form.seen(), **typed)
                 messages.success(request, _("Saved."))
                 return redirect(draft)
         except DescriptionConflict as error:
             form.show_conflict(error.theirs)
         except (ChangeRefused, ConfigError) as error:
             draft, refusal = draft_or_404(pk), str(error)
-    standing = review.ReviewStatus(draft)
+    status = review.ReviewStatus(draft)
     panels = [
         panel
         for panel in sorted(registry.panels.values(), key=lambda panel: panel.order)
         if request.user.has_perm(panel.permission)
     ]
     context = {
-        **_checklist(request, standing),
+        **_checklist(request, status),
         "refusal": refusal,
         "typed": request.POST.get("note") or request.POST.get("description", ""),
-        "loosens": _safety_changes(standing),
-        "changes": descriptions.between(standing.before, standing.after),
+        "loosens": _safety_changes(status),
+        "changes": descriptions.between(status.before, status.after),
         "panels": [(panel.key, html) for panel in panels if (html := _panel(request, draft, panel))],
         "stylesheets": {panel.stylesheet for panel in panels} - {""},
-        "shortcuts": _shortcuts(standing),
-        "events": _events(standing),
+        "shortcuts": _shortcuts(status),
+        "events": _events(status),
         "form": form,
-        "consequences": customer_impact.between(standing.before, standing.after) if draft.is_open else None,
+        "consequences": customer_impact.between(status.before, status.after) if draft.is_open else None,
     }
     return draft_page(request, draft, "review", "detail", context, 409 if refusal or form.errors else 200)
 
 
 @requires(Perm.VIEW_CONFIG)
 def checklist(request: HttpRequest, pk: int) -> HttpResponse:
-    """Never offers a decision on a revision other than the one whose difference is on the page."""
+    """The checklist alone, which the page polls. It offers no decision once the draft has been edited."""
     draft = draft_or_404(pk)
     moved = request.GET.get("seen") != str(draft.revision) or not draft.is_open
     context: dict[str, Any] = {
@@ -160,37 +160,38 @@ def checklist(request: HttpRequest, pk: int) -> HttpResponse:
         **_checklist(request, review.ReviewStatus(draft)),
     }
     if not moved and request.GET.get("shown") == context["shown"]:
-        return HttpResponse(status=204)  # swapping it for nothing would take a button from under the pointer
+        # Redrawing an unchanged checklist could replace a button just as someone clicks it.
+        return HttpResponse(status=204)
     return render(request, "releases/checklist.html", context)
 
 
-def _checklist(request: HttpRequest, standing: review.ReviewStatus) -> dict[str, Any]:
-    states = [result.outcome.state for result in standing.results]
-    shown = file_hash(repr((states, standing.blocker, standing.stage, standing.override)))[:16]
-    return {"standing": standing, "is_author": is_author(standing.draft, actor_of(request)), "shown": shown}
+def _checklist(request: HttpRequest, status: review.ReviewStatus) -> dict[str, Any]:
+    states = [result.outcome.state for result in status.results]
+    shown = file_hash(repr((states, status.blocker, status.stage, status.override)))[:16]
+    return {"review": status, "is_author": is_author(status.draft, actor_of(request)), "shown": shown}
 
 
-def _safety_changes(standing: review.ReviewStatus) -> list[dict[str, str]]:
+def _safety_changes(status: review.ReviewStatus) -> list[dict[str, str]]:
     """For a published change, those that its approver was shown."""
-    if publication := standing.draft.publication:
+    if publication := status.draft.publication:
         sentences = publication.evidence.get("loosens", ())
     else:
-        sentences = map(asdict, standing.loosens)
-    return descriptions.safety_changes_by_file(sentences, standing.before, standing.after)
+        sentences = map(asdict, status.safety_changes)
+    return descriptions.safety_changes_by_file(sentences, status.before, status.after)
 
 
-def _events(standing: review.ReviewStatus) -> list[tuple[DraftEvent, list[str]]]:
+def _events(status: review.ReviewStatus) -> list[tuple[DraftEvent, list[str]]]:
     """Each step in the change's history, newest first, with the titles of the files that it wrote."""
-    titles = descriptions.titles_of(standing.before, standing.after)
-    events = standing.draft.events.order_by("-pk")
+    titles = descriptions.titles_of(status.before, status.after)
+    events = status.draft.events.order_by("-pk")
     return [(event, [titles.get(path, path) for path in event.paths]) for event in events]
 
 
-def _shortcuts(standing: review.ReviewStatus) -> list[tuple[str, list[release_files.ReleaseFile]]]:
-    """A change that starts from a failure holds only its case, and the fix is in one of these files."""
-    files = release_files.files_of(standing.after)
+def _shortcuts(status: review.ReviewStatus) -> list[tuple[str, list[release_files.ReleaseFile]]]:
+    """Links to the files of the agents concerned, for a change that so far holds only a new test."""
+    files = release_files.files_of(status.after)
     editable = [file for file in files.values() if not file.is_test]
-    concerned = release_files.agents_concerned(files, standing.after, standing.paths)
+    concerned = release_files.agents_concerned(files, status.after, status.paths)
     return [(agent, [file for file in editable if agent in file.agents]) for agent in concerned[:3]]
 
 
@@ -212,7 +213,7 @@ def _act(request: HttpRequest, draft: Draft) -> str:
     need(request, _NEEDS[action])
     given = _valid(NoteForm(request.POST))
     note = given["note"]
-    review.still_at(draft, given["seen"])
+    review.require_revision(draft, given["seen"])
     if action == "discard":
         drafts.discard_draft(draft=draft, actor=actor, reason=note)
         return _("The change is discarded. Nothing live was touched.")

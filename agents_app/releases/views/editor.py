@@ -49,7 +49,7 @@ def edit(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 class _Page:
-    """`seen` is the version that its user opened.
+    """One request to the editor. `seen` is the hash of the version of the file that the user opened.
 
     A form names rules and cases by position, so it is applied to that version. The result is then merged
     with the newest.
@@ -117,7 +117,7 @@ class _Page:
             return registry.Edits({self.path: text})
         if self.action in ("revert", "remove"):
             text = self.base.get(self.path) if self.action == "revert" else None
-            return registry.Edits({self.path: text, **self.channels_to_follow(text)})
+            return registry.Edits({self.path: text, **self.channel_edits(text)})
         if self.opened is None:
             raise EditConflict(self.path)
         if (editor := self.editor_for(self.opened)) is None:
@@ -125,8 +125,8 @@ class _Page:
         result = editor.handle(self.request, self.open_file(self.opened))
         return registry.Edits({self.path: result}) if isinstance(result, str) else result
 
-    def channels_to_follow(self, text: str | None) -> dict[str, str]:
-        """An agent's channels are on its form, so they go and come back with its file."""
+    def channel_edits(self, text: str | None) -> dict[str, str]:
+        """Removing an agent's file takes it off its channels, and restoring the file puts it back."""
         if self.file.kind is not AGENTS or not self.file.agents:
             return {}
         agent = self.file.agents[0]
@@ -140,7 +140,7 @@ class _Page:
         return self.show(text=text, form=self.typed_form(), problems=problems, refused=True, status=status)
 
     def show_conflict(self, error: EditConflict, text: str | None) -> HttpResponse:
-        """Nothing is saved. What was typed comes back where it was typed, under what the other person did."""
+        """Save nothing, and show the user's own input again below the other person's edit."""
         draft = draft_or_404(self.draft.pk)
         self.files = drafts.workspace(draft)
         self.current = drafts.version(self.files, self.path)
@@ -150,10 +150,11 @@ class _Page:
             self.seen = self.current
             text = conflict.take("mine") if conflict else text
         clashes = conflict.merged.clashes if conflict else ()
+        typed_in = "text" if text is not None else ""
         notice = {
             "who": who,
             "removed": self.path not in self.files,
-            "typed_in": "text" if text is not None else "form" if form else "",
+            "typed_in": typed_in or ("form" if form else ""),
             **conflicts.describe(clashes, who, form or {}),
         }
         overrule = [clash.mark for clash in clashes]
@@ -194,7 +195,7 @@ class _Page:
         return context
 
     def form_html(self, editor: registry.Editor, form: Mapping[str, Any] | None, overrule: str) -> str:
-        """A form that fails must not keep anyone from mending the file's text."""
+        """A form that fails must not keep anyone from correcting the file's text."""
         text = (self.files.get(self.path) if form is None else self.opened) or ""
         shared = {
             "file": self.open_file(text),

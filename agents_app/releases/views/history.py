@@ -16,11 +16,11 @@ from agents_app.releases import (
     import_export,
     live,
     review,
-    safety_changes,
 )
 from agents_app.releases.errors import ChangeRefused
 from agents_app.releases.forms import NoteForm
 from agents_app.releases.models import Draft, Publication
+from agents_app.releases.safety_changes import find_safety_changes
 from agents_app.releases.selectors import erased_paths, live_files, live_publication, workspace_of
 from agents_app.releases.views.shared import may_connect
 from zolva_base.access import actor_of, requires
@@ -104,7 +104,7 @@ def roll_back(request: HttpRequest, number: int) -> HttpResponse:
             return redirect(made)
     current, before = live_files()
     after = workspace_of(target.release)
-    loosens = map(asdict, safety_changes.find(before, after))
+    loosens = map(asdict, find_safety_changes(before, after))
     context = {
         "target": target,
         "publication": current,

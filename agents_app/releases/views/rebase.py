@@ -20,7 +20,7 @@ def rebase(request: HttpRequest, pk: int) -> HttpResponse:
     draft, refusal, posted = draft_or_404(pk), "", request.POST
     if not is_outdated(draft):
         return redirect(draft)
-    onto, merge = drafts.plan_carry(draft)
+    onto, merge = drafts.plan_rebase(draft)
     stamp = f"{draft.revision}.{onto.number}"
     if request.method == "POST":
         resolved: dict[str, str | None] = {}

@@ -73,7 +73,7 @@ def test_only_an_admin_changes_or_removes_one(gateway, path, old, new):
     with pytest.raises(NeedsAdmin):
         draft_of(changes)
     assert "connects to" in " ".join(
-        e.text for e in review.ReviewStatus(draft_of(changes, may_connect=True)).loosens
+        e.text for e in review.ReviewStatus(draft_of(changes, may_connect=True)).safety_changes
     )
 
 
@@ -156,7 +156,7 @@ def test_only_an_admin_adds_a_file_that_no_kind_claims(changes):
     with pytest.raises(NeedsAdmin, match="does not recognise this file"):
         draft_of(changes)
     draft = draft_of(changes, may_connect=True)
-    [warning] = review.ReviewStatus(draft).loosens
+    [warning] = review.ReviewStatus(draft).safety_changes
     assert (warning.path, "does not recognise" in warning.text) == (*changes, True)
     assert drafts.save_files(draft=draft, changes={MD: "More.\n"}, actor=ANN).revision == 2
 

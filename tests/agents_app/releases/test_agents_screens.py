@@ -92,7 +92,7 @@ def test_the_form_offers_only_declared_channels_and_their_addresses_stay_an_admi
 def test_review_calls_out_a_channel_that_an_existing_agent_gains():
     ship({"channels.yaml": CHANNELS})
     standing = review.ReviewStatus(draft_of({"channels.yaml": f"{CHANNELS}  hardship: [sms]\n"}))
-    assert [entry.text for entry in standing.loosens] == ["hardship gains the channel sms."]
+    assert [entry.text for entry in standing.safety_changes] == ["hardship gains the channel sms."]
 
 
 def test_removing_an_agent_takes_it_off_its_channels_and_putting_it_back_restores_them(ann):

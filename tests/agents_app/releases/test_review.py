@@ -278,7 +278,7 @@ def test_what_loosens_safety_is_called_out_and_its_reverse_is_not(old, new, said
 
 def test_a_kind_that_crashes_is_itself_called_out(monkeypatch):
     monkeypatch.setattr(type(POLICIES), "safety_changes", lambda *_: 1 / 0)
-    assert "could not be checked" in review.ReviewStatus(draft_of()).loosens[0].text
+    assert "could not be checked" in review.ReviewStatus(draft_of()).safety_changes[0].text
 
 
 def test_whoever_calls_approve_must_say_whether_a_loosening_is_accepted():
