@@ -1,8 +1,8 @@
 """Keeps CPU-bound work on large data, such as masking a long statement, off the event loop.
 
-Python runs one thread at a time, and each busy thread slows the loop and the database's threads. So large
-jobs share a single thread. Medium jobs have another, so that they never queue behind the large ones.
-`python -m benchmarks.faults` measures the effect.
+Because of the GIL, each busy thread slows the event loop and the database's threads. So all large jobs
+share one thread. Medium jobs share another, so that they never queue behind large ones.
+`python -m benchmarks.faults statements` measures the effect.
 """
 
 import asyncio
@@ -15,16 +15,17 @@ from agents_app.engine import threads
 
 T = TypeVar("T")
 
-#: In characters. Work on less than `SMALL` costs about as little as passing it to a thread.
+#: Sizes in characters. Work below `SMALL` runs on the loop, since passing it to a thread costs as much.
 SMALL, LARGE = 4_000, 32_000
 #: What `size_of` counts for each value, besides its text.
 _VALUE_SIZE = 4
 
 
 async def offload(work: Callable[[], T], *, size: int) -> T:
-    """Run `work`, which reads about `size` characters and waits for nothing.
+    """Run `work`, which processes about `size` characters and does no I/O.
 
-    If the caller is cancelled, work that has begun is waited for. So it may change the caller's own data.
+    If the caller is cancelled, this still waits for work that has begun. So `work` can safely change the
+    caller's data.
     """
     if size < SMALL:
         return work()
@@ -51,5 +52,5 @@ def size_of(data: object) -> int:
                 unread.extend(value)
                 unread.extend(value.values() if isinstance(value, dict) else ())
         elif hasattr(value, "__pydantic_fields__") or hasattr(value, "__dataclass_fields__"):
-            unread.append(getattr(value, "__dict__", {}))  # Its fields count, so a cycle ends too.
+            unread.append(getattr(value, "__dict__", {}))  # Each field adds to `size`, so a cycle ends.
     return size

@@ -24,14 +24,14 @@ from agents_app.engine.tools import ToolRegistry
 
 @dataclass
 class Plugin:
-    """What importing one module registered. Kept apart, so that two workspaces can share a process."""
+    """The tools and hooks that one module registered. Not global, so that workspaces can share a process."""
 
     tools: ToolRegistry = field(default_factory=ToolRegistry)
     hooks: list[Callable[[Bus], object]] = field(default_factory=list)
     module: ModuleType | None = None
 
 
-#: Hooks registered by ordinary imports, outside any workspace.
+#: Holds the hooks that were registered outside any workspace's plugins. They apply to every workspace.
 everywhere = Plugin()
 _importing: ContextVar[Plugin] = ContextVar("plugin")
 _imported: dict[str, Plugin] = {}
@@ -46,9 +46,10 @@ def register_hook(
     vetoes: Collection[str] = VETOABLE,
     steps: Collection[str] | None = None,
 ) -> Hook:
-    """From a plugin: put `hook` on the bus of every app made from the workspace. See `Bus.on`.
+    """Call this in a plugin to add `hook` to the bus of every app that is made from the workspace.
 
-    It runs on the event loop. On the server, what it passes to `asyncio.to_thread` has threads of its own.
+    The options are those of `Bus.on`. The hook runs on the event loop, so it must not block. On the server,
+    each hook has its own threads for `asyncio.to_thread`.
     """
     label = name or str(getattr(hook, "__name__", type(hook).__name__))
     # Two hooks can have one name, such as `<lambda>`, and still must not share threads.
@@ -57,7 +58,7 @@ def register_hook(
     def attach(bus: Bus) -> None:
         bus.on(lambda step: pool.call_on_loop(partial(hook, step)), name=label, vetoes=vetoes, steps=steps)
 
-    attach(Bus())  # Wrong arguments fail here, in the plugin.
+    attach(Bus())  # A trial run, so that wrong options raise at the plugin's own line.
     _importing.get(everywhere).hooks.append(attach)
     return hook
 
@@ -86,7 +87,7 @@ def import_plugin(name: str, root: Path | None) -> Plugin:
 
 
 def load_fixtures(root: Path | None) -> dict[str, Callable[..., Any]]:
-    """The functions that `fixtures.py` defines. One that it only imports could be the real tool."""
+    """The functions that `fixtures.py` defines. Imported ones are skipped: they could be the real tools."""
     if root is None or not (root / "fixtures.py").is_file():
         return {}
     module = import_plugin("fixtures", root).module
@@ -95,8 +96,9 @@ def load_fixtures(root: Path | None) -> dict[str, Callable[..., Any]]:
 
 
 def _import_file(name: str, path: Path) -> ModuleType:
+    """Reuses the module if the file is already imported, and renames it if another module has `name`."""
     for module in list(sys.modules.values()):
-        if vars(module).get("__file__") == str(path) if isinstance(module, ModuleType) else False:
+        if isinstance(module, ModuleType) and vars(module).get("__file__") == str(path):
             return module
     if name in sys.modules:
         name = f"{name}_{hashlib.sha256(str(path).encode()).hexdigest()[:8]}"
@@ -116,6 +118,8 @@ def _problem(name: str, path: Path | None, error: Exception) -> Problem:
     lines = [
         frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)
     ]
-    line = error.lineno if isinstance(error, SyntaxError) else lines[-1] if lines else None
+    line = lines[-1] if lines else None
+    if isinstance(error, SyntaxError):
+        line = error.lineno
     message = f"{name} could not be imported: {type(error).__name__}: {error}"
     return Problem(path.name if path else "zolva.yaml", line, message)

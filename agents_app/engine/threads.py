@@ -23,7 +23,7 @@ _IDLE_SECONDS = 60
 
 
 class _Call(Future[T]):
-    """Remembers that its caller stopped waiting, since a running thread cannot be cancelled."""
+    """A future that records an attempt to cancel it, since a running thread cannot be stopped."""
 
     abandoned = False
 
@@ -38,7 +38,7 @@ class Pool:
     def __init__(self, size: int) -> None:
         self._lock = threading.Lock()
         self._free = size
-        #: A dict, as an ordered set.
+        #: Callers that wait for a thread, in order. The dict serves as an ordered set.
         self._waiting: dict[Future[None], None] = {}
         self._running: set[_Call[Any]] = set()
 
@@ -72,7 +72,7 @@ class Pool:
         return Reservation(self, function, holds_thread=True)
 
     def submit(self, function: Callable[[], T]) -> Future[T]:
-        """As `Executor.submit`."""
+        """Like `Executor.submit`: run `function` when a thread is free."""
         call: _Call[T] = _Call()
 
         def start(granted: Future[None]) -> None:
@@ -91,6 +91,7 @@ class Pool:
         return call
 
     def release(self) -> None:
+        """Give a thread to the first caller that still waits, or else mark it free."""
         while True:
             with self._lock:
                 if not self._waiting:
@@ -112,6 +113,7 @@ class Pool:
             _default.reset(token)
 
     def _acquire(self) -> Future[None]:
+        """A future that is done once the caller has a thread. Cancel it to stop waiting."""
         granted: Future[None] = Future()
         with self._lock:
             if self._free:
@@ -151,7 +153,7 @@ class Pool:
 
 
 class Reservation:
-    """The right to start one call at once. Leaving the `with` block gives back a thread that was not used."""
+    """Lets one call start without waiting. Leaving the `with` block releases an unused thread."""
 
     def __init__(self, pool: Pool, function: Callable[[], Any], *, holds_thread: bool) -> None:
         self._pool, self._function, self._holds_thread = pool, function, holds_thread
@@ -206,7 +208,7 @@ class DefaultExecutor(ThreadPoolExecutor):
     """For `loop.set_default_executor`, which accepts only this base class.
 
     What an `async` tool or hook passes to `asyncio.to_thread` then runs in that tool's or hook's pool.
-    It cannot use up the threads that look up a provider's address.
+    So a hung tool cannot use up the default threads, which asyncio also needs for DNS lookups.
     """
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
@@ -214,18 +216,19 @@ class DefaultExecutor(ThreadPoolExecutor):
 
 
 _jobs: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
-#: Counts the threads that wait for a job and have not been promised one.
+#: The number of idle threads, less the jobs that are already queued for them.
 _idle = threading.Semaphore(0)
 
 
 def _run_on_thread(job: Callable[[], None]) -> None:
     """Reuse an idle thread, or start one. The pools are what limits their number."""
     if not _idle.acquire(blocking=False):
-        threading.Thread(target=_work, name="zolva-pool", daemon=True).start()
+        threading.Thread(target=_run_jobs, name="zolva-pool", daemon=True).start()
     _jobs.put(job)
 
 
-def _work() -> None:
+def _run_jobs() -> None:
+    """The body of a worker thread. It ends after `_IDLE_SECONDS` without a job."""
     while True:
         try:
             _jobs.get(timeout=_IDLE_SECONDS)()

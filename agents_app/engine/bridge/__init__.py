@@ -1,4 +1,4 @@
-"""The model bridge: one small protocol, and an adapter for each provider's API."""
+"""Calls to model providers: the `LLMAdapter` protocol, and an adapter for each provider's API."""
 
 from agents_app.engine.bridge.deadlines import deadline
 from agents_app.engine.bridge.fake import FakeAdapter

@@ -1,4 +1,4 @@
-"""Anthropic Messages."""
+"""The adapter for Anthropic's Messages API."""
 
 import hashlib
 import json
@@ -8,18 +8,19 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 
 from agents_app.engine.bridge.endpoint import ProviderEndpoint
-from agents_app.engine.bridge.history import ProviderBlocks, entries
-from agents_app.engine.bridge.replies import read_calls, stopped, tokens, visible_text
+from agents_app.engine.bridge.history import ProviderBlocks, provider_messages
+from agents_app.engine.bridge.replies import count_tokens, read_calls, stop_error, visible_text
 from agents_app.engine.bridge.types import BridgeErrorKind, LLMResponse, Message, ToolSpec, Usage
 from agents_app.engine.config.schema import ModelConfig
 
 VERSION = "2023-06-01"
-#: The API demands a limit, and thinking counts against it.
+#: The API requires a limit, and thinking counts against it.
 DEFAULT_MAX_TOKENS = 8192
+#: How often a reply that stopped with `pause_turn` is continued.
 MAX_PAUSES = 3
 
-_FINISHED = {"end_turn", "stop_sequence", "tool_use"}
-_STOPS: dict[str, BridgeErrorKind] = {
+_SUCCESSFUL_STOPS = {"end_turn", "stop_sequence", "tool_use"}
+_ERROR_KINDS: dict[str, BridgeErrorKind] = {
     "max_tokens": "cut_off",
     "model_context_window_exceeded": "cut_off",
     "refusal": "refused",
@@ -62,32 +63,38 @@ class AnthropicAdapter:
             {"name": spec.name, "description": spec.description, "input_schema": spec.parameters}
             for spec in tools
         ]
-        head = {
+        fixed_fields = {
             "model": model,
             "max_tokens": self._max_tokens,
             "system": system if system.strip() else None,
             "tools": offered or None,
         }
-        wire = _wire(head, messages)
+        history = _request_messages(fixed_fields, messages)
         blocks: list[_Block] = []
         usage = Usage()
         for _ in range(1 + MAX_PAUSES):
             paused = [{"role": "assistant", "content": _dump(blocks)}] if blocks else []
-            reply, request_id = await self._endpoint.post(head | {"messages": wire + paused}, _Reply)
-            usage.input_tokens += tokens(reply.usage, *_INPUT_COUNTS)
-            usage.output_tokens += tokens(reply.usage, "output_tokens")
+            reply, request_id = await self._endpoint.post(
+                fixed_fields | {"messages": history + paused}, _Reply
+            )
+            usage.input_tokens += count_tokens(reply.usage, *_INPUT_COUNTS)
+            usage.output_tokens += count_tokens(reply.usage, "output_tokens")
             blocks += reply.content
             if reply.stop_reason != "pause_turn":
                 break
 
-        found = [block for block in blocks if block.type == "tool_use"]
-        if reply.stop_reason not in _FINISHED or (reply.stop_reason == "tool_use" and not found):
-            raise stopped(reply.stop_reason, _STOPS)
-        calls = read_calls(((block.id, block.name, block.input) for block in found), messages)
+        call_blocks = [block for block in blocks if block.type == "tool_use"]
+        if reply.stop_reason not in _SUCCESSFUL_STOPS or (
+            reply.stop_reason == "tool_use" and not call_blocks
+        ):
+            raise stop_error(reply.stop_reason, _ERROR_KINDS)
+        calls = read_calls(((block.id, block.name, block.input) for block in call_blocks), messages)
         raw = None
         if calls and any(block.type not in ("text", "tool_use") for block in blocks):
-            ids = tuple(block.id for block in found)
-            raw = ProviderBlocks("anthropic", model, ids, _dump(blocks), prefix=_digest(head, wire))
+            ids = tuple(block.id for block in call_blocks)
+            raw = ProviderBlocks(
+                "anthropic", model, ids, _dump(blocks), prefix=_digest(fixed_fields, history)
+            )
         return LLMResponse(
             text=visible_text("".join(block.text for block in blocks if block.type == "text"), calls, tools),
             tool_calls=calls,
@@ -97,23 +104,23 @@ class AnthropicAdapter:
         )
 
 
-def _wire(head: dict[str, Any], messages: Sequence[Message]) -> list[dict[str, Any]]:
-    wire: list[dict[str, Any]] = []
-    for entry in entries(messages):
+def _request_messages(fixed_fields: dict[str, Any], messages: Sequence[Message]) -> list[dict[str, Any]]:
+    history: list[dict[str, Any]] = []
+    for entry in provider_messages(messages):
         blocks: list[dict[str, Any]] = [{"type": "text", "text": entry.text}] if entry.text else []
-        if entry.role == "user" and wire and wire[-1]["role"] == "user":
-            wire[-1]["content"] += blocks
+        if entry.role == "user" and history and history[-1]["role"] == "user":
+            history[-1]["content"] += blocks
             continue
-        replay = entry.replay("anthropic", head["model"])
-        # A thinking block is signed over all that came before it. After a change there, it is left out.
-        if replay and replay.prefix == _digest(head, wire):
-            blocks = replay.blocks
+        original = entry.original_blocks("anthropic", fixed_fields["model"])
+        # A thinking block's signature covers the request before it. If that changed, the block is left out.
+        if original and original.prefix == _digest(fixed_fields, history):
+            blocks = original.blocks
         else:
             blocks += [
                 {"type": "tool_use", "id": call.id, "name": call.name, "input": call.args}
                 for call in entry.exchanges
             ]
-        wire.append({"role": entry.role, "content": blocks})
+        history.append({"role": entry.role, "content": blocks})
         if entry.exchanges:
             results = [
                 {
@@ -124,16 +131,16 @@ def _wire(head: dict[str, Any], messages: Sequence[Message]) -> list[dict[str, A
                 }
                 for call in entry.exchanges
             ]
-            wire.append({"role": "user", "content": results})
-    return wire
+            history.append({"role": "user", "content": results})
+    return history
 
 
 def _dump(blocks: Sequence[_Block]) -> list[dict[str, Any]]:
-    """The blocks as they came, less empty text: the API sends that, but does not take it back."""
+    """The blocks as received, without empty text blocks: the API sends those, but rejects them."""
     return [
         block.model_dump(exclude_unset=True) for block in blocks if block.type != "text" or block.text.strip()
     ]
 
 
-def _digest(head: dict[str, Any], wire: list[dict[str, Any]]) -> str:
-    return hashlib.sha256(json.dumps([head, wire]).encode()).hexdigest()
+def _digest(fixed_fields: dict[str, Any], history: list[dict[str, Any]]) -> str:
+    return hashlib.sha256(json.dumps([fixed_fields, history]).encode()).hexdigest()

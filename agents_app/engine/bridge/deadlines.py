@@ -1,4 +1,4 @@
-"""How long the running turn has left, so that an adapter starts no wait that cannot finish."""
+"""Tells adapters how much time the turn has left, so that they start no retry that cannot finish."""
 
 import math
 import time
@@ -11,7 +11,10 @@ _ends_at: ContextVar[float] = ContextVar("bridge_deadline", default=math.inf)
 
 @contextmanager
 def deadline(seconds: float) -> Iterator[None]:
-    """Say that the enclosed work is cancelled after `seconds`. An inner deadline never extends an outer."""
+    """Record that the caller will cancel the enclosed work after `seconds`. This does not cancel it.
+
+    A nested deadline can only shorten the outer one.
+    """
     token = _ends_at.set(min(_ends_at.get(), time.monotonic() + seconds))
     try:
         yield
@@ -20,4 +23,5 @@ def deadline(seconds: float) -> Iterator[None]:
 
 
 def time_left() -> float:
+    """Seconds until the deadline. Infinite if there is none."""
     return _ends_at.get() - time.monotonic()

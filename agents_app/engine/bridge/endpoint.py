@@ -1,4 +1,4 @@
-"""A provider's address: authentication, retries, and errors that are safe to show."""
+"""Posts requests to one provider's URL, with authentication, retries, and errors that are safe to show."""
 
 import asyncio
 import json
@@ -19,18 +19,19 @@ from agents_app.engine.config.schema import ModelConfig
 
 DEFAULT_TIMEOUT = 60.0
 RETRIES = 2
-FIRST_WAIT = 0.5
-LONGEST_HINT = 120.0
-#: A retry with less of the turn left than this would only be cut short.
-SHORTEST_ATTEMPT = 0.25
+FIRST_BACKOFF_SECONDS = 0.5
+MAX_RETRY_WAIT_SECONDS = 120.0
+#: No retry starts with less than this left of the turn, since it would only be cancelled.
+MIN_ATTEMPT_SECONDS = 0.25
 MAX_RESPONSE_BYTES = 4_000_000
 
 _AUTH_HEADERS = {"authorization", "api-key", "x-api-key"}
-_OWN_FIELDS = {"model", "messages", "input", "instructions", "system", "tools", "stream"}
+#: Request fields that `extra_body` may not set.
+_RESERVED_FIELDS = {"model", "messages", "input", "instructions", "system", "tools", "stream"}
 _HEADER_NAME = re.compile(r"[a-z0-9!#$%&'*+.^_`|~-]+")
 _HEADER_VALUE = re.compile(r"[ -~]*")
 _REQUEST_ID = re.compile(r"[\w.:-]{1,128}", re.ASCII)
-_NO_MONEY = {
+_BILLING_CODES = {
     "insufficient_quota",
     "billing_not_active",
     "credit_balance_exhausted",
@@ -38,7 +39,7 @@ _NO_MONEY = {
     "project_spend_limit_exceeded",
     "api_key_spend_limit_exceeded",
 }
-_FILTERED = {"content_filter", "content_policy_violation"}
+_CONTENT_FILTER_CODES = {"content_filter", "content_policy_violation"}
 _ADVICE = {
     401: "Check the API key.",
     403: "The key may not use this model.",
@@ -53,7 +54,7 @@ _sleep = asyncio.sleep
 
 
 class ProviderRejected(BridgeError):
-    """An error status, or no answer at all."""
+    """The provider answered with an error status, or did not answer. `wait` is its Retry-After."""
 
     def __init__(
         self, message: str, *, body: ErrorBody | None = None, retry: bool = False, wait: float | None = None
@@ -75,7 +76,7 @@ class ProviderEndpoint:
         key_header: str = "authorization",
         headers: Mapping[str, str] | None = None,
     ) -> None:
-        self.url = _join(config.base_url or default_base, path)
+        self.url = _join_url(config.base_url or default_base, path)
         self._provider = config.provider
         self._timeout = config.timeout or DEFAULT_TIMEOUT
         self._extra = config.extra_body
@@ -85,11 +86,12 @@ class ProviderEndpoint:
             **(headers or {}),
             **_headers(config, key_variable, key_header),
         }
-        if taken := sorted(_OWN_FIELDS & {name for name, value in self._extra.items() if value is not False}):
-            raise BridgeError(f"`extra_body` may not set {', '.join(taken)}: the runtime decides that.")
+        extra_fields = {name for name, value in self._extra.items() if value is not False}
+        if reserved := sorted(_RESERVED_FIELDS & extra_fields):
+            raise BridgeError(f"`extra_body` may not set {', '.join(reserved)}: the runtime decides that.")
 
     async def post(self, body: dict[str, Any], shape: type[Body]) -> tuple[Body, str | None]:
-        """The answer read as `shape`, and the provider's id for the request."""
+        """Returns the response parsed as `shape`, and the provider's id for the request."""
         fields = {name: value for name, value in (body | self._extra).items() if value is not None}
         response = await self._send(json.dumps(fields, separators=(",", ":")).encode())
         try:
@@ -97,7 +99,7 @@ class ProviderEndpoint:
         except ValidationError:
             raise BridgeError(
                 f"{self._provider} answered {response.status_code} with something that is not a model's reply"
-                f"{_details(response, read_error(response.content))}. Check `base_url` and `api`."
+                f"{_error_details(response, read_error(response.content))}. Check `base_url` and `api`."
             ) from None
 
     async def _send(self, content: bytes) -> http.Response:
@@ -110,8 +112,8 @@ class ProviderEndpoint:
                     raise
                 wait = error.wait
                 if wait is None:
-                    wait = FIRST_WAIT * 2**attempt * _random.uniform(0.75, 1.0)
-                if wait > min(LONGEST_HINT, time_left() - SHORTEST_ATTEMPT):
+                    wait = FIRST_BACKOFF_SECONDS * 2**attempt * _random.uniform(0.75, 1.0)
+                if wait > min(MAX_RETRY_WAIT_SECONDS, time_left() - MIN_ATTEMPT_SECONDS):
                     raise ProviderRejected(
                         f"{error} There is no time to wait {wait:.3g} s and try again."
                     ) from None
@@ -139,14 +141,14 @@ class ProviderEndpoint:
 
     def _rejection(self, response: http.Response) -> BridgeError:
         status, body = response.status_code, read_error(response.content)
-        message = f"{self._provider} answered {status}{_details(response, body)}."
+        message = f"{self._provider} answered {status}{_error_details(response, body)}."
         if body.too_long:
             return BridgeError(
                 f"{message} The request does not fit the model's context window.", kind="cut_off"
             )
-        if _FILTERED.intersection(body.codes.values()):
+        if _CONTENT_FILTER_CODES.intersection(body.codes.values()):
             return BridgeError(f"{message} Its content filter declined the request.", kind="refused")
-        if _NO_MONEY.intersection(body.codes.values()):
+        if _BILLING_CODES.intersection(body.codes.values()):
             return ProviderRejected(
                 f"{message} The account has no credit left, or has reached its spending limit."
             )
@@ -157,35 +159,37 @@ class ProviderEndpoint:
         advice = _ADVICE.get(status, "")
         if "reasoning_effort" in body.fields:
             advice = "To use tools, set `api: responses`, or `extra_body: {reasoning_effort: none}`."
-        told = response.headers.get("x-should-retry")
-        retry = told == "true" or (told != "false" and (status in (408, 409, 429) or status >= 500))
+        retry = status in (408, 409, 429) or status >= 500
+        if (hint := response.headers.get("x-should-retry")) in ("true", "false"):
+            retry = hint == "true"
         wait = http.retry_after(response.headers)
         return ProviderRejected(f"{message} {advice}".strip(), body=body, retry=retry, wait=wait)
 
 
-def _join(base: str, path: str) -> httpx.URL:
-    """`base` with its own path and query kept, and whatever it lacks of `path` added."""
+def _join_url(base: str, path: str) -> httpx.URL:
+    """Append `path` to `base`, without repeating a part that `base` already ends with. Keeps its query."""
     try:
         url = http.parse_url(base.strip())
     except http.RequestFailed:
         raise BridgeError("`base_url` is not a valid http or https URL.") from None
-    stem, mark, query = url.raw_path.decode().partition("?")
+    stem, separator, query = url.raw_path.decode().partition("?")
     stem = stem.rstrip("/").removesuffix(path)
     if path.startswith("/v1/"):
         stem = stem.removesuffix("/v1")
-    return url.copy_with(raw_path=f"{stem}{path}{mark}{query}".encode())
+    return url.copy_with(raw_path=f"{stem}{path}{separator}{query}".encode())
 
 
 def _headers(config: ModelConfig, key_variable: str, key_header: str) -> dict[str, str]:
     headers = {name.lower(): value.strip() for name, value in config.headers.items()}
-    # Two credentials in one request can be a 401, and a gateway with its own has no use for the vendor's.
-    own_login = not _AUTH_HEADERS.isdisjoint(headers)
+    # If `headers` holds a credential, the key in the environment is not sent. A gateway with its own login
+    # does not need that key, and some answer 401 to a request with two credentials.
+    has_auth_header = not _AUTH_HEADERS.isdisjoint(headers)
     key = config.api_key
-    if key is None and not own_login:
+    if key is None and not has_auth_header:
         key = os.environ.get(key_variable)
     if key := (key or "").strip():
         headers.setdefault(key_header, f"Bearer {key}" if key_header == "authorization" else key)
-    elif not (own_login or config.base_url):
+    elif not (has_auth_header or config.base_url):
         raise BridgeError(
             f'The {config.provider} model "{config.name}" has no API key. Set {key_variable}, or `api_key`.'
         )
@@ -197,7 +201,7 @@ def _headers(config: ModelConfig, key_variable: str, key_header: str) -> dict[st
     return headers
 
 
-def _details(response: http.Response, body: ErrorBody) -> str:
+def _error_details(response: http.Response, body: ErrorBody) -> str:
     parts = [f"{name} {value}" for name, value in body.codes.items()]
     parts += [f"param {name}" for name in body.fields]
     if request_id := _request_id(response):

@@ -1,6 +1,7 @@
-"""Reads a provider's error, whichever shape it has.
+"""Parses the body of an error response, in the format of any supported provider.
 
-Its free text may quote a key or a customer. So it is only searched, and just codes and field names are kept.
+An error's message may quote an API key or a customer. So it is searched but never kept: only error codes
+and field names are.
 """
 
 import re
@@ -18,63 +19,69 @@ _TOO_LONG = re.compile(
     r"|exceeds? (?:the )?(?:\w+ ){0,2}context (?:window|size|length|limit)|input token count .{0,20}exceeds",
     re.IGNORECASE,
 )
-_MOST_FIELDS, _MOST_BYTES = 5, 100_000
+_MAX_FIELDS = 5
+_MAX_BYTES = 100_000
 
 
 @dataclass(frozen=True)
 class ErrorBody:
-    #: By name: `type`, `code` and `status`.
+    #: The error's `type`, `code` and `status`, as far as it has them.
     codes: dict[str, str] = field(default_factory=dict)
-    #: The request's fields that it blames.
+    #: The fields of the request that the provider rejected.
     fields: tuple[str, ...] = ()
     #: The conversation does not fit the model's context window.
     too_long: bool = False
-    #: Gemini wants a signature beside each call of the current turn.
+    #: Gemini requires a thought signature on the tool calls of the current turn.
     wants_signature: bool = False
 
 
-def code(value: object) -> str:
-    """`value` if it is a machine's word, such as `rate_limit_error`. Free text may quote a secret."""
+def error_code(value: object) -> str:
+    """`value` if it is an identifier such as `rate_limit_error`, else empty. Other text may hold a secret."""
     return value if isinstance(value, str) and _CODE.fullmatch(value) else ""
 
 
 def read_error(content: bytes) -> ErrorBody:
     try:
-        document = from_json(content) if len(content) <= _MOST_BYTES else None
+        document = from_json(content) if len(content) <= _MAX_BYTES else None
     except ValueError:
         return ErrorBody()
-    objects = list(_objects(document))
+    objects = list(_error_objects(document))
     codes: dict[str, str] = {}
-    for each in objects:  # The innermost is the most exact, so it comes last.
+    for each in objects:  # Inner errors come later and win, because they are more specific.
         named = {
             "type": each.get("type"),
             "code": each.get("code"),
             "status": str(each.get("status")).lower(),
         }
-        words = {name: code(value) for name, value in named.items()}
+        words = {name: error_code(value) for name, value in named.items()}
         codes |= {name: word for name, word in words.items() if word not in ("", "none", "error")}
-    blamed = dict.fromkeys(name for each in objects for name in _blamed(each) if _FIELD.fullmatch(name))
-    said = " ".join(str(each.get(key, "")) for each in objects for key in ("message", "code", "type"))
+    rejected = dict.fromkeys(
+        name for each in objects for name in _rejected_fields(each) if _FIELD.fullmatch(name)
+    )
+    text = " ".join(str(each.get(key, "")) for each in objects for key in ("message", "code", "type"))
     return ErrorBody(
         codes,
-        tuple(blamed)[:_MOST_FIELDS],
-        too_long=_TOO_LONG.search(said) is not None,
-        wants_signature="thought_signature" in said,
+        tuple(rejected)[:_MAX_FIELDS],
+        too_long=_TOO_LONG.search(text) is not None,
+        wants_signature="thought_signature" in text,
     )
 
 
-def _objects(value: Any) -> Iterator[dict[str, Any]]:
-    """The error and those within it. An `input` echoes our request, so it is not entered."""
+def _error_objects(value: Any) -> Iterator[dict[str, Any]]:
+    """The error object and those nested in it. Skips `input`, which echoes our own request."""
     if isinstance(value, list):
         for item in value:
-            yield from _objects(item)
+            yield from _error_objects(item)
     elif isinstance(value, dict):
-        yield {"message": value["error"]} | value if isinstance(value.get("error"), str) else value
+        if isinstance(value.get("error"), str):
+            yield {"message": value["error"]} | value
+        else:
+            yield value
         for key in ("error", "message", "detail", "details", "fieldViolations"):
-            yield from _objects(value.get(key))
+            yield from _error_objects(value.get(key))
 
 
-def _blamed(error: dict[str, Any]) -> Iterator[str]:
+def _rejected_fields(error: dict[str, Any]) -> Iterator[str]:
     yield from (error[key] for key in ("param", "field") if isinstance(error.get(key), str))
     if isinstance(place := error.get("loc"), list):  # Mistral, and other servers built on FastAPI
         yield ".".join(map(str, place)).removeprefix("body.")

@@ -1,4 +1,4 @@
-"""An adapter for tests: it plays a script and remembers what it was asked."""
+"""An adapter for tests: it returns scripted replies and records each request."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -7,7 +7,10 @@ from agents_app.engine.bridge.types import BridgeError, LLMResponse, Message, To
 
 
 class FakeAdapter:
-    """Each call takes the script's next entry: a reply is returned, an exception raised, a string is text."""
+    """A model for tests. Each call uses the next entry of `script`.
+
+    An `LLMResponse` is returned, a string is returned as the reply's text, and an exception is raised.
+    """
 
     scripted = True
 

@@ -1,6 +1,7 @@
 """Puts a conversation into the shape that every provider accepts.
 
-One unpaired call or empty message would fail this request and every later one in the conversation.
+Providers reject a tool call with no result, and an empty message. Since the history is sent each time, one
+of those would fail every later request in the conversation.
 """
 
 import hashlib
@@ -11,8 +12,8 @@ from typing import Any
 
 from agents_app.engine.bridge.types import Message, ToolCall
 
-OPENING = "(The conversation begins.)"
-CARRY_ON = "(Continue.)"
+OPENING_PROMPT = "(The conversation begins.)"
+CONTINUE_PROMPT = "(Continue.)"
 NO_RESULT = "No result was recorded for this call."
 NO_OUTPUT = "(no output)"
 
@@ -22,13 +23,13 @@ _NOT_IN_NAME = re.compile(r"[^A-Za-z0-9_-]")
 
 @dataclass(frozen=True, slots=True)
 class ProviderBlocks:
-    """A provider's own blocks of one reply, which only the same API and model can read back."""
+    """One reply in the provider's own format, with its reasoning. Only the same API and model accept it."""
 
     api: str
     model: str
     call_ids: tuple[str, ...]
     blocks: list[dict[str, Any]]
-    #: A digest of all that came before the reply, where the provider ties the blocks to it.
+    #: A digest of the request before the reply. Anthropic accepts the blocks only if that is unchanged.
     prefix: str = ""
 
 
@@ -45,25 +46,25 @@ class Exchange:
 
 @dataclass(slots=True)
 class ProviderMessage:
+    """A user or assistant message. The results of its tool calls are attached to it."""
+
     role: str
     text: str
     exchanges: list[Exchange] = field(default_factory=list)
     raw: Any = None
 
-    def replay(self, api: str, model: str) -> ProviderBlocks | None:
-        raw, ids = self.raw, tuple(exchange.id for exchange in self.exchanges)
-        if (
-            isinstance(raw, ProviderBlocks)
-            and ids
-            and (raw.api, raw.model, raw.call_ids) == (api, model, ids)
-        ):
-            return raw
-        return None
+    def original_blocks(self, api: str, model: str) -> ProviderBlocks | None:
+        """The provider's original blocks, if they came from this API and model and hold these calls."""
+        raw = self.raw
+        if not isinstance(raw, ProviderBlocks) or not self.exchanges:
+            return None
+        call_ids = tuple(exchange.id for exchange in self.exchanges)
+        return raw if (raw.api, raw.model, raw.call_ids) == (api, model, call_ids) else None
 
 
-def entries(messages: Sequence[Message]) -> list[ProviderMessage]:
-    """Entries that begin with the user, end with the user or a result, and hold nothing empty or unpaired."""
-    shaped: list[ProviderMessage] = []
+def provider_messages(messages: Sequence[Message]) -> list[ProviderMessage]:
+    """The list starts with the user and ends with the user or a tool result. Every call has a result."""
+    prepared: list[ProviderMessage] = []
     taken: set[str] = set()
     results = _results(messages)
     for position, message in enumerate(messages):
@@ -74,25 +75,25 @@ def entries(messages: Sequence[Message]) -> list[ProviderMessage]:
             _exchange(call, results.get((position, index)), taken)
             for index, call in enumerate(message.tool_calls)
         ]
-        last = shaped[-1] if shaped else None
+        last = prepared[-1] if prepared else None
         if last and last.role == message.role and not last.exchanges:
             # Some chat templates insist that the roles alternate.
             last.text = f"{last.text}\n\n{text}" if text else last.text
             last.exchanges = exchanges
         else:
-            shaped.append(ProviderMessage(message.role, text, exchanges, message.raw))
-    if not shaped or shaped[0].role != "user":
-        shaped.insert(0, ProviderMessage("user", OPENING))
-    if shaped[-1].role == "assistant" and not shaped[-1].exchanges:
-        shaped.append(ProviderMessage("user", CARRY_ON))
-    return shaped
+            prepared.append(ProviderMessage(message.role, text, exchanges, message.raw))
+    if not prepared or prepared[0].role != "user":
+        prepared.insert(0, ProviderMessage("user", OPENING_PROMPT))
+    if prepared[-1].role == "assistant" and not prepared[-1].exchanges:
+        prepared.append(ProviderMessage("user", CONTINUE_PROMPT))
+    return prepared
 
 
 def usable_id(wanted: str, taken: set[str]) -> str:
-    """`wanted` if every provider would take it, else an id derived from it. Either way it joins `taken`."""
+    """`wanted` if it is unused and valid for every provider, else an id derived from it. Adds to `taken`."""
     found, tries = wanted, 0
     while found in taken or not _CALL_ID.fullmatch(found):
-        # Nine letters or digits: the narrowest shape that a known chat template demands.
+        # Nine letters or digits, which the strictest known chat template requires.
         found = hashlib.sha256(f"{len(taken)}:{tries}:{wanted!a}".encode()).hexdigest()[:9]
         tries += 1
     taken.add(found)
@@ -100,7 +101,10 @@ def usable_id(wanted: str, taken: set[str]) -> str:
 
 
 def _results(messages: Sequence[Message]) -> dict[tuple[int, int], Message]:
-    """Each result under its call's place (message, call): the latest unanswered call with that id."""
+    """The tool results, keyed by (index of the message, index of the call in it).
+
+    Ids can repeat, so a result belongs to the latest unanswered call with its id.
+    """
     waiting: dict[str | None, list[tuple[int, int]]] = {}
     results = {}
     for position, message in enumerate(messages):

@@ -1,4 +1,4 @@
-"""OpenAI Chat Completions, and the many servers that imitate it."""
+"""The adapter for OpenAI's Chat Completions API, and for compatible servers."""
 
 import json
 from collections.abc import Sequence
@@ -9,19 +9,19 @@ from pydantic import BaseModel, Field
 
 from agents_app.engine.bridge.endpoint import ProviderEndpoint, ProviderRejected
 from agents_app.engine.bridge.error_bodies import ErrorBody
-from agents_app.engine.bridge.history import ProviderBlocks, ProviderMessage, entries
-from agents_app.engine.bridge.replies import read_calls, stopped, tokens, visible_text
+from agents_app.engine.bridge.history import ProviderBlocks, ProviderMessage, provider_messages
+from agents_app.engine.bridge.replies import count_tokens, read_calls, stop_error, visible_text
 from agents_app.engine.bridge.types import BridgeErrorKind, LLMResponse, Message, ToolSpec, Usage
 from agents_app.engine.config.schema import ModelConfig
 
-_FINISHED = {None, "", "stop", "tool_calls", "function_call"}
-_STOPS: dict[str, BridgeErrorKind] = {
+_SUCCESSFUL_STOPS = {None, "", "stop", "tool_calls", "function_call"}
+_ERROR_KINDS: dict[str, BridgeErrorKind] = {
     "length": "cut_off",
     "model_length": "cut_off",
     "content_filter": "refused",
     "refusal": "refused",
 }
-#: What Gemini takes in place of a signature, for a call that staff approved or another agent made.
+#: Gemini accepts this for a call that it did not sign, such as one that another agent made.
 _NO_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 
@@ -33,7 +33,7 @@ class _Function(BaseModel):
 class _Call(BaseModel):
     id: Any = None
     function: _Function
-    #: Gemini signs its reasoning here, and wants it back.
+    #: Gemini's thought signature, which must be sent back with the call.
     extra_content: Any = None
 
 
@@ -64,16 +64,16 @@ class _Completion(BaseModel):
 
 @dataclass(frozen=True)
 class _Dialect:
-    """How this server wants a request, as learned from its refusals."""
+    """The variant of the API that a server accepts, as learned from the requests that it rejected."""
 
     limit_field: str
-    takes_store: bool = True
+    accepts_store: bool = True
     wants_signatures: bool = False
 
-    def after(self, refusal: ErrorBody) -> "_Dialect":
+    def adjusted_for(self, refusal: ErrorBody) -> "_Dialect":
         return _Dialect(
             "max_completion_tokens" if "max_tokens" in refusal.fields else self.limit_field,
-            self.takes_store and "store" not in refusal.fields,
+            self.accepts_store and "store" not in refusal.fields,
             self.wants_signatures or refusal.wants_signature,
         )
 
@@ -87,40 +87,43 @@ class ChatAdapter:
             key_variable="OPENAI_API_KEY",
         )
         self._max_tokens = config.max_tokens
-        # Compatible servers may silently ignore the newer field, whereas OpenAI refuses the older one aloud.
+        # Compatible servers may silently ignore `max_completion_tokens`, so they get `max_tokens` first.
+        # A server that needs the newer field rejects the older one, and the dialect then changes.
         official = self._endpoint.url.host.endswith((".openai.com", ".azure.com"))
         self._dialect = _Dialect("max_completion_tokens" if official else "max_tokens")
 
     async def complete(
         self, *, model: str, system: str, messages: Sequence[Message], tools: Sequence[ToolSpec] = ()
     ) -> LLMResponse:
-        completion, request_id = await self._post(model, system, entries(messages), tools)
+        completion, request_id = await self._post(model, system, provider_messages(messages), tools)
 
         reason, message = completion.choices[0].finish_reason, completion.choices[0].message
-        if message.refusal or reason not in _FINISHED:
-            raise stopped("refusal" if message.refusal else reason, _STOPS)
-        found = message.tool_calls or (
+        if message.refusal or reason not in _SUCCESSFUL_STOPS:
+            raise stop_error("refusal" if message.refusal else reason, _ERROR_KINDS)
+        raw_calls = message.tool_calls or (
             [_Call(function=message.function_call)] if message.function_call else []
         )
         calls = read_calls(
-            ((call.id, call.function.name, call.function.arguments) for call in found), messages
+            ((call.id, call.function.name, call.function.arguments) for call in raw_calls), messages
         )
         if reason in ("tool_calls", "function_call") and not calls:
-            raise stopped(reason, _STOPS)
+            raise stop_error(reason, _ERROR_KINDS)
         text = message.content or ""
         if not isinstance(text, str):
             text = "".join(part.text or "" for part in text if part.type == "text")
-        thoughts = message.model_dump(
+        reasoning = message.model_dump(
             include={"reasoning", "reasoning_content", "reasoning_details"}, exclude_none=True
         )
-        signatures = [{"extra_content": call.extra_content} if call.extra_content else {} for call in found]
-        raw = ProviderBlocks("chat", model, tuple(call.id for call in calls), [thoughts, *signatures])
+        signatures = [
+            {"extra_content": call.extra_content} if call.extra_content else {} for call in raw_calls
+        ]
+        raw = ProviderBlocks("chat", model, tuple(call.id for call in calls), [reasoning, *signatures])
         return LLMResponse(
             text=visible_text(text, calls, tools),
             tool_calls=calls,
             usage=Usage(
-                input_tokens=tokens(completion.usage, "prompt_tokens"),
-                output_tokens=tokens(completion.usage, "completion_tokens"),
+                input_tokens=count_tokens(completion.usage, "prompt_tokens"),
+                output_tokens=count_tokens(completion.usage, "completion_tokens"),
             ),
             request_id=request_id,
             raw=raw if calls and any(raw.blocks) else None,
@@ -129,35 +132,35 @@ class ChatAdapter:
     async def _post(
         self, model: str, system: str, history: Sequence[ProviderMessage], tools: Sequence[ToolSpec]
     ) -> tuple[_Completion, str | None]:
-        """Tried again only if a refusal changes the dialect, which each of its fields can do once."""
+        """Retries only if a rejection changes the dialect. Each field changes once at most, so this ends."""
         dialect = self._dialect
         while True:
-            wire = [{"role": "system", "content": system}] if system.strip() else []
+            request_messages = [{"role": "system", "content": system}] if system.strip() else []
             for entry in history:
-                wire += _wire(entry, model, dialect)
+                request_messages += _request_messages(entry, model, dialect)
             body = {
                 "model": model,
-                "messages": wire,
+                "messages": request_messages,
                 "tools": [{"type": "function", "function": spec.model_dump()} for spec in tools] or None,
-                "store": False if dialect.takes_store else None,
+                "store": False if dialect.accepts_store else None,
                 dialect.limit_field: self._max_tokens,
             }
             try:
                 answer = await self._endpoint.post(body, _Completion)
             except ProviderRejected as error:
-                if dialect.after(error.body) == dialect:
+                if dialect.adjusted_for(error.body) == dialect:
                     raise
-                dialect = dialect.after(error.body)
+                dialect = dialect.adjusted_for(error.body)
             else:
                 self._dialect = dialect
                 return answer
 
 
-def _wire(entry: ProviderMessage, model: str, dialect: _Dialect) -> list[dict[str, Any]]:
+def _request_messages(entry: ProviderMessage, model: str, dialect: _Dialect) -> list[dict[str, Any]]:
     if not entry.exchanges:
         return [{"role": entry.role, "content": entry.text}]
-    replay = entry.replay("chat", model)
-    thoughts, *signatures = replay.blocks if replay else [{}, *({} for _ in entry.exchanges)]
+    original = entry.original_blocks("chat", model)
+    reasoning, *signatures = original.blocks if original else [{}, *({} for _ in entry.exchanges)]
     if dialect.wants_signatures and not signatures[0]:
         signatures[0] = {"extra_content": _NO_SIGNATURE}
     calls = [
@@ -174,7 +177,7 @@ def _wire(entry: ProviderMessage, model: str, dialect: _Dialect) -> list[dict[st
             "role": "assistant",
             "content": entry.text or None,
             "tool_calls": calls,
-            **thoughts,
+            **reasoning,
         },
         *({"role": "tool", "tool_call_id": call.id, "content": call.result} for call in entry.exchanges),
     ]

@@ -1,4 +1,4 @@
-"""OpenAI Responses, used statelessly: the provider is asked to store nothing."""
+"""The adapter for OpenAI's Responses API. Each request asks the provider to store nothing."""
 
 import json
 from collections.abc import Sequence
@@ -7,12 +7,12 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 
 from agents_app.engine.bridge.endpoint import ProviderEndpoint, ProviderRejected
-from agents_app.engine.bridge.history import ProviderBlocks, ProviderMessage, entries
-from agents_app.engine.bridge.replies import read_calls, stopped, tokens, visible_text
+from agents_app.engine.bridge.history import ProviderBlocks, ProviderMessage, provider_messages
+from agents_app.engine.bridge.replies import count_tokens, read_calls, stop_error, visible_text
 from agents_app.engine.bridge.types import BridgeErrorKind, LLMResponse, Message, ToolSpec, Usage
 from agents_app.engine.config.schema import ModelConfig
 
-_STOPS: dict[str, BridgeErrorKind] = {
+_ERROR_KINDS: dict[str, BridgeErrorKind] = {
     "max_output_tokens": "cut_off",
     "incomplete": "cut_off",
     "context_length_exceeded": "cut_off",
@@ -56,8 +56,9 @@ class ResponsesAdapter:
             config, default_base="https://api.openai.com/v1", path="/responses", key_variable="OPENAI_API_KEY"
         )
         self._max_tokens = config.max_tokens
-        self._reasons = True
-        #: Set once this model has labelled a message. Other servers may refuse the field.
+        #: False once the server has rejected a request for encrypted reasoning.
+        self._asks_for_reasoning = True
+        #: True once a reply has had a `phase`. Until then none is sent, since some servers reject it.
         self._uses_phases = False
 
     async def complete(
@@ -70,7 +71,9 @@ class ResponsesAdapter:
                 "model": model,
                 "instructions": system if system.strip() else None,
                 "input": [
-                    item for entry in entries(messages) for item in _wire(entry, model, self._uses_phases)
+                    item
+                    for entry in provider_messages(messages)
+                    for item in _request_items(entry, model, self._uses_phases)
                 ],
                 "tools": offered or None,
                 "max_output_tokens": self._max_tokens,
@@ -81,37 +84,37 @@ class ResponsesAdapter:
         output = response.output or []
         if response.status != "completed":
             reason = (response.incomplete_details or {}).get("reason") or (response.error or {}).get("code")
-            raise stopped(reason or response.status, _STOPS)
+            raise stop_error(reason or response.status, _ERROR_KINDS)
         if any(item.status == "incomplete" for item in output):
-            raise stopped("incomplete", _STOPS)
-        said = [item for item in output if item.type == "message"]
-        if any(part.type == "refusal" for item in said for part in item.content or []):
-            raise stopped("refusal", _STOPS)
-        self._uses_phases = self._uses_phases or any(item.phase for item in said)
-        found = [item for item in output if item.type == "function_call"]
-        calls = read_calls(((item.call_id, item.name, item.arguments) for item in found), messages)
+            raise stop_error("incomplete", _ERROR_KINDS)
+        message_items = [item for item in output if item.type == "message"]
+        if any(part.type == "refusal" for item in message_items for part in item.content or []):
+            raise stop_error("refusal", _ERROR_KINDS)
+        self._uses_phases = self._uses_phases or any(item.phase for item in message_items)
+        call_items = [item for item in output if item.type == "function_call"]
+        calls = read_calls(((item.call_id, item.name, item.arguments) for item in call_items), messages)
         # Text beside a call never reaches the customer, so it is kept for the model to read again.
-        text = _text_of(said if calls else _final(said))
+        text = _text_of(message_items if calls else _final_answers(message_items))
 
-        # With nothing stored, a reasoning item can only be replayed if it came with its encrypted content.
-        thoughts = [item for item in output if item.type == "reasoning"]
+        # With nothing stored, a reasoning item can be sent back only if it came with its encrypted content.
+        reasoning = [item for item in output if item.type == "reasoning"]
         raw = None
-        if calls and thoughts and all(item.encrypted_content for item in thoughts):
+        if calls and reasoning and all(item.encrypted_content for item in reasoning):
             blocks = [item.model_dump(exclude_unset=True, exclude_none=True) for item in output]
-            raw = ProviderBlocks("responses", model, tuple(item.call_id for item in found), blocks)
+            raw = ProviderBlocks("responses", model, tuple(item.call_id for item in call_items), blocks)
         return LLMResponse(
             text=visible_text(text, calls, tools),
             tool_calls=calls,
             usage=Usage(
-                input_tokens=tokens(response.usage, "input_tokens"),
-                output_tokens=tokens(response.usage, "output_tokens"),
+                input_tokens=count_tokens(response.usage, "input_tokens"),
+                output_tokens=count_tokens(response.usage, "output_tokens"),
             ),
             request_id=request_id,
             raw=raw,
         )
 
     async def _post(self, body: dict[str, Any]) -> tuple[_Response, str | None]:
-        if self._reasons and body["tools"]:
+        if self._asks_for_reasoning and body["tools"]:
             try:
                 return await self._endpoint.post(
                     body | {"include": ["reasoning.encrypted_content"]}, _Response
@@ -119,26 +122,26 @@ class ResponsesAdapter:
             except ProviderRejected as error:
                 if "include" not in error.body.fields:
                     raise
-                self._reasons = False
+                self._asks_for_reasoning = False
         return await self._endpoint.post(body, _Response)
 
 
-def _final(said: Sequence[_Item]) -> list[_Item]:
-    labelled = [item for item in said if item.phase == "final_answer"]
-    return labelled or [item for item in said if not item.phase]
+def _final_answers(message_items: Sequence[_Item]) -> list[_Item]:
+    labelled = [item for item in message_items if item.phase == "final_answer"]
+    return labelled or [item for item in message_items if not item.phase]
 
 
-def _text_of(said: Sequence[_Item]) -> str:
-    contents = (item.content or [] for item in said)
+def _text_of(message_items: Sequence[_Item]) -> str:
+    contents = (item.content or [] for item in message_items)
     return "\n\n".join(
         "".join(part.text for part in parts if part.type == "output_text") for parts in contents
     )
 
 
-def _wire(entry: ProviderMessage, model: str, with_phase: bool) -> list[dict[str, Any]]:
+def _request_items(entry: ProviderMessage, model: str, with_phase: bool) -> list[dict[str, Any]]:
     items: list[dict[str, Any]]
-    if replay := entry.replay("responses", model):
-        items = list(replay.blocks)
+    if original := entry.original_blocks("responses", model):
+        items = list(original.blocks)
     else:
         items = [{"role": entry.role, "content": entry.text}] if entry.text else []
         if items and with_phase and entry.role == "assistant":

@@ -27,7 +27,7 @@ _ANSWER_KEYS = ("response", "final_answer", "final", "answer", "reply", "message
 
 
 def without_reasoning(text: str) -> str:
-    """Empty if the text is all reasoning, or if its answer cannot be told from its reasoning."""
+    """Empty if the text is all reasoning, or if its answer cannot be separated from the reasoning."""
     if _HARMONY.search(text):
         _, *finals = _HARMONY_FINAL.split(text)
         text = _up_to(_HARMONY_ENDS, finals[-1]) if finals else ""
@@ -37,13 +37,16 @@ def without_reasoning(text: str) -> str:
 
 
 def _up_to(end: re.Pattern[str], text: str) -> str:
-    """An answer is the last thing written. Otherwise a judge that quoted `<final>PASS</final>` would pass."""
+    """The text before `end`, or nothing if more text follows it.
+
+    Otherwise a judge that only quoted `<final>PASS</final>` would be read as giving that verdict.
+    """
     answer, *rest = end.split(text)
     return "" if "".join(rest).strip() else answer
 
 
 def _answer_in_json(text: str) -> str:
-    """As in `{"reasoning": "…", "response": "…"}`. JSON with no reasoning is left as it is."""
+    """The answer in text such as `{"reasoning": "…", "response": "…"}`. Other text is left as it is."""
     if not _REASONING_KEY.search(text) or "{" not in text:
         return text
     try:

@@ -1,4 +1,4 @@
-"""Which adapter serves which `provider:`."""
+"""Maps each `provider:` name to the factory of its adapter."""
 
 import inspect
 from collections.abc import Callable
@@ -23,15 +23,15 @@ def _anthropic(config: ModelConfig) -> LLMAdapter:
     return AnthropicAdapter(config)
 
 
-# The built-in adapters import httpx when first built, which commands that call no model are spared.
+# The built-in adapters are imported when first built, so that a command that calls no model starts faster.
 _factories: dict[str, Callable[..., LLMAdapter]] = {"openai": _openai, "anthropic": _anthropic}
 
 
 def register_adapter(name: str, factory: AdapterFactory) -> None:
-    """Serve `provider: name` from `factory`, replacing any earlier one.
+    """Make `factory` build the adapter for `provider: name`, in place of any earlier factory.
 
     The factory, a function or a class, gets the `ModelConfig` if its first parameter is required or is
-    named `config`. Otherwise it is called with nothing.
+    named `config`. Otherwise it is called with no arguments.
     """
     if not isinstance(name, str) or not name.strip():
         raise ValueError("An adapter needs a provider name.")

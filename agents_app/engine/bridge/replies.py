@@ -1,4 +1,4 @@
-"""What reading a reply has in common across providers: calls, visible text, usage and stop reasons."""
+"""Parsing that all adapters share: tool calls, the visible text, token counts and stop reasons."""
 
 import json
 import secrets
@@ -7,30 +7,30 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from agents_app.engine.bridge.error_bodies import code
+from agents_app.engine.bridge.error_bodies import error_code
 from agents_app.engine.bridge.history import usable_id
 from agents_app.engine.bridge.printed_calls import is_printed_call
 from agents_app.engine.bridge.reasoning import without_reasoning
 from agents_app.engine.bridge.types import BridgeError, BridgeErrorKind, Message, ToolCall, ToolSpec
 
-#: Of a reply with its reasoning. Searching a longer text would hold up every other conversation.
+#: The longest reply, including its reasoning. Searching a longer one would delay other conversations.
 MAX_TEXT_CHARS = 500_000
 
-_STOPPED: dict[BridgeErrorKind, str] = {
+_STOP_MESSAGES: dict[BridgeErrorKind, str] = {
     "cut_off": "The model's reply was cut off ({}). Raise `max_tokens` if this recurs.",
     "refused": "The model declined to answer ({}).",
     "provider": "The model stopped without finishing its reply ({}).",
 }
 
 
-def stopped(reason: object, kinds: Mapping[str, BridgeErrorKind]) -> BridgeError:
-    """The error for a stop reason that is not success. One that `kinds` does not know is a failure too."""
-    kind = kinds.get(code(reason), "provider")
-    return BridgeError(_STOPPED[kind].format(code(reason) or "no known reason"), kind=kind)
+def stop_error(reason: object, kinds: Mapping[str, BridgeErrorKind]) -> BridgeError:
+    """The error for a reply that did not finish. A reason that is not in `kinds` has the kind `provider`."""
+    kind = kinds.get(error_code(reason), "provider")
+    return BridgeError(_STOP_MESSAGES[kind].format(error_code(reason) or "no known reason"), kind=kind)
 
 
 def read_calls(found: Iterable[tuple[object, object, object]], history: Sequence[Message]) -> list[ToolCall]:
-    """Calls from (id, name, arguments), each under an id that the conversation has not used."""
+    """Build calls from (id, name, arguments). An id that is missing or already used is replaced."""
     taken = {call.id for message in history for call in message.tool_calls}
     calls = []
     for wanted, name, arguments in found:
@@ -43,13 +43,14 @@ def read_calls(found: Iterable[tuple[object, object, object]], history: Sequence
 
 
 def visible_text(text: str, calls: Sequence[ToolCall], tools: Sequence[ToolSpec]) -> str:
-    """The text without reasoning. Raises if what is left is no reply."""
+    """The text without reasoning. Raises `BridgeError` if the reply has no usable text and no calls."""
     if len(text) > MAX_TEXT_CHARS:
         raise BridgeError(
             f"The model wrote over {MAX_TEXT_CHARS:,} characters. Set `max_tokens`.", kind="cut_off"
         )
-    written, text = text, without_reasoning(text)
-    if is_printed_call(text or written, tools):
+    original = text
+    text = without_reasoning(original)
+    if is_printed_call(text or original, tools):
         if calls:
             return ""
         raise BridgeError("The model printed a tool call as text. Turn on tool calling in its server.")
@@ -58,8 +59,8 @@ def visible_text(text: str, calls: Sequence[ToolCall], tools: Sequence[ToolSpec]
     return text
 
 
-def tokens(usage: object, *names: str) -> int:
-    """The sum of the named counts. Usage is optional, so a missing or odd one counts as nothing."""
+def count_tokens(usage: object, *names: str) -> int:
+    """The sum of the named counts. Usage is optional, so a missing or invalid count is 0."""
     counts = [usage.get(name) for name in names] if isinstance(usage, dict) else []
     return sum(count for count in counts if type(count) is int and 0 < count < 2**31)
 
