@@ -22,7 +22,7 @@ class ChannelsConfig(AppConfig):
 
     def ready(self) -> None:
         from agents_app.channels import health, optouts, outreach, privacy, replies, sending
-        from agents_app.channels.configured import KIND
+        from agents_app.channels.configured import DELIVERY_KIND
         from agents_app.channels.sentences import SENTENCES
         from agents_app.channels.webchat import notifications, tokens
         from agents_app.conversations.hooks import TurnHooks, turn_handlers, turn_hooks
@@ -45,7 +45,7 @@ class ChannelsConfig(AppConfig):
             TicketHooks(on_staff_reply=replies.on_staff_reply, on_status_change=replies.notify_web_chat),
         )
         senders.register(
-            KIND,
+            DELIVERY_KIND,
             Sender(
                 send=sending.send, check=sending.check, idempotent=sending.idempotent, changed=sending.changed
             ),

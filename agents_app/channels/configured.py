@@ -8,9 +8,19 @@ from agents_app.engine.channels.file_kind import CHANNELS
 from agents_app.engine.contact import ContactGate
 from agents_app.engine.runtime import Runtime
 from agents_app.releases import live
+from audit_app.engine.steps import StoredEnum
 
-#: The kind of our deliveries in the outbox.
-KIND = "channel"
+#: The `Delivery.kind` of every message to a customer.
+DELIVERY_KIND = "channel"
+
+
+class DeliverySource(StoredEnum):
+    """Why a message is being sent: the `source` in its delivery's payload."""
+
+    #: The agent's reply, or a notice.
+    REPLY = "reply"
+    STAFF = "staff"
+    OUTREACH = "outreach"
 
 
 def channels_of(runtime: Runtime) -> Channels:

@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from agents_app.channels import optouts
-from agents_app.channels.configured import KIND, inbound_url
+from agents_app.channels.configured import DELIVERY_KIND, inbound_url
 from agents_app.channels.models import Health, OptOut
 from agents_app.engine.channels import Channel, Channels
 from agents_app.outbox import selectors
@@ -84,7 +84,7 @@ def orphans(channels: Channels) -> list[tuple[str, int]]:
 
 def reports(channels: Channels) -> list[ChannelStatus]:
     seen = Health.objects.in_bulk(list(channels))
-    ours = Delivery.objects.filter(kind=KIND)
+    ours = Delivery.objects.filter(kind=DELIVERY_KIND)
     unsettled = ours.filter(state__in=(State.PENDING, State.SENDING, State.DEFERRED, *STUCK))
     counts = {(d, s): n for d, s, n in unsettled.values_list("destination", "state").annotate(n=Count("id"))}
     opt_outs = dict(OptOut.objects.values_list("channel").annotate(n=Count("id")))
@@ -103,7 +103,7 @@ def reports(channels: Channels) -> list[ChannelStatus]:
             count(name, State.DEFERRED),
             count(name, *STUCK),
             sum(opt_outs.get(each, 0) for each in channel.names),
-            (KIND, name) in down,
+            (DELIVERY_KIND, name) in down,
         )
         for name, channel in channels.items()
     ]

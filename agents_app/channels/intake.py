@@ -11,7 +11,7 @@ from weakref import WeakValueDictionary
 from django.utils import timezone
 
 from agents_app.channels import health, optouts, timing
-from agents_app.channels.configured import KIND
+from agents_app.channels.configured import DELIVERY_KIND
 from agents_app.channels.models import Outreach
 from agents_app.conversations import selectors
 from agents_app.conversations.inbox import AcceptedTurn, IncomingRequest
@@ -23,13 +23,14 @@ from agents_app.engine.channels.channel import CheckedMessage
 from agents_app.engine.inputs import WrongCustomer, storable
 from agents_app.engine.orchestrator import CommitError
 from agents_app.engine.runtime import Runtime
+from agents_app.engine.tickets import HandoverReason
 from agents_app.outbox import attempts
 from agents_app.outbox import services as outbox
 from agents_app.outbox.models import Delivery
 from agents_app.outbox.senders import Sent
 from agents_app.server import database
 from agents_app.server.errors import Busy
-from audit_app.engine.steps import Step
+from audit_app.engine.steps import Step, StepType
 
 #: For this long after outreach, a provider's one URL leads to the agent that sent it.
 FOLLOW_UP = timedelta(days=7)
@@ -51,7 +52,7 @@ async def store_events(
     if skipped := [event.reason for event in events if isinstance(event, Skipped)]:
         health.record_refusal(channel.name, skipped[0])
         facts, labels = {"reason": skipped[0], "count": len(skipped)}, {"channel": channel.name}
-        step = Step("channel_skipped", "", agent, facts, actor="system", labels=labels)
+        step = Step(StepType.CHANNEL_SKIPPED, "", agent, facts, actor="system", labels=labels)
         work.append(database.write(partial(database.audit, [step])))
     for outcome in await asyncio.gather(*work, return_exceptions=True):
         if isinstance(outcome, BaseException):
@@ -63,7 +64,7 @@ async def submit(
 ) -> AcceptedTurn:
     """`removal` is that of `routes.removal_reason`. If there is one, the message goes to a person."""
     if removal:
-        message = message.for_a_person("agent_paused", removal)
+        message = message.for_a_person(HandoverReason.AGENT_PAUSED, removal)
     # Look-ups run side by side, since a provider waits only seconds. The lock keeps the messages in order.
     identifying = asyncio.create_task(channel.identify(message))
     async with _locks.setdefault(message.session_id, asyncio.Lock()):
@@ -91,7 +92,9 @@ async def _store(channel: Channel, agent: str, message: CheckedMessage, runtime:
     except (Busy, CommitError) as error:
         if not channel.transport.asks_once and message.consent != "opt_out":
             raise
-        incoming = _incoming(channel, agent, message.for_a_person("over_limit", str(error)), runtime)
+        incoming = _incoming(
+            channel, agent, message.for_a_person(HandoverReason.OVER_LIMIT, str(error)), runtime
+        )
     return await scheduler().submit(replace(incoming, must_keep=True))
 
 
@@ -142,7 +145,9 @@ def _agent_after_outreach(channel: Channel, session_id: str, otherwise: str) -> 
 
 
 async def _store_receipt(channel: str, receipt: DeliveryReceipt) -> None:
-    ours = Delivery.objects.filter(kind=KIND, destination=channel, message_id=storable(receipt.message_id))
+    ours = Delivery.objects.filter(
+        kind=DELIVERY_KIND, destination=channel, message_id=storable(receipt.message_id)
+    )
     found = await database.read(ours.values_list("conversation").first)
 
     def store() -> None:
@@ -150,7 +155,7 @@ async def _store_receipt(channel: str, receipt: DeliveryReceipt) -> None:
             # The provider took the message, whether or not its answer to our attempt ever comes.
             attempts.record_outcome(delivery, Sent(receipt.provider_id))
         facts = {"provider_id": receipt.provider_id, "status": receipt.status, "detail": receipt.detail}
-        outbox.report(kind=KIND, destination=channel, **facts)
+        outbox.report(kind=DELIVERY_KIND, destination=channel, **facts)
         if receipt.opted_out and receipt.address:
             optouts.record_by_provider(channel, receipt.address)
 

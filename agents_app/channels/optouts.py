@@ -20,7 +20,7 @@ from agents_app.conversations.services import record_step
 from agents_app.engine.inputs import InputError
 from agents_app.releases import live
 from agents_app.server import database
-from audit_app.engine.steps import Step
+from audit_app.engine.steps import Step, StepType
 from audit_app.services import record_action
 
 REASON = "The customer has opted out of contact on this channel"
@@ -128,7 +128,7 @@ def record_by_provider(channel: str, address: str) -> None:
     _store(channel, customer_ref, session_id, Source.PROVIDER, timezone.now())
     labels = {"channel": channel, "by": Source.PROVIDER.value}
     database.audit(
-        [Step("opt_out", session_id, "", customer_ref=customer_ref, actor="system", labels=labels)]
+        [Step(StepType.OPT_OUT, session_id, "", customer_ref=customer_ref, actor="system", labels=labels)]
     )
 
 
@@ -137,7 +137,7 @@ def record_by_staff(*, channel: str, customer_ref: str, actor: str) -> None:
     """For a customer who asked in other words, or by other means."""
     _store(channel, customer_ref, "", Source.STAFF, timezone.now())
     labels = {"channel": channel, "by": Source.STAFF.value}
-    record_action("opt_out", actor=actor, customer_ref=customer_ref, labels=labels)
+    record_action(StepType.OPT_OUT, actor=actor, customer_ref=customer_ref, labels=labels)
 
 
 @transaction.atomic
@@ -148,4 +148,6 @@ def lift(*, channel: str, customer_ref: str, reason: str, actor: str) -> None:
         raise InputError(_("The customer has no opt-out on that channel."))
     labels = {"channel": channel, "by": Source.STAFF.value}
     reason = live.runtime().redaction.strip(reason)
-    record_action("opt_in", actor=actor, customer_ref=customer_ref, labels=labels, data={"reason": reason})
+    record_action(
+        StepType.OPT_IN, actor=actor, customer_ref=customer_ref, labels=labels, data={"reason": reason}
+    )

@@ -12,28 +12,30 @@ from weakref import WeakValueDictionary
 from django.utils import timezone
 from pydantic import BaseModel, ConfigDict, Field
 
-from agents_app.channels.configured import KIND, channels_of, gate_of
+from agents_app.channels.configured import DELIVERY_KIND, DeliverySource, channels_of, gate_of
 from agents_app.channels.models import Outreach
 from agents_app.channels.sending import RELEASE_UNAVAILABLE, as_check, reason_to_withhold
 from agents_app.conversations import hooks
 from agents_app.conversations.inbox import IncomingRequest
-from agents_app.conversations.models import Conversation, Turn
+from agents_app.conversations.models import Conversation, Turn, TurnKind
 from agents_app.conversations.routing import Identifier
 from agents_app.conversations.scheduler import scheduler
 from agents_app.desk import models as desk
 from agents_app.engine import inputs
+from agents_app.engine.bridge.types import MessageKind
 from agents_app.engine.channels import Channel
 from agents_app.engine.channels.splitting import length
 from agents_app.engine.contact import ContactDecision, OutreachAttempt
-from agents_app.engine.orchestrator import Batch, Journal, TurnResult
+from agents_app.engine.orchestrator import Batch, Journal, TurnResult, TurnStatus
 from agents_app.engine.orchestrator.journal import HandoverNeeded, enforce
-from agents_app.engine.orchestrator.unit_of_work import Status, TakenOver
+from agents_app.engine.orchestrator.unit_of_work import TakenOver
 from agents_app.engine.state import ConversationState
-from agents_app.engine.tickets import Ticket
+from agents_app.engine.tickets import HandoverReason, Ticket
 from agents_app.outbox import services as outbox
 from agents_app.releases import live
 from agents_app.server import database
 from agents_app.server.errors import RequestConflict
+from audit_app.engine.steps import ResponseSource, StepType
 
 logger = logging.getLogger(__name__)
 
@@ -76,7 +78,7 @@ async def submit(request: OutreachRequest, *, actor: str, key: str | None = None
     payload = {**asked, "id": uuid4().hex, "actor": actor}
     key = key and f"outreach:{key}"
     incoming = IncomingRequest(
-        session_id, request.agent, payload, customer_ref, channel.name, "outreach", key
+        session_id, request.agent, payload, customer_ref, channel.name, TurnKind.OUTREACH, key
     )
     turn = (await scheduler().submit(incoming)).turn
     asked |= {"agent": request.agent, "customer_ref": customer_ref}
@@ -129,7 +131,7 @@ async def run_request(journal: Journal, conversation: Conversation, turn: Turn) 
     try:
         if payload.get("restored"):
             raise HandoverNeeded(
-                "interrupted", "This request waited in a backup, and may have been sent since"
+                HandoverReason.INTERRUPTED, "This request waited in a backup, and may have been sent since"
             )
         verdict = await _check_rules(journal, conversation, attempt, payload["text"])
     except HandoverNeeded as stop:
@@ -147,7 +149,7 @@ async def run_request(journal: Journal, conversation: Conversation, turn: Turn) 
     }
     status = "queued" if decision else decision.status
     await journal.note(
-        journal.step("outreach", facts, actor=payload["actor"], status=status, code=decision.code)
+        journal.step(StepType.OUTREACH, facts, actor=payload["actor"], status=status, code=decision.code)
     )
     ticket = verdict.escalate and _ticket(journal, verdict, verdict.escalate)
     if before.agent:  # The conversation changes hands only once the message has left.
@@ -168,8 +170,8 @@ async def _check_rules(
     if found := await database.read(partial(reason_to_withhold, channel, conversation, attempt.agent, text)):
         return _refused(*found, text)
     if attempt.agent in live.paused_agents():
-        return _refused("agent_paused", f"{attempt.agent} is paused", text)
-    step = journal.step("response", {"text": text}, source="outreach", scheduled=True)
+        return _refused(HandoverReason.AGENT_PAUSED, f"{attempt.agent} is paused", text)
+    step = journal.step(StepType.RESPONSE, {"text": text}, source=ResponseSource.OUTREACH, scheduled=True)
     # Asking first spares a judge the messages that a cap refuses anyway.
     if (decision := await gate.ask(attempt, hooks.rule_stores.entries)).status != "refused":
         step = await journal.require(step, blocked_text=text)
@@ -192,7 +194,7 @@ async def _check_rules(
 
 def _ticket(journal: Journal, verdict: _Verdict, stop: HandoverNeeded) -> Ticket:
     return journal.ticket(
-        "outreach_blocked",
+        HandoverReason.OUTREACH_BLOCKED,
         trigger=(
             f"Nothing was sent. {stop.trigger}. While this ticket is open, "
             "this agent's other outreach that fails in the same way opens no more"
@@ -212,7 +214,9 @@ async def _escalate(journal: Journal, conversation: Conversation, ticket: Ticket
                 return await _end(journal, conversation, ticket=ticket)
             except TakenOver:
                 facts = {"reason": ticket.reason, "trigger": ticket.trigger}
-                journal.batch.steps.append(journal.step("handover_merged", facts, reason=ticket.reason))
+                journal.batch.steps.append(
+                    journal.step(StepType.HANDOVER_MERGED, facts, reason=ticket.reason)
+                )
     return await _end(journal, conversation, refused=True)
 
 
@@ -223,7 +227,10 @@ async def add_to_history(journal: Journal, conversation: Conversation, turn: Tur
         journal.state.addressed = payload["agent"]
         journal.activate(payload["agent"])
     journal.remember(
-        role="assistant", kind="outreach", content=payload["text"], data={"message_id": payload["id"]}
+        role="assistant",
+        kind=MessageKind.OUTREACH,
+        content=payload["text"],
+        data={"message_id": payload["id"]},
     )
     journal.state.last_reply_at = timezone.now()
     return await _end(journal, conversation)
@@ -233,11 +240,11 @@ async def _end(
     journal: Journal, conversation: Conversation, *, refused: bool = False, ticket: Ticket | None = None
 ) -> TurnResult:
     state = journal.state
-    status: Status = "blocked" if refused and not state.last_reply_at else "answered"
+    status = TurnStatus.BLOCKED if refused and not state.last_reply_at else TurnStatus.ANSWERED
     if ticket or conversation.with_human:
-        status = "escalated"
+        status = TurnStatus.ESCALATED
     elif state.pending:
-        status = "awaiting_approval"
+        status = TurnStatus.AWAITING_APPROVAL
     result = TurnResult(
         status, "", state.agent, journal.session_id, state.turns, ticket.id if ticket else None
     )
@@ -245,22 +252,29 @@ async def _end(
         await journal.commit(acting=False, result=result)
         return result
     facts = {"reason": ticket.reason, "trigger": ticket.trigger, "ticket_id": ticket.id}
-    step = journal.step("handover", facts, reason=ticket.reason, code=ticket.code, source="outreach")
+    step = journal.step(
+        StepType.HANDOVER, facts, reason=ticket.reason, code=ticket.code, source=ResponseSource.OUTREACH
+    )
     await journal.commit(steps=[await journal.observed(step)], tickets=[ticket], result=result)
     return result
 
 
 def on_commit(conversation: Conversation, batch: Batch) -> None:
     """Store the answer, and the delivery if there is one, with the audit rows that say so."""
-    for step in (step for step in batch.steps if step.type == "outreach"):
+    for step in (step for step in batch.steps if step.type == StepType.OUTREACH):
         facts, status = step.data, str(step.labels["status"])
         not_before = facts["not_before"] and datetime.fromisoformat(facts["not_before"])
         delivery = None
         if status != "refused":
-            payload = {"source": "outreach", "text": facts["text"], "agent": step.agent, "turn": step.turn}
+            payload = {
+                "source": DeliverySource.OUTREACH,
+                "text": facts["text"],
+                "agent": step.agent,
+                "turn": step.turn,
+            }
             delivery = outbox.enqueue(
                 conversation,
-                kind=KIND,
+                kind=DELIVERY_KIND,
                 destination=conversation.channel,
                 payload={**payload, "timezone": batch.state.timezone},
                 ref=facts["id"],

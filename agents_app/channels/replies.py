@@ -5,7 +5,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from agents_app.channels import sending
-from agents_app.channels.configured import KIND
+from agents_app.channels.configured import DELIVERY_KIND, DeliverySource
 from agents_app.channels.webchat import notifications
 from agents_app.conversations.models import Conversation, turn_id
 from agents_app.conversations.services import record_step
@@ -17,6 +17,7 @@ from agents_app.engine.orchestrator import Batch
 from agents_app.outbox import services as outbox
 from agents_app.outbox.selectors import ref_of
 from agents_app.releases import live
+from audit_app.engine.steps import ResponseSource, StepType
 
 
 def on_commit(conversation: Conversation, batch: Batch) -> None:
@@ -28,7 +29,7 @@ def on_commit(conversation: Conversation, batch: Batch) -> None:
         notifications.notify(conversation.id)
     elif batch.result.reply:
         ref, turn = f"turn:{batch.result.turn_id}", turn_id(conversation, conversation.finished)
-        _enqueue(conversation, channel, batch.result.reply, ref, source="reply", turn=turn)
+        _enqueue(conversation, channel, batch.result.reply, ref, source=DeliverySource.REPLY, turn=turn)
 
 
 def on_staff_reply(conversation: Conversation, message: Message) -> None:
@@ -43,10 +44,10 @@ def on_staff_reply(conversation: Conversation, message: Message) -> None:
         )
     if objection := sending.reply_window_error(channel, conversation, message.content):
         raise InputError(f"{objection}.")
-    _enqueue(conversation, channel, message.content, ref_of(message), source="staff")
+    _enqueue(conversation, channel, message.content, ref_of(message), source=DeliverySource.STAFF)
     facts = {"channel": channel.name, "direction": "out", "text": message.content}
-    labels = {"direction": "out", "source": "staff"}
-    record_step(conversation, "channel", facts, runtime=live.runtime(), actor=None, labels=labels)
+    labels = {"direction": "out", "source": ResponseSource.STAFF}
+    record_step(conversation, StepType.CHANNEL, facts, runtime=live.runtime(), actor=None, labels=labels)
     notify_web_chat(conversation)
 
 
@@ -63,4 +64,6 @@ def _enqueue(conversation: Conversation, channel: Channel | None, text: str, ref
     """With no such channel any more, the delivery fails, and so reaches a person."""
     for number, part in enumerate(split(text, channel.transport.max_chars if channel else None), 1):
         payload = {"text": part, "part": number, **about}
-        outbox.enqueue(conversation, kind=KIND, destination=conversation.channel, payload=payload, ref=ref)
+        outbox.enqueue(
+            conversation, kind=DELIVERY_KIND, destination=conversation.channel, payload=payload, ref=ref
+        )

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from agents_app.channels import health, optouts, routes, timing
 from agents_app.channels.configured import (
+    DeliverySource,
     address_of,
     channels_of,
     gate_of,
@@ -17,20 +18,21 @@ from agents_app.channels.configured import (
 )
 from agents_app.channels.models import Outreach
 from agents_app.conversations import hooks, inbox
-from agents_app.conversations.models import Conversation, Turn
+from agents_app.conversations.models import Conversation, Turn, TurnKind
 from agents_app.desk.models import Ticket
 from agents_app.engine.channels import Channel, ChannelError
 from agents_app.engine.channels.base import Outgoing
 from agents_app.engine.contact import ContactDecision, OutreachAttempt
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.state import ConversationState
+from agents_app.engine.tickets import HandoverReason
 from agents_app.outbox import attempts
 from agents_app.outbox.models import ARRIVED, Delivery, State
 from agents_app.outbox.senders import Defer, Failed, Outcome, Retry, Sent, Unknown, Withheld
 from agents_app.releases import live
 from agents_app.server import background, database
 from agents_app.server.errors import RequestConflict
-from audit_app.engine.steps import Check, Step
+from audit_app.engine.steps import Check, ResponseSource, Step, StepType
 
 #: How often outreach looks again whether its agent is still paused.
 PAUSED_WAIT = timedelta(minutes=15)
@@ -57,9 +59,13 @@ def check(delivery: Delivery, runtime: Runtime) -> Outcome | None:
     delivery.payload["outside_window"] = _outside_window(channel, delivery.conversation)
     if _is_outreach(delivery):
         return _check_outreach(delivery, channel, runtime)
-    if delivery.payload["source"] == "staff" and blocked_by_opt_out(channel, delivery.conversation):
+    if delivery.payload["source"] == DeliverySource.STAFF and blocked_by_opt_out(
+        channel, delivery.conversation
+    ):
         return Withheld(optouts.REASON)
-    if delivery.payload["source"] == "reply" and (objection := _check_reply(delivery, channel, runtime)):
+    if delivery.payload["source"] == DeliverySource.REPLY and (
+        objection := _check_reply(delivery, channel, runtime)
+    ):
         return objection
     if delivery.payload["part"] > 1:
         before = delivery.conversation.deliveries.filter(ref=delivery.ref, id__lt=delivery.id)
@@ -72,7 +78,9 @@ def _check_reply(delivery: Delivery, channel: Channel, runtime: Runtime) -> Outc
     """The outcome of an approval, or a reply that is sent again, can come long after the customer wrote."""
     conversation = delivery.conversation
     is_timely = _is_within(REPLY_PERIOD, conversation.customer_wrote_at)
-    decided = Turn.objects.filter(pk=delivery.payload["turn"], kind__in=("decision", "carry_on"))
+    decided = Turn.objects.filter(
+        pk=delivery.payload["turn"], kind__in=(TurnKind.DECISION, TurnKind.ANSWER_BACKLOG)
+    )
     if (not is_timely or decided.exists()) and blocked_by_opt_out(channel, conversation):
         return Failed(f"{optouts.REASON}. Tell them another way")
     if is_timely and _is_within(REPLY_PERIOD, timing.last_written(conversation)):
@@ -105,7 +113,9 @@ def _talking_with_staff(conversation: Conversation) -> bool:
         return False
     reason, opened = Ticket.objects.values_list("reason", "created_at").get(pk=conversation.ticket_id)
     wrote = conversation.customer_wrote_at
-    return reason not in ("delivery_failed", "outreach_blocked") or (wrote is not None and wrote > opened)
+    return reason not in (HandoverReason.DELIVERY_FAILED, HandoverReason.OUTREACH_BLOCKED) or (
+        wrote is not None and wrote > opened
+    )
 
 
 def _check_outreach(delivery: Delivery, channel: Channel, runtime: Runtime) -> Outcome | None:
@@ -140,14 +150,19 @@ def _refusal_step(
     delivery: Delivery, attempt: OutreachAttempt, decision: ContactDecision, runtime: Runtime
 ) -> Step:
     return Step(
-        "response",
+        StepType.RESPONSE,
         attempt.session_id,
         attempt.agent,
         {"text": delivery.payload["text"]},
         customer_ref=attempt.customer_ref,
         turn=delivery.payload["turn"],
         release=runtime.release,
-        labels={"channel": attempt.channel, "source": "outreach", "scheduled": True, "blocked": True},
+        labels={
+            "channel": attempt.channel,
+            "source": ResponseSource.OUTREACH,
+            "scheduled": True,
+            "blocked": True,
+        },
         checks=(as_check(attempt.agent, decision),),
     )
 
@@ -223,8 +238,10 @@ def changed(delivery: Delivery) -> None:
         if Outreach.objects.filter(pk=delivery.message_id, sent_at=None).update(sent_at=timezone.now()):
             # It joins the history only now: a reminder that waits or is refused was never said.
             payload = {name: delivery.payload[name] for name in ("agent", "text")}
-            inbox.enqueue(delivery.conversation, "outreach_sent", {**payload, "id": delivery.message_id})
-            background.wake("sweep")
+            inbox.enqueue(
+                delivery.conversation, TurnKind.OUTREACH_SENT, {**payload, "id": delivery.message_id}
+            )
+            background.wake(inbox.SWEEP_JOB)
     elif rejected_at_once or not delivery.attempts:
         gate_of(live.runtime()).release_now(_attempt(delivery), hooks.rule_stores.entries)
 
@@ -242,7 +259,7 @@ def cancel(*, outreach: Outreach, actor: str) -> None:
 
 
 def _is_outreach(delivery: Delivery) -> bool:
-    return bool(delivery.payload["source"] == "outreach")
+    return bool(delivery.payload["source"] == DeliverySource.OUTREACH)
 
 
 def _attempt(delivery: Delivery) -> OutreachAttempt:

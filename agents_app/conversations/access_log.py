@@ -6,6 +6,7 @@ from django.http import HttpRequest
 
 from agents_app.conversations.models import Conversation
 from audit_app.chain import server_log
+from audit_app.engine.steps import StepType
 from audit_app.services import record_action
 from zolva_base.access import actor_of
 
@@ -20,7 +21,7 @@ def record_view(request: HttpRequest, conversation: Conversation) -> None:
     # By the log's random id: a sign-in outlives an erasure, and a phone number can be guessed from `pk`.
     if server_log().id_of("conversation", conversation.session_id) not in viewed:
         row = record_action(
-            "transcript_viewed",
+            StepType.TRANSCRIPT_VIEWED,
             actor=actor_of(request),
             session_id=conversation.session_id,
             customer_ref=conversation.customer_ref,

@@ -23,12 +23,12 @@ class ConversationsConfig(AppConfig):
     ]
 
     def ready(self) -> None:
-        from agents_app.conversations import privacy, scheduler, selectors
+        from agents_app.conversations import inbox, privacy, scheduler, selectors
         from agents_app.releases.hooks import conversation_counters
         from agents_app.server import background
         from audit_app import registry
 
-        background.every(1, "sweep", scheduler.sweep)
+        background.every(1, inbox.SWEEP_JOB, scheduler.sweep)
         background.every(4, "heartbeat", scheduler.heartbeat)
         conversation_counters.register("conversations", selectors.count_open)
         registry.register_step_sentences({"transcript_viewed": _("{actor} read a transcript")})

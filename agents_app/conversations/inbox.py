@@ -9,7 +9,15 @@ from typing import Any
 from django.utils import timezone
 
 from agents_app.conversations.hooks import turn_hooks
-from agents_app.conversations.models import Conversation, Entry, Progress, Turn, conversation_id, turn_id
+from agents_app.conversations.models import (
+    Conversation,
+    Entry,
+    Progress,
+    Turn,
+    TurnKind,
+    conversation_id,
+    turn_id,
+)
 from agents_app.engine.bridge.types import Message
 from agents_app.engine.inputs import WrongCustomer
 from agents_app.engine.limits import Limits, setting_name
@@ -19,6 +27,8 @@ from agents_app.server import clock
 from agents_app.server.errors import Busy, RequestConflict
 from zolva_base import fast_sql
 
+#: The background job that starts turns which nobody holds. Wake it after `enqueue`.
+SWEEP_JOB = "sweep"
 #: A dead replica's turns are taken up after this long. A live one renews its leases far sooner.
 LEASE = timedelta(seconds=15)
 
@@ -32,7 +42,7 @@ class IncomingRequest:
     payload: dict[str, Any]
     customer_ref: str | None = None
     channel: str = ""
-    kind: str = "message"
+    kind: TurnKind = TurnKind.MESSAGE
     #: An idempotency key or a provider's message id, prefixed with where it came from.
     key: str | None = None
     #: For a message: removes what only the conversation shows to be of a `never_store` kind.
@@ -91,7 +101,7 @@ def accept(incoming: IncomingRequest, limits: Limits, owner: str) -> AcceptedTur
     conversation.customer_ref = conversation.customer_ref or incoming.customer_ref
     conversation.accepted += 1
     conversation.updated_at = now
-    if incoming.kind == "message":
+    if incoming.kind == TurnKind.MESSAGE:
         conversation.customer_wrote_at = now
     turn = Turn(conversation_id=pk, kind=incoming.kind, payload=payload, key=key, created_at=now)
     turn.id = turn_id(conversation, conversation.accepted)
@@ -129,7 +139,9 @@ def _without_never_store(
 
     def earlier() -> list[str]:
         """From the queue, since a message that still waits is not in the history."""
-        before = Turn.objects.filter(conversation_id=conversation.id, kind="message", created_at__lt=at)
+        before = Turn.objects.filter(
+            conversation_id=conversation.id, kind=TurnKind.MESSAGE, created_at__lt=at
+        )
         latest = before.order_by("-created_at")[:EARLIER_MESSAGES]
         return [turn.payload.get("text", "") for turn in latest][::-1]
 
@@ -146,7 +158,7 @@ def _check_acceptable(conversation: Conversation, incoming: IncomingRequest, lim
         raise Busy(f"This conversation has reached the limit of waiting messages: {limit}.")
 
 
-def enqueue(conversation: Conversation, kind: str, payload: dict[str, Any]) -> Turn:
+def enqueue(conversation: Conversation, kind: TurnKind, payload: dict[str, Any]) -> Turn:
     """Add work to a locked conversation from outside the runtime. Any replica may take it up."""
     conversation.accepted += 1
     conversation.lease_until = conversation.lease_until or clock.now()
@@ -194,8 +206,10 @@ def mark_waiting_as_restored() -> int:
     for conversation in Conversation.objects.filter(lease_until__isnull=False):
         places = range(conversation.finished + 1, conversation.accepted + 1)
         waiting = Turn.objects.filter(pk__in=[turn_id(conversation, place) for place in places])
-        marked += waiting.filter(kind__in=("message", "decision", "carry_on")).update(kind="restored")
-        for turn in waiting.filter(kind="outreach"):
+        marked += waiting.filter(
+            kind__in=(TurnKind.MESSAGE, TurnKind.DECISION, TurnKind.ANSWER_BACKLOG)
+        ).update(kind=TurnKind.RESTORED)
+        for turn in waiting.filter(kind=TurnKind.OUTREACH):
             marked += waiting.filter(pk=turn.pk).update(payload={**turn.payload, "restored": True})
     return marked
 

@@ -114,10 +114,10 @@ class Turn(models.Model):
 
     def unanswered_turns(self, number: int) -> list[int]:
         """The turns still owed a reply if this one, the conversation's `number`, was left to a person."""
-        if self.kind == "carry_on":
+        if self.kind == TurnKind.ANSWER_BACKLOG:
             return [*self.payload["turns"], number]
         answered = (self.payload.get("fixed") or {}).get("regardless")
-        return [number] if self.kind in ("message", "decision") and not answered else []
+        return [number] if self.kind in (TurnKind.MESSAGE, TurnKind.DECISION) and not answered else []
 
 
 def turn_id(conversation: Conversation, position: int) -> str:

@@ -5,8 +5,8 @@ from datetime import timedelta
 from django.db.models import Q
 from django.utils import timezone
 
-from agents_app.conversations.models import Conversation, Status, Turn, conversation_id, turn_id
-from agents_app.engine.bridge.types import Message
+from agents_app.conversations.models import Conversation, Status, Turn, TurnKind, conversation_id, turn_id
+from agents_app.engine.bridge.types import Message, MessageKind
 from agents_app.engine.prompting import seen_by_customer
 
 #: A conversation never closes, so one counts as open for this long after its last message.
@@ -28,7 +28,7 @@ def history(conversation: Conversation) -> list[Message]:
     """Every entry, and then the messages that are stored but that no turn has recorded yet."""
     first = conversation.finished + 1
     ids = [turn_id(conversation, position) for position in range(first, conversation.accepted + 1)]
-    turns = Turn.objects.filter(kind__in=("message", "restored"), pk__in=ids)
+    turns = Turn.objects.filter(kind__in=(TurnKind.MESSAGE, TurnKind.RESTORED), pk__in=ids)
     waiting = {turn.pk: turn for turn in turns if "text" in turn.payload}
     entries = [entry.message for entry in conversation.entries.order_by("id")]
     # A turn may have committed since `conversation` was read; its entry names it.
@@ -53,4 +53,4 @@ def transcript(conversation: Conversation) -> list[Message]:
 def public_role(message: Message) -> str:
     if message.role == "user":
         return "user"
-    return "staff" if message.kind == "staff" else "assistant"
+    return "staff" if message.kind == MessageKind.STAFF else "assistant"

@@ -7,16 +7,16 @@ from django.db import transaction
 from django.utils import timezone
 
 from agents_app.conversations import inbox
-from agents_app.conversations.models import Conversation, Turn, conversation_id
+from agents_app.conversations.models import Conversation, Turn, TurnKind, conversation_id
 from agents_app.engine import inputs
-from agents_app.engine.bridge.types import Message
+from agents_app.engine.bridge.types import Message, MessageKind
 from agents_app.engine.embedded import SIGNALS, check_feedback
-from agents_app.engine.orchestrator import Decision
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.state import TurnContext
+from agents_app.engine.tickets import ApprovalDecision
 from agents_app.releases import live
 from agents_app.server import background, database
-from audit_app.engine.steps import Label, Step
+from audit_app.engine.steps import FeedbackSignal, Label, Step, StepType
 
 
 def add_entry(conversation: Conversation, **fields: Any) -> Message:
@@ -59,13 +59,13 @@ def record_step(
 
 
 def queue_decision(
-    conversation: Conversation, approval_id: str, decision: Decision, reason: str = ""
+    conversation: Conversation, approval_id: str, decision: ApprovalDecision, reason: str = ""
 ) -> Turn:
     """Have the runtime carry out a decision on a waiting call, in its turn."""
     turn = inbox.enqueue(
-        conversation, "decision", {"approval": approval_id, "decision": decision, "reason": reason}
+        conversation, TurnKind.DECISION, {"approval": approval_id, "decision": decision, "reason": reason}
     )
-    background.wake("sweep")
+    background.wake(inbox.SWEEP_JOB)
     return turn
 
 
@@ -76,12 +76,14 @@ def record_feedback(*, session_id: str, turn_id: int | None, signal: str, note: 
     with transaction.atomic():
         if (conversation := inbox.lock(conversation_id(session_id))) is None:
             raise inputs.UnknownSession("There is no conversation with that session_id.")
-        turn = check_feedback(signal, turn_id, conversation.turns, (*SIGNALS, "flag"))
+        turn = check_feedback(signal, turn_id, conversation.turns, (*SIGNALS, FeedbackSignal.FLAG))
         said = [entry.message for entry in conversation.entries.filter(turn=turn).order_by("id")]
-        spoke = [message.agent for message in said if message.kind != "staff" and message.role != "event"]
+        spoke = [
+            message.agent for message in said if message.kind != MessageKind.STAFF and message.role != "event"
+        ]
         return record_step(
             conversation,
-            "feedback",
+            StepType.FEEDBACK,
             {"signal": signal, "note": runtime.redaction.strip(note), "turn": turn},
             runtime=runtime,
             actor=actor,

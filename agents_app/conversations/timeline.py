@@ -11,11 +11,11 @@ from agents_app.engine.tickets import reason_words
 from agents_app.releases.models import Publication
 from audit_app.engine.gaps import Gap
 from audit_app.engine.rows import Row
-from audit_app.engine.steps import Check
+from audit_app.engine.steps import Check, FeedbackSignal, ResponseSource, StepType
 from audit_app.sentences import sentence, who
 
 #: Who looked is a matter for the Audit screen. Here it would bury the conversation.
-HIDDEN_TYPES = ("transcript_viewed", "audit_row_viewed", "failure_viewed")
+HIDDEN_TYPES = (StepType.TRANSCRIPT_VIEWED, StepType.AUDIT_ROW_VIEWED, StepType.FAILURE_VIEWED)
 
 
 @dataclass
@@ -158,13 +158,16 @@ def _tool_result(row: Row, data: dict[str, Any]) -> TimelineEvent:
 
 def _response(row: Row, data: dict[str, Any]) -> TimelineEvent:
     text, source = data.get("text", ""), row.step.labels.get("source")
-    if row.step.labels.get("blocked") or row.step.type == "draft_dropped":
+    if row.step.labels.get("blocked") or row.step.type == StepType.DRAFT_DROPPED:
         title = _("Draft by %s, never sent") % row.step.agent
-        note = _("A person had taken over.") if row.step.type == "draft_dropped" else ""
+        note = _("A person had taken over.") if row.step.type == StepType.DRAFT_DROPPED else ""
         return TimelineEvent(row, title, "x", "danger", text, "blocked", note)
-    if source == "staff":
+    if source == ResponseSource.STAFF:
         return TimelineEvent(row, _("%s (staff)") % who(row), "desk", "success", text, "staff")
-    titles = {"notice": _("Standard notice"), "outreach": _("Outreach by %s") % row.step.agent}
+    titles: dict[str, str] = {
+        ResponseSource.NOTICE: _("Standard notice"),
+        ResponseSource.OUTREACH: _("Outreach by %s") % row.step.agent,
+    }
     return TimelineEvent(row, titles.get(str(source), row.step.agent), "send", "info", text, "agent")
 
 
@@ -188,25 +191,28 @@ def _note(row: Row, data: dict[str, Any]) -> TimelineEvent:
 
 
 def _feedback(row: Row, data: dict[str, Any]) -> TimelineEvent:
-    icons = {"thumbs_up": ("thumbs-up", "success"), "thumbs_down": ("thumbs-down", "warning")}
+    icons: dict[str, tuple[str, str]] = {
+        FeedbackSignal.THUMBS_UP: ("thumbs-up", "success"),
+        FeedbackSignal.THUMBS_DOWN: ("thumbs-down", "warning"),
+    }
     icon, tone = icons.get(str(row.step.labels.get("signal")), ("flag", "warning"))
     return TimelineEvent(row, sentence(row), icon, tone, note=data.get("note") or "")
 
 
 _EVENT_BUILDERS: dict[str, Callable[[Row, dict[str, Any]], TimelineEvent | None]] = {
-    "user_msg": _customer,
-    "model_call": _model_call,
-    "model_result": _model_result,
-    "tool_call": _tool_call,
-    "tool_result": _tool_result,
-    "response": _response,
-    "draft_dropped": _response,
-    "handoff": _handoff,
-    "handover": _handover,
-    "handover_merged": _handover,
-    "approval_decision": _by_staff,
-    "approval_reopened": _by_staff,
-    "resume": _by_staff,
-    "ticket_note": _note,
-    "feedback": _feedback,
+    StepType.USER_MSG: _customer,
+    StepType.MODEL_CALL: _model_call,
+    StepType.MODEL_RESULT: _model_result,
+    StepType.TOOL_CALL: _tool_call,
+    StepType.TOOL_RESULT: _tool_result,
+    StepType.RESPONSE: _response,
+    StepType.DRAFT_DROPPED: _response,
+    StepType.HANDOFF: _handoff,
+    StepType.HANDOVER: _handover,
+    StepType.HANDOVER_MERGED: _handover,
+    StepType.APPROVAL_DECISION: _by_staff,
+    StepType.APPROVAL_REOPENED: _by_staff,
+    StepType.RESUME: _by_staff,
+    StepType.TICKET_NOTE: _note,
+    StepType.FEEDBACK: _feedback,
 }

@@ -4,12 +4,13 @@ from collections.abc import Container
 
 from agents_app.conversations import hooks
 from agents_app.conversations.inbox import Claim
-from agents_app.conversations.models import Progress
+from agents_app.conversations.models import Progress, TurnKind
 from agents_app.conversations.unit_of_work import ServerUnitOfWork
 from agents_app.engine.bridge.types import Message
 from agents_app.engine.orchestrator import CannedReply, HandoverNeeded, Journal, TurnRunner
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.state import ConversationState, TurnContext
+from agents_app.engine.tickets import ApprovalDecision, HandoverReason
 from agents_app.releases import live
 
 _CUT_SHORT = "The server stopped, or lost its database, before this turn ended"
@@ -33,24 +34,30 @@ async def run_claimed(claim: Claim, runtime: Runtime, work: ServerUnitOfWork) ->
     journal = Journal(runtime, conversation.session_id, context, work)
     agent = payload.get("agent") or state.addressed or conversation.agent
     assembly_error = live.assembly_error()
-    halt = HandoverNeeded("internal_error", str(assembly_error).removesuffix(".")) if assembly_error else None
+    halt = (
+        HandoverNeeded(HandoverReason.INTERNAL_ERROR, str(assembly_error).removesuffix("."))
+        if assembly_error
+        else None
+    )
     turn = TurnRunner(journal, agent, paused=_PausedAgents(), with_human=conversation.with_human, halt=halt)
 
     if claim.earlier_progress == Progress.RECORDED:
         await turn.recover(None, _CUT_SHORT)
-    elif kind == "restored":
+    elif kind == TurnKind.RESTORED:
         decided = [each for each in state.pending if each.id == payload.get("approval")]
         state.pending = [each for each in state.pending if each not in decided]
         calls = "".join(f": {each.tool} was {payload['decision']}" for each in decided)
         await turn.recover(payload.get("text"), _RESTORED + calls)
-    elif kind == "message" and claim.earlier_progress == Progress.BEGUN:
+    elif kind == TurnKind.MESSAGE and claim.earlier_progress == Progress.BEGUN:
         await turn.recover(payload["text"], _CUT_SHORT)
-    elif kind == "message":
+    elif kind == TurnKind.MESSAGE:
         fixed = CannedReply(**payload["fixed"]) if payload.get("fixed") else None
         await turn.answer(payload["text"], payload.get("meta"), tell=conversation.tell, fixed=fixed)
-    elif kind == "decision":
-        await turn.apply_decision(payload["approval"], payload["decision"], payload.get("reason", ""))
-    elif kind == "carry_on":
+    elif kind == TurnKind.DECISION:
+        await turn.apply_decision(
+            payload["approval"], ApprovalDecision(payload["decision"]), payload.get("reason", "")
+        )
+    elif kind == TurnKind.ANSWER_BACKLOG:
         await turn.answer_backlog(payload["turns"])
     else:
         await hooks.turn_handlers.entries[kind](journal, conversation, claim.turn)

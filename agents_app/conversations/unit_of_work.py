@@ -8,8 +8,8 @@ from django.utils import timezone
 
 from agents_app.conversations import inbox
 from agents_app.conversations.hooks import turn_hooks
-from agents_app.conversations.models import Conversation, Progress, Turn
-from agents_app.engine.orchestrator import AgentPaused, Batch, CommitError, TakenOver, TurnResult
+from agents_app.conversations.models import Conversation, Progress, Turn, TurnKind
+from agents_app.engine.orchestrator import AgentPaused, Batch, CommitError, TakenOver, TurnResult, TurnStatus
 from agents_app.engine.orchestrator.unit_of_work import as_data
 from agents_app.releases import live
 from agents_app.server import database
@@ -66,13 +66,13 @@ class ServerUnitOfWork:
         changes: dict[str, Any] = {"state": state, "agent": batch.state.agent, "turns": batch.state.turns}
         changes["progress"] = Progress.RECORDED
         if (result := batch.result) is not None:
-            if result.status == "with_human":
+            if result.status == TurnStatus.WITH_HUMAN:
                 result = replace(result, ticket_id=conversation.ticket_id or None)
                 if not conversation.with_human and (
                     turns := self._claim.turn.unanswered_turns(result.turn_id)
                 ):
                     # Staff handed back while this turn ran, so nobody has answered the customer yet.
-                    inbox.enqueue(conversation, "carry_on", {"turns": turns})
+                    inbox.enqueue(conversation, TurnKind.ANSWER_BACKLOG, {"turns": turns})
             changes |= {"progress": Progress.IDLE, "finished": conversation.finished + 1}
             changes |= {"status": result.status, "updated_at": timezone.now()}
             if changes["finished"] == conversation.accepted:

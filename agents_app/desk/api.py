@@ -19,6 +19,7 @@ from agents_app.desk.models import Kind, Priority, Status, Ticket
 from agents_app.desk.serializers import TicketDetailSerializer, TicketSerializer
 from agents_app.engine import inputs
 from agents_app.server.errors import RequestConflict
+from audit_app.engine.steps import StepType
 from audit_app.services import record_action
 from zolva_base.access import actor_of
 from zolva_base.api import ApiError, ApiListView, ApiView
@@ -84,7 +85,7 @@ class Detail(_DeskView):
     def get(self, request: Request, ticket_id: str) -> Response:
         ticket = selectors.tickets().get(pk=ticket_id)
         record_action(
-            "transcript_viewed",
+            StepType.TRANSCRIPT_VIEWED,
             actor=actor_of(request),
             session_id=ticket.conversation.session_id,
             customer_ref=ticket.conversation.customer_ref,

@@ -30,7 +30,7 @@ class DeskConfig(AppConfig):
         desk_hooks = TurnHooks(on_accept=open_tickets.on_accept, on_commit=open_tickets.on_commit)
         turn_hooks.register("desk", desk_hooks, order=0)
         delivery_hooks.register("desk", open_tickets.on_delivery)
-        senders.register(backends.KIND, backends.SENDER)
+        senders.register(backends.DELIVERY_KIND, backends.SENDER)
 
         background.every(2, "approvals", services.expire_approvals)
         background.every(notifications.POLL_SECONDS, notifications.POLL_JOB, notifications.poll)

@@ -15,22 +15,26 @@ from agents_app.outbox import services as outbox
 from agents_app.outbox.models import Delivery, State
 from agents_app.outbox.senders import Failed, Outcome, Retry, Sender, Sent, Withheld
 
-KIND = "ticket"
+DELIVERY_KIND = "ticket"
 
 
 def opened(conversation: Conversation, ticket: Ticket, runtime: Runtime) -> None:
     for name, config in _named(runtime).items():
         payload = {"ticket": ticket.model_dump(mode="json"), "backend": _fingerprint(config)}
-        outbox.enqueue(conversation, kind=KIND, destination=name, payload=payload, ref=ticket.id)
+        outbox.enqueue(conversation, kind=DELIVERY_KIND, destination=name, payload=payload, ref=ticket.id)
 
 
 def closed(conversation: Conversation, ticket_id: str, resolution: str) -> None:
     """Each backend that was sent the ticket is told how it ended."""
-    for first in Delivery.objects.filter(conversation=conversation, kind=KIND, ref=ticket_id).order_by("id"):
+    for first in Delivery.objects.filter(
+        conversation=conversation, kind=DELIVERY_KIND, ref=ticket_id
+    ).order_by("id"):
         if "ticket" not in first.payload:
             continue  # An earlier ending, of an approval that was then reopened.
         payload = {"resolution": resolution, "backend": first.payload["backend"], "after": first.pk}
-        outbox.enqueue(conversation, kind=KIND, destination=first.destination, payload=payload, ref=ticket_id)
+        outbox.enqueue(
+            conversation, kind=DELIVERY_KIND, destination=first.destination, payload=payload, ref=ticket_id
+        )
 
 
 def _named(runtime: Runtime) -> dict[str, BackendConfig]:

@@ -10,11 +10,14 @@ from agents_app.conversations.services import record_step
 from agents_app.desk import backends, hooks, notifications
 from agents_app.desk.models import Event, Kind, Priority, Status, Ticket
 from agents_app.engine import tickets
-from agents_app.engine.orchestrator import Batch
+from agents_app.engine.bridge.types import MessageKind
+from agents_app.engine.orchestrator import Batch, TurnStatus
 from agents_app.engine.prompting import recent
+from agents_app.engine.tickets import HandoverReason
 from agents_app.outbox.hooks import sender_for
 from agents_app.outbox.models import Delivery
 from agents_app.releases import live
+from audit_app.engine.steps import StepType
 
 
 def on_commit(conversation: Conversation, batch: Batch) -> None:
@@ -23,14 +26,14 @@ def on_commit(conversation: Conversation, batch: Batch) -> None:
         _store(conversation, new)
     _record_call_outcomes(batch)
     for step in batch.steps:
-        if step.type == "handover_merged":
+        if step.type == StepType.HANDOVER_MERGED:
             # If staff have already handed back, this opens a ticket: the reason still needs a person.
             escalate(conversation, reason=step.data["reason"], trigger=step.data["trigger"])
-        elif step.type == "draft_dropped" and conversation.with_human:
+        elif step.type == StepType.DRAFT_DROPPED and conversation.with_human:
             add_event(open_handover(conversation), Event.What.DRAFT_DROPPED, text=step.data["text"])
-        elif step.type == "approval_reopened":
+        elif step.type == StepType.APPROVAL_REOPENED:
             _reopen(conversation, step.data["ticket_id"], step.data["reason"])
-    told = batch.result is not None and batch.result.status == "with_human" and batch.result.reply
+    told = batch.result is not None and batch.result.status == TurnStatus.WITH_HUMAN and batch.result.reply
     if told and conversation.channel and conversation.with_human:
         # A caller of the API wants an answer to each request. A phone should buzz with this once.
         conversation.tell = False
@@ -48,13 +51,13 @@ def on_delivery(conversation: Conversation, delivery: Delivery) -> None:
     """A message that did not reach the customer reaches a person."""
     trigger = f"{delivery.get_state_display()} ({delivery.destination}): {delivery.detail}"
     if delivery.stuck and sender_for(delivery.kind).to_customer:
-        escalate(conversation, reason="delivery_failed", trigger=trigger)
+        escalate(conversation, reason=HandoverReason.DELIVERY_FAILED, trigger=trigger)
     elif conversation.with_human:
         touch(open_handover(conversation))
 
 
 def escalate(
-    conversation: Conversation, *, reason: tickets.Reason, trigger: str, actor: str = "system"
+    conversation: Conversation, *, reason: HandoverReason, trigger: str, actor: str = "system"
 ) -> Ticket:
     """Bring something to a person from outside a turn: on the open handover ticket, or on a new one."""
     if conversation.with_human:
@@ -77,7 +80,9 @@ def escalate(
     )
     ticket = _store(conversation, new)
     facts = {"reason": reason, "trigger": trigger, "ticket_id": ticket.id}
-    record_step(conversation, "handover", facts, runtime=runtime, actor=actor, labels={"reason": reason})
+    record_step(
+        conversation, StepType.HANDOVER, facts, runtime=runtime, actor=actor, labels={"reason": reason}
+    )
     return ticket
 
 
@@ -100,9 +105,9 @@ def touch(ticket: Ticket) -> None:
 
 def _record_call_outcomes(batch: Batch) -> None:
     """An approved call's id is its ticket's."""
-    ended = {message.tool_call_id for message in batch.messages if message.kind == "approved"}
+    ended = {message.tool_call_id for message in batch.messages if message.kind == MessageKind.APPROVED}
     for step in batch.steps:
-        if step.type == "tool_result" and step.data["call_id"] in ended:
+        if step.type == StepType.TOOL_RESULT and step.data["call_id"] in ended:
             ticket = Ticket.objects.get(pk=step.data["call_id"])
             ticket.call_outcome = str(step.labels["outcome"])
             touch(ticket)

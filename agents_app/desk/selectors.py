@@ -8,9 +8,11 @@ from django.contrib.auth import get_user_model
 from django.db.models import Count, Exists, F, Max, Min, OuterRef, Q, QuerySet, Subquery, Sum
 from django.utils import timezone
 
-from agents_app.conversations.models import Conversation, Turn, turn_id
+from agents_app.conversations.models import Conversation, Turn, TurnKind, turn_id
 from agents_app.desk import backends
 from agents_app.desk.models import Event, Kind, Status, Ticket
+from agents_app.engine.orchestrator import TurnStatus
+from agents_app.engine.tickets import HandoverReason
 from agents_app.outbox.models import ARRIVED, STUCK, WAITING, Delivery
 from zolva_base.permissions import Perm
 
@@ -43,13 +45,13 @@ def unanswered(ticket: Ticket) -> Unanswered:
     places = range(max(1, conversation.finished - _TURNS_READ), conversation.finished + 1)
     ended = list(Turn.objects.filter(pk__in=[turn_id(conversation, place) for place in places]))
     decisions = {
-        turn.result["turn_id"]: turn.payload["approval"] for turn in ended if turn.kind == "decision"
+        turn.result["turn_id"]: turn.payload["approval"] for turn in ended if turn.kind == TurnKind.DECISION
     }
     closed = conversation.tickets.exclude(status=Status.OPEN).in_bulk(decisions.values())
     decided = {number: closed[pk] for number, pk in decisions.items() if pk in closed}
     numbers: set[int] = set()
     for turn in ended:
-        if (turn.result.get("status"), turn.result.get("ticket_id")) != ("with_human", ticket.id):
+        if (turn.result.get("status"), turn.result.get("ticket_id")) != (TurnStatus.WITH_HUMAN, ticket.id):
             continue
         replied = ticket.replied_at is not None and ticket.replied_at >= turn.created_at
         numbers.update(
@@ -64,12 +66,14 @@ def resolvable_after_delivery(actor: str) -> QuerySet[Ticket]:
 
     Every message to the customer has since been sent, and nothing else has happened in the conversation.
     """
-    messages = Delivery.objects.filter(conversation=OuterRef("conversation")).exclude(kind=backends.KIND)
+    messages = Delivery.objects.filter(conversation=OuterRef("conversation")).exclude(
+        kind=backends.DELIVERY_KIND
+    )
     since_opening = messages.filter(updated_at__gte=OuterRef("created_at"))
     other_events = (
         Event.objects.filter(ticket=OuterRef("pk"))
         .exclude(what__in=(Event.What.CLAIMED, Event.What.REASSIGNED))
-        .exclude(what=Event.What.ALSO, about="delivery_failed")
+        .exclude(what=Event.What.ALSO, about=HandoverReason.DELIVERY_FAILED)
     )
     return Ticket.objects.filter(
         Exists(since_opening),
@@ -77,7 +81,7 @@ def resolvable_after_delivery(actor: str) -> QuerySet[Ticket]:
         ~Exists(messages.filter(state__in=(*STUCK, *WAITING))),
         ~Exists(other_events),
         status=Status.OPEN,
-        reason="delivery_failed",
+        reason=HandoverReason.DELIVERY_FAILED,
         assignee__in=("", actor),
         conversation__turns=F("turn"),
         conversation__accepted=F("conversation__finished"),

@@ -11,20 +11,21 @@ from django.utils.translation import gettext as _
 
 from agents_app.conversations import inbox
 from agents_app.conversations import selectors as conversations
-from agents_app.conversations.models import Conversation, conversation_id
+from agents_app.conversations.models import Conversation, TurnKind, conversation_id
 from agents_app.conversations.services import add_entry, queue_decision, record_step
 from agents_app.desk import backends, hooks, selectors
 from agents_app.desk.models import Event, Kind, Status, Ticket
 from agents_app.desk.open_tickets import add_event, escalate, open_handover, touch
 from agents_app.engine import inputs
+from agents_app.engine.bridge.types import MessageKind
 from agents_app.engine.embedded import resolution_note
 from agents_app.engine.inputs import InputError, UnknownSession
-from agents_app.engine.orchestrator import Decision
-from agents_app.engine.tickets import decision_words
+from agents_app.engine.orchestrator import TurnStatus
+from agents_app.engine.tickets import ApprovalDecision, HandoverReason, decision_words
 from agents_app.releases import live
 from agents_app.server import background, database
 from agents_app.server.errors import RequestConflict
-from audit_app.engine.steps import Label
+from audit_app.engine.steps import Label, ResponseSource, StepType
 from zolva_base import text as words
 
 RESOLVED_AT_ONCE = 200
@@ -62,7 +63,7 @@ def add_note(*, ticket_id: str, text: str, actor: str) -> Ticket:
     text = _clean(text, "text")
     with _locked(ticket_id) as ticket:
         add_event(ticket, Event.What.NOTE, actor=actor, text=text)
-        _audit(ticket, "ticket_note", {"text": text}, actor)
+        _audit(ticket, StepType.TICKET_NOTE, {"text": text}, actor)
     return ticket
 
 
@@ -77,14 +78,16 @@ def reply(*, ticket_id: str, text: str, actor: str, key: str | None = None) -> T
             return ticket
         _claim(ticket, actor, Kind.HANDOVER)
         conversation, data = ticket.conversation, {"message_id": message_id, "actor": actor}
-        message = add_entry(conversation, role="assistant", kind="staff", content=text, data=data)
+        message = add_entry(conversation, role="assistant", kind=MessageKind.STAFF, content=text, data=data)
         conversation.tell = False  # The customer can see that a person is here.
         conversation.save(update_fields=["tell"])
         ticket.replied_at = message.at
         add_event(ticket, Event.What.REPLIED, actor=actor, about=message_id, text=text)
         hooks.staff_replied(conversation, message)
         facts = {"text": text, "message_id": message_id}
-        _audit(ticket, "response", facts, actor, source="staff", status="with_human")
+        _audit(
+            ticket, StepType.RESPONSE, facts, actor, source=ResponseSource.STAFF, status=TurnStatus.WITH_HUMAN
+        )
     return ticket
 
 
@@ -134,7 +137,7 @@ def resume(
     with database.atomic():
         if (conversation := inbox.lock(conversation_id(session_id))) is None:
             raise UnknownSession("There is no conversation with that session_id.")
-        earlier = [entry for entry in conversations.history(conversation) if entry.kind == "resume"]
+        earlier = [entry for entry in conversations.history(conversation) if entry.kind == MessageKind.RESUME]
         for entry in earlier:
             if entry.data.get("key") == key:  # A replay must not close a later ticket.
                 return entry.data.get("ticket_id")
@@ -151,17 +154,17 @@ def resume(
                 conversation, resolution, {"key": key, "ticket_id": None, "actor": actor}
             )
             facts = {"resolution": resolution, "ticket_id": None}
-            record_step(conversation, "resume", facts, runtime=live.runtime(), actor=actor)
+            record_step(conversation, StepType.RESUME, facts, runtime=live.runtime(), actor=actor)
     return None
 
 
 def approve(*, ticket_id: str, actor: str) -> Ticket:
     """The call runs once, in the conversation's next turn, with the arguments on the ticket."""
-    return _decide(ticket_id, "approved", "", actor)
+    return _decide(ticket_id, ApprovalDecision.APPROVED, "", actor)
 
 
 def deny(*, ticket_id: str, reason: str, actor: str) -> Ticket:
-    return _decide(ticket_id, "denied", _clean(reason, "reason"), actor)
+    return _decide(ticket_id, ApprovalDecision.DENIED, _clean(reason, "reason"), actor)
 
 
 def expire_approvals() -> None:
@@ -170,7 +173,7 @@ def expire_approvals() -> None:
         with database.atomic():
             if (locked := inbox.lock(conversation)) and (ticket := late.filter(pk=pk).first()):
                 ticket.conversation = locked
-                _apply_decision(ticket, "expired", "", "system")
+                _apply_decision(ticket, ApprovalDecision.EXPIRED, "", "system")
 
 
 def take_over(*, conversation_id: str, actor: str) -> Ticket:
@@ -180,7 +183,7 @@ def take_over(*, conversation_id: str, actor: str) -> Ticket:
             raise Conversation.DoesNotExist
         if not conversation.with_human:
             trigger = f"{words.actor(actor)} took the conversation over"
-            escalate(conversation, reason="staff_takeover", trigger=trigger, actor=actor)
+            escalate(conversation, reason=HandoverReason.STAFF_TAKEOVER, trigger=trigger, actor=actor)
         ticket = open_handover(conversation)
         _claim(ticket, actor)
     return ticket
@@ -233,7 +236,9 @@ def _close(ticket: Ticket, status: str, resolution: str, actor: str, outcome: st
 
 
 def _add_resolution_to_history(conversation: Conversation, resolution: str, data: dict[str, Any]) -> None:
-    add_entry(conversation, role="event", kind="resume", content=resolution_note(resolution), data=data)
+    add_entry(
+        conversation, role="event", kind=MessageKind.RESUME, content=resolution_note(resolution), data=data
+    )
 
 
 def _hand_back(
@@ -243,8 +248,8 @@ def _hand_back(
     if handled and handled > conversation.turns:
         raise InputError(f"handled_turn_id is past this conversation's last turn, {conversation.turns}.")
     if waiting := [turn for turn in selectors.unanswered(ticket).turns if turn > (handled or 0)]:
-        inbox.enqueue(conversation, "carry_on", {"turns": waiting})
-        background.wake("sweep")
+        inbox.enqueue(conversation, TurnKind.ANSWER_BACKLOG, {"turns": waiting})
+        background.wake(inbox.SWEEP_JOB)
     labels: dict[str, Label] = {
         "reason": ticket.reason,
         "overdue": ticket.overdue,
@@ -257,13 +262,13 @@ def _hand_back(
     _add_resolution_to_history(conversation, resolution, {"key": key, "ticket_id": ticket.id, "actor": actor})
     _close(ticket, Status.RESOLVED, resolution, actor, resolution)
     facts = {"resolution": resolution, "handled_turn_id": handled, "left_to_agent": waiting}
-    _audit(ticket, "resume", facts, actor, **labels)
+    _audit(ticket, StepType.RESUME, facts, actor, **labels)
 
 
-def _decide(ticket_id: str, decision: Decision, reason: str, actor: str) -> Ticket:
+def _decide(ticket_id: str, decision: ApprovalDecision, reason: str, actor: str) -> Ticket:
     with _locked(ticket_id) as ticket:
         if ticket.kind == Kind.APPROVAL and ticket.overdue:
-            _apply_decision(ticket, "expired", "", "system")
+            _apply_decision(ticket, ApprovalDecision.EXPIRED, "", "system")
         else:
             _claim(ticket, actor, Kind.APPROVAL)
             _apply_decision(ticket, decision, reason, actor)
@@ -276,11 +281,11 @@ def _expired() -> RequestConflict:
     return RequestConflict(_("This approval has expired, so the action was not carried out."))
 
 
-def _apply_decision(ticket: Ticket, decision: Decision, reason: str, actor: str) -> None:
+def _apply_decision(ticket: Ticket, decision: ApprovalDecision, reason: str, actor: str) -> None:
     queue_decision(ticket.conversation, ticket.id, decision, reason)
     _close(ticket, decision, reason, actor, decision_words(decision, reason))
     facts = {"name": ticket.tool, "args": ticket.args, "reason": reason}
-    _audit(ticket, "approval_decision", facts, actor, tool=ticket.tool, decision=decision)
+    _audit(ticket, StepType.APPROVAL_DECISION, facts, actor, tool=ticket.tool, decision=decision)
 
 
 def _audit(ticket: Ticket, kind: str, facts: dict[str, Any], actor: str, /, **labels: Label) -> None:

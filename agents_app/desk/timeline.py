@@ -12,10 +12,10 @@ from django.utils.translation import gettext as _
 from agents_app.conversations.models import Conversation
 from agents_app.desk import backends
 from agents_app.desk.models import Event, Ticket
-from agents_app.engine.bridge.types import Message
+from agents_app.engine.bridge.types import Message, MessageKind
 from agents_app.engine.embedded import resolution_note
 from agents_app.engine.orchestrator.calls import AWAITING_RESULT
-from agents_app.engine.tickets import reason_words
+from agents_app.engine.tickets import ApprovalDecision, HandoverReason, reason_words
 from agents_app.outbox import selectors as outbox
 from agents_app.outbox.models import Delivery
 from zolva_base import text as words
@@ -62,7 +62,7 @@ def call_result(ticket: Ticket, history: list[Message]) -> str:
 def lines(conversation: Conversation, history: list[Message], tickets: list[Ticket]) -> list[TimelineItem]:
     results = {(entry.turn, entry.tool_call_id): entry for entry in history if entry.role == "tool"}
     deliveries = defaultdict(list)
-    for delivery in outbox.of(conversation).exclude(kind=backends.KIND).defer("payload"):
+    for delivery in outbox.of(conversation).exclude(kind=backends.DELIVERY_KIND).defer("payload"):
         deliveries[delivery.ref].append(delivery)
     found = []
     for entry in history:
@@ -82,23 +82,26 @@ def lines(conversation: Conversation, history: list[Message], tickets: list[Tick
     for ticket in tickets:
         found += _ticket_items(ticket)
     events = Event.objects.filter(ticket__conversation=conversation).exclude(what=Event.What.REPLIED)
-    events = events.exclude(what=Event.What.ALSO, about="delivery_failed")  # It shows under its message.
+    events = events.exclude(
+        what=Event.What.ALSO, about=HandoverReason.DELIVERY_FAILED
+    )  # It shows under its message.
     return sorted([*found, *map(_event_item, events.order_by("id"))], key=lambda line: line.at)
 
 
 def _message_item(entry: Message, at: datetime, conversation: Conversation) -> TimelineItem | None:
     if entry.role == "user":
-        remark = _("Not shown to the agent") if entry.kind == "blocked" else ""
+        remark = _("Not shown to the agent") if entry.kind == MessageKind.BLOCKED else ""
         return TimelineItem("customer", at, conversation.customer_ref or _("Customer"), entry.content, remark)
-    if entry.kind == "staff":
+    if entry.kind == MessageKind.STAFF:
         return TimelineItem("staff", at, words.actor(entry.data.get("actor")), entry.content)
-    if entry.kind == "resume":
+    if entry.kind == MessageKind.RESUME:
         outcome = entry.content.removeprefix(resolution_note(""))
         facts = {"who": words.actor(entry.data.get("actor")), "outcome": outcome}
         return TimelineItem("system", at, text=_("%(who)s handed back to the agent: %(outcome)s") % facts)
     if entry.role != "assistant":
         return None
-    remark = {"notice": _("Standard wording"), "outreach": _("Outreach")}.get(entry.kind, "")
+    remarks: dict[str, str] = {MessageKind.NOTICE: _("Standard wording"), MessageKind.OUTREACH: _("Outreach")}
+    remark = remarks.get(entry.kind, "")
     return TimelineItem("agent", at, entry.agent, entry.content, remark)
 
 
@@ -112,10 +115,10 @@ def _ticket_items(ticket: Ticket) -> list[TimelineItem]:
         )
     found.append(TimelineItem("system", ticket.created_at, text=reason_words(ticket.reason)))
     if ticket.tool and ticket.closed_at:
-        wording = {
-            "approved": _("%(who)s approved %(tool)s"),
-            "denied": _("%(who)s denied %(tool)s: %(why)s"),
-            "expired": _("Nobody decided on %(tool)s in time, so it was not run"),
+        wording: dict[str, str] = {
+            ApprovalDecision.APPROVED: _("%(who)s approved %(tool)s"),
+            ApprovalDecision.DENIED: _("%(who)s denied %(tool)s: %(why)s"),
+            ApprovalDecision.EXPIRED: _("Nobody decided on %(tool)s in time, so it was not run"),
         }
         facts = {"who": words.actor(ticket.closed_by), "tool": ticket.tool, "why": ticket.resolution}
         found.append(TimelineItem("system", ticket.closed_at, text=wording[ticket.status] % facts))

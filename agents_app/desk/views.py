@@ -67,5 +67,5 @@ def _ticket(request: HttpRequest, ticket_id: str) -> dict[str, Any]:
         "cut": len(lines) > LINES_SHOWN,
         "args": timeline.display_args(ticket.args),
         "others": [other for other in reversed(tickets) if other.id != ticket.id][:20],
-        "copies": outbox.of(conversation).filter(kind=backends.KIND, ref=ticket.id).defer("payload"),
+        "copies": outbox.of(conversation).filter(kind=backends.DELIVERY_KIND, ref=ticket.id).defer("payload"),
     }

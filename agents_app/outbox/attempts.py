@@ -13,7 +13,7 @@ from agents_app.outbox.hooks import delivery_hooks, sender_for
 from agents_app.outbox.models import PROVIDER_ID_CHARS, Delivery, State
 from agents_app.outbox.senders import Defer, Failed, Outcome, Retry, Sent, Unknown, Withheld
 from agents_app.server import background, clock, database
-from audit_app.engine.steps import Step
+from audit_app.engine.steps import Step, StepType
 from zolva_base.encryption import clean_text
 
 logger = logging.getLogger(__name__)
@@ -108,7 +108,7 @@ def set_state(delivery: Delivery, state: State, detail: str = "", *, actor: str 
         labels = {"state": state.value, "kind": delivery.kind, "destination": delivery.destination}
         facts = {"message_id": delivery.message_id, "attempts": delivery.attempts, "detail": delivery.detail}
         step = Step(
-            "delivery",
+            StepType.DELIVERY,
             conversation.session_id,
             conversation.agent,
             facts,

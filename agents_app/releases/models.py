@@ -4,6 +4,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
+from audit_app.engine.steps import StoredEnum
 from zolva_base.fields import PrivateJSONField, PrivateTextField
 
 
@@ -35,9 +36,17 @@ class Release(models.Model):
 class Publication(models.Model):
     """A release going live. The highest number is the live one; a rollback is a new number."""
 
+    class How(StoredEnum):
+        """The way in which a release went live."""
+
+        FIRST_START = "first_start"
+        REVIEW = "review"
+        PIPELINE = "pipeline"
+        ROLLBACK = "rollback"
+
     number = models.PositiveIntegerField(primary_key=True)
     release = models.ForeignKey(Release, models.PROTECT, related_name="publications")
-    #: `first_start`, `review`, `pipeline` or `rollback`.
+    #: One of `How`.
     how = models.CharField(max_length=20)
     actor = models.CharField(max_length=200)
     note = models.TextField(blank=True)

@@ -20,11 +20,11 @@ from agents_app.engine.runtime import Runtime
 from agents_app.engine.tickets import REASONS
 from agents_app.releases.errors import ChangeRefused
 from agents_app.releases.models import Draft, PlaygroundChat
-from audit_app.engine.steps import Step
+from audit_app.engine.steps import Step, StepType
 from zolva_base.slots import ExternalCallLimiter, TooManyWaiting
 
 MAX_TURNS = 30
-_HIDDEN_TYPES = ("model_call", "model_result")
+_HIDDEN_TYPES = (StepType.MODEL_CALL, StepType.MODEL_RESULT)
 _model_calls = ExternalCallLimiter()
 
 
@@ -87,14 +87,14 @@ def takeover(chat: PlaygroundChat) -> Takeover | None:
 
 
 def said(chat: PlaygroundChat) -> list[str]:
-    return [step["data"]["text"] for step in chat.data["steps"] if step["type"] == "user_msg"]
+    return [step["data"]["text"] for step in chat.data["steps"] if step["type"] == StepType.USER_MSG]
 
 
 def undecided(chat: PlaygroundChat) -> set[str]:
     steps = chat.data["steps"]
     asked, decided = (
         {step["data"]["ticket_id"] for step in steps if step["type"] == kind}
-        for kind in ("approval_request", "approval_decision")
+        for kind in (StepType.APPROVAL_REQUEST, StepType.APPROVAL_DECISION)
     )
     return asked - decided
 

@@ -57,8 +57,10 @@ def is_outdated(draft: Draft) -> bool:
 def is_withdrawn_override(release: Release) -> bool:
     """The files never passed the gate, and a rollback ended their last time live."""
     times = list(release.publications.order_by("number"))
-    overridden = [bool(time.evidence.get("override")) for time in times if time.how != "rollback"]
-    ended = Publication.objects.filter(number=times[-1].number + 1, how="rollback")
+    overridden = [
+        bool(time.evidence.get("override")) for time in times if time.how != Publication.How.ROLLBACK
+    ]
+    ended = Publication.objects.filter(number=times[-1].number + 1, how=Publication.How.ROLLBACK)
     return all(overridden) and ended.exists()
 
 

@@ -10,6 +10,7 @@ from agents_app.releases import live, privacy, registry
 from agents_app.releases.errors import Superseded
 from agents_app.releases.models import AgentPause, Blob, Publication, Release
 from agents_app.releases.selectors import live_publication
+from audit_app.engine.steps import StepType
 from audit_app.privacy.holds import privacy_transaction
 from audit_app.services import record_action
 from zolva_base.encryption import clean_text
@@ -63,7 +64,7 @@ def publish(
         for hook in registry.release_hooks:
             hook(publication)
         record_action(
-            "release_published",
+            StepType.RELEASE_PUBLISHED,
             actor=actor,
             release=workspace.release,
             data={"note": note, **(evidence or {})},
@@ -77,7 +78,7 @@ def import_first(*, workspace: Workspace, actor: str) -> Publication:
     """The folder becomes release 1 of an empty database. Returns the live publication either way."""
     while (publication := live_publication()) is None:
         try:
-            return publish(workspace=workspace, after=0, how="first_start", actor=actor)
+            return publish(workspace=workspace, after=0, how=Publication.How.FIRST_START, actor=actor)
         except Superseded:
             continue
     return publication
@@ -86,7 +87,7 @@ def import_first(*, workspace: Workspace, actor: str) -> Publication:
 @transaction.atomic
 def pause_agent(*, agent: str, reason: str, actor: str) -> None:
     if AgentPause.objects.get_or_create(agent=agent, defaults={"actor": actor, "reason": reason})[1]:
-        record_action("agent_paused", actor=actor, agent=agent, data={"reason": reason})
+        record_action(StepType.AGENT_PAUSED, actor=actor, agent=agent, data={"reason": reason})
         transaction.on_commit(live.expire)
 
 

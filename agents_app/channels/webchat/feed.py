@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from agents_app.channels.configured import KIND
+from agents_app.channels.configured import DELIVERY_KIND
 from agents_app.channels.webchat import unread
 from agents_app.channels.webchat.tokens import Grant
 from agents_app.conversations import selectors
-from agents_app.conversations.models import Turn, turn_id
+from agents_app.conversations.models import Turn, TurnKind, turn_id
 from agents_app.desk.models import Ticket
 from agents_app.engine.bridge.types import Message
 from agents_app.engine.embedded import SIGNALS
@@ -15,6 +15,7 @@ from agents_app.engine.inputs import WrongCustomer
 from agents_app.engine.prompting import seen_by_customer
 from agents_app.outbox.models import State
 from audit_app.chain import server_log
+from audit_app.engine.steps import StepType
 
 #: A chat that opens is given this many of the latest entries, tool calls included.
 ENTRIES = 500
@@ -49,14 +50,16 @@ def read(grant: Grant, after: int) -> View:
     messages += [
         _shown(turn.id, Message(role="user", content=turn.payload["text"], at=turn.created_at))
         for turn in turns
-        if turn.kind == "message" and turn.id not in recorded
+        if turn.kind == TurnKind.MESSAGE and turn.id not in recorded
     ]
     refs = [message.data["message_id"] for _, message in seen if "message_id" in message.data]
     sent = conversation.deliveries.filter(
-        kind=KIND, ref__in=refs, state__in=(State.PENDING, State.SENDING, State.SENT)
+        kind=DELIVERY_KIND, ref__in=refs, state__in=(State.PENDING, State.SENDING, State.SENT)
     )
     # A turn may have ended since the conversation was read, and its reply be among the entries.
-    answering = any(not turn.result and not turn.kind.startswith("outreach") for turn in turns)
+    answering = any(
+        not turn.result and turn.kind not in (TurnKind.OUTREACH, TurnKind.OUTREACH_SENT) for turn in turns
+    )
     return View(
         entries[-1].id if entries else after,
         messages,
@@ -75,7 +78,7 @@ def has_unread(grant: Grant) -> bool:
 
 def ratings(grant: Grant) -> dict[int | None, str]:
     """The customer's last thumb on each turn. Staff flag a turn, and the customer is not shown that."""
-    given = (row.step for row in server_log().rows(types=["feedback"], session_id=grant.session_id))
+    given = (row.step for row in server_log().rows(types=[StepType.FEEDBACK], session_id=grant.session_id))
     return {step.turn: str(step.labels["signal"]) for step in given if step.labels["signal"] in SIGNALS}
 
 

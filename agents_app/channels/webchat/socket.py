@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from agents_app.channels import intake
-from agents_app.channels.configured import KIND
+from agents_app.channels.configured import DELIVERY_KIND
 from agents_app.channels.webchat import feed, notifications, tokens, unread
 from agents_app.conversations.models import conversation_id
 from agents_app.conversations.services import record_feedback
@@ -19,6 +19,7 @@ from agents_app.engine.channels import Channel, ChannelError, ChannelMessage
 from agents_app.engine.inputs import InputError, UnknownAgent, WrongCustomer
 from agents_app.engine.runtime import Runtime
 from agents_app.outbox import services as outbox
+from agents_app.outbox.models import State
 from agents_app.releases import live
 from agents_app.server import database, refusals
 from agents_app.server.endpoint import Receive, Send
@@ -193,10 +194,10 @@ class _Socket:
         for message_id in view.unconfirmed:
             report = partial(
                 outbox.report,
-                kind=KIND,
+                kind=DELIVERY_KIND,
                 destination=grant.channel,
                 provider_id=message_id,
-                status="delivered",
+                status=State.DELIVERED,
             )
             await database.write(report, order=conversation_id(grant.session_id))
 

@@ -3,6 +3,7 @@
 from agents_app.channels.models import ReadPosition
 from agents_app.conversations import inbox
 from agents_app.conversations.models import Conversation
+from agents_app.engine.bridge.types import MessageKind
 from agents_app.engine.prompting import seen_by_customer
 
 #: How many of the latest entries are looked at.
@@ -17,7 +18,7 @@ def has_unread(conversation: Conversation) -> bool:
     if last is None or last.role == "user":
         return False
     # With no position, as from a client that reports none, the agent's prompt reply is taken as seen.
-    return position is not None or last.kind in ("staff", "outreach")
+    return position is not None or last.kind in (MessageKind.STAFF, MessageKind.OUTREACH)
 
 
 def mark_read(conversation_id: str, entry_id: int) -> None:
