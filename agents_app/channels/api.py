@@ -1,4 +1,4 @@
-"""What became of outreach, and taking back what has not left."""
+"""The API routes that read the state of outreach, and cancel outreach that has not been sent."""
 
 from typing import Any
 
@@ -36,11 +36,14 @@ def _state(row: Outreach) -> Response:
     delivery = row.delivery
     waiting = delivery is not None and delivery.state in (State.PENDING, State.DEFERRED)
     first_answer = delivery is None or delivery.state == State.DEFERRED
+    reason = row.reason if first_answer else None
+    if delivery and delivery.detail:
+        reason = delivery.detail
     state = {
         "id": row.id,
         "session_id": row.conversation.session_id,
         "delivery": delivery.state if delivery else State.REFUSED,
-        "reason": (delivery and delivery.detail) or (row.reason if first_answer else None),
+        "reason": reason,
         "not_before": delivery.due_at if delivery and waiting else None,
         "sent_at": row.sent_at,
     }

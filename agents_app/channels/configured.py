@@ -42,10 +42,10 @@ def channels_for_console() -> Channels:
 
 
 def address_of(conversation: Conversation) -> str:
-    """The channel's own name for the customer."""
+    """The customer's address on the channel, such as a phone number."""
     return conversation.session_id.removeprefix(f"{conversation.channel}:")
 
 
 def inbound_url(channel: str, agent: str) -> str:
-    """Only a path, if `ZOLVA_PUBLIC_URL` is not set."""
+    """The URL at which a provider posts messages. It is only a path if `ZOLVA_PUBLIC_URL` is not set."""
     return f"{settings.ZOLVA_PUBLIC_URL}/channels/{channel}/{agent}"

@@ -1,4 +1,7 @@
-"""How each channel is doing. News is gathered in memory, so a stranger's requests cost no write each."""
+"""The health of each channel.
+
+Events are gathered in memory and saved by a job, so that unauthenticated requests do not cause a write each.
+"""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -18,7 +21,7 @@ from agents_app.outbox.models import STUCK, Delivery, State
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
 
-#: A refused request older than this no longer colours a channel.
+#: A refused request older than this no longer affects a channel's status.
 RECENT = timedelta(hours=24)
 
 _unsaved: dict[tuple[str, str], dict[str, Any]] = {}
@@ -58,7 +61,7 @@ class ChannelStatus:
 
     @property
     def verdict(self) -> "tuple[StrOrPromise, str]":
-        """Words, and the tone of their badge."""
+        """The text and tone of the channel's badge."""
         seen = self.seen
         if self.failing:
             return _("Sending is failing"), "danger"
@@ -94,16 +97,18 @@ def reports(channels: Channels) -> list[ChannelStatus]:
     def count(name: str, *states: State) -> int:
         return sum(counts.get((name, state), 0) for state in states)
 
-    return [
-        ChannelStatus(
-            channel,
-            seen.get(name) or Health(name),
-            waiting := count(name, State.PENDING, State.SENDING),
-            failing.filter(destination=name).first() if waiting else None,
-            count(name, State.DEFERRED),
-            count(name, *STUCK),
-            sum(opt_outs.get(each, 0) for each in channel.names),
-            (DELIVERY_KIND, name) in down,
+    statuses = []
+    for name, channel in channels.items():
+        waiting = count(name, State.PENDING, State.SENDING)
+        status = ChannelStatus(
+            channel=channel,
+            seen=seen.get(name) or Health(name),
+            waiting=waiting,
+            retrying=failing.filter(destination=name).first() if waiting else None,
+            held=count(name, State.DEFERRED),
+            stuck=count(name, *STUCK),
+            opt_outs=sum(opt_outs.get(each, 0) for each in channel.names),
+            failing=(DELIVERY_KIND, name) in down,
         )
-        for name, channel in channels.items()
-    ]
+        statuses.append(status)
+    return statuses

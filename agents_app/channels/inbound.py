@@ -32,7 +32,7 @@ class Inbound(Endpoint):
         self.body_bytes = max(self.body_bytes, WhatsAppChannel.body_bytes)
 
     async def handle(self, request: Request, /, **path: str) -> Response:
-        # A request that has to read the release again must not be overtaken by the next.
+        # The lock keeps requests in order, even if one of them has to read the release again.
         async with _arrival_locks.setdefault(path["channel"], asyncio.Lock()):
             runtime = await live.aruntime()
             channel = await routes.find_channel(runtime, path["channel"])
@@ -57,7 +57,7 @@ class Inbound(Endpoint):
             health.record_refusal(channel.name, str(error))
             raise
         except (ChannelError, InputError) as error:
-            # An adapter's words may quote the payload, so only the caller gets them.
+            # An adapter's error may quote the payload, so only the caller is shown it.
             health.record_refusal(channel.name, "A signed request was not valid. Its answer said why.")
             if isinstance(error, InputError):
                 raise
@@ -65,7 +65,8 @@ class Inbound(Endpoint):
 
     async def _receive(self, channel: Channel, agent: str, request: Request, runtime: Runtime) -> Response:
         transport = channel.transport
-        if len(request.body) > (limit := max(self._usual_bytes, transport.body_bytes or 0)):
+        limit = max(self._usual_bytes, transport.body_bytes or 0)
+        if len(request.body) > limit:
             raise too_large(limit)
         raw = transport.verify(Call(_url(request), request.headers, request.body))
         removal = await routes.find_removal_reason(runtime, channel.name, agent)
@@ -83,7 +84,7 @@ def _handshake(channel: Channel, request: Request) -> Response:
 
 
 def _url(request: Request) -> str:
-    """As the provider called it. Behind a proxy, only the configured address can tell."""
+    """The URL as the provider called it. Behind a proxy, only `ZOLVA_PUBLIC_URL` can give that."""
     scope = request.scope
     origin = settings.ZOLVA_PUBLIC_URL or f"{scope.get('scheme', 'http')}://{request.headers.get('host', '')}"
     query = scope["query_string"].decode("latin-1")
@@ -91,7 +92,7 @@ def _url(request: Request) -> str:
 
 
 def _with_ids(events: list[Event], request: Request) -> list[Event]:
-    """A message with no id is named by what was signed, so that a replay of the request runs nothing."""
+    """Give each message that has no id a hash of the signed request, so that a replay runs nothing."""
     signed = request.headers.get(TIMESTAMP_HEADER.lower(), "").encode() + b"." + request.body
     digest = hashlib.sha256(signed).hexdigest()
     return [

@@ -1,4 +1,4 @@
-"""Stores what a channel brought. When `take` returns, all of it is durable and may be acknowledged."""
+"""Stores the messages and receipts that arrive on a channel, before the request is acknowledged."""
 
 import asyncio
 from collections.abc import Awaitable, Sequence
@@ -32,9 +32,9 @@ from agents_app.server import database
 from agents_app.server.errors import Busy
 from audit_app.engine.steps import Step, StepType
 
-#: For this long after outreach, a provider's one URL leads to the agent that sent it.
+#: For this long after outreach, replies on a provider's single URL go to the agent that sent the outreach.
 FOLLOW_UP = timedelta(days=7)
-#: How far a provider's clock, and its delay in passing a message on, may be off.
+#: The allowance for a provider's clock being wrong, and for its delay in passing a message on.
 LEEWAY = timedelta(minutes=1)
 
 _locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
@@ -43,7 +43,11 @@ _locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 async def store_events(
     channel: Channel, agent: str, events: Sequence[Event], runtime: Runtime, removal: str
 ) -> None:
-    """One bad message refuses the request before any is stored. A repeat of the rest runs nothing twice."""
+    """Store a request's events, and return once all are durable.
+
+    One invalid message refuses the request before any is stored. If the request is repeated, nothing runs
+    twice.
+    """
     messages = [channel.check(event, runtime) for event in events if isinstance(event, ChannelMessage)]
     work: list[Awaitable[object]] = [
         submit(channel, agent, message, runtime, removal) for message in messages
@@ -51,7 +55,8 @@ async def store_events(
     work += [_store_receipt(channel.name, event) for event in events if isinstance(event, DeliveryReceipt)]
     if skipped := [event.reason for event in events if isinstance(event, Skipped)]:
         health.record_refusal(channel.name, skipped[0])
-        facts, labels = {"reason": skipped[0], "count": len(skipped)}, {"channel": channel.name}
+        facts = {"reason": skipped[0], "count": len(skipped)}
+        labels = {"channel": channel.name}
         step = Step(StepType.CHANNEL_SKIPPED, "", agent, facts, actor="system", labels=labels)
         work.append(database.write(partial(database.audit, [step])))
     for outcome in await asyncio.gather(*work, return_exceptions=True):
@@ -62,13 +67,15 @@ async def store_events(
 async def submit(
     channel: Channel, agent: str, message: CheckedMessage, runtime: Runtime, removal: str
 ) -> AcceptedTurn:
-    """`removal` is that of `routes.removal_reason`. If there is one, the message goes to a person."""
+    """Store one message as a turn. If `removal` gives a `routes.removal_reason`, it goes to a person."""
     if removal:
         message = message.for_a_person(HandoverReason.AGENT_PAUSED, removal)
-    # Look-ups run side by side, since a provider waits only seconds. The lock keeps the messages in order.
+    # Customers are identified concurrently, because a provider waits only seconds. The lock keeps the
+    # messages in order.
     identifying = asyncio.create_task(channel.identify(message))
     async with _locks.setdefault(message.session_id, asyncio.Lock()):
-        stated_ref, message = message.customer_ref, await identifying
+        stated_ref = message.customer_ref
+        message = await identifying
         if message.consent == "opt_in":
             message = await database.read(partial(_check_opt_in, channel, message))
         if message.sent_at and message.sent_at < timezone.now() - LEEWAY:
@@ -86,7 +93,11 @@ async def submit(
 
 
 async def _store(channel: Channel, agent: str, message: CheckedMessage, runtime: Runtime) -> AcceptedTurn:
-    """Being busy refuses neither an opt-out nor a message that would not come again."""
+    """Submit the message.
+
+    If the server is busy, an opt-out or a message that the provider will not resend is still stored, and goes
+    to a person.
+    """
     try:
         return await scheduler().submit(_incoming(channel, agent, message, runtime))
     except (Busy, CommitError) as error:
@@ -119,7 +130,7 @@ def _incoming(channel: Channel, agent: str, message: CheckedMessage, runtime: Ru
 
 
 def _check_opt_in(channel: Channel, message: CheckedMessage) -> CheckedMessage:
-    """From someone who never opted out, "start" is an ordinary message. So is one that a STOP overtook."""
+    """Treat "start" as an opt-in only if an opt-out came before it. Otherwise it is an ordinary message."""
     conversation = selectors.find(message.session_id)
     customer_ref = message.customer_ref or (conversation.customer_ref if conversation else None)
     latest = optouts.own(channel.name, customer_ref, message.session_id).order_by("at").last()
@@ -129,13 +140,14 @@ def _check_opt_in(channel: Channel, message: CheckedMessage) -> CheckedMessage:
 
 
 def _with_latest_sent_at(message: CheckedMessage, sent_at: datetime) -> CheckedMessage:
-    """A later message may have overtaken this one, and the reply window counts from the latest."""
+    """Give a delayed message the time of the customer's latest one, from which the reply window counts."""
     conversation = selectors.find(message.session_id)
     latest = timing.last_written(conversation) if conversation else None
     return replace(message, sent_at=max(sent_at, latest or sent_at))
 
 
 def _agent_after_outreach(channel: Channel, session_id: str, otherwise: str) -> str:
+    """The agent that last sent this customer outreach within `FOLLOW_UP`, or else `otherwise`."""
     recent = Outreach.objects.filter(
         conversation=conversation_id(session_id),
         sent_at__gt=timezone.now() - FOLLOW_UP,
@@ -152,7 +164,8 @@ async def _store_receipt(channel: str, receipt: DeliveryReceipt) -> None:
 
     def store() -> None:
         if found and (delivery := ours.filter(provider_id="", attempts__gt=0).first()):
-            # The provider took the message, whether or not its answer to our attempt ever comes.
+            # The receipt proves that the provider accepted the message, even if our attempt never gets its
+            # response.
             attempts.record_outcome(delivery, Sent(receipt.provider_id))
         facts = {"provider_id": receipt.provider_id, "status": receipt.status, "detail": receipt.detail}
         outbox.report(kind=DELIVERY_KIND, destination=channel, **facts)

@@ -10,7 +10,7 @@ from zolva_base.fields import PrivateTextField
 
 
 class DigestKey(models.Model):
-    """The one key of the opt-outs' hashes. It lives beside them, so no rotation elsewhere can void them."""
+    """The key for the opt-outs' hashes. It is stored beside them, so rotating other keys cannot void them."""
 
     value = PrivateTextField()
 
@@ -22,7 +22,10 @@ class Source(models.TextChoices):
 
 
 class OptOut(models.Model):
-    """It must outlive erasure, so it names the customer and the address only by keyed hashes."""
+    """A request not to be contacted.
+
+    It must outlive erasure, so it holds only keyed hashes of the customer and the address.
+    """
 
     channel = models.CharField(max_length=100)
     customer_digest = models.CharField(max_length=64, blank=True, db_index=True)
@@ -61,7 +64,7 @@ class ChatToken(models.Model):
 
     id = models.CharField(primary_key=True, max_length=32)
     customer_ref = models.CharField(max_length=200, db_index=True)
-    #: Not a foreign key, since a conversation begins only with its first message.
+    #: Not a foreign key, because a conversation exists only from its first message.
     conversation_id = models.CharField(max_length=32)
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
 
@@ -74,7 +77,7 @@ class ReadPosition(models.Model):
 
 
 class Health(models.Model):
-    """When each thing last happened on a channel, on any replica."""
+    """When a channel last received, sent and refused a message, on any replica."""
 
     channel = models.CharField(primary_key=True, max_length=100)
     received_at = models.DateTimeField(null=True)

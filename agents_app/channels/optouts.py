@@ -31,7 +31,7 @@ def _digest(key: str, kind: str, value: str | None) -> str:
 
 
 def _address_digest(key: str, session_id: str) -> str:
-    """Without the channel's name, which may change, and the +, which providers disagree on."""
+    """Hash an address without the channel's name, which may change, or the +, which providers disagree on."""
     return _digest(key, "address", session_id.partition(":")[2].removeprefix("+"))
 
 
@@ -40,23 +40,28 @@ def _key() -> str | None:
 
 
 def _names(channel: str) -> tuple[str, ...]:
+    """The channel's current and former names."""
     return next(
         (each.names for each in channels_of(live.runtime()).values() if channel in each.names), (channel,)
     )
 
 
 def orphaned() -> Q:
-    """Of a channel that is gone. It may only have been renamed, so these hold on every channel."""
+    """A filter for opt-outs whose channel is gone.
+
+    It may only have been renamed, so they apply on every channel.
+    """
     return ~Q(
         channel__in=[name for channel in channels_of(live.runtime()).values() for name in channel.names]
     )
 
 
 def matching(customer_ref: str | None, session_ids: Iterable[str] = ()) -> QuerySet[OptOut]:
-    """On any channel: by the customer, or by an address at which they have a conversation."""
+    """The opt-outs on any channel that match the customer, or the address of one of their conversations."""
     if (key := _key()) is None:
         return OptOut.objects.none()
-    found, addresses = Q(pk=None), defaultdict(set)
+    found = Q(pk=None)
+    addresses = defaultdict(set)
     if customer_ref:
         found = Q(customer_digest=_digest(key, "customer", customer_ref))
         theirs = Conversation.objects.filter(customer_ref=customer_ref).exclude(channel="")
@@ -70,7 +75,7 @@ def matching(customer_ref: str | None, session_ids: Iterable[str] = ()) -> Query
 
 
 def own(channel: str, customer_ref: str | None, *session_ids: str) -> QuerySet[OptOut]:
-    """Those that were made on this channel, under any of its names, and that can be lifted on it."""
+    """The matching opt-outs made on this channel, under any of its names. Only these can be lifted on it."""
     return matching(customer_ref, session_ids).filter(channel__in=_names(channel))
 
 
@@ -94,9 +99,13 @@ def _store(channel: str, customer_ref: str | None, session_id: str, source: Sour
 
 
 def _remove(lifted: QuerySet[OptOut], customer_ref: str | None) -> bool:
-    """A number's new owner frees the number. Its old owner stays opted out."""
+    """Delete opt-outs, and return whether there were any.
+
+    If a phone number has a new owner who opts in, only the number is freed. Its old owner stays opted out.
+    """
     ours = _digest(_key() or "", "customer", customer_ref)
-    for row in (rows := list(lifted)):
+    rows = list(lifted)
+    for row in rows:
         if ours and row.customer_digest not in ("", ours):
             kept = {"channel": row.channel, "customer_digest": row.customer_digest, "address_digest": ""}
             OptOut.objects.get_or_create(**kept, defaults={"source": row.source, "at": row.at})
@@ -105,21 +114,23 @@ def _remove(lifted: QuerySet[OptOut], customer_ref: str | None) -> bool:
 
 
 def on_accept(conversation: Conversation, turn: Turn) -> None:
-    """An opt-out holds from the moment its message is acknowledged, whatever becomes of the turn."""
+    """Apply an opt-out or opt-in as its message is stored, so that it holds even if the turn fails."""
     if not conversation.channel or not (consent := turn.payload.get("consent")):
         return
-    customer_ref, session_id = conversation.customer_ref, conversation.session_id
+    customer_ref = conversation.customer_ref
+    session_id = conversation.session_id
     if consent == "opt_out":
         _store(conversation.channel, customer_ref, session_id, Source.CUSTOMER, turn.created_at)
     else:
         _remove(own(conversation.channel, customer_ref, session_id), customer_ref)
-    facts, labels = {"address": address_of(conversation)}, {"by": Source.CUSTOMER.value}
+    facts = {"address": address_of(conversation)}
+    labels = {"by": Source.CUSTOMER.value}
     coming = conversation.turns + 1
     record_step(conversation, consent, facts, runtime=live.runtime(), actor=None, labels=labels, turn=coming)
 
 
 def record_by_provider(channel: str, address: str) -> None:
-    """Call it in a transaction."""
+    """Record an opt-out that the channel's provider reported. Call it in a transaction."""
     session_id = f"{channel}:{address}"
     conversation = inbox.lock(conversation_id(session_id))
     customer_ref = conversation.customer_ref if conversation else None
@@ -134,7 +145,7 @@ def record_by_provider(channel: str, address: str) -> None:
 
 @transaction.atomic
 def record_by_staff(*, channel: str, customer_ref: str, actor: str) -> None:
-    """For a customer who asked in other words, or by other means."""
+    """Record an opt-out for a customer who asked without the keyword, or by other means."""
     _store(channel, customer_ref, "", Source.STAFF, timezone.now())
     labels = {"channel": channel, "by": Source.STAFF.value}
     record_action(StepType.OPT_OUT, actor=actor, customer_ref=customer_ref, labels=labels)

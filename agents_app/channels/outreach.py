@@ -1,4 +1,4 @@
-"""Contact that the bank starts. A request is a turn of its conversation, which ends in a delivery or not."""
+"""Contact that the bank starts. Each request is a turn of its conversation, which may end in a delivery."""
 
 import asyncio
 import logging
@@ -91,13 +91,11 @@ async def submit(request: OutreachRequest, *, actor: str, key: str | None = None
 
 
 def _too_long(text: str, channel: Channel) -> str:
-    """One contact is one message, so outreach is never split."""
+    """Why the text is too long, or "". Outreach is never split, because one contact is one message."""
     limit = channel.transport.max_chars
-    return (
-        f"The text is over the channel's limit of {limit:,} characters"
-        if limit and length(text) > limit
-        else ""
-    )
+    if limit and length(text) > limit:
+        return f"The text is over the channel's limit of {limit:,} characters"
+    return ""
 
 
 @dataclass(frozen=True)
@@ -114,9 +112,10 @@ def _refused(code: str, reason: str, text: str, escalate: HandoverNeeded | None 
 
 
 async def run_request(journal: Journal, conversation: Conversation, turn: Turn) -> TurnResult:
-    """The turn of a request. Nothing that happens in it is said to the customer."""
+    """The turn that checks a request for outreach. The turn itself sends the customer no reply."""
     payload = turn.payload
-    state, before = journal.state, ConversationState.model_validate_json(conversation.state)
+    state = journal.state
+    before = ConversationState.model_validate_json(conversation.state)
     state.turns += 1
     journal.activate(payload["agent"])
     attempt = OutreachAttempt(
@@ -135,8 +134,9 @@ async def run_request(journal: Journal, conversation: Conversation, turn: Turn) 
             )
         verdict = await _check_rules(journal, conversation, attempt, payload["text"])
     except HandoverNeeded as stop:
-        code, quiet = (stop.verdict.code, stop.verdict.then == "block") if stop.verdict else ("", False)
-        verdict = _refused(code or stop.reason, stop.trigger, payload["text"], None if quiet else stop)
+        code = stop.verdict.code if stop.verdict else ""
+        only_blocks = stop.verdict is not None and stop.verdict.then == "block"
+        verdict = _refused(code or stop.reason, stop.trigger, payload["text"], None if only_blocks else stop)
     except Exception as error:
         logger.error("The checks on outreach raised %s", type(error).__name__)
         verdict = _refused("check_failed", "The contact rules could not be checked", payload["text"])
@@ -152,8 +152,10 @@ async def run_request(journal: Journal, conversation: Conversation, turn: Turn) 
         journal.step(StepType.OUTREACH, facts, actor=payload["actor"], status=status, code=decision.code)
     )
     ticket = verdict.escalate and _ticket(journal, verdict, verdict.escalate)
-    if before.agent:  # The conversation changes hands only once the message has left.
-        state.agent, state.addressed, state.held_by = before.agent, before.addressed, before.held_by
+    if before.agent:  # The conversation moves to this agent only once the message is sent.
+        state.agent = before.agent
+        state.addressed = before.addressed
+        state.held_by = before.held_by
     if ticket:
         return await _escalate(journal, conversation, ticket)
     return await _end(journal, conversation, refused=status == "refused")
@@ -162,7 +164,8 @@ async def run_request(journal: Journal, conversation: Conversation, turn: Turn) 
 async def _check_rules(
     journal: Journal, conversation: Conversation, attempt: OutreachAttempt, text: str
 ) -> _Verdict:
-    channel, gate = channels_of(journal.runtime).get(attempt.channel), gate_of(journal.runtime)
+    channel = channels_of(journal.runtime).get(attempt.channel)
+    gate = gate_of(journal.runtime)
     if live.is_behind():
         return _refused("check_failed", RELEASE_UNAVAILABLE, text)
     if channel is None:
@@ -170,10 +173,11 @@ async def _check_rules(
     if found := await database.read(partial(reason_to_withhold, channel, conversation, attempt.agent, text)):
         return _refused(*found, text)
     if attempt.agent in live.paused_agents():
-        return _refused(HandoverReason.AGENT_PAUSED, f"{attempt.agent} is paused", text)
+        return _refused("agent_paused", f"{attempt.agent} is paused", text)
     step = journal.step(StepType.RESPONSE, {"text": text}, source=ResponseSource.OUTREACH, scheduled=True)
-    # Asking first spares a judge the messages that a cap refuses anyway.
-    if (decision := await gate.ask(attempt, hooks.rule_stores.entries)).status != "refused":
+    # Check the caps first, so that no judge is called for a message that a cap refuses anyway.
+    decision = await gate.ask(attempt, hooks.rule_stores.entries)
+    if decision.status != "refused":
         step = await journal.require(step, blocked_text=text)
         journal.batch.steps.pop()
         text = step.data["text"]
@@ -206,7 +210,10 @@ def _ticket(journal: Journal, verdict: _Verdict, stop: HandoverNeeded) -> Ticket
 
 
 async def _escalate(journal: Journal, conversation: Conversation, ticket: Ticket) -> TurnResult:
-    """One ticket for a whole campaign: one for each customer would bury the desk and silence their agent."""
+    """Open the ticket, unless this agent already has one open for the same cause.
+
+    A ticket for each customer of a campaign would flood the desk, and stop the agent from answering them.
+    """
     same = {"reason": ticket.reason, "agent": ticket.agent, "code": ticket.code}
     async with _campaign_locks.setdefault((ticket.agent, ticket.code), asyncio.Lock()):
         if not await database.read(desk.Ticket.objects.filter(status=desk.Status.OPEN, **same).exists):
@@ -221,7 +228,10 @@ async def _escalate(journal: Journal, conversation: Conversation, ticket: Ticket
 
 
 async def add_to_history(journal: Journal, conversation: Conversation, turn: Turn) -> TurnResult:
-    """The turn after a message has left: the agent will see it, and a reply to it is no new contact."""
+    """The turn after outreach is sent.
+
+    The agent will see the message, and its answer to the customer's reply will not count as a new contact.
+    """
     payload = turn.payload
     if payload["agent"] in journal.runtime.agents:
         journal.state.addressed = payload["agent"]
@@ -261,8 +271,11 @@ async def _end(
 
 def on_commit(conversation: Conversation, batch: Batch) -> None:
     """Store the answer, and the delivery if there is one, with the audit rows that say so."""
-    for step in (step for step in batch.steps if step.type == StepType.OUTREACH):
-        facts, status = step.data, str(step.labels["status"])
+    for step in batch.steps:
+        if step.type != StepType.OUTREACH:
+            continue
+        facts = step.data
+        status = str(step.labels["status"])
         not_before = facts["not_before"] and datetime.fromisoformat(facts["not_before"])
         delivery = None
         if status != "refused":

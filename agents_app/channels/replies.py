@@ -1,6 +1,4 @@
-"""Puts what a conversation says to its customer in the outbox, in the transaction that says it."""
-
-from typing import Any
+"""Queues a conversation's messages to its customer in the outbox, in the transaction that stores them."""
 
 from django.utils.translation import gettext as _
 
@@ -21,19 +19,20 @@ from audit_app.engine.steps import ResponseSource, StepType
 
 
 def on_commit(conversation: Conversation, batch: Batch) -> None:
-    """The agent's replies, the notices, and what the agent says of an approval."""
+    """Queue a turn's reply, whether it is the agent's or a notice. A web chat is only notified."""
     if not conversation.channel or batch.result is None:
         return
     channel = _channel(conversation)
     if channel and channel.is_web_chat:
         notifications.notify(conversation.id)
     elif batch.result.reply:
-        ref, turn = f"turn:{batch.result.turn_id}", turn_id(conversation, conversation.finished)
+        ref = f"turn:{batch.result.turn_id}"
+        turn = turn_id(conversation, conversation.finished)
         _enqueue(conversation, channel, batch.result.reply, ref, source=DeliverySource.REPLY, turn=turn)
 
 
 def on_staff_reply(conversation: Conversation, message: Message) -> None:
-    """Staff learn at once of a reply that could not leave, while they still have their text."""
+    """Queue a staff reply. One that cannot be sent is refused now, while staff still have their text."""
     if not conversation.channel:
         return
     if (channel := _channel(conversation)) is None:
@@ -51,8 +50,9 @@ def on_staff_reply(conversation: Conversation, message: Message) -> None:
     notify_web_chat(conversation)
 
 
-def notify_web_chat(conversation: Conversation, _cause: Any = None) -> None:
-    if conversation.channel and (channel := _channel(conversation)) and channel.is_web_chat:
+def notify_web_chat(conversation: Conversation, _cause: object = None) -> None:
+    channel = _channel(conversation) if conversation.channel else None
+    if channel and channel.is_web_chat:
         notifications.notify(conversation.id)
 
 
@@ -61,7 +61,10 @@ def _channel(conversation: Conversation) -> Channel | None:
 
 
 def _enqueue(conversation: Conversation, channel: Channel | None, text: str, ref: str, **about: str) -> None:
-    """With no such channel any more, the delivery fails, and so reaches a person."""
+    """Queue the text in as many parts as needed.
+
+    If the channel is gone, the delivery fails and opens a ticket.
+    """
     for number, part in enumerate(split(text, channel.transport.max_chars if channel else None), 1):
         payload = {"text": part, "part": number, **about}
         outbox.enqueue(

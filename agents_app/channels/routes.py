@@ -27,11 +27,12 @@ GRACE = timedelta(days=7)
 
 @dataclass
 class _EarlierRoutes:
-    """What the releases before one publication had, each with the time at which its grace ends."""
+    """The channels and routes of recent earlier releases, each with the end of its `GRACE` period."""
 
     runtime: Runtime
     number: int
-    #: Only those that the live release lacks. None if it cannot be built, as when its secret is gone.
+    #: Only the channels that the live release lacks. A channel is None if it cannot be built, for example
+    #: because its secret is gone.
     channels: dict[str, tuple[Channel | None, datetime]] = field(default_factory=dict)
     routes: dict[tuple[str, str], datetime] = field(default_factory=dict)
 
@@ -82,7 +83,10 @@ async def find_removal_reason(runtime: Runtime, channel: str, agent: str) -> str
 
 
 def _earlier() -> _EarlierRoutes:
-    """Read once for each publication, so that requests to unknown routes cost little."""
+    """The earlier routes.
+
+    They are read once for each publication, so requests to unknown routes are cheap.
+    """
     global _cached
     runtime = live.runtime()
     number = live.loaded_number()

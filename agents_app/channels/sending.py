@@ -34,18 +34,22 @@ from agents_app.server import background, database
 from agents_app.server.errors import RequestConflict
 from audit_app.engine.steps import Check, ResponseSource, Step, StepType
 
-#: How often outreach looks again whether its agent is still paused.
+#: How often waiting outreach checks whether its agent is still paused.
 PAUSED_WAIT = timedelta(minutes=15)
 #: The longest that a provider keeps a message in its queue.
 QUEUE_MINUTES = 600
-#: What leaves this soon after the customer's last message answers it. Anything later is contact.
+#: A message sent this soon after the customer's last one is a reply. A later one must obey the contact
+#: windows.
 REPLY_PERIOD = timedelta(hours=1)
 RELEASE_UNAVAILABLE = "This server cannot run the live release"
 _CHANNEL_REMOVED = "The live release no longer has this channel"
 
 
 def channel_for(runtime: Runtime, name: str) -> Channel | None:
-    """Nothing leaves through a removed channel. A web chat only shows what is stored, so it goes on."""
+    """The channel to send through.
+
+    A removed one is None, except a web chat, which only shows what is stored.
+    """
     channel = routes.channel_named(runtime, name)
     return channel if channel and (channel.is_web_chat or name in channels_of(runtime)) else None
 
@@ -55,7 +59,7 @@ def check(delivery: Delivery, runtime: Runtime) -> Outcome | None:
     channel = channel_for(runtime, delivery.destination)
     if channel is None or (_is_outreach(delivery) and not is_live):
         return Failed(_CHANNEL_REMOVED)
-    # For `send`, which makes no query. It is not stored.
+    # Worked out here because `send` must not query. The change is not saved.
     delivery.payload["outside_window"] = _outside_window(channel, delivery.conversation)
     if _is_outreach(delivery):
         return _check_outreach(delivery, channel, runtime)
@@ -75,7 +79,7 @@ def check(delivery: Delivery, runtime: Runtime) -> Outcome | None:
 
 
 def _check_reply(delivery: Delivery, channel: Channel, runtime: Runtime) -> Outcome | None:
-    """The outcome of an approval, or a reply that is sent again, can come long after the customer wrote."""
+    """Apply opt-outs and contact windows to a late reply, such as a retry or the outcome of an approval."""
     conversation = delivery.conversation
     is_timely = _is_within(REPLY_PERIOD, conversation.customer_wrote_at)
     decided = Turn.objects.filter(
@@ -95,7 +99,7 @@ def _check_reply(delivery: Delivery, channel: Channel, runtime: Runtime) -> Outc
 def reason_to_withhold(
     channel: Channel, conversation: Conversation, agent: str, text: str
 ) -> tuple[str, str] | None:
-    """The code and reason of whatever stops outreach now, the policy apart."""
+    """The code and reason of whatever stops outreach now, other than the policy."""
     if optouts.of_conversation(conversation):
         return "opted_out", optouts.REASON
     if agent not in channel.agents:
@@ -108,7 +112,10 @@ def reason_to_withhold(
 
 
 def _talking_with_staff(conversation: Conversation) -> bool:
-    """A ticket about one of our own messages is no talk, until the customer writes."""
+    """Whether staff have the conversation.
+
+    A ticket about one of our own messages counts only once the customer writes.
+    """
     if not conversation.with_human:
         return False
     reason, opened = Ticket.objects.values_list("reason", "created_at").get(pk=conversation.ticket_id)
@@ -168,7 +175,10 @@ def _refusal_step(
 
 
 def blocked_by_opt_out(channel: Channel, conversation: Conversation) -> bool:
-    """After an opt-out, staff may only answer a later message. A web chat reaches nobody unasked."""
+    """Whether the customer has opted out and not written since.
+
+    A web chat is never blocked, because the customer sees it only by opening it.
+    """
     opt_out = None if channel.is_web_chat else optouts.of_conversation(conversation)
     wrote = conversation.customer_wrote_at
     return opt_out is not None and (wrote is None or wrote <= opt_out.at)
@@ -219,7 +229,8 @@ async def send(delivery: Delivery, runtime: Runtime) -> Outcome:
 
 def _until_closing(attempt: OutreachAttempt, runtime: Runtime) -> timedelta | None:
     """How long the contact window stays open. Windows open and close on whole minutes."""
-    gate, start = gate_of(runtime), attempt.at.replace(second=0, microsecond=0)
+    gate = gate_of(runtime)
+    start = attempt.at.replace(second=0, microsecond=0)
     moments = (start + timedelta(minutes=minutes) for minutes in range(QUEUE_MINUTES + 1))
     closing = next((moment for moment in moments if not gate.windows(replace(attempt, at=moment))), None)
     return None if closing is None else max(closing - attempt.at, timedelta())
@@ -231,12 +242,17 @@ def idempotent(delivery: Delivery) -> bool:
 
 
 def changed(delivery: Delivery) -> None:
+    """When outreach is sent, add it to the history.
+
+    If it certainly was not sent, free its place under the caps.
+    """
     if not _is_outreach(delivery):
         return
     rejected_at_once = delivery.state == State.FAILED and delivery.attempts == 1 and not delivery.provider_id
     if delivery.state in ARRIVED:
         if Outreach.objects.filter(pk=delivery.message_id, sent_at=None).update(sent_at=timezone.now()):
-            # It joins the history only now: a reminder that waits or is refused was never said.
+            # It joins the history only now, because the customer never saw a message that waits or was
+            # refused.
             payload = {name: delivery.payload[name] for name in ("agent", "text")}
             inbox.enqueue(
                 delivery.conversation, TurnKind.OUTREACH_SENT, {**payload, "id": delivery.message_id}
@@ -248,7 +264,7 @@ def changed(delivery: Delivery) -> None:
 
 @transaction.atomic
 def cancel(*, outreach: Outreach, actor: str) -> None:
-    """As when the customer pays while their reminder waits for the morning. It is safe to repeat."""
+    """Cancel outreach that has not been sent, as when the customer pays first. It is safe to repeat."""
     delivery = attempts.locked(Delivery.objects.filter(message_id=outreach.id), outreach.conversation_id)
     if delivery is None or delivery.state in (State.REFUSED, State.DISMISSED):
         return

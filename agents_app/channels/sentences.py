@@ -1,4 +1,4 @@
-"""How the Audit screen tells this app's steps."""
+"""The sentences in which the Audit screen shows this app's steps."""
 
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING

@@ -6,7 +6,7 @@ from agents_app.conversations.models import Conversation, Turn
 
 
 def last_written(conversation: Conversation) -> datetime | None:
-    """By the provider's stamp if it gave one, where `customer_wrote_at` is the time of arrival."""
+    """When the customer last wrote: the provider's timestamp if it gave one, or else the time of arrival."""
     if (arrived := conversation.customer_wrote_at) is None:
         return None
     turns = Turn.objects.filter(conversation=conversation, created_at=arrived)

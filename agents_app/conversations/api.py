@@ -39,11 +39,12 @@ class Session(ApiView):
     def get(self, request: Request, session_id: str) -> Response:
         if (conversation := selectors.find(session_id)) is None:
             raise ApiError(404, "There is no conversation with that session_id.")
-        state = (
-            "awaiting_approval"
-            if ConversationState.model_validate_json(conversation.state).pending
-            else "active"
-        )
+        if conversation.with_human:
+            state = "with_human"
+        elif ConversationState.model_validate_json(conversation.state).pending:
+            state = "awaiting_approval"
+        else:
+            state = "active"
         messages = [
             {
                 "role": selectors.public_role(seen),
@@ -53,7 +54,6 @@ class Session(ApiView):
             }
             for seen in selectors.transcript(conversation)
         ]
-        state = "with_human" if conversation.with_human else state
         return Response(
             SessionSerializer({"state": state, "agent": conversation.agent, "messages": messages}).data
         )

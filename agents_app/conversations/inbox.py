@@ -29,7 +29,7 @@ from zolva_base import fast_sql
 
 #: The background job that starts turns which nobody holds. Wake it after `enqueue`.
 SWEEP_JOB = "sweep"
-#: A dead replica's turns are taken up after this long. A live one renews its leases far sooner.
+#: Other replicas take over a dead replica's turns after this long. A live one renews its leases far sooner.
 LEASE = timedelta(seconds=15)
 
 
@@ -45,9 +45,10 @@ class IncomingRequest:
     kind: TurnKind = TurnKind.MESSAGE
     #: An idempotency key or a provider's message id, prefixed with where it came from.
     key: str | None = None
-    #: For a message: removes what only the conversation shows to be of a `never_store` kind.
+    #: For a message: removes `never_store` values that only earlier messages reveal, such as a PIN that was
+    #: asked for.
     redaction: Redaction | None = field(default=None, compare=False)
-    #: It would be lost if refused, and needs no model, so it is stored however busy the server is.
+    #: Store it however busy the server is. For a message that needs no model and would be lost if refused.
     must_keep: bool = False
 
 
@@ -71,17 +72,19 @@ class AcceptedTurn:
 
 
 def lock(pk: str) -> Conversation | None:
+    """Lock a conversation's row until the transaction ends. Returns None if there is no such conversation."""
     return next(iter(fast_sql.select(Conversation, "id = %s", [pk], lock=True)), None)
 
 
 def accept(incoming: IncomingRequest, limits: Limits, owner: str) -> AcceptedTurn:
     """Store a turn. If its conversation is idle, `owner` gets the lease in the same commit."""
-    pk, now = conversation_id(incoming.session_id), timezone.now()
+    pk = conversation_id(incoming.session_id)
+    now = timezone.now()
     payload = {**incoming.payload, "agent": incoming.agent, "customer_ref": incoming.customer_ref}
     conversation = lock(pk)
     key = hashlib.sha256(incoming.key.encode(errors="replace")).hexdigest() if incoming.key else None
-    for earlier in fast_sql.select(Turn, '"key" = %s', [key]) if key else ():
-        # A provider may resend a message with other details around it; its id alone decides.
+    if key and (earlier := _turn_with_key(key)):
+        # A provider may resend a message with different details, so on a channel only the id is compared.
         sent = (payload, _without_never_store(incoming, payload, conversation, limits, earlier.created_at))
         if not incoming.channel and (earlier.conversation_id != pk or earlier.payload not in sent):
             raise RequestConflict("This Idempotency-Key was already used with another request.")
@@ -117,10 +120,12 @@ def accept(incoming: IncomingRequest, limits: Limits, owner: str) -> AcceptedTur
             hooks.on_accept(conversation, turn)
     if not idle:
         return AcceptedTurn(turn)
-    return AcceptedTurn(
-        turn,
-        claim=Claim(conversation, turn, Progress.IDLE, [] if new else _recent_entries(conversation, limits)),
-    )
+    entries = [] if new else _recent_entries(conversation, limits)
+    return AcceptedTurn(turn, claim=Claim(conversation, turn, Progress.IDLE, entries))
+
+
+def _turn_with_key(key: str) -> Turn | None:
+    return next(iter(fast_sql.select(Turn, '"key" = %s', [key])), None)
 
 
 def _without_never_store(
@@ -138,7 +143,10 @@ def _without_never_store(
         return last_from_bank([message for message in history if (message.at or at) <= at])
 
     def earlier() -> list[str]:
-        """From the queue, since a message that still waits is not in the history."""
+        """The customer's latest messages.
+
+        They come from the queue, since a waiting one is not in the history.
+        """
         before = Turn.objects.filter(
             conversation_id=conversation.id, kind=TurnKind.MESSAGE, created_at__lt=at
         )
@@ -159,7 +167,7 @@ def _check_acceptable(conversation: Conversation, incoming: IncomingRequest, lim
 
 
 def enqueue(conversation: Conversation, kind: TurnKind, payload: dict[str, Any]) -> Turn:
-    """Add work to a locked conversation from outside the runtime. Any replica may take it up."""
+    """Queue a turn on a locked conversation, without taking the lease. Any replica may run it."""
     conversation.accepted += 1
     conversation.lease_until = conversation.lease_until or clock.now()
     _save(conversation, "accepted", "lease_until")
@@ -169,7 +177,7 @@ def enqueue(conversation: Conversation, kind: TurnKind, payload: dict[str, Any])
 
 
 def claim(pk: str, limits: Limits, owner: str, epoch: int | None = None) -> Claim | None:
-    """Take the next turn: as the holder of `epoch`, or because the lease has run out."""
+    """Take the lease for the next turn, if the caller holds it under `epoch` or it has expired."""
     conversation = lock(pk)
     if conversation is None or conversation.lease_until is None:
         return None
@@ -186,7 +194,7 @@ def renew(pks: Collection[str], owner: str) -> None:
 
 
 def release(owner: str) -> None:
-    """Let others take up at once what `owner` leaves behind."""
+    """End all of `owner`'s leases, so that other replicas can take over its turns at once."""
     _set_leases(clock.now(), lease_owner=owner)
 
 
@@ -195,13 +203,16 @@ def release_one(pk: str, owner: str) -> None:
 
 
 def _set_leases(until: datetime, **which: object) -> None:
-    """It passes over locked rows, since waiting for one while holding the rest could deadlock."""
+    """Set the end of these leases.
+
+    It skips locked rows, because waiting for one while holding the rest could deadlock.
+    """
     free = Conversation.objects.filter(lease_until__isnull=False, **which).select_for_update(skip_locked=True)
     Conversation.objects.filter(pk__in=free.values("pk")).update(lease_until=until)
 
 
 def mark_waiting_as_restored() -> int:
-    """After a restore, a turn that was waiting may have run since. Each goes to a person instead."""
+    """After a restore, send each waiting turn to a person, since it may have run after the backup."""
     marked = 0
     for conversation in Conversation.objects.filter(lease_until__isnull=False):
         places = range(conversation.finished + 1, conversation.accepted + 1)
@@ -215,7 +226,7 @@ def mark_waiting_as_restored() -> int:
 
 
 def unclaimed(waited: timedelta = timedelta()) -> list[str]:
-    """The conversations with a turn that nobody has held for at least that long."""
+    """The conversations that have a waiting turn, and whose lease expired at least `waited` ago."""
     due = Conversation.objects.filter(lease_until__lte=clock.now() - waited)
     return list(due.order_by("lease_until").values_list("pk", flat=True)[:500])
 
@@ -226,15 +237,18 @@ def append(conversation: Conversation, messages: Sequence[Message]) -> None:
 
 
 def _take_lease(conversation: Conversation, owner: str) -> Collection[str]:
+    """Set the lease on `conversation`, and return the names of the fields to save."""
     conversation.epoch += 1
-    conversation.lease_owner, conversation.lease_until = owner, clock.now() + LEASE
+    conversation.lease_owner = owner
+    conversation.lease_until = clock.now() + LEASE
     if conversation.progress == Progress.IDLE:
         conversation.progress = Progress.BEGUN
     return "epoch", "lease_owner", "lease_until", "progress"
 
 
 def _recent_entries(conversation: Conversation, limits: Limits) -> list[str]:
-    where, since = "conversation_id = %s AND turn > %s ORDER BY id", conversation.turns - limits.history_turns
+    since = conversation.turns - limits.history_turns
+    where = "conversation_id = %s AND turn > %s ORDER BY id"
     return [body for [body] in fast_sql.select_values(Entry, ("body",), where, [conversation.id, since])]
 
 

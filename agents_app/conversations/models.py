@@ -12,7 +12,7 @@ from zolva_base.fields import PrivateJSONField, PrivateTextField
 
 
 def conversation_id(session_id: str) -> str:
-    """A session id may be a phone number, so addresses and logs use this instead."""
+    """A hash of the session id, for URLs and logs. The session id itself may be a phone number."""
     return hashlib.sha256(session_id.encode(errors="replace")).hexdigest()[:32]
 
 
@@ -25,7 +25,7 @@ class Status(models.TextChoices):
 
 
 class Progress(models.TextChoices):
-    """How far the next unfinished turn has got, which tells recovery what to do with it."""
+    """How far the next unfinished turn has got. Recovery uses it to decide what to do with the turn."""
 
     IDLE = "idle"
     BEGUN = "begun"
@@ -70,14 +70,14 @@ class Conversation(models.Model):
     ticket_id = models.CharField(max_length=32, blank=True)
     #: Counts handovers, so that a turn notices one that was opened and resolved while it ran.
     takeovers = models.PositiveIntegerField(default=0)
-    #: Whether the customer's next message gets the `with_human` wording.
+    #: Whether the customer's next message is answered with the `with_human` notice.
     tell = models.BooleanField(default=True)
 
-    #: The queue: turns `finished + 1` to `accepted` wait.
+    #: The queue. Turns numbered `finished + 1` to `accepted` are waiting or running.
     accepted = models.PositiveIntegerField(default=0)
     finished = models.PositiveIntegerField(default=0)
     progress = models.CharField(max_length=10, choices=Progress, default=Progress.IDLE)
-    #: Set whenever a turn waits. Once it is past, any replica may take the lease, under a new epoch.
+    #: Set whenever a turn is waiting. After this time, any replica may take the lease, under a new epoch.
     lease_until = models.DateTimeField(null=True)
     lease_owner = models.CharField(max_length=32, blank=True)
     epoch = models.PositiveIntegerField(default=0)
@@ -113,7 +113,7 @@ class Turn(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
 
     def unanswered_turns(self, number: int) -> list[int]:
-        """The turns still owed a reply if this one, the conversation's `number`, was left to a person."""
+        """The numbers of the turns that still need a reply if this one, number `number`, is left to staff."""
         if self.kind == TurnKind.ANSWER_BACKLOG:
             return [*self.payload["turns"], number]
         answered = (self.payload.get("fixed") or {}).get("regardless")

@@ -13,12 +13,12 @@ def sessions(customer_ref: str) -> Iterable[str]:
 
 
 def lock(subject: DataSubject) -> int:
-    """In the order in which the runtime locks them."""
+    """Lock the subject's conversations, in the order in which the runtime locks them. Returns how many."""
     return len(_among(subject.session_ids).order_by("pk").select_for_update().values_list("pk"))
 
 
 def erase(subject: DataSubject) -> int:
-    """A turn that is under way finds its conversation gone at its next commit, and stores nothing."""
+    """Delete the subject's conversations. A turn that is under way stores nothing at its next commit."""
     count = lock(subject)
     _among(subject.session_ids).delete()
     return count

@@ -61,7 +61,8 @@ class Messages(Endpoint):
     required_scope = Scope.CHAT
 
     async def handle(self, request: Request, /, **path: str) -> Response:
-        message, runtime = request.parse(CustomerMessage), await live.aruntime()
+        message = request.parse(CustomerMessage)
+        runtime = await live.aruntime()
         channel, colon, _ = message.session_id.partition(":")
         if colon and channel in runtime.get(CHANNELS):
             raise RequestConflict(f"A session_id that begins with `{channel}:` belongs to that channel.")
@@ -93,7 +94,7 @@ class Feedback(Endpoint):
 
     async def handle(self, request: Request, /, **path: str) -> Response:
         given = request.parse(CustomerFeedback)
-        await live.aruntime()  # so that the writer never has to assemble a release
+        await live.aruntime()  # Load the release here, so that the writer thread never has to assemble one.
         record = partial(
             services.record_feedback,
             session_id=given.session_id,

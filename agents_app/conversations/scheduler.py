@@ -33,13 +33,13 @@ class TurnScheduler:
     def __init__(self) -> None:
         self.id = uuid4().hex
         self.draining = False
-        #: Conversations whose lease this scheduler holds, with the epoch.
+        #: The conversations whose lease this scheduler holds, each with the lease's epoch.
         self.leases: dict[str, int] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
         self._running: dict[str, asyncio.Future[TurnResult | None]] = {}
 
     async def submit(self, incoming: IncomingRequest) -> AcceptedTurn:
-        """Return once the turn is stored. It will run whatever becomes of the caller."""
+        """Store a turn, and return once it is durable. The turn runs even if the caller is cancelled."""
         limits = (await live.aruntime()).limits
         if not incoming.must_keep:
             self._check_capacity(limits)
@@ -62,7 +62,7 @@ class TurnScheduler:
             raise Busy(f"The server has reached the limit of turns in flight: {limit}.")
 
     async def result(self, turn: Turn) -> TurnResult:
-        """Wait for a turn to end, here or on another replica. `CommitError` if it could not."""
+        """Wait for a turn to end, here or on another replica. Raises `CommitError` if it does not."""
         stored = turn.result
         give_up = asyncio.get_running_loop().time() + 2 * (await live.aruntime()).limits.turn_seconds
         while not stored:
@@ -73,20 +73,28 @@ class TurnScheduler:
             found = await database.read(Turn.objects.filter(pk=turn.id).first)
             if found is None or asyncio.get_running_loop().time() > give_up:
                 raise CommitError("The turn has not ended. Ask again with the same Idempotency-Key.")
-            if not (stored := found.result) and turn.id not in self._running:
+            stored = found.result
+            if not stored and turn.id not in self._running:
                 await self._wait_before_polling(turn)
         return TurnResult(**stored)
 
     async def _wait_before_polling(self, turn: Turn) -> None:
+        """Wait for the previous turn if it runs in this process, or else for `POLL_SECONDS`."""
         position = int(turn.id.rpartition("-")[2])
         ahead = self._running.get(f"{turn.conversation_id}-{position - 1}")
-        await (asyncio.wait([ahead]) if ahead else asyncio.sleep(POLL_SECONDS))
+        if ahead:
+            await asyncio.wait([ahead])
+        else:
+            await asyncio.sleep(POLL_SECONDS)
 
     async def sweep(self) -> None:
-        """Take up turns that nobody attends to: queued by staff, or left by a process that died."""
-        # Without the live release this replica can only hand a turn over, so the others get time to take it.
+        """Start the turns that no replica holds: those queued by staff, or left by a process that died."""
+        # A replica without the live release can only hand a turn over, so it lets the others take it first.
         waited = inbox.LEASE if live.is_behind() else timedelta()
-        if self.draining or not (due := await database.read(partial(inbox.unclaimed, waited))):
+        if self.draining:
+            return
+        due = await database.read(partial(inbox.unclaimed, waited))
+        if not due:
             return
         limits = (await live.aruntime()).limits
 
@@ -97,6 +105,7 @@ class TurnScheduler:
         await asyncio.gather(*(self._spawn(take(pk)) for pk in due if pk not in self.leases))
 
     async def heartbeat(self) -> None:
+        """Renew this scheduler's leases."""
         if leased := list(self.leases):
             await database.write(partial(inbox.renew, leased, self.id))
 
@@ -105,7 +114,11 @@ class TurnScheduler:
             await asyncio.wait(self._tasks)
 
     async def drain(self, seconds: float) -> None:
-        """Accept nothing new and let turns end. Whatever is left over is recovered elsewhere at once."""
+        """Stop accepting turns, and wait up to `seconds` for the running ones.
+
+        Any that remain are cancelled and their leases released, so that another replica recovers them at
+        once.
+        """
         self.draining = True
         with suppress(TimeoutError):
             await asyncio.wait_for(self.idle(), seconds)
@@ -127,8 +140,11 @@ class TurnScheduler:
         self._spawn(self._run(claim))
 
     async def _run(self, claim: Claim) -> None:
-        pk, epoch, work = claim.conversation.id, claim.conversation.epoch, ServerUnitOfWork(claim)
-        ended, result = self._running[claim.turn.id], None
+        pk = claim.conversation.id
+        epoch = claim.conversation.epoch
+        work = ServerUnitOfWork(claim)
+        ended = self._running[claim.turn.id]
+        result = None
         logs.turn_id.set(claim.turn.id)
         database.wait_for_restart.set(True)
         try:
@@ -141,7 +157,7 @@ class TurnScheduler:
             elif work.more_turns_wait and (following := await database.write(job, order=pk)):
                 self._start_turn(following)
         except Exception as error:
-            # The lease is no longer renewed, so recovery makes a ticket of the turn.
+            # The lease is no longer renewed, so recovery will hand the turn over to a person.
             logger.error("Turn %s was left to recovery: %s", claim.turn.id, type(error.__cause__ or error))
         finally:
             if self.leases.get(pk) == epoch:

@@ -1,4 +1,7 @@
-"""Finding conversations. Their text may be encrypted, so words are looked for in Python, in recent ones."""
+"""Searching conversations.
+
+Their text may be encrypted, so words are matched in Python, in recent ones only.
+"""
 
 import re
 import unicodedata
@@ -15,7 +18,7 @@ from django.utils.translation import gettext_lazy as _
 from agents_app.conversations.models import Conversation, Entry, Status, conversation_id
 from agents_app.engine.prompting import seen_by_customer
 
-#: Words are looked for in this many of the latest conversations that pass the other filters.
+#: Words are searched for in this many of the latest conversations that pass the other filters.
 SEARCHED = 1000
 MAX_CHARS = 300
 
@@ -63,7 +66,7 @@ class Searchable:
 def matching(
     *, q: str, agent: str, status: str, since: date | None, until: date | None
 ) -> tuple[QuerySet[Conversation], bool]:
-    """The conversations, and whether older ones went unsearched."""
+    """The conversations that pass the filters, and whether older ones were left unsearched."""
     found = Conversation.objects.defer("state")
     if agent:
         found = found.filter(agent=agent)
@@ -81,9 +84,10 @@ def matching(
 
 
 def by_identifier(names: Iterable[str], path: str = "") -> Q:
-    """Conversations with one of these as their customer, session or id. `path` leads from a row to its own.
+    """A filter for conversations that have one of `names` as their customer, session or id.
 
-    Three spellings are tried, since a comparison that ignores case could use no index.
+    `path` is the lookup from the filtered model to its conversation, such as `conversation__`. Each name is
+    tried as typed, in lower case and in upper case, because a case-insensitive comparison could use no index.
     """
     spellings = {spelling for name in names for spelling in (name, name.lower(), name.upper())}
     ids = spellings | {conversation_id(spelling) for spelling in spellings}
@@ -93,10 +97,10 @@ def by_identifier(names: Iterable[str], path: str = "") -> Q:
 def by_words(
     rows: QuerySet[Row], query: str, describe: Callable[[Row], Searchable], path: str = ""
 ) -> tuple[QuerySet[Row], bool]:
-    """The rows that have every word of `query`, and whether some rows went unsearched.
+    """The rows that have every word of `query`, and whether some rows were left unsearched.
 
-    A word may be the customer, the session or the agent, or be in the row's text or in any message.
-    The first `SEARCHED` rows are read, and as many again of those that one of the words names.
+    A word may be the customer, the session or the agent, or be in the row's text or in any message. It reads
+    the first `SEARCHED` rows, and up to as many more whose customer, session or id is one of the words.
     """
     words = [phrase or word for phrase, word in _PHRASE_OR_WORD.findall(query)] or [query]
     patterns = {_normalise(word): _pattern(_normalise(word)) for word in words}
@@ -111,13 +115,14 @@ def by_words(
         return {word for word, pattern in patterns.items() if pattern.search(normalised)}
 
     in_messages: defaultdict[str, set[str]] = defaultdict(set)
-    for entry in Entry.objects.filter(
-        conversation__in={row.conversation.pk for row in read.values()}
-    ).iterator():
-        if len(in_messages[entry.conversation_id]) < len(patterns) and seen_by_customer(
-            message := entry.message
-        ):
-            in_messages[entry.conversation_id] |= found_in(message.content)
+    entries = Entry.objects.filter(conversation__in={row.conversation.pk for row in read.values()})
+    for entry in entries.iterator():
+        found = in_messages[entry.conversation_id]
+        if len(found) == len(patterns):
+            continue
+        message = entry.message
+        if seen_by_customer(message):
+            found |= found_in(message.content)
 
     def has_every_word(row: Searchable) -> bool:
         conversation = row.conversation
@@ -128,11 +133,12 @@ def by_words(
             *in_messages[conversation.pk],
         }
 
-    return rows.filter(pk__in=[pk for pk, row in read.items() if has_every_word(row)]), len(first) > SEARCHED
+    matches = [pk for pk, row in read.items() if has_every_word(row)]
+    return rows.filter(pk__in=matches), len(first) > SEARCHED
 
 
 def _normalise(text: str) -> str:
-    """Without differences of case, of apostrophe, or of commas in a number."""
+    """Remove differences of case, of apostrophe, and of commas in a number."""
     return _DIGIT_GROUPING.sub("", unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'"))
 
 

@@ -31,11 +31,12 @@ def history(conversation: Conversation) -> list[Message]:
     turns = Turn.objects.filter(kind__in=(TurnKind.MESSAGE, TurnKind.RESTORED), pk__in=ids)
     waiting = {turn.pk: turn for turn in turns if "text" in turn.payload}
     entries = [entry.message for entry in conversation.entries.order_by("id")]
-    # A turn may have committed since `conversation` was read; its entry names it.
+    # A turn may have committed since `conversation` was read. If so, its entry holds the turn's id.
     recorded = {entry.data.get("accepted_as") for entry in entries}
+    unrecorded_turns = [waiting[pk] for pk in ids if pk in waiting and pk not in recorded]
     return entries + [
         Message(role="user", content=turn.payload["text"], at=turn.created_at, agent=conversation.agent)
-        for turn in (waiting[pk] for pk in ids if pk in waiting and pk not in recorded)
+        for turn in unrecorded_turns
     ]
 
 

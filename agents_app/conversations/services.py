@@ -39,7 +39,10 @@ def record_step(
     turn: int | None = None,
     agent: str | None = None,
 ) -> Step:
-    """Audit a step (it takes the chain's lock, so do it last), and show it to the hooks after the commit."""
+    """Audit a step, and show it to the bus's hooks after the commit.
+
+    It takes the audit log's lock, so call it last in the transaction.
+    """
     step = Step(
         kind,
         conversation.session_id,
@@ -61,7 +64,7 @@ def record_step(
 def queue_decision(
     conversation: Conversation, approval_id: str, decision: ApprovalDecision, reason: str = ""
 ) -> Turn:
-    """Have the runtime carry out a decision on a waiting call, in its turn."""
+    """Queue a turn that applies the decision on a tool call that waits for approval."""
     turn = inbox.enqueue(
         conversation, TurnKind.DECISION, {"approval": approval_id, "decision": decision, "reason": reason}
     )

@@ -14,7 +14,7 @@ from audit_app.engine.rows import Row
 from audit_app.engine.steps import Check, FeedbackSignal, ResponseSource, StepType
 from audit_app.sentences import sentence, who
 
-#: Who looked is a matter for the Audit screen. Here it would bury the conversation.
+#: The Audit screen shows who read a conversation. Here those rows would crowd out the conversation itself.
 HIDDEN_TYPES = (StepType.TRANSCRIPT_VIEWED, StepType.AUDIT_ROW_VIEWED, StepType.FAILURE_VIEWED)
 
 
@@ -28,9 +28,9 @@ class TimelineEvent:
     text: str = ""
     bubble: str = ""
     note: str = ""
-    #: A label and JSON data, folded away.
+    #: A label and JSON data, shown collapsed.
     data: tuple[str, Any] | None = None
-    #: Routine, so drawn small.
+    #: A routine event, which is shown in small type.
     minor: bool = False
     #: Where the audit log has lost rows, just before this event and just after it.
     gaps_before: list[Gap] = field(default_factory=list)
@@ -38,7 +38,7 @@ class TimelineEvent:
 
     @property
     def findings(self) -> list[Check]:
-        """Those that did not simply allow it, without the rule's code that ends a reason."""
+        """The checks that did not simply allow the step, with the rule's code cut from each reason."""
         found = (check for check in self._checks if check.outcome != "allow")
         return [replace(check, reason=check.reason.removesuffix(f" ({check.code})")) for check in found]
 
@@ -62,7 +62,8 @@ class ShownTurn:
 
 def turns_of(rows: Iterable[Row], gaps: Sequence[Gap] = ()) -> list[ShownTurn]:
     """Rows without a turn of their own, such as staff actions, join the turn before them."""
-    numbered, current = [], 0
+    numbered = []
+    current = 0
     for row in rows:
         if row.damage == "damaged":  # Nothing that it says can be relied on, not even its type or turn.
             title = _("Row %d of the audit log is damaged") % row.seq
@@ -91,9 +92,12 @@ def turns_of(rows: Iterable[Row], gaps: Sequence[Gap] = ()) -> list[ShownTurn]:
 
 
 def _place_gaps(gaps: Sequence[Gap], events: Sequence[TimelineEvent]) -> None:
-    for gap in gaps if events else ():
-        if following := next((event for event in events if gap.before and event.row.seq >= gap.before), None):
-            following.gaps_before.append(gap)
+    if not events:
+        return
+    for gap in gaps:
+        later = [event for event in events if gap.before and event.row.seq >= gap.before]
+        if later:
+            later[0].gaps_before.append(gap)
         else:
             events[-1].gaps_after.append(gap)
 
@@ -116,7 +120,7 @@ def _customer(row: Row, data: dict[str, Any]) -> TimelineEvent:
 
 
 def _model_call(row: Row, data: dict[str, Any]) -> TimelineEvent | None:
-    """The result tells of the call, unless a check had something to say about it."""
+    """Show a model call only if a check had a finding on it. Otherwise its result is enough."""
     event = TimelineEvent(row, sentence(row), "agents", minor=True)
     return event if event.findings else None
 
@@ -138,7 +142,8 @@ def _tool_call(row: Row, data: dict[str, Any]) -> TimelineEvent:
 
 
 def _tool_result(row: Row, data: dict[str, Any]) -> TimelineEvent:
-    name, outcome = data.get("name"), row.step.labels.get("outcome")
+    name = data.get("name")
+    outcome = row.step.labels.get("outcome")
     if outcome == "ok":
         withheld = row.step.labels.get("blocked")
         title = _("The result of %s was withheld from the model") if withheld else _("Result of %s")
@@ -157,7 +162,8 @@ def _tool_result(row: Row, data: dict[str, Any]) -> TimelineEvent:
 
 
 def _response(row: Row, data: dict[str, Any]) -> TimelineEvent:
-    text, source = data.get("text", ""), row.step.labels.get("source")
+    text = data.get("text", "")
+    source = row.step.labels.get("source")
     if row.step.labels.get("blocked") or row.step.type == StepType.DRAFT_DROPPED:
         title = _("Draft by %s, never sent") % row.step.agent
         note = _("A person had taken over.") if row.step.type == StepType.DRAFT_DROPPED else ""
@@ -177,7 +183,7 @@ def _handoff(row: Row, data: dict[str, Any]) -> TimelineEvent:
 
 def _handover(row: Row, data: dict[str, Any]) -> TimelineEvent:
     title = _("Handed to a person. %s") % reason_words(str(row.step.labels.get("reason", "")))
-    # A rule's finding stands at the step that it stopped.
+    # If a rule caused the handover, its finding is already shown on the step that it stopped.
     note = "" if row.step.labels.get("code") else data.get("trigger", "")
     return TimelineEvent(row, sentence(row) if row.step.actor else title, "desk", "warning", note=note)
 

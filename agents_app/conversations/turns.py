@@ -18,27 +18,27 @@ _RESTORED = "This turn was waiting in a backup that was restored. It may have be
 
 
 class _PausedAgents(Container[str]):
-    """Looks each time, so that a turn under way asks a paused agent's model nothing more."""
+    """The paused agents, read again at each check, so that a pause stops a turn's next model call."""
 
     def __contains__(self, agent: object) -> bool:
         return agent in live.paused_agents()
 
 
 async def run_claimed(claim: Claim, runtime: Runtime, work: ServerUnitOfWork) -> None:
-    conversation, kind, payload = claim.conversation, claim.turn.kind, claim.turn.payload
+    conversation = claim.conversation
+    kind = claim.turn.kind
+    payload = claim.turn.payload
     state = ConversationState.model_validate_json(conversation.state)
     state.identify(conversation.customer_ref, payload.get("timezone"))
-    state.handover = None  # On the server, the desk knows what is open.
+    state.handover = None  # On the server, the desk's tickets record whether a handover is open.
     history = list(map(Message.model_validate_json, claim.entries))
     context = TurnContext(state, history, channel=conversation.channel, stores=hooks.rule_stores.entries)
     journal = Journal(runtime, conversation.session_id, context, work)
     agent = payload.get("agent") or state.addressed or conversation.agent
     assembly_error = live.assembly_error()
-    halt = (
-        HandoverNeeded(HandoverReason.INTERNAL_ERROR, str(assembly_error).removesuffix("."))
-        if assembly_error
-        else None
-    )
+    halt = None
+    if assembly_error:
+        halt = HandoverNeeded(HandoverReason.INTERNAL_ERROR, str(assembly_error).removesuffix("."))
     turn = TurnRunner(journal, agent, paused=_PausedAgents(), with_human=conversation.with_human, halt=halt)
 
     if claim.earlier_progress == Progress.RECORDED:

@@ -49,15 +49,14 @@ class ServerUnitOfWork:
                 if hooks.after_commit:
                     hooks.after_commit(self._claim.turn, batch)
             except Exception:
-                logger.exception("A commit could not be counted")
+                logger.exception("An after_commit hook raised")
 
     def _store(self, batch: Batch, state: str) -> bool:
         claimed = self._claim.conversation
         conversation = inbox.lock(claimed.id)
-        if conversation is None or (conversation.epoch, conversation.created_at) != (
-            claimed.epoch,
-            claimed.created_at,
-        ):
+        if conversation is None or conversation.epoch != claimed.epoch:
+            raise LeaseLost
+        if conversation.created_at != claimed.created_at:  # It was erased, and a new one has the same id.
             raise LeaseLost
         if batch.acting and (conversation.with_human or conversation.takeovers != claimed.takeovers):
             raise TakenOver
@@ -85,7 +84,7 @@ class ServerUnitOfWork:
             if message.role == "user":
                 message.data["accepted_as"] = self._claim.turn.id
         inbox.append(conversation, batch.messages)
-        # A copy, since this job may be run twice.
+        # Hooks may add steps. They get a copy, because this job may be run twice.
         own = replace(batch, steps=list(batch.steps), result=result)
         for hooks in turn_hooks:
             if hooks.on_commit:

@@ -44,7 +44,8 @@ def _ticket_action(act: TicketAction) -> Callable[..., HttpResponse]:
 
 
 def _required_text(request: HttpRequest, name: str, missing: str) -> str:
-    if not (text := request.POST.get(name, "").replace("\r\n", "\n")).strip():
+    text = request.POST.get(name, "").replace("\r\n", "\n")
+    if not text.strip():
         raise InputError(missing)
     return text
 
@@ -56,7 +57,8 @@ def claim(request: HttpRequest, ticket_id: str, actor: str) -> None:
 
 @_ticket_action
 def reassign(request: HttpRequest, ticket_id: str, actor: str) -> None:
-    to, seen = request.POST.get("to", ""), request.POST.get("assignee")
+    to = request.POST.get("to", "")
+    seen = request.POST.get("assignee")
     services.reassign(ticket_id=ticket_id, to=to, actor=actor, seen_assignee=seen)
 
 
@@ -69,7 +71,8 @@ def note(request: HttpRequest, ticket_id: str, actor: str) -> None:
 
 @_ticket_action
 def reply(request: HttpRequest, ticket_id: str, actor: str) -> None:
-    text, attempt = _required_text(request, "text", _("Write a reply first.")), request.POST.get("attempt")
+    text = _required_text(request, "text", _("Write a reply first."))
+    attempt = request.POST.get("attempt")
     # The attempt is committed with the reply, so Send is safe to repeat even after a crash or a new sign-in.
     services.reply(ticket_id=ticket_id, text=text, actor=actor, key=attempt and f"{attempt} {text}")
 
@@ -79,7 +82,8 @@ def resolve(request: HttpRequest, ticket_id: str, actor: str) -> None:
     resolution = _required_text(
         request, "resolution", _("Say what the outcome was. The agent needs to know.")
     )
-    if (needed := {"yes": True, "no": False}.get(request.POST.get("needed", ""))) is None:
+    needed = {"yes": True, "no": False}.get(request.POST.get("needed", ""))
+    if needed is None:
         raise InputError(_("Say whether this needed a person."))
     turn = request.POST.get("handled_turn_id", "")
     handled = int(turn[:10]) if turn.isdecimal() else None
@@ -101,7 +105,7 @@ def deny(request: HttpRequest, ticket_id: str, actor: str) -> None:
 
 @_ticket_action
 def resend(request: HttpRequest, ticket_id: str, actor: str) -> None:
-    """Staff may retry what belongs to the conversation in front of them."""
+    """Retry a failed delivery. Desk staff may retry only those of the ticket's own conversation."""
     wanted = request.POST.get("message_id", "")
     own = Delivery.objects.filter(conversation=Ticket.objects.get(pk=ticket_id).conversation_id)
     outbox.retry(delivery_id=own.get(message_id=wanted if wanted.isprintable() else "").pk, actor=actor)

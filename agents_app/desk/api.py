@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import django_filters
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpResponseBase
 from django.urls import path
 from django.utils import timezone
@@ -59,7 +59,8 @@ class TicketFilter(django_filters.FilterSet):  # type: ignore[misc]
         return found.filter(conversation=conversation_id(value))
 
     def late(self, found: QuerySet[Ticket], name: str, value: bool) -> QuerySet[Ticket]:
-        return (found.filter if value else found.exclude)(status=Status.OPEN, due_at__lte=timezone.now())
+        overdue = Q(status=Status.OPEN, due_at__lte=timezone.now())
+        return found.filter(overdue) if value else found.exclude(overdue)
 
 
 @extend_schema_view(

@@ -19,9 +19,9 @@ REPEAT_WINDOW = timedelta(days=30)
 @dataclass(frozen=True)
 class SimilarRequest:
     ticket: Ticket
-    #: Whether every argument equals that of the approval which it repeats.
+    #: Whether every argument equals that of the approval being reviewed.
     same_args: bool
-    #: Its arguments that do not, ready to show.
+    #: The arguments that differ, formatted for display.
     differences: list[tuple[str, str]]
 
     @property

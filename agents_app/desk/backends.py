@@ -19,18 +19,19 @@ DELIVERY_KIND = "ticket"
 
 
 def opened(conversation: Conversation, ticket: Ticket, runtime: Runtime) -> None:
+    """Queue a new ticket for each handover backend."""
     for name, config in _named(runtime).items():
         payload = {"ticket": ticket.model_dump(mode="json"), "backend": _fingerprint(config)}
         outbox.enqueue(conversation, kind=DELIVERY_KIND, destination=name, payload=payload, ref=ticket.id)
 
 
 def closed(conversation: Conversation, ticket_id: str, resolution: str) -> None:
-    """Each backend that was sent the ticket is told how it ended."""
+    """Queue the resolution for each backend that was sent the ticket."""
     for first in Delivery.objects.filter(
         conversation=conversation, kind=DELIVERY_KIND, ref=ticket_id
     ).order_by("id"):
         if "ticket" not in first.payload:
-            continue  # An earlier ending, of an approval that was then reopened.
+            continue  # This is the resolution of an approval that was later reopened.
         payload = {"resolution": resolution, "backend": first.payload["backend"], "after": first.pk}
         outbox.enqueue(
             conversation, kind=DELIVERY_KIND, destination=first.destination, payload=payload, ref=ticket_id
@@ -38,7 +39,9 @@ def closed(conversation: Conversation, ticket_id: str, resolution: str) -> None:
 
 
 def _named(runtime: Runtime) -> dict[str, BackendConfig]:
-    named, seen = {}, Counter[str]()
+    """The backends, by the name that their deliveries have as `destination`."""
+    named = {}
+    seen = Counter[str]()
     for config in runtime.settings.handover.backends:
         seen[config.type] += 1
         number = f" {seen[config.type]}" if seen[config.type] > 1 else ""
@@ -47,25 +50,33 @@ def _named(runtime: Runtime) -> dict[str, BackendConfig]:
 
 
 def _fingerprint(config: BackendConfig) -> str:
-    """Secrets are still `${ENV:...}` references here."""
+    """A hash of a backend's config. It covers no secret, since those are still `${ENV:...}` references."""
     return hashlib.sha256(
         json.dumps([config.type, config.url, config.options], default=str).encode()
     ).hexdigest()
 
 
 def _backend(delivery: Delivery, runtime: Runtime) -> HandoverBackend | None:
-    """A later release may have reordered the backends, or corrected one's address."""
+    """Find a delivery's backend, although a later release may have reordered or edited the backends.
+
+    The best match has the same config and name. The next has the same config, and the last the same name.
+    """
     built = runtime.get(SETTINGS).backends
     configs = _named(runtime)
     same = [_fingerprint(config) == delivery.payload["backend"] for config in configs.values()]
     named = [name == delivery.destination for name in configs]
-    for wanted in ([a and b for a, b in zip(same, named, strict=True)], same, named):
+    both = [is_same and is_named for is_same, is_named in zip(same, named, strict=True)]
+    for wanted in (both, same, named):
         if any(wanted):
             return built[wanted.index(True)]
     return None
 
 
 def _check(delivery: Delivery, runtime: Runtime) -> Outcome | None:
+    """A resolution can be sent only if its ticket was.
+
+    This also adds the backend's reference to the payload.
+    """
     if "after" not in delivery.payload:
         return None
     first = Delivery.objects.get(pk=delivery.payload["after"])

@@ -1,4 +1,4 @@
-"""The live desk's WebSocket. It carries stamps only: the page fetches what changed, as any page does."""
+"""The live desk's WebSocket. It sends only version stamps, and the page fetches what changed over HTTP."""
 
 import time
 from functools import partial
@@ -17,13 +17,14 @@ from agents_app.server import background, database
 from zolva_base.access import session_is_idle
 from zolva_base.permissions import Perm
 
-#: This often the sign-in and the role are checked again, and the page hears that the line is alive.
+#: How often the sign-in and role are checked again. The page is also sent a heartbeat then.
 RECHECK_SECONDS = 10.0
 SIGNED_OUT = 4401
 
 
 class DeskSocket(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
-    # A consumer that reads a channel layer dies with Redis, so `news` does that for all of them.
+    # A consumer that reads the channel layer would fail whenever Redis does. `notifications` reads it on
+    # behalf of all the sockets.
     channel_layer_alias = None
 
     async def connect(self) -> None:
@@ -42,7 +43,7 @@ class DeskSocket(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
         notifications.listeners.pop(self._send_stamps, None)
 
     async def receive(self, *args: Any, **kwargs: Any) -> None:
-        """Staff act over HTTP."""
+        """Ignore incoming frames, because staff act over HTTP."""
 
     async def _send_stamps(self, stamps: dict[str, str]) -> None:
         recheck = time.monotonic() - self._checked >= RECHECK_SECONDS
@@ -60,8 +61,12 @@ class DeskSocket(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
 
 
 def _own_origin(headers: dict[str, str]) -> bool:
-    """The port counts too: a browser sends our cookie to a page from any port of this host."""
-    origin, host = headers.get("origin", ""), headers.get("host", "")
+    """Whether the page that opened the socket is ours.
+
+    The port must match too, because a browser sends our cookie from a page on any port of this host.
+    """
+    origin = headers.get("origin", "")
+    host = headers.get("host", "")
     if settings.ZOLVA_PUBLIC_URL and origin == settings.ZOLVA_PUBLIC_URL:
         return True
     schemes = ("https",) if urlsplit(settings.ZOLVA_PUBLIC_URL).scheme == "https" else ("http", "https")

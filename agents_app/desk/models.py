@@ -80,7 +80,7 @@ class Ticket(models.Model):
     resolution = PrivateTextField(blank=True, default="")
     #: Whether the handover was needed, if anyone said.
     needed = models.BooleanField(null=True)
-    #: Rises with every change, which is how open desks notice one.
+    #: Increases with every change, so that open desks can detect one.
     revision = models.PositiveIntegerField(default=1)
 
     class Meta:
@@ -136,14 +136,14 @@ class Ticket(models.Model):
 
 
 class Event(models.Model):
-    """A line of a ticket's record. Neither the customer nor a model ever sees one."""
+    """One entry in a ticket's history. Neither the customer nor a model ever sees it."""
 
     class What(models.TextChoices):
         NOTE = "note"
         CLAIMED = "claimed"
         REASSIGNED = "reassigned"
         REPLIED = "replied"
-        #: A further reason for a person, met while the ticket was open.
+        #: Another reason for a handover arose while the ticket was open.
         ALSO = "also"
         DRAFT_DROPPED = "draft_dropped"
         #: An approved call did not start, so its approval is open again.

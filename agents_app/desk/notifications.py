@@ -1,7 +1,8 @@
 """Tells open desks that something has changed.
 
-What a desk is sent is a stamp read from the database, never the change itself. A commit here, or word of
-one through Redis, only makes this process look sooner. So lost news costs a moment and nothing else.
+A desk is sent a version stamp that is polled from the database, never the change itself. A commit in this
+process, or a Redis message about one elsewhere, only makes the next poll come sooner. So a lost notification
+only delays an update.
 """
 
 import asyncio
@@ -13,10 +14,11 @@ from django.conf import settings
 from agents_app.desk import selectors
 from agents_app.server import background, database, pubsub
 
-POLL_JOB, PUBLISH_JOB = "desk poll", "desk publish"
+POLL_JOB = "desk poll"
+PUBLISH_JOB = "desk publish"
 POLL_SECONDS = 2
 _GROUP = "desk"
-#: The least time between looks, so that a burst of changes is one refresh.
+#: The least time between polls, so that a burst of changes causes one refresh.
 _DEBOUNCE_SECONDS = 0.2
 
 Listener = Callable[[dict[str, str]], Awaitable[None]]
@@ -26,7 +28,7 @@ listeners: dict[Listener, str] = {}
 
 
 def notify() -> None:
-    """Call it in the transaction of a change."""
+    """Update open desks on every replica once this transaction commits."""
     background.wake(POLL_JOB)
     if settings.REDIS_URL:
         background.wake(PUBLISH_JOB)

@@ -1,4 +1,4 @@
-"""How tickets come to be. Everything here runs in a transaction, on a locked conversation."""
+"""Opening and updating tickets. Everything here runs in a transaction, on a locked conversation."""
 
 from datetime import datetime, timedelta
 
@@ -35,7 +35,8 @@ def on_commit(conversation: Conversation, batch: Batch) -> None:
             _reopen(conversation, step.data["ticket_id"], step.data["reason"])
     told = batch.result is not None and batch.result.status == TurnStatus.WITH_HUMAN and batch.result.reply
     if told and conversation.channel and conversation.with_human:
-        # A caller of the API wants an answer to each request. A phone should buzz with this once.
+        # On a channel, the customer gets the `with_human` notice only once. An API caller gets it every time,
+        # because each request needs an answer.
         conversation.tell = False
         conversation.save(update_fields=["tell"])
     if conversation.with_human or any(message.role == "event" for message in batch.messages):
@@ -48,7 +49,7 @@ def on_accept(conversation: Conversation, turn: Turn) -> None:
 
 
 def on_delivery(conversation: Conversation, delivery: Delivery) -> None:
-    """A message that did not reach the customer reaches a person."""
+    """Hand the conversation over to a person if a message to the customer could not be delivered."""
     trigger = f"{delivery.get_state_display()} ({delivery.destination}): {delivery.detail}"
     if delivery.stuck and sender_for(delivery.kind).to_customer:
         escalate(conversation, reason=HandoverReason.DELIVERY_FAILED, trigger=trigger)
@@ -59,9 +60,10 @@ def on_delivery(conversation: Conversation, delivery: Delivery) -> None:
 def escalate(
     conversation: Conversation, *, reason: HandoverReason, trigger: str, actor: str = "system"
 ) -> Ticket:
-    """Bring something to a person from outside a turn: on the open handover ticket, or on a new one."""
+    """Hand over to a person from outside a turn. If a handover is already open, add the reason to it."""
     if conversation.with_human:
-        ticket, priority = open_handover(conversation), tickets.REASONS[reason][1]
+        ticket = open_handover(conversation)
+        priority = tickets.REASONS[reason][1]
         if Priority.values.index(priority) < Priority.values.index(ticket.priority):
             ticket.priority = priority
             ticket.due_at = min(ticket.due_at, _deadline(priority, timezone.now()))
@@ -93,18 +95,19 @@ def open_handover(conversation: Conversation) -> Ticket:
 
 
 def add_event(ticket: Ticket, what: str, *, actor: str = "system", about: str = "", text: str = "") -> None:
-    """Also stores whatever was set on `ticket`."""
+    """Add an event to the ticket's history, and save any changes made to `ticket`."""
     Event.objects.create(ticket=ticket, what=what, actor=actor, about=about, text=text, at=timezone.now())
     touch(ticket)
 
 
 def touch(ticket: Ticket) -> None:
+    """Save the ticket under a new revision, and update open desks."""
     ticket.revise()
     notifications.notify()
 
 
 def _record_call_outcomes(batch: Batch) -> None:
-    """An approved call's id is its ticket's."""
+    """Store the outcome of each approved call on its ticket. The call and the ticket have the same id."""
     ended = {message.tool_call_id for message in batch.messages if message.kind == MessageKind.APPROVED}
     for step in batch.steps:
         if step.type == StepType.TOOL_RESULT and step.data["call_id"] in ended:
@@ -114,11 +117,16 @@ def _record_call_outcomes(batch: Batch) -> None:
 
 
 def _reopen(conversation: Conversation, ticket_id: str, why: str) -> None:
-    """The approved call did not start. Staff may do it by hand meanwhile, so it needs a new decision."""
+    """Reopen an approval whose call did not start.
+
+    Staff may since have done it by hand, so it needs a new decision.
+    """
     ticket = conversation.tickets.get(pk=ticket_id)
     approver = ticket.closed_by
-    ticket.status, ticket.call_outcome = Status.OPEN, ""
-    ticket.closed_at, ticket.closed_by = None, ""
+    ticket.status = Status.OPEN
+    ticket.call_outcome = ""
+    ticket.closed_at = None
+    ticket.closed_by = ""
     ticket.due_at = _deadline("approval", timezone.now())
     add_event(ticket, Event.What.REOPENED, actor=approver, text=why)
     hooks.status_changed(ticket)
@@ -138,7 +146,8 @@ def _store(conversation: Conversation, new: tickets.Ticket) -> Ticket:
         due_at=_deadline("approval" if new.approval else new.priority, new.created_at),
     )
     if ticket.kind == Kind.HANDOVER:
-        conversation.ticket_id, conversation.tell = ticket.id, not new.quiet
+        conversation.ticket_id = ticket.id
+        conversation.tell = not new.quiet
         conversation.takeovers += 1
         conversation.save(update_fields=["ticket_id", "tell", "takeovers"])
     backends.opened(conversation, new, live.runtime())

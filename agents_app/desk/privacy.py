@@ -25,7 +25,8 @@ def in_use(session_ids: Collection[str]) -> Iterable[str]:
 
 
 def evidence(subject: DataSubject) -> list[dict[str, Any]]:
-    from agents_app.desk.serializers import RecordSerializer  # 23 MB that no other command needs
+    # Imported here because Django REST framework takes 23 MB, which most commands do not need.
+    from agents_app.desk.serializers import RecordSerializer
 
     found = _of(subject.session_ids).select_related("conversation").prefetch_related("events")
     return [RecordSerializer(ticket).data for ticket in found.order_by("created_at")]

@@ -24,14 +24,16 @@ FILTERS = {
     "urgent": _("Urgent"),
     "overdue": _("Overdue"),
 }
-#: At least as much of an id as a ticket's page shows. Less would also match references such as `c8`.
+#: A search matches a ticket's id from 8 characters, as many as its page shows. Fewer would also match
+#: references such as `c8`.
 _TICKET_ID = re.compile(r"[0-9a-f]{8,32}")
 
 
 def context(request: HttpRequest, selected: str) -> dict[str, Any]:
     """What `desk/queue.html` shows. `selected` is the id of the ticket that is open beside it, if any."""
     # The stamp is read first: a change that comes in between then causes a refresh, and is not missed.
-    stamp, view = selectors.queue_stamp(), request.GET.get("view", "")
+    stamp = selectors.queue_stamp()
+    view = request.GET.get("view", "")
     view = view if view in TABS else ""
     waiting, partial = _filtered(request, Q(status=Status.OPEN), ("due_at", "id"))
     open_tabs = {
@@ -43,7 +45,8 @@ def context(request: HttpRequest, selected: str) -> dict[str, Any]:
         ordering = ("-closed_at", "-id")
         listed, partial = _filtered(request, Q(closed_at__isnull=False), ordering)
     else:
-        ordering, listed = ("due_at", "id"), open_tabs[view]
+        ordering = ("due_at", "id")
+        listed = open_tabs[view]
     page = paginate(request, listed, ordering, PAGE_SIZE)
     previous, following = _neighbours(listed, ordering, page, selected)
     return {
@@ -91,7 +94,7 @@ def _searchable(ticket: Ticket) -> search.Searchable:
 def _neighbours(
     listed: QuerySet[Ticket], ordering: tuple[str, str], page: Page[Ticket], selected: str
 ) -> tuple[str | None, str | None]:
-    """The ids on either side of the selected ticket's place, which it keeps after leaving the list."""
+    """The ids of the tickets before and after the selected one, even if it has since left the list."""
     field = ordering[0].removeprefix("-")
     place = Ticket.objects.filter(pk=selected).values_list(field, flat=True).first()
     if place is None:
@@ -106,7 +109,7 @@ def _neighbours(
 
 
 def _ticket_url(request: HttpRequest, ticket_id: str, page: Page[Ticket], other_page: str | None) -> str:
-    """A ticket's page, with the queue turned to `other_page` if this page does not list the ticket."""
+    """The URL of a ticket, with the queue at `other_page` if the current page does not list the ticket."""
     query = f"?{request.GET.urlencode()}" if request.GET else ""
     if other_page and all(ticket.id != ticket_id for ticket in page):
         query = other_page

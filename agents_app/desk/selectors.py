@@ -30,7 +30,7 @@ def tickets_of(conversation: Conversation) -> QuerySet[Ticket]:
 
 @dataclass(frozen=True)
 class Unanswered:
-    """What was left to a handover, and still needs a word to the customer."""
+    """The turns that arrived during a handover, and for which the customer still needs a reply."""
 
     turns: list[int]
     #: The approvals that were decided in some of those turns. The other turns are the customer's messages.
@@ -38,7 +38,11 @@ class Unanswered:
 
 
 def unanswered(ticket: Ticket) -> Unanswered:
-    """A staff reply answers the messages before it. It need not mention an approval, so those stay."""
+    """The turns of an open handover that still need a reply.
+
+    A staff reply answers the messages before it. It need not mention a decided approval, so those turns
+    remain.
+    """
     conversation = ticket.conversation
     if conversation.ticket_id != ticket.id:
         return Unanswered([], [])
@@ -62,7 +66,7 @@ def unanswered(ticket: Ticket) -> Unanswered:
 
 
 def resolvable_after_delivery(actor: str) -> QuerySet[Ticket]:
-    """Tickets that a failed message opened, that `actor` may resolve, and that leave nothing to read or do.
+    """The tickets that were opened by a failed delivery, and that `actor` may resolve without reading.
 
     Every message to the customer has since been sent, and nothing else has happened in the conversation.
     """
@@ -121,20 +125,20 @@ def colleagues() -> list[str]:
 
 
 def queue_stamp() -> str:
-    """Changes whenever the queue would look different."""
+    """A hash that changes whenever the queue would look different."""
     found = Ticket.objects.filter(status=Status.OPEN).aggregate(
         Count("id"),
         Sum("revision"),
         Max("created_at"),
         late=Count("id", filter=Q(due_at__lte=timezone.now())),
     )
-    # An approval's call ends after its ticket has closed.
+    # Recently closed tickets count too, because an approved call ends after its ticket has closed.
     latest = Ticket.objects.filter(closed_at__isnull=False).order_by("-closed_at", "-id")[:_CLOSED_WATCHED]
     return _stamp(found, list(latest.values_list("id", "revision")))
 
 
 def ticket_stamps(ids: Collection[str]) -> dict[str, str]:
-    """Each changes whenever that ticket's page would look different."""
+    """For each ticket, a hash that changes whenever its page would look different."""
     same = {"conversation": OuterRef("conversation")}
     sent = Delivery.objects.filter(**same).order_by("-updated_at").values("updated_at")[:1]
     siblings = (

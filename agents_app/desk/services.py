@@ -38,9 +38,10 @@ def claim(*, ticket_id: str, actor: str) -> Ticket:
 
 
 def reassign(*, ticket_id: str, to: str | None, actor: str, seen_assignee: str | None = None) -> Ticket:
-    """`to` is a user's name, or empty for the queue. Anyone at the desk may, since people go home.
+    """Give a ticket to the user named `to`, or return it to the queue if `to` is empty.
 
-    With `seen_assignee`, it is refused if the ticket has since gone to another colleague.
+    Anyone at the desk may do so, because the assignee may have gone home. With `seen_assignee`, it is refused
+    if the ticket has since gone to another colleague.
     """
     name = (to or "").removeprefix("user:").strip().lower()
     if name and name not in selectors.colleagues():
@@ -77,7 +78,8 @@ def reply(*, ticket_id: str, text: str, actor: str, key: str | None = None) -> T
                 raise RequestConflict("This Idempotency-Key was already used with another request.")
             return ticket
         _claim(ticket, actor, Kind.HANDOVER)
-        conversation, data = ticket.conversation, {"message_id": message_id, "actor": actor}
+        conversation = ticket.conversation
+        data = {"message_id": message_id, "actor": actor}
         message = add_entry(conversation, role="assistant", kind=MessageKind.STAFF, content=text, data=data)
         conversation.tell = False  # The customer can see that a person is here.
         conversation.save(update_fields=["tell"])
@@ -99,7 +101,10 @@ def resolve(
     needed: bool | None = None,
     handled_turn_id: int | None = None,
 ) -> Ticket:
-    """Hand back. The agent reads `resolution`, and answers whatever waits after `handled_turn_id`."""
+    """Hand the conversation back to the agent.
+
+    The agent reads `resolution`, and answers any unanswered messages after `handled_turn_id`.
+    """
     resolution = _clean(resolution, "resolution")
     with _locked(ticket_id) as ticket:
         _claim(ticket, actor, Kind.HANDOVER)
@@ -108,8 +113,9 @@ def resolve(
 
 
 def resolve_delivered(*, actor: str) -> int:
-    """Resolve the oldest of the tickets in `selectors.resolvable_after_delivery`. Gives how many."""
-    ready, count = selectors.resolvable_after_delivery(actor), 0
+    """Resolve the oldest tickets in `selectors.resolvable_after_delivery`. Returns how many."""
+    ready = selectors.resolvable_after_delivery(actor)
+    count = 0
     for pk in ready.order_by("created_at", "id").values_list("pk", flat=True)[:RESOLVED_AT_ONCE]:
         with suppress(Ticket.DoesNotExist), _locked(pk) as ticket:
             # Checked again under the lock: the customer may have written, or a colleague claimed it.
@@ -132,8 +138,9 @@ def resume(
     signature: str,
     actor: str,
 ) -> str | None:
-    """Another system's word that it has dealt with a handover. Gives the id of the ticket that it closed."""
-    resolution, key = _clean(resolution, "resolution"), _digest(signature.lower())
+    """Record that another system has dealt with a handover. Returns the id of the ticket that this closed."""
+    resolution = _clean(resolution, "resolution")
+    key = _digest(signature.lower())
     with database.atomic():
         if (conversation := inbox.lock(conversation_id(session_id))) is None:
             raise UnknownSession("There is no conversation with that session_id.")
@@ -159,7 +166,7 @@ def resume(
 
 
 def approve(*, ticket_id: str, actor: str) -> Ticket:
-    """The call runs once, in the conversation's next turn, with the arguments on the ticket."""
+    """Approve a tool call. It runs once, in the conversation's next turn, with the ticket's arguments."""
     return _decide(ticket_id, ApprovalDecision.APPROVED, "", actor)
 
 
@@ -177,7 +184,7 @@ def expire_approvals() -> None:
 
 
 def take_over(*, conversation_id: str, actor: str) -> Ticket:
-    """Silence the agent, even in the middle of a turn. An open handover is claimed instead."""
+    """Stop the agent from answering, even in the middle of a turn. If a handover is open, claim it."""
     with database.atomic():
         if (conversation := inbox.lock(conversation_id)) is None:
             raise Conversation.DoesNotExist
@@ -191,9 +198,12 @@ def take_over(*, conversation_id: str, actor: str) -> Ticket:
 
 @contextmanager
 def _locked(ticket_id: str) -> Iterator[Ticket]:
-    """Raises `Ticket.DoesNotExist`, also for a ticket that was erased a moment ago."""
+    """The ticket, in a transaction with its conversation locked.
+
+    Raises `Ticket.DoesNotExist` if there is none, or if it was erased a moment ago.
+    """
     owner = Ticket.objects.values_list("conversation_id", flat=True).get(pk=ticket_id)
-    live.runtime()  # A new release is assembled before the lock is taken, not under it.
+    live.runtime()  # Assemble any new release now, so that it is not done under the lock.
     with database.atomic():
         if (conversation := inbox.lock(owner)) is None:
             raise Ticket.DoesNotExist
@@ -211,7 +221,7 @@ def _require_open(ticket: Ticket) -> None:
 
 
 def _claim(ticket: Ticket, actor: str, kind: Kind | None = None) -> None:
-    """One person acts on a ticket. Acting on an unclaimed one claims it."""
+    """Check that `actor` may act on the ticket, and claim it for them if nobody has."""
     _require_open(ticket)
     if kind == Kind.HANDOVER and ticket.kind != kind:
         raise RequestConflict(
@@ -222,14 +232,17 @@ def _claim(ticket: Ticket, actor: str, kind: Kind | None = None) -> None:
     if ticket.assignee not in ("", actor):
         raise RequestConflict(_("%s has this ticket. Reassign it first.") % words.actor(ticket.assignee))
     if not ticket.assignee:
-        ticket.assignee, ticket.claimed_at = actor, ticket.claimed_at or timezone.now()
+        ticket.assignee = actor
+        ticket.claimed_at = ticket.claimed_at or timezone.now()
         add_event(ticket, Event.What.CLAIMED, actor=actor)
         _audit(ticket, "ticket_claimed", {}, actor)
 
 
 def _close(ticket: Ticket, status: str, resolution: str, actor: str, outcome: str) -> None:
-    ticket.status, ticket.resolution = status, resolution
-    ticket.closed_at, ticket.closed_by = timezone.now(), actor
+    ticket.status = status
+    ticket.resolution = resolution
+    ticket.closed_at = timezone.now()
+    ticket.closed_by = actor
     touch(ticket)
     backends.closed(ticket.conversation, ticket.id, outcome)
     hooks.status_changed(ticket)
@@ -244,10 +257,12 @@ def _add_resolution_to_history(conversation: Conversation, resolution: str, data
 def _hand_back(
     ticket: Ticket, resolution: str, needed: bool | None, handled: int | None, actor: str, key: str = ""
 ) -> None:
-    conversation, now = ticket.conversation, timezone.now()
+    conversation = ticket.conversation
+    now = timezone.now()
     if handled and handled > conversation.turns:
         raise InputError(f"handled_turn_id is past this conversation's last turn, {conversation.turns}.")
-    if waiting := [turn for turn in selectors.unanswered(ticket).turns if turn > (handled or 0)]:
+    waiting = [turn for turn in selectors.unanswered(ticket).turns if turn > (handled or 0)]
+    if waiting:
         inbox.enqueue(conversation, TurnKind.ANSWER_BACKLOG, {"turns": waiting})
         background.wake(inbox.SWEEP_JOB)
     labels: dict[str, Label] = {
@@ -255,9 +270,12 @@ def _hand_back(
         "overdue": ticket.overdue,
         "waited_seconds": int(((ticket.claimed_at or now) - ticket.created_at).total_seconds()),
         "open_seconds": int((now - ticket.created_at).total_seconds()),
-        **({} if needed is None else {"needed": needed}),
     }
-    conversation.ticket_id, conversation.tell, ticket.needed = "", True, needed
+    if needed is not None:
+        labels["needed"] = needed
+    ticket.needed = needed
+    conversation.ticket_id = ""
+    conversation.tell = True
     conversation.save(update_fields=["ticket_id", "tell"])
     _add_resolution_to_history(conversation, resolution, {"key": key, "ticket_id": ticket.id, "actor": actor})
     _close(ticket, Status.RESOLVED, resolution, actor, resolution)
@@ -289,7 +307,8 @@ def _apply_decision(ticket: Ticket, decision: ApprovalDecision, reason: str, act
 
 
 def _audit(ticket: Ticket, kind: str, facts: dict[str, Any], actor: str, /, **labels: Label) -> None:
-    data, runtime = {"ticket_id": ticket.id, **facts}, live.runtime()
+    data = {"ticket_id": ticket.id, **facts}
+    runtime = live.runtime()
     record_step(ticket.conversation, kind, data, runtime=runtime, actor=actor, labels=labels)
 
 

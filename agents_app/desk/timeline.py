@@ -36,12 +36,12 @@ class TimelineItem:
 
     @property
     def time_style(self) -> str:
-        """The date is left out only where it cannot be mistaken."""
+        """Show only the time of day for items of the last 12 hours, where the date is obvious."""
         return "clock" if timezone.now() - self.at < timedelta(hours=12) else ""
 
 
 def display_args(args: dict[str, Any]) -> list[tuple[str, str]]:
-    """Arguments as JSON with invisible characters spelt out, so that what is read is what will run."""
+    """Arguments as JSON with invisible characters escaped, so that staff read exactly what will run."""
 
     def shown(value: Any) -> str:
         text = json.dumps(value, ensure_ascii=False)

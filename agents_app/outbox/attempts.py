@@ -39,7 +39,10 @@ def due() -> QuerySet[Delivery]:
 
 
 def locked(among: QuerySet[Delivery], conversation_id: str) -> Delivery | None:
-    """The conversation's lock guards its deliveries too, so there is one order of locks."""
+    """The first delivery in `among`, with its conversation locked, or None.
+
+    A conversation's lock also guards its deliveries, so every writer takes locks in the same order.
+    """
     if (conversation := inbox.lock(conversation_id)) is None or (delivery := among.first()) is None:
         return None
     delivery.conversation = conversation
@@ -47,10 +50,11 @@ def locked(among: QuerySet[Delivery], conversation_id: str) -> Delivery | None:
 
 
 def claim(pk: int, conversation_id: str, runtime: Runtime) -> Delivery | None:
-    """The delivery, if it is this caller's to send now."""
+    """Mark a delivery as being sent, and return it. Returns None if this caller should not send it now."""
     if (delivery := _sendable(pk, conversation_id, runtime)) is None:
         return None
-    delivery.state, delivery.cleared = State.SENDING, True
+    delivery.state = State.SENDING
+    delivery.cleared = True
     delivery.attempts += 1
     delivery.due_at = clock.now() + inbox.LEASE
     delivery.save(update_fields=["state", "cleared", "attempts", "due_at"])
@@ -58,7 +62,7 @@ def claim(pk: int, conversation_id: str, runtime: Runtime) -> Delivery | None:
 
 
 def give_up(pk: int, conversation_id: str, runtime: Runtime, reason: str, *, uncertain: bool) -> None:
-    """End a delivery that waited out an outage. One that its check would withhold or defer is no failure."""
+    """Fail a delivery that has waited too long in an outage, unless its check withholds or defers it."""
     if (delivery := _sendable(pk, conversation_id, runtime)) is not None:
         may_have_arrived = delivery.state == State.SENDING or (uncertain and delivery.attempts > 0)
         delivery.due_at = None
@@ -69,7 +73,8 @@ def _sendable(pk: int, conversation_id: str, runtime: Runtime) -> Delivery | Non
     """The delivery, locked, if it is due and passes its check. Any objection is stored."""
     if (delivery := locked(due().filter(pk=pk), conversation_id)) is None:
         return None
-    # Its lease has run out. That is not the receiver's doing, so a safe repeat waits for no backoff.
+    # A due delivery that is still SENDING has an expired lease, and its outcome is unknown. If a repeat is
+    # safe, it is sent again with no backoff, because the receiver was not at fault.
     if delivery.state == State.SENDING and not sender_for(delivery.kind).may_repeat(delivery):
         _apply(delivery, Unknown("The server stopped while it was being sent"))
         return None
@@ -86,7 +91,7 @@ def renew(claimed: Collection[Delivery]) -> None:
 
 
 def record_outcome(claimed: Delivery, outcome: Outcome) -> None:
-    """Once the lease is lost, the only news still worth storing is that the message arrived."""
+    """Store how an attempt ended. If the attempt's lease was lost, only a success is stored."""
     states = [State.SENDING, State.UNKNOWN, State.PENDING] if isinstance(outcome, Sent) else [State.SENDING]
     same = Delivery.objects.filter(pk=claimed.pk, attempts=claimed.attempts, state__in=states)
     if delivery := locked(same, claimed.conversation_id):
@@ -94,9 +99,12 @@ def record_outcome(claimed: Delivery, outcome: Outcome) -> None:
 
 
 def set_state(delivery: Delivery, state: State, detail: str = "", *, actor: str | None = None) -> None:
-    """Store a new state with whatever else was set on `delivery`, and tell those who listen."""
-    conversation, sender = delivery.conversation, sender_for(delivery.kind)
-    delivery.state, delivery.detail, delivery.updated_at = state, detail[:_DETAIL_CHARS], timezone.now()
+    """Save a new state with any other changes made to `delivery`, run the hooks, and audit it."""
+    conversation = delivery.conversation
+    sender = sender_for(delivery.kind)
+    delivery.state = state
+    delivery.detail = detail[:_DETAIL_CHARS]
+    delivery.updated_at = timezone.now()
     changes = ["state", "detail", "updated_at", "due_at", "failing_since", "provider_id"]
     delivery.save(update_fields=changes)
     if sender.changed:
@@ -159,9 +167,9 @@ def _apply(delivery: Delivery, outcome: Outcome) -> None:
 
 def _try_later(delivery: Delivery, reason: str, retry_after: float, final_state: State) -> None:
     now = timezone.now()
-    since = delivery.failing_since = delivery.failing_since or now
-    failing = (now - since).total_seconds()
-    # Waiting as long again as it has been failing doubles the gap each time: 1 s, 2 s, 4 s.
+    delivery.failing_since = delivery.failing_since or now
+    failing = (now - delivery.failing_since).total_seconds()
+    # Waiting for as long as it has been failing doubles the gap each time: 1 s, 2 s, 4 s.
     wait = max(min(failing + 1, MAX_BACKOFF_SECONDS), retry_after)
     if failing + wait > sender_for(delivery.kind).give_up.total_seconds():
         set_state(delivery, final_state, reason)

@@ -1,4 +1,4 @@
-"""This process's share of the sending. No thread or transaction is held while a receiver answers."""
+"""Sends due deliveries from this process. No thread or transaction is held while a receiver answers."""
 
 import asyncio
 import contextvars
@@ -24,10 +24,11 @@ from agents_app.server import clock, database
 
 logger = logging.getLogger(__name__)
 
-#: Attempts under way to one destination, so that a slow one holds up no other.
+#: The most attempts under way to one destination, so that a slow destination holds up no other.
 AT_ONCE = 100
 DRAIN_SECONDS = 10
-#: For each failing destination and run of `expire`. Each may open a ticket, so they are spread out.
+#: The most deliveries that one run of `expire` fails for each destination. Each may open a ticket, so the
+#: work is spread out.
 EXPIRED_AT_ONCE = 20
 
 
@@ -50,7 +51,7 @@ class Dispatcher:
         self._claimed: dict[int, Delivery] = {}
         #: The destinations with an outage, as far as this process knows.
         self._failing: set[Destination] = set()
-        #: For each of the others, the conversations whose attempts have failed since its last success.
+        #: For each other destination, the conversations whose attempts have failed since its last success.
         self._failed: defaultdict[Destination, set[str]] = defaultdict(set)
 
     async def start_due(self) -> None:
@@ -58,7 +59,8 @@ class Dispatcher:
             destination for destination, count in self._attempts_by_destination().items() if count >= AT_ONCE
         ]
         found = await database.read(partial(_find, full))
-        self._failing, running = found.failing, self._attempts_by_destination()
+        self._failing = found.failing
+        running = self._attempts_by_destination()
         for due in found.due:
             if due not in self._tasks and running[due.destination] < AT_ONCE:
                 running[due.destination] += 1
@@ -78,10 +80,14 @@ class Dispatcher:
             await database.write(partial(attempts.renew, claimed))
 
     async def drain(self) -> None:
-        """Send what the last turns left. An attempt that is cut short is found by its lease."""
+        """At a stop, send what the last turns queued.
+
+        If an attempt is cancelled, another replica takes it over when its lease expires.
+        """
         with suppress(TimeoutError):
             await asyncio.wait_for(self.flush(), DRAIN_SECONDS)
-        for task in (left := list(self._tasks.values())):
+        left = list(self._tasks.values())
+        for task in left:
             task.cancel()
         await asyncio.gather(*left, return_exceptions=True)
 
@@ -102,8 +108,9 @@ class Dispatcher:
         self._tasks[due] = asyncio.create_task(run(), context=contextvars.Context())
 
     async def _attempt(self, due: _Due, *, is_probe: bool = False) -> Outcome | None:
-        """None if nothing was sent."""
-        runtime, order = await live.aruntime(), due.conversation_id
+        """Claim a delivery, send it and store the outcome. Returns None if nothing was sent."""
+        runtime = await live.aruntime()
+        order = due.conversation_id
         delivery = await database.write(partial(attempts.claim, due.pk, order, runtime), order=order)
         if delivery is None:
             return None
@@ -118,7 +125,8 @@ class Dispatcher:
         return outcome
 
     async def _probe(self, due: _Due) -> None:
-        destination, outcome = due.destination, None
+        destination = due.destination
+        outcome = None
         if lease := await database.write(partial(outages.take_probe, destination), order=destination.order):
             try:
                 outcome = await self._attempt(due, is_probe=True)
@@ -152,7 +160,9 @@ def _listed(deliveries: QuerySet[Delivery], limit: int) -> list[_Due]:
 
 
 def _find(full: list[Destination]) -> _Work:
-    failing, due, probes = outages.current(), attempts.due(), []
+    failing = outages.current()
+    due = attempts.due()
+    probes = []
     for destination in (*full, *failing):
         due = due.exclude(destination.rows)
     for destination, outage in failing.items():
@@ -190,10 +200,10 @@ async def expire() -> None:
     for destination, outage in (await database.read(outages.current)).items():
         if not await database.read(outages.waiting(destination).exists):
             await database.write(partial(outages.end, destination), order=destination.order)
-        for due in await database.read(
-            partial(_listed, outages.overdue(destination, outage), EXPIRED_AT_ONCE)
-        ):
-            reason, runtime = "Its destination kept failing", await live.aruntime()
+        overdue = outages.overdue(destination, outage)
+        for due in await database.read(partial(_listed, overdue, EXPIRED_AT_ONCE)):
+            reason = "Its destination kept failing"
+            runtime = await live.aruntime()
             job = partial(
                 attempts.give_up, due.pk, due.conversation_id, runtime, reason, uncertain=outage.uncertain
             )

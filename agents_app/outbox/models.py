@@ -24,7 +24,7 @@ class State(models.TextChoices):
 
 
 WAITING = (State.PENDING, State.DEFERRED, State.SENDING)
-#: From the least to the most that is known about a message that left.
+#: The states of a message that was sent, in the order in which it reaches them.
 ARRIVED = (State.SENT, State.DELIVERED, State.READ)
 #: These stay as they are until a person retries or dismisses them.
 STUCK = (State.FAILED, State.UNKNOWN)
@@ -40,7 +40,7 @@ class Delivery(models.Model):
     kind = models.CharField(max_length=40)
     destination = models.CharField(max_length=200)
     payload = PrivateJSONField(default=dict)
-    #: What it carries: a history entry (see `selectors.ref_of`) or a ticket.
+    #: What the message is about: a history entry (see `selectors.ref_of`) or a ticket.
     ref = models.CharField(max_length=64, blank=True)
 
     state = models.CharField(max_length=12, choices=State, default=State.PENDING)
@@ -48,7 +48,7 @@ class Delivery(models.Model):
     detail = PrivateTextField(blank=True, default="")
     provider_id = models.CharField(max_length=PROVIDER_ID_CHARS, blank=True)
     attempts = models.PositiveIntegerField(default=0)
-    #: An attempt has passed the sender's check, which has therefore counted it.
+    #: An attempt has passed the sender's check, so any contact cap has already counted this delivery.
     cleared = models.BooleanField(default=False)
     #: The next attempt or, while sending, the end of the lease. Null once nothing is left to do.
     due_at = models.DateTimeField(null=True)
@@ -93,7 +93,7 @@ class Outage(models.Model):
 
 
 class EarlyReport(models.Model):
-    """A provider's status for an id that no delivery has yet: it can outrun the answer to the send."""
+    """A provider's status report that arrived before the response that gives the delivery its provider id."""
 
     kind = models.CharField(max_length=40)
     destination = models.CharField(max_length=200)

@@ -1,7 +1,7 @@
 """A circuit breaker for each destination, shared by all replicas through the `Outage` table.
 
-While a destination is failing, its deliveries stay as they are and one at a time is sent as a probe.
-The first that is taken ends the outage.
+While a destination is failing, its deliveries wait, and one at a time is sent as a probe. The first probe
+that succeeds ends the outage.
 """
 
 from datetime import datetime, timedelta
@@ -34,7 +34,7 @@ class Destination(NamedTuple):
 
     @property
     def order(self) -> str:
-        """For `database.write`, so that replicas wait for its outage's row in one order."""
+        """The `order` for `database.write` when a job changes this destination's outage."""
         return f"outage:{self.kind}:{self.name}"
 
 
@@ -43,30 +43,31 @@ def current() -> dict[Destination, Outage]:
 
 
 def begin(destination: Destination, outcome: Retry | Unknown) -> bool:
-    """False if another replica was first."""
+    """Record an outage. Returns False if another replica had already done so."""
     facts = {
         "since": timezone.now(),
         "probe_at": _next_probe(outcome),
         "uncertain": isinstance(outcome, Unknown),
     }
-    return Outage.objects.get_or_create(kind=destination.kind, destination=destination.name, defaults=facts)[
-        1
-    ]
+    _outage, created = Outage.objects.get_or_create(
+        kind=destination.kind, destination=destination.name, defaults=facts
+    )
+    return created
 
 
 def end(destination: Destination) -> bool:
-    """False if it had ended already."""
+    """End an outage. Returns False if it had already ended."""
     background.wake(attempts.JOB)
     return bool(Outage.objects.filter(destination.rows).delete()[0])
 
 
 def candidates(destination: Destination) -> QuerySet[Delivery]:
-    """The best probe first: the least tried and then the newest, so that bad recipients hold up nobody."""
+    """The deliveries to use as probes: least tried first, then newest, so bad recipients hold up nobody."""
     return attempts.due().filter(destination.rows).order_by("attempts", "-id")
 
 
 def take_probe(destination: Destination) -> datetime | None:
-    """The end of this caller's lease on the next probe. None if it is too early, or one is under way."""
+    """Take the lease on the next probe, and return its end. None if it is too early or one is under way."""
     now = clock.now()
     lease = now + timedelta(seconds=sender_for(destination.kind).timeout) + inbox.LEASE
     taken = Outage.objects.filter(destination.rows, probe_at__lte=now).update(probe_at=lease)
@@ -74,7 +75,7 @@ def take_probe(destination: Destination) -> datetime | None:
 
 
 def release_probe(destination: Destination, lease: datetime, outcome: Outcome | None) -> None:
-    """With no outcome nothing was sent, as when the check withheld it, so the next may go at once."""
+    """Schedule the next probe. If `outcome` is None, nothing was sent, so the next may go at once."""
     ours = Outage.objects.filter(destination.rows, probe_at=lease)
     if outcome is None:
         ours.update(probe_at=clock.now())
@@ -84,13 +85,13 @@ def release_probe(destination: Destination, lease: datetime, outcome: Outcome | 
 
 
 def waiting(destination: Destination) -> QuerySet[Delivery]:
-    """Deliveries that are held for a later time, as for a contact window, do not wait for the outage."""
+    """The deliveries that the outage holds up. Those deferred to a later time are not among them."""
     unsettled = Delivery.objects.filter(destination.rows, due_at__isnull=False)
     return unsettled.exclude(state=State.DEFERRED, due_at__gt=timezone.now())
 
 
 def overdue(destination: Destination, outage: Outage) -> QuerySet[Delivery]:
-    """Those that have waited as long as their sender keeps trying, whether or not any was a probe."""
+    """The deliveries that have waited for their sender's `give_up` period, even if they were never tried."""
     cutoff = timezone.now() - sender_for(destination.kind).give_up
     late = Q(failing_since__lte=cutoff)
     if outage.since <= cutoff:
@@ -99,5 +100,6 @@ def overdue(destination: Destination, outage: Outage) -> QuerySet[Delivery]:
 
 
 def _next_probe(outcome: Outcome) -> datetime:
-    asked = outcome.after if isinstance(outcome, Retry) else None
-    return clock.now() + timedelta(seconds=min(max(asked or 0, PROBE_SECONDS), attempts.MAX_BACKOFF_SECONDS))
+    retry_after = outcome.after if isinstance(outcome, Retry) else None
+    seconds = max(retry_after or 0, PROBE_SECONDS)
+    return clock.now() + timedelta(seconds=min(seconds, attempts.MAX_BACKOFF_SECONDS))

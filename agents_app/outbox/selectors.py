@@ -13,7 +13,7 @@ from agents_app.outbox.models import STUCK, Delivery, State
 
 
 def ref_of(message: Message) -> str:
-    """What ties a history entry to the deliveries that carry it."""
+    """The `Delivery.ref` of the deliveries that send this history entry."""
     return str(message.data.get("message_id") or f"turn:{message.turn}")
 
 
@@ -26,7 +26,7 @@ def stuck() -> QuerySet[Delivery]:
 
 
 def backlog() -> dict[str, float]:
-    """Messages that are held on purpose, as for a contact window, are not late and are not counted."""
+    """Counts for monitoring. Deferred messages, as for a contact window, are not late and are left out."""
     waiting = Delivery.objects.filter(state__in=(State.PENDING, State.SENDING))
     found = waiting.aggregate(count=Count("id"), oldest=Min("created_at"))
     oldest = (timezone.now() - found["oldest"]).total_seconds() if found["oldest"] else 0

@@ -15,7 +15,7 @@ class Sent:
 
 @dataclass(frozen=True)
 class Retry:
-    """It was certainly not taken, and may be later. `after` is the receiver's `Retry-After`, in seconds."""
+    """The receiver certainly did not accept it, but may later. `after` is its `Retry-After`, in seconds."""
 
     reason: str
     after: float | None = None
@@ -23,7 +23,7 @@ class Retry:
 
 @dataclass(frozen=True)
 class Defer:
-    """It may not leave yet. Later messages of the conversation overtake it."""
+    """It may not be sent until `until`. The conversation's later messages do not wait for it."""
 
     until: datetime
     reason: str
@@ -55,10 +55,13 @@ Outcome = Sent | Retry | Defer | Withheld | Failed | Unknown
 
 @dataclass(frozen=True)
 class Sender:
-    #: Makes no query. Raising, or taking over `timeout` seconds, counts as `Unknown`.
+    """How one kind of delivery is sent. Register it in `hooks.senders`."""
+
+    #: Sends the delivery. It runs on the event loop, outside any transaction. Raising, or taking over
+    #: `timeout` seconds, counts as `Unknown`.
     send: Callable[[Delivery, Runtime], Awaitable[Outcome]]
-    #: Runs before each attempt, in the transaction that claims it, with the conversation locked.
-    #: `None` lets it go. It may change nothing but the database.
+    #: Runs before each attempt, in the transaction that claims it, with the conversation locked. It returns
+    #: None to allow the attempt, and may change nothing but the database.
     check: Callable[[Delivery, Runtime], Outcome | None] | None = None
     #: The receiver drops a repeated `message_id`, so an unknown outcome may be tried again.
     idempotent: bool | Callable[[Delivery], bool] = False

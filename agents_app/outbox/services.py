@@ -1,4 +1,4 @@
-"""Putting messages in the outbox, and what providers and people say about them afterwards."""
+"""Queuing messages in the outbox, and recording providers' reports and staff's decisions about them."""
 
 from datetime import datetime, timedelta
 from typing import Any
@@ -28,7 +28,10 @@ def enqueue(
     not_before: datetime | None = None,
     message_id: str | None = None,
 ) -> Delivery:
-    """Call it in a transaction, with the conversation locked. Nothing leaves unless that commits."""
+    """Queue a message.
+
+    Call it in a transaction, with the conversation locked. Nothing is sent unless that transaction commits.
+    """
     now = timezone.now()
     background.wake(attempts.JOB)
     return Delivery.objects.create(
@@ -47,24 +50,28 @@ def enqueue(
 
 @database.atomic()
 def report(*, kind: str, destination: str, provider_id: str, status: str, detail: str = "") -> None:
-    """A provider's status callback. They come twice and out of order, so knowledge only grows."""
+    """Store a provider's status report. Reports come twice and out of order, so a state never goes back."""
     if not provider_id or status not in (State.DELIVERED, State.READ, State.FAILED):
         return
     named = {"kind": kind, "destination": destination, "provider_id": attempts.provider_key(provider_id)}
     matching = Delivery.objects.filter(**named)
     if (conversation_id := matching.values_list("conversation_id", flat=True).first()) is None:
         EarlyReport.objects.create(**named, status=status, detail=detail)
-    elif (delivery := attempts.locked(matching, conversation_id)) is None:
         return
-    elif status == State.FAILED:
+    if (delivery := attempts.locked(matching, conversation_id)) is None:
+        return
+    if status == State.FAILED:
         if delivery.state == State.SENT:
             attempts.set_state(delivery, State.FAILED, detail or "The provider could not deliver it")
-    elif delivery.state not in ARRIVED[ARRIVED.index(State(status)) :]:
+        return
+    same_or_further = ARRIVED[ARRIVED.index(State(status)) :]
+    if delivery.state not in same_or_further:
         delivery.due_at = None
         attempts.set_state(delivery, State(status))
 
 
 def apply_early_reports() -> None:
+    """Apply the early reports whose delivery is now known, and delete old ones that match none."""
     if not EarlyReport.objects.exists():
         return
     names = ("kind", "destination", "provider_id")
@@ -81,7 +88,8 @@ def apply_early_reports() -> None:
 def retry(*, delivery_id: int, actor: str) -> Delivery:
     """Send a failed delivery again, under the same id and through the same checks."""
     delivery = _stuck(delivery_id)
-    delivery.due_at, delivery.failing_since = timezone.now(), None
+    delivery.due_at = timezone.now()
+    delivery.failing_since = None
     attempts.set_state(delivery, State.PENDING, actor=actor)
     return delivery
 

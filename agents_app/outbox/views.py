@@ -29,7 +29,8 @@ def index(request: HttpRequest) -> HttpResponse:
         found = found.filter(state__in=states)
     if wanted := request.GET.get("q", "").strip():
         found = found.filter(destination__icontains=wanted) | found.filter(message_id=wanted)
-    page, failing = paginate(request, found), selectors.failing()
+    page = paginate(request, found)
+    failing = selectors.failing()
     destinations = {each.destination for each in failing}
     context = {
         "page": page,
@@ -61,7 +62,7 @@ def dismiss(request: HttpRequest, pk: int) -> HttpResponse:
 @requires(Perm.MANAGE_SETTINGS)
 @require_POST
 def retry_failed(request: HttpRequest) -> HttpResponse:
-    """Those that may have arrived are left out: each needs a decision of its own."""
+    """Retry the failed deliveries. Those that may have arrived are left out, since each needs a decision."""
     count = 0
     failed = Delivery.objects.filter(state=State.FAILED).order_by("id")
     for pk in failed.values_list("pk", flat=True)[:RETRIED_AT_ONCE]:

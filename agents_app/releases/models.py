@@ -9,7 +9,7 @@ from zolva_base.fields import PrivateJSONField, PrivateTextField
 
 
 class Blob(models.Model):
-    """A file's text, named by its hash. Erasure may blank the text of a cohort; the name stays."""
+    """A file's text, keyed by its hash. Erasure may remove cases from a cohort's text, but keeps the hash."""
 
     hash = models.CharField(primary_key=True, max_length=64)
     text = PrivateTextField(blank=True, default="")
@@ -53,7 +53,7 @@ class Publication(models.Model):
     at = models.DateTimeField(default=timezone.now)
     #: For a rollback, the publication whose files came back.
     restores = models.ForeignKey("self", models.PROTECT, null=True, blank=True, related_name="+")
-    #: What it went live on: authors, approver, each check's result, any override, what it loosened.
+    #: The record of its review: authors, approver, each check's result, any override and any safety changes.
     evidence = models.JSONField(default=dict, blank=True)
 
     def get_absolute_url(self) -> str:
@@ -72,9 +72,9 @@ class Draft(models.Model):
     description = models.TextField(blank=True)
     state = models.CharField(max_length=20, choices=State, default=State.OPEN, db_index=True)
     base = models.ForeignKey(Publication, models.PROTECT, related_name="drafts_on")
-    #: The files as they stand. Its hash is the name that they will have once live.
+    #: The draft's current files. The release keeps this hash when it goes live.
     release = models.ForeignKey(Release, models.PROTECT, related_name="drafts")
-    #: Goes up with every edit and carry-forward. An approval, an override or a run holds for one revision.
+    #: Increases with every edit and rebase. An approval, an override or a test run is valid for one revision.
     revision = models.PositiveIntegerField(default=1)
     publication = models.OneToOneField(Publication, models.PROTECT, null=True, blank=True)
     created_by = models.CharField(max_length=200)
@@ -108,7 +108,7 @@ class DraftEvent(models.Model):
     kind = models.CharField(max_length=20, choices=Kind)
     actor = models.CharField(max_length=200)
     at = models.DateTimeField(default=timezone.now)
-    #: The draft as this step left it.
+    #: The draft's revision, files and base after this event.
     revision = models.PositiveIntegerField()
     release = models.ForeignKey(Release, models.PROTECT, related_name="+")
     base = models.ForeignKey(Publication, models.PROTECT, related_name="+")

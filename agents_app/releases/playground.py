@@ -41,7 +41,11 @@ def start(
     zone: str = "",
     at: datetime | None = None,
 ) -> PlaygroundChat:
-    """An empty chat in place of the owner's last. Without `at`, it is held when the agent may answer."""
+    """Replace the owner's last chat with an empty one.
+
+    `at` is the time that the chat simulates. Without it, the chat uses the next time at which the agent may
+    answer.
+    """
     PlaygroundChat.objects.filter(owner=owner, draft=draft).delete()
     data = {"agent": agent, "customer_ref": customer_ref, "zone": zone, "at": at.isoformat() if at else ""}
     return PlaygroundChat.objects.create(owner=owner, draft=draft, data={**data, **_blank()})
@@ -54,9 +58,10 @@ def say(chat: PlaygroundChat, runtime: Runtime, text: str) -> None:
 
 
 def replay(chat: PlaygroundChat, runtime: Runtime) -> None:
-    """Say everything again from the start, to the files as they are now."""
+    """Send all the chat's messages again from the start, to the files as they are now."""
     texts = said(chat)
-    before, chat.data = chat.data, {**chat.data, **_blank()}
+    before = chat.data
+    chat.data = {**chat.data, **_blank()}
     try:
         _run(chat, runtime, lambda app: _send(app, chat, texts))
     except ChangeRefused:
@@ -65,7 +70,8 @@ def replay(chat: PlaygroundChat, runtime: Runtime) -> None:
 
 
 def decide(chat: PlaygroundChat, runtime: Runtime, approval_id: str, *, approve: bool) -> None:
-    session, actor = chat.data["session"], chat.owner
+    session = chat.data["session"]
+    actor = chat.owner
     if approve:
         _run(chat, runtime, lambda app: app.approve(session, approval_id, actor=actor))
     else:
@@ -91,12 +97,10 @@ def said(chat: PlaygroundChat) -> list[str]:
 
 
 def undecided(chat: PlaygroundChat) -> set[str]:
-    steps = chat.data["steps"]
-    asked, decided = (
-        {step["data"]["ticket_id"] for step in steps if step["type"] == kind}
-        for kind in (StepType.APPROVAL_REQUEST, StepType.APPROVAL_DECISION)
-    )
-    return asked - decided
+    def ticket_ids(step_type: StepType) -> set[str]:
+        return {step["data"]["ticket_id"] for step in chat.data["steps"] if step["type"] == step_type}
+
+    return ticket_ids(StepType.APPROVAL_REQUEST) - ticket_ids(StepType.APPROVAL_DECISION)
 
 
 def _blank() -> dict[str, Any]:
@@ -116,7 +120,8 @@ async def _send(app: Rehearsal, chat: PlaygroundChat, texts: list[str]) -> None:
 
 
 def _run(chat: PlaygroundChat, runtime: Runtime, act: Callable[[Rehearsal], Awaitable[object]]) -> None:
-    data, now = chat.data, _clock(chat, runtime)
+    data = chat.data
+    now = _clock(chat, runtime)
     root = runtime.workspace.root if runtime.workspace is not None else None
     app = Rehearsal(runtime, fixtures=load_fixtures(root), clock=lambda: now)
 
@@ -126,7 +131,7 @@ def _run(chat: PlaygroundChat, runtime: Runtime, act: Callable[[Rehearsal], Awai
         return await app.sessions.history(data["session"])
 
     if not connection.in_atomic_block:
-        connection.close()  # a model may take minutes, and the database has few connections
+        connection.close()  # A model may take minutes, and the database has few connections.
     try:
         with _model_calls.waiting(settings.ZOLVA_PLAYGROUND_CHATS):
             history = [entry.model_dump(mode="json") for entry in async_to_sync(play)()]
@@ -139,11 +144,11 @@ def _run(chat: PlaygroundChat, runtime: Runtime, act: Callable[[Rehearsal], Awai
         _stored_step(step) for step in app.steps if step.type not in _HIDDEN_TYPES or _has_findings(step)
     ]
     data = {**data, "history": history, "steps": [*data["steps"], *steps], "release": runtime.release}
-    if not PlaygroundChat.objects.filter(pk=chat.pk, turns=chat.turns).update(
-        data=data, turns=chat.turns + 1
-    ):
+    unchanged = PlaygroundChat.objects.filter(pk=chat.pk, turns=chat.turns)
+    if not unchanged.update(data=data, turns=chat.turns + 1):
         raise ChangeRefused(_("This trial moved on in another window."))
-    chat.data, chat.turns = data, chat.turns + 1
+    chat.data = data
+    chat.turns = chat.turns + 1
 
 
 def _clock(chat: PlaygroundChat, runtime: Runtime) -> datetime:

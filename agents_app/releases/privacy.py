@@ -36,12 +36,15 @@ def erase_cases(*, sources: Collection[str]) -> int:
     }
     erased = 0
     for blob in Blob.objects.iterator(chunk_size=50):
-        if blob.hash in paths and (found := wanted & set(case_sources(blob.text, paths[blob.hash]))):
+        if blob.hash not in paths:
+            continue
+        if found := wanted.intersection(case_sources(blob.text, paths[blob.hash])):
             ErasedCase.objects.bulk_create([ErasedCase(source) for source in found], ignore_conflicts=True)
-            # Locked and read again, or two erasures in one file would each put back the other's case.
-            held = Blob.objects.select_for_update().get(pk=blob.pk)
-            held.text, held.erased = without_cases(held.text, paths[blob.hash], wanted), True
-            held.save()
+            # Lock and read it again. Otherwise two erasures in one file would each restore the other's case.
+            locked = Blob.objects.select_for_update().get(pk=blob.pk)
+            locked.text = without_cases(locked.text, paths[blob.hash], wanted)
+            locked.erased = True
+            locked.save()
             erased += 1
     return erased
 
@@ -52,8 +55,8 @@ def cohorts_emptied_by(sources: Collection[str]) -> list[str]:
         return []
     wanted = {str(source) for source in sources}
     files = workspace_of(publication.release)
-    holding = [path for path in files.config_files() if wanted & set(case_sources(files[path], path))]
-    return [path for path in holding if not without_cases(files[path], path, wanted)]
+    affected = [path for path in files.config_files() if wanted & set(case_sources(files[path], path))]
+    return [path for path in affected if not without_cases(files[path], path, wanted)]
 
 
 def sources_in(files: Mapping[str, str]) -> set[str]:
@@ -66,9 +69,15 @@ def erased_among(sources: Collection[str]) -> set[str]:
 
 
 def refuse_erased_cases(files: Mapping[str, str]) -> None:
-    """Raises `ConfigError`. Call it in `privacy_transaction`, or an erasure under way would go unseen."""
-    problems, erased = Problems(), set(ErasedCase.objects.values_list("source", flat=True))
-    for path, text in files.items() if erased else ():
+    """Raise `ConfigError` if the files hold a case that was erased.
+
+    Call it in `privacy_transaction`, or it could miss an erasure that is under way.
+    """
+    erased = set(ErasedCase.objects.values_list("source", flat=True))
+    if not erased:
+        return
+    problems = Problems()
+    for path, text in files.items():
         for source in erased.intersection(case_sources(text, path)):
             message = _(
                 "The case whose source is %(source)s was erased with its customer's data. "

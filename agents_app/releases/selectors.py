@@ -18,7 +18,7 @@ def live_publication() -> Publication | None:
 
 
 def workspace_of(release: Release) -> Workspace:
-    """The release's files, beside the Python that is deployed now."""
+    """The release's config files, with the workspace folder of the Python that is deployed now."""
     texts = dict(Blob.objects.filter(hash__in=set(release.manifest.values())).values_list("hash", "text"))
     files = {path: texts[digest] for path, digest in release.manifest.items()}
     return Workspace(files, root=settings.ZOLVA_WORKSPACE, release=release.hash)
@@ -42,7 +42,7 @@ def authors_of(draft: Draft) -> list[str]:
 
 
 def names_of(actor: str) -> list[str]:
-    """A console user is taken to be the person behind the system account of the same name."""
+    """The actor names that count as this person. A console user is also the CLI user of the same name."""
     return [actor, f"cli:{actor.removeprefix(USER)}"] if actor.startswith(USER) else [actor]
 
 
@@ -55,7 +55,7 @@ def is_outdated(draft: Draft) -> bool:
 
 
 def is_withdrawn_override(release: Release) -> bool:
-    """The files never passed the gate, and a rollback ended their last time live."""
+    """Whether the release only ever went live by overriding the gate, and was last ended by a rollback."""
     times = list(release.publications.order_by("number"))
     overridden = [
         bool(time.evidence.get("override")) for time in times if time.how != Publication.How.ROLLBACK
@@ -65,7 +65,7 @@ def is_withdrawn_override(release: Release) -> bool:
 
 
 def drafts_with_stage() -> QuerySet[Draft]:
-    """Each with `stage`, the last step of review on its present revision, and with `outdated`."""
+    """Drafts annotated with `stage`, the last review event on their current revision, and `outdated`."""
     steps = DraftEvent.objects.filter(draft=OuterRef("pk"), revision=OuterRef("revision"), kind__in=REVIEWING)
     return Draft.objects.annotate(
         stage=Subquery(steps.order_by("-pk").values("kind")[:1]),

@@ -17,9 +17,10 @@ from zolva_base.encryption import clean_text
 
 
 def store(workspace: Workspace) -> Release:
-    """Keep the files under their names. Nothing goes live.
+    """Store the workspace's files as a release, without making it live.
 
-    Open `privacy_transaction` before taking any other lock, so that no erasure misses this copy.
+    Call it in `privacy_transaction`, opened before any other lock is taken, so that no erasure misses this
+    copy.
     """
     privacy.refuse_erased_cases(workspace)
     manifest = workspace.manifest()
@@ -39,9 +40,10 @@ def publish(
     restores: Publication | None = None,
     alongside: Callable[[Publication], object] | None = None,
 ) -> Publication:
-    """Validate against the deployed tools and go live, provided that publication `after` still is.
+    """Validate the workspace against the deployed tools, and make it the live release.
 
-    `alongside` runs in the same transaction, before the audit row takes the chain's lock.
+    Raises `Superseded` if publication number `after` is no longer the live one. `alongside` runs in the same
+    transaction, before the audit log's lock is taken.
     """
     live.assemble(workspace)
     with privacy_transaction():
@@ -75,7 +77,7 @@ def publish(
 
 
 def import_first(*, workspace: Workspace, actor: str) -> Publication:
-    """The folder becomes release 1 of an empty database. Returns the live publication either way."""
+    """Publish the workspace as release 1 if the database has none. Returns the live publication."""
     while (publication := live_publication()) is None:
         try:
             return publish(workspace=workspace, after=0, how=Publication.How.FIRST_START, actor=actor)
@@ -86,13 +88,17 @@ def import_first(*, workspace: Workspace, actor: str) -> Publication:
 
 @transaction.atomic
 def pause_agent(*, agent: str, reason: str, actor: str) -> None:
-    if AgentPause.objects.get_or_create(agent=agent, defaults={"actor": actor, "reason": reason})[1]:
+    _pause, created = AgentPause.objects.get_or_create(
+        agent=agent, defaults={"actor": actor, "reason": reason}
+    )
+    if created:
         record_action(StepType.AGENT_PAUSED, actor=actor, agent=agent, data={"reason": reason})
         transaction.on_commit(live.expire)
 
 
 @transaction.atomic
 def unpause_agent(*, agent: str, actor: str) -> None:
-    if AgentPause.objects.filter(agent=agent).delete()[0]:
+    deleted, _by_model = AgentPause.objects.filter(agent=agent).delete()
+    if deleted:
         record_action("agent_unpaused", actor=actor, agent=agent)
         transaction.on_commit(live.expire)

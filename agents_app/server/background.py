@@ -1,4 +1,4 @@
-"""What a server or worker does between requests. Apps register jobs in `AppConfig.ready()`."""
+"""The periodic jobs of a server or worker. Apps register them with `every` in `AppConfig.ready()`."""
 
 import asyncio
 import contextvars
@@ -30,7 +30,7 @@ class _Job:
     run: Callable[[], object]
     on_stop: Callable[[], Awaitable[object]] | None
     woken: asyncio.Event | None = None
-    #: When the run that now holds a thread started.
+    #: When the current run of a synchronous job started. None between runs.
     running_since: float | None = None
 
 
@@ -61,12 +61,16 @@ def wake(name: str) -> None:
 
 
 def wake_now(name: str) -> None:
+    """Run a job now, without waiting for its interval or for a commit. Any thread may call it."""
     if _loop is not None and (woken := _jobs[name].woken):
         _loop.call_soon_threadsafe(woken.set)
 
 
 def after_commit(work: Callable[[], Coroutine[Any, Any, object]]) -> None:
-    """Once this transaction commits, start `work()` on the server's loop. For news that may be lost."""
+    """Once this transaction commits, start `work()` on the server's event loop.
+
+    The work is lost if the process stops or has no running jobs, so use it only for notifications.
+    """
 
     def start() -> None:
         if _loop is not None:
@@ -78,6 +82,7 @@ def after_commit(work: Callable[[], Coroutine[Any, Any, object]]) -> None:
 
 
 async def run_in_thread(job: Callable[[], T]) -> T:
+    """Run a synchronous function on one of the job threads, which may use the database."""
     return await _threads.run(job)
 
 
@@ -96,6 +101,7 @@ def start() -> None:
 
 
 async def stop() -> None:
+    """Await each job's `on_stop`, cancel the jobs, and wait briefly for those that are on a thread."""
     global _loop
     if _loop is not None:
         for name, job in list(_jobs.items()):
@@ -110,7 +116,7 @@ async def stop() -> None:
 
 
 async def run_last(name: str, work: Callable[[], object]) -> None:
-    """After `stop`, run the closing step of the job `name` once the job has ended, within a limited time."""
+    """After `stop`, wait for the job `name` to end and then run `work`, all within `LAST_RUN_SECONDS`."""
 
     async def close() -> None:
         await _wait_until_idle(_jobs[name])
@@ -125,6 +131,7 @@ async def _wait_until_idle(*jobs: _Job) -> None:
 
 
 def _spawn(work: Coroutine[Any, Any, object]) -> None:
+    """Start a task, and keep a reference so that it is not garbage collected and `stop` can cancel it."""
     task = asyncio.create_task(work)
     _tasks.add(task)
     task.add_done_callback(_tasks.discard)
@@ -151,7 +158,10 @@ def _timed(job: _Job) -> None:
 
 
 async def _log_errors(name: str, work: Awaitable[object], last_logged: type | None = None) -> type | None:
-    """Await `work`, and return the type of its error, if any. An error of the same type is logged once."""
+    """Await `work`, and return the type of the error that it raised, if any.
+
+    The error is logged unless its type is `last_logged`, so a job that keeps failing is logged once.
+    """
     try:
         await work
     except Exception as error:

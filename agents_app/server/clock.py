@@ -1,4 +1,4 @@
-"""The time by which leases run: the database's, so a replica whose clock is wrong takes no live work."""
+"""The database's clock. Leases use it, so that a replica whose own clock is wrong takes no one's work."""
 
 import logging
 from datetime import datetime, timedelta
@@ -24,10 +24,13 @@ def compare() -> None:
     with connection.cursor() as cursor:
         before = timezone.now()
         cursor.execute("SELECT clock_timestamp()")
-        [theirs], after = cursor.fetchone(), timezone.now()
-    # The least correction that fits, so that a slow answer is not taken for a wrong clock.
+        [theirs] = cursor.fetchone()
+        after = timezone.now()
+    # The database read its clock between `before` and `after`. Use the smallest offset that fits both, so
+    # that a slow answer is not mistaken for a wrong clock.
     offset = min(max(timedelta(), theirs - after), theirs - before)
-    if abs(offset) > WARN_AT >= abs(_offset):
+    already_warned = abs(_offset) > WARN_AT
+    if abs(offset) > WARN_AT and not already_warned:
         logger.error(
             "This machine's clock is %.0f s from the database's. Contact windows, signatures and the "
             "times in the audit log follow this machine's.",

@@ -1,4 +1,4 @@
-"""The runtime's way to the database: one writer that commits in groups, and two readers.
+"""Database access from the event loop: one writer thread that commits jobs in groups, and two readers.
 
 No turn holds a thread, connection or transaction while it waits for a model.
 """
@@ -30,13 +30,18 @@ from zolva_base import storage
 T = TypeVar("T")
 
 GROUP_SIZE = 100
-#: A task sets this to wait for a database that is restarting, where failing would cost more than a 503.
+#: A task sets this to wait up to `RESTART_WAIT_SECONDS` for an unreachable database. It is for work that is
+#: under way, such as a turn, where failing costs more than answering a request with 503.
 wait_for_restart = ContextVar("wait_for_restart", default=False)
 RESTART_WAIT_SECONDS = 15
-#: After a failure to connect, jobs fail at once for this long, so that they do not each wait their turn.
+#: After a failure to connect, jobs fail at once for this long, so that each does not wait for its own
+#: attempt.
 _RECONNECT_SECONDS = 0.25
+#: The first key of the advisory locks that `_take_order_locks` takes.
 _ORDER_LOCKS = int.from_bytes(b"zord")
-_DEADLOCK, _DEADLOCK_TRIES = "40P01", 4
+#: PostgreSQL's error code for a deadlock.
+_DEADLOCK = "40P01"
+_DEADLOCK_TRIES = 4
 
 
 class DatabaseUnreachable(OperationalError):
@@ -44,10 +49,10 @@ class DatabaseUnreachable(OperationalError):
 
 
 class DatabaseTimeout(OperationalError):
-    """`ZOLVA_DATABASE_SECONDS` passed."""
+    """The database did not answer within `ZOLVA_DATABASE_SECONDS`."""
 
     def __init__(self, *, may_commit: bool) -> None:
-        #: The write had reached its COMMIT, whose outcome is not known.
+        #: True if the write had reached its COMMIT, whose outcome is not known.
         self.may_commit = may_commit
         limit = f"{settings.ZOLVA_DATABASE_SECONDS:g} s (ZOLVA_DATABASE_SECONDS)"
         outcome = " What was being stored may still be committed." if may_commit else ""
@@ -67,7 +72,7 @@ class _RunAgain(Exception):
 
 class _Stage(Enum):
     OPEN = auto()
-    #: Its caller's time ran out, so it is in no COMMIT that starts from now on.
+    #: The caller timed out, so the job is left out of any COMMIT that has not yet started.
     WITHDRAWN = auto()
     COMMITTING = auto()
     FINISHED = auto()
@@ -90,18 +95,20 @@ _readers = ThreadPoolExecutor(2, thread_name_prefix="zolva-read")
 _start_lock = threading.Lock()
 _writer: threading.Thread | None = None
 _next_connect_at = 0.0
-#: Makes withdrawing a job and starting to commit it exclude each other.
+#: Held to change a job's stage, so that a job cannot be withdrawn just as its COMMIT starts.
 _stage_lock = threading.Lock()
 _group_started: float | None = None
 
 
 async def write(job: Callable[[], T], *, order: str = "") -> T:
-    """Run `job` in the next group commit, and return once that is durable.
+    """Run `job` in the next group commit, and return its result once that commit is durable.
 
-    A job is run again if another in its group fails, so it may change nothing but the database.
-    If it raises, nothing that it wrote is kept.
-    After `DatabaseTimeout`, only a COMMIT under way can still land.
-    `order` names what it locks (a conversation's id). Jobs without one run last, and should wait for no row.
+    A job is run again if another in its group fails, so it may change nothing but the database. If it raises,
+    nothing that it wrote is kept. After `DatabaseTimeout`, the job is committed only if its COMMIT had
+    already started.
+
+    `order` names what the job locks, such as a conversation's id. Every replica runs jobs sorted by it, which
+    prevents deadlocks. Jobs without an `order` run last, and should not wait for any row.
     """
     global _writer
     if _writer is None:
@@ -135,13 +142,16 @@ def _time_out(job: _Job) -> None:
 
 
 async def read(job: Callable[[], T]) -> T:
+    """Run `job` on a reader thread, and return its result."""
+
     async def submit() -> T:
         reading = _readers.submit(_read, job)
         try:
             async with asyncio.timeout(settings.ZOLVA_DATABASE_SECONDS):
                 return await asyncio.wrap_future(reading)
         except TimeoutError:
-            if reading.done() and not reading.cancelled():  # It was the event loop that was slow.
+            # The query finished in time, and it was the event loop that was slow.
+            if reading.done() and not reading.cancelled():
                 return reading.result()
             raise DatabaseTimeout(may_commit=False) from None
 
@@ -149,7 +159,7 @@ async def read(job: Callable[[], T]) -> T:
 
 
 def require_progress() -> None:
-    """A readiness check. A database can answer a new connection while the writer's own is stuck."""
+    """A readiness check: raise if the writer is stuck, which a new connection would not reveal."""
     started = _group_started
     if started is not None and time.monotonic() - started > settings.ZOLVA_DATABASE_SECONDS:
         raise DatabaseTimeout(may_commit=False)
@@ -169,12 +179,15 @@ async def _with_retries(attempt: Callable[[], Awaitable[T]]) -> T:
 def _read(job: Callable[[], T]) -> T:
     try:
         return reconnecting(job)
-    except DatabaseUnreachable:  # The connection may be from before a restart.
+    except DatabaseUnreachable:  # The connection may date from before a restart, so try a new one.
         return reconnecting(job)
 
 
 def audit(steps: Sequence[Step]) -> None:
-    """Record steps in this transaction. In a group commit they wait for its end, to take the lock last."""
+    """Record audit steps in this transaction.
+
+    In a group commit or in `atomic`, they are written at the end, so that the audit log's lock is taken last.
+    """
     if (job := getattr(_current, "job", None)) is not None:
         job.steps.extend(steps)
     elif steps:
@@ -183,8 +196,9 @@ def audit(steps: Sequence[Step]) -> None:
 
 @contextmanager
 def atomic() -> Iterator[None]:
-    """A transaction, or a savepoint in one, whose steps wait for the end as a group commit's do."""
-    outer, own = getattr(_current, "job", None), SimpleNamespace(steps=[])
+    """Like `transaction.atomic`, but steps given to `audit` are written at the end of the block."""
+    outer = getattr(_current, "job", None)
+    own = SimpleNamespace(steps=[])
     with transaction.atomic():
         _current.job = own
         try:
@@ -195,7 +209,10 @@ def atomic() -> Iterator[None]:
 
 
 def reconnecting(job: Callable[[], T]) -> T:
-    """For threads that keep their connection: drop it after an error, so the next job gets a new one."""
+    """Run `job` on this thread's long-lived connection.
+
+    After a database error, close the connection so that the next job gets a new one.
+    """
     held = connection.connection or _connect()
     try:
         return job()
@@ -231,7 +248,7 @@ def _write_groups() -> None:
         group.sort(key=lambda job: (not job.order, job.order))
         _group_started = time.monotonic()
         if not _commit(group):
-            for job in group:  # One bad write fails alone.
+            for job in group:  # Retry each alone, so that one bad write fails no other.
                 _commit_alone(job)
         _group_started = None
         for loop in {job.future.get_loop() for job in group}:
@@ -242,13 +259,20 @@ def _write_groups() -> None:
 
 
 def _commit_alone(job: _Job) -> None:
+    """Commit one job by itself, and try again after a deadlock."""
     for _ in range(_DEADLOCK_TRIES):
-        if _commit([job]) or getattr(job.error and job.error.__cause__, "sqlstate", None) != _DEADLOCK:
+        if _commit([job]):
+            return
+        cause = job.error.__cause__ if job.error else None
+        if getattr(cause, "sqlstate", None) != _DEADLOCK:
             return
 
 
 def _take_order_locks(group: list[_Job]) -> None:
-    """Wait for other replicas' groups here, holding nothing else, and not in the middle of the jobs."""
+    """On PostgreSQL, take an advisory lock for each job's `order` before any job runs.
+
+    The group then waits for other replicas' groups while it holds no row locks.
+    """
     if connection.vendor == "postgresql":
         keys = sorted({zlib.crc32(job.order.encode()) >> 1 for job in group if job.order})
         with connection.cursor() as cursor:
@@ -258,9 +282,9 @@ def _take_order_locks(group: list[_Job]) -> None:
 
 
 def _commit(group: list[_Job]) -> bool:
-    """False if nothing was written, so that it is safe to try again.
+    """Commit the group. Returns False if it failed with nothing written, so that a retry is safe.
 
-    Refusals are rare, so a group first runs with no savepoints. After a refusal it runs again with them.
+    Jobs rarely decline, so a group first runs without savepoints. If one declines, it runs again with them.
     """
     savepoints = False
     while group := [job for job in group if job.stage is not _Stage.WITHDRAWN]:
@@ -280,7 +304,8 @@ def _commit(group: list[_Job]) -> bool:
 
 def _transact(group: list[_Job], *, savepoints: bool) -> None:
     for job in group:
-        job.steps, job.error = [], None
+        job.steps = []
+        job.error = None
     with transaction.atomic():
         _take_order_locks(group)
         for job in group:
@@ -289,7 +314,8 @@ def _transact(group: list[_Job], *, savepoints: bool) -> None:
                 with transaction.atomic() if savepoints else nullcontext():
                     job.value = job.run()
             except _DECLINING_ERRORS as declined:
-                job.steps, job.error = [], declined
+                job.steps = []
+                job.error = declined
                 if not savepoints:
                     raise _RunAgain from None
             finally:
@@ -306,6 +332,7 @@ def _fail(group: list[_Job], error: Exception) -> bool:
     """Give each job the error. True if a COMMIT's outcome is unknown, so that it must not be retried."""
     committing = any(job.stage is _Stage.COMMITTING for job in group)  # Withdrawn jobs are never retried.
     for job in group:
+        # Callers take DatabaseUnreachable to mean that nothing was written, which is unknown during a COMMIT.
         job.error = error.__cause__ if committing and isinstance(error, DatabaseUnreachable) else error
     final = committing and not isinstance(error, IntegrityError)
     _set_stage(group, _Stage.FINISHED if final else _Stage.OPEN)

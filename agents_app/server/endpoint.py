@@ -1,6 +1,6 @@
-"""A small base for the routes that start turns, mounted in Channels' router beside Django.
+"""A small base class for the routes that start turns. They are mounted in Channels' router beside Django.
 
-They skip Django's request cycle and Channels' consumer classes, which both use a thread on every request.
+They bypass Django's request cycle and Channels' consumer classes, which both use a thread on every request.
 """
 
 import asyncio
@@ -32,7 +32,7 @@ Body = TypeVar("Body", bound=BaseModel)
 Receive = Callable[[], Awaitable[Mapping[str, Any]]]
 Send = Callable[[Mapping[str, Any]], Awaitable[None]]
 
-#: Requests share a key's lookup for this long from its start, so a revoked key stops within this time.
+#: Requests share one lookup of an API key for this long, so a revoked key stops working within this time.
 KEY_CACHE_SECONDS = 1
 #: By the token's hash: when the latest lookup started, and that lookup.
 _lookups: dict[bytes, tuple[float, asyncio.Task[KeyInfo]]] = {}
@@ -75,7 +75,10 @@ class Request:
             return model.model_validate_json(self.body.removeprefix(b"\xef\xbb\xbf"))
         except ValidationError as error:
             errors = error.errors(include_input=False)[:10]
-            details = (f"{'.'.join(map(str, each['loc']))[:100] or 'body'}: {each['msg']}" for each in errors)
+            details = []
+            for each in errors:
+                location = ".".join(map(str, each["loc"]))[:100] or "body"
+                details.append(f"{location}: {each['msg']}")
             code = "invalid_json" if errors[0]["type"] == "json_invalid" else "invalid"
             raise HttpError(400, "; ".join(details), code) from None
 
@@ -97,7 +100,8 @@ class Endpoint:
         try:
             response = await self._respond(scope, receive)
         except Exception as error:
-            # A name for the problem in this frame would make a cycle, and keep a refused body in memory.
+            # The HttpError is not assigned to a variable here. That would make a reference cycle, which would
+            # keep a refused body in memory.
             response = _error_response(_as_problem(error), scope)
         await send_response(response, send)
 
@@ -117,7 +121,8 @@ class Endpoint:
 
 
 async def read_body(receive: Receive, limit: int) -> bytes:
-    body, more = bytearray(), True
+    body = bytearray()
+    more = True
     while more:
         message = await receive()
         if message["type"] != "http.request":
@@ -147,7 +152,8 @@ async def send_response(response: Response, send: Send) -> None:
 
 
 async def _authenticate(token: str) -> KeyInfo:
-    digest, now = hashlib.sha256(token.encode()).digest(), time.monotonic()
+    digest = hashlib.sha256(token.encode()).digest()
+    now = time.monotonic()
     started, lookup = _lookups.get(digest, (now, None))
     if lookup is None or now - started >= KEY_CACHE_SECONDS:
         lookup = asyncio.create_task(database.read(partial(bearer.authenticate, token)))
@@ -157,7 +163,7 @@ async def _authenticate(token: str) -> KeyInfo:
 
 
 def _forget_if_failed(digest: bytes, lookup: asyncio.Task[KeyInfo]) -> None:
-    """Only real keys are remembered, so wrong tokens cannot fill the memory."""
+    """Cache only valid keys, so that wrong tokens cannot fill the memory."""
     if lookup.cancelled() or lookup.exception():
         _lookups.pop(digest, None)
 
@@ -169,6 +175,7 @@ def _error_response(problem: HttpError, scope: Mapping[str, Any]) -> Response:
 
 
 def _as_problem(error: Exception) -> HttpError:
+    """The HTTP error that answers an exception."""
     match error:
         case HttpError():
             return error
@@ -184,9 +191,7 @@ def _as_problem(error: Exception) -> HttpError:
             return HttpError(400, str(error), "invalid")
         case Busy():
             return HttpError(429, str(error), headers={"Retry-After": "1"})
-        case CommitError() | ServiceUnavailable():
-            return HttpError(503, str(error), headers={"Retry-After": "5"})
-        case database.DatabaseTimeout():
+        case CommitError() | ServiceUnavailable() | database.DatabaseTimeout():
             return HttpError(503, str(error), headers={"Retry-After": "5"})
         case Error() | AuditError():
             if not storage.record_fault(error):

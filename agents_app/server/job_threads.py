@@ -1,6 +1,7 @@
 """The threads that run synchronous background jobs.
 
-Each holds a database connection, so normally there is one. Another starts only while the rest are held up.
+Each holds a database connection, so normally there is only one. Another starts only while the rest are
+stalled.
 """
 
 import asyncio
@@ -18,7 +19,7 @@ from agents_app.server.database import reconnecting
 
 T = TypeVar("T")
 
-#: If jobs wait and none has been taken up for this long, another thread starts.
+#: If jobs are waiting and no thread has taken one for this long, another thread starts.
 STALLED_SECONDS = 0.5
 
 
@@ -56,7 +57,8 @@ class JobThreads:
     def _start_thread(self) -> None:
         # A daemon, so that a job that hangs does not keep the process from exiting.
         threading.Thread(target=self._work, name="zolva-jobs", daemon=True).start()
-        self._started, self._last_taken = True, time.monotonic()
+        self._started = True
+        self._last_taken = time.monotonic()
 
     def _work(self) -> None:
         while taken := self._take():
@@ -70,11 +72,12 @@ class JobThreads:
             connection.close()
 
     def _take(self) -> tuple[Callable[[], Any], Future[Any]] | None:
-        """The next job, or None if this thread is one too many."""
+        """Wait for the next job. Returns None if another thread is already idle, so this one ends."""
         with self._changed:
             if self._one_is_idle:
                 return None
             self._one_is_idle = True
             self._changed.wait_for(lambda: self._waiting)
-            self._one_is_idle, self._last_taken = False, time.monotonic()
+            self._one_is_idle = False
+            self._last_taken = time.monotonic()
             return self._waiting.popleft()

@@ -1,4 +1,4 @@
-"""Hints between replicas, through Redis. Whoever listens also looks by itself, so Redis may be away."""
+"""Redis pub/sub between replicas. Listeners also poll, so an outage of Redis only delays updates."""
 
 import asyncio
 import logging
@@ -11,20 +11,22 @@ from django.conf import settings
 logger = logging.getLogger(__name__)
 
 _REDIS_SECONDS = 2
-#: Redis comes back from a restart with no groups.
+#: How often a listener joins its group again, because Redis forgets its groups when it restarts.
 _REJOIN_SECONDS = 30
 
 
 async def send(group: str, about: str = "") -> None:
+    """Publish `about` to the group's listeners on every replica. Without Redis, do nothing."""
     if settings.REDIS_URL:
-        with suppress(Exception):  # `listen` logs that Redis is away.
+        with suppress(Exception):  # `listen` logs the outage.
             message = {"type": "look", "about": about}
             await asyncio.wait_for(get_channel_layer().group_send(group, message), _REDIS_SECONDS)
 
 
 async def listen(group: str, on_message: Callable[[str], object]) -> None:
-    """Call `on_message` with each hint that any replica sends, for as long as the process runs."""
-    layer, unreachable = get_channel_layer(), False
+    """Call `on_message` with each message that any replica sends, for as long as the process runs."""
+    layer = get_channel_layer()
+    unreachable = False
     name = await layer.new_channel()
     while True:
         try:

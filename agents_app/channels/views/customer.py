@@ -23,7 +23,9 @@ from zolva_base.paging import paginate
 from zolva_base.permissions import Perm
 
 RECENT_CONVERSATIONS = 10
-COUNTED_DAYS, COUNTED_SHOWN = 31, 20
+#: The page lists the contacts that were counted towards caps in this many days, up to `COUNTED_SHOWN`.
+COUNTED_DAYS = 31
+COUNTED_SHOWN = 20
 
 
 def _history_url(customer_ref: str) -> str:
@@ -45,9 +47,8 @@ def history(request: HttpRequest) -> HttpResponse:
     theirs = Conversation.objects.filter(customer_ref=customer_ref)
     outreach = Outreach.objects.filter(conversation__in=theirs).select_related("conversation", "delivery")
     page = paginate(request, outreach, ["-created_at"], size=25)
-    counted = hooks.rule_stores.entries["contacts"].contacts_now(
-        customer_ref, timezone.now() - timedelta(COUNTED_DAYS)
-    )
+    ledger = hooks.rule_stores.entries["contacts"]
+    counted = ledger.contacts_now(customer_ref, timezone.now() - timedelta(days=COUNTED_DAYS))
     if page or counted:
         record_action("contacts_viewed", actor=actor_of(request), customer_ref=customer_ref, about=theirs)
     channels = channels_for_console()
@@ -72,7 +73,8 @@ def history(request: HttpRequest) -> HttpResponse:
 @requires(Perm.WORK_DESK)
 @require_POST
 def opt_out(request: HttpRequest) -> HttpResponse:
-    customer_ref, channel = _customer(request.POST.get("customer_ref")), request.POST.get("channel", "")
+    customer_ref = _customer(request.POST.get("customer_ref"))
+    channel = request.POST.get("channel", "")
     if channel not in channels_for_console():
         raise Http404
     optouts.record_by_staff(channel=channel, customer_ref=customer_ref, actor=actor_of(request))
@@ -95,7 +97,7 @@ def lift(request: HttpRequest) -> HttpResponse:
 
 
 def panel(request: HttpRequest, conversation: Conversation) -> dict[str, Any] | None:
-    """Beside a conversation."""
+    """The context of the opt-outs panel on a conversation's page."""
     if not conversation.customer_ref and not conversation.channel:
         return None
     opted = optouts.matching(

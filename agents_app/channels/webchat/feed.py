@@ -40,7 +40,8 @@ def read(grant: Grant, after: int) -> View:
     if (conversation.customer_ref, conversation.channel) != (grant.customer_ref, grant.channel):
         raise WrongCustomer
     entries = list(conversation.entries.filter(id__gt=after).order_by("-id")[:ENTRIES])[::-1]
-    seen = [(entry.id, message) for entry in entries if seen_by_customer(message := entry.message)]
+    parsed = [(entry.id, entry.message) for entry in entries]
+    seen = [(pk, message) for pk, message in parsed if seen_by_customer(message)]
     messages = [_shown(message.data.get("accepted_as") or f"e{pk}", message) for pk, message in seen]
     positions = range(conversation.finished + 1, conversation.accepted + 1)
     ids = [turn_id(conversation, position) for position in positions]
@@ -60,14 +61,14 @@ def read(grant: Grant, after: int) -> View:
     answering = any(
         not turn.result and turn.kind not in (TurnKind.OUTREACH, TurnKind.OUTREACH_SENT) for turn in turns
     )
+    ticket = Ticket.objects.filter(pk=conversation.ticket_id)
     return View(
-        entries[-1].id if entries else after,
-        messages,
-        not conversation.with_human and answering,
-        conversation.with_human,
-        conversation.with_human
-        and Ticket.objects.filter(pk=conversation.ticket_id).exclude(assignee="").exists(),
-        list(sent.values_list("message_id", flat=True)),
+        last_entry=entries[-1].id if entries else after,
+        messages=messages,
+        typing=not conversation.with_human and answering,
+        with_human=conversation.with_human,
+        claimed=conversation.with_human and ticket.exclude(assignee="").exists(),
+        unconfirmed=list(sent.values_list("message_id", flat=True)),
     )
 
 

@@ -1,4 +1,4 @@
-"""Tells open chats to look at the database again. A lost nudge only delays them, so Redis may be away."""
+"""Tells open chats to read the database again. They also poll, so an outage of Redis only delays them."""
 
 import asyncio
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ def listening(conversation_id: str) -> Iterator[asyncio.Event]:
 
 
 def notify(conversation_id: str) -> None:
-    """Once this transaction commits, on every replica."""
+    """Wake the conversation's open chats on every replica, once this transaction commits."""
     background.after_commit(partial(_broadcast, conversation_id))
 
 
@@ -40,5 +40,5 @@ def _wake(conversation_id: str) -> None:
 
 
 async def subscribe() -> None:
-    """Hear the other replicas' nudges, for as long as the process runs."""
+    """Listen for other replicas' notifications, for as long as the process runs."""
     await pubsub.listen(_GROUP, _wake)

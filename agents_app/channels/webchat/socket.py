@@ -30,12 +30,19 @@ from zolva_base.ratelimit import RateLimiter
 logger = logging.getLogger(__name__)
 
 AUTH_SECONDS = 10
-#: Then the widget asks the bank for a new token, which a customer who has signed out does not get.
+#: How long a socket lasts. The widget then asks the bank for a new token, which a customer who has signed out
+#: does not get.
 LIFE_SECONDS = 900
-#: A nudge can be lost, as when a worker with no Redis ran the turn.
+#: A socket also polls, because a notification can be lost, as when a worker without Redis ran the turn.
 POLL_SECONDS = 5
 
-BAD_FRAME, BAD_TOKEN, FORBIDDEN, EXPIRED, SIGNED_OUT, FAILED = 4400, 4401, 4403, 4408, 4410, 4500
+# The codes with which the socket closes.
+BAD_FRAME = 4400
+BAD_TOKEN = 4401
+FORBIDDEN = 4403
+EXPIRED = 4408
+SIGNED_OUT = 4410
+FAILED = 4500
 
 _frames = RateLimiter(1, 20)
 
@@ -72,10 +79,11 @@ _FRAME: TypeAdapter[_Frame] = TypeAdapter(Annotated[_Frame, Field(discriminator=
 
 
 class _Close(Exception):
-    """With no code, the other side has closed already."""
+    """Ends the socket. If `code` is None, the other side has already closed it."""
 
     def __init__(self, code: int | None = None, detail: str = "") -> None:
-        self.code, self.detail = code, detail
+        self.code = code
+        self.detail = detail
 
 
 async def chat(scope: Mapping[str, Any], receive: Receive, send: Send) -> None:
@@ -97,7 +105,10 @@ async def chat(scope: Mapping[str, Any], receive: Receive, send: Send) -> None:
 
 
 def _require_valid_grant(grant: tokens.Grant) -> None:
-    """Asked of the database at each look and each frame, so that it holds on every replica."""
+    """Check the sign-in and API key in the database.
+
+    This is done at each poll and frame, so that a sign-out on any replica ends the chat.
+    """
     if not tokens.is_signed_in(grant):
         raise _Close(SIGNED_OUT, "The customer has signed out.")
     if grant.key_id is not None and not bearer.is_live(grant.key_id):
@@ -111,13 +122,14 @@ def _route(grant: tokens.Grant, runtime: Runtime) -> tuple[Channel, str]:
 
 def _view(grant: tokens.Grant, after: int) -> feed.View:
     view = feed.read(grant, after)
-    _require_valid_grant(grant)  # Afterwards, so that nothing stored since a sign-out is shown.
+    _require_valid_grant(grant)  # Checked after reading, so that nothing stored after a sign-out is shown.
     return view
 
 
 class _Socket:
     def __init__(self, receive: Receive, send: Send) -> None:
-        self._receive, self._send = receive, send
+        self._receive = receive
+        self._send = send
         self._last_entry = self._last_read = 0
         self._own: set[str] = set()
         self._state: dict[str, bool] | None = None
@@ -131,7 +143,8 @@ class _Socket:
             await self._run(grant, changed)
 
     async def _run(self, grant: tokens.Grant, changed: asyncio.Event) -> None:
-        received, notified = asyncio.create_task(self._next_frame()), asyncio.create_task(changed.wait())
+        received = asyncio.create_task(self._next_frame())
+        notified = asyncio.create_task(changed.wait())
         loop = asyncio.get_running_loop()
         deadline = loop.time() + LIFE_SECONDS
         try:
@@ -167,7 +180,8 @@ class _Socket:
         frame = None
         with suppress(TimeoutError):
             frame = await asyncio.wait_for(self._next_frame(), AUTH_SECONDS)
-        if not isinstance(frame, _Auth) or (grant := tokens.read(frame.token)) is None:
+        grant = tokens.read(frame.token) if isinstance(frame, _Auth) else None
+        if grant is None:
             raise _Close(BAD_TOKEN, "The first frame must hold a token that has not expired.")
         channel, _removal = await database.read(partial(_route, grant, await live.aruntime()))
         allowed = getattr(channel.settings, "origins", None)
@@ -190,7 +204,8 @@ class _Socket:
             )
         elif unsent or state != self._state:
             await self.send_frame(type="update", **frame)
-        self._last_entry, self._state = view.last_entry, state
+        self._last_entry = view.last_entry
+        self._state = state
         for message_id in view.unconfirmed:
             report = partial(
                 outbox.report,
@@ -216,7 +231,8 @@ class _Socket:
 
     async def _mark_read(self, grant: tokens.Grant, position: int) -> None:
         if position > self._last_read:
-            self._last_read, pk = position, conversation_id(grant.session_id)
+            self._last_read = position
+            pk = conversation_id(grant.session_id)
             await database.write(partial(unread.mark_read, pk, position), order=pk)
 
     async def _store(

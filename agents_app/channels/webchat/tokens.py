@@ -19,9 +19,9 @@ from agents_app.engine.channels import Channel, ChannelError
 from agents_app.engine.runtime import Runtime
 
 SECONDS = 300
-#: Longer than a token and its socket can last.
+#: How long a `ChatToken` row is kept. It is longer than a token and its socket can last.
 KEPT = timedelta(hours=1)
-#: For this long after anything happened in a conversation, more may follow.
+#: A conversation counts as active for this long after its last change, because more messages may follow.
 ACTIVE = timedelta(days=1)
 _SALT = "zolva.webchat"
 
@@ -55,14 +55,14 @@ class WebChatSignOut(BaseModel):
 
 @dataclass(frozen=True)
 class Grant:
-    """What a token says."""
+    """The contents of a token."""
 
     channel: str
     agent: str
     address: str
     customer_ref: str
     timezone: str | None = None
-    #: That of its `ChatToken`.
+    #: The id of its `ChatToken`.
     id: str = ""
     #: The API key that asked for it.
     key_id: int | None = None

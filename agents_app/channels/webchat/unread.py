@@ -6,7 +6,7 @@ from agents_app.conversations.models import Conversation
 from agents_app.engine.bridge.types import MessageKind
 from agents_app.engine.prompting import seen_by_customer
 
-#: How many of the latest entries are looked at.
+#: How many of the latest history entries are read.
 _ENTRIES = 50
 
 
@@ -14,10 +14,11 @@ def has_unread(conversation: Conversation) -> bool:
     """Whatever came before the customer's own last message counts as read."""
     position = ReadPosition.objects.filter(pk=conversation.pk).values_list("entry_id", flat=True).first()
     latest = conversation.entries.filter(id__gt=position or 0).order_by("-id")[:_ENTRIES]
-    last = next((message for entry in latest if seen_by_customer(message := entry.message)), None)
+    messages = (entry.message for entry in latest)
+    last = next(filter(seen_by_customer, messages), None)
     if last is None or last.role == "user":
         return False
-    # With no position, as from a client that reports none, the agent's prompt reply is taken as seen.
+    # If the client reports no position, a direct reply by the agent counts as read.
     return position is not None or last.kind in (MessageKind.STAFF, MessageKind.OUTREACH)
 
 
