@@ -1,6 +1,7 @@
 """A base for the kinds whose files are Markdown that another file names."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import takewhile
 
 from agents_app.engine.config import Document
 from agents_app.engine.config.merging.lines import edits, lines_of
@@ -10,6 +11,8 @@ from agents_app.engine.file_kinds.connections import Connection
 from agents_app.engine.file_kinds.loading import LoadedWorkspace
 
 Texts = Mapping[str, str]
+#: How many unchanged words are quoted on each side of a rewording.
+_CONTEXT_WORDS = 8
 
 
 class MarkdownKind(FileKind[Texts, None]):
@@ -39,16 +42,32 @@ class MarkdownKind(FileKind[Texts, None]):
 def _passages(before: str, after: str) -> Iterator[str]:
     old = lines_of(before)
     for edit in edits(old, lines_of(after)):
-        removed, added = _joined(old[edit.start : edit.end]), _joined(edit.lines)
+        removed, added = _words(old[edit.start : edit.end]), _words(edit.lines)
         if removed == added:
             continue
         if not removed:
-            yield f"Adds: “{added}”"
+            yield f"Adds: “{' '.join(added).removeprefix('- ')}”"
         elif not added:
-            yield f"Removes: “{removed}”"
+            yield f"Removes: “{' '.join(removed).removeprefix('- ')}”"
         else:
-            yield f"Now says: “{added}” It said: “{removed}”"
+            yield f"Now says: “{_differing_part(added, removed)}” It said: “{_differing_part(removed, added)}”"
 
 
-def _joined(lines: list[str]) -> str:
-    return " ".join(line.strip() for line in lines if line.strip())
+def _words(lines: list[str]) -> list[str]:
+    """Split at ordinary spaces only, so that an unusual one stays in its word and is shown."""
+    return [word for line in lines for word in line.rstrip("\n").split(" ") if word]
+
+
+def _differing_part(words: list[str], other: list[str]) -> str:
+    """`words`, less all but a few of those that it shares with `other` at its start and at its end."""
+    shared_start = _shared_length(words, other)
+    shared_end = _shared_length(words[shared_start:][::-1], other[shared_start:][::-1])
+    first = max(shared_start - _CONTEXT_WORDS, 0)
+    last = len(words) - max(shared_end - _CONTEXT_WORDS, 0)
+    text = " ".join(words[first:last])
+    return ("…" if first else "") + text + ("…" if last < len(words) else "")
+
+
+def _shared_length(words: list[str], other: list[str]) -> int:
+    pairs = takewhile(lambda pair: pair[0] == pair[1], zip(words, other, strict=False))
+    return sum(1 for _pair in pairs)
