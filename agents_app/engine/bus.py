@@ -1,4 +1,4 @@
-"""The bus: every step passes every hook, and any hook may stop it."""
+"""The bus shows each step to the hooks, and any hook may stop the step."""
 
 import asyncio
 import inspect
@@ -8,15 +8,25 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import Literal
 
 from agents_app.engine.cancellation import raise_if_cancelled
-from audit_app.engine.steps import Check, Outcome, Step
+from audit_app.engine.steps import Check, Outcome, Step, StepType
 
 logger = logging.getLogger(__name__)
 
 #: The steps that have not taken effect when hooks see them. Any other can only be observed.
-VETOABLE = frozenset(
-    {"user_msg", "model_call", "model_result", "tool_call", "tool_result", "handoff", "response", "channel"}
+VETOABLE: frozenset[str] = frozenset(
+    {
+        StepType.USER_MSG,
+        StepType.MODEL_CALL,
+        StepType.MODEL_RESULT,
+        StepType.TOOL_CALL,
+        StepType.TOOL_RESULT,
+        StepType.HANDOFF,
+        StepType.RESPONSE,
+        StepType.CHANNEL,
+    }
 )
 
+#: What follows a refusal. See `Verdict.then`.
 Then = Literal["approval", "block", "person", "escalate"]
 _STRICTNESS: dict[Then, int] = {"approval": 1, "block": 2, "person": 3, "escalate": 4}
 _OUTCOME: dict[Then, Outcome] = {
@@ -31,10 +41,13 @@ _OUTCOME: dict[Then, Outcome] = {
 class Verdict:
     """A hook's answer. `Verdict(allow=False, reason=...)` stops the step and hands over to a person."""
 
+    #: False stops the step.
     allow: bool = True
+    #: A sentence for staff.
     reason: str | None = None
     _: KW_ONLY
-    #: A stable name such as `never:threats`. It is chained for good, so it holds nothing personal.
+    #: A stable name such as `never:threats`. It can never be erased from the audit log, so it must hold
+    #: nothing personal.
     code: str = ""
     #: Evidence for staff, such as a judge's reasoning.
     detail: str = ""
@@ -53,6 +66,7 @@ class Verdict:
     rule_id: str = ""
 
     def findings(self) -> Iterator["Verdict"]:
+        """This verdict, then each one in `also`."""
         yield self
         for other in self.also:
             yield from other.findings()
@@ -63,7 +77,7 @@ Hook = Callable[[Step], Awaitable[Verdict | None] | Verdict | None]
 
 @dataclass(frozen=True, slots=True)
 class HookResults:
-    """A step after the hooks: `step.checks` says who saw it, `refusal` is the strictest veto."""
+    """The result of running the hooks. `step.checks` has their answers, and `refusal` the strictest veto."""
 
     step: Step
     refusal: Verdict | None = None
@@ -85,9 +99,12 @@ class _Subscription:
 
 
 class Bus:
+    """Shows each step of a conversation to the registered hooks, any of which may stop the step."""
+
     def __init__(self) -> None:
         self._subscriptions: list[_Subscription] = []
-        self._heard: frozenset[str] | None = frozenset()
+        #: The step types that some hook wants. None means every type.
+        self._wanted_types: frozenset[str] | None = frozenset()
 
     def on(
         self,
@@ -98,21 +115,24 @@ class Bus:
         steps: Collection[str] | None = None,
         when: Callable[[Step], bool] | None = None,
     ) -> Hook:
-        """Show `hook` every step, or only `steps`, or only those that `when` accepts.
+        """Register `hook`. It sees every step, unless `steps` lists some types or `when` filters them.
 
-        A refusal outside `vetoes` is recorded as a flag.
+        It can stop only the step types in `vetoes`. Its refusal of any other step is recorded as a flag.
         """
         if unknown := set(vetoes) - VETOABLE:
             raise ValueError(f"A hook cannot veto {sorted(unknown)}. It can veto {sorted(VETOABLE)}.")
         name = name or getattr(hook, "__name__", type(hook).__name__)
-        seen = None if steps is None else frozenset(steps)
-        self._subscriptions.append(_Subscription(hook, str(name), frozenset(vetoes), seen, when))
-        self._heard = None if seen is None or self._heard is None else self._heard | seen
+        step_types = None if steps is None else frozenset(steps)
+        self._subscriptions.append(_Subscription(hook, str(name), frozenset(vetoes), step_types, when))
+        if step_types is None or self._wanted_types is None:
+            self._wanted_types = None
+        else:
+            self._wanted_types |= step_types
         return hook
 
     def hears(self, step: Step) -> bool:
         """False if no hook would be shown this step."""
-        return self._heard is None or step.type in self._heard
+        return self._wanted_types is None or step.type in self._wanted_types
 
     async def emit(self, step: Step, *, binding: bool = True) -> HookResults:
         """Run every hook, in order. With `binding` off, the step goes ahead whatever they say."""
@@ -120,39 +140,43 @@ class Bus:
         checks: list[Check] = []
         refusals: list[Verdict] = []
         errored = False
-        for entry in self._subscriptions:
-            if entry.steps is not None and step.type not in entry.steps:
+        for subscription in self._subscriptions:
+            if subscription.steps is not None and step.type not in subscription.steps:
                 continue
             try:
-                if entry.when and not entry.when(step):
+                if subscription.when and not subscription.when(step):
                     continue
-                verdict = await _ask(entry.hook, step)
+                verdict = await _call_hook(subscription.hook, step)
             except (Exception, asyncio.CancelledError) as error:
                 raise_if_cancelled(error)
                 # The exception's text may quote the customer, so it goes in the payload and not the log.
-                logger.error("Hook %s raised %s on a %s step", entry.name, type(error).__name__, step.type)
-                reason = f"The check {entry.name} failed with {type(error).__name__}"
-                checks.append(Check(entry.name, "error", "hook_error", reason, str(error)))
+                logger.error(
+                    "Hook %s raised %s on a %s step", subscription.name, type(error).__name__, step.type
+                )
+                reason = f"The check {subscription.name} failed with {type(error).__name__}"
+                checks.append(Check(subscription.name, "error", "hook_error", reason, str(error)))
                 if binding:
                     errored = True
                     refusals.append(Verdict(False, reason, code="hook_error", detail=str(error)))
                 continue
-            may_veto = binding and step.type in entry.vetoes
-            for found in verdict.findings():
-                outcome: Outcome = "flag" if found.flag or not found.allow else "allow"
-                if may_veto and not found.allow:
-                    outcome = _OUTCOME[found.then]
-                    refusals.append(found)
-                elif may_veto and found.text is not None and step.type == "response":
+            may_veto = binding and step.type in subscription.vetoes
+            for finding in verdict.findings():
+                outcome: Outcome = "flag" if finding.flag or not finding.allow else "allow"
+                if may_veto and not finding.allow:
+                    outcome = _OUTCOME[finding.then]
+                    refusals.append(finding)
+                elif may_veto and finding.text is not None and step.type == StepType.RESPONSE:
                     outcome = "amend"
-                    step = replace(step, data={"draft": step.data["text"], **step.data, "text": found.text})
-                reason = found.reason or ""
-                checks.append(Check(entry.name, outcome, found.code, reason, found.detail, found.rule_id))
+                    step = replace(step, data={"draft": step.data["text"], **step.data, "text": finding.text})
+                reason = finding.reason or ""
+                checks.append(
+                    Check(subscription.name, outcome, finding.code, reason, finding.detail, finding.rule_id)
+                )
         if not checks:
             return HookResults(step)
         if not refusals:
             return HookResults(replace(step, checks=tuple(checks)))
-        refusal = max(refusals, key=lambda found: _STRICTNESS[found.then])
+        refusal = max(refusals, key=lambda finding: _STRICTNESS[finding.then])
         stopped = refusal.then in ("block", "escalate")
         labels = {**step.labels, "blocked": True} if stopped else step.labels
         return HookResults(replace(step, checks=tuple(checks), labels=labels), refusal, errored)
@@ -161,7 +185,7 @@ class Bus:
 _ALLOW = Verdict()
 
 
-async def _ask(hook: Hook, step: Step) -> Verdict:
+async def _call_hook(hook: Hook, step: Step) -> Verdict:
     answer: object = hook(step)
     if inspect.isawaitable(answer):
         answer = await answer

@@ -1,9 +1,12 @@
-"""Tells a turn that is being cancelled from a bank's code that lets a `CancelledError` of its own escape."""
+"""Distinguishes a cancelled turn from a `CancelledError` that a bank's own code let escape."""
 
 import asyncio
 
 
 def raise_if_cancelled(error: BaseException) -> None:
-    """Call it on what a tool, hook or adapter raised. If it returns, that was a fault like any other."""
-    if isinstance(error, asyncio.CancelledError) and (task := asyncio.current_task()) and task.cancelling():
+    """Re-raise an error from a tool, hook or adapter if the current task is really being cancelled."""
+    if not isinstance(error, asyncio.CancelledError):
+        return
+    task = asyncio.current_task()
+    if task and task.cancelling():
         raise error

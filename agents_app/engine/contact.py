@@ -1,4 +1,4 @@
-"""What sending outreach needs from the contact rules. `guardrails_app` supplies it."""
+"""The interface through which outreach asks the contact rules. `guardrails_app` implements it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,11 +8,11 @@ from typing import Any, Literal, Protocol
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class OutreachAttempt:
-    """One try at sending a message that the bank starts."""
+    """One attempt at sending a message that the bank starts."""
 
     agent: str
     customer_ref: str
-    #: The same on every try of one message, so that it is counted once.
+    #: The same on every attempt at one message, so that it is counted once.
     delivery_id: str
     at: datetime
     #: The customer's own zone, if it is known.
@@ -23,12 +23,16 @@ class OutreachAttempt:
 
 @dataclass(frozen=True, slots=True)
 class ContactDecision:
-    """`deferred` means that a window is shut. `refused` means a cap, or a window that will not open."""
+    """Whether a message may be sent.
+
+    `deferred` means that a contact window is closed for now. `refused` means that a cap has been reached, or
+    that the window will not open.
+    """
 
     status: Literal["allowed", "deferred", "refused"] = "allowed"
     #: The earliest time to ask again, where there is one.
     not_before: datetime | None = None
-    #: The rule that objected. With `allowed`, the policy only flags violations.
+    #: The code of the rule that objected. It is set with `allowed` too, if the policy only flags violations.
     code: str = ""
     reason: str = ""
     #: Which window or cap it was, as in `Verdict.rule_id`.
@@ -39,10 +43,10 @@ class ContactDecision:
 
 
 class ContactGate(Protocol):
-    """`Runtime.contact_gate`. `stores` is what the host lends to rules, as in `TurnContext`."""
+    """The type of `Runtime.contact_gate`. `stores` has the same meaning as `TurnContext.stores`."""
 
     def windows(self, attempt: OutreachAttempt) -> ContactDecision:
-        """What the windows alone say. A policy that only flags allows any time."""
+        """Check only the contact windows. A policy that only flags allows any time."""
 
     def next_reply_time(self, agent: str, at: datetime, timezone: str | None) -> datetime | None:
         """When the agent's windows next let it answer. None if never, or if the zone is unknown."""
@@ -54,7 +58,7 @@ class ContactGate(Protocol):
         """Check the windows and caps and, if they allow it, count the contact, as one atomic step."""
 
     async def release(self, attempt: OutreachAttempt, stores: Mapping[str, Any]) -> None:
-        """Take back the count for a message that was certainly never sent."""
+        """Undo the count for a message that was certainly never sent."""
 
     def claim_now(self, attempt: OutreachAttempt, stores: Mapping[str, Any]) -> ContactDecision:
         """On the server: `claim`, as part of the caller's transaction."""

@@ -10,7 +10,7 @@ from typing import Any, cast
 from weakref import WeakValueDictionary
 
 from agents_app.engine import inputs
-from agents_app.engine.bridge.types import Message, MessageKind, Role
+from agents_app.engine.bridge.types import Message, MessageKind
 from agents_app.engine.embedded_unit_of_work import (
     BACKEND_SECONDS,
     EmbeddedUnitOfWork,
@@ -208,7 +208,7 @@ class EmbeddedApp:
     async def _hand_back(self, journal: Journal, resolution: str) -> None:
         handover = journal.state.handover
         journal.state.handover = None
-        journal.remember(role=Role.EVENT, kind=MessageKind.RESUME, content=resolution_note(resolution))
+        journal.remember(role="event", kind=MessageKind.RESUME, content=resolution_note(resolution))
         data = {"resolution": resolution, "ticket_id": handover.ticket_id if handover else None}
         await journal.note(journal.step(StepType.RESUME, data))
         await journal.commit()

@@ -18,14 +18,14 @@ logger = logging.getLogger("zolva.handover")
 
 
 class HandoverRef(BaseModel):
-    """A ticket's name in the system that took it."""
+    """A ticket's id in the ticketing system that accepted it."""
 
     id: str
     backend: str = ""
 
 
 class HandoverError(Exception):
-    """A backend did not take the ticket. The message is safe to log."""
+    """A backend did not accept the ticket. The message is safe to log."""
 
     def __init__(self, message: str, *, permanent: bool = False) -> None:
         super().__init__(message)
@@ -34,12 +34,16 @@ class HandoverError(Exception):
 
 
 class HandoverBackend(Protocol):
-    """`escalate` may see a ticket twice, so use `ticket.id` as the idempotency key."""
+    """The interface for sending tickets to your own ticketing system."""
 
-    async def escalate(self, ticket: Ticket) -> HandoverRef: ...
+    async def escalate(self, ticket: Ticket) -> HandoverRef:
+        """Open `ticket` in your system and return its reference there.
+
+        It may be called twice for one ticket, so use `ticket.id` as the idempotency key.
+        """
 
     async def resume(self, ref: HandoverRef, resolution: str) -> None:
-        """The ticket was resolved."""
+        """Tell your system that the ticket was resolved."""
 
 
 class LogBackend:
@@ -54,7 +58,7 @@ class LogBackend:
 
 
 class WebhookBackend:
-    """Posts each ticket, signed, as JSON. If the answer is JSON with an `id`, that names the ticket."""
+    """Posts each ticket, signed, as JSON. An `id` in the JSON response becomes the ticket's reference."""
 
     def __init__(
         self, url: str, *, secret: str | None = None, timeout: float = 10, waits: Sequence[float] = (0.5, 2)
@@ -62,7 +66,10 @@ class WebhookBackend:
         secret = secret or os.environ.get("ZOLVA_HANDOVER_SECRET")
         if not secret:
             raise ConfigError("A handover webhook needs a secret: pass one, or set ZOLVA_HANDOVER_SECRET.")
-        self._url, self._secret, self._timeout, self._waits = url, secret, timeout, waits
+        self._url = url
+        self._secret = secret
+        self._timeout = timeout
+        self._waits = waits
 
     async def escalate(self, ticket: Ticket) -> HandoverRef:
         answer = await self._post({"event": "ticket.opened", **ticket.model_dump(mode="json")})
@@ -82,19 +89,20 @@ class WebhookBackend:
                 headers = signed_headers(self._secret, body)
                 answer = await http.post(self._url, content=body, headers=headers, timeout=self._timeout)
             except http.RequestFailed as error:
-                failure, passing = str(error), True
+                failure, is_temporary = str(error), True
             else:
                 if answer.is_success:
                     return answer.content
                 failure = f"it answered {answer.status_code}"
-                passing = answer.status_code in (408, 429) or answer.status_code >= 500
-            if not passing or (wait := next(waits, None)) is None:
-                raise HandoverError(f"The handover webhook failed: {failure}", permanent=not passing)
+                is_temporary = answer.status_code in (408, 429) or answer.status_code >= 500
+            wait = next(waits, None)
+            if not is_temporary or wait is None:
+                raise HandoverError(f"The handover webhook failed: {failure}", permanent=not is_temporary)
             await asyncio.sleep(wait)
 
 
 class EveryBackend:
-    """Several backends as one. Each is tried, whatever the others do."""
+    """Sends each ticket to several backends. Each is tried even if another fails."""
 
     def __init__(self, backends: Sequence[HandoverBackend]) -> None:
         self._backends = backends
@@ -103,15 +111,16 @@ class EveryBackend:
         refs = await asyncio.gather(
             *(each.escalate(ticket) for each in self._backends), return_exceptions=True
         )
-        return HandoverRef(id=json.dumps([ref.model_dump() for ref in _raising(refs)]), backend="every")
+        encoded = json.dumps([ref.model_dump() for ref in _results_or_raise(refs)])
+        return HandoverRef(id=encoded, backend="every")
 
     async def resume(self, ref: HandoverRef, resolution: str) -> None:
         refs = [HandoverRef(**own) for own in json.loads(ref.id)] if ref.backend == "every" else [ref]
         calls = (each.resume(own, resolution) for each, own in zip(self._backends, refs, strict=False))
-        _raising(await asyncio.gather(*calls, return_exceptions=True))
+        _results_or_raise(await asyncio.gather(*calls, return_exceptions=True))
 
 
-def _raising(outcomes: Sequence[Any]) -> Sequence[Any]:
+def _results_or_raise(outcomes: Sequence[Any]) -> Sequence[Any]:
     for outcome in outcomes:
         if isinstance(outcome, BaseException):
             raise outcome
@@ -127,14 +136,17 @@ _factories: dict[str, BackendFactory] = {
 
 
 def register_backend(name: str, factory: BackendFactory) -> None:
-    """Make `type: <name>` usable under `handover.backends` in zolva.yaml."""
+    """Make `type: <name>` usable under `handover.backends` in zolva.yaml.
+
+    `factory` is called with that entry and returns a `HandoverBackend`.
+    """
     _factories[name] = factory
 
 
 def backend_problem(name: str) -> str | None:
-    return (
-        None if name in _factories else f'Unknown handover backend "{name}".{did_you_mean(name, _factories)}'
-    )
+    if name in _factories:
+        return None
+    return f'Unknown handover backend "{name}".{did_you_mean(name, _factories)}'
 
 
 def build_backend(config: BackendConfig) -> HandoverBackend:

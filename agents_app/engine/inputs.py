@@ -1,4 +1,4 @@
-"""Checks on what a caller hands to a turn, made before anything is stored."""
+"""Checks on what a caller passes to a turn, made before anything is stored."""
 
 import re
 from typing import Any
@@ -11,18 +11,20 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 class InputError(ValueError):
-    """The request cannot be taken as it is. The message says why."""
+    """The request is not valid. The message says why."""
 
 
 class UnknownAgent(InputError):
-    pass
+    """No agent has that name."""
 
 
 class UnknownSession(InputError):
-    pass
+    """No conversation has that `session_id`."""
 
 
 class WrongCustomer(InputError):
+    """The conversation already has a different `customer_ref`."""
+
     def __init__(self) -> None:
         super().__init__("This conversation belongs to another customer. Use a new session_id.")
 

@@ -1,4 +1,4 @@
-"""Notices when a program, such as an auto-responder, answers each of the agent's replies on a channel."""
+"""Detects when a program, such as an auto-responder, answers each of the agent's replies on a channel."""
 
 import hashlib
 from datetime import datetime, timedelta
@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from agents_app.engine.limits import Limits, setting_name
 
-#: A text that comes again after this long is no repeat.
+#: A text that comes again after this long does not count as a repeat.
 REPEAT_GAP = timedelta(hours=1)
 #: People do repeat a text with fewer letters than this, such as "yes", so it gets twice the limit.
 SHORT_TEXT_LETTERS = 20

@@ -1,11 +1,11 @@
-"""What the runtime needs from redaction. `guardrails_app` supplies it."""
+"""The interfaces through which the runtime uses redaction. `guardrails_app` implements them."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Protocol
 
 #: The code of a model's answer that was stopped because of `Masker.puts_value_in_link`.
 VALUE_IN_LINK = "value_in_link"
-#: How many of a customer's earlier messages a split value is looked for in. A card has four groups.
+#: How many earlier messages are searched for a value sent in parts. A card number has four groups.
 EARLIER_MESSAGES = 3
 
 
@@ -13,7 +13,7 @@ class Masker(Protocol):
     """Swaps one conversation's personal values for placeholders, and back."""
 
     def extra_work(self) -> int:
-        """What masking costs besides reading its text, as characters to add to an `offload` size."""
+        """The cost of masking beyond reading the text, in characters to add to an `offload` size."""
 
     def mask(self, text: str) -> str: ...
     def unmask(self, text: str) -> str: ...
@@ -45,7 +45,7 @@ class Redaction(Protocol):
         """`placeholders` (JSON data, stored with the conversation) is read and added to in place."""
 
     def strip(self, text: str) -> str:
-        """Remove the `never_store` kinds for good."""
+        """Remove the `never_store` kinds. They cannot be restored."""
 
     def strip_data(self, data: Any) -> Any: ...
     def strip_answer(

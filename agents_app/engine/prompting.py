@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from agents_app.engine.bridge.types import Message, ToolCall
+from agents_app.engine.bridge.types import Message, MessageKind, ToolCall
 from agents_app.engine.limits import Limits
 from agents_app.engine.masking import EARLIER_MESSAGES, Masker
 from agents_app.engine.offload import size_of
@@ -21,6 +21,11 @@ PLACEHOLDER_NOTE = (
 )
 _NO_RESULT = json.dumps({"error": "The outcome of this call is unknown. Do not repeat it."})
 _encode = json.JSONEncoder(ensure_ascii=False).encode
+#: The events that a model is shown, as updates from staff.
+_STAFF_EVENTS = frozenset({MessageKind.RESUME, MessageKind.DECISION, MessageKind.ANSWER_BACKLOG})
+#: The events that a judge is not shown.
+_INTERNAL_EVENTS = frozenset({MessageKind.STATE, MessageKind.ANSWER_BACKLOG})
+_SPEAKERS: dict[str, str] = {MessageKind.NOTICE: "Notice", MessageKind.OUTREACH: "Bank"}
 _OUR_TAGS = re.compile(r"<(?=[\s/]{0,8}(?:tool_result|staff_update))", re.IGNORECASE)
 
 
@@ -40,9 +45,11 @@ def seen_by_customer(message: Message) -> bool:
 
 
 def last_from_bank(history: Sequence[Message]) -> str:
-    """What a customer's next message answers. A notice such as "please wait" does not replace a question."""
-    said = (e for e in reversed(history) if e.role == "assistant" and not e.tool_calls and e.kind != "notice")
-    return next((entry.content for entry in said), "")
+    """The bank's last message, which the customer's next one answers. Notices do not count."""
+    for entry in reversed(history):
+        if entry.role == "assistant" and not entry.tool_calls and entry.kind != MessageKind.NOTICE:
+            return entry.content
+    return ""
 
 
 def last_from_customer(history: Sequence[Message]) -> list[str]:
@@ -56,7 +63,8 @@ def recent(history: Sequence[Message], limits: Limits) -> list[Message]:
     for index in range(len(history) - 1, -1, -1):
         message = history[index]
         chars += len(message.content) + sum(len(str(call.args)) for call in message.tool_calls)
-        if index == 0 or history[index - 1].turn != message.turn:
+        starts_a_turn = index == 0 or history[index - 1].turn != message.turn
+        if starts_a_turn:
             turns += 1
             if turns > 1 and (turns > limits.history_turns or chars > limits.history_chars):
                 break
@@ -70,25 +78,26 @@ def masking_size(history: Sequence[Message], masker: Masker) -> int:
 
 
 def model_view(history: Sequence[Message], masker: Masker) -> list[Message]:
+    """The history as an adapter gets it: masked, and with each tool call followed by its result."""
     _learn_results(history, masker)
-    return list(_view(history, masker))
+    return list(_model_messages(history, masker))
 
 
-def _view(history: Sequence[Message], masker: Masker) -> Iterator[Message]:
+def _model_messages(history: Sequence[Message], masker: Masker) -> Iterator[Message]:
     # Results are looked up, not read in order: staff may write between a call and its result.
     results = {(entry.turn, entry.tool_call_id): entry for entry in history if entry.role == "tool"}
     for entry in history:
-        if entry.role == "user" and entry.kind != "blocked":
+        if entry.role == "user" and entry.kind != MessageKind.BLOCKED:
             yield Message(role="user", content=_OUR_TAGS.sub("&lt;", masker.mask(entry.content)))
-        elif entry.kind in ("resume", "decision", "carry_on"):
-            yield _update(masker.mask(entry.content))
-        elif entry.kind == "staff":
-            yield _update(f"A colleague wrote to the customer: {masker.mask(entry.content)}")
-        elif entry.kind == "approved" and entry.role == "tool":
+        elif entry.kind in _STAFF_EVENTS:
+            yield _staff_update(masker.mask(entry.content))
+        elif entry.kind == MessageKind.STAFF:
+            yield _staff_update(f"A colleague wrote to the customer: {masker.mask(entry.content)}")
+        elif entry.kind == MessageKind.APPROVED and entry.role == "tool":
             # The model did not make this call in this turn, and providers reject a made-up one.
-            update = _update(f"The approved call to {entry.name} has ended. Its result follows.")
-            yield Message(role="user", content=f"{update.content}\n{_fenced(entry.content, masker)}")
-        elif entry.role == "assistant" and entry.kind != "approved":
+            update = _staff_update(f"The approved call to {entry.name} has ended. Its result follows.")
+            yield Message(role="user", content=f"{update.content}\n{_fenced_result(entry.content, masker)}")
+        elif entry.role == "assistant" and entry.kind != MessageKind.APPROVED:
             calls = [
                 ToolCall(id=call.id, name=call.name, args=masker.mask_data(call.args), error=call.error)
                 for call in entry.tool_calls
@@ -100,25 +109,25 @@ def _view(history: Sequence[Message], masker: Masker) -> Iterator[Message]:
                 result = results.get((entry.turn, call.id))
                 yield Message(
                     role="tool",
-                    content=_fenced(result.content if result else _NO_RESULT, masker),
+                    content=_fenced_result(result.content if result else _NO_RESULT, masker),
                     tool_call_id=call.id,
                     name=call.name,
                     is_error=result.is_error if result else True,
                 )
 
 
-def _update(text: str) -> Message:
+def _staff_update(text: str) -> Message:
     return Message(role="user", content=fence("staff_update", text))
 
 
 def _learn_results(history: Sequence[Message], masker: Masker) -> None:
-    """A value that only a later result's key shows to be personal is masked in earlier entries too."""
+    """Read every tool result first, so that a value which one shows to be personal is masked everywhere."""
     for entry in history:
         if entry.role == "tool":
             masker.learn_result(entry.content)
 
 
-def _fenced(content: str, masker: Masker) -> str:
+def _fenced_result(content: str, masker: Masker) -> str:
     return fence("tool_result", masker.mask_result(content))
 
 
@@ -132,12 +141,12 @@ def render_transcript(history: Sequence[Message], masker: Masker) -> str:
     for entry in history:
         if entry.role == "tool":
             lines.append(f"Result of {entry.name}: {masker.mask_result(entry.content)}")
-        elif entry.kind == "approved":
+        elif entry.kind == MessageKind.APPROVED:
             continue  # It repeats the agent's own call, with the bound arguments that no model may see.
         elif entry.tool_calls:
             for call in entry.tool_calls:
                 lines.append(f"Agent calls {to_json(call.name)} with {to_json(masker.mask_data(call.args))}")
-        elif entry.kind not in ("state", "carry_on"):
+        elif entry.kind not in _INTERNAL_EVENTS:
             lines.append(f"{speaker(entry)}: {to_json(masker.mask(entry.content))}")
     return "\n".join(lines)
 
@@ -145,6 +154,6 @@ def render_transcript(history: Sequence[Message], masker: Masker) -> str:
 def speaker(entry: Message) -> str:
     if entry.role == "user":
         return "Customer"
-    if entry.role == "event" or entry.kind == "staff":
+    if entry.role == "event" or entry.kind == MessageKind.STAFF:
         return "Staff"
-    return {"notice": "Notice", "outreach": "Bank"}.get(entry.kind, "Agent")
+    return _SPEAKERS.get(entry.kind, "Agent")

@@ -11,7 +11,6 @@ from pydantic import BaseModel, Field
 from agents_app.engine.embedded_unit_of_work import EmbeddedUnitOfWork
 from agents_app.engine.orchestrator import Batch, TakenOver, TurnResult, TurnStatus
 from agents_app.engine.state import ConversationState
-from agents_app.engine.tickets import TicketKind
 from audit_app.engine.steps import StepType
 
 
@@ -44,13 +43,13 @@ class RehearsalUnitOfWork:
         takeover = self.state.takeover
         if takeover is None:
             for ticket in batch.tickets:
-                if ticket.kind == TicketKind.HANDOVER:
+                if ticket.kind == "handover":
                     self.state.takeover = Takeover(ticket_id=ticket.id, send_notice=not ticket.quiet)
         elif batch.acting:
             raise TakenOver
         else:
             # A conversation has at most one open handover ticket.
-            approvals = [ticket for ticket in batch.tickets if ticket.kind == TicketKind.APPROVAL]
+            approvals = [ticket for ticket in batch.tickets if ticket.kind == "approval"]
             batch = replace(batch, tickets=approvals)
             if batch.result and batch.result.status == TurnStatus.WITH_HUMAN:
                 self._leave_to_staff(takeover, batch, batch.result)

@@ -29,6 +29,8 @@ class Judge:
 
 @dataclass(frozen=True)
 class Runtime:
+    """One release, assembled and ready to run turns."""
+
     agents: Mapping[str, AgentConfig]
     adapters: Mapping[str, LLMAdapter]
     registry: ToolRegistry
@@ -59,6 +61,7 @@ class Runtime:
         return {name: hashlib.sha256(a.instructions.encode()).hexdigest() for name, a in self.agents.items()}
 
     def agent(self, name: str) -> AgentConfig:
+        """The agent with this name. Raises `UnknownAgent`."""
         if name not in self.agents:
             close = get_close_matches(str(name)[:100], self.agents, n=1)
             hint = f"Did you mean {close[0]!r}?" if close else f"The agents are: {', '.join(self.agents)}."

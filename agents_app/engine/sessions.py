@@ -11,13 +11,21 @@ from agents_app.engine.bridge.types import Message
 
 
 class SessionStore(Protocol):
+    """The interface for storing an embedded app's conversations.
+
+    A store must keep every field of each `Message`, and keep the messages in order.
+    """
+
     async def history(self, session_id: str) -> list[Message]:
         """Every entry appended so far, oldest first. Empty for an unknown session."""
 
-    async def append(self, session_id: str, messages: Sequence[Message]) -> None: ...
+    async def append(self, session_id: str, messages: Sequence[Message]) -> None:
+        """Add `messages` to the end of the conversation."""
 
 
 class InMemorySessionStore:
+    """Keeps conversations in memory until the process ends. This is the default store."""
+
     def __init__(self) -> None:
         self._sessions: dict[str, list[Message]] = {}
 
@@ -30,6 +38,8 @@ class InMemorySessionStore:
 
 
 class SqliteSessionStore:
+    """Keeps conversations in a SQLite file, unencrypted."""
+
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
         self.path.touch(mode=0o600)

@@ -9,7 +9,7 @@ TIMESTAMP_HEADER = "X-Zolva-Timestamp"
 
 
 class SignatureError(Exception):
-    pass
+    """A webhook's signature or timestamp is missing or wrong, or no secret is set."""
 
 
 def _digest(secret: str, timestamp: str, body: bytes | str) -> str:

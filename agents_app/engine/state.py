@@ -1,4 +1,4 @@
-"""What is remembered about a conversation, and what hooks may read of it."""
+"""A conversation's state between turns, and the context that hooks can read during a turn."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -13,7 +13,7 @@ from agents_app.engine.masking import Masker, NoRedaction
 
 
 class PendingApproval(BaseModel):
-    """A tool call that waits for a person. `id` is its ticket's, and the tool's `call_id`."""
+    """A tool call that waits for a person. `id` is both its ticket's id and the tool's `call_id`."""
 
     id: str
     agent: str
@@ -24,8 +24,11 @@ class PendingApproval(BaseModel):
 
 
 class RunningCall(BaseModel):
-    #: The model's id for the call, and ours (the tool's idempotency key).
+    """A tool call that has been committed as started, and has no result yet."""
+
+    #: The model's id for the call.
     id: str
+    #: Our id for the call, which is the tool's idempotency key.
     call_id: str
     tool: str
     args: dict[str, Any]
@@ -33,32 +36,37 @@ class RunningCall(BaseModel):
 
 class OpenHandover(BaseModel):
     ticket_id: str
-    #: The code of the rule that allows one acknowledgement only, if such a rule caused the handover.
+    #: The code of the rule that allows only one notice, if such a rule caused the handover.
     quiet_code: str | None = None
-    #: Embedded use: what the backend answered, to be handed back on `resume`.
+    #: In an embedded app: the backend's `HandoverRef`, which `resume` passes back to it.
     ref: dict[str, str] | None = None
 
 
 class ConversationState(BaseModel):
+    """Stored as JSON with each commit, so its fields cannot be renamed."""
+
     customer_ref: str | None = None
     timezone: str | None = None
-    #: The agent that speaks next, the one the bank last chose, and all that have held the conversation.
+    #: The agent that speaks next.
     agent: str = ""
+    #: The agent that the bank last addressed. After a handoff, it differs from `agent`.
     addressed: str = ""
+    #: Every agent that has had the conversation.
     held_by: list[str] = Field(default_factory=list)
     turns: int = 0
     #: How often each tool has been started.
     calls: dict[str, int] = Field(default_factory=dict)
     pending: list[PendingApproval] = Field(default_factory=list)
-    #: Embedded use: what the backend answered for each of those, to be handed back with the decision.
+    #: In an embedded app: the backend's `HandoverRef` for each pending approval, by the approval's id.
     pending_refs: dict[str, dict[str, str]] = Field(default_factory=dict)
     handover: OpenHandover | None = None
     #: Set while a tool runs. Finding it set at the start of a turn means that the outcome is unknown.
     running: RunningCall | None = None
     #: Whether the customer has been given the `ai_disclosure`.
     disclosed: bool = False
-    #: When the agent last answered or the bank last reached out. Notices do not count.
+    #: When the agent last answered or the bank last sent outreach. Notices do not count.
     last_reply_at: datetime | None = None
+    #: The masker's record of which placeholder stands for which value.
     placeholders: dict[str, Any] = Field(default_factory=dict)
     #: Kept only for a conversation on a channel.
     loop: LoopDetector | None = None
@@ -67,7 +75,7 @@ class ConversationState(BaseModel):
         return next((approval for approval in self.pending if approval.id == approval_id), None)
 
     def identify(self, customer_ref: str | None, timezone: str | None) -> None:
-        """The first `customer_ref` given owns the conversation for good."""
+        """The first `customer_ref` given is permanent. A different one raises `WrongCustomer`."""
         if customer_ref is not None and self.customer_ref not in (None, customer_ref):
             raise WrongCustomer
         self.customer_ref = self.customer_ref or customer_ref
@@ -79,12 +87,12 @@ class TurnContext:
     """`Step.context`: the conversation as it stands when a hook runs. Hooks only read it."""
 
     state: ConversationState = field(default_factory=ConversationState)
-    #: Recent history with true values, this turn's entries included. A draft under review is not in it.
+    #: Recent history with unmasked values, this turn's entries included. A draft under review is not in it.
     history: list[Message] = field(default_factory=list)
     #: Pass any text through this before it goes to a provider.
     masker: Masker = field(default_factory=NoRedaction)
     channel: str = ""
-    #: An eval, synthetic, playground chat or preview: leave no trace outside `stores`.
+    #: True in an eval, synthetic, playground chat or preview. A hook must then write only to `stores`.
     rehearsal: bool = False
-    #: Stores that the host lends to rules, by name. A rehearsal starts with an empty one of its own.
+    #: Stores in which rules keep data such as contact counts, by name. A rehearsal starts with none.
     stores: dict[str, Any] = field(default_factory=dict)

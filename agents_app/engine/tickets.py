@@ -1,4 +1,4 @@
-"""What a person is given when an agent cannot or may not go on."""
+"""Tickets: what staff are given when an agent cannot or may not go on."""
 
 import json
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from uuid import uuid4
 
 from pydantic import BaseModel, Field
 
-from agents_app.engine.bridge.types import Message
+from agents_app.engine.bridge.types import Message, MessageKind
 from agents_app.engine.state import PendingApproval
 from agents_app.engine.tools import HANDOFF
 from audit_app.engine.steps import StoredEnum, utc_now
@@ -50,13 +50,6 @@ class ApprovalDecision(StoredEnum):
     EXPIRED = "expired"
 
 
-class TicketKind(StoredEnum):
-    """What a ticket asks of staff: the values of `Ticket.kind`."""
-
-    HANDOVER = "handover"
-    APPROVAL = "approval"
-
-
 Reason = HandoverReason
 Priority = Literal["urgent", "high", "normal"]
 
@@ -92,11 +85,13 @@ def reason_words(reason: str) -> str:
 
 
 def decision_words(decision: str, reason: str) -> str:
-    """How a handover backend is told that an approval ended."""
+    """The resolution that a handover backend is sent when an approval ends."""
     return f"{decision}: {reason}" if reason else decision
 
 
 class CallMade(BaseModel):
+    """A tool call in a ticket's conversation, with its result."""
+
     name: str
     args: dict[str, Any]
     #: JSON data. `None` while the call has no result.
@@ -105,6 +100,8 @@ class CallMade(BaseModel):
 
 
 class Ticket(BaseModel):
+    """A request for a person to take over a conversation, or to approve a tool call."""
+
     id: str = Field(default_factory=lambda: uuid4().hex)
     kind: Literal["handover", "approval"] = "handover"
     session_id: str
@@ -119,24 +116,30 @@ class Ticket(BaseModel):
     priority: Priority = "normal"
     created_at: datetime = Field(default_factory=utc_now)
     turn: int = 0
-    #: For a rule: its code, its evidence (such as a judge's reasoning) and the draft that it stopped.
+    #: If a rule caused the ticket: the rule's code.
     code: str = ""
+    #: The rule's evidence, such as a judge's reasoning.
     detail: str = ""
+    #: The draft that the rule blocked.
     blocked_text: str = ""
-    #: The customer has been told once and may not be told again, as outside a contact window.
+    #: The customer has had one notice and must not get another, for example outside a contact window.
     quiet: bool = False
+    #: On an approval ticket: the call that waits.
     approval: PendingApproval | None = None
 
 
-def new_ticket(history: Sequence[Message], *, reason: HandoverReason, **facts: Any) -> Ticket:
+def new_ticket(history: Sequence[Message], *, reason: HandoverReason, **fields: Any) -> Ticket:
     """A ticket with its transcript, calls, priority and summary filled in. No model is involved."""
-    transcript = [entry for entry in history if entry.kind != "state"]
+    transcript = [entry for entry in history if entry.kind != MessageKind.STATE]
     calls = calls_made(transcript)
     words, priority = REASONS[reason]
     parts = [f"{words}."]
-    if said := [entry.content for entry in transcript if entry.role == "user"]:
-        parts.append(f"The customer last wrote: “{shorten(said[-1][:400], 200, placeholder='…')}”")
-    if tools := dict.fromkeys(call.name for call in calls if call.name != HANDOFF):
+    customer_texts = [entry.content for entry in transcript if entry.role == "user"]
+    if customer_texts:
+        last_text = shorten(customer_texts[-1][:400], 200, placeholder="…")
+        parts.append(f"The customer last wrote: “{last_text}”")
+    tools = dict.fromkeys(call.name for call in calls if call.name != HANDOFF)
+    if tools:
         parts.append(f"Tools called: {', '.join(tools)}.")
     return Ticket(
         reason=reason,
@@ -144,11 +147,12 @@ def new_ticket(history: Sequence[Message], *, reason: HandoverReason, **facts: A
         tool_calls=calls,
         priority=priority,
         summary=" ".join(parts),
-        **facts,
+        **fields,
     )
 
 
 def calls_made(history: Sequence[Message]) -> list[CallMade]:
+    """Every tool call in the history, paired with its result."""
     calls: dict[tuple[int, str | None], CallMade] = {}
     for entry in history:
         for call in entry.tool_calls:

@@ -27,15 +27,24 @@ def zone_names() -> frozenset[str]:
     return frozenset(available_timezones() - {"localtime"})
 
 
+def _zones_named(folded_name: str) -> list[str]:
+    """The zones whose whole name, or whose city, is `folded_name` in any letter case."""
+    found = []
+    for zone in sorted(zone_names()):
+        city = zone.rpartition("/")[2]
+        if folded_name in (zone.casefold(), city.casefold()) and not zone.startswith("Etc/"):
+            found.append(zone)
+    return found
+
+
 def zone_hint(name: str) -> str:
-    """A sentence to append to an error. It suggests only a place, since "MST" is no misspelling of "IST"."""
+    """A sentence to append to an error.
+
+    Only places are suggested as near misses, since an abbreviation such as "IST" is not a typo for "MST".
+    """
     places = sorted(zone for zone in zone_names() if "/" in zone and not zone.startswith("Etc/"))
     typed = name.strip().replace(" ", "_").casefold()
-    meant = _ABBREVIATIONS.get(typed.upper()) or [
-        zone
-        for zone in sorted(zone_names())
-        if typed in (zone.casefold(), zone.rpartition("/")[2].casefold()) and not zone.startswith("Etc/")
-    ]
+    meant = _ABBREVIATIONS.get(typed.upper()) or _zones_named(typed)
     if not meant and "/" in name and (close := closest(name, places)):
         meant = [close]
     if not meant:

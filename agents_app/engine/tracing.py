@@ -1,4 +1,4 @@
-"""OpenTelemetry spans. They go nowhere until the host sets a tracer provider, and never hold any text."""
+"""OpenTelemetry spans. They need the host to set a tracer provider, and never hold a conversation's text."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ from opentelemetry import trace
 
 @contextmanager
 def span(operation: str, subject: str, attributes: dict[str, str]) -> Iterator[trace.Span]:
-    """Named as the conventions for generative AI ask. An exception leaves its type, never its message."""
+    """A span that follows the GenAI naming conventions. It records an exception's type, never its message."""
     provider = trace.get_tracer_provider()
     if isinstance(provider, trace.ProxyTracerProvider):
         yield trace.INVALID_SPAN

@@ -9,16 +9,6 @@ from pydantic import BaseModel, Field
 from audit_app.engine.steps import StoredEnum
 
 
-class Role(StoredEnum):
-    """Whose entry in a conversation's history it is: the values of `Message.role`."""
-
-    USER = "user"
-    ASSISTANT = "assistant"
-    TOOL = "tool"
-    #: Something that happened to the conversation. Adapters never get this role.
-    EVENT = "event"
-
-
 class MessageKind(StoredEnum):
     """The known values of `Message.kind`. That field is a `str`, so a store may hold other values too."""
 

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from agents_app.engine.config import Problems, Workspace, WorkspaceConfig, editing
 
-#: `api` is for a workspace that has no channel at all, and `none` for an agent that its channels miss.
+#: `api`: the workspace has no channels. `none`: it has channels, but none of them leads to this agent.
 Reach = Literal["channel", "handoff", "api", "none"]
 
 
@@ -37,6 +37,7 @@ def without_agent(workspace: Workspace, agent: str) -> dict[str, str]:
 
 
 def of_agents(config: WorkspaceConfig) -> dict[str, Reach]:
+    """How customers reach each agent, by the agent's name."""
     declared, listed = declared_channels(config.workspace), _section(config.workspace, "agents")
     if not declared:
         return dict.fromkeys(config.agents, "api")

@@ -1,4 +1,4 @@
-"""What an adapter is, and what passes through one."""
+"""The interfaces of a channel adapter, and the messages that pass through one."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -15,17 +15,21 @@ from agents_app.engine.signing import (
     verify_zolva_signature,
 )
 
-#: Begins the `message_id` of each body that we sign, so that one of them cannot come back as a customer's.
+#: The prefix of each `message_id` that Zolva signs, so that its own message cannot be replayed as inbound.
 OWN_PREFIX = "zolva-"
 
 Failure = Literal["failed", "retry", "unknown", "opted_out"]
 
 
 class ChannelError(Exception):
-    """A payload was refused, or a message was not delivered. The text is shown to staff: no secrets.
+    """A payload was refused, or a message was not delivered. Staff see the text: put no secret in it.
 
-    From `send`, `kind` says what became of the message: it `failed` for good, it certainly did not leave and
-    is worth a `retry`, its fate is `unknown`, or the provider says that the customer has `opted_out`.
+    When `send` raises it, `kind` says what happened to the message:
+
+    - `failed`: it was not sent, and a retry would not help.
+    - `retry`: it was certainly not sent, and a retry may work.
+    - `unknown`: it may or may not have been sent.
+    - `opted_out`: the provider says that the customer has opted out.
     """
 
     def __init__(self, message: str, *, kind: Failure = "failed", retry_after: float | None = None) -> None:
@@ -49,7 +53,7 @@ class ChannelMessage:
     message_id: str | None = None
     customer_ref: str | None = None
     timezone: str | None = None
-    #: What came that is not text, such as `image`. `text` is then its caption, and may be empty.
+    #: The kind of attachment, such as `image`, if there is one. `text` is then its caption, or empty.
     attachment: str = ""
     #: The provider took this message for an opt-out, and has confirmed it.
     opted_out: bool = False
@@ -64,19 +68,24 @@ class ChannelMessage:
         if not isinstance(raw, Mapping):
             raise ChannelError("The payload must be an object with session_id and text.")
         meta = dict(raw)
-        session_id, message_id = (_id(meta.pop(name, None)) for name in ("session_id", "message_id"))
-        known = {name: meta.pop(name, None) for name in ("customer_ref", "timezone")}
-        return cls(session_id, meta.pop("text", None), meta, message_id=message_id, **known)
+        session_id = _id_as_text(meta.pop("session_id", None))
+        message_id = _id_as_text(meta.pop("message_id", None))
+        customer_ref = meta.pop("customer_ref", None)
+        timezone = meta.pop("timezone", None)
+        text = meta.pop("text", None)
+        return cls(
+            session_id, text, meta, message_id=message_id, customer_ref=customer_ref, timezone=timezone
+        )
 
 
-def _id(value: Any) -> Any:
+def _id_as_text(value: Any) -> Any:
     """Many gateways number their chats and messages."""
     return str(value) if type(value) is int else value
 
 
 @dataclass(frozen=True)
 class DeliveryReceipt:
-    """A provider's news of a message that we sent."""
+    """A provider's report on a message that we sent."""
 
     provider_id: str
     status: Literal["sent", "delivered", "read", "failed"]
@@ -100,6 +109,8 @@ Event = ChannelMessage | DeliveryReceipt | Skipped
 
 @dataclass(frozen=True)
 class Outgoing:
+    """One message to send. Its text already fits the transport's `max_chars`."""
+
     address: str
     text: str
     #: The same on every attempt.
@@ -122,31 +133,34 @@ class Call:
 
     def json(self) -> Any:
         try:
-            return json.loads(self.body, parse_constant=_not_json)
+            return json.loads(self.body, parse_constant=_reject_constant)
         except (ValueError, RecursionError):
             raise ChannelError("The body is not valid JSON.") from None
 
 
-def _not_json(word: str) -> None:
+def _reject_constant(word: str) -> None:
     raise ValueError(word)
 
 
 class ChannelAdapter(Protocol):
-    """All that a bank's own adapter needs."""
+    """The interface of a custom channel: an object that can `receive` and `send` messages."""
 
     async def receive(self, raw: Any) -> Any:
-        """A `ChannelMessage`, a mapping of its fields, or a list of those. Raise `ChannelError` to refuse."""
+        """Parse a payload into a `ChannelMessage`, a mapping of its fields, or a list of those.
+
+        Raise `ChannelError` to refuse the payload.
+        """
 
     async def send(self, session_id: str, text: str) -> object:
         """Deliver `text`. `session_id` is the channel's own, without the channel's name."""
 
 
 class Transport:
-    """An adapter with all that the server asks of one. The defaults are those of a signed JSON webhook."""
+    """The full adapter interface that the server uses. The defaults suit a signed JSON webhook."""
 
     #: The longest text in one message. A longer reply is split.
     max_chars: int | None = None
-    #: The receiver drops a repeated `message_id`, so a send whose fate is unknown can be made again.
+    #: The receiver drops a repeated `message_id`, so a send with an unknown outcome can be retried.
     idempotent = False
     #: How long after the customer's last message the provider takes free text.
     reply_window: timedelta | None = None
@@ -154,7 +168,7 @@ class Transport:
     single_route = False
     #: The provider does not repeat a request that was refused.
     asks_once = False
-    #: The provider heeds `Outgoing.valid_for`.
+    #: The provider honours `Outgoing.valid_for`.
     expires = False
     #: Words that the provider answers by itself, in upper case.
     own_keywords: frozenset[str] = frozenset()
@@ -168,13 +182,11 @@ class Transport:
         """The payload for `receive`, or `SignatureError` if the request is not the provider's."""
         if not self.inbound_secret:
             raise InboundClosed("This channel has no inbound_secret, so it takes no messages.")
-        signature, timestamp = (call.headers.get(h.lower()) for h in (SIGNATURE_HEADER, TIMESTAMP_HEADER))
+        signature = call.headers.get(SIGNATURE_HEADER.lower())
+        timestamp = call.headers.get(TIMESTAMP_HEADER.lower())
         verify_zolva_signature(call.body, signature, timestamp, self.inbound_secret)
         raw = call.json()
-        if isinstance(raw, dict) and (
-            str(raw.get("message_id")).startswith(OWN_PREFIX)
-            or ("text" not in raw and str(raw.get("event")).startswith("ticket."))
-        ):
+        if isinstance(raw, dict) and _was_sent_by_zolva(raw):
             raise SignatureError("This is a body that Zolva signed and sent, not a customer's message.")
         return raw
 
@@ -183,7 +195,7 @@ class Transport:
         return None
 
     def address(self, session_id: str) -> str:
-        """The one spelling of an address, or `ChannelError` if the provider could not reach it."""
+        """The canonical form of an address, or `ChannelError` if the provider could not reach it."""
         return session_id
 
     def too_late_for(self, text: str) -> str:
@@ -194,8 +206,11 @@ class Transport:
         return ChannelMessage.from_payload(raw)
 
     async def events(self, raw: Any) -> list[Event]:
-        found = await self.receive(raw)
-        items: Sequence[Any] = [] if found is None else found if isinstance(found, list | tuple) else [found]
+        """Whatever `receive` returns for a payload, as a list of events."""
+        received = await self.receive(raw)
+        if received is None:
+            return []
+        items: Sequence[Any] = received if isinstance(received, list | tuple) else [received]
         return [item if isinstance(item, Event) else ChannelMessage.from_payload(item) for item in items]
 
     async def transmit(self, outgoing: Outgoing) -> str:
@@ -207,8 +222,14 @@ class Transport:
             await self.transmit(Outgoing(session_id, part))
 
 
+def _was_sent_by_zolva(body: dict[str, Any]) -> bool:
+    is_reply = str(body.get("message_id")).startswith(OWN_PREFIX)
+    is_ticket_event = "text" not in body and str(body.get("event")).startswith("ticket.")
+    return is_reply or is_ticket_event
+
+
 class AdapterTransport(Transport):
-    """A two-method adapter as a `Transport`. It may also have a `max_chars`."""
+    """Wraps a `ChannelAdapter` as a `Transport`. The adapter may also have a `max_chars` attribute."""
 
     def __init__(self, adapter: ChannelAdapter, inbound_secret: str | None = None) -> None:
         for method in ("receive", "send"):

@@ -17,7 +17,7 @@ from agents_app.engine.channels.schema import ChannelSettings
 from agents_app.engine.config import did_you_mean, quoted
 from agents_app.engine.orchestrator import CannedReply
 from agents_app.engine.runtime import Runtime
-from agents_app.engine.tickets import Reason
+from agents_app.engine.tickets import HandoverReason
 
 logger = logging.getLogger("zolva.channels")
 
@@ -29,7 +29,7 @@ Consent = Literal["opt_out", "opt_in"]
 
 
 class NoSuchChannel(ChannelError):
-    pass
+    """No channel has that name."""
 
 
 class NotAllowed(ChannelError):
@@ -53,17 +53,19 @@ class CheckedMessage:
     consent: Consent | None = None
     sent_at: datetime | None = None
 
-    def for_a_person(self, reason: Reason, trigger: str) -> "CheckedMessage":
-        """No agent can answer it now, and refusing it would lose it."""
-        handover = CannedReply(reason=reason, trigger=trigger)
-        return replace(self, fixed=self.fixed if self.fixed and self.fixed.regardless else handover)
+    def for_a_person(self, reason: HandoverReason, trigger: str) -> "CheckedMessage":
+        """The same message, set to be handed over. No agent can answer it, and refusing would lose it."""
+        if self.fixed and self.fixed.regardless:
+            return self
+        return replace(self, fixed=CannedReply(reason=reason, trigger=trigger))
 
     def of_another_customer(self) -> "CheckedMessage":
-        """A number has changed hands. Its new owner must not be answered as the old one."""
+        """The same message, set to be handed over because the sender's number now has a new owner."""
         trigger = "The sender is now identified as another customer than the one this conversation is with"
-        return self._unidentified(CannedReply(reason="identity_missing", trigger=trigger))
+        return self._unidentified(CannedReply(reason=HandoverReason.IDENTITY_MISSING, trigger=trigger))
 
     def _unidentified(self, handover: CannedReply) -> "CheckedMessage":
+        """Drop the identity and hand over. An opt-out needs no identity, so it still takes effect."""
         if self.consent == "opt_out":
             return replace(self, customer_ref=None)
         return replace(self, customer_ref=None, fixed=handover, consent=None)
@@ -71,6 +73,8 @@ class CheckedMessage:
 
 @dataclass(frozen=True)
 class Channel:
+    """One entry of `channels.yaml`, with its transport."""
+
     name: str
     transport: Transport
     #: The agents that can be addressed on it. A handoff may lead to any other.
@@ -94,7 +98,7 @@ class Channel:
         return self.transport.address(inputs.check_id("session_id", session_id))
 
     def check(self, message: ChannelMessage, runtime: Runtime) -> CheckedMessage:
-        """Raises `ChannelError` or `InputError`."""
+        """Validate a message, and see if it needs a model. Raises `ChannelError` or `InputError`."""
         address, wording = self.check_address(message.session_id), self.settings.messages
         text, fixed = message.text, None
         if message.attachment:
@@ -104,12 +108,10 @@ class Channel:
             text = f"[edited message] {text}"
         limits = runtime.limits
         if self.transport.single_route and len(text) > limits.message_chars:
-            # A refusal would never reach the customer, and would take the rest of a batch with it.
+            # A refusal would never reach the customer, and the rest of the batch would be lost too.
             trigger = f"The message is longer than the limit of {limits.message_chars:,} characters"
-            fixed, limits = (
-                CannedReply(reason="over_limit", trigger=trigger),
-                replace(limits, message_chars=len(text)),
-            )
+            fixed = CannedReply(reason=HandoverReason.OVER_LIMIT, trigger=trigger)
+            limits = replace(limits, message_chars=len(text))
         text = runtime.redaction.strip(inputs.check_text(text, limits))
         consent: Consent | None = None
         if message.opted_out:
@@ -132,23 +134,23 @@ class Channel:
         )
 
     def confirmation(self, said: str, wording: str) -> CannedReply:
-        return CannedReply(
-            "" if said.strip().upper() in self.transport.own_keywords else wording, regardless=True
-        )
+        """The reply that confirms an opt-out or opt-in. It is empty if the provider sends its own."""
+        provider_confirms = said.strip().upper() in self.transport.own_keywords
+        return CannedReply("" if provider_confirms else wording, regardless=True)
 
-    async def identify(self, intake: CheckedMessage) -> CheckedMessage:
+    async def identify(self, message: CheckedMessage) -> CheckedMessage:
         """Ask the bank who the sender is. If it cannot say, the message is kept and goes to a person."""
-        if self.identifier is None or intake.customer_ref is not None:
-            return intake
+        if self.identifier is None or message.customer_ref is not None:
+            return message
         try:
             async with asyncio.timeout(IDENTIFY_SECONDS):
-                look_up = partial(self.identifier, self.name, intake.address)
+                look_up = partial(self.identifier, self.name, message.address)
                 ref = await threads.pool("identifier", self.name).call(look_up)
-            return intake if ref is None else replace(intake, customer_ref=inputs.check_id("ref", ref))
+            return message if ref is None else replace(message, customer_ref=inputs.check_id("ref", ref))
         except Exception as error:
             trigger = f"The sender could not be looked up: {type(error).__name__}"
             logger.error("Channel %s: %s", self.name, trigger)
-            return intake._unidentified(CannedReply(reason="hook_error", trigger=trigger))
+            return message._unidentified(CannedReply(reason=HandoverReason.HOOK_ERROR, trigger=trigger))
 
 
 def _checked_meta(meta: Mapping[str, Any]) -> dict[str, Any]:
@@ -167,7 +169,8 @@ def _checked_meta(meta: Mapping[str, Any]) -> dict[str, Any]:
 def _depth(data: Any) -> int:
     if not isinstance(data, dict | list):
         return 0
-    return 1 + max(map(_depth, data.values() if isinstance(data, dict) else data), default=0)
+    members = data.values() if isinstance(data, dict) else data
+    return 1 + max(map(_depth, members), default=0)
 
 
 class Channels(Mapping[str, Channel]):
@@ -189,6 +192,8 @@ class Channels(Mapping[str, Channel]):
         return self[name]
 
     def reaching(self, name: str, agent: str) -> Channel:
-        if agent not in (channel := self.named(name)).agents:
+        """The named channel, if `agent` may be addressed on it. Raises `NoSuchChannel` or `NotAllowed`."""
+        channel = self.named(name)
+        if agent not in channel.agents:
             raise NotAllowed(f"The agent {quoted(agent)} is not allowed on the channel {quoted(name)}.")
         return channel

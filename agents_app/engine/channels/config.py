@@ -21,11 +21,12 @@ from agents_app.engine.config import (
     resolve_env,
 )
 
-_COLLECTIONS = ("collect", "recover", "debt", "arrears", "dunning")
+#: An agent whose name has one of these is assumed to collect debts.
+_DEBT_COLLECTION_WORDS = ("collect", "recover", "debt", "arrears", "dunning")
 
 
 class _Outline(Section):
-    """The file, less each channel's settings, whose shape depends on its adapter."""
+    """The file without each channel's settings, whose shape depends on its adapter."""
 
     channels: Annotated[dict[str, dict[str, Any]], NOT_SECRET] = Field(default_factory=dict)
     agents: Annotated[dict[str, list[str]], NOT_SECRET] = Field(default_factory=dict)
@@ -49,41 +50,51 @@ def read_channels(document: Document, agents: Collection[str] | None) -> Declare
     """With `agents` None, their names are not known and are not checked."""
     outline = document.validate(_Outline)
     declared = _mapping(document.get(("channels",)))
-    found = {name: _channel(document, name) for name, entry in declared.items() if isinstance(entry, dict)}
+    found = {
+        name: _read_channel(document, name) for name, entry in declared.items() if isinstance(entry, dict)
+    }
     channels = {name: settings for name, settings in found.items() if settings}
     used = set()
     for agent, names in _mapping(document.get(("agents",))).items():
         if agents is not None and agent not in agents:
             hint = did_you_mean(agent, agents)
             document.error(("agents", agent), f"There is no agent named {quoted(agent)}.{hint}")
-        for index, name in enumerate(map(str, names) if isinstance(names, list) else ()):
+        if not isinstance(names, list):
+            continue
+        for index, name in enumerate(map(str, names)):
             at = ("agents", agent, index)
             used.add(name)
             if name not in declared:
                 document.error(at, f"There is no channel named {quoted(name)}.{did_you_mean(name, declared)}")
-            elif name in channels and channels[name].adapter == "whatsapp" and _collects(agent):
+            elif name in channels and channels[name].adapter == "whatsapp" and _collects_debts(agent):
                 document.warn(at, f"Meta's policy prohibits debt collection on WhatsApp. Check {agent}.")
-    for name in channels.keys() - used if outline else ():
+    if outline is None:
+        return DeclaredChannels(channels, {}, document)
+    for name in channels.keys() - used:
         document.warn(("channels", name), f'No agent lists the channel {quoted(name)} under "agents".')
-    return DeclaredChannels(channels, outline.agents if outline else {}, document)
+    return DeclaredChannels(channels, outline.agents, document)
 
 
 def _mapping(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def _collects(agent: str) -> bool:
-    return any(word in agent.lower() for word in _COLLECTIONS)
+def _collects_debts(agent: str) -> bool:
+    return any(word in agent.lower() for word in _DEBT_COLLECTION_WORDS)
 
 
-def _channel(document: Document, name: str) -> ChannelSettings | None:
+def _read_channel(document: Document, name: str) -> ChannelSettings | None:
     at, known = ("channels", name), registry.adapter_names()
     if not NAME.fullmatch(name):
         document.error(at, f"The name {quoted(name)} must be 1 to 64 letters, digits, dots, - or _.")
-    if (adapter := document.get((*at, "adapter"))) not in known:
+    adapter = document.get((*at, "adapter"))
+    if adapter not in known:
         hint = did_you_mean(str(adapter or ""), known) or f" The adapters are {', '.join(known)}."
-        fault = f"There is no adapter named {quoted(str(adapter))}."
-        document.error((*at, "adapter"), (fault if adapter else f'{quoted(name)} needs an "adapter".') + hint)
+        if adapter:
+            problem = f"There is no adapter named {quoted(str(adapter))}."
+        else:
+            problem = f'{quoted(name)} needs an "adapter".'
+        document.error((*at, "adapter"), problem + hint)
         return None
     if (settings := document.validate(registry.settings_of(adapter), at)) is None:
         return None
@@ -95,8 +106,8 @@ def _channel(document: Document, name: str) -> ChannelSettings | None:
     for index, earlier in enumerate(settings.formerly):
         if earlier in _mapping(document.get(("channels",))):
             document.error((*at, "formerly", index), f"{quoted(earlier)} is still the name of a channel.")
-    if isinstance(settings, CustomSettings) and (problem := registry.options_problem(settings)):
-        document.error((*at, "options"), problem)
+    if isinstance(settings, CustomSettings) and (options_problem := registry.options_problem(settings)):
+        document.error((*at, "options"), options_problem)
     if isinstance(settings, WebhookSettings) and settings.secret == settings.inbound_secret:
         document.warn((*at, "inbound_secret"), "Use a different secret for each direction.")
     return settings

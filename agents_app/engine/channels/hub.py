@@ -26,14 +26,22 @@ from agents_app.engine.embedded import EmbeddedApp, EmbeddedTurn
 from agents_app.engine.inputs import InputError
 from agents_app.engine.orchestrator import Journal
 from agents_app.engine.state import OpenHandover
+from agents_app.engine.tickets import HandoverReason
+from audit_app.engine.steps import StepType
 
-#: How many message ids are remembered, to tell a repeat.
-REMEMBERED = 10_000
+#: How many message ids are remembered, to detect repeats.
+MAX_REMEMBERED_IDS = 10_000
 SEND_SECONDS = 30
-LONGEST_WAIT = 10
+#: A send is not retried if the provider asks for a longer wait than this.
+MAX_RETRY_AFTER_SECONDS = 10
 
 
 class ChannelHub:
+    """Connects an embedded app to messaging channels.
+
+    It verifies incoming requests, runs their messages and sends the replies.
+    """
+
     def __init__(
         self,
         app: EmbeddedApp,
@@ -44,12 +52,15 @@ class ChannelHub:
     ) -> None:
         """`agents` lists each agent's channels. `waits` are the seconds between attempts to send."""
         self.app, self.waits = app, waits
-        self.channels = channels if isinstance(channels, Channels) else _in_code(channels, agents or {})
+        self.channels = (
+            channels if isinstance(channels, Channels) else _channels_from_adapters(channels, agents or {})
+        )
         self._replies: OrderedDict[tuple[str, str], str] = OrderedDict()
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     @classmethod
     def from_config(cls, path: str | Path, app: EmbeddedApp) -> Self:
+        """Build the channels that the `channels.yaml` at `path` describes. Raises `ConfigError`."""
         problems, channels = Problems(), Channels()
         if document := load_document(path, problems):
             channels = build_channels(read_channels(document, app.agents), problems)
@@ -59,6 +70,7 @@ class ChannelHub:
         return cls(app, channels)
 
     def adapter(self, channel: str) -> Any:
+        """The adapter of the named channel."""
         transport = self.channels.named(channel).transport
         return getattr(transport, "adapter", transport)
 
@@ -67,7 +79,7 @@ class ChannelHub:
         return self.channels.named(channel).transport.handshake(query)
 
     def verify(self, channel: str, *, body: bytes, headers: Mapping[str, str], url: str = "") -> Any:
-        """The payload of an HTTP request, for `dispatch`. `SignatureError` if it is not the provider's."""
+        """Check a request's signature and return its payload for `dispatch`. Raises `SignatureError`."""
         call = Call(url, {name.lower(): value for name, value in headers.items()}, body)
         return self.channels.named(channel).transport.verify(call)
 
@@ -80,67 +92,69 @@ class ChannelHub:
         try:
             self.app.runtime.agent(agent)
             events = await found.transport.events(payload)
-            intakes = [found.check(e, self.app.runtime) for e in events if isinstance(e, ChannelMessage)]
+            messages = [found.check(e, self.app.runtime) for e in events if isinstance(e, ChannelMessage)]
         except InputError as error:
             raise ChannelError(str(error)) from error
         for event in events:
             if isinstance(event, Skipped):
                 logger.warning("Channel %s: %s", channel, event.reason)
             elif isinstance(event, DeliveryReceipt) and event.status == "failed":
-                await self._failed_later(found, event)
+                await self._report_failed_delivery(found, event)
         reply, failures = "", []
-        for intake in intakes:
+        for message in messages:
             try:
-                async with self._locks.setdefault(intake.session_id, asyncio.Lock()):
-                    reply = await self._answer(found, agent, intake)
+                async with self._locks.setdefault(message.session_id, asyncio.Lock()):
+                    reply = await self._answer(found, agent, message)
             except ChannelError as error:  # The rest of a batch is still run.
                 failures.append(error)
         if failures:
             raise failures[0]
         return reply
 
-    async def _answer(self, channel: Channel, agent: str, intake: CheckedMessage) -> str:
-        key = (intake.session_id, intake.message_id) if intake.message_id else None
+    async def _answer(self, channel: Channel, agent: str, message: CheckedMessage) -> str:
+        key = (message.session_id, message.message_id) if message.message_id else None
         if key and key in self._replies:
             return self._replies[key]
-        stated, intake = intake.customer_ref, await channel.identify(intake)
-        async with self.app.conversation(intake.session_id, channel=channel.name) as journal:
-            if intake.customer_ref and journal.state.customer_ref not in (None, intake.customer_ref):
-                if stated:
+        stated_ref = message.customer_ref
+        message = await channel.identify(message)
+        async with self.app.conversation(message.session_id, channel=channel.name) as journal:
+            if message.customer_ref and journal.state.customer_ref not in (None, message.customer_ref):
+                if stated_ref:
                     raise ChannelError("This conversation belongs to another customer. Use a new session_id.")
-                intake = intake.of_another_customer()
-            journal.state.identify(intake.customer_ref, intake.timezone)
+                message = message.of_another_customer()
+            journal.state.identify(message.customer_ref, message.timezone)
             turn = EmbeddedTurn(journal, agent)
-            if intake.consent:
-                await journal.note(journal.step(intake.consent, {"channel": channel.name}, by="customer"))
-            reply = (await turn.answer(intake.text, intake.meta, intake.fixed)).reply
+            if message.consent:
+                await journal.note(journal.step(message.consent, {"channel": channel.name}, by="customer"))
+            reply = (await turn.answer(message.text, message.meta, message.fixed)).reply
             if key:
                 self._remember(key, reply)
             window = channel.transport.reply_window
-            too_old = bool(window and intake.sent_at and journal.clock() - intake.sent_at >= window)
+            too_old = bool(window and message.sent_at and journal.clock() - message.sent_at >= window)
             try:
                 for part in split(reply, channel.transport.max_chars):
-                    await self._send(channel, Outgoing(intake.address, part, outside_window=too_old))
+                    await self._send(channel, Outgoing(message.address, part, outside_window=too_old))
             except ChannelError as error:
-                await _undelivered(journal, error)
+                await _open_delivery_ticket(journal, error)
                 raise
         return reply
 
-    async def _failed_later(self, channel: Channel, receipt: DeliveryReceipt) -> None:
+    async def _report_failed_delivery(self, channel: Channel, receipt: DeliveryReceipt) -> None:
         logger.error("Channel %s: a message was not delivered. %s", channel.name, receipt.detail)
-        key = (session_id := channel.session_id(receipt.address), receipt.provider_id)
+        session_id = channel.session_id(receipt.address)
+        key = (session_id, receipt.provider_id)
         async with self.app.conversation(session_id, channel=channel.name) as journal:
-            # With no agent, the message was another system's.
+            # If there is no such conversation, another system sent the message.
             if journal.state.agent and key not in self._replies:
                 detail = receipt.detail or "The provider could not deliver it"
-                await _undelivered(
+                await _open_delivery_ticket(
                     journal, ChannelError(detail, kind="opted_out" if receipt.opted_out else "failed")
                 )
                 self._remember(key, "")
 
     def _remember(self, key: tuple[str, str], reply: str) -> None:
         self._replies[key] = reply
-        if len(self._replies) > REMEMBERED:
+        if len(self._replies) > MAX_REMEMBERED_IDS:
             self._replies.popitem(last=False)
 
     async def _send(self, channel: Channel, outgoing: Outgoing) -> None:
@@ -153,38 +167,38 @@ class ChannelHub:
             except TimeoutError:
                 raise ChannelError(f"No answer came within {SEND_SECONDS} s", kind="unknown") from None
             except ChannelError as error:
-                safe = error.kind == "retry" or (error.kind == "unknown" and channel.transport.idempotent)
+                repeat_is_harmless = error.kind == "unknown" and channel.transport.idempotent
+                may_retry = error.kind == "retry" or repeat_is_harmless
                 wait = next(waits, None)
-                if not safe or wait is None or (error.retry_after or 0) > LONGEST_WAIT:
+                if not may_retry or wait is None or (error.retry_after or 0) > MAX_RETRY_AFTER_SECONDS:
                     raise
                 await asyncio.sleep(max(wait, error.retry_after or 0))
 
 
-async def _undelivered(journal: Journal, error: ChannelError) -> None:
+async def _open_delivery_ticket(journal: Journal, error: ChannelError) -> None:
     if error.kind == "opted_out":
-        await journal.note(journal.step("opt_out", {"channel": journal.context.channel}, by="provider"))
-    ticket = journal.ticket("delivery_failed", trigger=str(error))
+        await journal.note(
+            journal.step(StepType.OPT_OUT, {"channel": journal.context.channel}, by="provider")
+        )
+    ticket = journal.ticket(HandoverReason.DELIVERY_FAILED, trigger=str(error))
     journal.state.handover = journal.state.handover or OpenHandover(ticket_id=ticket.id)
-    facts = {"reason": ticket.reason, "trigger": ticket.trigger, "ticket_id": ticket.id}
-    await journal.note(journal.step("handover", facts, reason=ticket.reason))
+    data = {"reason": ticket.reason, "trigger": ticket.trigger, "ticket_id": ticket.id}
+    await journal.note(journal.step(StepType.HANDOVER, data, reason=ticket.reason))
     await journal.commit(acting=False, tickets=[ticket])
 
 
-def _in_code(adapters: Mapping[str, ChannelAdapter], agents: Mapping[str, Iterable[str]]) -> Channels:
+def _channels_from_adapters(
+    adapters: Mapping[str, ChannelAdapter], agents: Mapping[str, Iterable[str]]
+) -> Channels:
     allowed = {agent: set(names) for agent, names in agents.items()}
-    for name in {*adapters, *(name for names in allowed.values() for name in names)}:
+    for name in set(adapters).union(*allowed.values()):
         if name not in adapters:
             raise ConfigError(f"There is no channel named {quoted(name)}.")
         if not NAME.fullmatch(name):
             raise ConfigError(f"The name {quoted(name)} must be 1 to 64 letters, digits, dots, - or _.")
-    return Channels(
-        {
-            name: Channel(
-                name,
-                as_transport(adapter),
-                tuple(agent for agent, names in allowed.items() if name in names),
-                ChannelSettings(adapter=type(adapter).__name__),
-            )
-            for name, adapter in adapters.items()
-        }
-    )
+    channels = {}
+    for name, adapter in adapters.items():
+        its_agents = tuple(agent for agent, names in allowed.items() if name in names)
+        settings = ChannelSettings(adapter=type(adapter).__name__)
+        channels[name] = Channel(name, as_transport(adapter), its_agents, settings)
+    return Channels(channels)

@@ -1,4 +1,4 @@
-"""Which adapter serves which `adapter:`, and which function serves which `identify:`."""
+"""The adapters that `adapter:` can name in `channels.yaml`, and the functions that `identify:` can name."""
 
 import inspect
 from collections.abc import Awaitable, Callable
@@ -11,7 +11,7 @@ from agents_app.engine.channels.adapters.webhook import WebhookChannel
 from agents_app.engine.channels.adapters.whatsapp import WhatsAppChannel
 from agents_app.engine.channels.base import AdapterTransport, ChannelAdapter, Transport
 
-#: Given the channel's name and its id for the sender, the `customer_ref`, or None for a stranger.
+#: Takes the channel's name and the sender's address. Returns the `customer_ref`, or None if it is unknown.
 Identifier = Callable[[str, str], Awaitable[str | None] | str | None]
 
 _BUILT_IN: dict[str, tuple[type[schema.ChannelSettings], Callable[[Any], Transport]]] = {
@@ -39,7 +39,10 @@ def register_channel(name: str, factory: Callable[..., ChannelAdapter]) -> None:
 
 
 def register_identifier(name: str, function: Identifier) -> None:
-    """Make `identify: <name>` usable. `function(channel, sender)` may be async."""
+    """Make `identify: <name>` usable. `function(channel, sender)` may be async.
+
+    It returns the sender's `customer_ref`, or None if the sender is unknown.
+    """
     if not callable(function):
         raise TypeError(f'Register "{name}" with a function of the channel and the sender.')
     identifiers[name] = function
@@ -65,7 +68,8 @@ def build_transport(settings: schema.ChannelSettings) -> Transport:
     """`settings` has its `${ENV:...}` references resolved."""
     if isinstance(settings, schema.CustomSettings):
         return as_transport(_registered[settings.adapter](**settings.options), settings.inbound_secret)
-    return _BUILT_IN[settings.adapter][1](settings)
+    _settings_class, build = _BUILT_IN[settings.adapter]
+    return build(settings)
 
 
 def as_transport(adapter: ChannelAdapter, inbound_secret: str | None = None) -> Transport:

@@ -10,16 +10,18 @@ def split(text: str, limit: int | None) -> list[str]:
     """Cut at a paragraph, a line, a sentence or a word, so that an amount or a link stays whole."""
     parts = []
     while limit is not None and length(text) > limit:
-        head = text[: limit + 1].encode("utf-16-le", "surrogatepass")[: 2 * limit]
-        fits = head.decode("utf-16-le", "ignore") or text[0]
-        cut = _last_break(text[: len(fits) + 1]) or len(fits)
+        encoded = text[: limit + 1].encode("utf-16-le", "surrogatepass")[: 2 * limit]
+        longest_part = encoded.decode("utf-16-le", "ignore") or text[0]
+        cut = _last_break(text[: len(longest_part) + 1]) or len(longest_part)
         parts.append(text[:cut].rstrip())
         text = text[cut:].lstrip()
     return [part for part in (*parts, text) if part]
 
 
 def _last_break(text: str) -> int:
-    for mark in ("\n\n", "\n", ". "):
-        if (at := text.rfind(mark)) > len(text) // 2:
-            return at + len(mark)
+    """The offset after the best place to cut, or 0 if the text is one word."""
+    for separator in ("\n\n", "\n", ". "):
+        offset = text.rfind(separator)
+        if offset > len(text) // 2:
+            return offset + len(separator)
     return max(text.rfind(" "), text.rfind("\n")) + 1

@@ -1,7 +1,7 @@
 """The one orchestrator. Start at `turn.py`."""
 
 from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal
-from agents_app.engine.orchestrator.turn import CannedReply, Decision, TurnRunner
+from agents_app.engine.orchestrator.turn import CannedReply, TurnRunner
 from agents_app.engine.orchestrator.unit_of_work import (
     AgentPaused,
     Batch,
@@ -11,6 +11,7 @@ from agents_app.engine.orchestrator.unit_of_work import (
     TurnStatus,
     UnitOfWork,
 )
+from agents_app.engine.tickets import ApprovalDecision as Decision
 
 __all__ = [
     "AgentPaused",

@@ -1,52 +1,60 @@
-"""The ways a turn ends. Each is one commit, made before the reply leaves."""
+"""The ways in which a turn ends. Each makes one commit, before the reply is sent."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
+from agents_app.engine.bridge.types import MessageKind
 from agents_app.engine.bus import Verdict
 from agents_app.engine.orchestrator.calls import close_open_calls
 from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal
-from agents_app.engine.orchestrator.unit_of_work import Status, TakenOver, TurnResult
+from agents_app.engine.orchestrator.unit_of_work import TakenOver, TurnResult, TurnStatus
 from agents_app.engine.state import OpenHandover
 from agents_app.engine.tickets import Ticket
-from audit_app.engine.steps import Label, Step
+from audit_app.engine.steps import Label, ResponseSource, Step, StepType
 
 
 async def send_reply(journal: Journal, draft: str) -> TurnResult:
-    step = journal.step("response", {"text": draft}, source="model")
-    passed = await journal.require(step, blocked_text=draft)
-    journal.batch.steps.pop()  # It is kept as a response only if the commit lets it leave.
-    leaving = []
+    """End with the model's reply, if the `post` rules pass it."""
+    step = journal.step(StepType.RESPONSE, {"text": draft}, source=ResponseSource.MODEL)
+    response = await journal.require(step, blocked_text=draft)
+    # Take each passed step out of the batch again: it is recorded only if the last commit succeeds.
+    journal.batch.steps.pop()
+    channel_steps = []
     if journal.context.channel:
-        await journal.require(journal.passage("out", {"text": passed.data["text"]}), blocked_text=draft)
-        leaving.append(journal.batch.steps.pop())
-    return await _finish(journal, "answered", passed, steps=leaving)
+        await journal.require(journal.passage("out", {"text": response.data["text"]}), blocked_text=draft)
+        channel_steps.append(journal.batch.steps.pop())
+    return await _finish(journal, TurnStatus.ANSWERED, response, steps=channel_steps)
 
 
 async def send_notice(
     journal: Journal,
-    status: Status,
+    status: TurnStatus,
     text: str,
     ticket_id: str | None = None,
     *,
     steps: Sequence[Step] = (),
     tickets: Sequence[Ticket] = (),
 ) -> TurnResult:
-    """End with the bank's own wording, which is audited but never blocked. It may be empty."""
-    notice = (
-        await journal.observed(journal.step("response", {"text": text}, source="notice")) if text else None
-    )
-    if text and journal.context.channel:
-        steps = [*steps, await journal.observed(journal.passage("out", {"text": text}))]
+    """End with the bank's own wording, which is audited but never blocked. An empty `text` sends nothing."""
+    notice = None
+    if text:
+        step = journal.step(StepType.RESPONSE, {"text": text}, source=ResponseSource.NOTICE)
+        notice = await journal.observed(step)
+        if journal.context.channel:
+            steps = [*steps, await journal.observed(journal.passage("out", {"text": text}))]
     return await _finish(journal, status, notice, ticket_id, steps, tickets)
 
 
 async def hand_over(journal: Journal, stop: HandoverNeeded) -> TurnResult:
-    """The one path by which any failure reaches a person."""
+    """Open a ticket and tell the customer. Every failure reaches a person through this function.
+
+    The exception is a rule with `action: block`, which ends the turn with a notice and no ticket.
+    """
     await close_open_calls(journal)
     state, verdict = journal.state, stop.verdict or Verdict()
     if verdict.then == "block":
-        return await send_notice(journal, "blocked", "" if verdict.quiet else journal.agent.messages.blocked)
+        notice = "" if verdict.quiet else journal.agent.messages.blocked
+        return await send_notice(journal, TurnStatus.BLOCKED, notice)
     ticket = journal.ticket(
         stop.reason,
         trigger=stop.trigger,
@@ -55,70 +63,82 @@ async def hand_over(journal: Journal, stop: HandoverNeeded) -> TurnResult:
         blocked_text=stop.blocked_text,
         quiet=verdict.quiet,
     )
-    told = verdict.quiet and state.handover is not None and state.handover.quiet_code == verdict.code
-    if told and state.handover:
+    notice = journal.agent.messages.handover
+    if verdict.quiet and state.handover and state.handover.quiet_code == verdict.code:
+        # The same rule caused the open handover, and allows no second notice.
         ticket.id = state.handover.ticket_id
+        notice = ""
     state.handover = OpenHandover(ticket_id=ticket.id, quiet_code=verdict.code if verdict.quiet else None)
-    facts = {"reason": stop.reason, "trigger": stop.trigger, "ticket_id": ticket.id}
-    facts |= {
-        key: text for key, text in [("blocked_text", stop.blocked_text), ("detail", verdict.detail)] if text
-    }
-    labels: dict[str, Label] = {"reason": stop.reason, **({"code": verdict.code} if verdict.code else {})}
-    step = await journal.observed(journal.step("handover", facts, actor=None, **labels))
-    text = "" if told else journal.agent.messages.handover
-    return await send_notice(journal, "escalated", text, ticket.id, steps=[step], tickets=[ticket])
+    step = await journal.observed(_handover_step(journal, ticket))
+    return await send_notice(journal, TurnStatus.ESCALATED, notice, ticket.id, steps=[step], tickets=[ticket])
 
 
-async def give_way(journal: Journal) -> TurnResult:
-    """A person took over during the turn: keep what happened, and say nothing."""
+async def leave_to_staff(journal: Journal) -> TurnResult:
+    """End a turn while a person has the conversation: store what happened, and send nothing."""
     await close_open_calls(journal)
-    return await _finish(journal, "with_human", None)
+    return await _finish(journal, TurnStatus.WITH_HUMAN, None)
+
+
+def _handover_step(journal: Journal, ticket: Ticket) -> Step:
+    data = {"reason": ticket.reason, "trigger": ticket.trigger, "ticket_id": ticket.id}
+    if ticket.blocked_text:
+        data["blocked_text"] = ticket.blocked_text
+    if ticket.detail:
+        data["detail"] = ticket.detail
+    labels: dict[str, Label] = {"reason": ticket.reason}
+    if ticket.code:
+        labels["code"] = ticket.code
+    return journal.step(StepType.HANDOVER, data, actor=None, **labels)
 
 
 async def _finish(
     journal: Journal,
-    status: Status,
+    status: TurnStatus,
     response: Step | None,
     ticket_id: str | None = None,
     steps: Sequence[Step] = (),
     tickets: Sequence[Ticket] = (),
 ) -> TurnResult:
+    """Make the turn's last commit. If it is refused, nothing is sent."""
     state = journal.state
-    before = state.disclosed, state.last_reply_at
+    state_before = state.disclosed, state.last_reply_at
     text, messages = "", []
-    own_words = response is not None and response.labels["source"] == "model"
+    is_from_model = response is not None and response.labels["source"] == ResponseSource.MODEL
     if response is not None:
         text = response.data["text"]
-        if not state.disclosed and (disclosure := journal.agent.messages.ai_disclosure):
-            text, state.disclosed = f"{disclosure}\n\n{text}", True
+        disclosure = journal.agent.messages.ai_disclosure
+        if disclosure and not state.disclosed:
+            text = f"{disclosure}\n\n{text}"
+            state.disclosed = True
             response = replace(response, labels={**response.labels, "ai_disclosure": True})
-        if own_words:
+        if is_from_model:
             state.last_reply_at = response.at
             if state.handover:
                 state.handover.quiet_code = None
         labels = {**response.labels, "status": status}
         steps = [*steps, replace(response, data={**response.data, "text": text}, labels=labels)]
-        messages = [journal.entry(role="assistant", content=text, kind="" if own_words else "notice")]
+        kind = MessageKind.ORDINARY if is_from_model else MessageKind.NOTICE
+        messages = [journal.new_message(role="assistant", content=text, kind=kind)]
     result = TurnResult(status, text, state.agent, journal.session_id, state.turns, ticket_id)
     try:
         await journal.commit(
-            acting=status != "with_human",
-            by_agent=own_words,
+            acting=status != TurnStatus.WITH_HUMAN,
+            by_agent=is_from_model,
             steps=steps,
             messages=messages,
             tickets=tickets,
             result=result,
         )
     except HandoverNeeded as paused:
-        state.disclosed, state.last_reply_at = before
+        state.disclosed, state.last_reply_at = state_before
         raise replace(paused, blocked_text=text) from None
     except TakenOver:
-        state.disclosed, state.last_reply_at = before
-        if response is not None and status == "answered":
-            journal.batch.steps.append(replace(response, type="draft_dropped"))
+        state.disclosed, state.last_reply_at = state_before
+        if response is not None and status == TurnStatus.ANSWERED:
+            journal.batch.steps.append(replace(response, type=StepType.DRAFT_DROPPED))
         for ticket in tickets:
-            # No second ticket, but staff must still learn why the agent stopped.
-            facts = {"reason": ticket.reason, "trigger": ticket.trigger}
-            journal.batch.steps.append(journal.step("handover_merged", facts, reason=ticket.reason))
-        return await give_way(journal)
+            # No second ticket is opened, but staff must still learn why the agent stopped.
+            data = {"reason": ticket.reason, "trigger": ticket.trigger}
+            journal.batch.steps.append(journal.step(StepType.HANDOVER_MERGED, data, reason=ticket.reason))
+        return await leave_to_staff(journal)
     return result

@@ -1,4 +1,4 @@
-"""Gathers a turn's steps and history between commits."""
+"""The journal collects a turn's steps, messages and tickets until they are committed."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -14,12 +14,12 @@ from agents_app.engine.offload import offload
 from agents_app.engine.orchestrator.unit_of_work import AgentPaused, Batch, TurnResult, UnitOfWork
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.state import TurnContext
-from agents_app.engine.tickets import Reason, Ticket, new_ticket
-from audit_app.engine.steps import Check, Label, Step, utc_now
+from agents_app.engine.tickets import HandoverReason, Ticket, new_ticket
+from audit_app.engine.steps import Check, Label, Step, StepType, utc_now
 
 T = TypeVar("T")
 
-#: How long hooks may look at a step that they cannot stop. It is recorded either way.
+#: How long hooks may take over a step that they cannot stop. The step is recorded even if they time out.
 OBSERVE_SECONDS = 5
 
 
@@ -27,45 +27,55 @@ OBSERVE_SECONDS = 5
 class HandoverNeeded(Exception):
     """The agent cannot or may not go on. Every failure of a turn becomes one of these."""
 
-    reason: Reason
+    reason: HandoverReason
+    #: What exactly caused it, in words for staff.
     trigger: str
+    #: The hook's refusal, if a hook caused it.
     verdict: Verdict | None = None
+    #: The draft or tool result that was withheld.
     blocked_text: str = ""
 
 
 class Journal:
+    """One turn's access to its conversation. It builds steps, shows them to the hooks and commits them."""
+
     def __init__(
         self,
         runtime: Runtime,
         session_id: str,
         context: TurnContext,
-        work: UnitOfWork,
+        unit_of_work: UnitOfWork,
         clock: Callable[[], datetime] = utc_now,
     ) -> None:
-        self.runtime, self.session_id, self.context, self.clock = runtime, session_id, context, clock
+        self.runtime = runtime
+        self.session_id = session_id
+        self.context = context
+        self.clock = clock
         self.state = context.state
+        #: The event loop's time at which the turn times out.
         self.deadline = asyncio.get_running_loop().time() + runtime.limits.turn_seconds
         self.batch = Batch(self.state)
-        self._work = work
+        self._unit_of_work = unit_of_work
         context.masker = runtime.redaction.masker(self.state.placeholders)
 
     @property
     def agent(self) -> AgentConfig:
-        """For an agent that the release has removed, another one, whose notices the customer then gets."""
+        """The active agent. If the release has removed it, this is another agent, for its notices."""
         agents = self.runtime.agents
         return agents.get(self.state.agent) or next(iter(agents.values()))
 
     def activate(self, agent: str) -> None:
+        """Make `agent` the one that speaks next."""
         self.state.agent = agent
         if agent not in self.state.held_by:
             self.state.held_by.append(agent)
 
     def out_of_time(self) -> HandoverNeeded:
         limit = f"{self.runtime.limits.turn_seconds:g} s ({setting_name('turn_seconds')})"
-        return HandoverNeeded("timeout", f"The turn went over the limit of {limit}")
+        return HandoverNeeded(HandoverReason.TIMEOUT, f"The turn went over the limit of {limit}")
 
     def agent_paused(self) -> HandoverNeeded:
-        return HandoverNeeded("agent_paused", f"{self.state.agent} is paused")
+        return HandoverNeeded(HandoverReason.AGENT_PAUSED, f"{self.state.agent} is paused")
 
     async def offload(self, work: Callable[[], T], *, size: int) -> T:
         """Run CPU-bound work on `size` characters off the event loop, within the turn's time limit."""
@@ -76,6 +86,7 @@ class Journal:
             raise self.out_of_time() from None
 
     def step(self, kind: str, data: dict[str, Any], *, actor: str | None = None, **labels: Label) -> Step:
+        """Build a step of this turn. It is not recorded until it is submitted or committed."""
         return Step(
             kind,
             self.session_id,
@@ -91,52 +102,57 @@ class Journal:
             context=self.context,
         )
 
-    def passage(self, direction: str, facts: dict[str, Any]) -> Step:
-        """A message on its way `in` or `out` through the conversation's channel."""
+    def passage(self, direction: str, data: dict[str, Any]) -> Step:
+        """Build the step for a message that goes `in` or `out` through the conversation's channel."""
         where = {"channel": self.context.channel, "direction": direction}
-        return self.step("channel", {**where, **facts}, direction=direction)
+        return self.step(StepType.CHANNEL, {**where, **data}, direction=direction)
 
     async def submit(self, step: Step) -> HookResults:
-        """Put a step to the hooks and keep it, whatever they rule."""
+        """Show a step to the hooks, and add it to the batch whatever they answer."""
         if not self.runtime.bus.hears(step):
             self.batch.steps.append(step)
             return HookResults(step)
         try:
             async with asyncio.timeout_at(self.deadline):
-                ruling = await self.runtime.bus.emit(step)
+                results = await self.runtime.bus.emit(step)
         except TimeoutError:
-            self.batch.steps.append(replace(_unanswered(step), labels={**step.labels, "blocked": True}))
+            self.batch.steps.append(
+                replace(_with_hook_timeout(step), labels={**step.labels, "blocked": True})
+            )
             raise self.out_of_time() from None
-        self.batch.steps.append(ruling.step)
-        return ruling
+        self.batch.steps.append(results.step)
+        return results
 
     async def require(self, step: Step, *, blocked_text: str = "") -> Step:
-        """As `submit`, but a refusal stops the turn."""
-        ruling = await self.submit(step)
-        enforce(ruling, blocked_text)
-        return ruling.step
+        """As `submit`, but a refusal raises `HandoverNeeded`."""
+        results = await self.submit(step)
+        enforce(results, blocked_text)
+        return results.step
 
     async def observed(self, step: Step) -> Step:
-        """Show the hooks a step that they cannot stop."""
+        """Show the hooks a step that they cannot stop, and return it with their checks."""
         try:
             async with asyncio.timeout(OBSERVE_SECONDS):
                 return (await self.runtime.bus.emit(step, binding=False)).step
         except TimeoutError:
-            return _unanswered(step)
+            return _with_hook_timeout(step)
 
     async def note(self, step: Step) -> None:
+        """Show the hooks a step that they cannot stop, and add it to the batch."""
         self.batch.steps.append(await self.observed(step))
 
-    def entry(self, **fields: Any) -> Message:
+    def new_message(self, **fields: Any) -> Message:
         return Message(agent=self.state.agent, turn=self.state.turns, at=self.clock(), **fields)
 
     def remember(self, **fields: Any) -> Message:
-        message = self.entry(**fields)
+        """Add a new message to the history and to the batch."""
+        message = self.new_message(**fields)
         self.context.history.append(message)
         self.batch.messages.append(message)
         return message
 
-    def ticket(self, reason: Reason, **facts: Any) -> Ticket:
+    def ticket(self, reason: HandoverReason, **fields: Any) -> Ticket:
+        """Build a ticket for this conversation. It is not opened until it is committed."""
         return new_ticket(
             self.context.history,
             reason=reason,
@@ -145,7 +161,7 @@ class Journal:
             customer_ref=self.state.customer_ref,
             turn=self.state.turns,
             created_at=self.clock(),
-            **facts,
+            **fields,
         )
 
     async def commit(
@@ -158,37 +174,42 @@ class Journal:
         tickets: Sequence[Ticket] = (),
         result: TurnResult | None = None,
     ) -> None:
-        """Store what was gathered, plus the arguments. If that raises, only the arguments are dropped.
+        """Store the batch together with `steps`, `messages` and `tickets`.
 
+        If the commit raises, the batch is kept for the next commit, but those arguments are dropped.
+        With `acting`, it raises `TakenOver` if staff have the conversation.
         With `by_agent`, it raises `HandoverNeeded` if the agent is paused.
         """
-        held = self.batch
         batch = Batch(
             self.state,
-            [*held.steps, *steps],
-            [*held.messages, *messages],
-            [*held.tickets, *tickets],
+            [*self.batch.steps, *steps],
+            [*self.batch.messages, *messages],
+            [*self.batch.tickets, *tickets],
             result,
             acting,
             by_agent,
         )
         try:
-            await self._work.commit(batch)
+            await self._unit_of_work.commit(batch)
         except AgentPaused:
             raise self.agent_paused() from None
         self.batch = Batch(self.state)
 
 
-def enforce(ruling: HookResults, blocked_text: str = "") -> None:
-    if (verdict := ruling.refusal) is None:
+def enforce(results: HookResults, blocked_text: str = "") -> None:
+    """Raise `HandoverNeeded` if a hook refused the step."""
+    verdict = results.refusal
+    if verdict is None:
         return
-    reason: Reason = "customer_request" if verdict.then == "person" else "guardrail"
     if verdict.code == "hook_error":
-        reason = "hook_error"
-    raise HandoverNeeded(
-        reason, verdict.reason or f"A check stopped the {ruling.step.type} step", verdict, blocked_text
-    )
+        reason = HandoverReason.HOOK_ERROR
+    elif verdict.then == "person":
+        reason = HandoverReason.CUSTOMER_REQUEST
+    else:
+        reason = HandoverReason.GUARDRAIL
+    trigger = verdict.reason or f"A check stopped the {results.step.type} step"
+    raise HandoverNeeded(reason, trigger, verdict, blocked_text)
 
 
-def _unanswered(step: Step) -> Step:
+def _with_hook_timeout(step: Step) -> Step:
     return replace(step, checks=(Check("bus", "error", "hook_timeout", "A check did not answer in time"),))

@@ -1,4 +1,4 @@
-"""One model call: masked on the way out, restored on the way in."""
+"""One model call. Personal values are masked in the request, and restored in the answer."""
 
 import asyncio
 import json
@@ -25,12 +25,17 @@ from agents_app.engine.prompting import (
     recent,
     to_json,
 )
-from agents_app.engine.tickets import Reason
+from agents_app.engine.tickets import HandoverReason
 from agents_app.engine.tools import HANDOFF
 from agents_app.engine.tracing import span
-from audit_app.engine.steps import Check, Step
+from audit_app.engine.steps import Check, Step, StepType
 
-_REASONS: dict[str, Reason] = {"refused": "model_refused", "cut_off": "model_cut_off", "empty": "model_empty"}
+#: The handover reason for each `BridgeError.kind` other than `provider`.
+_REASONS: dict[str, HandoverReason] = {
+    "refused": HandoverReason.MODEL_REFUSED,
+    "cut_off": HandoverReason.MODEL_CUT_OFF,
+    "empty": HandoverReason.MODEL_EMPTY,
+}
 
 
 async def ask_model(journal: Journal) -> LLMResponse:
@@ -40,43 +45,51 @@ async def ask_model(journal: Journal) -> LLMResponse:
     shown_size = masking_size(shown, journal.context.masker)
     messages = await journal.offload(partial(model_view, shown, journal.context.masker), size=shown_size)
     request = {"provider": agent.model.provider, "model": agent.model.name, "messages": len(messages)}
-    await journal.require(journal.step("model_call", request, model=agent.model.name))
+    await journal.require(journal.step(StepType.MODEL_CALL, request, model=agent.model.name))
     answer = await _complete(journal, messages)
     chars = len(answer.text) + sum(len(to_json(call.args)) for call in answer.tool_calls)
     if chars > limits.reply_chars:
         limit = f"{limits.reply_chars:,} ({setting_name('reply_chars')})"
         raise HandoverNeeded(
-            "over_limit", f"The model's reply has {chars:,} characters, over the limit of {limit}"
+            HandoverReason.OVER_LIMIT,
+            f"The model's reply has {chars:,} characters, over the limit of {limit}",
         )
     await _check_links(journal, answer, chars, shown_size)
-    reply = await journal.offload(partial(_restored, answer, journal), size=chars)
+    reply = await journal.offload(partial(_unmasked, answer, journal), size=chars)
     await journal.require(_result_step(journal, reply), blocked_text=reply.text)
-    if not reply.tool_calls and not any(c.isprintable() and not c.isspace() for c in reply.text):
-        raise HandoverNeeded("model_empty", "The model returned neither text nor a tool call")
-    if (count := len(reply.tool_calls)) > limits.calls_per_reply:
+    if not reply.tool_calls and not _has_visible_text(reply.text):
+        raise HandoverNeeded(HandoverReason.MODEL_EMPTY, "The model returned neither text nor a tool call")
+    count = len(reply.tool_calls)
+    if count > limits.calls_per_reply:
         limit = f"{limits.calls_per_reply} ({setting_name('calls_per_reply')})"
-        raise HandoverNeeded("turn_limit", f"The model made {count} calls at once, over the limit of {limit}")
+        raise HandoverNeeded(
+            HandoverReason.TURN_LIMIT, f"The model made {count} calls at once, over the limit of {limit}"
+        )
     return reply
+
+
+def _has_visible_text(text: str) -> bool:
+    return any(char.isprintable() and not char.isspace() for char in text)
 
 
 async def _complete(journal: Journal, messages: Sequence[Message]) -> LLMResponse:
     """The adapter's answer, still masked, with only characters that can be stored."""
     agent, runtime = journal.agent, journal.runtime
     notes = [FENCE_NOTE] if isinstance(runtime.redaction, NoRedaction) else [FENCE_NOTE, PLACEHOLDER_NOTE]
-    facts = {"gen_ai.provider.name": agent.model.provider, "gen_ai.request.model": agent.model.name}
-    left = journal.deadline - asyncio.get_running_loop().time()
+    attributes = {"gen_ai.provider.name": agent.model.provider, "gen_ai.request.model": agent.model.name}
+    seconds_left = journal.deadline - asyncio.get_running_loop().time()
     try:
         async with asyncio.timeout_at(journal.deadline) as timer:
             with (
-                span("chat", agent.model.name, facts) as traced,
-                bridge.deadline(left),
+                span("chat", agent.model.name, attributes) as traced,
+                bridge.deadline(seconds_left),
                 threads.pool("model", agent.model.provider).as_default(),
             ):
                 answer = await runtime.adapters[agent.name].complete(
                     model=agent.model.name,
                     system="\n\n".join([agent.instructions, *notes]),
                     messages=messages,
-                    tools=_specs(journal),
+                    tools=_tool_specs(journal),
                 )
                 traced.set_attribute("gen_ai.usage.input_tokens", answer.usage.input_tokens)
                 traced.set_attribute("gen_ai.usage.output_tokens", answer.usage.output_tokens)
@@ -86,28 +99,32 @@ async def _complete(journal: Journal, messages: Sequence[Message]) -> LLMRespons
         ]
         return answer.model_copy(update={"text": storable(answer.text), "tool_calls": calls})
     except BridgeError as error:
-        raise HandoverNeeded(_REASONS.get(error.kind, "provider_error"), str(error)) from None
+        raise HandoverNeeded(_REASONS.get(error.kind, HandoverReason.PROVIDER_ERROR), str(error)) from None
     except (Exception, asyncio.CancelledError) as error:
         raise_if_cancelled(error)
         if timer.expired():
             raise journal.out_of_time() from None
-        raise HandoverNeeded("provider_error", f"The model's adapter raised {type(error).__name__}") from None
+        raise HandoverNeeded(
+            HandoverReason.PROVIDER_ERROR, f"The model's adapter raised {type(error).__name__}"
+        ) from None
 
 
 def _result_step(journal: Journal, reply: LLMResponse) -> Step:
     calls = [call.model_dump(exclude_none=True) for call in reply.tool_calls]
     result = {"text": reply.text, "tool_calls": calls, "request_id": reply.request_id}
-    return journal.step("model_result", result, **reply.usage.model_dump())
+    return journal.step(StepType.MODEL_RESULT, result, **reply.usage.model_dump())
 
 
 async def _check_links(journal: Journal, answer: LLMResponse, chars: int, history_size: int) -> None:
-    """Stop an answer that would send a masked value away in a link. It is recorded with its placeholders."""
+    """Stop an answer that would leak a masked value through a link. The answer is recorded still masked."""
     masker = journal.context.masker
     written = [answer.text, *(call.args for call in answer.tool_calls)]
     # Most answers have no value in any link, and for those the history need not be read.
     if not await journal.offload(partial(masker.puts_value_in_link, written), size=chars):
         return
-    draft = await journal.offload(partial(_with_unknown_link, answer, journal), size=chars + history_size)
+    draft = await journal.offload(
+        partial(_part_with_invented_link, answer, journal), size=chars + history_size
+    )
     if draft is None:
         return
     reason = "The agent put a personal value in a link that no tool returned"
@@ -122,10 +139,10 @@ async def _check_links(journal: Journal, answer: LLMResponse, chars: int, histor
         )
     )
     verdict = Verdict(False, reason, code=VALUE_IN_LINK)
-    raise HandoverNeeded("guardrail", reason, verdict, journal.runtime.redaction.strip(draft))
+    raise HandoverNeeded(HandoverReason.GUARDRAIL, reason, verdict, journal.runtime.redaction.strip(draft))
 
 
-def _with_unknown_link(answer: LLMResponse, journal: Journal) -> str | None:
+def _part_with_invented_link(answer: LLMResponse, journal: Journal) -> str | None:
     """The text or call, if any, that has a value in a link which the model made up."""
     masker, history = journal.context.masker, journal.context.history
     # A tool may also be given a link that the customer typed, such as one that they report as a scam.
@@ -141,9 +158,9 @@ def _with_unknown_link(answer: LLMResponse, journal: Journal) -> str | None:
     return None
 
 
-def _specs(journal: Journal) -> list[ToolSpec]:
-    agent, hidden = journal.agent, bindings(journal)
-    specs = [journal.runtime.registry[name].spec(hidden) for name in agent.tool_names]
+def _tool_specs(journal: Journal) -> list[ToolSpec]:
+    agent, bound = journal.agent, bindings(journal)
+    specs = [journal.runtime.registry[name].spec(bound) for name in agent.tool_names]
     if agent.handoffs:
         description = "Pass the conversation on."
         if HUMAN in agent.handoffs:
@@ -161,18 +178,18 @@ def _specs(journal: Journal) -> list[ToolSpec]:
     return specs
 
 
-def _restored(answer: LLMResponse, journal: Journal) -> LLMResponse:
-    """True values back in, `never_store` kinds out, and every call under an id of its own."""
+def _unmasked(answer: LLMResponse, journal: Journal) -> LLMResponse:
+    """Restore the masked values, remove the `never_store` kinds, and give every call a unique id."""
     masker, redaction = journal.context.masker, journal.runtime.redaction
-    taken = {call.id for entry in journal.context.history for call in entry.tool_calls}
+    used_ids = {call.id for entry in journal.context.history for call in entry.tool_calls}
     calls: list[ToolCall] = []
     raw = answer.raw
     for call in answer.tool_calls:
         call_id = storable(call.id)
-        if not call_id or call_id in taken:
+        if not call_id or call_id in used_ids:
             # Nine letters or digits is the one shape that every known server accepts.
             call_id, raw = uuid4().hex[:9], None
-        taken.add(call_id)
+        used_ids.add(call_id)
         args = redaction.strip_data(masker.unmask_data(call.args))
         calls.append(ToolCall(id=call_id, name=call.name, args=args, error=call.error))
     text = redaction.strip(masker.unmask(answer.text)).strip()

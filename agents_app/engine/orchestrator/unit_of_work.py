@@ -1,4 +1,4 @@
-"""The unit of work: how the orchestrator hands what a turn produced to whoever stores it."""
+"""The unit of work: how the orchestrator passes what a turn produced to the code that stores it."""
 
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Protocol
@@ -27,7 +27,9 @@ class TurnStatus(StoredEnum):
 Status = TurnStatus
 
 # The OpenAPI document embeds `TurnResult`'s schema, which must therefore hold no `$ref`.
-_STATUS_SCHEMA = WithJsonSchema({"type": "string", "enum": [status.value for status in TurnStatus]})
+_STATUS_SCHEMA = WithJsonSchema(
+    {"title": "Status", "type": "string", "enum": [status.value for status in TurnStatus]}
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,9 +40,12 @@ class TurnResult:
     status: Annotated[TurnStatus, _STATUS_SCHEMA]
     #: Empty when nothing may be sent.
     reply: str
+    #: The agent that has the conversation at the end of the turn.
     agent: str
     session_id: str
+    #: The turn's number in the conversation, from 1.
     turn_id: int
+    #: The ticket of the handover or approval, if there is one.
     ticket_id: str | None = None
 
 
@@ -59,22 +64,22 @@ class Batch:
     tickets: list[Ticket] = field(default_factory=list)
     #: Set on a turn's last batch.
     result: TurnResult | None = None
-    #: The agent is about to act or speak, which it may not once a person has taken over.
+    #: The agent is about to run a tool or reply. The commit raises `TakenOver` if staff have taken over.
     acting: bool = True
-    #: What follows was decided by `state.agent`, so it may not happen while that agent is paused.
+    #: `state.agent` chose what happens next. The commit raises `AgentPaused` if that agent is paused.
     by_agent: bool = False
 
 
 class TakenOver(Exception):
-    """A person holds the conversation. Nothing of the batch was stored."""
+    """A person has the conversation. Nothing in the batch was stored."""
 
 
 class AgentPaused(Exception):
-    """The agent is paused. Nothing of the batch was stored."""
+    """The agent is paused. Nothing in the batch was stored."""
 
 
 class CommitError(Exception):
-    """The turn could not be recorded, so no further tool runs and no reply leaves."""
+    """The turn could not be recorded, so no further tool runs and no reply is sent."""
 
 
 class UnitOfWork(Protocol):

@@ -11,7 +11,7 @@ from tests.support.accounts import audited
 from tests.support.bank import FAILING_TOOLS, bank_files, calls, says, write_files
 from tests.support.desk import Model, act, asks_for_person, settled, tickets
 from tests.support.server import db, publish, running, say
-from zolva import BLOCKED_MESSAGE, AgentApp, ChannelHub
+from zolva import BLOCKED_MESSAGE, AgentApp, ChannelHub, EvalRunner
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -153,6 +153,13 @@ async def test_on_a_channel_the_notice_is_sent_once_and_an_opt_out_needs_no_answ
     await replies("b", "I lost my job", "STOP")
     await rehearsal.resume("support", "sms:b", "fee waived")
     assert (await rehearsal.history("sms:b"))[-1].kind == "resume"
+
+
+async def test_a_case_that_goes_on_after_a_handover_ends_with_the_notice(app, tmp_path):
+    case = f'{{ input: [I lost my job, Hello], grader: exact, expect: "{WITH_HUMAN}" }}'
+    write_files(tmp_path, {"evals/later.yaml": f"cohort: later\nagent: support\ncases:\n  - {case}\n"})
+    [result] = await EvalRunner(app).run(tmp_path / "evals" / "later.yaml")
+    assert result.passed
 
 
 async def test_an_embedded_app_still_answers_after_a_handover(app):

@@ -16,7 +16,7 @@ class _Local(Transport):
 
 
 class LogChannel(_Local):
-    """Logs that a message would have left. The text and the address stay out of the log."""
+    """Logs that a message would have been sent. The text and the address stay out of the log."""
 
     async def transmit(self, outgoing: Outgoing) -> str:
         logger.info("Message %s: %d characters", outgoing.message_id, len(outgoing.text))

@@ -26,6 +26,7 @@ from agents_app.engine.signing import SignatureError
 #: The parameter of a status callback's URL that holds our id for the message.
 REFERENCE = "zolva_message"
 
+_MAX_VALIDITY_SECONDS = 36_000
 _ALGORITHMS = {"HMAC_SHA1": "sha1", "HMAC_SHA256": "sha256"}
 _ERRORS: dict[str, tuple[Failure | None, str]] = {
     "20003": (None, "the account SID or auth token is wrong"),
@@ -52,7 +53,7 @@ def signature(secret: str, url: str, fields: Iterable[tuple[str, str]], digest: 
     return base64.b64encode(hmac.digest(secret.encode(), signed.encode(errors="replace"), digest)).decode()
 
 
-def _spellings(url: str) -> list[str]:
+def _url_variants(url: str) -> list[str]:
     """Twilio signs a URL sometimes with its port, and sometimes without."""
     parts = urlsplit(url)
     bare = re.sub(r":[0-9]+$", "", parts.netloc)
@@ -61,7 +62,9 @@ def _spellings(url: str) -> list[str]:
 
 
 class TwilioChannel(Transport):
-    single_route = expires = asks_once = True
+    single_route = True
+    expires = True
+    asks_once = True
     own_keywords = frozenset((*keywords.OPT_OUT, *keywords.OPT_IN))
     acknowledgement = (200, "text/xml", b"<Response/>")
 
@@ -71,10 +74,10 @@ class TwilioChannel(Transport):
     def verify(self, call: Call) -> dict[str, str]:
         try:
             fields = parse_qsl(call.body.decode(), keep_blank_values=True, max_num_fields=1000)
-            query, urls = dict(parse_qsl(urlsplit(call.url).query)), _spellings(call.url)
+            query, urls = dict(parse_qsl(urlsplit(call.url).query)), _url_variants(call.url)
         except ValueError:
             raise SignatureError("The request is not a form that Twilio could have signed.") from None
-        secret, digest = self._key(call.headers.get("x-twilio-webhooks-signature-settings"))
+        secret, digest = self._signing_key(call.headers.get("x-twilio-webhooks-signature-settings"))
         given = call.headers.get("x-twilio-signature", "").encode(errors="replace")
         if not any(hmac.compare_digest(given, signature(secret, u, fields, digest).encode()) for u in urls):
             raise SignatureError(
@@ -82,7 +85,8 @@ class TwilioChannel(Transport):
             )
         return {**dict(fields), REFERENCE: query.get(REFERENCE, "")}
 
-    def _key(self, header: str | None) -> tuple[str, str]:
+    def _signing_key(self, header: str | None) -> tuple[str, str]:
+        """The secret and the hash algorithm that Twilio says it signed with."""
         if header is None:
             return self._settings.auth_token, "sha1"
         stated = dict(part.strip().partition("=")[::2] for part in header.split(","))
@@ -91,42 +95,51 @@ class TwilioChannel(Transport):
         return self._settings.signing_secret or self._settings.auth_token, digest
 
     def address(self, session_id: str) -> str:
-        if not _PHONE.fullmatch(number := re.sub(r"[ ()-]", "", session_id)):
+        number = re.sub(r"[ ()-]", "", session_id)
+        if not _PHONE.fullmatch(number):
             raise ChannelError("session_id must be a number with its country code, such as +14155550100.")
         return number
 
     async def receive(self, raw: Any) -> list[Event]:
-        if not isinstance(raw, Mapping) or not (sid := text_at(form := dict(raw), "MessageSid")):
+        form = dict(raw) if isinstance(raw, Mapping) else {}
+        sid = text_at(form, "MessageSid")
+        if not sid:
             raise ChannelError("The payload is not a Twilio message: it has no MessageSid.")
-        if (status := text_at(form, "MessageStatus")) not in ("", "received"):
+        status = text_at(form, "MessageStatus")
+        if status not in ("", "received"):
             if status not in _STATUSES:
                 return []  # It is still in Twilio's queue.
             kind, cause = explain(text_at(form, "ErrorCode"), _ERRORS)
             detail = f"Twilio reports: {cause or status}" if _STATUSES[status] == "failed" else ""
-            ours, to = text_at(form, REFERENCE), text_at(form, "To")
-            return [DeliveryReceipt(sid, _STATUSES[status], detail, ours, to, kind == "opted_out")]
-        if not _PHONE.fullmatch(sender := text_at(form, "From")):
+            message_id, address = text_at(form, REFERENCE), text_at(form, "To")
+            return [DeliveryReceipt(sid, _STATUSES[status], detail, message_id, address, kind == "opted_out")]
+        sender = text_at(form, "From")
+        if not _PHONE.fullmatch(sender):
             return [Skipped("A message had no sender that could be answered.")]
-        text, media = text_at(form, "Body"), text_at(form, "NumMedia") not in ("", "0")
-        attachment = "attachment" if media else "" if text.strip() else "empty message"
+        text = text_at(form, "Body")
+        attachment = ""
+        if text_at(form, "NumMedia") not in ("", "0"):
+            attachment = "attachment"
+        elif not text.strip():
+            attachment = "empty message"
         meta = {name: value for name, value in form.items() if _META.fullmatch(name)}
         # With Advanced Opt-Out, Twilio knows words that the bank has set up there.
         stopped = text_at(form, "OptOutType") == "STOP"
         return [ChannelMessage(sender, text, meta, message_id=sid, attachment=attachment, opted_out=stopped)]
 
     async def transmit(self, outgoing: Outgoing) -> str:
-        settings, valid_for = self._settings, outgoing.valid_for
-        form = {
+        settings = self._settings
+        form: dict[str, str | int | None] = {
             "To": outgoing.address,
             "From": settings.from_number,
             "MessagingServiceSid": settings.messaging_service_sid,
             "Body": outgoing.text,
-            "StatusCallback": outgoing.callback_url
-            and f"{outgoing.callback_url}?{REFERENCE}={outgoing.message_id}",
-            "ValidityPeriod": None
-            if valid_for is None
-            else min(36_000, max(1, int(valid_for.total_seconds()))),
         }
+        if outgoing.callback_url:
+            form["StatusCallback"] = f"{outgoing.callback_url}?{REFERENCE}={outgoing.message_id}"
+        if outgoing.valid_for is not None:
+            seconds = int(outgoing.valid_for.total_seconds())
+            form["ValidityPeriod"] = min(_MAX_VALIDITY_SECONDS, max(1, seconds))
         login = base64.b64encode(f"{settings.account_sid}:{settings.auth_token}".encode()).decode()
         answer = await post(
             "Twilio",

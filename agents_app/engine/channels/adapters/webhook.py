@@ -9,6 +9,8 @@ from agents_app.engine.signing import signed_headers
 
 
 class WebhookChannel(Transport):
+    """A channel that exchanges signed JSON messages with your own gateway."""
+
     idempotent = True
 
     def __init__(
@@ -16,7 +18,10 @@ class WebhookChannel(Transport):
     ) -> None:
         if not secret:
             raise ConfigError("A webhook channel needs a secret with which to sign what it sends.")
-        self._url, self._secret, self.inbound_secret, self._timeout = url, secret, inbound_secret, timeout
+        self._url = url
+        self._secret = secret
+        self.inbound_secret = inbound_secret
+        self._timeout = timeout
 
     async def transmit(self, outgoing: Outgoing) -> str:
         message_id = OWN_PREFIX + outgoing.message_id

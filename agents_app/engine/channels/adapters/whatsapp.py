@@ -7,7 +7,14 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
-from agents_app.engine.channels.adapters.provider_call import body_of, dig, explain, post, refusal, text_at
+from agents_app.engine.channels.adapters.provider_call import (
+    body_of,
+    explain,
+    post,
+    refusal,
+    text_at,
+    value_at,
+)
 from agents_app.engine.channels.base import (
     Call,
     ChannelError,
@@ -65,7 +72,7 @@ def signature(app_secret: str, body: bytes) -> str:
     return "sha256=" + hmac.new(app_secret.encode(), body, "sha256").hexdigest()
 
 
-def _same(given: str, expected: str) -> bool:
+def _matches_secret(given: str, expected: str) -> bool:
     return hmac.compare_digest(given.encode(errors="replace"), expected.encode())
 
 
@@ -81,13 +88,13 @@ class WhatsAppChannel(Transport):
 
     def handshake(self, query: Mapping[str, str]) -> str:
         given = query.get("hub.verify_token", "")
-        if query.get("hub.mode") != "subscribe" or not _same(given, self._settings.verify_token):
+        if query.get("hub.mode") != "subscribe" or not _matches_secret(given, self._settings.verify_token):
             raise SignatureError("The verify token does not match.")
         return query.get("hub.challenge", "")
 
     def verify(self, call: Call) -> Any:
         expected = signature(self._settings.app_secret, call.body)
-        if not _same(call.headers.get("x-hub-signature-256", ""), expected):
+        if not _matches_secret(call.headers.get("x-hub-signature-256", ""), expected):
             raise SignatureError("X-Hub-Signature-256 is missing, or does not match.")
         return call.json()
 
@@ -99,18 +106,17 @@ class WhatsAppChannel(Transport):
         return session_id
 
     async def receive(self, raw: Any) -> list[Event]:
-        if not isinstance(dig(raw, "entry"), list):
+        if not isinstance(value_at(raw, "entry"), list):
             raise ChannelError("The payload is not a WhatsApp notification: it has no list named entry.")
-        timed = [
-            event
-            for entry in raw["entry"]
-            for change in _items(entry, "changes")
-            if dig(change, "field") == "messages"
-            for event in self._events(dig(change, "value"))
-        ]
+        timed: list[tuple[int, Event]] = []
+        for entry in raw["entry"]:
+            for change in _items(entry, "changes"):
+                if value_at(change, "field") == "messages":
+                    timed += self._events(value_at(change, "value"))
         return [event for _, event in sorted(timed, key=lambda pair: pair[0])]
 
     def _events(self, value: Any) -> Iterator[tuple[int, Event]]:
+        """Each event in one notification, with its timestamp."""
         if text_at(value, "metadata", "phone_number_id") != self._settings.phone_number_id:
             yield 0, Skipped("A notification was for another phone_number_id than this channel's.")
             return
@@ -163,7 +169,8 @@ def _one_line(text: str) -> str:
 
 
 def _items(data: Any, key: str) -> list[Any]:
-    return found if isinstance(found := dig(data, key), list) else []
+    found = value_at(data, key)
+    return found if isinstance(found, list) else []
 
 
 def _timestamp(item: Any) -> int:
@@ -191,13 +198,13 @@ def _event_type(message: Any) -> str:
 
 def _message(message: Any, contacts: list[Any]) -> Event:
     # With several contacts, only the message itself can say who sent it.
-    only = contacts[0] if len(contacts) == 1 else None
+    only_contact = contacts[0] if len(contacts) == 1 else None
     sender = text_at(message, "from") or text_at(message, "from_user_id")
-    sender = sender or text_at(only, "wa_id") or text_at(only, "user_id")
+    sender = sender or text_at(only_contact, "wa_id") or text_at(only_contact, "user_id")
     if not (_PHONE.fullmatch(sender) or _USER_ID.fullmatch(sender)) or not text_at(message, "id"):
         return Skipped("A message had no id, or no sender that could be answered.")
     edited = text_at(message, "type") == "edit"
-    content = dig(message, "edit", "message") if edited else message
+    content = value_at(message, "edit", "message") if edited else message
     kind = text_at(content, "type")
     text = (
         text_at(content, "text", "body")
@@ -205,7 +212,11 @@ def _message(message: Any, contacts: list[Any]) -> Event:
         or text_at(content, "interactive", text_at(content, "interactive", "type"), "title")
         or text_at(content, kind, "caption")
     )
-    attachment = kind if kind in _ATTACHMENTS else "" if text.strip() else "unsupported message"
+    attachment = ""
+    if kind in _ATTACHMENTS:
+        attachment = kind
+    elif not text.strip():
+        attachment = "unsupported message"
     meta = {
         "type": kind,
         "timestamp": text_at(message, "timestamp"),
@@ -214,13 +225,14 @@ def _message(message: Any, contacts: list[Any]) -> Event:
         "original_message_id": text_at(message, "edit", "original_message_id"),
     }
     meta = {name: value[:200] for name, value in meta.items() if value}
-    at = datetime.fromtimestamp(stamp, UTC) if (stamp := _timestamp(message)) else None
+    timestamp = _timestamp(message)
+    sent_at = datetime.fromtimestamp(timestamp, UTC) if timestamp else None
     return ChannelMessage(
         sender,
         text,
         meta,
         message_id=text_at(message, "id"),
         attachment=attachment,
-        sent_at=at,
+        sent_at=sent_at,
         edited=edited,
     )
