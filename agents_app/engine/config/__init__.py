@@ -1,4 +1,4 @@
-"""The one loader: config files in, checked settings or every problem out."""
+"""Loads config files, and returns either validated settings or every problem found."""
 
 from agents_app.engine.config.document import Document, parse_document
 from agents_app.engine.config.env import resolve_env

@@ -15,7 +15,7 @@ MAX_UNPACKED_MB = 200
 
 
 def read_zip(path: Path) -> Workspace:
-    """The workspace has no root, since Python in a zip is never unpacked. Raises `ConfigError`."""
+    """The workspace has no `root`, since Python files in a zip are not unpacked. Raises `ConfigError`."""
     with tempfile.TemporaryDirectory() as scratch:
         try:
             with zipfile.ZipFile(path) as archive:
@@ -29,7 +29,8 @@ def read_zip(path: Path) -> Workspace:
 
 def _unpack(archive: zipfile.ZipFile, folder: Path) -> None:
     entries = [entry for entry in archive.infolist() if _is_wanted(entry.filename.replace("\\", "/"))]
-    if len(entries) > MAX_FILES or sum(entry.file_size for entry in entries) > MAX_UNPACKED_MB * 2**20:
+    unpacked_bytes = sum(entry.file_size for entry in entries)
+    if len(entries) > MAX_FILES or unpacked_bytes > MAX_UNPACKED_MB * 2**20:
         raise ValueError(f"it holds over {MAX_FILES:,} files or {MAX_UNPACKED_MB} MB, which is the limit")
     seen = set()
     for entry in entries:

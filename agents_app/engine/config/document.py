@@ -1,4 +1,4 @@
-"""One parsed config file, which can check any part of itself against a schema and say on which line."""
+"""A parsed config file. It validates any part of itself against a schema, and reports errors by line."""
 
 import re
 from bisect import bisect_left
@@ -9,12 +9,19 @@ from typing import Any, TypeVar, overload
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from agents_app.engine.config.fields import REFERENCE, EnvSection, Origin
-from agents_app.engine.config.nodes import KeyPath, Node, ParseError, parse
+from agents_app.engine.config.nodes import KeyPath, Node, ParseError, children, parse
 from agents_app.engine.config.problems import Problems
-from agents_app.engine.config.secret_rules import breaches
+from agents_app.engine.config.secret_rules import secret_problems
 from agents_app.engine.config.shapes import Shape
 from agents_app.engine.config.text import normalise_text, text_problem
-from agents_app.engine.config.validation_errors import LIST, MAPPING, SchemaError, explain, faults, subject
+from agents_app.engine.config.validation_errors import (
+    LIST,
+    MAPPING,
+    SchemaError,
+    explain,
+    schema_errors,
+    subject,
+)
 
 T = TypeVar("T")
 
@@ -60,20 +67,22 @@ class Document:
     def validate(self, schema: Any, at: KeyPath = (), context: Any = None) -> Any: ...
 
     def validate(self, schema: Any, at: KeyPath = (), context: Any = None) -> Any:
-        """The value at `at` as `schema`, or None once every reason why not has been reported."""
-        adapter, shape = _prepared(schema)
+        """The value at `at`, validated as `schema`. If it is invalid, report each error and return None."""
+        adapter, shape = _adapter_and_shape(schema)
+        # The value is wrapped in a list so that `_coerce` can replace it, even if it is a scalar.
         holder = [self.get(at)]
-        leaks = dict(breaches(holder[0], shape, at))
+        leaks = dict(secret_problems(holder[0], shape, at))
         for path, message in leaks.items():
             self.error(path, f"{subject(path)} {message}")
         while True:
             try:
                 value = adapter.validate_python(holder[0], context=context)
             except ValidationError as error:
-                found = faults(error, holder[0])
-                if sum(self._reread(holder, fault, shape, at) for fault in found):
+                errors = schema_errors(error, holder[0])
+                coerced = [self._coerce(holder, schema_error, shape, at) for schema_error in errors]
+                if any(coerced):
                     continue
-                for path, message in explain(found, shape, at):
+                for path, message in explain(errors, shape, at):
                     if path not in leaks or message.startswith("Unknown key"):
                         self.error(path, message)
                 return None
@@ -81,21 +90,26 @@ class Document:
                 self._mark_origin(value, at)
             return None if leaks else value
 
-    def _reread(self, holder: list[Any], fault: SchemaError, shape: Shape, at: KeyPath) -> bool:
-        """Settle what only the schema can: a bare `4200` may be text, and an empty section is absent."""
-        node = self.root.find(at + fault.path)
+    def _coerce(self, holder: list[Any], schema_error: SchemaError, shape: Shape, at: KeyPath) -> bool:
+        """Fix a value whose meaning depends on the schema, and return whether anything changed.
+
+        An unquoted `4200` becomes text where text is expected, and a section with no value is removed.
+        """
+        node = self.root.find(at + schema_error.path)
         if node is None or node.kind != "scalar" or node.style:
             return False
-        *parents, last = (0, *fault.path)
+        *parents, last = (0, *schema_error.path)
         parent: Any = holder
         for part in parents:
             parent = parent[part]
         if isinstance(parent, dict) and last not in parent:
             return False
-        if fault.error["type"] == "string_type" and isinstance(parent[last], int | float):
+        if schema_error.details["type"] == "string_type" and isinstance(parent[last], int | float):
             parent[last] = node.text
             return True
-        is_section = fault.expected in (LIST, MAPPING) and last in shape.at(fault.path[:-1]).keys
+        is_section = (
+            schema_error.expected in (LIST, MAPPING) and last in shape.at(schema_error.path[:-1]).keys
+        )
         if is_section and parent[last] is None:
             del parent[last]
             return True
@@ -105,31 +119,33 @@ class Document:
         """Where each variable named at or below `at` first appears."""
         lines: dict[str, int] = {}
         for path, value in leaves(self.get(at), at):
-            for name in REFERENCE.findall(value) if isinstance(value, str) else ():
-                lines.setdefault(name, self.line(path))
+            if isinstance(value, str):
+                for name in REFERENCE.findall(value):
+                    lines.setdefault(name, self.line(path))
         return Origin(self.file, lines)
 
     def _mark_origin(self, value: Any, path: KeyPath) -> None:
+        """Tell each `EnvSection` in `value` where it was written, for errors about its variables."""
         if isinstance(value, EnvSection):
             value._origin = self.origin(path)
         if isinstance(value, BaseModel):
             value = dict(value)
         if isinstance(value, dict | list | tuple):
-            for part, member in value.items() if isinstance(value, dict) else enumerate(value):
+            for part, member in children(value):
                 self._mark_origin(member, (*path, part))
 
 
 def leaves(value: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
     """Every scalar in plain data, with its key path."""
     if isinstance(value, dict | list):
-        for part, member in value.items() if isinstance(value, dict) else enumerate(value):
+        for part, member in children(value):
             yield from leaves(member, (*path, part))
     else:
         yield path, value
 
 
 @lru_cache(maxsize=256)
-def _prepared(schema: Any) -> tuple[TypeAdapter[Any], Shape]:
+def _adapter_and_shape(schema: Any) -> tuple[TypeAdapter[Any], Shape]:
     return TypeAdapter(schema), Shape([schema])
 
 
@@ -148,6 +164,6 @@ def parse_document(file: str, text: str, problems: Problems) -> Document | None:
         problems.add(file, text.count("\n", 0, min(error.offset, len(text) - 1)) + 1, error.message)
         return None
     document = Document(file, text, root, problems)
-    for offset, message in tree.faults:
+    for offset, message in tree.errors:
         problems.add(file, document.line_at(offset), message)
     return document

@@ -1,7 +1,7 @@
 """Edits to a config file's text by key path. Comments, order, quoting and spacing outside the edit stay.
 
-Every result is parsed again and compared with the data that was meant. An edit that cannot be made exactly
-raises `EditError`; it never gives back something close.
+Every result is parsed again and compared with the intended data. An edit that cannot be made exactly
+raises `EditError`, and never returns an approximation.
 """
 
 import json
@@ -13,13 +13,13 @@ from agents_app.engine.config.problems import ConfigError, Problem, Problems
 from agents_app.engine.config.text import TOO_LARGE, is_too_large
 from agents_app.engine.config.validation_errors import subject
 from agents_app.engine.config.writing import BlockWriter, as_json
-from agents_app.engine.config.yaml_patch import REMOVED, Splicer, fingerprint, settled
+from agents_app.engine.config.yaml_patch import REMOVED, Patcher, fingerprint, without_removed
 
 DEFAULT_FILE = "config.yaml"
 
 
 class EditError(ConfigError):
-    """The text does not parse, the path leads nowhere, or the edit cannot be made exactly."""
+    """The text does not parse, the path does not exist, or the edit cannot be made exactly."""
 
 
 def set_value(text: str, path: KeyPath, value: Any, file: str = DEFAULT_FILE) -> str:
@@ -29,9 +29,9 @@ def set_value(text: str, path: KeyPath, value: Any, file: str = DEFAULT_FILE) ->
     """
     edit = _Edit(file, text)
     if path:
-        edit.container(path, create=True)[path[-1]] = edit.plain(value)
+        edit.container(path, create=True)[path[-1]] = edit.as_plain_data(value)
     elif isinstance(value, dict):
-        edit.data = edit.plain(value)
+        edit.data = edit.as_plain_data(value)
     else:
         raise edit.error("A file must hold keys with their values.")
     return edit.finish()
@@ -55,7 +55,7 @@ def append(text: str, path: KeyPath, item: Any, file: str = DEFAULT_FILE) -> str
     items = container.get(path[-1]) if isinstance(container, dict) else container[path[-1]]
     if not isinstance(items, list | None):
         raise edit.error(f"{subject(path)} is not a list.")
-    container[path[-1]] = [*(items or []), edit.plain(item)]
+    container[path[-1]] = [*(items or []), edit.as_plain_data(item)]
     return edit.finish()
 
 
@@ -84,7 +84,7 @@ class _Edit:
     def error(self, message: str) -> EditError:
         return EditError([Problem(self.file, None, message)])
 
-    def plain(self, value: Any) -> Any:
+    def as_plain_data(self, value: Any) -> Any:
         try:
             return json.loads(json.dumps(value, allow_nan=False))
         except (TypeError, ValueError, RecursionError) as error:
@@ -102,19 +102,22 @@ class _Edit:
                 raise self.error(f"{subject(path[:depth])} is not in the file.")
             if depth == len(path):
                 return holder
-            if create and (holder.get(part) if isinstance(holder, dict) else holder[part]) is None:
+            child = holder.get(part) if isinstance(holder, dict) else holder[part]
+            if create and child is None:
                 holder[part] = {}
             holder = holder[part]
         raise self.error("The path names nothing.")
 
     def finish(self) -> str:
+        """The new text, once it has been parsed again and found to hold exactly `self.data`."""
         wanted = fingerprint(self.data)
-        if wanted == fingerprint(self.document.data) and (self.document.text or not is_json(self.file)):
+        is_empty_json = is_json(self.file) and not self.document.text
+        if wanted == fingerprint(self.document.data) and not is_empty_json:
             return self.document.text
         problems = Problems()
-        # A `|` text would swallow an indented comment below it, so the second try writes none.
+        # An indented comment below a `|` block would become part of it, so the second attempt avoids `|`.
         for literals in (True, False):
-            text = self._written(literals)
+            text = self._render(literals)
             if is_too_large(text):
                 raise self.error(TOO_LARGE)
             problems = Problems()
@@ -124,12 +127,12 @@ class _Edit:
         reason = problems.errors[0].message if problems else "It would change another value too."
         raise self.error(f"This change cannot be made exactly, so edit the file's text instead. {reason}")
 
-    def _written(self, literals: bool) -> str:
+    def _render(self, literals: bool) -> str:
         original, root = self.document.text, self.document.root
         text = original if original.endswith("\n") or not original else f"{original}\n"
         if root.end:
-            written = Splicer(text, is_json(self.file), literals).rewrite(root, self.data)
+            written = Patcher(text, is_json(self.file), literals).rewrite(root, self.data)
             return written if text == original or not literals else written.removesuffix("\n")
         if is_json(self.file):
-            return f"{as_json(settled(self.data), '')}\n"
-        return f"{text}{BlockWriter(literals).value(settled(self.data), '')}\n"
+            return f"{as_json(without_removed(self.data), '')}\n"
+        return f"{text}{BlockWriter(literals).value(without_removed(self.data), '')}\n"

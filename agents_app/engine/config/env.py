@@ -20,7 +20,7 @@ def resolve_env(value: T, environ: Mapping[str, str] | None = None, within: "Doc
     """A copy of `value` with its references filled in. Raises `ConfigError` naming each unset variable.
 
     In a model only the `EnvSection`s change, so instructions and wording never do. Plain data is resolved
-    throughout; `within` is the document it came from, which gives the error its file and line.
+    throughout; `within` is the document it came from, and gives an error its file and line.
     """
     resolver = _Resolver(os.environ if environ is None else environ)
     resolved = resolver.resolve(value, within.origin(()) if within else Origin())
@@ -65,10 +65,10 @@ class _Resolver:
             if (resolved := self.resolve(written, origin)) != written:
                 changes[name] = resolved
                 if origin is not None and isinstance(written, str):
-                    self._check_again(model, name, resolved, origin)
+                    self._validate_resolved(model, name, resolved, origin)
         return model.model_copy(update=changes) if changes else model
 
-    def _check_again(self, model: BaseModel, name: str, resolved: str, origin: Origin) -> None:
+    def _validate_resolved(self, model: BaseModel, name: str, resolved: str, origin: Origin) -> None:
         if (info := type(model).model_fields.get(name)) is None:
             return
         try:

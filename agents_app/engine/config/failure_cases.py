@@ -1,4 +1,4 @@
-"""The cases in a cohort's text that were made from failures, and cutting them out again."""
+"""Finds and removes the cases in a cohort's file that were made from failures."""
 
 from collections.abc import Collection
 
@@ -18,19 +18,21 @@ def case_sources(text: str, file: str) -> list[str]:
 
 
 def places_of(text: str, file: str, sources: Collection[str]) -> list[int]:
-    return [at for at, source in enumerate(case_sources(text, file)) if source in sources]
+    """The indexes of the cases whose `source` is one of `sources`."""
+    return [index for index, source in enumerate(case_sources(text, file)) if source in sources]
 
 
 def without_cases(text: str, file: str, sources: Collection[str]) -> str:
-    """The text less those cases. It is empty if none is left, or if they cannot be cut out exactly."""
-    if not (places := places_of(text, file, sources)):
+    """The text without those cases. It is empty if none is left, or if they cannot be removed exactly."""
+    places = places_of(text, file, sources)
+    if not places:
         unreadable = parse_document(file, text, Problems()) is None
         return "" if unreadable and any(source in text for source in sources) else text
     if len(places) == len(case_sources(text, file)):
         return ""
     try:
-        for at in reversed(places):
-            text = editing.delete(text, ("cases", at), file)
-    except editing.EditError:  # another case shares its words through an alias
+        for index in reversed(places):
+            text = editing.delete(text, ("cases", index), file)
+    except editing.EditError:  # Another case refers to this one's text through an alias.
         return ""
     return text

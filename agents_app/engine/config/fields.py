@@ -22,20 +22,20 @@ class Section(BaseModel):
 
 @dataclass(frozen=True, slots=True)
 class Origin:
-    """The file a section came from, and the line of each variable it names. No part of its value."""
+    """The file that a section came from, and the line of each variable in it. Equality ignores both."""
 
     file: str = field(default="", compare=False)
     lines: dict[str, int] = field(default_factory=dict, compare=False)
 
 
 class EnvSection(Section):
-    """Settings for reaching another system, in any of which `${ENV:VAR}` may stand."""
+    """Settings for reaching another system. Any of them may use `${ENV:VAR}`."""
 
     _origin: Origin = PrivateAttr(default_factory=Origin)
 
 
 class _NotSecret:
-    """`Annotated[T, NOT_SECRET]`: the field holds names or people's words, which are taken as written."""
+    """`Annotated[T, NOT_SECRET]`: the field holds names or prose, so the checks on secrets skip it."""
 
 
 NOT_SECRET = _NotSecret()

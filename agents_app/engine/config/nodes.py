@@ -1,12 +1,13 @@
 """YAML and JSON as a tree that remembers where each value was written, and how.
 
-PyYAML only scans the text. Meaning is given here, by the rules of JSON: a bare word is a number, a boolean
-or null only if JSON would read it so. `no`, `8:00`, `007` and `2026-07-20` stay text, and so does every key.
+PyYAML only scans the text. This module interprets it by JSON's rules: an unquoted word is a number, a boolean
+or null only if it is one in JSON. `no`, `8:00`, `007` and `2026-07-20` stay text, and so does every key.
 """
 
 import json
 import math
 import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -48,7 +49,7 @@ class Node:
     kind: Literal["scalar", "list", "map"]
     start: int
     end: int
-    #: A scalar as written, less its quotes and escapes.
+    #: A scalar as written, without its quotes and escapes.
     text: str = ""
     #: Scalars: "" if bare, else the quote or block sign. Collections: "flow" inside brackets, else "".
     style: str = ""
@@ -56,8 +57,11 @@ class Node:
     #: Name to (key, value), in the order written. `merged` holds what `<<` brought in.
     entries: dict[str, tuple["Node", "Node"]] = field(default_factory=dict)
     merged: dict[str, tuple["Node", "Node"]] = field(default_factory=dict)
+    #: The node is a `*name` that repeats an anchored node.
     alias: bool = False
-    weight: int = 1
+    #: Its size once aliases are expanded, as `MAX_ALIAS_GROWTH` counts it.
+    expanded_size: int = 1
+    #: How many levels of collections it has.
     height: int = 0
 
     @property
@@ -65,7 +69,7 @@ class Node:
         return self.text == "<<" and not self.style
 
     def value(self) -> Any:
-        """Plain data, built anew on each call and sharing nothing."""
+        """The node as plain data. Each call builds a new copy."""
         if self.kind == "list":
             return [item.value() for item in self.items]
         if self.kind == "map":
@@ -90,6 +94,11 @@ class Node:
         return node
 
 
+def children(data: dict[str, Any] | Sequence[Any]) -> Iterable[tuple[str | int, Any]]:
+    """A mapping's keys and values, or a list's indexes and items."""
+    return data.items() if isinstance(data, dict) else enumerate(data)
+
+
 def bare_value(text: str) -> Any:
     """What a word without quotes means."""
     if text in _WORDS:
@@ -109,8 +118,8 @@ def is_json(file: str) -> bool:
 class Tree:
     #: None if the text holds nothing but comments.
     root: Node | None = None
-    #: Mistakes that did not stop the reading, as (offset, message).
-    faults: list[tuple[int, str]] = field(default_factory=list)
+    #: Mistakes that did not stop the parser, as (offset, message).
+    errors: list[tuple[int, str]] = field(default_factory=list)
 
 
 def parse(file: str, text: str) -> Tree:
@@ -124,14 +133,14 @@ def parse(file: str, text: str) -> Tree:
 
 
 class _Builder:
-    """Assembles nodes without recursion, refusing as soon as a limit is passed."""
+    """Builds the tree without recursion, and raises `ParseError` as soon as a limit is exceeded."""
 
     def __init__(self, text: str) -> None:
         self.tree = Tree()
         self._text = text
         self._open: list[tuple[Node, str | None]] = []
         self._anchors: dict[str, Node] = {}
-        self._growth = 0
+        self._alias_growth = 0
 
     def open(self, node: Node, anchor: str | None = None) -> None:
         if len(self._open) >= MAX_DEPTH:
@@ -142,23 +151,23 @@ class _Builder:
         node, anchor = self._open.pop()
         # The scanner ends a block where the next thing begins, which would take in comments that follow.
         node.end = end if node.style else max(child.end for child in node.items[-2:])
-        node.weight += sum(child.weight for child in node.items)
+        node.expanded_size += sum(child.expanded_size for child in node.items)
         node.height = 1 + max((child.height for child in node.items), default=0)
         if node.kind == "map":
-            self._pair_up(node)
+            self._collect_entries(node)
         self.add(node, anchor)
 
     def scalar(self, node: Node, anchor: str | None = None) -> None:
         if _UNSTORABLE.search(node.text):
             raise ParseError(node.start, "This text holds NUL or half of a surrogate pair. Remove it.")
-        node.weight += len(node.text)
+        node.expanded_size += len(node.text)
         self.add(node, anchor)
 
-    def repeat(self, anchor: str, start: int, end: int) -> None:
+    def alias(self, anchor: str, start: int, end: int) -> None:
         if (target := self._anchors.get(anchor)) is None:
             raise ParseError(start, f"A value that begins with * repeats an earlier &anchor. {_QUOTE_IT}")
-        self._growth += target.weight
-        if self._growth > MAX_ALIAS_GROWTH:
+        self._alias_growth += target.expanded_size
+        if self._alias_growth > MAX_ALIAS_GROWTH:
             raise ParseError(start, f"Aliases expand this file by over {MAX_ALIAS_GROWTH:,} characters.")
         if len(self._open) + target.height > MAX_DEPTH:
             raise ParseError(start, _TOO_DEEP)
@@ -176,7 +185,8 @@ class _Builder:
         else:
             raise ParseError(node.start, "A second document begins here, after ---. Give it its own file.")
 
-    def _pair_up(self, node: Node) -> None:
+    def _collect_entries(self, node: Node) -> None:
+        """Turn a mapping's alternating keys and values into `entries`."""
         for key, value in zip(node.items[::2], node.items[1::2], strict=True):
             if key.kind != "scalar":
                 raise ParseError(key.start, f"A key cannot be a list or a mapping. {_QUOTE_IT}")
@@ -188,11 +198,12 @@ class _Builder:
                 )
             if key.text in node.entries:
                 message = f"The key {quoted(key.text)} is written twice. Join the two, or one would be lost."
-                self.tree.faults.append((key.start, message))
+                self.tree.errors.append((key.start, message))
                 continue
             node.entries[key.text] = (key, value)
             if key.is_merge_key:
-                for source in reversed(value.items if value.kind == "list" else [value]):
+                sources = value.items if value.kind == "list" else [value]
+                for source in reversed(sources):
                     if source.kind != "map":
                         raise ParseError(key.start, "<< merges a mapping, or a list of mappings.")
                     node.merged |= source.merged | source.entries
@@ -224,7 +235,7 @@ def _read_yaml(text: str, builder: _Builder) -> None:
             elif isinstance(event, yaml.CollectionEndEvent):
                 builder.close(end)
             elif isinstance(event, yaml.AliasEvent):
-                builder.repeat(str(event.anchor), start, end)
+                builder.alias(str(event.anchor), start, end)
     except yaml.MarkedYAMLError as error:
         raise _explain_yaml(error, text) from None
     except yaml.reader.ReaderError as error:
@@ -235,7 +246,7 @@ def _read_yaml(text: str, builder: _Builder) -> None:
 def _explain_yaml(error: yaml.MarkedYAMLError, text: str) -> ParseError:
     """The cause in plain words. The line itself is never quoted, since it may hold a secret."""
     offset = _offset(error.problem_mark)
-    began = _offset(error.context_mark or error.problem_mark)
+    context_offset = _offset(error.context_mark or error.problem_mark)
     problem, context = error.problem or "", error.context or ""
     line = text[text.rfind("\n", 0, offset) + 1 :].partition("\n")[0]
     indent = line[: len(line) - len(line.lstrip())]
@@ -254,13 +265,14 @@ def _explain_yaml(error: yaml.MarkedYAMLError, text: str) -> ParseError:
     if "escape" in problem or "hexdecimal" in problem or "hexadecimal" in problem:
         return ParseError(offset, "In double quotes a backslash must be doubled. Or use single quotes.")
     if "quoted scalar" in context:
-        return ParseError(began, "The quote that opens here is never closed.")
+        return ParseError(context_offset, "The quote that opens here is never closed.")
     if "flow" in context:
         return ParseError(
-            began, "The { or [ on this line is not closed, lacks a comma, or holds text that needs quotes."
+            context_offset,
+            "The { or [ on this line is not closed, lacks a comma, or holds text that needs quotes.",
         )
     if "simple key" in context:
-        return ParseError(began, 'Expected "key: value", with a space after the colon.')
+        return ParseError(context_offset, 'Expected "key: value", with a space after the colon.')
     if "mapping values" in problem:
         return ParseError(offset, 'Unexpected ":". Check the indentation, and quote text that has a colon.')
     if "block" in context:

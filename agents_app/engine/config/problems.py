@@ -10,6 +10,8 @@ MAX_LISTED = 100
 
 @dataclass(frozen=True, slots=True)
 class Problem:
+    """One mistake in a config file, and where it is."""
+
     file: str
     line: int | None
     message: str
@@ -23,6 +25,7 @@ class ConfigError(ValueError):
     """The config cannot be used. `problems` holds every reason."""
 
     def __init__(self, problems: str | Iterable[Problem]) -> None:
+        #: Every problem found, each with a `file`, a `line` and a `message`.
         self.problems = [Problem("", None, problems)] if isinstance(problems, str) else list(problems)
         super().__init__(self.problems)
 
@@ -53,7 +56,7 @@ class Problems:
             self.add(problem.file, problem.line, problem.message)
 
     def unreadable(self, file: str, line: int | None, message: str) -> None:
-        """Report why a file has no text, and nothing more about it: the rest would only be echoes."""
+        """Report why a file cannot be read. Later errors in it are dropped, since they follow from this."""
         self.add(file, line, message)
         self._unreadable.add(file)
 
@@ -91,6 +94,6 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
 
 
 def quoted(text: str) -> str:
-    """Text from a file, short and with its invisible characters shown, for use in a message."""
+    """Quote text from a file for a message. It is shortened, and invisible characters are escaped."""
     shown = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text[:120])
     return f'"{shown}..."' if len(text) > 120 else f'"{shown}"'

@@ -29,6 +29,7 @@ __all__ = [
 AGENT_NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
 HUMAN = "human-escalation"
 HANDOFF_TOOL = "handoff"
+#: The default wording that a customer gets when the conversation is handed over to a person.
 BLOCKED_MESSAGE = "I can't help with this myself, so I've passed it to a colleague who will follow up."
 MINUTES_IN_A_YEAR = 365 * 24 * 60
 
@@ -117,7 +118,7 @@ class Wording(Section):
 
 
 class AgentConfig(Section):
-    """An agent: what it is told, what it may do, and what checks it."""
+    """One agent's configuration: its instructions, model, tools and policy."""
 
     name: AgentName = Field(description="Names the agent in URLs, handoffs, cohorts and the audit log.")
     #: In a file, the path of the Markdown. Once loaded, the Markdown itself.
@@ -133,17 +134,20 @@ class AgentConfig(Section):
     handoffs: list[str] = Field(
         default_factory=list, description=f"Agents it may pass the conversation to, and {HUMAN} for a person."
     )
-    #: Once loaded, these two are paths from the workspace's root.
+    #: Once loaded, a path from the workspace's root.
     guardrails: Text | None = Field(default=None, description="The path of the agent's policy.")
+    #: Once loaded, a path from the workspace's root.
     evals: Text | None = Field(default=None, description="The path of a cohort, or of a folder of cohorts.")
     messages: Wording = Field(default_factory=Wording, description="What the platform says to a customer.")
 
     @property
     def tool_names(self) -> list[str]:
+        """The names of the tools that the agent may call."""
         return [entry if isinstance(entry, str) else entry.name for entry in self.tools]
 
     @property
     def needs_approval(self) -> set[str]:
+        """The names of the tools that have `confirm: human`."""
         return {entry.name for entry in self.tools if isinstance(entry, ToolEntry) and entry.confirm}
 
 
@@ -165,7 +169,8 @@ class BackendConfig(EnvSection):
     def _settings_suit_the_type(self) -> Self:
         if self.type == "webhook" and not self.url:
             raise ValueError('needs a "url", since its type is webhook.')
-        for key in {"log": ("url", "secret", "options"), "webhook": ("options",)}.get(self.type, ()):
+        unused_keys = {"log": ("url", "secret", "options"), "webhook": ("options",)}
+        for key in unused_keys.get(self.type, ()):
             if getattr(self, key):
                 raise ValueError(f"cannot have {quoted(key)}, since its type is {self.type}.")
         return self
@@ -208,7 +213,7 @@ class RetentionSettings(Section):
 
 
 class WorkspaceSettings(Section):
-    """`zolva.yaml`: what holds for every agent in a workspace."""
+    """`zolva.yaml`: the settings for every agent in a workspace."""
 
     judge: ModelConfig | None = Field(default=None, description="The model for judged rules and graders.")
     redaction: Text | None = Field(default=None, description="The path of the redaction file.")

@@ -1,15 +1,15 @@
-"""Secrets stay out of config files, and `${ENV:VAR}` stays out of anything a customer or a model reads."""
+"""Two checks: config files hold no secrets, and text for a customer or a model holds no `${ENV:VAR}`."""
 
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from agents_app.engine.config.fields import REFERENCE
-from agents_app.engine.config.nodes import KeyPath
+from agents_app.engine.config.nodes import KeyPath, children
 from agents_app.engine.config.shapes import Shape
 
 _SECRET_KEY = re.compile("key|secret|token|password|authorization|cookie", re.IGNORECASE)
-#: Counts of a model's tokens, here and in the providers' request bodies.
+#: Keys that contain "token" but are not secrets: they count a model's tokens.
 _TOKEN_COUNTS = {"max_tokens", "max_completion_tokens", "max_output_tokens", "budget_tokens"}
 _ONLY_REFERENCE = re.compile(rf"(?:(?:Bearer|Basic|Token) )?{REFERENCE.pattern}")
 _LIKE_REFERENCE = re.compile(r"\$\{|[${]ENV:", re.IGNORECASE)
@@ -22,22 +22,23 @@ def is_secret_key(key: str | int) -> bool:
     return isinstance(key, str) and key not in _TOKEN_COUNTS and _SECRET_KEY.search(key) is not None
 
 
-def breaches(value: Any, shape: Shape, path: KeyPath) -> Iterator[tuple[KeyPath, str]]:
+def secret_problems(value: Any, shape: Shape, path: KeyPath) -> Iterator[tuple[KeyPath, str]]:
     """Each place at or below `path` that breaks a rule. No message repeats the value."""
     if shape.verbatim or value is None:
         return
-    if path and is_secret_key(path[-1]) and not shape.keys:  # A section may be named `turkey-sms`.
+    is_section = bool(shape.keys)  # A section's name, such as `turkey-sms`, may happen to contain "key".
+    if path and is_secret_key(path[-1]) and not is_section:
         if not (isinstance(value, str) and _ONLY_REFERENCE.fullmatch(value)):
             variable = re.sub(r"[^A-Z0-9]+", "_", str(path[-1]).upper())[:60]
             yield path, f'must come from the environment, not from a file. Write "${{ENV:{variable}}}".'
     elif isinstance(value, dict | list):
-        for part, member in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from breaches(member, shape.child(part), (*path, part))
-    elif isinstance(value, str) and (message := _text_breach(value, shape.takes_env)):
+        for part, member in children(value):
+            yield from secret_problems(member, shape.child(part), (*path, part))
+    elif isinstance(value, str) and (message := _text_problem(value, shape.takes_env)):
         yield path, message
 
 
-def _text_breach(text: str, takes_env: bool) -> str | None:
+def _text_problem(text: str, takes_env: bool) -> str | None:
     if not takes_env and _MEANT_AS_REFERENCE.search(text):
         return "cannot use ${ENV:...}: it is expanded only in settings that reach another system."
     # NUL is never in a file, so it can stand for each well-formed reference.

@@ -12,34 +12,36 @@ from agents_app.engine.config.nodes import KeyPath
 
 
 class Shape:
-    """The types allowed at one place in a file. `verbatim` and `takes_env` hold for all that is below."""
+    """The types allowed at one place in a file. `verbatim` and `takes_env` apply below it too."""
 
     def __init__(self, annotations: Iterable[Any], verbatim: bool = False, takes_env: bool = False) -> None:
+        #: The field is marked `NOT_SECRET`, so the checks on secrets skip it.
         self.verbatim = verbatim
+        #: `${ENV:VAR}` is allowed here.
         self.takes_env = takes_env
         #: The keys that a model declares here, and their annotations.
         self.keys: dict[str, list[Any]] = {}
         self._members: list[Any] = []
         self._children: dict[str | None, Shape] = {}
         for annotation in annotations:
-            self._take(annotation)
+            self._add_annotation(annotation)
 
-    def _take(self, annotation: Any) -> None:
+    def _add_annotation(self, annotation: Any) -> None:
         origin, arguments = get_origin(annotation), get_args(annotation)
         if origin is Annotated:
             self.verbatim |= any(mark is NOT_SECRET for mark in arguments[1:])
-            self._take(arguments[0])
+            self._add_annotation(arguments[0])
         elif origin in (Union, UnionType):
             for argument in arguments:
-                self._take(argument)
+                self._add_annotation(argument)
         elif isinstance(origin, type):
             self._members += arguments[1:] if issubclass(origin, Mapping) else arguments
         elif isinstance(annotation, type) and issubclass(annotation, RootModel):
-            self._take(annotation.model_fields["root"].rebuild_annotation())
+            self._add_annotation(annotation.model_fields["root"].rebuild_annotation())
         elif isinstance(annotation, type) and issubclass(annotation, BaseModel):
             self.takes_env |= issubclass(annotation, EnvSection)
             for name, info in annotation.model_fields.items():
-                for key in _spellings(name, info):
+                for key in _accepted_keys(name, info):
                     self.keys.setdefault(key, []).append(info.rebuild_annotation())
 
     def child(self, part: str | int) -> "Shape":
@@ -56,7 +58,7 @@ class Shape:
         return shape
 
 
-def _spellings(name: str, info: FieldInfo) -> list[str]:
+def _accepted_keys(name: str, info: FieldInfo) -> list[str]:
     alias = info.validation_alias
     if isinstance(alias, AliasChoices):
         return [choice for choice in alias.choices if isinstance(choice, str)]

@@ -22,7 +22,7 @@ def is_markdown(path: str) -> bool:
 
 
 def normalise_text(text: str) -> str:
-    """Text as a release keeps it: as written, less a BOM and with LF line ends."""
+    """Text as a release stores it: with LF line endings and no byte order mark."""
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -45,7 +45,7 @@ def text_problem(path: str, text: str) -> Problem | None:
 
 
 def path_problem(path: str) -> str | None:
-    """Why a release cannot hold a file at `path`, if it cannot. What passes is safe to export anywhere."""
+    """Why a release cannot hold a file at `path`, if it cannot. A valid path is safe to export."""
     if len(path) > MAX_PATH_LENGTH:
         return f"A path may be at most {MAX_PATH_LENGTH} characters long."
     if not path.isprintable() or "\\" in path or ":" in path:

@@ -1,4 +1,4 @@
-"""Pydantic's errors, placed at a key path and put in the words of someone editing a file."""
+"""Turns pydantic's errors into plain messages, each with the key path that it is about."""
 
 import re
 from collections.abc import Iterator
@@ -37,28 +37,29 @@ _BOUNDS = {
 @dataclass(frozen=True, slots=True)
 class SchemaError:
     path: KeyPath
-    error: ErrorDetails
+    details: ErrorDetails
 
     @property
     def expected(self) -> str | None:
-        """The kind of value wanted, if the fault is that another kind was written."""
-        return _EXPECTED.get(self.error["type"])
+        """The kind of value wanted, if the error is that another kind was written."""
+        return _EXPECTED.get(self.details["type"])
 
 
-def faults(error: ValidationError, data: Any) -> list[SchemaError]:
+def schema_errors(error: ValidationError, data: Any) -> list[SchemaError]:
     return [SchemaError(_path_in(data, details), details) for details in error.errors(include_url=False)]
 
 
 def _path_in(data: Any, error: ErrorDetails) -> KeyPath:
-    """Pydantic's location less the parts that are not in the file, such as the names of union members."""
+    """Pydantic's location without the parts that are not in the file, such as the names of union members."""
     path: list[str | int] = []
-    absent = error["loc"][-1:] if error["type"] == "missing" else ()
-    for part in error["loc"][: len(error["loc"]) - len(absent)]:
+    location = error["loc"]
+    missing_key = location[-1:] if error["type"] == "missing" else ()
+    for part in location[: len(location) - len(missing_key)]:
         in_list = isinstance(data, list) and isinstance(part, int) and part < len(data)
         if in_list or (isinstance(data, dict) and part in data):
             path.append(part)
             data = data[part]
-    return (*path, *absent)
+    return (*path, *missing_key)
 
 
 def subject(path: KeyPath) -> str:
@@ -70,33 +71,33 @@ def subject(path: KeyPath) -> str:
     return quoted(path[-1])
 
 
-def explain(found: list[SchemaError], shape: Shape, at: KeyPath) -> Iterator[tuple[KeyPath, str]]:
-    """One message for each mistake. `found` and `shape` begin at `at`; the paths given back are whole."""
-    # Of a union's members, the one whose kind matched has the useful complaint.
-    matched = {fault.path[:end] for fault in found for end in range(len(fault.path))}
-    matched |= {fault.path for fault in found if not fault.expected}
+def explain(errors: list[SchemaError], shape: Shape, at: KeyPath) -> Iterator[tuple[KeyPath, str]]:
+    """One message for each mistake. `errors` and `shape` are relative to `at`. The results are not."""
+    # A union gives an error for each member. If one member's kind matched, only its error is useful.
+    matched = {error.path[:end] for error in errors for end in range(len(error.path))}
+    matched |= {error.path for error in errors if not error.expected}
     wanted: dict[KeyPath, dict[str, None]] = {}
     misspelt: set[KeyPath] = set()
-    for fault in found:
-        if fault.expected:
-            if fault.path not in matched:
-                wanted.setdefault(fault.path, {})[fault.expected] = None
-        elif fault.error["type"] == "extra_forbidden" and fault.path:
-            parent, key = fault.path[:-1], str(fault.path[-1])
+    for error in errors:
+        if error.expected:
+            if error.path not in matched:
+                wanted.setdefault(error.path, {})[error.expected] = None
+        elif error.details["type"] == "extra_forbidden" and error.path:
+            parent, key = error.path[:-1], str(error.path[-1])
             known = shape.at(parent).keys
             if match := closest(key, known):
                 misspelt.add((*parent, match))
             hint = did_you_mean(key, known) or (f" The keys here are {', '.join(known)}." if known else "")
-            yield at + fault.path, f"Unknown key {quoted(key)}.{hint}"
-        elif fault.error["type"] != "missing":
-            yield at + fault.path, _sentence(at + fault.path, fault.error)
-    empty = {fault.path for fault in found if fault.error["input"] is None}
+            yield at + error.path, f"Unknown key {quoted(key)}.{hint}"
+        elif error.details["type"] != "missing":
+            yield at + error.path, _sentence(at + error.path, error.details)
+    empty = {error.path for error in errors if error.details["input"] is None}
     for path, kinds in wanted.items():
         verb = "has no value. It must" if path in empty else "must"
         yield at + path, f"{subject(at + path)} {verb} be {' or '.join(kinds)}."
-    for fault in found:
-        if fault.error["type"] == "missing" and fault.path not in misspelt:
-            path = at + fault.path
+    for error in errors:
+        if error.details["type"] == "missing" and error.path not in misspelt:
+            path = at + error.path
             where = f" in {subject(path[:-1]).replace('Item', 'item', 1)}" if len(path) > 1 else ""
             yield path, f"{subject(path)} is required{where}."
 

@@ -23,7 +23,7 @@ class Workspace(Mapping[str, str]):
     """An immutable map of path to text. Raises `ConfigError` for a path or text that no release may hold.
 
     `root` is the folder that holds its Python files, if there is one. `release` is for a stored release
-    in which erasure has blanked a file: it keeps its name.
+    in which erasure has blanked a file, so that the release keeps its original hash.
     """
 
     def __init__(
@@ -45,8 +45,8 @@ class Workspace(Mapping[str, str]):
                 problems.add(path if path.isprintable() else ascii(path), None, reason)
             elif path in self._folders:
                 problems.add(path, None, "A file cannot have the name of a folder.")
-            elif (twin := seen.setdefault(path.casefold(), path)) != path:
-                problems.add(path, None, f"This path differs from {twin} only in letter case.")
+            elif (same_name := seen.setdefault(path.casefold(), path)) != path:
+                problems.add(path, None, f"This path differs from {same_name} only in letter case.")
             elif problem := text_problem(path, text):
                 problems.extend([problem])
         problems.raise_if_any()
@@ -55,7 +55,7 @@ class Workspace(Mapping[str, str]):
     def from_folder(cls, path: str | os.PathLike[str], problems: Problems | None = None) -> "Workspace":
         """Read a workspace, its `agents` folder, or a flat folder of agent files.
 
-        A file that cannot be read raises `ConfigError`, unless `problems` is given to take the report.
+        A file that cannot be read raises `ConfigError`, unless `problems` is given to collect the error.
         """
         root = find_root(path)
         found = Problems() if problems is None else problems

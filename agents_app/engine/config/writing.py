@@ -9,7 +9,7 @@ import yaml
 from agents_app.engine.config.nodes import bare_value
 
 #: The longest list of words that is kept on one line.
-_SHORT = 72
+_MAX_INLINE_CHARS = 72
 _BARE = re.compile(r"\w[\w ./()'?+-]*(?<! )")
 _RESOLVER = yaml.resolver.Resolver()
 
@@ -34,14 +34,13 @@ def _string(text: str, quote: str, in_brackets: bool) -> str:
         return text
     if quote == "'" and text.isprintable():
         return "'" + text.replace("'", "''") + "'"
-    return "".join(
-        char
-        if char.isprintable()
-        else f"\\u{ord(char):04x}"
-        if ord(char) < 0x10000
-        else f"\\U{ord(char):08x}"
-        for char in json.dumps(text, ensure_ascii=False)
-    )
+    return "".join(map(_escaped, json.dumps(text, ensure_ascii=False)))
+
+
+def _escaped(char: str) -> str:
+    if char.isprintable():
+        return char
+    return f"\\u{ord(char):04x}" if ord(char) < 0x10000 else f"\\U{ord(char):08x}"
 
 
 def inline(value: Any, quote: str = "", in_brackets: bool = False) -> str:
@@ -66,20 +65,24 @@ def as_json(value: Any, indent: str | None) -> str:
 def is_block(value: Any) -> bool:
     """Whether a collection reads better with a line for each member."""
     if isinstance(value, list):
-        return any(isinstance(item, dict | list) for item in value) or len(inline(value)) > _SHORT
+        return any(isinstance(item, dict | list) for item in value) or len(inline(value)) > _MAX_INLINE_CHARS
     return isinstance(value, dict) and bool(value)
 
 
 def _can_be_literal(text: str) -> bool:
+    """Whether the text can be written exactly as a `|` block."""
     lines = text.removesuffix("\n").split("\n")
     tidy = all(line.isprintable() and not line.endswith(" ") for line in lines)
-    return "\n" in text and tidy and bool(lines[-1]) and lines[0][:1] not in ("", " ")
+    starts_with_text = lines[0][:1] not in ("", " ")
+    ends_with_text = bool(lines[-1])
+    return "\n" in text and tidy and starts_with_text and ends_with_text
 
 
 class BlockWriter:
     """YAML over several lines. The first line has no indent, since it follows what is already there."""
 
     def __init__(self, literals: bool = True) -> None:
+        #: Whether text of several lines may be written as a `|` block.
         self.literals = literals
 
     def value(self, value: Any, indent: str, quote: str = "") -> str:

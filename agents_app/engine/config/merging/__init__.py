@@ -24,12 +24,16 @@ def merge_file(path: str, base: str | None, mine: str, theirs: str) -> Merged:
     if not is_config(path):
         return whole_clash("", mine, theirs) if base is None else merge_lines(base, mine, theirs)
     # Each ends with a line break, so that any line can be followed by another.
-    old, ours, others = (_parsed(path, text.removesuffix("\n") + "\n") for text in (base or "", mine, theirs))
-    if old is None or ours is None or others is None:
+    texts = [text.removesuffix("\n") + "\n" for text in (base or "", mine, theirs)]
+    base_document, my_document, their_document = (_parsed(path, text) for text in texts)
+    if base_document is None or my_document is None or their_document is None:
         return whole_clash(base or "", mine, theirs)
     try:
-        text, clashes = _merge_config(old, ours, others, "mine")
-        return Merged(text, _merge_config(old, ours, others, "theirs")[0] if clashes else text, clashes)
+        with_mine, clashes = _merge_config(base_document, my_document, their_document, "mine")
+        with_theirs = with_mine
+        if clashes:
+            with_theirs, _ = _merge_config(base_document, my_document, their_document, "theirs")
+        return Merged(with_mine, with_theirs, clashes)
     except editing.EditError:
         return whole_clash(base or "", mine, theirs)
 
@@ -38,7 +42,7 @@ def _merge_config(base: Document, mine: Document, theirs: Document, prefer: Side
     merger = ValueMerger(prefer)
     root = merger.merge_document(base.root, mine.root, theirs.root)
     text = lay_out(root, base, mine, theirs)
-    # The layout copies whole lines. This makes the edits inside a line, and checks that the data is exact.
+    # `lay_out` copies whole lines. `rewrite` makes the edits within lines, and checks that the data is exact.
     return editing.rewrite(text, root.value, base.file), merger.clashes
 
 

@@ -1,4 +1,4 @@
-"""The text of a merged config file. Each entry and item is copied, with its comments, from who changed it."""
+"""Writes a merged config file. Each member and its comments are copied from the side that changed it."""
 
 import json
 import re
@@ -11,7 +11,7 @@ from agents_app.engine.config.merging.lines import merged_parts
 from agents_app.engine.config.merging.values import Part
 from agents_app.engine.config.nodes import Node
 from agents_app.engine.config.writing import BlockWriter
-from agents_app.engine.config.yaml_patch import REMOVED, Splicer, fingerprint, is_spread
+from agents_app.engine.config.yaml_patch import REMOVED, Patcher, fingerprint, is_block_style
 
 _COMMENT = re.compile(r"(?<!\S)#.*")
 
@@ -41,28 +41,30 @@ class _Blocks(dict[Node, Block]):
 
     def __init__(self, document: Document) -> None:
         self.text, root = document.text, document.root
-        self.splicer = Splicer(self.text, is_json=False, literals=True)
+        self.patcher = Patcher(self.text, is_json=False, literals=True)
         self.comments = dict(_comments(self.text, root))
         self.offsets = list(self.comments)
-        block = self[root] = Block(root, 0, [], self.text[:-1], list(self.comments.values()), self.text[:-1])
-        if is_spread(root) and root.entries:
-            starts, _signs, ends = self.splicer.positions(root)
+        whole_text = self.text[:-1]
+        block = Block(root, 0, [], whole_text, list(self.comments.values()), head=whole_text)
+        self[root] = block
+        if is_block_style(root) and root.entries:
+            starts, _indicator_ends, ends = self.patcher.positions(root)
             block.above = self.text[: starts[0]].split("\n")[:-1]
             block.below = self.text[ends[-1] :].split("\n")[1:-1]
             block.head, block.member_column = "", self._add_members(root, starts[0])
 
     def _add_members(self, node: Node, done: int) -> int:
-        """Returns their column. `done` is where the text that is already accounted for ends."""
-        starts, signs, ends = self.splicer.positions(node)
+        """Add a block for each member, and return their column. Text before offset `done` is handled."""
+        starts, indicator_ends, ends = self.patcher.positions(node)
         column = starts[0] - self.text.rfind("\n", 0, starts[0]) - 1
         values = node.items or [value for _key, value in node.entries.values()]
-        for value, start, sign, end in zip(values, starts, signs, ends, strict=True):
+        for value, start, indicator_end, end in zip(values, starts, indicator_ends, ends, strict=True):
             above = self.text[done:start].split("\n")[1:-1]
             comments = [self.comments[offset] for offset in self._offsets_in(start, end)]
             block = self[value] = Block(value, column, above, " " * column + self.text[start:end], comments)
             head_end = end
-            if is_spread(value) and not value.merged:
-                head_end = min(self.text.index("\n", sign), self.splicer.positions(value)[0][0])
+            if is_block_style(value) and not value.merged:
+                head_end = min(self.text.index("\n", indicator_end), self.patcher.positions(value)[0][0])
                 block.member_column = self._add_members(value, head_end)
             head = self.text[start:head_end]
             last_line = max(start, self.text.rfind("\n", 0, head_end))
@@ -77,7 +79,7 @@ class _Blocks(dict[Node, Block]):
 
 
 def _comments(text: str, root: Node) -> Iterator[tuple[int, str]]:
-    """Each comment with its offset. A `#` inside a value is none."""
+    """Each comment with its offset. A `#` inside a value does not start a comment."""
     blanked, pending = list(text), [root]
     while pending:
         node = pending.pop()
@@ -112,7 +114,9 @@ class _Writer:
         above = _merge_comments(*(block.above if block else [] for block in (base, mine, theirs)))
         below = _merge_comments(*(block.below if block else [] for block in (base, mine, theirs)))
         without_members = [block for block in (mine, theirs) if block and block.member_column is None]
-        above += [comment for block in without_members for comment in _new(block, base, [*above, *below])]
+        above += [
+            comment for block in without_members for comment in _added_comments(block, base, [*above, *below])
+        ]
         first_above, lines = self._members(root, column)
         return "\n".join([*above, *first_above, *lines, *below, ""])
 
@@ -132,7 +136,12 @@ class _Writer:
         for part in parent.members or ():
             base, mine, theirs = self._versions(part)
             if part.value is REMOVED:
-                orphans += [comment for block in (theirs, mine) if block for comment in _new(block, base, [])]
+                orphans += [
+                    comment
+                    for block in (theirs, mine)
+                    if block
+                    for comment in _added_comments(block, base, [])
+                ]
                 continue
             above, text = self._member(part, column)
             above = _indented(orphans, column, unless_in=above) + above
@@ -145,10 +154,13 @@ class _Writer:
     def _member(self, part: Part, column: int) -> tuple[list[str], str]:
         """The lines above a member, and its text."""
         base, mine, theirs = versions = self._versions(part)
-        if mine is None and theirs is None:  # it was inside brackets
+        if mine is None and theirs is None:  # It has no block of its own, because it was inside brackets.
             return [], " " * column + BlockWriter().member(part.key, part.value, " " * column)
         above = _merge_comments(
-            *(_shifted(block.above, column - block.column) if block else [] for block in _filled(versions))
+            *(
+                _shifted(block.above, column - block.column) if block else []
+                for block in _falling_back_to_base(versions)
+            )
         )
         member_column = _member_column(part, versions)
         if member_column is None:
@@ -156,17 +168,18 @@ class _Writer:
             return above + _indented(comments, column, unless_in=above), text
 
         with_members = [block for block in (theirs, mine) if block and block.member_column is not None]
-        host = with_members[0]
-        first_above, lines = self._members(part, member_column + column - host.column)
-        head = " " * column + host.head.lstrip(" ")
-        beside = _merge_beside(versions)
-        if not part.value:  # between them, the two sides removed every member
+        source = with_members[0]
+        first_above, lines = self._members(part, member_column + column - source.column)
+        head = " " * column + source.head.lstrip(" ")
+        beside = _merge_end_of_line_comments(versions)
+        if not part.value:  # Between them, the two sides removed every member.
             comments = _indented([line.strip() for line in lines], column)
             return above + comments, f"{head.rstrip()} {json.dumps(part.value)}{beside}"
         for block in (theirs, mine):
             if block and block not in with_members:
-                above += _indented(_new(block, base, [beside, *above]), column)
-        if len(host.head) == member_column and host.head.endswith(" ") and host.head.strip() == "-":
+                above += _indented(_added_comments(block, base, [beside, *above]), column)
+        is_only_a_dash = source.head.endswith(" ") and source.head.strip() == "-"
+        if is_only_a_dash and len(source.head) == member_column:
             # The first member shares the line of the item's dash.
             above += _indented([beside.strip()] if beside else [], column)
             return above + first_above, head + "\n".join(lines)[len(head) :]
@@ -181,7 +194,7 @@ def _member_column(part: Part, versions: Versions) -> int | None:
         return None
     changed = [block for block in (theirs, mine) if block and not (base and base.text == block.text)]
     if len(changed) == 1 and changed[0].member_column is None:
-        return None  # the only side that changed it put it in brackets
+        return None  # The only side that changed it put it in brackets.
     columns = (block.member_column for block in (theirs, mine) if block)
     return next((column for column in columns if column is not None), None)
 
@@ -194,43 +207,44 @@ def _copy_one_side(part: Part, versions: Versions, column: int) -> tuple[list[st
         is_edited = base is None or _content(block) != _content(base)
         return fingerprint(block.node.value()) == fingerprint(part.value), is_edited
 
-    host, *others = sorted(filter(None, (theirs, mine)), key=closeness, reverse=True)
-    beside = _merge_beside(versions)
+    source, *others = sorted(filter(None, (theirs, mine)), key=closeness, reverse=True)
+    beside = _merge_end_of_line_comments(versions)
     # A comment after the last line of a `|` text would become part of it.
-    if host.member_column is None and host.node.style not in ("|", ">"):
-        text = host.head + beside
+    if source.member_column is None and source.node.style not in ("|", ">"):
+        text = source.head + beside
     else:
-        text = host.text
-    comments = [comment for other in others for comment in _new(other, base, [text, *other.above])]
-    return comments, "\n".join(_shifted(text.split("\n"), column - host.column))
+        text = source.text
+    comments = [comment for other in others for comment in _added_comments(other, base, [text, *other.above])]
+    return comments, "\n".join(_shifted(text.split("\n"), column - source.column))
 
 
 def _content(block: Block) -> str:
     return block.text.removesuffix(block.beside).lstrip(" ")
 
 
-def _filled(versions: Versions) -> Versions:
+def _falling_back_to_base(versions: Versions) -> Versions:
     """A side that has no block for a member has not changed its comments."""
     base, mine, theirs = versions
     return base, mine or base, theirs or base
 
 
-def _merge_beside(versions: Versions) -> str:
-    base, mine, theirs = (block.beside if block else "" for block in _filled(versions))
+def _merge_end_of_line_comments(versions: Versions) -> str:
+    """Merge the comments at the end of a line. If both sides changed it, both comments are kept."""
+    base, mine, theirs = (block.beside if block else "" for block in _falling_back_to_base(versions))
     if mine.strip() in (base.strip(), theirs.strip()):
         return mine if theirs == base else theirs
     return mine if theirs.strip() == base.strip() else theirs + mine
 
 
 def _merge_comments(*versions: list[str]) -> list[str]:
-    """Comments never clash: where both sides reworded one, both wordings stay."""
+    """Comments never clash. If both sides reworded one, both wordings are kept."""
     parts = merged_parts(*versions)
     text = "".join(part if isinstance(part, str) else part.theirs + part.mine for part in parts)
     return text.split("\n")[:-1]
 
 
-def _new(block: Block, base: Block | None, written: list[str]) -> list[str]:
-    """The comments in and above `block` that `base` lacks, less those that are `written` already."""
+def _added_comments(block: Block, base: Block | None, written: list[str]) -> list[str]:
+    """The comments in and above `block` that `base` lacks, except those that are `written` already."""
     old = {*base.comments, *map(str.strip, base.above)} if base else set()
     own = [*(line.strip() for line in block.above if line.strip().startswith("#")), *block.comments]
     return [one for one in own if one.strip() not in old and not any(one in text for text in written)]
@@ -242,6 +256,7 @@ def _indented(comments: list[str], column: int, unless_in: list[str] | None = No
 
 
 def _shifted(lines: list[str], by: int) -> list[str]:
+    """Indent each line by `by` spaces. If `by` is negative, remove up to that many."""
     if by >= 0:
         return [" " * by + line if line else "" for line in lines]
     return [line[min(-by, len(line) - len(line.lstrip(" "))) :] for line in lines]

@@ -18,12 +18,18 @@ class Edit(NamedTuple):
     lines: list[str]
 
 
+class _SideEdit(NamedTuple):
+    edit: Edit
+    is_mine: bool
+
+
 def lines_of(text: str) -> list[str]:
     """Split only at LF, as line numbers in messages are. The lines have no line break."""
     return text.removesuffix("\n").split("\n") if text else []
 
 
 def edits(old: list[str], new: list[str]) -> list[Edit]:
+    """The edits that turn `old` into `new`."""
     head, limit = 0, min(len(old), len(new))
     while head < limit and old[head] == new[head]:
         head += 1
@@ -33,8 +39,11 @@ def edits(old: list[str], new: list[str]) -> list[Edit]:
     was, now = old[head : len(old) - tail], new[head : len(new) - tail]
     if max(len(was), len(now)) > MAX_MATCHED_LINES:
         return [Edit(head, head + len(was), now)]
-    steps = SequenceMatcher(None, was, now).get_opcodes()
-    return [Edit(head + a, head + b, now[c:d]) for tag, a, b, c, d in steps if tag != "equal"]
+    return [
+        Edit(head + old_start, head + old_end, now[new_start:new_end])
+        for tag, old_start, old_end, new_start, new_end in SequenceMatcher(None, was, now).get_opcodes()
+        if tag != "equal"
+    ]
 
 
 def merge_lines(base: str, mine: str, theirs: str) -> Merged:
@@ -52,40 +61,44 @@ def merge_lines(base: str, mine: str, theirs: str) -> Merged:
 
 def merged_parts(base: list[str], mine: list[str], theirs: list[str]) -> Iterator[str | Clash]:
     """The merged text from top to bottom, with a `Clash` wherever the sides disagree."""
-    their_edits = _narrowed(base, edits(base, theirs))
-    my_edits = _without_repeats(_narrowed(base, edits(base, mine)), their_edits)
+    their_edits = _split_by_line(base, edits(base, theirs))
+    my_edits = _without_repeats(_split_by_line(base, edits(base, mine)), their_edits)
     their_edits = _without_repeats(their_edits, my_edits)
-    pending = [*((edit, False) for edit in their_edits), *((edit, True) for edit in my_edits)]
-    pending.sort(key=lambda entry: (entry[0].start, entry[0].end))
+    pending = [_SideEdit(edit, is_mine=False) for edit in their_edits]
+    pending += [_SideEdit(edit, is_mine=True) for edit in my_edits]
+    pending.sort(key=lambda entry: (entry.edit.start, entry.edit.end))
     done = 0
     while pending:
+        # Take the next edit, and every edit that overlaps it.
         group = [pending.pop(0)]
-        start, end = group[0][0].start, group[0][0].end
-        while pending and pending[0][0].start < end:
+        start, end = group[0].edit.start, group[0].edit.end
+        while pending and pending[0].edit.start < end:
             group.append(pending.pop(0))
-            end = max(end, group[-1][0].end)
+            end = max(end, group[-1].edit.end)
         was = _joined(base[start:end])
         ours = _applied(base, start, end, [edit for edit, is_mine in group if is_mine])
         others = _applied(base, start, end, [edit for edit, is_mine in group if not is_mine])
         yield _joined(base[done:start])
         if ours in (was, others):
             yield others
+        elif others == was:
+            yield ours
         else:
-            yield ours if others == was else Clash(was, ours, others)
+            yield Clash(was, ours, others)
         done = end
     yield _joined(base[done:])
 
 
-def _narrowed(old: list[str], made: list[Edit]) -> list[Edit]:
-    """Where lines were reworded one for one, an edit for each, so that only the same line can clash."""
-    narrowed = []
+def _split_by_line(old: list[str], made: list[Edit]) -> list[Edit]:
+    """Split an edit that rewords lines one for one, so that only edits to the same line can clash."""
+    split = []
     for edit in made:
         was = old[edit.start : edit.end]
         if len(was) == len(edit.lines) and all(map(_share_words, was, edit.lines)):
-            narrowed += [Edit(at, at + 1, [line]) for at, line in enumerate(edit.lines, edit.start)]
+            split += [Edit(at, at + 1, [line]) for at, line in enumerate(edit.lines, edit.start)]
         else:
-            narrowed.append(edit)
-    return narrowed
+            split.append(edit)
+    return split
 
 
 def _share_words(one: str, other: str) -> bool:
@@ -96,7 +109,7 @@ def _without_repeats(made: list[Edit], others: list[Edit]) -> list[Edit]:
     """Leave out lines that the other side added at the same place, as when one edit is saved twice."""
 
     def is_repeat(edit: Edit, other: Edit) -> bool:
-        rest = iter(other.lines)
+        rest = iter(other.lines)  # `in` consumes the iterator, so the lines must come in the same order.
         return edit.start in (other.start, other.end) and all(line in rest for line in edit.lines)
 
     return [

@@ -1,4 +1,4 @@
-"""What a merge gives."""
+"""The result of a merge."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ class Clash:
 
     @property
     def mark(self) -> str:
-        """Stands for their side of it, so that a person can overrule just the value that they were shown."""
+        """A hash of their side, so that a person's choice applies only to the value that they were shown."""
         return file_hash(repr((self.place, self.base, self.theirs)))[:16]
 
 
@@ -38,4 +38,5 @@ class Merged:
 
 
 def whole_clash(base: str, mine: str, theirs: str) -> Merged:
+    """The result for a file that cannot be merged in parts, so that one side must be chosen."""
     return Merged(mine, theirs, [Clash(base, mine, theirs)])

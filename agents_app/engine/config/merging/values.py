@@ -52,19 +52,27 @@ class ValueMerger:
     def _merge(self, place: Place, base: Node | None, mine: Node | None, theirs: Node | None) -> Part:
         part = Part(base, mine, theirs)
         may_be_absent = len(place) == 1 and place[0] in _EMPTY_IF_ABSENT
-        if may_be_absent and base and _mark(base) not in (_mark(mine), _mark(theirs)):
+        if (
+            may_be_absent
+            and base
+            and _fingerprint_of(base) not in (_fingerprint_of(mine), _fingerprint_of(theirs))
+        ):
             mine, theirs = _or_empty(mine, base), _or_empty(theirs, base)
         if mine is None or theirs is None or mine.kind != theirs.kind or mine.kind == "scalar":
             return self._choose(place, part)
         if base and base.kind != mine.kind:
-            is_first_item = all(_mark(base) in map(_mark, side.items) for side in (mine, theirs))
+            # If both sides turned a single value into a list that has it, it was that list's only item.
+            is_first_item = all(
+                _fingerprint_of(base) in map(_fingerprint_of, side.items) for side in (mine, theirs)
+            )
             base = Node("list", 0, 0, items=[base]) if is_first_item else None
         if mine.kind == "map":
             part.members = self._merge_entries(place, _entries(base), _entries(mine), _entries(theirs))
             part.value = {one.key: one.value for one in part.members if one.value is not REMOVED}
             return part
-        # Two new lists that overlap may each be the default less an item, which joining them would put back.
-        if base is None and not may_be_absent and set(map(_mark, mine.items)) & set(map(_mark, theirs.items)):
+        # If two new lists overlap, each may be the default with an item removed. Joining them would put
+        # the removed items back.
+        if base is None and not may_be_absent and _share_an_item(mine, theirs):
             return self._choose(place, part)
         part.members = self._merge_items(place, base.items if base else [], mine.items, theirs.items)
         part.value = [one.value for one in part.members if one.value is not REMOVED]
@@ -73,20 +81,21 @@ class ValueMerger:
     def _choose(self, place: Place, part: Part) -> Part:
         """Take one side's value whole."""
         base, mine, theirs = _value(part.base), _value(part.mine), _value(part.theirs)
-        if _mark(part.mine) in (_mark(part.base), _mark(part.theirs)):
+        if _fingerprint_of(part.mine) in (_fingerprint_of(part.base), _fingerprint_of(part.theirs)):
             part.value = theirs
-        elif _mark(part.theirs) == _mark(part.base):
+        elif _fingerprint_of(part.theirs) == _fingerprint_of(part.base):
             part.value = mine
         elif (text := _merged_text(base, mine, theirs)) is not None:
             part.value = text
         else:
-            self.clashes.append(Clash(_shown(base), _shown(mine), _shown(theirs), place))
+            self.clashes.append(Clash(_display_text(base), _display_text(mine), _display_text(theirs), place))
             part.value = mine if self.prefer == "mine" else theirs
         return part
 
     def _merge_entries(self, place: Place, base: Members, mine: Members, theirs: Members) -> list[Part]:
         parts = []
-        for key in _order(mine, theirs) if _is_reordered(base, mine) else _order(theirs, mine):
+        keys = _order(mine, theirs) if _is_reordered(base, mine) else _order(theirs, mine)
+        for key in keys:
             part = self._merge((*place, str(key)), base.get(key), mine.get(key), theirs.get(key))
             part.key = str(key)
             parts.append(part)
@@ -94,8 +103,8 @@ class ValueMerger:
 
     def _merge_items(self, place: Place, old: list[Node], ours: list[Node], others: list[Node]) -> list[Part]:
         base: Members = dict(enumerate(old))
-        mine, my_replaced = _identified(place, old, ours)
-        theirs, their_replaced = _identified(place, old, others)
+        mine, my_replaced = _by_identity(place, old, ours)
+        theirs, their_replaced = _by_identity(place, old, others)
         parts = []
         for identity in self._item_order(place, base, mine, theirs):
             part = Part(base.get(identity), mine.get(identity), theirs.get(identity))
@@ -104,7 +113,7 @@ class ValueMerger:
                 parts.append(self._merge(at, part.base, part.mine, part.theirs))
             elif part.mine and part.theirs:
                 parts.append(self._choose(at, part))
-            else:  # both removed the original, and one put a new item in its place
+            else:  # Both sides removed the original, and one put a new item in its place.
                 parts.append(self._merge(at, None, part.mine, part.theirs))
         _remove_duplicates(parts, ours, others)
         return parts
@@ -112,8 +121,10 @@ class ValueMerger:
     def _item_order(self, place: Place, base: Members, mine: Members, theirs: Members) -> list[Hashable]:
         mine_leads = _is_reordered(base, mine)
         if mine_leads and _is_reordered(base, theirs) and _is_reordered(mine, theirs):
-            shown = (_shown([node.value() for node in side.values()]) for side in (base, mine, theirs))
-            self.clashes.append(Clash(next(shown), next(shown), next(shown), place))
+            base_text, my_text, their_text = (
+                _display_text([node.value() for node in side.values()]) for side in (base, mine, theirs)
+            )
+            self.clashes.append(Clash(base_text, my_text, their_text, place))
             mine_leads = self.prefer == "mine"
         leader, follower = (mine, theirs) if mine_leads else (theirs, mine)
         order = _order(_with_removed(leader, base), _with_removed(follower, base))
@@ -132,8 +143,12 @@ def _value(node: Node | None) -> Any:
     return LiteralNumber(node.text) if isinstance(value, float) else value
 
 
-def _mark(node: Node | None) -> str | None:
+def _fingerprint_of(node: Node | None) -> str | None:
     return None if node is None else fingerprint(node.value())
+
+
+def _share_an_item(one: Node, other: Node) -> bool:
+    return not set(map(_fingerprint_of, one.items)).isdisjoint(map(_fingerprint_of, other.items))
 
 
 def _entries(node: Node | None) -> Members:
@@ -156,7 +171,7 @@ def _merged_text(base: Any, mine: Any, theirs: Any) -> str | None:
     return None if merged.clashes else merged.text()
 
 
-def _identified(place: Place, old: list[Node], new: list[Node]) -> tuple[Members, set[int]]:
+def _by_identity(place: Place, old: list[Node], new: list[Node]) -> tuple[Members, set[int]]:
     """Each item under its position in `old` or, if it is new, under its name or content."""
     values = [node.value() for node in new]
     fixed = place[0] in _LISTS_OF_NAMES
@@ -167,9 +182,9 @@ def _identified(place: Place, old: list[Node], new: list[Node]) -> tuple[Members
         if position in matching.origin:
             members[matching.origin[position]] = node
         else:
-            mark = fingerprint(items.name_of(value) or value)
-            seen[mark] += 1
-            members[mark, seen[mark]] = node
+            item_key = fingerprint(items.name_of(value) or value)
+            seen[item_key] += 1
+            members[item_key, seen[item_key]] = node
     return members, matching.replaced
 
 
@@ -198,16 +213,19 @@ def _with_removed(side: Members, base: Members) -> Members:
 
 def _remove_duplicates(parts: list[Part], mine: Iterable[Node], theirs: Iterable[Node]) -> None:
     """One side may have added the very item that the other made by editing. It is kept once."""
-    allowed = Counter(map(_mark, mine)) | Counter(map(_mark, theirs))
+    allowed = Counter(map(_fingerprint_of, mine)) | Counter(map(_fingerprint_of, theirs))
     for part in parts:
-        if part.value is not REMOVED and (mark := fingerprint(part.value)) in allowed:
-            allowed[mark] -= 1
-            if allowed[mark] < 0:
+        if part.value is not REMOVED and (item_key := fingerprint(part.value)) in allowed:
+            allowed[item_key] -= 1
+            if allowed[item_key] < 0:
                 part.value = REMOVED
 
 
 def _keep_needed_bindings(merged: dict[str, Any], *versions: dict[str, Any]) -> None:
-    """A binding goes with an agent's last tool that needs it. A tool that the other side added may, too."""
+    """Keep the bindings if one side removed a tool and the other added one.
+
+    Removing an agent's last tool that needs a binding also removes the binding, but the new tool may need it.
+    """
     base, mine, theirs = versions
     for remover, adder in ((mine, theirs), (theirs, mine)):
         bindings = adder.get("bind")
@@ -225,18 +243,18 @@ def _label(item: Any) -> str:
     """What a person would call a list's item: its name, its kind of rule, or else its first value."""
     if isinstance(item, dict) and item and not items.name_of(item):
         item = next(iter(item)) if len(item) == 1 else next(iter(item.values()))
-    text = " ".join((items.name_of(item) or _shown(item)).split())
+    text = " ".join((items.name_of(item) or _display_text(item)).split())
     return text if len(text) <= MAX_LABEL else f"{text[: MAX_LABEL - 1]}…"
 
 
-def _shown(value: Any, separator: str = "\n") -> str:
+def _display_text(value: Any, separator: str = "\n") -> str:
     """A value in words, with no quotes or brackets."""
     if value is REMOVED or value is None:
         return ""
     if isinstance(value, dict):
-        return separator.join(f"{key}: {_shown(member, ', ')}" for key, member in value.items())
+        return separator.join(f"{key}: {_display_text(member, ', ')}" for key, member in value.items())
     if isinstance(value, list):
-        return separator.join(_shown(item, ", ") for item in value)
+        return separator.join(_display_text(item, ", ") for item in value)
     if isinstance(value, LiteralNumber):
         return value.text
     return value if isinstance(value, str) else fingerprint(value)
