@@ -1,4 +1,4 @@
-"""What runs beside the requests in a server or worker process, from start to a clean stop."""
+"""Starts and stops the background jobs and the task worker of a server or worker process."""
 
 import asyncio
 import logging
@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 
 
 class Lifecycle:
-    """`tasks` says whether this process also runs long jobs, such as evals and previews."""
+    """With `tasks`, this process also runs queued tasks, such as evals and previews."""
 
     def __init__(self, *, tasks: bool) -> None:
         self._tasks = tasks
@@ -49,7 +49,7 @@ class Lifecycle:
             threading.Thread(target=self._run_tasks, name="zolva-tasks", daemon=True).start()
 
     async def stop(self) -> None:
-        """Let the turns under way end, then sign the log as it stands."""
+        """Wait for the running turns to end, stop the background jobs, and then sign the audit log."""
         self._stopping.set()
         try:
             await scheduler().drain(Limits.from_env().turn_seconds + 10)
@@ -71,7 +71,7 @@ class Lifecycle:
         )
         while not self._stopping.wait(0.5):
             try:
-                # The worker looks under the write lock, which an idle server has no reason to take.
+                # Check first, because the worker takes the write lock even to find that the queue is empty.
                 if DBTaskResult.objects.ready().exists():
                     worker.run()
             except Exception as error:
@@ -83,11 +83,12 @@ async def _refresh_release() -> None:
     await database.read(live.refresh)
 
 
-def work(on_ready: Callable[[], object]) -> None:
-    """A worker: everything that a server does, except listening. A second signal stops without waiting."""
+def run_worker(on_ready: Callable[[], object]) -> None:
+    """Do everything that a server does, except listening. A second signal stops it without waiting."""
 
     async def main() -> None:
-        lifecycle, stop = Lifecycle(tasks=True), asyncio.Event()
+        lifecycle = Lifecycle(tasks=True)
+        stop = asyncio.Event()
         signals.stop_on_signals(stop.set, partial(sys.exit, 0))
         lifecycle.start()
         on_ready()

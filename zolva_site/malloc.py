@@ -9,9 +9,9 @@ _M_ARENA_MAX = -8
 
 
 def use_one_arena() -> None:
-    """Call it before any thread starts: the limit removes no arena that already exists.
+    """Limit glibc to one memory arena. Call this before any thread starts, as existing arenas are kept.
 
-    glibc gives threads up to eight arenas a core, and each keeps the megabytes of its largest job.
+    By default, glibc creates up to eight arenas for each core, and each keeps the memory of its largest job.
     """
     if platform.libc_ver()[0] == "glibc" and "MALLOC_ARENA_MAX" not in os.environ:
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)

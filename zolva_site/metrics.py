@@ -24,7 +24,7 @@ from agents_app.outbox.selectors import backlog
 from agents_app.releases import live
 from agents_app.server import background, refusals
 from audit_app.engine.steps import StepType
-from audit_app.status import chain_status
+from audit_app.status import ChainHealth, chain_status
 
 logger = logging.getLogger("zolva.turns")
 
@@ -147,7 +147,7 @@ def _queue_gauges() -> Iterator[GaugeMetricFamily]:
 
 def _audit_chain_gauges() -> Iterator[GaugeMetricFamily]:
     chain = chain_status()
-    states = {state: float(chain.state == state) for state in ("green", "amber", "red")}
+    states = {state.value: float(chain.state == state) for state in ChainHealth}
     yield _gauge("chain_state", "1 for the colour of the chain badge.", "state", states)
     rows: dict[str, float] = {
         "written": chain.rows,

@@ -1,4 +1,4 @@
-"""Daphne on a socket that is already bound, with a drain on SIGTERM."""
+"""Runs Daphne on a socket that is already bound. On SIGTERM, running turns finish before it stops."""
 
 # Importing this installs Twisted's asyncio reactor, which must come before any other use of Twisted.
 from daphne.server import Server, twisted_loop  # isort: skip
@@ -24,7 +24,8 @@ reactor: Any = _reactor
 
 def run(listener: socket.socket, *, tasks: bool, on_ready: Callable[[], Awaitable[None]]) -> None:
     """Serve on a bound socket until SIGTERM or SIGINT. A second signal stops without waiting."""
-    lifecycle, stop = Lifecycle(tasks=tasks), asyncio.Event()
+    lifecycle = Lifecycle(tasks=tasks)
+    stop = asyncio.Event()
 
     async def main() -> None:
         signals.stop_on_signals(stop.set, reactor.stop)

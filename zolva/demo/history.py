@@ -14,6 +14,7 @@ from agents_app.conversations.scheduler import scheduler
 from agents_app.conversations.services import record_feedback
 from agents_app.desk import services as desk
 from agents_app.desk.models import Status, Ticket
+from agents_app.engine.tickets import HandoverReason
 from agents_app.outbox import dispatch
 from agents_app.releases import drafts, live, review
 from agents_app.server import background
@@ -108,7 +109,10 @@ def _feedback_or_staff_action(session_id: str, kind: str, text: str) -> None:
         desk.reply(ticket_id=ticket.pk, actor=actor, text=text)
     elif kind == "resolve":
         desk.resolve(
-            ticket_id=ticket.pk, actor=actor, resolution=text, needed=ticket.reason != "customer_request"
+            ticket_id=ticket.pk,
+            actor=actor,
+            resolution=text,
+            needed=ticket.reason != HandoverReason.CUSTOMER_REQUEST,
         )
     elif kind == "approve":
         desk.approve(ticket_id=ticket.pk, actor=actor)

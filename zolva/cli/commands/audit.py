@@ -67,7 +67,7 @@ def verify(
     as_json: JsonOption = False,
 ) -> None:
     """Check every row, and list all the damage."""
-    from audit_app.engine.findings import Fault
+    from audit_app.engine.findings import Fault, FaultCode
 
     if chain_only and (public_key is not None or checkpoints):
         raise typer.BadParameter("--chain-only cannot be given with --public-key or --checkpoints.")
@@ -80,14 +80,15 @@ def verify(
         else:
             result = _verify(log, public_key, checkpoints, chain_only)
     if result and not result.rows:
-        result = replace(result, fault=Fault("unreadable", 1, "The log has no rows, so it proves nothing."))
+        fault = Fault(FaultCode.UNREADABLE, 1, "The log has no rows, so it proves nothing.")
+        result = replace(result, fault=fault)
     if as_json:
         print_json(result.as_json())
     else:
         say(result.summary(), style="green" if result else "red")
         if result.fingerprint and uses_own_checkpoints:
             warn(f"To acknowledge this damage and no other, pass --fingerprint {result.fingerprint}")
-        if result.fault and result.fault.code in ("checkpoints_missing", "key_missing"):
+        if result.fault and result.fault.code in (FaultCode.CHECKPOINTS_MISSING, FaultCode.KEY_MISSING):
             warn("If they are kept elsewhere, name them with --checkpoints and --public-key.")
     if not result:
         raise typer.Exit(1)

@@ -23,6 +23,7 @@ def compliance(
 ) -> None:
     """Map controls to their evidence, after verifying the whole log. It declares nobody compliant."""
     setup_django()
+    from audit_app.compliance.findings import ControlStatus
     from audit_app.compliance.report import CONTROLS, NOTICE, STATUSES, THEMES, compile_report
     from audit_app.verification import verify_log
 
@@ -42,7 +43,7 @@ def compliance(
             say()
         counts = ", ".join(f"{label}: {data['counts'][status]}" for status, label in STATUSES.items())
         say(f"{counts}. Last {days} days; references as of {data['references_as_of']:%B %Y}.\n{NOTICE}")
-    missing = [name for name in report.having("missing") if name not in (skip or ())]
+    missing = [name for name in report.having(ControlStatus.MISSING) if name not in (skip or ())]
     if gate and missing:
         warn(f"Evidence is missing for: {', '.join(missing)}.")
         raise typer.Exit(1)

@@ -41,4 +41,4 @@ def worker(folder: Folder) -> None:
     number = prepare(folder)
     from zolva_site import lifecycle
 
-    lifecycle.work(on_ready=lambda: say(f"Working on release {number}"))
+    lifecycle.run_worker(on_ready=lambda: say(f"Working on release {number}"))
