@@ -76,6 +76,7 @@ nav:
       - outreach.md
       - ticketing.md
       - python.md
+      - extending.md
       # Test
       - evals.md
       - ci.md
