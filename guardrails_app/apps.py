@@ -17,7 +17,7 @@ class GuardrailsConfig(AppConfig):
         from guardrails_app.stores import OrmContactLedger
 
         hooks.rule_stores.register("contacts", OrmContactLedger())
-        registry.register_step_projection(projection.keep_firings, types=SECTION_OF)
+        registry.register_step_projection(projection.store_firings, types=SECTION_OF)
         registry.register_header_projection(projection.count_firings, types=SECTION_OF)
         registry.register_personal_data(
             registry.PersonalDataStore(

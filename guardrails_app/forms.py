@@ -15,17 +15,17 @@ from guardrails_app.models import Effect, Stage
 from zolva_base.encryption import clean_text
 
 PERIODS = {7: _("Last 7 days"), 30: _("Last 30 days"), 90: _("Last 90 days")}
-_MOST_NESTING = 32
+_MAX_NESTING = 32
 
 
-def _json(text: str) -> Any:
+def _parse_json(text: str) -> Any:
     try:
         data = json.loads(text)
         # Written out again, to drop half a surrogate pair and to measure the nesting by its indent.
         tidy = clean_text(json.dumps(data, ensure_ascii=False, allow_nan=False, indent=1))
     except (ValueError, RecursionError):
         raise forms.ValidationError(_('Write this as JSON, such as {"amount": 4200}.')) from None
-    if "\n" + " " * _MOST_NESTING in tidy:
+    if "\n" + " " * _MAX_NESTING in tidy:
         raise forms.ValidationError(_("This is nested too deeply."))
     return json.loads(tidy)
 
@@ -63,8 +63,8 @@ class TrialForm(forms.Form):
     def __init__(self, data: Any = None, *, runtime: Runtime, may_judge: bool, agent: str = "") -> None:
         super().__init__(data, initial={"agent": agent, "zone": timezone.get_current_timezone_name()})
         tools = sorted({name for each in runtime.agents.values() for name in each.tool_names})
-        _offer(self, "agent", [(name, name) for name in sorted(runtime.agents)])
-        _offer(self, "tool", [("", _("None")), *((name, name) for name in tools)])
+        _set_choices(self, "agent", [(name, name) for name in sorted(runtime.agents)])
+        _set_choices(self, "tool", [("", _("None")), *((name, name) for name in tools)])
         self.fields["judged"].disabled = not may_judge
 
     def clean_zone(self) -> str:
@@ -80,13 +80,13 @@ class TrialForm(forms.Form):
         return at
 
     def clean_returned(self) -> Any:
-        return _json(self.cleaned_data["returned"]) if self.cleaned_data["returned"] else None
+        return _parse_json(self.cleaned_data["returned"]) if self.cleaned_data["returned"] else None
 
     def clean_text(self) -> Any:
         text = self.cleaned_data["text"]
         if self.cleaned_data.get("kind") != "tool_call":
             return text
-        arguments = _json(text)
+        arguments = _parse_json(text)
         if not isinstance(arguments, dict):
             raise forms.ValidationError(_('Name each argument, as in {"amount": 4200}.'))
         return arguments
@@ -130,11 +130,11 @@ class FiringFilter(forms.Form):
         agents |= {name for name in [data.get("agent", "")] if name and name.isprintable()}
         titles = {key: describe_code(key) for key in keys}
         titles |= {key: kind.title for key, kind in registered_rules().items()}
-        _offer(self, "agent", [("", _("Any agent")), *((name, name) for name in sorted(agents))])
-        _offer(self, "rule", [("", _("Any rule")), *sorted(titles.items(), key=lambda pair: pair[1])])
+        _set_choices(self, "agent", [("", _("Any agent")), *((name, name) for name in sorted(agents))])
+        _set_choices(self, "rule", [("", _("Any rule")), *sorted(titles.items(), key=lambda pair: pair[1])])
 
 
-def _offer(form: forms.Form, name: str, choices: list[tuple[str, Any]]) -> None:
+def _set_choices(form: forms.Form, name: str, choices: list[tuple[str, Any]]) -> None:
     field = form.fields[name]
     if isinstance(field, forms.ChoiceField):
         field.choices = choices

@@ -22,7 +22,7 @@ def _fired(checks: Sequence[Check]) -> Iterator[tuple[str, str, Check]]:
             yield check.hook.removeprefix(HOOK_PREFIX), effect, check
 
 
-def keep_firings(steps: Sequence[Step]) -> None:
+def store_firings(steps: Sequence[Step]) -> None:
     Firing.objects.bulk_create(
         Firing(
             at=step.at,

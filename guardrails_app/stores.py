@@ -7,7 +7,7 @@ from datetime import datetime
 from django.db import connection, transaction
 
 from agents_app.server import database
-from guardrails_app.engine.contacts import Cap, Contact, earliest, exceeded
+from guardrails_app.engine.contacts import Cap, Contact, counting_start, first_exceeded_cap
 from guardrails_app.models import ContactRecord
 
 _DETAILS = ("at", "outreach", "session_id", "agent", "channel")
@@ -32,7 +32,9 @@ class OrmContactLedger:
             lock = int.from_bytes(_digest(contact.customer_ref)[:8], signed=True)
             with connection.cursor() as cursor:
                 cursor.execute("SELECT pg_advisory_xact_lock(%s)", [lock])
-        cap = exceeded(contact, caps, self.contacts_now(contact.customer_ref, earliest(contact, caps)))
+        cap = first_exceeded_cap(
+            contact, caps, self.contacts_now(contact.customer_ref, counting_start(contact, caps))
+        )
         if cap is None:
             ContactRecord.objects.update_or_create(
                 customer_ref=contact.customer_ref,

@@ -33,7 +33,7 @@ def run_preview_here(preview_id: int) -> None:
     if (preview := progress.claim_preview(preview_id=preview_id)) is None:
         return
     try:
-        running.perform(preview)
+        running.compute(preview)
         progress.finish_preview(preview=preview, actor="system")
     except running.Stopped:
         return

@@ -60,7 +60,7 @@ def handle(request: HttpRequest, file: OpenFile) -> dict[str, Any] | str:
         if (gone := entries.get(str(data["remove"]))) is None:
             raise Http404
         return editing.delete(file.text, (gone.section, gone.index), file.path)
-    entry = entries.get(request.GET.get("rule", "")) or _new(request.GET.get("add", ""))
+    entry = entries.get(request.GET.get("rule", "")) or _new_item(request.GET.get("add", ""))
     if entry and entry.kind:
         return _rule_page(file, entry, entry.kind, data, context)
     if data is not None and "action" not in data:
@@ -93,7 +93,7 @@ def _entries(document: Document, context: dict[str, Any]) -> list[PolicyItem]:
     return found
 
 
-def _new(address: str) -> PolicyItem | None:
+def _new_item(address: str) -> PolicyItem | None:
     name, _dot, key = address.partition(".")
     kind = registered_rules().get(key)
     section = next((each for each in kind.sections if each == name), None) if kind else None
@@ -108,11 +108,11 @@ def _section(section: SectionName, entries: dict[str, PolicyItem]) -> dict[str, 
         "name": section,
         "label": Stage(section).label,
         "entries": [entry for entry in entries.values() if entry.section == section],
-        "kinds": [(kind.title, kind.key, _about(kind)) for kind in kinds],
+        "kinds": [(kind.title, kind.key, _summary(kind)) for kind in kinds],
     }
 
 
-def _about(kind: type[Rule]) -> str:
+def _summary(kind: type[Rule]) -> str:
     return inspect.cleandoc(kind.__doc__ or "").partition("\n\n")[0]
 
 
@@ -130,7 +130,7 @@ def _rule_page(
         return {
             "entry": entry,
             "form": form,
-            "about": _about(kind),
+            "about": _summary(kind),
             "stage": Stage(entry.section).label,
         }
     new: Any = form.written(written)

@@ -111,7 +111,7 @@ _BEFORE_PLEASE = re.compile(r",(?= ?(?:please|pls|plz|now)\b)", re.IGNORECASE)
 
 # What may stand just before a request and undo it. "Why won't you let me" and "if you don't" do not.
 # "Do I need to speak to..." asks whether one must. "How do I speak to..." is a request: see `_HOW`.
-_UNDONE = re.compile(
+_NEGATION = re.compile(
     r"\b(?:(?<!if you )(?<!why )(?:dont|do not|didnt|did not|never|no longer|not|wouldnt)"
     r"(?: (?:really|even|actually|think i|want|wanna|need|wish|have|like|ask|asking|looking|trying|going|"
     r"you|to|for)){0,5}"
@@ -126,8 +126,8 @@ _HOW = re.compile(
 _CLAUSE_END = re.compile(r"[.,;!?]+(?:\s|$)")
 
 
-def _is_undone(before: str) -> bool:
-    return bool(_UNDONE.search(before)) and not _HOW.search(before)
+def _is_negated(before: str) -> bool:
+    return bool(_NEGATION.search(before)) and not _HOW.search(before)
 
 
 class AskForPerson:
@@ -151,19 +151,19 @@ class AskForPerson:
         return None
 
     def matches(self, text: str) -> bool:
-        reading = TextForms(text)
-        whole = reading.rendered_words
+        forms = TextForms(text)
+        whole = forms.rendered_words
         if self._builtin and _ALONE.fullmatch(whole + " "):
             return True
         if any((0, len(whole)) in phrase.spans(whole) for phrase in self._phrases):
             return True
-        for clause in map(words, _CLAUSE_END.split(_BEFORE_PLEASE.sub(" ", reading.rendered))):
+        for clause in map(words, _CLAUSE_END.split(_BEFORE_PLEASE.sub(" ", forms.rendered))):
             if self._builtin and (_POLITELY.fullmatch(clause) or _COMMAND.fullmatch(clause)):
                 return True
-            if any(not _is_undone(clause[max(0, at - 64) : at]) for at in self._starts(clause)):
+            if any(not _is_negated(clause[max(0, at - 64) : at]) for at in self._starts(clause)):
                 return True
         # A phrase of the bank's may itself hold a comma or a full stop.
-        return any(_CLAUSE_END.search(each.text) and reading.mentions(each) for each in self._phrases)
+        return any(_CLAUSE_END.search(each.text) and forms.mentions(each) for each in self._phrases)
 
     def _starts(self, clause: str) -> Iterator[int]:
         if self._builtin:

@@ -6,23 +6,23 @@ on results that are one long text.
 
 from collections.abc import Callable
 
-_USUAL = bytes([*b"\t\n\r", *range(32, 127)])
+_PLAIN_ASCII = bytes([*b"\t\n\r", *range(32, 127)])
 #: With more different characters than this, one pass beats a search for each.
 _FEW = 12
 
 
-def unusual(text: str) -> set[str]:
+def special_characters(text: str) -> set[str]:
     """The characters that are not printable ASCII, tabs or line ends."""
-    rest = text.encode(errors="surrogatepass").translate(None, _USUAL)
+    rest = text.encode(errors="surrogatepass").translate(None, _PLAIN_ASCII)
     return set(rest.decode(errors="surrogatepass"))
 
 
-def with_unusual_changed(text: str, change: Callable[[str], str]) -> str:
+def replace_special_characters(text: str, change: Callable[[str], str]) -> str:
     """Replace each unusual character with `change(character)`.
 
     `change` must be idempotent, because a later replacement may meet the result of an earlier one.
     """
-    found = unusual(text)
+    found = special_characters(text)
     if len(found) > _FEW:
         return text.translate({ord(character): change(character) for character in found})
     for character in found:

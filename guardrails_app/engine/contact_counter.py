@@ -10,13 +10,15 @@ from audit_app.engine.steps import Step
 from guardrails_app.engine.contacts import Contact, ContactLedger, MemoryLedger, SqliteLedger
 from guardrails_app.engine.policy import Policy
 from guardrails_app.engine.rule import Subject
-from guardrails_app.engine.rules.block_contact_frequency import QUIET
+from guardrails_app.engine.rules.block_contact_frequency import NEW_CONTACT_AFTER
 
 
 def is_contact(subject: Subject) -> bool:
     """Outreach, or the first reply after a quiet day."""
     last = subject.context.state.last_reply_at
-    return subject.section == "post" and (subject.outreach or last is None or subject.step.at - last >= QUIET)
+    return subject.section == "post" and (
+        subject.outreach or last is None or subject.step.at - last >= NEW_CONTACT_AFTER
+    )
 
 
 def is_counted_now(subject: Subject) -> bool:

@@ -30,14 +30,14 @@ class Cap:
     outreach_only: bool = False
 
 
-def earliest(contact: Contact, caps: Sequence[Cap]) -> datetime:
+def counting_start(contact: Contact, caps: Sequence[Cap]) -> datetime:
     """No contact at or before this time counts against `contact`."""
     return contact.at - max((cap.window for cap in caps), default=timedelta())
 
 
-def exceeded(contact: Contact, caps: Sequence[Cap], made: Iterable[Contact]) -> Cap | None:
+def first_exceeded_cap(contact: Contact, caps: Sequence[Cap], history: Iterable[Contact]) -> Cap | None:
     """The first cap that `contact` would break. A retry does not count against itself."""
-    others = [other for other in made if other.id != contact.id]
+    others = [other for other in history if other.id != contact.id]
     for cap in caps:
         since = contact.at - cap.window
         if (
@@ -74,25 +74,25 @@ class MemoryLedger:
     """Counts within one process, until it ends."""
 
     def __init__(self) -> None:
-        self._made: dict[str, dict[str, Contact]] = {}
+        self._by_customer: dict[str, dict[str, Contact]] = {}
         self._lock = threading.Lock()
 
     async def claim(self, contact: Contact, caps: Sequence[Cap]) -> Cap | None:
         with self._lock:
-            made = self._made.setdefault(contact.customer_ref, {})
-            cap = exceeded(contact, caps, made.values())
+            history = self._by_customer.setdefault(contact.customer_ref, {})
+            cap = first_exceeded_cap(contact, caps, history.values())
             if cap is None:
-                made[contact.id] = contact
+                history[contact.id] = contact
             return cap
 
     async def contacts(self, customer_ref: str, since: datetime) -> list[Contact]:
         with self._lock:
-            made = [each for each in self._made.get(customer_ref, {}).values() if each.at > since]
-        return sorted(made, key=lambda each: each.at)
+            history = [each for each in self._by_customer.get(customer_ref, {}).values() if each.at > since]
+        return sorted(history, key=lambda each: each.at)
 
     async def release(self, customer_ref: str, contact_id: str) -> None:
         with self._lock:
-            self._made.get(customer_ref, {}).pop(contact_id, None)
+            self._by_customer.get(customer_ref, {}).pop(contact_id, None)
 
 
 _TABLE = """
@@ -111,7 +111,9 @@ class SqliteLedger:
     async def claim(self, contact: Contact, caps: Sequence[Cap]) -> Cap | None:
         def claim() -> Cap | None:
             with self._locked() as db:
-                cap = exceeded(contact, caps, self._read(db, contact.customer_ref, earliest(contact, caps)))
+                cap = first_exceeded_cap(
+                    contact, caps, self._read(db, contact.customer_ref, counting_start(contact, caps))
+                )
                 if cap is None:
                     when = (contact.customer_ref, contact.id, contact.at.timestamp())
                     how = (contact.outreach, contact.session_id, contact.agent, contact.channel)

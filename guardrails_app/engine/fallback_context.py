@@ -11,7 +11,7 @@ MAX_SESSIONS = 10_000
 MAX_HISTORY = 100
 
 
-class BareSessions:
+class FallbackContexts:
     """Call limits, grounding and contact caps need a past. This keeps one for the latest conversations."""
 
     def __init__(self) -> None:

@@ -8,9 +8,9 @@ from agents_app.engine.config import did_you_mean
 Schema = Mapping[str, Any]
 
 
-def path_fault(schema: Schema, path: str, *, amount: bool = False) -> str | None:
+def path_error(schema: Schema, path: str, *, amount: bool = False) -> str | None:
     """Why no value could be at `path`, worded to follow "It has". An untyped part allows any."""
-    here, walked = list(_choices(schema, schema)), ""
+    here, walked = list(_possible_types(schema, schema)), ""
     for key in path.split("."):
         if any(_is_open(each) for each in here):
             return None
@@ -19,7 +19,7 @@ def path_fault(schema: Schema, path: str, *, amount: bool = False) -> str | None
             hint = did_you_mean(key, known) or (f" It has: {', '.join(known)}." if known else "")
             return f'no field "{key}"{f" inside “{walked}”" if walked else ""}.{hint}'
         inside = [each["properties"][key] for each in here if key in each.get("properties", ())]
-        here = [choice for each in inside for choice in _choices(each, schema)]
+        here = [choice for each in inside for choice in _possible_types(each, schema)]
         walked = f"{walked}.{key}".lstrip(".")
     unfit = ("object", "boolean", "null") if amount else ("object",)
     if here and all(each.get("type") in unfit for each in here):
@@ -36,21 +36,21 @@ def _is_open(schema: Schema) -> bool:
     return bool(schema.get("additionalProperties", "properties" not in schema))
 
 
-def _choices(schema: Any, root: Schema, seen: tuple[str, ...] = ()) -> Iterator[Schema]:
+def _possible_types(schema: Any, root: Schema, seen: tuple[str, ...] = ()) -> Iterator[Schema]:
     """Each type that a value may have. As in `values_at`, a list stands for its items."""
     if not isinstance(schema, Mapping):
         yield {}
     elif reference := schema.get("$ref"):
         if reference not in seen:
-            yield from _choices(_referenced(root, reference), root, (*seen, reference))
+            yield from _possible_types(_referenced(root, reference), root, (*seen, reference))
     elif members := schema.get("anyOf") or schema.get("oneOf"):
         for member in members:
-            yield from _choices(member, root, seen)
+            yield from _possible_types(member, root, seen)
     elif isinstance(schema.get("type"), list):
         for one_type in schema["type"]:
-            yield from _choices({**schema, "type": one_type}, root, seen)
+            yield from _possible_types({**schema, "type": one_type}, root, seen)
     elif schema.get("type") == "array":
-        yield from _choices(schema.get("items"), root, seen)
+        yield from _possible_types(schema.get("items"), root, seen)
     else:
         yield schema
 

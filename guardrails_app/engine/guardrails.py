@@ -15,9 +15,9 @@ from agents_app.engine.state import TurnContext
 from audit_app.engine.steps import Step
 from guardrails_app.engine.codes import JUDGE_ERROR, describe_code
 from guardrails_app.engine.contact_counter import contact_of, is_counted_now, ledger_for
-from guardrails_app.engine.contact_rules import by_caps
+from guardrails_app.engine.contact_rules import check_caps
 from guardrails_app.engine.contacts import ContactLedger, MemoryLedger, SqliteLedger
-from guardrails_app.engine.fallback_context import BareSessions
+from guardrails_app.engine.fallback_context import FallbackContexts
 from guardrails_app.engine.judge import TopicJudge
 from guardrails_app.engine.policy import Policy
 from guardrails_app.engine.rule import Finding, Rule, SectionName, Subject, rule_id
@@ -27,7 +27,7 @@ from guardrails_app.engine.run_check import run_check
 logger = logging.getLogger(__name__)
 
 HOOK_PREFIX = "guardrails:"
-Which = Literal["all", "plain", "judged"]
+RuleSelection = Literal["all", "plain", "judged"]
 
 SECTION_OF: dict[str, SectionName] = {
     "user_msg": "pre",
@@ -84,8 +84,8 @@ class Guardrails:
         self.judge = None if judge is None else TopicJudge(judge, model)
         file = next((cap.ledger for cap in policy.caps if cap.ledger), None)
         self.ledger = SqliteLedger(Path(root or ".").absolute() / file) if file else ledger or MemoryLedger()
-        self._counts = always_count or bool(policy.caps)
-        self._bare = BareSessions()
+        self._counts_contacts = always_count or bool(policy.caps)
+        self._fallback = FallbackContexts()
 
     @classmethod
     def from_file(
@@ -114,20 +114,20 @@ class Guardrails:
             return None
         verdicts = await self._verdicts(subject, "all", count=True)
         if step.context is None and all(each.allow for each in verdicts):
-            self._bare.remember(step, subject.context)
+            self._fallback.remember(step, subject.context)
         if self.policy.on_violation.log and not subject.context.rehearsal:
             for each in verdicts:
                 if each.flag or (not each.allow and each.then != "approval"):
                     done = "flagged" if each.flag else "blocked"
                     logger.warning("Rule %s of %s %s a %s step", each.code, self.agent, done, step.type)
-        return _together(verdicts)
+        return _combined(verdicts)
 
-    async def review(self, step: Step, *, rules: Which = "all") -> Verdict:
+    async def review(self, step: Step, *, rules: RuleSelection = "all") -> Verdict:
         """What the policy makes of a step. No contact is counted, except in a rehearsal's own stores."""
         subject = self._subject(step)
         if subject is None:
             return Verdict()
-        return _together(await self._verdicts(subject, rules, count=subject.context.rehearsal))
+        return _combined(await self._verdicts(subject, rules, count=subject.context.rehearsal))
 
     def judge_calls(self, step: Step) -> int:
         """The model calls that `review(step, rules="judged")` makes. No live step makes more."""
@@ -138,14 +138,14 @@ class Guardrails:
     def _subject(self, step: Step) -> Subject | None:
         if not is_checked(step):
             return None
-        context: TurnContext = step.context or self._bare.context(step)
+        context: TurnContext = step.context or self._fallback.context(step)
         if step.agent != self.agent and self.agent not in context.state.held_by:
             return None
         return Subject(SECTION_OF[step.type], step, context)
 
-    async def _verdicts(self, subject: Subject, which: Which, *, count: bool) -> list[Verdict]:
+    async def _verdicts(self, subject: Subject, which: RuleSelection, *, count: bool) -> list[Verdict]:
         rules = rules_in_force(self.policy, self.agent, subject)
-        verdicts = [] if which == "judged" else await self._plain(subject, rules)
+        verdicts = [] if which == "judged" else await self._check_plain_rules(subject, rules)
         if which != "plain" and self.policy.needs_judge:
             refusals = {each.then for each in verdicts if not each.allow}
             # A refusal settles the step, but one that opens no ticket must not hide what `never` would find.
@@ -156,12 +156,12 @@ class Guardrails:
                 and "escalate" not in refusals
                 and (rule.absolute or not refusals)
             ]
-            verdicts += await self._judged(subject, judged)
+            verdicts += await self._check_judged_rules(subject, judged)
         if which != "judged" and self._is_new_contact(subject) and all(each.allow for each in verdicts):
-            verdicts += await self._capped(subject, count=count)
+            verdicts += await self._check_caps(subject, count=count)
         return verdicts
 
-    async def _plain(self, subject: Subject, rules: list[Rule]) -> list[Verdict]:
+    async def _check_plain_rules(self, subject: Subject, rules: list[Rule]) -> list[Verdict]:
         verdicts = []
         added: list[str] = []
         size = size_of(subject.step.data) if rules else 0
@@ -187,18 +187,18 @@ class Guardrails:
                 verdicts.append(self._violation(rule.key, source, finding))
         return verdicts
 
-    async def _judged(self, subject: Subject, rules: list[JudgedRule]) -> list[Verdict]:
+    async def _check_judged_rules(self, subject: Subject, rules: list[JudgedRule]) -> list[Verdict]:
         if not rules or self.judge is None:
             return []
         asked = [(rule, topic) for rule in rules for topic in rule.topics]
-        opinions = await self.judge.consider(subject, [topic for _, topic in asked])
+        answers = await self.judge.consider(subject, [topic for _, topic in asked])
         verdicts = []
-        for (rule, topic), opinion in zip(asked, opinions, strict=True):
-            code, detail = f"{rule.key}:{topic.name}", opinion.reasoning
+        for (rule, topic), answer in zip(asked, answers, strict=True):
+            code, detail = f"{rule.key}:{topic.name}", answer.reasoning
             reason = f"{describe_code(code)} ({code})"
-            if opinion.judgement == "pass":
+            if answer.judgement == "pass":
                 verdicts.append(Verdict(code=code, detail=detail))
-            elif opinion.judgement == "unclear":
+            elif answer.judgement == "unclear":
                 reason = f"{describe_code(JUDGE_ERROR)} ({code})"
                 verdicts.append(Verdict(False, reason, code=JUDGE_ERROR, detail=detail))
             elif rule.absolute:
@@ -208,11 +208,11 @@ class Guardrails:
         return verdicts
 
     def _is_new_contact(self, subject: Subject) -> bool:
-        return self._counts and subject.step.agent == self.agent and is_counted_now(subject)
+        return self._counts_contacts and subject.step.agent == self.agent and is_counted_now(subject)
 
-    async def _capped(self, subject: Subject, *, count: bool) -> list[Verdict]:
+    async def _check_caps(self, subject: Subject, *, count: bool) -> list[Verdict]:
         contact, ledger = contact_of(subject), ledger_for(subject.context, self.ledger)
-        decision = await by_caps(self.policy, contact, ledger, claim=count)
+        decision = await check_caps(self.policy, contact, ledger, claim=count)
         if decision:
             return []
         verdict = self._violation(decision.code, decision.rule_id, Finding(decision.reason, quiet=True))
@@ -230,7 +230,7 @@ class Guardrails:
         return replace(verdict, then=then, quiet=finding.quiet)
 
 
-def _together(verdicts: list[Verdict]) -> Verdict:
+def _combined(verdicts: list[Verdict]) -> Verdict:
     """One verdict that carries them all, led by the gravest. Amendments keep their order."""
     if not verdicts:
         return Verdict()

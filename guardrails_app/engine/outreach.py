@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from agents_app.engine.contact import ContactDecision, OutreachAttempt
-from guardrails_app.engine.contact_rules import by_caps, by_caps_now, by_windows
+from guardrails_app.engine.contact_rules import check_caps, check_caps_now, check_windows
 from guardrails_app.engine.contacts import Contact, ContactLedger, TransactionLedger
 from guardrails_app.engine.guardrails import Guardrails
 from guardrails_app.engine.policy import Policy
@@ -19,9 +19,9 @@ class OutreachGate:
         self._guardrails, self._ledger = guardrails, ledger
 
     def windows(self, attempt: OutreachAttempt) -> ContactDecision:
-        policy = self._rules(attempt, {})[0]
+        policy = self._policy_and_ledger(attempt, {})[0]
         flags = policy.on_violation.action == "flag"
-        return ContactDecision() if flags else by_windows(policy, attempt.at, attempt.timezone)
+        return ContactDecision() if flags else check_windows(policy, attempt.at, attempt.timezone)
 
     def next_reply_time(self, agent: str, at: datetime, timezone: str | None) -> datetime | None:
         rules = self._guardrails.get(agent)
@@ -34,12 +34,14 @@ class OutreachGate:
         return await self._decide(attempt, stores, claim=True)
 
     async def release(self, attempt: OutreachAttempt, stores: Mapping[str, Any]) -> None:
-        await self._rules(attempt, stores)[1].release(attempt.customer_ref, attempt.delivery_id)
+        await self._policy_and_ledger(attempt, stores)[1].release(attempt.customer_ref, attempt.delivery_id)
 
     def claim_now(self, attempt: OutreachAttempt, stores: Mapping[str, Any]) -> ContactDecision:
         ledger: TransactionLedger = stores["contacts"]
-        policy, contact = self._rules(attempt, stores)[0], _contact(attempt)
-        decision = by_windows(policy, attempt.at, attempt.timezone) and by_caps_now(policy, contact, ledger)
+        policy, contact = self._policy_and_ledger(attempt, stores)[0], _contact(attempt)
+        decision = check_windows(policy, attempt.at, attempt.timezone) and check_caps_now(
+            policy, contact, ledger
+        )
         if decision or policy.on_violation.action != "flag":
             return decision
         ledger.claim_now(contact, ())
@@ -49,7 +51,9 @@ class OutreachGate:
         ledger: TransactionLedger = stores["contacts"]
         ledger.release_now(attempt.customer_ref, attempt.delivery_id)
 
-    def _rules(self, attempt: OutreachAttempt, stores: Mapping[str, Any]) -> tuple[Policy, ContactLedger]:
+    def _policy_and_ledger(
+        self, attempt: OutreachAttempt, stores: Mapping[str, Any]
+    ) -> tuple[Policy, ContactLedger]:
         own = self._guardrails.get(attempt.agent)
         policy, ledger = (own.policy, own.ledger) if own else (Policy(), self._ledger)
         return policy, stores.get("contacts", ledger)
@@ -57,11 +61,11 @@ class OutreachGate:
     async def _decide(
         self, attempt: OutreachAttempt, stores: Mapping[str, Any], *, claim: bool
     ) -> ContactDecision:
-        policy, ledger = self._rules(attempt, stores)
+        policy, ledger = self._policy_and_ledger(attempt, stores)
         contact = _contact(attempt)
-        decision = by_windows(policy, attempt.at, attempt.timezone)
+        decision = check_windows(policy, attempt.at, attempt.timezone)
         if decision:
-            decision = await by_caps(policy, contact, ledger, claim=claim)
+            decision = await check_caps(policy, contact, ledger, claim=claim)
         if decision or policy.on_violation.action != "flag":
             return decision
         if claim:

@@ -72,12 +72,12 @@ class Policy:
             text = json.dumps(dict(data), indent=1)
         except (TypeError, ValueError) as error:
             raise ConfigError(f"A policy is a mapping of JSON data: {error}") from None
-        return _alone(parse_document("policy.json", text, problems), problems)
+        return _read_or_raise(parse_document("policy.json", text, problems), problems)
 
     @classmethod
     def from_file(cls, path: str | Path) -> "Policy":
         problems = Problems()
-        return _alone(load_document(Path(path), problems), problems)
+        return _read_or_raise(load_document(Path(path), problems), problems)
 
     def rules(self, section: SectionName) -> tuple[Rule, ...]:
         return self.sections.get(section, ())
@@ -133,7 +133,7 @@ def load_policy(
     return policy if len(problems) == before else None
 
 
-def _alone(document: Document | None, problems: Problems) -> Policy:
+def _read_or_raise(document: Document | None, problems: Problems) -> Policy:
     policy = None if document is None else _read(document, {})
     if policy is None or len(problems):
         raise ConfigError(problems.errors)
@@ -143,7 +143,7 @@ def _alone(document: Document | None, problems: Problems) -> Policy:
 def _read(document: Document, context: dict[str, Any]) -> Policy | None:
     file = document.validate(_File)
     sections: dict[SectionName, tuple[Rule, ...]] = {}
-    whole = True
+    all_valid = True
     ledgers = set()
     for section in SECTIONS:
         entries = document.get((section,))
@@ -156,13 +156,13 @@ def _read(document: Document, context: dict[str, Any]) -> Policy | None:
                     document.error((section, index), "All the contact caps of a policy must use one ledger.")
                     rule = None
             if rule is None:
-                whole = False
+                all_valid = False
                 continue
             rules.append(rule)
             for warning in rule.likely_mistakes():
                 document.warn((section, index), warning)
         sections[section] = tuple(rules)
-    return Policy(sections, file.on_violation, file.judge, document.file) if file and whole else None
+    return Policy(sections, file.on_violation, file.judge, document.file) if file and all_valid else None
 
 
 def read_rule(document: Document, section: SectionName, index: int, context: dict[str, Any]) -> Rule | None:

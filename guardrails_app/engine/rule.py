@@ -14,7 +14,7 @@ from agents_app.engine.config import Section, Text, did_you_mean
 from agents_app.engine.state import TurnContext
 from agents_app.engine.tools import Tool
 from audit_app.engine.steps import Step
-from guardrails_app.engine.text import Phrase, TextForms, leaves
+from guardrails_app.engine.text import Phrase, TextForms, scalars_in
 
 SectionName = Literal["pre", "post", "tools", "tool_output"]
 SECTIONS: tuple[SectionName, ...] = get_args(SectionName)
@@ -43,7 +43,7 @@ class Subject:
         if self.section in ("pre", "post"):
             return str(data.get("text") or "")
         found = self.args if self.section == "tools" else [data.get("result"), data.get("error")]
-        return "\n".join(str(value) for _, value in leaves(found))
+        return "\n".join(str(value) for _, value in scalars_in(found))
 
     @cached_property
     def reading(self) -> TextForms:

@@ -32,17 +32,17 @@ def in_policies(was: Rulebook, now: Rulebook) -> list[Sentence]:
             same = earlier.path == rules.path and before[earlier.path] == after[rules.path]
             texts = [] if same else ["A file has errors, so the rules could not be compared."]
         else:
-            texts = list(_policy(earlier.policy, rules.policy, rules))
+            texts = list(_policy_changes(earlier.policy, rules.policy, rules))
         for text in dict.fromkeys(texts):
             found.setdefault((rules.path, text), []).append(name)
     return [Sentence(path, f"{listed(names, 'and')}: {text}") for (path, text), names in found.items()]
 
 
-def _policy(was: Policy, now: Policy, agent: AgentRules) -> Iterator[str]:
+def _policy_changes(was: Policy, now: Policy, agent: AgentRules) -> Iterator[str]:
     for section, rule in was.entries():
         rules = agent.effective().rules(section)
         if isinstance(rule, JudgedRule):
-            yield from _topics(rule, section, rules)
+            yield from _topic_changes(rule, section, rules)
         elif isinstance(rule, BlockPatterns):
             kept = {each for other in rules if isinstance(other, BlockPatterns) for each in other.shown}
             if lost := [each for each in rule.shown if each not in kept]:
@@ -58,7 +58,7 @@ def _policy(was: Policy, now: Policy, agent: AgentRules) -> Iterator[str]:
             if lost := [each for each in rule.tools if each not in kept]:
                 yield f"A person no longer approves {quoted(lost)}."
         else:
-            yield from _rule(rule, section, was, now)
+            yield from _rule_changes(rule, section, was, now)
     old, new = was.on_violation.action, now.on_violation.action
     if any(now.entries()) and list(ACTION_WORDS).index(new) < list(ACTION_WORDS).index(old):
         yield f"A violation is now {ACTION_WORDS[new]}. It was {ACTION_WORDS[old]}."
@@ -66,37 +66,37 @@ def _policy(was: Policy, now: Policy, agent: AgentRules) -> Iterator[str]:
         yield "The policy names another judge, or other settings for it."
 
 
-def _topics(rule: JudgedRule, section: SectionName, rules: Sequence[Rule]) -> Iterator[str]:
+def _topic_changes(rule: JudgedRule, section: SectionName, rules: Sequence[Rule]) -> Iterator[str]:
     for topic in rule.topics:
-        heirs = [
+        successors = [
             (other.absolute, each)
             for other in rules
             if isinstance(other, JudgedRule)
             for each in other.topics
             if each.name == topic.name
         ]
-        as_firm = [each for absolute, each in heirs if absolute or not rule.absolute]
-        if not heirs:
+        as_strict = [each for absolute, each in successors if absolute or not rule.absolute]
+        if not successors:
             yield f"{LOOKS_AT[section].capitalize()} is no longer checked for {topic.words}."
-        elif not as_firm:
+        elif not as_strict:
             yield f"The topic “{topic.words}” is no longer under “never”, so a handoff can lift it."
-        elif all(each.description.split() != topic.description.split() for each in as_firm):
+        elif all(each.description.split() != topic.description.split() for each in as_strict):
             yield f"The judge's description of “{topic.words}” was reworded, so it may catch less."
 
 
-def _rule(rule: Rule, section: SectionName, was: Policy, now: Policy) -> Iterator[str]:
+def _rule_changes(rule: Rule, section: SectionName, was: Policy, now: Policy) -> Iterator[str]:
     anywhere = isinstance(rule, BlockOutsideWindow) and rule.applies_to == "outreach"
     rules: Sequence[Any] = now.windows() if anywhere else now.rules(section)
-    heirs: list[Any] = [other for other in rules if type(other) is type(rule)]
+    successors: list[Any] = [other for other in rules if type(other) is type(rule)]
     if (
         isinstance(rule, RequireDisclaimer)
         and rule.on_missing == "append"
         and now.on_violation.action == "flag"
     ):
-        heirs = [
-            other for other in heirs if other.on_missing == "append"
+        successors = [
+            other for other in successors if other.on_missing == "append"
         ]  # A flag lets the reply out as it is.
-    if any(other.covers(rule) for other in heirs):
+    if any(other.covers(rule) for other in successors):
         return
     old = was.rules(section)
     edited = [other.sentence(section) for other in rules if type(other) is type(rule) and other not in old]

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from typing import Any
 
-from guardrails_app.engine.characters import with_unusual_changed
+from guardrails_app.engine.characters import replace_special_characters
 
 # Cyrillic and Greek letters that pass for Latin ones. Both cases map alike, so case still does not matter.
-_SMALL = dict(zip("авекмнорстухіјѕԁһαβεζηικμνορτυχ", "abekmhopctyxijsdhabezhikmnoptyx", strict=True))
+_LOWER_CASE = dict(zip("авекмнорстухіјѕԁһαβεζηικμνορτυχ", "abekmhopctyxijsdhabezhikmnoptyx", strict=True))
 _LOOK_ALIKES = {
-    **_SMALL,
-    **{other.upper(): latin.upper() for other, latin in _SMALL.items()},
+    **_LOWER_CASE,
+    **{other.upper(): latin.upper() for other, latin in _LOWER_CASE.items()},
     "’": "'",
     "‘": "'",
     "ʼ": "'",
@@ -57,25 +57,25 @@ _BREAKING_TAGS = frozenset({"br", "p", "div", "li", "tr", "td", "th", "hr"})
 _LINK = re.compile(r"\[([^\[\]]*)\](?:\([^()]*+(?:\([^()]*+\)[^()]*+){0,4}\)|\[[^\[\]]*\])?")
 _LINE_MARK = re.compile(r"\n[ \t]*(?:[>#]+[ \t]*)+")
 #: Struck-out text, an image's description and a link's definition: there, but not said to the reader.
-_UNSAID = re.compile(
+_NOT_SHOWN = re.compile(
     r"~~[^~]*+~~|<(?:s|del|strike)>[^<]*+</(?:s|del|strike)>|!\[[^\[\]]*+\](?=[(\[])"
     r"|^ {0,3}\[[^\[\]\n]*+\]: *+(?:https?:|[#<]).*",
     re.MULTILINE,
 )
-_UNSAID_SIGNS = ("~~", "</", "![", "]:")
+_NOT_SHOWN_HINTS = ("~~", "</", "![", "]:")
 _DENIALS = (" not ", " never ", " isnt ", " arent ")
 _DECORATION = bytes.maketrans(b'-"|', b"   ")
-_GAPS = "\u200b\u2060\ufeff_"
+_WORD_JOINERS = "\u200b\u2060\ufeff_"
 _SPACES = bytes.maketrans(b"\t\n\r", b"   ")
-_ASCII_GAPS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
+_PUNCTUATION_TO_SPACES = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
 
 
 def fold(text: str) -> str:
     """Drop accents and invisible characters, and give each letter, digit, dash and space its plain form."""
-    return with_unusual_changed(text, _folded)
+    return replace_special_characters(text, _folded)
 
 
-def _unmarked(text: str) -> str:
+def _without_markup(text: str) -> str:
     if "<" in text:
         text = _TAG.sub(lambda tag: "\n" if (tag[1] or "").lower() in _BREAKING_TAGS else "", text)
     if "[" in text:
@@ -94,7 +94,7 @@ def _symbol_to_space(character: str) -> str:
     return character if unicodedata.category(character)[0] in "LMN" else " "
 
 
-def _picture_to_space(character: str) -> str:
+def _emoji_to_space(character: str) -> str:
     return " " if unicodedata.category(character) == "So" else character
 
 
@@ -102,8 +102,8 @@ def words(folded: str) -> str:
     """Folded text as lower-case words with one space between them and no punctuation."""
     text = folded.casefold().replace("'", "")
     if not text.isascii():
-        text = with_unusual_changed(text, _symbol_to_space)
-    return _evenly_spaced(text.encode().translate(_ASCII_GAPS)).decode()
+        text = replace_special_characters(text, _symbol_to_space)
+    return _evenly_spaced(text.encode().translate(_PUNCTUATION_TO_SPACES)).decode()
 
 
 def _evenly_spaced(text: bytes) -> bytes:
@@ -128,7 +128,7 @@ class TextForms:
     @cached_property
     def rendered(self) -> str:
         """What a channel that renders Markdown and HTML shows."""
-        return _unmarked(self.folded)
+        return _without_markup(self.folded)
 
     @cached_property
     def rendered_words(self) -> str:
@@ -144,10 +144,10 @@ class TextForms:
     def pattern_forms(self) -> tuple[bytes, ...]:
         """Folded forms with spacing evened out, and with word joiners read both as nothing and as a space."""
         rendered = self.rendered
-        bare = rendered if rendered.isascii() else with_unusual_changed(rendered, _picture_to_space)
+        bare = rendered if rendered.isascii() else replace_special_characters(rendered, _emoji_to_space)
         forms = [self.folded.encode(), rendered.encode(), bare.encode().translate(_DECORATION)]
-        if any(map(self.raw.__contains__, _GAPS)):
-            forms.append(_unmarked(fold(re.sub(f"[{_GAPS}]", " ", self.raw))).encode())
+        if any(map(self.raw.__contains__, _WORD_JOINERS)):
+            forms.append(_without_markup(fold(re.sub(f"[{_WORD_JOINERS}]", " ", self.raw))).encode())
         return tuple(map(_evenly_spaced, dict.fromkeys(forms)))
 
     def mentions(self, phrase: "Phrase") -> bool:
@@ -156,11 +156,11 @@ class TextForms:
 
     def shows(self, phrase: "Phrase") -> bool:
         """Does every reader see the phrase? Hidden, struck out or denied, it does not count."""
-        said = self
-        if any(map(self.folded.__contains__, _UNSAID_SIGNS)):
-            said = TextForms(_UNSAID.sub(" ", self.folded))
-        seen = said.rendered_words
-        return any(not said._denies(start) for start, _ in phrase.spans(seen))
+        visible = self
+        if any(map(self.folded.__contains__, _NOT_SHOWN_HINTS)):
+            visible = TextForms(_NOT_SHOWN.sub(" ", self.folded))
+        seen = visible.rendered_words
+        return any(not visible._denies(start) for start, _ in phrase.spans(seen))
 
     def _denies(self, at: int) -> bool:
         """As in "not subject to risks", but not in "like it or not. Subject to risks"."""
@@ -174,26 +174,26 @@ class TextForms:
         return frozenset(re.findall(r"(?:not|never|n't) ++(?=(\w+))", self.rendered.casefold()))
 
 
-def _spread(letters: str) -> str:
+def _with_optional_spaces(letters: str) -> str:
     return " ?".join(map(re.escape, letters))
 
 
-def _either_number(word: str) -> str:
+def _singular_or_plural(word: str) -> str:
     """A pattern for an English word in the singular or the plural."""
     if len(word) < 3 or not (word.isascii() and word.isalpha()):
-        return _spread(word)
+        return _with_optional_spaces(word)
     if word.endswith("ies") and len(word) > 4:
-        return _spread(word[:-3]) + "(?:ies|ie|y)"
+        return _with_optional_spaces(word[:-3]) + "(?:ies|ie|y)"
     if word.endswith("y") and word[-2] not in "aeiou":
-        return _spread(word[:-1]) + " ?(?:ies|y)"
+        return _with_optional_spaces(word[:-1]) + " ?(?:ies|y)"
     if word.endswith(("ses", "xes", "ches", "shes")):
-        return _spread(word[:-2]) + "(?:es|e)?"
+        return _with_optional_spaces(word[:-2]) + "(?:es|e)?"
     if word.endswith("s") and not word.endswith(("ss", "us")) and len(word) > 3:
-        return _spread(word[:-1]) + "s?"
-    return _spread(word) + ("(?:es)?" if word.endswith(("s", "x", "ch", "sh")) else "s?")
+        return _with_optional_spaces(word[:-1]) + "s?"
+    return _with_optional_spaces(word) + ("(?:es)?" if word.endswith(("s", "x", "ch", "sh")) else "s?")
 
 
-def _joined(words_: str, at: int) -> bool:
+def _is_inside_word(words_: str, at: int) -> bool:
     """Are the characters either side of `at` one word? Scripts written without spaces have no such edge."""
     return 0 < at < len(words_) and all(" " < each < "\u0900" for each in words_[at - 1 : at + 1])
 
@@ -206,7 +206,9 @@ class Phrase:
         parts = TextForms(text).rendered_words.split()
         if not parts:
             raise ValueError(f'"{text}" has no letter or digit to look for')
-        self._pattern = re.compile(" ?".join(map(_either_number if any_number else _spread, parts)))
+        self._pattern = re.compile(
+            " ?".join(map(_singular_or_plural if any_number else _with_optional_spaces, parts))
+        )
 
     def is_in(self, words_: str) -> bool:
         return self._pattern.search(words_) is not None and any(self.spans(words_))
@@ -215,12 +217,12 @@ class Phrase:
         """Where the phrase is in the result of `words`."""
         at = 0
         while found := self._pattern.search(words_, at):
-            if not _joined(words_, found.start()) and not _joined(words_, found.end()):
+            if not _is_inside_word(words_, found.start()) and not _is_inside_word(words_, found.end()):
                 yield found.span()
             at = found.start() + 1
 
 
-def leaves(data: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+def scalars_in(data: Any, key: str = "") -> Iterator[tuple[str, Any]]:
     """Every scalar in JSON data, with the nearest key above it. Keys are yielded as scalars too."""
     stack = [(key, data)]
     while stack:

@@ -19,7 +19,7 @@ from guardrails_app.engine.impact.past_conversation import STEP_TYPES, PastConve
 
 PAGE = 1000
 #: Conversations kept in memory. One that was let go is read again if it goes on.
-REMEMBERED = 2000
+MAX_CACHED = 2000
 
 
 def numbers_since(start: datetime) -> range:
@@ -41,10 +41,10 @@ class HistoryPage:
     def __iter__(self) -> Iterator[Row]:
         """Less what was erased or cannot be read. Decoded one by one, rows cost the collector nothing."""
         rows = (decode_row(stored, self._names) for stored in self._stored)
-        return (row for row in rows if _is_whole(row) and row.header.conversation in self.sessions)
+        return (row for row in rows if _is_readable(row) and row.header.conversation in self.sessions)
 
 
-def _is_whole(row: Row) -> bool:
+def _is_readable(row: Row) -> bool:
     return not row.erased and not row.problem
 
 
@@ -64,7 +64,7 @@ def states(session_ids: Iterable[str]) -> dict[str, dict[str, Any]]:
     return {session: json.loads(state) for session, state in found.values_list("session_id", "state")}
 
 
-def pasts_before(sessions: Mapping[str, str], number: int) -> dict[str, PastConversation]:
+def conversations_before(sessions: Mapping[str, str], number: int) -> dict[str, PastConversation]:
     """These conversations as they stood before row `number`, by their ids in the log."""
     known, turns = states(sessions.values()), Limits.from_env().history_turns
     pasts = {
@@ -79,16 +79,16 @@ def pasts_before(sessions: Mapping[str, str], number: int) -> dict[str, PastConv
     return pasts
 
 
-class Conversations:
+class ConversationCache:
     def __init__(self) -> None:
         self._pasts: OrderedDict[str, PastConversation] = OrderedDict()
 
     def of(self, page: HistoryPage, first: int) -> Mapping[str, PastConversation]:
         """The conversations of a page from row `first`. The caller advances them, and goes on in order."""
-        while len(self._pasts) > REMEMBERED:
+        while len(self._pasts) > MAX_CACHED:
             self._pasts.popitem(last=False)
         if unknown := {key: session for key, session in page.sessions.items() if key not in self._pasts}:
-            self._pasts.update(pasts_before(unknown, first))
+            self._pasts.update(conversations_before(unknown, first))
         for key in page.sessions:
             self._pasts.move_to_end(key)
         return self._pasts

@@ -24,9 +24,9 @@ from guardrails_app.models import Preview, PreviewHit
 #: The sizes of judged sample that staff can choose from.
 SAMPLE_SIZES = (20, 100, 500)
 #: The most examples stored for each kind of difference. The counts still include every step.
-MOST_EXAMPLES = 1000
+MAX_EXAMPLES = 1000
 #: Texts that are judged at the same time.
-_AT_ONCE = 4
+_CONCURRENT_TEXTS = 4
 _HEARTBEAT_SECONDS = 2
 
 
@@ -34,7 +34,7 @@ class Stopped(Exception):
     """Somebody stopped the preview."""
 
 
-def perform(preview: Preview) -> None:
+def compute(preview: Preview) -> None:
     """Fill in the preview's figures, storing its examples on the way."""
     after = workspace_of(preview.release)
     drafts.problems_in(after).raise_if_any()
@@ -57,8 +57,8 @@ class _Run:
         self._sample: list[tuple[bytes, int, int]] = []
 
     def replay(self) -> None:
-        preview, conversations = self._preview, history.Conversations()
-        numbers = history.numbers_since(preview.since - self._comparison.lead_in)
+        preview, conversations = self._preview, history.ConversationCache()
+        numbers = history.numbers_since(preview.since - self._comparison.warm_up)
         preview.planned = len(numbers)
         for start in range(0, len(numbers), history.PAGE):
             rows = history.page(numbers[start : start + history.PAGE])
@@ -74,12 +74,12 @@ class _Run:
                 customer = row.header.customer or row.header.conversation
                 difference = await self._comparison.compare(subject, customer)
                 if row.step.at >= self._preview.since:
-                    self._note(row, subject, difference)
+                    self._record(row, subject, difference)
                     if difference is None or difference.after != "block":  # Or the judge could add nothing.
-                        self._consider(row, subject)
+                        self._offer_to_sample(row, subject)
             past.advance(row.step)
 
-    def _consider(self, row: Row, subject: Subject) -> None:
+    def _offer_to_sample(self, row: Row, subject: Subject) -> None:
         """Those with the highest hashes are a fair sample, and so is each shorter run of them."""
         if calls := len(self._comparison.questions(subject)):
             self._preview.judgeable += 1
@@ -96,27 +96,27 @@ class _Run:
         # The draft's own redaction is not approved yet, and these are real customers' words.
         redaction = live.runtime(newest=True).redaction
         preview.planned = len(preview.sample)
-        for start in range(0, len(preview.sample), _AT_ONCE):
+        for start in range(0, len(preview.sample), _CONCURRENT_TEXTS):
             work = []
-            for row in history.read([seq for seq, _ in preview.sample[start : start + _AT_ONCE]]):
+            for row in history.read([seq for seq, _ in preview.sample[start : start + _CONCURRENT_TEXTS]]):
                 key = row.header.conversation
-                past = history.pasts_before({key: row.step.session_id}, row.seq)[key]
+                past = history.conversations_before({key: row.step.session_id}, row.seq)[key]
                 state = history.states([row.step.session_id]).get(row.step.session_id, {})
                 past.context = replace(past.context, masker=redaction.masker(state.get("placeholders", {})))
                 if subject := past.subject(row.step):
                     work.append(self._judge(row, subject, judges))
-            self._wait(_together(work))
-            preview.done = min(start + _AT_ONCE, preview.planned)
+            self._wait(_gather(work))
+            preview.done = min(start + _CONCURRENT_TEXTS, preview.planned)
             self._report()
 
     async def _judge(self, row: Row, subject: Subject, judges: Mapping[str, TopicJudge]) -> None:
         self._preview.calls += len(self._comparison.questions(subject))
         try:
-            self._note(row, subject, await self._comparison.judge(subject, judges))
+            self._record(row, subject, await self._comparison.judge(subject, judges))
         except UnclearVerdict:
             self._preview.unclear += 1
 
-    def _note(self, row: Row, subject: Subject, difference: Difference | None) -> None:
+    def _record(self, row: Row, subject: Subject, difference: Difference | None) -> None:
         preview, step = self._preview, row.step
         # The `pre` rules see a customer's message again at a handoff, but it is still one message.
         counted_as = "handoff" if step.type == "handoff" else subject.section
@@ -135,7 +135,7 @@ class _Run:
             group = self._groups[key] = {**facts, "number": len(self._groups), "count": 0}
             preview.groups.append(group)
         group["count"] += 1
-        if group["count"] <= MOST_EXAMPLES:
+        if group["count"] <= MAX_EXAMPLES:
             self._hits.append(
                 PreviewHit(
                     preview=preview,
@@ -159,5 +159,5 @@ class _Run:
             raise Stopped
 
 
-async def _together(work: Sequence[Coroutine[Any, Any, None]]) -> None:
+async def _gather(work: Sequence[Coroutine[Any, Any, None]]) -> None:
     await asyncio.gather(*work)

@@ -13,7 +13,7 @@ from guardrails_app.engine.impact.comparison import direction
 from guardrails_app.impact.running import SAMPLE_SIZES
 from guardrails_app.models import Preview, Stage
 
-_BECOMES = {
+_NEW_OUTCOME_LABELS = {
     "allow": gettext_lazy("Newly allowed"),
     "amend": gettext_lazy("Text added"),
     "flag": gettext_lazy("Flagged"),
@@ -21,7 +21,10 @@ _BECOMES = {
     "approval": gettext_lazy("Held for approval"),
     "block": gettext_lazy("Newly blocked"),
 }
-_CEASES = {"amend": gettext_lazy("Text no longer added"), "flag": gettext_lazy("No longer flagged")}
+_ENDED_OUTCOME_LABELS = {
+    "amend": gettext_lazy("Text no longer added"),
+    "flag": gettext_lazy("No longer flagged"),
+}
 _TONES = {"blocked": "danger", "allowed": "warning", "other": ""}
 
 
@@ -43,9 +46,9 @@ def groups_of(preview: Preview) -> list[ImpactGroup]:
     for group in preview.groups:
         before, after = group["before"], group["after"]
         way = direction(before, after)
-        label = _BECOMES["allow" if way == "allowed" else after]
+        label = _NEW_OUTCOME_LABELS["allow" if way == "allowed" else after]
         if way == "other" and after == "allow":
-            label = _CEASES[before]
+            label = _ENDED_OUTCOME_LABELS[before]
         words = str(label), _TONES[way], describe_code(group["code"])
         found.append(
             ImpactGroup(

@@ -14,13 +14,13 @@ from guardrails_app.impact.progress import record_preview_action
 from guardrails_app.models import Preview
 from guardrails_app.tasks import run_preview
 
-MOST_DAYS = 365
+MAX_DAYS = 365
 
 
 def start_preview(*, draft: Draft, days: int, actor: str) -> Preview:
     """Queue the draft's non-judged rules over the last `days`. It makes no model call."""
-    if not 1 <= days <= MOST_DAYS:
-        raise ChangeRefused(_("Choose from 1 to %(most)s days.") % {"most": MOST_DAYS})
+    if not 1 <= days <= MAX_DAYS:
+        raise ChangeRefused(_("Choose from 1 to %(most)s days.") % {"most": MAX_DAYS})
     if drafts.problems_in(drafts.workspace(draft)).errors:
         raise ChangeRefused(_("This change has errors. Fix them, then preview it."))
     return _queue(draft, draft.revision, actor, days=days, since=timezone.now() - timedelta(days=days))

@@ -46,14 +46,14 @@ def panel_context(request: HttpRequest, draft: Draft) -> dict[str, Any] | None:
 def panel(request: HttpRequest, draft_id: int) -> HttpResponse:
     draft = get_object_or_404(Draft, pk=draft_id)
     if request.method == "POST":
-        return _act(
+        return _start_from_form(
             request,
             draft,
             lambda days: services.start_preview(draft=draft, days=days, actor=actor_of(request)),
             "days",
         )
     if "HX-Request" not in request.headers or (context := panel_context(request, draft)) is None:
-        return _back(draft)
+        return _redirect_to_panel(draft)
     return render(request, "guardrails_app/impact/panel.html", context)
 
 
@@ -61,8 +61,8 @@ def panel(request: HttpRequest, draft_id: int) -> HttpResponse:
 def judge(request: HttpRequest, preview_id: int) -> HttpResponse:
     preview = get_object_or_404(Preview, pk=preview_id)
     if request.method != "POST":
-        return _back(preview.draft)
-    return _act(
+        return _redirect_to_panel(preview.draft)
+    return _start_from_form(
         request,
         preview.draft,
         lambda size: services.start_sample(preview=preview, size=size, actor=actor_of(request)),
@@ -75,19 +75,21 @@ def stop(request: HttpRequest, preview_id: int) -> HttpResponse:
     preview = get_object_or_404(Preview, pk=preview_id)
     if request.method == "POST":
         progress.stop_preview(preview=preview, actor=actor_of(request))
-    return _back(preview.draft)
+    return _redirect_to_panel(preview.draft)
 
 
-def _act(request: HttpRequest, draft: Draft, start: Callable[[int], object], field: str) -> HttpResponse:
+def _start_from_form(
+    request: HttpRequest, draft: Draft, start: Callable[[int], object], field: str
+) -> HttpResponse:
     given = request.POST.get(field, "")
     try:
         start(int(given) if given.isdecimal() and len(given) < 9 else 0)
     except ChangeRefused as refusal:
         messages.error(request, str(refusal))
-    return _back(draft)
+    return _redirect_to_panel(draft)
 
 
-def _back(draft: Draft) -> HttpResponse:
+def _redirect_to_panel(draft: Draft) -> HttpResponse:
     return redirect(f"{draft.get_absolute_url()}#panel-impact")
 
 
@@ -108,7 +110,7 @@ def examples(request: HttpRequest, preview_id: int, number: int) -> HttpResponse
         "group": group,
         "page": page,
         "examples": [(hit, steps[hit.seq], _text(steps[hit.seq])) for hit in page if hit.seq in steps],
-        "most": running.MOST_EXAMPLES,
+        "most": running.MAX_EXAMPLES,
     }
     return render(request, "guardrails_app/impact/examples.html", context)
 

@@ -136,8 +136,8 @@ def test_the_result_does_not_depend_on_how_much_is_kept_in_memory(bank, monkeypa
     for number in range(4):
         talk(f"s{number}", ["dues?", "so?", "and?"], [calls("get_dues"), "Yes", "₹4,200", "₹7"])
     monkeypatch.setattr(history, "PAGE", 3)
-    monkeypatch.setattr(history, "REMEMBERED", 0)
-    monkeypatch.setattr(running, "MOST_EXAMPLES", 3)
+    monkeypatch.setattr(history, "MAX_CACHED", 0)
+    monkeypatch.setattr(running, "MAX_EXAMPLES", 3)
     preview = previewed("post: [require_grounded: [amounts]]")
     assert (differences(preview), preview.hits.count()) == ([("allow", "block", "require_grounded", 4)], 3)
 

@@ -8,9 +8,9 @@ from decimal import ROUND_HALF_UP, Decimal
 from typing import Any, Literal
 
 from guardrails_app.engine.figures.amounts import find_amounts
-from guardrails_app.engine.figures.dates import Day, take_dates
+from guardrails_app.engine.figures.dates import Day, extract_dates
 from guardrails_app.engine.figures.keys import meaning_of
-from guardrails_app.engine.text import TextForms, leaves
+from guardrails_app.engine.text import TextForms, scalars_in
 
 _URL = re.compile(r"https?://[^\s)>\]]+")
 _PHONE = re.compile(r"\+[0-9](?:[ ()-]{0,2}[0-9]){9,14}(?![0-9.,]?[0-9])")
@@ -23,12 +23,12 @@ class Figure:
     kind: Literal["amounts", "dates"]
     text: str
     #: What it could mean: 03/04/2026 has two readings, and 31 February has none that a source would share.
-    readings: tuple[Decimal | Day | str, ...]
+    possible_values: tuple[Decimal | Day | str, ...]
 
 
 def stated_figures(folded: str) -> list[Figure]:
     """What a reader would take for an amount of money or a date."""
-    dates, rest = take_dates(_without_links(folded))
+    dates, rest = extract_dates(_without_links(folded))
     return [
         *(Figure("amounts", text, values) for text, values in find_amounts(rest, money_only=True)),
         *(Figure("dates", text, days) for text, days in dates),
@@ -50,20 +50,20 @@ class SourceFigures:
 
     def supports(self, figure: Figure) -> bool:
         """Numbers and plain dates usually settle it, so prose is read only when they do not."""
-        while not self._holds(figure):
+        while not self._is_known(figure):
             if not self._unread:
                 return False
             self._add_text(*self._unread.pop())
         return True
 
-    def _holds(self, figure: Figure) -> bool:
-        return not self._known.isdisjoint(figure.readings) or any(
-            isinstance(reading, Day) and reading._replace(year=None) in self._yearless
-            for reading in figure.readings
+    def _is_known(self, figure: Figure) -> bool:
+        return not self._known.isdisjoint(figure.possible_values) or any(
+            isinstance(value, Day) and value._replace(year=None) in self._yearless
+            for value in figure.possible_values
         )
 
     def add(self, data: Any) -> None:
-        for key, value in leaves(data):
+        for key, value in scalars_in(data):
             if not isinstance(value, str) or (len(value) <= 20 and value.isdecimal()):
                 if not isinstance(value, bool):
                     self._add_number(key, Decimal(str(value)))
@@ -78,7 +78,7 @@ class SourceFigures:
                 moment = datetime.fromisoformat(text)
                 if moment.tzinfo:
                     self._add_moment(moment.astimezone(self._zone))
-        dates, rest = take_dates(_without_links(TextForms(text).rendered))
+        dates, rest = extract_dates(_without_links(TextForms(text).rendered))
         for _, days in dates:
             for day in days:
                 self._add_day(day)

@@ -36,15 +36,19 @@ _MONEY_WORDS = _set(
 )
 _MONEY_HINTS = frozenset(word.encode() for word in (*_MONEY_WORDS, "link"))
 _ONLY_LETTERS = bytes(byte if 97 <= byte <= 122 else 32 for byte in range(256))
-_LINKS = _set(
+_LINKING_WORDS = _set(
     "is are was were be been will would has have of at to a an the us you your now still only just about "
     "around roughly approximately currently today comes stand stands remaining for it ( ) : = | -"
 )
 #: A number names something, or is a year, after these. After a label it does so with "is" in between too.
 _LABELS = _set("number no # ref reference id code otp pin score year")
-_PLACES = _set("ending ends in on at since until before after account card loan ticket case call dial form")
+_BEFORE_IDENTIFIERS = _set(
+    "ending ends in on at since until before after account card loan ticket case call dial form"
+)
 _NUMBERED = _set("version v section clause paragraph para article rule")
-_HELD = re.compile(r" (?:left|available|remaining|in (?:your|the) (?:[a-z]+ )?(?:account|wallet))\b")
+_BALANCE_FOLLOWS = re.compile(
+    r" (?:left|available|remaining|in (?:your|the) (?:[a-z]+ )?(?:account|wallet))\b"
+)
 _CLAUSE_END = re.compile(r"[.;!?](?: |$)|\n|[0-9]")
 _OWED = _set("due outstanding overdue")
 #: After a number, these make it a count, whoever wrote it.
@@ -58,7 +62,9 @@ _UNITS = _COUNTED | _set(
     "digit point equal"
 )
 #: These may stand between a count and its noun: "2 overdue payments".
-_KINDS_OF = _set("reward loyalty bonus overdue outstanding missed unpaid remaining more monthly weekly")
+_COUNT_ADJECTIVES = _set(
+    "reward loyalty bonus overdue outstanding missed unpaid remaining more monthly weekly"
+)
 _SMALL = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
 _NUMBER_WORDS = {
     **{word: value for value, word in enumerate(f"zero {_SMALL} seventeen eighteen nineteen".split())},
@@ -100,7 +106,7 @@ def _is_currency(token: str) -> bool:
     )
 
 
-def _readings(number: str, *, three_decimals: bool) -> list[Decimal]:
+def _possible_values(number: str, *, three_decimals: bool) -> list[Decimal]:
     """One separator before three digits groups thousands, so 4,200 is not 4.2 unless `three_decimals`."""
     if len(number) > 32:
         return []
@@ -121,7 +127,7 @@ def _mentions_money(lead: str) -> bool:
 
 def _after_money_word(lead: str) -> bool:
     for token in reversed(_TOKEN.findall(lead)):
-        if token not in _LINKS and token not in _CODES:
+        if token not in _LINKING_WORDS and token not in _CODES:
             return token in _MONEY_WORDS
     return False
 
@@ -130,14 +136,14 @@ def _in_a_clause_about_money(lead: str) -> bool:
     """As in "your balance as of today is", but not "the balance on the card ending"."""
     tokens = _TOKEN.findall(_CLAUSE_END.split(lead)[-1])
     before, last = ["", "", *tokens][-2:]
-    if last in _LABELS or last in _PLACES or (last in ("is", ":", ".") and before in _LABELS):
+    if last in _LABELS or last in _BEFORE_IDENTIFIERS or (last in ("is", ":", ".") and before in _LABELS):
         return False
     return not _MONEY_WORDS.isdisjoint(tokens) or tokens[-2:] == ["link", "for"]
 
 
 def _is_a_count(text: str, start: int, end: int, lead: str, after: list[str]) -> bool:
     """Or another number that follows "pay" without being money: "1 of 6", "24/7", a list's first item."""
-    if after[0] in _KINDS_OF:
+    if after[0] in _COUNT_ADJECTIVES:
         return after[1] in _COUNTED and (end - start <= 2 or after[1] in ("points", "miles"))
     if end - start > 2:
         return _PHONE.match(text, start) is not None
@@ -185,7 +191,7 @@ def _in_digits(text: str, *, money_only: bool) -> Iterator[Amount]:
                     or large
                     or ends_a_range
                     or _money_shaped(number, sign)
-                    or (plain and _HELD.match(text, end))
+                    or (plain and _BALANCE_FOLLOWS.match(text, end))
                     or (
                         _mentions_money(lead)
                         and (_after_money_word(lead) or (plain and _in_a_clause_about_money(lead)))
@@ -195,9 +201,11 @@ def _in_digits(text: str, *, money_only: bool) -> Iterator[Amount]:
         last_end = end
         three = not money_only or scale > 1 or sign in _THREE_DECIMALS or unit in _THREE_DECIMALS
         factor = Decimal("0.01") if unit in _MINOR_WORDS else scale
-        values = [value * factor for value in _readings(number, three_decimals=three)]
+        values = [value * factor for value in _possible_values(number, three_decimals=three)]
         if values and not money_only and " " in number:  # "500 200" may as well be two numbers.
-            values += [value for part in number.split() for value in _readings(part, three_decimals=True)]
+            values += [
+                value for part in number.split() for value in _possible_values(part, three_decimals=True)
+            ]
         shown = f"{sign}{number}" if len(sign) == 1 and _is_currency(sign) else number
         yield f"{shown} {after[0]}" if scale > 1 else shown, tuple(values) or (number,)
 
@@ -226,7 +234,7 @@ def _in_words(text: str, *, money_only: bool) -> Iterator[Amount]:
             if run and (word in _CURRENCY_WORDS or bare or not money_only):
                 shown = [*run, word] if word in _CURRENCY_WORDS else run
                 yield " ".join(shown), (Decimal(total + part),)
-            after_money_word = word in _MONEY_WORDS or (after_money_word and word in _LINKS)
+            after_money_word = word in _MONEY_WORDS or (after_money_word and word in _LINKING_WORDS)
             run, total, part, previous = [], 0, 0, word
             continue
         run.append(word)

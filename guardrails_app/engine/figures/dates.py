@@ -121,7 +121,7 @@ def _day_in_digits(found: re.Match[str]) -> str:
     return f"{found[3] or ''}{_ORDINALS[ordinal] + {'twenty': 20, 'thirty': 30}.get(tens, 0)}th"
 
 
-def take_dates(text: str) -> tuple[list[tuple[str, tuple[Day, ...]]], str]:
+def extract_dates(text: str) -> tuple[list[tuple[str, tuple[Day, ...]]], str]:
     """Each date with its readings, and the text without them, so that "20 July" is not also the number 20."""
     if any(map(text.__contains__, _ORDINAL_HINTS)) and any(map(text.__contains__, _ENGLISH_MONTHS)):
         text = _SPELT_DAY.sub(_day_in_digits, text)

@@ -27,10 +27,10 @@ class PastConversation:
             return None
         if step.labels.get("scheduled") and step.labels.get("blocked") and self._was_queued(step):
             return None  # Refused when its time came. It was looked at when it was queued.
-        self._hold(step)
+        self._set_agent(step)
         context = self.context
         if step.type == "user_msg":
-            history = [*context.history, self._said(step, "user")]
+            history = [*context.history, self._message(step, "user")]
             context = TurnContext(context.state, history, context.masker, context.channel, rehearsal=True)
         elif step.type == "response" and _was_changed(step):
             text = str(step.data.get("text", ""))
@@ -41,16 +41,16 @@ class PastConversation:
 
     def advance(self, step: Step) -> None:
         """Take in what really happened, whatever other rules would have done."""
-        self._hold(step)
+        self._set_agent(step)
         state, history, blocked = self.context.state, self.context.history, step.labels.get("blocked")
         name = str(step.data.get("name", ""))
         if step.type == "user_msg":
-            history.append(self._said(step, "user", "blocked" if blocked else ""))
+            history.append(self._message(step, "user", "blocked" if blocked else ""))
             while history[0].turn < history[-1].turn - self._history_turns:
                 del history[0]
         elif step.type == "response" and not blocked:
             source = str(step.labels.get("source", "model"))
-            history.append(self._said(step, "assistant", "" if source == "model" else source))
+            history.append(self._message(step, "assistant", "" if source == "model" else source))
             if source in ("model", "outreach"):
                 state.last_reply_at = step.at
         elif step.type == "tool_result":
@@ -75,7 +75,7 @@ class PastConversation:
         same = ("outreach", step.turn, step.data.get("text"))
         return any((each.kind, each.turn, each.content) == same for each in self.context.history)
 
-    def _hold(self, step: Step) -> None:
+    def _set_agent(self, step: Step) -> None:
         state = self.context.state
         if step.agent != state.agent:
             state.agent = step.agent
@@ -83,7 +83,7 @@ class PastConversation:
             self.context.channel = str(step.labels.get("channel", ""))
 
     @staticmethod
-    def _said(step: Step, role: str, kind: str = "") -> Message:
+    def _message(step: Step, role: str, kind: str = "") -> Message:
         fields = {
             "role": role,
             "kind": kind,

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 
 from guardrails_app.engine.redaction import named, passwords
 from guardrails_app.engine.redaction import vocabulary as words
-from guardrails_app.engine.redaction.checksums import opens_a_card
+from guardrails_app.engine.redaction.checksums import is_card_prefix
 from guardrails_app.engine.redaction.context import MONEY, NO_CUE, OTHER, cue_for
 from guardrails_app.engine.redaction.figures import is_figure
 from guardrails_app.engine.redaction.normalise import NormalisedText
@@ -35,7 +35,7 @@ _NOT_THE_SECRET_ITSELF = r"(?![ -](?:reset|reminder|change|hint|problem|issue|le
 _OFFER = re.compile(r"\b(?:(?:i|we)(?:'ll| will| can)?|me to) (?:send|give|provide)\b|\byou need an?\b")
 
 
-def _asked_outright(names: str) -> re.Pattern[str]:
+def _direct_request(names: str) -> re.Pattern[str]:
     """ "Enter your new PIN" and "PIN:", but not "Enter the code to reset your PIN"."""
     name = words.whole(names) + _NOT_THE_SECRET_ITSELF
     return re.compile(
@@ -44,8 +44,8 @@ def _asked_outright(names: str) -> re.Pattern[str]:
     )
 
 
-_PIN_REQUEST = _asked_outright(words.PIN)
-_PASSWORD_REQUEST = _asked_outright(words.PASSWORD)
+_PIN_REQUEST = _direct_request(words.PIN)
+_PASSWORD_REQUEST = _direct_request(words.PASSWORD)
 _NAMES = {
     "cvv": re.compile(words.whole(words.CVV)),
     "otp": re.compile(words.whole(words.OTP)),
@@ -69,9 +69,9 @@ _LAST_DIGITS = re.compile(r"(?:ending|ends)(?: in| with)? \Z")
 
 def answers_to(question: Callable[[], str], answer: str, kinds: Collection[str]) -> list[Span]:
     """The values of `kinds` in `answer` that the bank asked for. `question` is fetched if needed."""
-    reading = NormalisedText(answer)
-    possible = [span for kind in _DIGITS if kind in kinds for span in _numbers(reading, kind)]
-    possible += passwords.in_answer(reading) if "password" in kinds else []
+    normalised = NormalisedText(answer)
+    possible = [span for kind in _DIGITS if kind in kinds for span in _numbers(normalised, kind)]
+    possible += passwords.in_answer(normalised) if "password" in kinds else []
     if not possible:
         return []
     asked = asked_for(question())
@@ -79,9 +79,9 @@ def answers_to(question: Callable[[], str], answer: str, kinds: Collection[str])
         possible = [span for span in possible if span.kind != "otp" or span.end - span.start > 4]
         asked.add("otp")
     if "pin_code" in asked and "pin" not in asked:
-        possible = [span for span in possible if not _is_postcode(reading, span)]
+        possible = [span for span in possible if not _is_postcode(normalised, span)]
         asked.add("pin")
-    return reading.in_original(merge(span for span in possible if span.kind in asked))
+    return normalised.in_original(merge(span for span in possible if span.kind in asked))
 
 
 def asked_for(question: str) -> set[str]:
@@ -114,25 +114,28 @@ def _secrets_asked_for(sentence: str) -> set[str]:
     return asked
 
 
-def _is_postcode(reading: NormalisedText, span: Span) -> bool:
-    return span.kind == "pin" and named.is_postcode(reading.text[span.start : span.end])
+def _is_postcode(normalised: NormalisedText, span: Span) -> bool:
+    return span.kind == "pin" and named.is_postcode(normalised.text[span.start : span.end])
 
 
-def _numbers(reading: NormalisedText, kind: str) -> list[Span]:
-    found = list(_unexplained(reading, kind))
+def _numbers(normalised: NormalisedText, kind: str) -> list[Span]:
+    found = list(_candidate_numbers(normalised, kind))
     if kind == "cvv":  # Four digits may be a year, so three are preferred.
-        return [s for s in found if sum(map(str.isdigit, reading.text[s.start : s.end])) == 3] or found
+        return [s for s in found if sum(map(str.isdigit, normalised.text[s.start : s.end])) == 3] or found
     if kind == "card":
-        return [s for s in found if opens_a_card(re.sub("[ -]", "", reading.text[s.start : s.end]))]
+        return [s for s in found if is_card_prefix(re.sub("[ -]", "", normalised.text[s.start : s.end]))]
     return found
 
 
-def _unexplained(reading: NormalisedText, kind: str) -> Iterator[Span]:
+def _candidate_numbers(normalised: NormalisedText, kind: str) -> Iterator[Span]:
     """Numbers of the right length that are no amount, date or reference, and no part of a longer number."""
-    text = reading.text
+    text = normalised.text
     # Longer than an expiry date and a code together, so its groups belong to a card or a phone.
     longer = {
-        at: run for run in reading.long_numbers if run[1] - run[0] > len("12/2027 123") for at in range(*run)
+        at: run
+        for run in normalised.long_numbers
+        if run[1] - run[0] > len("12/2027 123")
+        for at in range(*run)
     }
     for number in _DIGITS[kind].finditer(text):
         start, end = number.span(1)

@@ -21,7 +21,7 @@ def is_issued(digits: str) -> bool:
     return _ISSUED.fullmatch(digits) is not None
 
 
-def opens_a_card(digits: str) -> bool:
+def is_card_prefix(digits: str) -> bool:
     """Whether these could be the first digits of a major scheme's card. Round figures are amounts."""
     return 8 <= len(digits) <= 12 and _MAJOR_SCHEME.match(digits) is not None and not digits.endswith("000")
 

@@ -25,7 +25,7 @@ def _builtin(name: str) -> str:
     return _one_of(name, KINDS, "a built-in kind")
 
 
-def _storable(name: str, info: ValidationInfo) -> str:
+def _builtin_or_custom(name: str, info: ValidationInfo) -> str:
     if "custom" not in info.data:  # it has an error of its own, so its names are not known
         return name
     return _one_of(name, [*KINDS, *info.data["custom"]], "a built-in or custom kind")
@@ -78,7 +78,7 @@ class RedactionConfig(Section):
         title="Your own kinds",
         description=r"A name and an RE2 pattern for each, as in “loan_ref: LN-\d{6}”.",
     )
-    never_store: list[Annotated[str, AfterValidator(_storable)]] = Field(
+    never_store: list[Annotated[str, AfterValidator(_builtin_or_custom)]] = Field(
         default_factory=list,
         title="Never stored",
         description="Kinds removed for good on arrival, before anything is written.",

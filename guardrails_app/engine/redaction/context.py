@@ -44,7 +44,7 @@ _LINKING = """is are was s it its be the a an my our your his her their me us hi
     nr num number numbers new old back please via under as now home work primary secondary alternate
     alternative personal direct main value security here this that ist es est mi mon meine numero número
     numéro nummer unter au al n है नंबर"""
-_LINKS = frozenset(_LINKING.split())
+_LINKING_WORDS = frozenset(_LINKING.split())
 #: "Office: ..." gives a phone number; "the office is at ..." gives an address.
 _LABELS_ONLY = frozenset({"office", "desk", "registered"})
 _OWNERS = frozenset({"my", "his", "her", "your", "our", "their", "new", "old", "home", "work", "this"})
@@ -53,7 +53,7 @@ _WORD = re.compile(r"(?:[a-z]++|[^\W\d_]|[\u0900-\u0963])++")
 _LABEL_BEFORE = re.compile(r"[ :#]{1,3}+([a-z]{2,12}+)(?:[ \n]|\Z)")
 _DIGIT = re.compile("[0-9]")
 _KEY_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_REACH = 64
+_LOOKBACK = 64
 
 _CURRENCIES = "rs|inr|usd|eur|gbp|chf|aed|sgd|aud|cad|jpy|idr|rp|vnd|ngn|kes|zar|pln|sek|nok|dkk|czk|huf|kr"
 _CURRENCY_BEFORE = re.compile(rf"(?:[$€£₹¥₩₦₫₱]|\b(?:{_CURRENCIES})\.?) ?[+-]?\Z")
@@ -92,9 +92,9 @@ def label_before(text: str, start: int) -> str | None:
 def _cue_before(text: str, start: int, key: Cue) -> Cue:
     if kind := label_before(text, start):
         return Cue(kind, True)
-    opening = text.rfind(BOUNDARY, max(0, start - _REACH - len(BOUNDARY)), start)
+    opening = text.rfind(BOUNDARY, max(0, start - _LOOKBACK - len(BOUNDARY)), start)
     opening = opening + len(BOUNDARY) if opening >= 0 else 0
-    words = _WORD.findall(text, max(opening, start - _REACH), start)[:-10:-1]  # nearest first
+    words = _WORD.findall(text, max(opening, start - _LOOKBACK), start)[:-10:-1]  # nearest first
     direct = True
     for index, word in enumerate(words):
         if word == "removed":  # the marker of a stripped value names a kind, but says nothing of what follows
@@ -104,7 +104,7 @@ def _cue_before(text: str, start: int, key: Cue) -> Cue:
             # "the phone on my account is ..." gives a phone number, and "pay to ..." gives no amount.
             if index and words[0] in ("is", "to") and "phone" in map(_CUES.get, words[index:]):
                 return Cue("phone")
-            if _DIGIT.search(text, text.rfind(word, max(0, start - _REACH), start), start):
+            if _DIGIT.search(text, text.rfind(word, max(0, start - _LOOKBACK), start), start):
                 return NO_CUE  # the word has its number already: "order 123, 9876543210"
             if direct and not (kind == MONEY and words[0] in ("to", "on", "at")):
                 return Cue(kind, True)
@@ -113,12 +113,12 @@ def _cue_before(text: str, start: int, key: Cue) -> Cue:
             return Cue(kind, direct)
         if (word in _OWNERS or word in _LABELS_ONLY) and index and words[index - 1] == "number":
             return Cue("phone", direct)
-        direct = direct and word in _LINKS
-    return Cue(key.kind, key.direct and direct) if start - opening <= _REACH else NO_CUE
+        direct = direct and word in _LINKING_WORDS
+    return Cue(key.kind, key.direct and direct) if start - opening <= _LOOKBACK else NO_CUE
 
 
 def cue_of_key(key: str, parent: Cue) -> Cue:
-    words = [word.lower() for word in _KEY_WORD.findall(key[-_REACH:])]
+    words = [word.lower() for word in _KEY_WORD.findall(key[-_LOOKBACK:])]
     return _cue_of_words(words, parent)._replace(field=field_of(words, parent.field))
 
 
@@ -131,6 +131,6 @@ def _cue_of_words(words: list[str], parent: Cue) -> Cue:
             return NO_CUE
         if word in _CUES:
             return Cue(_CUES[word], True)
-        if word not in _LINKS and word != "e":  # the "e" of "phone_e164"
+        if word not in _LINKING_WORDS and word != "e":  # the "e" of "phone_e164"
             return NO_CUE
     return parent

@@ -32,10 +32,10 @@ class Finder:
     def is_builtin(self, kind: str) -> bool:
         return kind in self.builtin or (kind in KINDS and kind not in NEWER_KINDS)
 
-    def find(self, reading: NormalisedText, key: Cue) -> list[Span]:
+    def find(self, normalised: NormalisedText, key: Cue) -> list[Span]:
         """The bank's own kinds come first, so that they name a value that a built-in also fits."""
-        text = reading.original
-        return merge([*self.custom(text), *self.builtins(reading, key), *self.recognised(text)])
+        text = normalised.original
+        return merge([*self.custom(text), *self.builtins(normalised, key), *self.recognised(text)])
 
     def custom(self, text: str) -> list[Span]:
         return [span for kind, pattern in self._custom for span in pattern.find(text, kind)]
@@ -47,13 +47,17 @@ class Finder:
     def recognised(self, text: str) -> list[Span]:
         return [span for name, each in self._recognisers.items() for span in recognise(name, each, text)]
 
-    def builtins(self, reading: NormalisedText, key: Cue) -> list[Span]:
+    def builtins(self, normalised: NormalisedText, key: Cue) -> list[Span]:
         if not self.builtin:
             return []
-        text, rest = reading.text, reading
-        if b"0" not in reading.shape and "@" not in text:  # Only a password can do without both.
-            return reading.in_original(list(self._named.find(reading))) if "password" in self.builtin else []
-        ibans = list(identifiers.ibans(reading))
+        text, rest = normalised.text, normalised
+        if b"0" not in normalised.shape and "@" not in text:  # Only a password can do without both.
+            return (
+                normalised.in_original(list(self._named.find(normalised)))
+                if "password" in self.builtin
+                else []
+            )
+        ibans = list(identifiers.ibans(normalised))
         if ibans:  # or their digits would be read again, as cards and phone numbers
             rest = NormalisedText(replace(text, ibans, lambda span: "#" * (span.end - span.start)))
         addresses = (
@@ -67,10 +71,10 @@ class Finder:
         spans = [
             *ibans,
             *addresses,
-            *(identifiers.pans(text) if b"aaaaa0000a" in reading.shape else ()),
+            *(identifiers.pans(text) if b"aaaaa0000a" in normalised.shape else ()),
             *cards,
-            *self._named.find(reading),
+            *self._named.find(normalised),
             *numbers,
             *identifiers.codes_after_expiry(text, cards),
         ]
-        return reading.in_original([span for span in spans if span.kind in self.builtin])
+        return normalised.in_original([span for span in spans if span.kind in self.builtin])

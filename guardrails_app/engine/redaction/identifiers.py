@@ -61,10 +61,10 @@ def pans(text: str) -> Iterator[Span]:
     return (Span(found.start() - 5, found.end(), "pan") for found in _PAN.finditer(text))
 
 
-def ibans(reading: NormalisedText) -> Iterator[Span]:
+def ibans(normalised: NormalisedText) -> Iterator[Span]:
     """One with a right checksum. A mistyped one needs the word IBAN, or about its country's length."""
-    text, end = reading.text, 0
-    for start in _iban_openings(reading):
+    text, end = normalised.text, 0
+    for start in _iban_starts(normalised):
         if start < end:
             continue
         length = _iban_length(text[start : start + 2])
@@ -76,10 +76,14 @@ def ibans(reading: NormalisedText) -> Iterator[Span]:
             yield Span(start, end, "iban")
 
 
-def _iban_openings(reading: NormalisedText) -> Iterator[int]:
-    for head in _IBAN_HEAD.finditer(reading.shape):
+def _iban_starts(normalised: NormalisedText) -> Iterator[int]:
+    for head in _IBAN_HEAD.finditer(normalised.shape):
         start = head.start()
-        if start == 0 or reading.shape[start - 1] not in b"a0" or reading.text.endswith("iban", 0, start):
+        if (
+            start == 0
+            or normalised.shape[start - 1] not in b"a0"
+            or normalised.text.endswith("iban", 0, start)
+        ):
             yield start
 
 

@@ -6,11 +6,11 @@ from guardrails_app.engine.redaction import passwords
 from guardrails_app.engine.redaction.spans import Span
 
 #: Below a key such as `merchant`, names and addresses are nobody's own.
-_THING = "thing"
+_NON_PERSON = "thing"
 #: Under `pin_code`, six digits are an Indian postcode.
 _PIN_CODE = "pin_code"
 
-_THINGS = (
+_NON_PERSONS = (
     "(?:merchant|product|plan|bank|branch|atm|store|shop|category|scheme|currency|country|file|tool|agent)s?"
     "|branches|categories"
 )
@@ -32,7 +32,7 @@ _KEYS = {
     "password": r"(?<!reset )(?<!forgot )(?<!change )\b(?:pass ?(?:word|code|phrase)|passwd|pwd)",  # nosec B105
     "account": rf"\b(?:accounts?|acct|acc|a c|bban){_NUMBER}",
     "date_of_birth": r"\b(?:dob|date ?of ?birth|birth ?(?:date|day)|born(?: on)?)",
-    _THING: rf"\b(?:{_THINGS})(?: (?:name|address|details|info))?",
+    _NON_PERSON: rf"\b(?:{_NON_PERSONS})(?: (?:name|address|details|info))?",
     "name": rf"(?:^|\b(?:{_PEOPLE}) ?)names?|\bname on (?:card|account)|\b(?:account|card) ?holders?",
     "address": (
         r"(?<!ip )(?<!mac )(?<!web )(?<!mail )(?<!wallet )(?<!upi )\b(?:addr|address(?:es)?)(?: ?lines?)?"
@@ -40,7 +40,7 @@ _KEYS = {
     ),
 }
 #: The kind of each field's value.
-FIELDS = {field: field for field in _KEYS if field != _THING} | {_PIN_CODE: "pin"}
+FIELDS = {field: field for field in _KEYS if field != _NON_PERSON} | {_PIN_CODE: "pin"}
 _KEY_PATTERNS = {field: re.compile(rf"(?:{pattern})\Z") for field, pattern in _KEYS.items()}
 #: `limit_without_pin` is a limit, and `how_to_set_a_password` is advice.
 _ABOUT_SOMETHING_ELSE = re.compile(r"^how to |\b(?:without|per) \w+\Z")
@@ -67,9 +67,9 @@ def field_of(words: list[str], parent: str) -> str:
     if _ABOUT_SOMETHING_ELSE.search(key):
         return ""
     field = next((field for field, pattern in _KEY_PATTERNS.items() if pattern.search(key)), "")
-    if parent == _THING and field in ("", "name", "address"):
-        return _THING if field else ""
-    if parent == _THING and key == "pin":  # a branch's postcode
+    if parent == _NON_PERSON and field in ("", "name", "address"):
+        return _NON_PERSON if field else ""
+    if parent == _NON_PERSON and key == "pin":  # a branch's postcode
         return _PIN_CODE
     if parent == "address" and field in ("", "pin", _PIN_CODE):
         return "" if _NOT_PART_OF_AN_ADDRESS.search(key) else "address"

@@ -5,7 +5,7 @@ import string
 from collections.abc import Collection, Iterable, Iterator
 from itertools import accumulate, compress
 
-from guardrails_app.engine.characters import unusual, with_unusual_changed
+from guardrails_app.engine.characters import replace_special_characters, special_characters
 from guardrails_app.engine.redaction import spellings
 from guardrails_app.engine.redaction.context import MONEY, Cue, cue_for
 from guardrails_app.engine.redaction.normalise import NormalisedText, digits_of
@@ -94,20 +94,26 @@ class KnownValues:
             self._phrases.setdefault(text, kind)
             self._lengths.setdefault(first[0], set()).add(len(text))
 
-    def find(self, reading: NormalisedText) -> list[Span]:
+    def find(self, normalised: NormalisedText) -> list[Span]:
         """Pass each through `is_amount` before it is masked."""
         if not self._added:
             return []
-        return reading.in_original(
-            [*self._find_long(reading), *self._find_short(reading.text), *self._find_phrases(reading)]
+        return normalised.in_original(
+            [
+                *self._find_long(normalised),
+                *self._find_short(normalised.text),
+                *self._find_phrases(normalised),
+            ]
         )
 
-    def _find_long(self, reading: NormalisedText) -> Iterator[Span]:
+    def _find_long(self, normalised: NormalisedText) -> Iterator[Span]:
         """The same digits, however they are grouped this time."""
-        if len(self._long) < _FEW and not any(end in reading.digits for end in {n[-7:] for n in self._long}):
+        if len(self._long) < _FEW and not any(
+            end in normalised.digits for end in {n[-7:] for n in self._long}
+        ):
             return
-        text = reading.text
-        for start, end in reading.long_numbers:
+        text = normalised.text
+        for start, end in normalised.long_numbers:
             digits = digits_of(text[start:end])
             if kind := self._long.get(digits):
                 yield Span(start, end, kind)
@@ -127,8 +133,8 @@ class KnownValues:
             numbers = filter(None, _SHORT_NUMBER.finditer(text))
         return (Span(*found.span(), self._short[found[0]]) for found in numbers if found[0] in self._short)
 
-    def _find_phrases(self, reading: NormalisedText) -> Iterator[Span]:
-        text = reading.text
+    def _find_phrases(self, normalised: NormalisedText) -> Iterator[Span]:
+        text = normalised.text
         for start, token in _tokens(text, self._lengths):
             for size in self._lengths[token]:
                 phrase = text[start : start + size]
@@ -136,7 +142,7 @@ class KnownValues:
                 if not kind or len(phrase) < size or _INSIDE_WORD.match(text, start + size):
                     continue
                 span = Span(start, start + size, kind)
-                if phrase not in self._name_parts or not reading.as_written(span).islower():
+                if phrase not in self._name_parts or not normalised.as_written(span).islower():
                     yield span
 
 
@@ -170,8 +176,10 @@ def _tokens(text: str, wanted: Collection[str]) -> Iterable[tuple[int, str]]:
     """Where each of the `wanted` tokens is. Splitting a text is many times quicker than a pattern."""
     if len(wanted) < _FEW:
         return [(at, token) for at, token in _find_each(text, wanted) if not _INSIDE_WORD.match(text, at)]
-    symbols = {each for each in (*unusual(text), *string.punctuation) if not _IS_LETTER.match(each)}
-    spaced = with_unusual_changed(text, lambda each: " " if each in symbols else each)
+    symbols = {
+        each for each in (*special_characters(text), *string.punctuation) if not _IS_LETTER.match(each)
+    }
+    spaced = replace_special_characters(text, lambda each: " " if each in symbols else each)
     words = spaced.encode().translate(_SYMBOLS_TO_SPACES).decode().split(" ")
     indexes = list(compress(range(len(words)), map(wanted.__contains__, words)))
     letters_before = [0, *accumulate(map(len, words))] if indexes else []

@@ -48,7 +48,7 @@ class ConversationMasker:
         self._finder = finder
         self._pattern = pattern
         self._values = placeholders
-        self._names: dict[Scalar, str] = {}
+        self._placeholders_by_value: dict[Scalar, str] = {}
         self._counts: dict[str, int] = {}
         self._known = KnownValues()
         self._indexed = 0
@@ -63,10 +63,10 @@ class ConversationMasker:
         """Each model call and judge of a turn is shown the same texts, so each is searched only once."""
         if text not in self._texts:
             self._texts[text] = _Masked(self._scan(text))
-        return self._up_to_date(self._texts[text], str)
+        return self._current_text(self._texts[text], str)
 
     def mask_data(self, data: Any) -> Any:
-        return self._scan(data).rewrite(self._swap)
+        return self._scan(data).rewrite(self._with_placeholders)
 
     def learn_result(self, result: str) -> None:
         if result not in self._results:
@@ -74,13 +74,13 @@ class ConversationMasker:
 
     def mask_result(self, result: str) -> str:
         self.learn_result(result)
-        return self._up_to_date(self._results[result], to_json)
+        return self._current_text(self._results[result], to_json)
 
-    def _up_to_date(self, masked: _Masked, write: Callable[[Any], str]) -> str:
+    def _current_text(self, masked: _Masked, write: Callable[[Any], str]) -> str:
         """Rewritten only if it holds a value that has become known since the last time."""
         self._index()
         if masked.scan.find_known() or masked.text is None:
-            masked.text = write(masked.scan.rewrite(self._swap))
+            masked.text = write(masked.scan.rewrite(self._with_placeholders))
         return masked.text
 
     def learn(self, answer: str, question: str, earlier: Sequence[str] = ()) -> None:
@@ -91,7 +91,7 @@ class ConversationMasker:
             values = [(part, "card") for part in card.earlier_parts]
         for value, kind in [*values, *((answer[start:end], kind) for start, end, kind in spans)]:
             self._index()
-            self._name(value, kind)
+            self._placeholder_for(value, kind)
             self._known.add(value, kind)
 
     def _scan(self, data: Any) -> Scan:
@@ -152,21 +152,23 @@ class ConversationMasker:
             return
         for name, value in self._values.items():
             kind, _, number = name[1:-1].lower().rpartition("_")
-            self._names[value] = name
+            self._placeholders_by_value[value] = name
             self._counts[kind] = max(self._counts.get(kind, 0), int(number))
             if kind != LITERAL:
                 self._known.add(as_text(value), kind)
         self._indexed = len(self._values)
 
-    def _swap(self, value: Scalar, spans: list[Span]) -> Scalar:
+    def _with_placeholders(self, value: Scalar, spans: list[Span]) -> Scalar:
         if not isinstance(value, str) or spans[0][:2] == (0, len(value)):
-            return self._name(value, spans[0].kind)
-        return replace(value, spans, lambda span: self._name(value[span.start : span.end], span.kind))
+            return self._placeholder_for(value, spans[0].kind)
+        return replace(
+            value, spans, lambda span: self._placeholder_for(value[span.start : span.end], span.kind)
+        )
 
-    def _name(self, value: Scalar, kind: str) -> str:
-        if value not in self._names:
+    def _placeholder_for(self, value: Scalar, kind: str) -> str:
+        if value not in self._placeholders_by_value:
             self._counts[kind] = self._counts.get(kind, 0) + 1
-            name = self._names[value] = f"[{kind.upper()}_{self._counts[kind]}]"
+            name = self._placeholders_by_value[value] = f"[{kind.upper()}_{self._counts[kind]}]"
             self._values[name] = value
             self._indexed += 1
-        return self._names[value]
+        return self._placeholders_by_value[value]

@@ -109,9 +109,9 @@ _ENDS_A_NAME = re.compile(r"(?:one[ -]?time|verification|authentication|activati
 _VALUE_FOLLOWS = re.compile("[ :]{1,3}[0-9]")
 
 #: Looser than the patterns above, and with no look-around, so that RE2 can search for it in one pass.
-_LINKS = f"{_FILLERS}|{words.OF_A_CARD}|code|back|now|still|me|to|as|from"
-_LINKS += f"|three|four|six|digits?|ending|ends|in|with|xx|{_THAT_I_USE}"
-_NUMBER_MAY_FOLLOW = f"(?:(?:[^a-z0-9]|{_LINKS})*[0-9])"
+_LINKING_WORDS = f"{_FILLERS}|{words.OF_A_CARD}|code|back|now|still|me|to|as|from"
+_LINKING_WORDS += f"|three|four|six|digits?|ending|ends|in|with|xx|{_THAT_I_USE}"
+_NUMBER_MAY_FOLLOW = f"(?:(?:[^a-z0-9]|{_LINKING_WORDS})*[0-9])"
 _VALUE_MAY_PRECEDE = rf"[0-9]\S* (?:(?:{words.IS}) (?:(?:{words.OWNER}) )*|\()?"
 _WORD_START = re.compile(r"(?<![a-z])\w")
 
@@ -136,15 +136,15 @@ class NamedValues:
                 if self._any_name.match(text, word.start()):
                     yield word.start()
 
-    def find(self, reading: NormalisedText) -> Iterator[Span]:
-        text = reading.text
+    def find(self, normalised: NormalisedText) -> Iterator[Span]:
+        text = normalised.text
         for at in self._names(text):
             for label in self._labels:
                 if (name := _NAMES[label.names].match(text, at)) and not _is_one_time(label.kind, text, at):
                     yield from _numbers(label, text, name)
             name = _PASSWORD.match(text, at) if self._passwords else None
             if name and not _is_one_time("password", text, at):
-                yield from passwords.named_at(reading, *name.span())
+                yield from passwords.named_at(normalised, *name.span())
             if text.startswith("on the back", at):
                 code = _ON_THE_BACK.search(text, max(0, at - 8), at + 32)
                 if code and not is_money(text, *code.span(1)):

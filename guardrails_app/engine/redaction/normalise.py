@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from guardrails_app.engine.characters import unusual, with_unusual_changed
+from guardrails_app.engine.characters import replace_special_characters, special_characters
 from guardrails_app.engine.redaction.spans import Span
 
 _LOOK_ALIKES = {
@@ -58,11 +58,11 @@ class NormalisedText:
         self.original = text = original
         self._dropped: list[int] = []
         if not text.isascii():
-            if _INVISIBLE.search("".join(unusual(text))):
+            if _INVISIBLE.search("".join(special_characters(text))):
                 hidden = _INVISIBLE.finditer(text)
                 self._dropped = [found.start() - count for count, found in enumerate(hidden)]
                 text = _INVISIBLE.sub("", text)
-            text = with_unusual_changed(text, _plain)
+            text = replace_special_characters(text, _plain)
         self.text = text.lower()
 
     @cached_property

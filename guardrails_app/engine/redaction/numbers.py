@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Container, Iterator, Sequence
 
 from guardrails_app.engine.redaction import phones
-from guardrails_app.engine.redaction.checksums import is_aadhaar, is_issued, opens_a_card, passes_luhn
+from guardrails_app.engine.redaction.checksums import is_aadhaar, is_card_prefix, is_issued, passes_luhn
 from guardrails_app.engine.redaction.context import MONEY, NO_CUE, OTHER, Cue, cue_for, label_before
 from guardrails_app.engine.redaction.figures import runs_of_digits, without_figures
 from guardrails_app.engine.redaction.normalise import NormalisedText, digits_of
@@ -14,7 +14,9 @@ _GROUP = re.compile("[0-9]+")
 _STRETCH = re.compile(r"[0-9](?:[^0-9]{0,3}+[0-9]){6,}+")
 _SSN = re.compile(r"(?<![0-9])(?<![0-9][.-])(?!000)[0-9]{3}([ .-])[0-9]{2}\1[0-9]{4}(?![0-9]|\1[0-9])")
 #: In a reading's shape.
-_BROKEN_CARD = re.compile(rb"0000(?<!0....)(?:(?:[\s,_*]{1,5}0000){3}|[\s,_*]{1,5}0{6}[\s,_*]{1,5}0{5})(?!0)")
+_CARD_WITH_SEPARATORS = re.compile(
+    rb"0000(?<!0....)(?:(?:[\s,_*]{1,5}0000){3}|[\s,_*]{1,5}0{6}[\s,_*]{1,5}0{5})(?!0)"
+)
 _SIXTEEN_DIGITS = re.compile("[0-9]{16}|[0-9]{4}(?: [0-9]{4}){3}")
 _FRACTION = re.compile(r"[0-9]{1,9}\.[0-9]+")
 _CLOCK = re.compile(r"1[4-9][0-9]{11}(?:[0-9]{3}){0,2}|20[0-9]{2}[01][0-9][0-3][0-9]{5,7}")
@@ -27,7 +29,7 @@ _LAYOUTS = frozenset(
     | {(4, 4, 4, 4, last) for last in range(1, 4)}
     | {(4, 4, 4), (4, 6, 4), (4, 6, 5), (4, 4, 5), (4, 5, 6), (8, 8), (6, 13)}
 )
-_OPENERS = frozenset(layout[0] for layout in _LAYOUTS)
+_FIRST_GROUP_SIZES = frozenset(layout[0] for layout in _LAYOUTS)
 
 
 class Numbers:
@@ -38,19 +40,19 @@ class Numbers:
         self._only_cards = not any(kind in kinds for kind in ("aadhaar", "ssn", "phone"))
 
     def find(
-        self, reading: NormalisedText, key: Cue, mailboxes: Container[tuple[int, int]]
+        self, normalised: NormalisedText, key: Cue, mailboxes: Container[tuple[int, int]]
     ) -> Iterator[Span]:
         """`mailboxes` are the parts before the at sign of the addresses that are already found."""
-        text = reading.text
-        if "phone" in self._kinds and (b"00 00 00" in reading.shape or b"00 0000" in reading.shape):
+        text = normalised.text
+        if "phone" in self._kinds and (b"00 00 00" in normalised.shape or b"00 0000" in normalised.shape):
             yield from phones.six_digits(text, key)
         if not self._wanted:
             return
-        yield from _broken_cards(reading)
+        yield from _cards_with_separators(normalised)
         for run in runs_of_digits(text):
             if run in mailboxes or (self._only_cards and not _may_hold_a_card(text, *run)):
                 continue
-            if _is_plainly_a_card(text, *run):
+            if _is_certain_card(text, *run):
                 yield Span(*run, "card")
             elif not _is_a_reference(text, *run):
                 for start, end in without_figures(text, *run):
@@ -65,7 +67,7 @@ class Numbers:
         groups = list(_GROUP.finditer(text, start, end)) if start < end else []
         if not groups:
             return
-        if kind := self._as_a_whole([group[0] for group in groups], cue):
+        if kind := self._kind_of_whole([group[0] for group in groups], cue):
             yield Span(groups[0].start(), end, kind)
             return
         for span in self._by_checksum(groups, cue) if end - start >= 12 else ():
@@ -74,7 +76,7 @@ class Numbers:
             start, cue = span.end, NO_CUE
         yield from self._without_checksum(text, start, end, cue)
 
-    def _as_a_whole(self, groups: list[str], cue: Cue) -> str | None:
+    def _kind_of_whole(self, groups: list[str], cue: Cue) -> str | None:
         """A number that is named needs no usual grouping, and is still personal with a digit mistyped."""
         digits = "".join(groups)
         size = len(digits)
@@ -106,7 +108,7 @@ class Numbers:
         choices: dict[int, tuple[int, str]] = {}
         for first in reversed(range(count)):
             covered[first] = covered[first + 1]
-            if sizes[first] not in _OPENERS:
+            if sizes[first] not in _FIRST_GROUP_SIZES:
                 continue
             for stop in range(first + 1, min(first + 5, count) + 1):
                 if sizes[first:stop] not in _LAYOUTS:
@@ -163,13 +165,13 @@ def _is_first_part(groups: list[str]) -> bool:
     sizes = tuple(map(len, groups))
     grouped = sizes in ((4, 4), (4, 4, 4), (4, 6)) and not all(group.endswith("0") for group in groups)
     digits = "".join(groups)
-    return grouped and opens_a_card(digits) and not is_aadhaar(digits)
+    return grouped and is_card_prefix(digits) and not is_aadhaar(digits)
 
 
-def _broken_cards(reading: NormalisedText) -> Iterator[Span]:
+def _cards_with_separators(normalised: NormalisedText) -> Iterator[Span]:
     """A line break or a comma ends any other number, but a pasted or dictated card may have them."""
-    for found in _BROKEN_CARD.finditer(reading.shape):
-        written = reading.text[found.start() : found.end()]
+    for found in _CARD_WITH_SEPARATORS.finditer(normalised.shape):
+        written = normalised.text[found.start() : found.end()]
         digits = digits_of(written)
         if (
             written.replace(" ", "") != digits
@@ -187,7 +189,7 @@ def _may_hold_a_card(text: str, start: int, end: int) -> bool:
     return len(digits) > 13 or not text.endswith("+", 0, start)
 
 
-def _is_plainly_a_card(text: str, start: int, end: int) -> bool:
+def _is_certain_card(text: str, start: int, end: int) -> bool:
     """Sixteen digits that no context word could make anything else, so none is looked for."""
     if not _SIXTEEN_DIGITS.fullmatch(text, start, end) or phones.has_plus(text, start):
         return False

@@ -7,7 +7,7 @@ from guardrails_app.engine.redaction.normalise import NormalisedText
 from guardrails_app.engine.redaction.spans import Span
 from guardrails_app.engine.redaction.vocabulary import IS, OWNER
 
-_STATES = """wrong right correct incorrect invalid valid fine okay good weak strong short long safe unsafe
+_USUAL_WORDS = """wrong right correct incorrect invalid valid fine okay good weak strong short long safe unsafe
     secure insecure private secret confidential personal same different gone lost forgotten forgot stolen
     broken reset unknown known blank empty hidden null none true false active ready unique case-sensitive
     mandatory optional temporary simple complex easy hard difficult rubbish here there what this that mine
@@ -16,7 +16,7 @@ _STATES = """wrong right correct incorrect invalid valid fine okay good weak str
     agent operator settings security password passcode incorrecta incorrecto correcta errada incorreta
     inválida mala faux falsch richtig korrekt ungültig sicher abgelaufen vergessen gesperrt sbagliata errata
     scaduta fout onjuist verlopen galat"""
-_NOT_PASSWORDS = frozenset(_STATES.split())
+_NOT_PASSWORDS = frozenset(_USUAL_WORDS.split())
 #: Endings of words that describe a password: expired, missing, bloqueada, expiré.
 _DESCRIBES = re.compile(r"(?:[^e]ed|ing|ly|[ai]ble|less|[ai]d[ao]|ée?)\Z")
 #: Markers, placeholders, hidden text, links, email addresses, dates and quantities.
@@ -59,52 +59,52 @@ def is_possible(word: str) -> bool:
     return not (bare.isalpha() and _DESCRIBES.search(bare))
 
 
-def named_at(reading: NormalisedText, start: int, end: int) -> Iterator[Span]:
+def named_at(normalised: NormalisedText, start: int, end: int) -> Iterator[Span]:
     """The passwords beside the word for one, which runs from `start` to `end`."""
-    text, reach = reading.text, max(0, start - 96)
+    text, reach = normalised.text, max(0, start - 96)
     gap = _STATED.match(text, end)
     if not gap and _CHANGE.search(text, reach, start):
         gap = _CHANGED_TO.match(text, end)
     if gap:
-        found = _stated(reading, gap.end(), plain_words=not _YOURS.search(text, reach, start))
+        found = _stated(normalised, gap.end(), plain_words=not _YOURS.search(text, reach, start))
     else:
         space = _UNSTATED.match(text, end)
-        found = _with_digit(reading, space.end()) if space else None
+        found = _with_digit(normalised, space.end()) if space else None
     if found:
         yield found
-        if (more := _NEXT_VALUE.match(text, found.end)) and (second := _with_digit(reading, more.end())):
+        if (more := _NEXT_VALUE.match(text, found.end)) and (second := _with_digit(normalised, more.end())):
             yield second
     elif (first := _VALUE_FIRST.search(text, reach, start)) and (
-        found := _with_digit(reading, first.start())
+        found := _with_digit(normalised, first.start())
     ):
         yield found
 
 
-def in_answer(reading: NormalisedText) -> list[Span]:
+def in_answer(normalised: NormalisedText) -> list[Span]:
     """A message that is one word could be the password that the bank asked for."""
-    answer = _ANSWER.fullmatch(reading.text)
-    found = _word(reading, answer.start(1)) if answer else None
+    answer = _ANSWER.fullmatch(normalised.text)
+    found = _word(normalised, answer.start(1)) if answer else None
     return [found] if found else []
 
 
-def _stated(reading: NormalisedText, at: int, *, plain_words: bool) -> Span | None:
-    value = _VALUE.match(reading.text, at)
+def _stated(normalised: NormalisedText, at: int, *, plain_words: bool) -> Span | None:
+    value = _VALUE.match(normalised.text, at)
     if value and value["quoted"]:
         found = Span(*value.span("quoted"), "password") if is_possible(value["quoted"]) else None
     else:
-        found = _word(reading, at)
-    if not (value and found) or _UNLIKE_A_WORD.search(reading.as_written(found)):
+        found = _word(normalised, at)
+    if not (value and found) or _UNLIKE_A_WORD.search(normalised.as_written(found)):
         return found
-    ends_clause = value["quoted"] or _CLAUSE_END.match(reading.text, found.end)
+    ends_clause = value["quoted"] or _CLAUSE_END.match(normalised.text, found.end)
     return found if plain_words and ends_clause else None
 
 
-def _with_digit(reading: NormalisedText, at: int) -> Span | None:
-    found = _word(reading, at)
-    return found if found and any(map(str.isdigit, reading.text[found.start : found.end])) else None
+def _with_digit(normalised: NormalisedText, at: int) -> Span | None:
+    found = _word(normalised, at)
+    return found if found and any(map(str.isdigit, normalised.text[found.start : found.end])) else None
 
 
-def _word(reading: NormalisedText, at: int) -> Span | None:
-    value = _VALUE.match(reading.text, at)
+def _word(normalised: NormalisedText, at: int) -> Span | None:
+    value = _VALUE.match(normalised.text, at)
     word = value[0].rstrip(".,;") if value else ""
     return Span(at, at + len(word), "password") if len(word) >= 4 and is_possible(word) else None

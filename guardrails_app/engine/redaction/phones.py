@@ -107,7 +107,7 @@ def _is_phone(written: str, cue: Cue, regions: Sequence[str]) -> bool:
         return not (_THOUSANDS.fullmatch(written) and len(digits) != 9)
     if not _THOUSANDS.fullmatch(written) and _has_phone_layout(groups, digits):
         return True
-    return _in_plan(groups, regions)
+    return _is_in_numbering_plan(groups, regions)
 
 
 def _has_phone_layout(groups: list[str], digits: str) -> bool:
@@ -121,11 +121,11 @@ def _has_phone_layout(groups: list[str], digits: str) -> bool:
     return len(sizes) >= 3 and 8 <= len(digits) <= 11 and sizes[0] <= 3 and max(sizes) <= 4
 
 
-def _in_plan(groups: list[str], regions: Sequence[str]) -> bool:
+def _is_in_numbering_plan(groups: list[str], regions: Sequence[str]) -> bool:
     """A number that one of the bank's own countries has in use, unbroken or grouped as is usual there."""
     digits = "".join(groups)
     for region in regions:
-        if _plan(region).fullmatch(digits):
+        if _numbering_plan(region).fullmatch(digits):
             if len(groups) == 1 or digits[0] == "0":
                 return True
             import phonenumbers
@@ -140,7 +140,7 @@ def _in_plan(groups: list[str], regions: Sequence[str]) -> bool:
 
 
 @cache
-def _plan(region: str) -> re.Pattern[str]:
+def _numbering_plan(region: str) -> re.Pattern[str]:
     """libphonenumber's patterns, joined: one match is far cheaper than parsing and validating."""
     import phonenumbers
 

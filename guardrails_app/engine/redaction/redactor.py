@@ -52,7 +52,7 @@ class Redactor:
             for name, source in config.custom.items()
             if name in config.never_store or name.lower() in replaced.intersection(config.never_store)
         }
-        self._unstored = Finder(unstored, unstored_custom, {}, config.regions)
+        self._never_store_finder = Finder(unstored, unstored_custom, {}, config.regions)
         self._markers = re.compile("|".join(rf"\[{kind.lower()} removed\]" for kind in config.never_store))
         self._pattern = placeholder_pattern([*DEFAULT_KINDS, *masked, *config.custom])
 
@@ -86,11 +86,13 @@ class Redactor:
 
     def find(self, text: str) -> list[Span]:
         """The personal values in a text, in order and not overlapping."""
-        reading, known = NormalisedText(text), KnownValues()
-        spans = self._finder.find(reading, NO_CUE)
+        normalised, known = NormalisedText(text), KnownValues()
+        spans = self._finder.find(normalised, NO_CUE)
         for start, end, kind in spans:
             known.add(text[start:end], kind)
-        return merge([*spans, *(span for span in known.find(reading) if not is_amount(text, span, NO_CUE))])
+        return merge(
+            [*spans, *(span for span in known.find(normalised) if not is_amount(text, span, NO_CUE))]
+        )
 
     def strip(self, text: str) -> str:
         """Replace the `never_store` kinds with a marker such as `[card removed]`."""
@@ -98,7 +100,7 @@ class Redactor:
 
     def strip_data(self, data: Any) -> Any:
         for _ in range(_STRIP_PASSES if self.config.never_store else 0):
-            scan = Scan(data, self._unstored, KnownValues())
+            scan = Scan(data, self._never_store_finder, KnownValues())
             if not scan.found_any() or (stripped := scan.rewrite(self._remove)) == data:
                 break
             data = stripped
@@ -107,7 +109,7 @@ class Redactor:
     def strip_answer(
         self, answer: str, question: Callable[[], str], earlier: Callable[[], Sequence[str]] = tuple
     ) -> str:
-        kinds, question = self._unstored.builtin, cache(question)
+        kinds, question = self._never_store_finder.builtin, cache(question)
         spans = answers_to(question, answer, kinds)
         if "card" in kinds and (card := split_card(answer, question, earlier)):
             spans = merge([*(span for span in card.spans if span.kind in kinds), *spans])

@@ -30,13 +30,13 @@ class _Joined:
     def __init__(self, column: Column, values: list[Scalar]) -> None:
         self.column, self.values = column, values
         self.texts = [value if isinstance(value, str) else as_text(value) for value in values]
-        self.reading = NormalisedText(BOUNDARY.join(self.texts))
+        self.normalised = NormalisedText(BOUNDARY.join(self.texts))
 
     @cached_property
     def _starts(self) -> list[int]:
         return [0, *accumulate(len(text) + len(BOUNDARY) for text in self.texts)]
 
-    def touched_by(self, places: Iterable[tuple[int, int]]) -> list[int]:
+    def indexes_overlapping(self, places: Iterable[tuple[int, int]]) -> list[int]:
         """The indexes of the values that these parts of the joined text overlap."""
         indexes: set[int] = set()
         for start, end in places:
@@ -63,7 +63,9 @@ class Scan:
     def __init__(self, data: Any, finder: Finder, known: KnownValues) -> None:
         self._columns, self._finder, self._known = Columns(data), finder, known
         self._known_searched = 0
-        self._joined = [_Joined(column, _readable(column)) for column in self._columns if column.values]
+        self._joined = [
+            _Joined(column, _searchable_values(column)) for column in self._columns if column.values
+        ]
         for joined in self._joined:
             self._read(joined)
 
@@ -74,10 +76,10 @@ class Scan:
             wholes = (keys.value_of(text, cue.field) for text in joined.texts)
             found = {index: [whole] for index, whole in enumerate(wholes) if whole}
         if len(found) < len(joined.texts):
-            for index, spans in joined.by_value(finder.builtins(joined.reading, cue)).items():
+            for index, spans in joined.by_value(finder.builtins(joined.normalised, cue)).items():
                 found[index] = [*spans, *found.get(index, ())]
         # Of two kinds that fit a value, the first names it: a custom one, then a built-in one.
-        for index in joined.touched_by(finder.custom_places(joined.reading)):
+        for index in joined.indexes_overlapping(finder.custom_places(joined.normalised)):
             found[index] = [*finder.custom(joined.texts[index]), *found.get(index, ())]
         for index, text in enumerate(joined.texts if finder.has_recognisers else ()):
             found[index] = [*found.get(index, ()), *finder.recognised(text)]
@@ -97,7 +99,7 @@ class Scan:
     def find_literals(self, placeholder: re.Pattern[str]) -> None:
         """Mark the text that only looks like a placeholder."""
         for joined in self._joined:
-            text = joined.reading.original
+            text = joined.normalised.original
             if _ENDS_A_PLACEHOLDER.search(text):
                 literals = (Span(*found.span(), LITERAL) for found in placeholder.finditer(text))
                 for index, spans in joined.by_value(literals).items():
@@ -126,7 +128,7 @@ class Scan:
         self._known_searched = len(self._known)
         grew = False
         for joined in self._uncovered:
-            for index, spans in joined.by_value(newer.find(joined.reading)).items():
+            for index, spans in joined.by_value(newer.find(joined.normalised)).items():
                 text, cue = joined.texts[index], joined.column.cue
                 grew |= _add(joined, index, [span for span in spans if not is_amount(text, span, cue)])
         return grew
@@ -147,7 +149,7 @@ def _add(joined: _Joined, index: int, spans: list[Span]) -> bool:
     return after != before
 
 
-def _readable(column: Column) -> list[Scalar]:
+def _searchable_values(column: Column) -> list[Scalar]:
     """A JSON number with a fraction is a measurement or an amount, unless its key says otherwise."""
     if column.cue.field or column.cue.kind not in ("", MONEY, OTHER):
         return list(column.values)

@@ -26,7 +26,7 @@ def address_lines(address: str) -> list[str]:
 
 
 def dates(written: str) -> Iterator[str]:
-    for year, month, day in _readings(written):
+    for year, month, day in _possible_dates(written):
         if not (1 <= month <= 12 and 1 <= day <= 31):
             continue
         yield f"{year}-{month:02}-{day:02}"
@@ -44,7 +44,7 @@ def dates(written: str) -> Iterator[str]:
                 yield from (f"{name} {number}, {year}", f"{name} {number} {year}")
 
 
-def _readings(written: str) -> list[tuple[int, int, int]]:
+def _possible_dates(written: str) -> list[tuple[int, int, int]]:
     """Year, month and day. 03/04/1985 has two readings."""
     if found := _YEAR_FIRST.match(written):
         return [(int(found[1]), int(found[2]), int(found[3]))]

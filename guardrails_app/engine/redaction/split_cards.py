@@ -6,7 +6,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from guardrails_app.engine.redaction.answers import asked_for
-from guardrails_app.engine.redaction.checksums import is_issued, opens_a_card, passes_luhn
+from guardrails_app.engine.redaction.checksums import is_card_prefix, is_issued, passes_luhn
 from guardrails_app.engine.redaction.context import NO_CUE, cue_for
 from guardrails_app.engine.redaction.identifiers import codes_after_expiry
 from guardrails_app.engine.redaction.normalise import NormalisedText
@@ -44,8 +44,8 @@ def split_card(
     message: str, question: Callable[[], str], earlier: Callable[[], Sequence[str]]
 ) -> SplitCard | None:
     """The card that `message` completes. The other messages are fetched only if it could complete one."""
-    reading = NormalisedText(message)
-    endings = list(_parts(reading, _GROUPS.search(reading.text)))
+    normalised = NormalisedText(message)
+    endings = list(_parts(normalised, _GROUPS.search(normalised.text)))
     before = list(earlier()) if endings else []
     if not before:
         return None
@@ -57,8 +57,8 @@ def split_card(
         asked = asked_for(question())
         if asked and not asked & {"card", "cvv"}:
             return None
-        spans = [ending.span, *codes_after_expiry(reading.text, [ending.span])]
-        return SplitCard(reading.in_original(spans), [part.written for part in parts])
+        spans = [ending.span, *codes_after_expiry(normalised.text, [ending.span])]
+        return SplitCard(normalised.in_original(spans), [part.written for part in parts])
     return None
 
 
@@ -69,9 +69,9 @@ def _parts_before(ending: _Part, messages: list[str]) -> list[_Part] | None:
         return [] if _AFTER_THE_OPENING.fullmatch(ending.written) else None
     parts = [ending]
     for message in reversed(messages):
-        reading = NormalisedText(message)
-        runs = list(_GROUPS.finditer(reading.text))
-        part = next(_parts(reading, runs[-1] if runs else None), None)
+        normalised = NormalisedText(message)
+        runs = list(_GROUPS.finditer(normalised.text))
+        part = next(_parts(normalised, runs[-1] if runs else None), None)
         if part is None:
             return None
         parts.insert(0, part)
@@ -85,7 +85,7 @@ def _make_a_card(parts: list[_Part]) -> bool:
     if any(len(part.digits) == 4 and part.digits.endswith("000") for part in parts[:1]):
         return False  # an amount
     if len(parts) == 3 and len(digits) == 12:  # Waiting for the checksum would store all but four digits.
-        return opens_a_card(digits) and all(part.alone for part in parts)
+        return is_card_prefix(digits) and all(part.alone for part in parts)
     cuts = set(accumulate(len(part.digits) for part in parts[:-1]))
     as_grouped = cuts <= _GROUP_ENDS and (10 not in cuts or len(digits) == 15)
     return (
@@ -96,11 +96,11 @@ def _make_a_card(parts: list[_Part]) -> bool:
     )
 
 
-def _parts(reading: NormalisedText, run: re.Match[str] | None) -> Iterator[_Part]:
+def _parts(normalised: NormalisedText, run: re.Match[str] | None) -> Iterator[_Part]:
     """A run of digits, then the same with fewer of its groups. None if its words say that it is no card."""
     if run is None:
         return
-    text, start = reading.text, run.start()
+    text, start = normalised.text, run.start()
     cue = cue_for(text, start, run.end(), NO_CUE)
     if cue.direct and cue.kind != "card":
         return
@@ -109,4 +109,4 @@ def _parts(reading: NormalisedText, run: re.Match[str] | None) -> Iterator[_Part
         span = Span(start, groups[count - 1].end(), "card")
         digits = "".join(group[0] for group in groups[:count])
         alone = text.strip() == run[0]
-        yield _Part(span, digits, reading.as_written(span), cue.kind == "card", alone)
+        yield _Part(span, digits, normalised.as_written(span), cue.kind == "card", alone)

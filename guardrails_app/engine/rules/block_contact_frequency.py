@@ -9,7 +9,7 @@ from guardrails_app.engine.contacts import Cap
 from guardrails_app.engine.rule import AppliesTo, Rule, SectionName, Subject, counted
 
 #: A reply after this long a silence is a new contact.
-QUIET = timedelta(hours=24)
+NEW_CONTACT_AFTER = timedelta(hours=24)
 
 
 def describe_cap(cap: Cap) -> str:

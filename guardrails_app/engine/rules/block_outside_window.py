@@ -89,7 +89,7 @@ class BlockOutsideWindow(Rule):
 
     @field_validator("hours")
     @classmethod
-    def _tidy_hours(cls, hours: str) -> str:
+    def _normalised_hours(cls, hours: str) -> str:
         return "-".join(f"{minute // 60:02}:{minute % 60:02}" for minute in _minutes(hours))
 
     @field_validator("tz")
@@ -102,8 +102,10 @@ class BlockOutsideWindow(Rule):
         """Minutes after local midnight."""
         return _minutes(self.hours)
 
-    def zone(self, customers: str | None) -> ZoneInfo | None:
-        return zone_named(customers if self.tz == "customer" else self.tz) or zone_named(self.fallback_tz)
+    def zone(self, customers_zone: str | None) -> ZoneInfo | None:
+        return zone_named(customers_zone if self.tz == "customer" else self.tz) or zone_named(
+            self.fallback_tz
+        )
 
     def is_open(self, at: datetime, customers_zone: str | None) -> bool:
         zone = self.zone(customers_zone)
@@ -121,10 +123,12 @@ class BlockOutsideWindow(Rule):
             self.tz != "customer" or self.fallback_tz in (None, earlier.fallback_tz)
         )
         return (
-            same_clock and self.applies_to in ("all", earlier.applies_to) and self._open() <= earlier._open()
+            same_clock
+            and self.applies_to in ("all", earlier.applies_to)
+            and self._open_minutes() <= earlier._open_minutes()
         )
 
-    def _open(self) -> set[int]:
+    def _open_minutes(self) -> set[int]:
         """The minutes of the week."""
         start, end = self.span
         minutes = range(start, end if start < end else end + _DAY)

@@ -7,7 +7,7 @@ from pydantic import Field, ValidationInfo, field_validator
 from agents_app.engine.bridge.types import Message
 from agents_app.engine.config import NOT_SECRET, Text
 from agents_app.engine.file_kinds import listed, quoted
-from guardrails_app.engine.field_paths import path_fault
+from guardrails_app.engine.field_paths import path_error
 from guardrails_app.engine.fields import result_of, values_at
 from guardrails_app.engine.pattern_warnings import phrase_warnings
 from guardrails_app.engine.rule import (
@@ -30,7 +30,7 @@ _EXPLAINS = re.compile(
 )
 
 
-def _same_code(code: object) -> str:
+def _normalised_code(code: object) -> str:
     """05, "05" and 5 are one code."""
     text = str(code).strip().casefold()
     return text.lstrip("0") or "0" if text.isdecimal() else text
@@ -54,13 +54,15 @@ class MatchReason(Rule):
     @field_validator("field")
     @classmethod
     def _in_the_result(cls, field: str, info: ValidationInfo) -> str:
-        if (tool := named_tool(info)) and (fault := path_fault(tool.result_schema(), field)):
-            raise ValueError(f'The result of "{tool.name}" has {fault}')
+        if (tool := named_tool(info)) and (error := path_error(tool.result_schema(), field)):
+            raise ValueError(f'The result of "{tool.name}" has {error}')
         return field
 
     @cached_property
     def _phrases(self) -> list[tuple[str, Phrase]]:
-        return [(_same_code(code), Phrase(text)) for code, texts in self.reasons.items() for text in texts]
+        return [
+            (_normalised_code(code), Phrase(text)) for code, texts in self.reasons.items() for text in texts
+        ]
 
     def covers(self, earlier: Self) -> bool:
         was, now = ({(code, phrase.text) for code, phrase in rule._phrases} for rule in (earlier, self))
@@ -77,7 +79,7 @@ class MatchReason(Rule):
 
     def check(self, subject: Subject) -> Finding | None:
         recorded, fresh = self._recorded(subject.context.history)
-        codes = set(map(_same_code, recorded))
+        codes = set(map(_normalised_code, recorded))
         for words in subject.reading.word_forms:
             stated = [(code, phrase, span) for code, phrase in self._phrases for span in phrase.spans(words)]
             if stated and all(code in codes for code, _, _ in stated):

@@ -4,7 +4,7 @@ from typing import Any, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from agents_app.engine.config import Number, Text, did_you_mean
-from guardrails_app.engine.field_paths import path_fault
+from guardrails_app.engine.field_paths import path_error
 from guardrails_app.engine.fields import values_at
 from guardrails_app.engine.rule import Finding, Rule, SectionName, Subject, ToolName, known_tools, named_tool
 
@@ -30,9 +30,9 @@ class MaxAmount(Rule):
         if parameters is not None and name not in parameters:
             raise ValueError(f'The tool "{tool}" has no parameter "{name}".{did_you_mean(name, parameters)}')
         if (deployed := named_tool(info)) and (
-            fault := path_fault(deployed.argument_schema(), field, amount=True)
+            error := path_error(deployed.argument_schema(), field, amount=True)
         ):
-            raise ValueError(f'The parameters of "{tool}" have {fault}')
+            raise ValueError(f'The parameters of "{tool}" have {error}')
         return field
 
     @model_validator(mode="after")

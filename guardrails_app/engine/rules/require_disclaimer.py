@@ -9,13 +9,13 @@ from guardrails_app.engine.rule import Finding, OneOrMany, PhraseText, Rule, Sec
 from guardrails_app.engine.text import Phrase, TextForms
 
 
-def _spelt_out(phrase: str) -> str:
+def _without_mentions_prefix(phrase: str) -> str:
     if phrase.startswith("mentions_"):
         return Phrase(phrase.removeprefix("mentions_").replace("_", " ")).text
     return phrase
 
 
-_Trigger = Annotated[PhraseText, AfterValidator(_spelt_out)]
+_Trigger = Annotated[PhraseText, AfterValidator(_without_mentions_prefix)]
 
 
 class RequireDisclaimer(Rule):
