@@ -1,4 +1,4 @@
-"""How this app joins change control: its editors and the impact preview."""
+"""Registers this app's editors and its impact preview with change control."""
 
 from django.utils.translation import gettext_lazy as _
 

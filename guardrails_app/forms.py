@@ -21,7 +21,7 @@ _MAX_NESTING = 32
 def _parse_json(text: str) -> Any:
     try:
         data = json.loads(text)
-        # Written out again, to drop half a surrogate pair and to measure the nesting by its indent.
+        # Serialise it again, to drop any half of a surrogate pair and to measure the nesting by its indent.
         tidy = clean_text(json.dumps(data, ensure_ascii=False, allow_nan=False, indent=1))
     except (ValueError, RecursionError):
         raise forms.ValidationError(_('Write this as JSON, such as {"amount": 4200}.')) from None
@@ -127,7 +127,9 @@ class FiringFilter(forms.Form):
         super().__init__(data)
         agents, keys = selectors.counted_names()
         # A link may name an agent that has broken no rule yet.
-        agents |= {name for name in [data.get("agent", "")] if name and name.isprintable()}
+        linked_agent = data.get("agent", "")
+        if linked_agent and linked_agent.isprintable():
+            agents.add(linked_agent)
         titles = {key: describe_code(key) for key in keys}
         titles |= {key: kind.title for key, kind in registered_rules().items()}
         _set_choices(self, "agent", [("", _("Any agent")), *((name, name) for name in sorted(agents))])

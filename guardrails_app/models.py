@@ -1,4 +1,4 @@
-"""Contacts with customers, the times that rules fired, and previews of other rules."""
+"""Contacts with customers, the times that rules fired, and impact previews."""
 
 from datetime import timedelta
 
@@ -87,9 +87,10 @@ class DailyCount(models.Model):
 
 
 class Preview(models.Model):
-    """A draft's rules over past conversations or, with a `parent`, its judged rules over a sample of them.
+    """A replay of a draft's rules over past conversations.
 
-    It holds nothing personal, so erasure changes no figure.
+    A preview with a `parent` runs the draft's judged rules over a sample from that parent. A preview holds
+    nothing personal, so erasure changes no figure.
     """
 
     class Status(models.TextChoices):
@@ -99,7 +100,7 @@ class Preview(models.Model):
         STOPPED = "stopped"
 
     UNDER_WAY = (Status.QUEUED, Status.RUNNING)
-    #: A worker that has been silent for this long is taken for dead.
+    #: A preview counts as abandoned if its worker has not reported for this long.
     ABANDONED_AFTER = timedelta(seconds=45)
 
     draft = models.ForeignKey("releases.Draft", models.PROTECT, related_name="+")
@@ -118,12 +119,13 @@ class Preview(models.Model):
     heartbeat_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True)
 
-    #: The steps that were looked at, by section. Handoffs are counted apart.
+    #: The number of steps that were checked, by section. Handoffs are counted separately.
     checked = models.JSONField(default=dict)
     #: Each kind of difference: its number, agent, section, code, outcomes before and after, and count.
     groups = models.JSONField(default=list)
-    #: How many steps a new judged topic applies to, and some in random order: `[audit row, model calls]`.
+    #: The number of steps that a new judged topic applies to.
     judgeable = models.PositiveBigIntegerField(default=0)
+    #: A sample of those steps in random order, each as `[audit row number, model calls]`.
     sample = models.JSONField(default=list)
     calls = models.PositiveIntegerField(default=0)
     unclear = models.PositiveIntegerField(default=0)

@@ -15,7 +15,10 @@ _EFFECTS = frozenset(Effect.values)
 
 
 def _fired(checks: Sequence[Check]) -> Iterator[tuple[str, str, Check]]:
-    """The policy's agent, the effect and the check, for each rule that acted. One that broke blocked."""
+    """Yield the policy's agent, the effect and the check, for each rule that acted.
+
+    A rule that raised an error counts as a block.
+    """
     for check in checks:
         effect = "block" if check.outcome == "error" else check.outcome
         if effect in _EFFECTS and check.hook.startswith(HOOK_PREFIX):

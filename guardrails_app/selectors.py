@@ -52,8 +52,7 @@ class AgentPolicy:
 
 
 def guardrails_of(runtime: Runtime, agent: str) -> Guardrails | None:
-    found: Guardrails | None = runtime.get(POLICIES).get(agent)
-    return found
+    return runtime.get(POLICIES).get(agent)
 
 
 def first_day(days: int) -> date:
@@ -66,16 +65,19 @@ def _counts(days: int, agent: str | None) -> QuerySet[DailyCount]:
 
 
 def agent_policies(runtime: Runtime, *, days: int, agent: str | None = None) -> list[AgentPolicy]:
-    """Those with a policy come first."""
+    """Each agent's rules, with how often they fired. Agents that have a policy come first."""
     totals = _counts(days, agent).values_list("agent", "section", "code", "rule_id").annotate(Sum("count"))
     fired = [FiringCounts(*row) for row in totals]
     found = []
     for name in [agent] if agent else sorted(runtime.agents):
         guardrails = guardrails_of(runtime, name)
         policy = guardrails.policy if guardrails else None
-        rows = [(Stage(each), _rows(name, policy, each, fired)) for each in SECTIONS] if policy else []
+        sections = []
+        for section in SECTIONS:
+            if policy and (rows := _rows(name, policy, section, fired)):
+                sections.append((Stage(section), rows))
         confirmed = sorted(runtime.agents[name].needs_approval)
-        found.append(AgentPolicy(name, policy, [each for each in rows if each[1]], confirmed))
+        found.append(AgentPolicy(name, policy, sections, confirmed))
     return sorted(found, key=lambda each: each.policy is None)
 
 
@@ -99,20 +101,20 @@ def _rows(agent: str, policy: Policy, section: SectionName, fired: list[FiringCo
 def _rows_of_kind(
     rules: list[Rule], section: SectionName, counts: list[FiringCounts], only: str
 ) -> list[RuleRow]:
-    """The only rule of its kind keeps its count through edits. Several are told apart by their ids."""
+    """One row for each rule of one kind, and one for the counts of earlier versions.
+
+    The only rule of its kind keeps its count when it is edited. Several rules are counted by their ids.
+    """
     key, title = rules[0].key, rules[0].title
     by_id = {rule_id(rule): rule for rule in rules} if len(rules) > 1 else {"": rules[0]}
     rows = []
     for wanted, rule in by_id.items():
         own = [each for each in counts if wanted in ("", each.rule_id)]
-        topics = [
-            (
-                topic.words,
-                topic.description,
-                _total(each for each in own if each.code == f"{key}:{topic.name}"),
-            )
-            for topic in (rule.topics if isinstance(rule, JudgedRule) else [])
-        ]
+        topics = []
+        if isinstance(rule, JudgedRule):
+            for topic in rule.topics:
+                times = _total(each for each in own if each.code == f"{key}:{topic.name}")
+                topics.append((topic.words, topic.description, times))
         rows.append(RuleRow(key, wanted, title, rule.sentence(section), _total(own), only, topics))
     if earlier := _total(counts) - sum(row.fired for row in rows):
         words = _("Earlier versions of the “%(title)s” rules.") % {"title": title}

@@ -27,7 +27,8 @@ class OrmContactLedger:
 
     @transaction.atomic(savepoint=False)
     def claim_now(self, contact: Contact, caps: Sequence[Cap]) -> Cap | None:
-        # A first contact has no row to lock. On SQLite the transaction already excludes other writers.
+        # On SQLite, the transaction already excludes other writers.
+        # PostgreSQL needs an advisory lock, because a customer's first contact has no row to lock.
         if connection.vendor == "postgresql":
             lock = int.from_bytes(_digest(contact.customer_ref)[:8], signed=True)
             with connection.cursor() as cursor:

@@ -8,7 +8,7 @@ from agents_app.engine.config import ConfigError
 from guardrails_app.impact import history, progress, running
 from guardrails_app.models import Preview
 
-#: A replay of more audit rows gets a process of its own. In this one, it and live turns would share a core.
+#: A replay of more audit rows than this runs in its own process, so as not to share a core with live turns.
 LONG_REPLAY = 20_000
 
 
@@ -21,7 +21,7 @@ def run_preview(preview_id: int) -> None:
     command = [sys.executable, "-P", "-m", "django", "replay_preview", str(preview_id)]
     env = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
     try:
-        # Its traceback might quote a customer. The preview itself keeps the cause.
+        # stderr is discarded, since a traceback might quote a customer. The preview stores the cause.
         subprocess.run(command, env=env, stderr=subprocess.DEVNULL, check=True)  # nosec B603
     except (OSError, subprocess.CalledProcessError):
         cause = "The preview's process ended before it had finished. Start it again."

@@ -74,13 +74,13 @@ def _redaction(runtime: Runtime) -> dict[str, Any]:
 
 
 def _may_judge(request: HttpRequest) -> bool:
-    """A judge's call costs money, so it takes the permission that running evals does."""
+    """Asking the judge costs money, so it needs the same permission as running tests."""
     return request.user.has_perm(Perm.RUN_EVALS)
 
 
 @requires(Perm.VIEW_CONFIG, post=Perm.VIEW_CONFIG)
 async def try_text(request: HttpRequest) -> HttpResponse:
-    """A POST, so that the text stays out of addresses and logs. It changes nothing."""
+    """Try a text against a policy. It changes nothing, but a POST keeps the text out of URLs and logs."""
     if request.method != "POST":
         return redirect("guardrails:policies")
     try:

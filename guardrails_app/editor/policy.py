@@ -1,4 +1,4 @@
-"""The form beside a policy's text: its rules as sentences, and a page for each one."""
+"""The policy editor: a list of the rules as sentences, and a form for each rule."""
 
 import inspect
 from dataclasses import dataclass
@@ -25,6 +25,7 @@ class PolicyItem:
     """One item of a section, valid or not."""
 
     section: SectionName
+    #: The item's position in its section, or -1 for a rule that is being added.
     index: int
     kind: type[Rule] | None
     written: Any = None
@@ -70,11 +71,9 @@ def handle(request: HttpRequest, file: OpenFile) -> dict[str, Any] | str:
     form = SchemaForm(OnViolation, written, data, choices=_choices(context))
     if form.is_valid():
         changed = form.written(written)
-        return (
-            file.text
-            if changed == written
-            else editing.set_value(file.text, ("on_violation",), changed, file.path)
-        )
+        if changed == written:
+            return file.text
+        return editing.set_value(file.text, ("on_violation",), changed, file.path)
     return {"sections": [_section(section, entries) for section in SECTIONS], "form": form}
 
 
@@ -83,9 +82,9 @@ def _entries(document: Document, context: dict[str, Any]) -> list[PolicyItem]:
     for section in SECTIONS:
         items = document.get((section,))
         for index, item in enumerate(items if isinstance(items, list) else []):
-            key, written = (
-                next(iter(item.items())) if isinstance(item, dict) and len(item) == 1 else ("", None)
-            )
+            key, written = "", None
+            if isinstance(item, dict) and len(item) == 1:
+                [(key, written)] = item.items()
             document.problems = Problems()
             rule = read_rule(document, section, index, context)
             problem = " ".join(each.message for each in document.problems.errors)
@@ -96,13 +95,14 @@ def _entries(document: Document, context: dict[str, Any]) -> list[PolicyItem]:
 def _new_item(address: str) -> PolicyItem | None:
     name, _dot, key = address.partition(".")
     kind = registered_rules().get(key)
-    section = next((each for each in kind.sections if each == name), None) if kind else None
-    return None if section is None else PolicyItem(section, -1, kind)
+    if kind is None:
+        return None
+    return next((PolicyItem(section, -1, kind) for section in kind.sections if section == name), None)
 
 
 def _section(section: SectionName, entries: dict[str, PolicyItem]) -> dict[str, Any]:
     kinds = [kind for kind in registered_rules().values() if section in kind.sections]
-    # Most people want to block words, and should not meet regular expressions on the way.
+    # Most people want to block words, so that rule comes first and regular expressions come last.
     kinds.sort(key=lambda kind: (kind is not BlockPhrases, kind is BlockPatterns, kind.title))
     return {
         "name": section,
@@ -134,9 +134,10 @@ def _rule_page(
             "stage": Stage(entry.section).label,
         }
     new: Any = form.written(written)
-    if list(new) == [kind.shorthand] and not isinstance(entry.written, dict):
-        # A mapping on its own would be read as the rule's parameters.
-        new = new if isinstance(new[kind.shorthand], dict) else new[kind.shorthand]
+    may_use_shorthand = list(new) == [kind.shorthand] and not isinstance(entry.written, dict)
+    # A mapping cannot be written in shorthand, because it would be read as the rule's parameters.
+    if may_use_shorthand and not isinstance(new[kind.shorthand], dict):
+        new = new[kind.shorthand]
     if entry.index < 0:
         return editing.append(file.text, (entry.section,), {kind.key: new}, file.path)
     return editing.set_value(file.text, (entry.section, entry.index, kind.key), new, file.path)

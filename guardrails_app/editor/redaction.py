@@ -1,4 +1,4 @@
-"""The form beside a redaction file's text."""
+"""The editor's form for a redaction file."""
 
 from typing import Any
 

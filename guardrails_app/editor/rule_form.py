@@ -19,7 +19,7 @@ class RuleForm(SchemaForm):
 
 
 def _entries(topics: Any) -> list[Any]:
-    """As in a file: a built-in topic by its name, and any other with its description."""
+    """The topics as a file has them: a built-in topic as its name, and any other with its description."""
     entries = []
     for topic in topics if isinstance(topics, list) else []:
         name = topic.get("name") if isinstance(topic, dict) else topic
@@ -74,9 +74,9 @@ class TopicsField(forms.Field):
             raise forms.ValidationError(_("Give each topic of your own both a name and a description."))
         if len(set(map(name, entries))) < len(entries):
             raise forms.ValidationError(_("A topic is given twice. To reword a built-in one, untick it."))
-        return sorted(
-            entries, key=lambda each: before.index(name(each)) if name(each) in before else len(before)
-        )
+        # Existing topics keep their order, and new ones go last.
+        position = {known: before.index(known) for known in before}
+        return sorted(entries, key=lambda entry: position.get(name(entry), len(before)))
 
     def has_changed(self, initial: Any, data: Any) -> bool:
         return sorted(map(str, _entries(initial))) != sorted(map(str, _entries(data)))

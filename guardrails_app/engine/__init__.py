@@ -1,4 +1,4 @@
-"""Policies and their rules, with no Django."""
+"""Policies and their rules. Nothing in this package imports Django."""
 
 from guardrails_app.engine.ask_for_person import AskForPerson
 from guardrails_app.engine.codes import describe_code

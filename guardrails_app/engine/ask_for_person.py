@@ -1,23 +1,24 @@
-"""A customer who asks for a person gets one, whatever the model would have done."""
+"""Detects that a customer is asking for a person, so that the handover does not depend on the model."""
 
 import re
 from collections.abc import Iterable, Iterator
 
 from agents_app.engine.bus import Bus, Verdict
 from agents_app.engine.config import ConfigError
-from audit_app.engine.steps import Step
+from audit_app.engine.steps import Step, StepType
 from guardrails_app.engine.text import Phrase, TextForms, words
 
 CODE = "ask_for_person"
 
 _REAL = r"(?:real|live|actual|human|living|proper|physical)"
+# The article and adjectives that may come before a word for staff, as in "a real senior agent".
 _WHICH = (
     r"(?:(?:an?|the|your|some|any|another|one of (?:your|the)) )?"
     rf"(?:(?:{_REAL}|life|senior|support|service|customer|care|bank|branch|"
     r"different|fraud|loan|mortgage|collections?|complaints?|disputes?|relationship|account|technical|"
     r"damn|bloody|fucking|freaking) ){0,3}"
 )
-# Nobody sends money to these, so "transfer to" or "I want" is enough before them.
+# Nobody sends money to these, so "transfer to" or "I want" before one is enough to make a request.
 _STAFF = (
     r"(?:humans?(?: beings?)?|operators?|represent[ai]tives?|reps?|supervisors?|managers?|agents?|"
     rf"{_REAL} (?:life )?(?:person|people|support|help|chat|assistance)|(?:someone|somebody) (?:real|human)|"
@@ -97,11 +98,12 @@ _REQUEST = re.compile(
     )
     + r")\b"
 )
+#: A whole message that only names staff: "Agent, please".
 _ALONE = re.compile(
     rf"(?:{_POLITE} ){{0,3}}(?:{_WHICH}(?:{_STAFF}|person|advis[eo]r) ){{1,5}}(?:{_POLITE} ){{0,3}}"
 )
 _POLITELY = re.compile(rf"{_WHICH}(?:{_STAFF}|person) (?:please|pls|plz|now)")
-#: These ask for a person only as a clause of their own: "This is useless. Human."
+#: These words ask for a person only when they are a whole clause: "This is useless. Human."
 _COMMAND = re.compile(
     rf"(?:{_POLITE} ){{0,3}}(?:(?:{_REAL} )?(?:human|operator|representative)|{_REAL} (?:agent|person)"
     r"|escalate(?: this| it)?|transfer me|call me back|no more (?:chat ?)?bots?)"
@@ -109,7 +111,7 @@ _COMMAND = re.compile(
 )
 _BEFORE_PLEASE = re.compile(r",(?= ?(?:please|pls|plz|now)\b)", re.IGNORECASE)
 
-# What may stand just before a request and undo it. "Why won't you let me" and "if you don't" do not.
+# Words just before a request that negate it. "Why won't you let me" and "if you don't" do not.
 # "Do I need to speak to..." asks whether one must. "How do I speak to..." is a request: see `_HOW`.
 _NEGATION = re.compile(
     r"\b(?:(?<!if you )(?<!why )(?:dont|do not|didnt|did not|never|no longer|not|wouldnt)"
@@ -118,7 +120,7 @@ _NEGATION = re.compile(
     r"|no need (?:for (?:you |me )?)?(?:to)?|without (?:having|needing) to|wont need to"
     r"|(?:do|will|would) i (?:really )?(?:need|have) to|do i|should i|did you|no quiero|ne veux pas) ?$"
 )
-#: Questions that end as an undoing does, but ask for the way to a person.
+#: Questions that end like a negation, but that ask how to reach a person.
 _HOW = re.compile(
     r"\b(?:(?:how|where)(?: (?!come)\w+){0,3} (?:do|should) i(?: (?:need|have) to)?"
     r"|(?:can|could|may) i not) ?$"
@@ -131,7 +133,10 @@ def _is_negated(before: str) -> bool:
 
 
 class AskForPerson:
-    """A hook on `user_msg`. `phrases` takes the place of the built-in wording; `extra_phrases` adds to it."""
+    """A hook that hands the conversation over when a customer's message asks for a person.
+
+    `phrases` replaces the built-in wording. `extra_phrases` adds to it.
+    """
 
     def __init__(self, phrases: Iterable[str] | None = None, extra_phrases: Iterable[str] = ()) -> None:
         if isinstance(phrases, str) or isinstance(extra_phrases, str):
@@ -143,7 +148,7 @@ class AskForPerson:
             raise ConfigError(f"A phrase that asks for a person cannot be used: {error}") from None
 
     def attach(self, bus: Bus) -> None:
-        bus.on(self, name=CODE, vetoes={"user_msg"}, steps={"user_msg"})
+        bus.on(self, name=CODE, vetoes={StepType.USER_MSG}, steps={StepType.USER_MSG})
 
     def __call__(self, step: Step) -> Verdict | None:
         if self.matches(str(step.data.get("text") or "")):
@@ -157,15 +162,17 @@ class AskForPerson:
             return True
         if any((0, len(whole)) in phrase.spans(whole) for phrase in self._phrases):
             return True
-        for clause in map(words, _CLAUSE_END.split(_BEFORE_PLEASE.sub(" ", forms.rendered))):
+        clauses = _CLAUSE_END.split(_BEFORE_PLEASE.sub(" ", forms.rendered))
+        for clause in map(words, clauses):
             if self._builtin and (_POLITELY.fullmatch(clause) or _COMMAND.fullmatch(clause)):
                 return True
             if any(not _is_negated(clause[max(0, at - 64) : at]) for at in self._starts(clause)):
                 return True
-        # A phrase of the bank's may itself hold a comma or a full stop.
+        # A bank's own phrase may contain a comma or a full stop, and so span several clauses.
         return any(_CLAUSE_END.search(each.text) and forms.mentions(each) for each in self._phrases)
 
     def _starts(self, clause: str) -> Iterator[int]:
+        """Yield the offset of each request in the clause, negated or not."""
         if self._builtin:
             yield from (found.start() for found in _REQUEST.finditer(clause))
         for phrase in self._phrases:

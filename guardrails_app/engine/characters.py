@@ -18,7 +18,7 @@ def special_characters(text: str) -> set[str]:
 
 
 def replace_special_characters(text: str, change: Callable[[str], str]) -> str:
-    """Replace each unusual character with `change(character)`.
+    """Replace each special character with `change(character)`.
 
     `change` must be idempotent, because a later replacement may meet the result of an earlier one.
     """

@@ -1,4 +1,4 @@
-"""Check codes, in words."""
+"""Turns the code of a check into words for staff."""
 
 from agents_app.engine.masking import VALUE_IN_LINK
 from guardrails_app.engine import ask_for_person
@@ -17,7 +17,7 @@ _OTHERS = {
 
 
 def describe_code(code: str) -> str:
-    """What went wrong, with no full stop. A code from a rule that is no longer deployed still reads well."""
+    """Say what went wrong, with no full stop. The code's rule need not be deployed any more."""
     if code in _OTHERS:
         return _OTHERS[code]
     key, _, topic = code.partition(":")

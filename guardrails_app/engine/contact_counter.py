@@ -1,4 +1,7 @@
-"""What counts as a contact. A cap is the customer's, so every agent's contacts count against it."""
+"""Decides what counts as a contact, and which ledger records it.
+
+A cap applies to the customer, so the contacts of every agent count against it.
+"""
 
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -6,7 +9,7 @@ from uuid import uuid4
 
 from agents_app.engine.bus import Bus
 from agents_app.engine.state import TurnContext
-from audit_app.engine.steps import Step
+from audit_app.engine.steps import ResponseSource, Step, StepType
 from guardrails_app.engine.contacts import Contact, ContactLedger, MemoryLedger, SqliteLedger
 from guardrails_app.engine.policy import Policy
 from guardrails_app.engine.rule import Subject
@@ -14,11 +17,13 @@ from guardrails_app.engine.rules.block_contact_frequency import NEW_CONTACT_AFTE
 
 
 def is_contact(subject: Subject) -> bool:
-    """Outreach, or the first reply after a quiet day."""
-    last = subject.context.state.last_reply_at
-    return subject.section == "post" and (
-        subject.outreach or last is None or subject.step.at - last >= NEW_CONTACT_AFTER
-    )
+    """Whether the step is outreach, or a reply with no other in the `NEW_CONTACT_AFTER` before it."""
+    if subject.section != "post":
+        return False
+    last_reply_at = subject.context.state.last_reply_at
+    if subject.outreach or last_reply_at is None:
+        return True
+    return subject.step.at - last_reply_at >= NEW_CONTACT_AFTER
 
 
 def is_counted_now(subject: Subject) -> bool:
@@ -28,7 +33,7 @@ def is_counted_now(subject: Subject) -> bool:
 
 def contact_of(subject: Subject) -> Contact:
     step, context = subject.step, subject.context
-    # With no verified customer, the conversation is all there is to count by.
+    # With no verified customer, contacts are counted by conversation.
     customer = step.customer_ref or context.state.customer_ref or step.data.get("customer_ref")
     return Contact(
         str(customer or f"session:{step.session_id}"),
@@ -42,6 +47,7 @@ def contact_of(subject: Subject) -> Contact:
 
 
 def ledger_for(context: TurnContext, own: ContactLedger) -> ContactLedger:
+    """The ledger in the context's stores, or else `own`. A rehearsal gets one in memory."""
     if context.rehearsal:
         context.stores.setdefault("contacts", MemoryLedger())
     ledger: ContactLedger = context.stores.get("contacts", own)
@@ -49,27 +55,30 @@ def ledger_for(context: TurnContext, own: ContactLedger) -> ContactLedger:
 
 
 def shared_ledger(policies: Iterable[Policy], root: Path | None) -> ContactLedger:
-    """Where agents count if their own policy names no file: with those whose policy does."""
+    """The ledger for agents whose policy names no file. If another policy names one, they share it."""
     file = min((cap.ledger for policy in policies for cap in policy.caps if cap.ledger), default=None)
     return SqliteLedger(Path(root or ".").absolute() / file) if file else MemoryLedger()
 
 
 def any_cap_counts_replies(policies: Iterable[Policy]) -> bool:
-    """If none does, recording a reply would cost its turn a write that nothing reads."""
+    """If no cap does, replies are not recorded, which saves each turn a write that nothing would read."""
     return any(cap.applies_to == "all" for policy in policies for cap in policy.caps)
 
 
 class ContactCounter:
-    """A hook that counts the contacts of agents with no policy. It refuses none."""
+    """A hook that records the contacts of agents that have no policy. It never refuses a contact."""
 
     def __init__(self, agents: Collection[str], ledger: ContactLedger) -> None:
         self._agents, self._ledger = agents, ledger
 
     def attach(self, bus: Bus) -> None:
-        bus.on(self, name="count_contacts", vetoes=(), steps={"response"})
+        bus.on(self, name="count_contacts", vetoes=(), steps={StepType.RESPONSE})
 
     async def __call__(self, step: Step) -> None:
-        if step.agent in self._agents and step.context and step.labels.get("source") in ("model", "outreach"):
-            subject = Subject("post", step, step.context)
-            if is_counted_now(subject):
-                await ledger_for(step.context, self._ledger).claim(contact_of(subject), ())
+        if step.agent not in self._agents or not step.context:
+            return
+        if step.labels.get("source") not in (ResponseSource.MODEL, ResponseSource.OUTREACH):
+            return
+        subject = Subject("post", step, step.context)
+        if is_counted_now(subject):
+            await ledger_for(step.context, self._ledger).claim(contact_of(subject), ())

@@ -1,4 +1,4 @@
-"""Whether a customer may be contacted at a given moment: a policy's windows and caps together."""
+"""Decides whether a policy's contact windows and caps allow a contact at a given moment."""
 
 from datetime import datetime
 
@@ -29,22 +29,25 @@ def check_windows(policy: Policy, at: datetime, timezone: str | None) -> Contact
 async def check_caps(
     policy: Policy, contact: Contact, ledger: ContactLedger, *, claim: bool
 ) -> ContactDecision:
+    """Check the contact against the policy's caps. With `claim`, also record it if they allow it."""
     caps = _applicable_caps(policy, contact)
-    broken = await ledger.claim(contact, caps) if claim else None
-    if claim and broken is None:
-        return ContactDecision()
+    broken = None
+    if claim:
+        broken = await ledger.claim(contact, caps)
+        if broken is None:
+            return ContactDecision()
     history = await ledger.contacts(contact.customer_ref, counting_start(contact, caps))
     broken = broken or first_exceeded_cap(contact, caps, history)
     return ContactDecision() if broken is None else _refusal(policy, contact, broken, history)
 
 
 def check_caps_now(policy: Policy, contact: Contact, ledger: TransactionLedger) -> ContactDecision:
+    """As `check_caps` with `claim`, for a caller inside a transaction of the ledger's database."""
     caps = _applicable_caps(policy, contact)
     if (broken := ledger.claim_now(contact, caps)) is None:
         return ContactDecision()
-    return _refusal(
-        policy, contact, broken, ledger.contacts_now(contact.customer_ref, counting_start(contact, caps))
-    )
+    history = ledger.contacts_now(contact.customer_ref, counting_start(contact, caps))
+    return _refusal(policy, contact, broken, history)
 
 
 def _applicable_caps(policy: Policy, contact: Contact) -> list[Cap]:
@@ -52,11 +55,11 @@ def _applicable_caps(policy: Policy, contact: Contact) -> list[Cap]:
 
 
 def _refusal(policy: Policy, contact: Contact, broken: Cap, history: list[Contact]) -> ContactDecision:
+    """Build the refusal, with the time from which every cap would allow the contact."""
     free_at = []
+    others = [other for other in history if other.id != contact.id]
     for cap in _applicable_caps(policy, contact):
-        times = [
-            each.at for each in history if each.id != contact.id and (each.outreach or not cap.outreach_only)
-        ]
+        times = [other.at for other in others if cap.counts(other)]
         if len(times) >= cap.limit:
             free_at.append(times[-cap.limit] + cap.window)
     reason = f"The customer has already had {describe_cap(broken)}"

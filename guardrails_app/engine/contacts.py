@@ -29,6 +29,10 @@ class Cap:
     window: timedelta
     outreach_only: bool = False
 
+    def counts(self, contact: Contact) -> bool:
+        """Whether this cap counts contacts of that kind, whenever they were made."""
+        return contact.outreach or not self.outreach_only
+
 
 def counting_start(contact: Contact, caps: Sequence[Cap]) -> datetime:
     """No contact at or before this time counts against `contact`."""
@@ -40,10 +44,8 @@ def first_exceeded_cap(contact: Contact, caps: Sequence[Cap], history: Iterable[
     others = [other for other in history if other.id != contact.id]
     for cap in caps:
         since = contact.at - cap.window
-        if (
-            sum(other.at > since and (other.outreach or not cap.outreach_only) for other in others)
-            >= cap.limit
-        ):
+        used = sum(other.at > since and cap.counts(other) for other in others)
+        if used >= cap.limit:
             return cap
     return None
 
@@ -56,10 +58,10 @@ class ContactLedger(Protocol):
         """
 
     async def contacts(self, customer_ref: str, since: datetime) -> list[Contact]:
-        """Those after `since`, oldest first."""
+        """Return the customer's contacts after `since`, oldest first."""
 
     async def release(self, customer_ref: str, contact_id: str) -> None:
-        """Take back a contact that was certainly never made."""
+        """Remove a claimed contact that was certainly never made."""
 
 
 class TransactionLedger(Protocol):
@@ -71,7 +73,7 @@ class TransactionLedger(Protocol):
 
 
 class MemoryLedger:
-    """Counts within one process, until it ends."""
+    """Keeps contacts in this process's memory, so they are lost when it ends."""
 
     def __init__(self) -> None:
         self._by_customer: dict[str, dict[str, Contact]] = {}
@@ -103,7 +105,7 @@ CREATE TABLE IF NOT EXISTS zolva_contacts (
 
 
 class SqliteLedger:
-    """Counts across the processes that share a file. The file is created on first use."""
+    """Keeps contacts in a SQLite file that processes can share. The file is created on first use."""
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)

@@ -1,18 +1,18 @@
-"""Memory for steps that come with no `TurnContext`, as when a bank emits them on a bus of its own."""
+"""Supplies a `TurnContext` for steps that have none, as when a bank emits steps on its own bus."""
 
 import json
 from collections import OrderedDict
 
-from agents_app.engine.bridge.types import Message
+from agents_app.engine.bridge.types import Message, MessageKind
 from agents_app.engine.state import TurnContext
-from audit_app.engine.steps import Step
+from audit_app.engine.steps import ResponseSource, Step, StepType
 
 MAX_SESSIONS = 10_000
 MAX_HISTORY = 100
 
 
 class FallbackContexts:
-    """Call limits, grounding and contact caps need a past. This keeps one for the latest conversations."""
+    """Keeps the history of recent conversations, which call limits, grounding and contact caps need."""
 
     def __init__(self) -> None:
         self._contexts: OrderedDict[str, TurnContext] = OrderedDict()
@@ -21,22 +21,23 @@ class FallbackContexts:
         return self._contexts.get(step.session_id) or TurnContext()
 
     def remember(self, step: Step, context: TurnContext) -> None:
-        """Note a step that was allowed."""
+        """Add a step that was allowed to its conversation's history."""
         self._contexts[step.session_id] = context
         self._contexts.move_to_end(step.session_id)
         if len(self._contexts) > MAX_SESSIONS:
             self._contexts.popitem(last=False)
         state, history = context.state, context.history
         name, text = str(step.data.get("name", "")), str(step.data.get("text") or "")
-        if step.type == "user_msg":
+        if step.type == StepType.USER_MSG:
             history.append(Message(role="user", content=text))
-        elif step.type == "tool_call":
+        elif step.type == StepType.TOOL_CALL:
             state.calls[name] = state.calls.get(name, 0) + 1
-        elif step.type == "tool_result":
+        elif step.type == StepType.TOOL_RESULT:
             content = json.dumps(step.data.get("result"), default=str)
             history.append(Message(role="tool", name=name, content=content, is_error="error" in step.data))
-        elif step.type == "response":
-            kind = "outreach" if step.labels.get("source") == "outreach" else ""
+        elif step.type == StepType.RESPONSE:
+            is_outreach = step.labels.get("source") == ResponseSource.OUTREACH
+            kind = MessageKind.OUTREACH if is_outreach else MessageKind.ORDINARY
             history.append(Message(role="assistant", content=text, kind=kind))
             state.last_reply_at = step.at
         del history[:-MAX_HISTORY]

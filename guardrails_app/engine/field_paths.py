@@ -1,4 +1,4 @@
-"""Checking a rule's dotted path against what a tool takes or returns, as far as its types tell."""
+"""Checks a rule's dotted path against the JSON Schema of a tool's arguments or result."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -9,15 +9,21 @@ Schema = Mapping[str, Any]
 
 
 def path_error(schema: Schema, path: str, *, amount: bool = False) -> str | None:
-    """Why no value could be at `path`, worded to follow "It has". An untyped part allows any."""
+    """Say why no value could be at `path`, in words that follow "It has". Return None if one could.
+
+    A part of the schema that has no type allows any path below it.
+    """
     here, walked = list(_possible_types(schema, schema)), ""
     for key in path.split("."):
         if any(_is_open(each) for each in here):
             return None
         known = [name for each in here for name in each.get("properties", ())]
         if key not in known:
-            hint = did_you_mean(key, known) or (f" It has: {', '.join(known)}." if known else "")
-            return f'no field "{key}"{f" inside “{walked}”" if walked else ""}.{hint}'
+            hint = did_you_mean(key, known)
+            if known and not hint:
+                hint = f" It has: {', '.join(known)}."
+            where = f" inside “{walked}”" if walked else ""
+            return f'no field "{key}"{where}.{hint}'
         inside = [each["properties"][key] for each in here if key in each.get("properties", ())]
         here = [choice for each in inside for choice in _possible_types(each, schema)]
         walked = f"{walked}.{key}".lstrip(".")

@@ -1,4 +1,4 @@
-"""Reading the tool data that rules look into."""
+"""Reads values from a tool's arguments and results, for the rules that check them."""
 
 import json
 from decimal import Decimal

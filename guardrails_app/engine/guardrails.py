@@ -12,7 +12,7 @@ from agents_app.engine.config import ConfigError, resolve_env
 from agents_app.engine.config.env import resolve_name
 from agents_app.engine.offload import size_of
 from agents_app.engine.state import TurnContext
-from audit_app.engine.steps import Step
+from audit_app.engine.steps import ResponseSource, Step, StepType
 from guardrails_app.engine.codes import JUDGE_ERROR, describe_code
 from guardrails_app.engine.contact_counter import contact_of, is_counted_now, ledger_for
 from guardrails_app.engine.contact_rules import check_caps
@@ -29,35 +29,47 @@ logger = logging.getLogger(__name__)
 HOOK_PREFIX = "guardrails:"
 RuleSelection = Literal["all", "plain", "judged"]
 
+#: The section of a policy that checks each type of step.
 SECTION_OF: dict[str, SectionName] = {
-    "user_msg": "pre",
-    "handoff": "pre",
-    "tool_call": "tools",
-    "tool_result": "tool_output",
-    "response": "post",
+    StepType.USER_MSG: "pre",
+    StepType.HANDOFF: "pre",
+    StepType.TOOL_CALL: "tools",
+    StepType.TOOL_RESULT: "tool_output",
+    StepType.RESPONSE: "post",
 }
 
 
 def is_checked(step: Step) -> bool:
     """Staff replies and the bank's own notices are audited, but no rule stops them."""
-    if step.type == "response":
-        return step.labels.get("source") not in ("notice", "staff")
+    if step.type == StepType.RESPONSE:
+        return step.labels.get("source") not in (ResponseSource.NOTICE, ResponseSource.STAFF)
     return step.type in SECTION_OF
 
 
 def rules_in_force(policy: Policy, agent: str, subject: Subject) -> list[Rule]:
-    """Of the policy of `agent`, which holds the conversation or has held it."""
+    """The rules of `agent`'s policy that apply to the step. That agent has the conversation, or had it."""
     rules = list(policy.rules(subject.section))
     if subject.step.agent != agent:
-        # On a handoff, this agent has already judged the customer's message.
-        return [rule for rule in rules if rule.survives_handoff and subject.step.type != "handoff"]
+        if subject.step.type == StepType.HANDOFF:
+            return []  # This agent's rules have already checked the customer's message.
+        return [rule for rule in rules if rule.survives_handoff]
     if subject.outreach:
         rules = [rule for rule in rules if not isinstance(rule, BlockOutsideWindow)]
-        rules += [] if subject.step.labels.get("scheduled") else policy.windows()
+        if not subject.step.labels.get("scheduled"):  # Scheduled outreach is checked when it is sent.
+            rules += policy.windows()
     return rules
 
 
 class Guardrails:
+    """Enforces one agent's policy, as a hook on a `Bus`.
+
+    `policy` has the same keys as a policy file. `judge` and `judge_model` name the model that decides `never`
+    and `refuse_topics`. A policy with either rule and no judge raises `ConfigError`.
+
+    `root` is the folder for a cap's `ledger:` file. `ledger` records contacts if the policy names no file.
+    `always_count` records them even if this policy has no cap, so that other agents' caps can count them.
+    """
+
     def __init__(
         self,
         policy: Policy | Mapping[str, Any],
@@ -69,11 +81,9 @@ class Guardrails:
         ledger: ContactLedger | None = None,
         always_count: bool = False,
     ) -> None:
-        """`root` is where a cap's `ledger:` file goes. `ledger` is used when the policy names no file.
-
-        `always_count` records contacts even if this policy has no cap, for the caps of other agents.
-        """
-        self.policy = policy = policy if isinstance(policy, Policy) else Policy.from_data(policy)
+        if not isinstance(policy, Policy):
+            policy = Policy.from_data(policy)
+        self.policy = policy
         self.agent = agent
         if judge is None and policy.needs_judge:
             raise ConfigError(
@@ -83,7 +93,9 @@ class Guardrails:
         model = judge_model or (resolve_name(policy.judge.name) if policy.judge else "")
         self.judge = None if judge is None else TopicJudge(judge, model)
         file = next((cap.ledger for cap in policy.caps if cap.ledger), None)
-        self.ledger = SqliteLedger(Path(root or ".").absolute() / file) if file else ledger or MemoryLedger()
+        if file:
+            ledger = SqliteLedger(Path(root or ".").absolute() / file)
+        self.ledger = ledger or MemoryLedger()
         self._counts_contacts = always_count or bool(policy.caps)
         self._fallback = FallbackContexts()
 
@@ -91,6 +103,7 @@ class Guardrails:
     def from_file(
         cls, path: str | Path, *, agent: str, judge: LLMAdapter | None = None, judge_model: str = ""
     ) -> "Guardrails":
+        """Load the policy from a file. Raises `ConfigError`."""
         policy = Policy.from_file(path)
         if judge is None and policy.judge and policy.needs_judge:
             try:
@@ -102,10 +115,11 @@ class Guardrails:
         return cls(policy, agent=agent, judge=judge, judge_model=judge_model, root=root)
 
     def attach(self, bus: Bus) -> None:
+        """Register these rules as a hook on `bus`."""
         bus.on(self, name=HOOK_PREFIX + self.agent, vetoes=SECTION_OF, steps=SECTION_OF, when=self._applies)
 
     def _applies(self, step: Step) -> bool:
-        """A row names this policy for good, so it must not seem to have allowed what it never read."""
+        """The audit row names each hook that ran, so this one must skip the steps that it does not check."""
         return self._subject(step) is not None
 
     async def __call__(self, step: Step) -> Verdict | None:
@@ -116,21 +130,29 @@ class Guardrails:
         if step.context is None and all(each.allow for each in verdicts):
             self._fallback.remember(step, subject.context)
         if self.policy.on_violation.log and not subject.context.rehearsal:
-            for each in verdicts:
-                if each.flag or (not each.allow and each.then != "approval"):
-                    done = "flagged" if each.flag else "blocked"
-                    logger.warning("Rule %s of %s %s a %s step", each.code, self.agent, done, step.type)
+            self._log_violations(step, verdicts)
         return _combined(verdicts)
 
+    def _log_violations(self, step: Step, verdicts: list[Verdict]) -> None:
+        for verdict in verdicts:
+            blocked = not verdict.allow and verdict.then != "approval"
+            if verdict.flag or blocked:
+                action = "flagged" if verdict.flag else "blocked"
+                logger.warning("Rule %s of %s %s a %s step", verdict.code, self.agent, action, step.type)
+
     async def review(self, step: Step, *, rules: RuleSelection = "all") -> Verdict:
-        """What the policy makes of a step. No contact is counted, except in a rehearsal's own stores."""
+        """Return the policy's verdict on a step, without enforcing it.
+
+        `rules` is "all", "plain" for the rules that need no judge, or "judged". No contact is recorded,
+        except in a rehearsal's own stores.
+        """
         subject = self._subject(step)
         if subject is None:
             return Verdict()
         return _combined(await self._verdicts(subject, rules, count=subject.context.rehearsal))
 
     def judge_calls(self, step: Step) -> int:
-        """The model calls that `review(step, rules="judged")` makes. No live step makes more."""
+        """The number of model calls that `review(step, rules="judged")` makes. No live step makes more."""
         subject = self._subject(step)
         rules = rules_in_force(self.policy, self.agent, subject) if subject else []
         return sum(len(rule.topics) for rule in rules if isinstance(rule, JudgedRule))
@@ -147,16 +169,7 @@ class Guardrails:
         rules = rules_in_force(self.policy, self.agent, subject)
         verdicts = [] if which == "judged" else await self._check_plain_rules(subject, rules)
         if which != "plain" and self.policy.needs_judge:
-            refusals = {each.then for each in verdicts if not each.allow}
-            # A refusal settles the step, but one that opens no ticket must not hide what `never` would find.
-            judged = [
-                rule
-                for rule in rules
-                if isinstance(rule, JudgedRule)
-                and "escalate" not in refusals
-                and (rule.absolute or not refusals)
-            ]
-            verdicts += await self._check_judged_rules(subject, judged)
+            verdicts += await self._check_judged_rules(subject, _rules_to_judge(rules, verdicts))
         if which != "judged" and self._is_new_contact(subject) and all(each.allow for each in verdicts):
             verdicts += await self._check_caps(subject, count=count)
         return verdicts
@@ -175,7 +188,8 @@ class Guardrails:
                 )
             source = rule_id(rule)
             if finding.append is not None and subject.section == "post":
-                added += [] if finding.append in added else [finding.append]
+                if finding.append not in added:
+                    added.append(finding.append)
                 text = "\n\n".join((subject.text.rstrip(), *added))
                 verdicts.append(Verdict(True, finding.reason, code=rule.key, rule_id=source, text=text))
             elif finding.approval and subject.section == "tools":
@@ -225,24 +239,33 @@ class Guardrails:
         verdict = Verdict(False, finding.reason, code=code, rule_id=source, detail=finding.detail)
         if action == "flag":
             return replace(verdict, allow=True, flag=True)
-        # A message that only came at the wrong time may be a fraud report, so a person must see it.
+        # A message that was refused only for its timing may be a fraud report, so a person must see it.
         then: Then = "block" if action == "block" and not finding.quiet else "escalate"
         return replace(verdict, then=then, quiet=finding.quiet)
 
 
+def _rules_to_judge(rules: list[Rule], verdicts: list[Verdict]) -> list[JudgedRule]:
+    """The judged rules that could still change the outcome, given the other rules' verdicts."""
+    refusals = {verdict.then for verdict in verdicts if not verdict.allow}
+    if "escalate" in refusals:
+        return []
+    judged = [rule for rule in rules if isinstance(rule, JudgedRule)]
+    if refusals:
+        # The step is refused, but with no ticket so far. A `never` rule could still open one.
+        return [rule for rule in judged if rule.absolute]
+    return judged
+
+
+def _most_severe_first(verdict: Verdict) -> tuple[bool, ...]:
+    """A sort key: handovers, then blocks, then approvals, then verdicts that allow the step."""
+    return verdict.allow, verdict.then == "approval", verdict.then == "block", verdict.code == JUDGE_ERROR
+
+
 def _combined(verdicts: list[Verdict]) -> Verdict:
-    """One verdict that carries them all, led by the gravest. Amendments keep their order."""
+    """The most severe verdict, with the others in its `also`. Amendments keep their order."""
     if not verdicts:
         return Verdict()
-    first, *others = sorted(
-        verdicts,
-        key=lambda each: (
-            each.allow,
-            each.then == "approval",
-            each.then == "block",
-            each.code == JUDGE_ERROR,
-        ),
-    )
+    first, *others = sorted(verdicts, key=_most_severe_first)
     if not first.allow:  # Staff should see the draft as it was written.
         others = [each for each in others if each.text is None]
     return replace(first, also=tuple(others))

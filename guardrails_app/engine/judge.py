@@ -1,4 +1,4 @@
-"""Asking a model whether a text falls under a topic."""
+"""The judge: a model that is asked whether a text falls under a forbidden topic."""
 
 import asyncio
 from dataclasses import dataclass
@@ -39,7 +39,7 @@ _TASKS = {
 @dataclass(frozen=True, slots=True)
 class JudgeAnswer:
     judgement: Judgement
-    #: The judge's own words with true values restored, or why there are none.
+    #: The judge's reasoning, with placeholders restored. If the call failed, the cause.
     reasoning: str
 
 
@@ -49,7 +49,7 @@ class TopicJudge:
     model: str
 
     async def consider(self, subject: Subject, topics: list[Topic]) -> list[JudgeAnswer]:
-        """One call for each topic, all at once."""
+        """Ask about each topic in a model call of its own. The calls run concurrently."""
         masker, shown = subject.context.masker, subject.context.history[-RECENT:]
 
         def fenced() -> str:
@@ -75,12 +75,12 @@ class TopicJudge:
                     messages=[Message(role="user", content=evidence)],
                     tools=[],
                 )
-            # The reasoning goes to outside desks, which may fetch any link in it.
+            # The reasoning is sent to external help desks, which may fetch any link in it.
             masker = subject.context.masker
             reasoning = answer.text if masker.puts_value_in_link(answer.text) else masker.unmask(answer.text)
             return JudgeAnswer(parse_verdict(answer.text), reasoning)
         except BridgeError as error:
             return JudgeAnswer("unclear", f"The call to the judge failed: {error}")
         except Exception as error:
-            # Unlike a BridgeError's, this message may hold a key.
+            # Only the type is reported: unlike a BridgeError, this error may quote an API key.
             return JudgeAnswer("unclear", f"The call to the judge failed with {type(error).__name__}")

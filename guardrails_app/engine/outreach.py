@@ -1,4 +1,4 @@
-"""The contact rules of every agent, asked at the moment that outreach is sent."""
+"""Applies each agent's contact windows and caps at the moment that outreach is sent."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -19,9 +19,10 @@ class OutreachGate:
         self._guardrails, self._ledger = guardrails, ledger
 
     def windows(self, attempt: OutreachAttempt) -> ContactDecision:
-        policy = self._policy_and_ledger(attempt, {})[0]
-        flags = policy.on_violation.action == "flag"
-        return ContactDecision() if flags else check_windows(policy, attempt.at, attempt.timezone)
+        policy, _ = self._policy_and_ledger(attempt, {})
+        if policy.on_violation.action == "flag":
+            return ContactDecision()
+        return check_windows(policy, attempt.at, attempt.timezone)
 
     def next_reply_time(self, agent: str, at: datetime, timezone: str | None) -> datetime | None:
         rules = self._guardrails.get(agent)
@@ -34,16 +35,19 @@ class OutreachGate:
         return await self._decide(attempt, stores, claim=True)
 
     async def release(self, attempt: OutreachAttempt, stores: Mapping[str, Any]) -> None:
-        await self._policy_and_ledger(attempt, stores)[1].release(attempt.customer_ref, attempt.delivery_id)
+        _, ledger = self._policy_and_ledger(attempt, stores)
+        await ledger.release(attempt.customer_ref, attempt.delivery_id)
 
     def claim_now(self, attempt: OutreachAttempt, stores: Mapping[str, Any]) -> ContactDecision:
         ledger: TransactionLedger = stores["contacts"]
-        policy, contact = self._policy_and_ledger(attempt, stores)[0], _contact(attempt)
-        decision = check_windows(policy, attempt.at, attempt.timezone) and check_caps_now(
-            policy, contact, ledger
-        )
+        policy, _ = self._policy_and_ledger(attempt, stores)
+        contact = _contact(attempt)
+        decision = check_windows(policy, attempt.at, attempt.timezone)
+        if decision:
+            decision = check_caps_now(policy, contact, ledger)
         if decision or policy.on_violation.action != "flag":
             return decision
+        # The policy only flags violations, so the message is sent and must be counted.
         ledger.claim_now(contact, ())
         return replace(decision, status="allowed", not_before=None)
 
@@ -74,5 +78,12 @@ class OutreachGate:
 
 
 def _contact(attempt: OutreachAttempt) -> Contact:
-    where = (attempt.session_id, attempt.agent, attempt.channel)
-    return Contact(attempt.customer_ref, attempt.delivery_id, attempt.at, True, *where)
+    return Contact(
+        attempt.customer_ref,
+        attempt.delivery_id,
+        attempt.at,
+        outreach=True,
+        session_id=attempt.session_id,
+        agent=attempt.agent,
+        channel=attempt.channel,
+    )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
+#: A pattern that suggests a mistake, and the explanation to show.
 Sign = tuple[re.Pattern[str], str]
 
 #: A comma between two digits is part of a number.

@@ -94,14 +94,20 @@ class Policy:
         return [rule for _, rule in self.entries() if isinstance(rule, BlockContactFrequency)]
 
     def windows(self, *, outreach: bool = True) -> list[BlockOutsideWindow]:
-        """Outreach answers no message, so the windows of `pre` bind it as well as those of `post`."""
+        """The contact windows of every section. Without `outreach`, only those that also limit replies.
+
+        Outreach follows no customer message, so the windows under `pre` apply to it too.
+        """
         found = (rule for _, rule in self.entries() if isinstance(rule, BlockOutsideWindow))
         return [rule for rule in found if outreach or rule.applies_to == "all"]
 
     def next_contact_time(
         self, at: datetime, timezone: str | None = None, *, outreach: bool = True
     ) -> datetime | None:
-        """When every window is next open: `at` if they are now, None if never or the zone is not known."""
+        """The first moment from `at` on when every window is open.
+
+        None if there is no such moment, or if a window needs a time zone that is not known.
+        """
         return next_opening(self.windows(outreach=outreach), at, timezone)
 
 
@@ -114,9 +120,10 @@ def load_policy(
     registry: Mapping[str, Tool] | None = None,
     providers: Collection[str] | None = None,
 ) -> Policy | None:
-    """None means that every fault is in `problems`. Tools and providers go unchecked when they are None.
+    """Load a policy from a workspace. Return None if it has errors, which are added to `problems`.
 
-    With the `registry`, a rule's paths are checked against the types of its tool.
+    Names are checked against `tools` and `providers`, if those are given. With `registry`, a rule's field
+    paths are also checked against its tool's schemas.
     """
     before = len(problems)
     document = workspace.document(path, problems)
@@ -166,6 +173,7 @@ def _read(document: Document, context: dict[str, Any]) -> Policy | None:
 
 
 def read_rule(document: Document, section: SectionName, index: int, context: dict[str, Any]) -> Rule | None:
+    """Read one entry of a section. Return None if it has errors, which are reported on `document`."""
     at: KeyPath = (section, index)
     entry = document.get(at)
     if not isinstance(entry, dict) or len(entry) != 1:
@@ -188,13 +196,14 @@ def read_rule(document: Document, section: SectionName, index: int, context: dic
         return kind()
     if isinstance(parameters, dict) or kind.shorthand is None:
         return document.validate(kind, at, context)
-    # The bare value is checked alone first, so that each fault is reported at its own line.
+    # The shorthand value is validated by itself first, so that each error is reported at its own line.
     value = document.validate(_shorthand_type(kind), at, context)
     if value is None:
         return None
     try:
         return kind.model_validate({kind.shorthand: value}, context=context)
     except ValueError:
+        # Validate again through the document, which reports the error with its line.
         wrapped = Annotated[kind, BeforeValidator(lambda _: {kind.shorthand: value})]  # type: ignore[valid-type]
         rule: Rule | None = document.validate(wrapped, at, context)
         return rule
@@ -209,6 +218,7 @@ def policy_json_schema() -> dict[str, Any]:
     """The JSON Schema of a policy file, with every rule that is registered now."""
     rules = registered_rules()
     types: dict[str, Any] = {"": _File, **rules}
+    # A key with a trailing space stands for that rule's shorthand form.
     types |= {f"{key} ": _shorthand_type(kind) for key, kind in rules.items() if kind.shorthand}
     found, shared = TypeAdapter.json_schemas(
         [(name, "validation", TypeAdapter(each)) for name, each in types.items()]

@@ -1,4 +1,4 @@
-"""`Rule`, what a rule is shown, and what it answers."""
+"""The interface of a rule: `Rule`, the `Subject` that it checks, and the `Finding` that it returns."""
 
 import hashlib
 import re
@@ -13,7 +13,7 @@ from pydantic_core import CoreSchema, core_schema
 from agents_app.engine.config import Section, Text, did_you_mean
 from agents_app.engine.state import TurnContext
 from agents_app.engine.tools import Tool
-from audit_app.engine.steps import Step
+from audit_app.engine.steps import ResponseSource, Step
 from guardrails_app.engine.text import Phrase, TextForms, scalars_in
 
 SectionName = Literal["pre", "post", "tools", "tool_output"]
@@ -29,16 +29,19 @@ LOOKS_AT: dict[str, str] = {
 
 
 class Subject:
-    """The step that a rule is asked about."""
+    """The step that a rule checks, with its conversation."""
 
     def __init__(self, section: SectionName, step: Step, context: TurnContext) -> None:
+        #: The policy section that is being checked: `pre`, `post`, `tools` or `tool_output`.
         self.section = section
+        #: The `Step` that is being checked.
         self.step = step
+        #: The conversation so far: its `state` and its `history`.
         self.context = context
 
     @cached_property
     def text(self) -> str:
-        """The message or reply; for a tool, every key and value of its arguments or result, one a line."""
+        """The message or reply. For a tool: every key and value of its arguments or result, one a line."""
         data = self.step.data
         if self.section in ("pre", "post"):
             return str(data.get("text") or "")
@@ -47,45 +50,53 @@ class Subject:
 
     @cached_property
     def reading(self) -> TextForms:
+        """`text` with its formatting removed, for matching phrases as the built-in rules do."""
         return TextForms(self.text)
 
     @property
     def tool(self) -> str:
+        """For a tool call or result: the tool's name."""
         return str(self.step.data.get("name", ""))
 
     @property
     def args(self) -> dict[str, Any]:
+        """For a tool call: its arguments."""
         return dict(self.step.data.get("args") or {})
 
     @property
     def approved(self) -> bool:
-        """Staff have already approved this tool call."""
+        """Whether staff have already approved this tool call."""
         return self.step.data.get("approved") is True
 
     @property
     def outreach(self) -> bool:
-        """The bank started this contact."""
-        return self.step.labels.get("source") == "outreach"
+        """Whether this is a message that the bank sends first, and not a reply."""
+        return self.step.labels.get("source") == ResponseSource.OUTREACH
 
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """A rule's objection. The policy's `on_violation` follows, unless a field below says otherwise."""
+    """What a rule returns when it objects to a step.
 
-    #: For staff. The customer never sees it.
+    The policy's `on_violation` then applies, unless `append`, `approval` or `quiet` is set.
+    """
+
+    #: Why the rule objects, for staff. The customer never sees it.
     reason: str
     _: KW_ONLY
+    #: More about the finding, for staff.
     detail: str = ""
-    #: Add this to the reply and let it through.
+    #: Add this text to the reply, and allow the reply.
     append: str | None = None
-    #: Hold the tool call for staff.
+    #: Hold the tool call until staff approve it.
     approval: bool = False
-    #: The timing is at fault, not the message: always open a ticket, and tell the customer only once.
+    #: Set this if only the timing is wrong. A block then always opens a ticket, and the customer is told only
+    #: once.
     quiet: bool = False
 
 
 _RULES: dict[str, type["Rule"]] = {}
-#: Built-in rules that came after version 0.1.0. A bank may already have its own by that name, which wins.
+#: Built-in rules added after version 0.1.0. A bank's own rule with the same key replaces one of these.
 _REPLACEABLE = frozenset({"block_phrases"})
 
 
@@ -94,13 +105,15 @@ class Rule(Section):
 
     #: The rule's name in a policy file, and its code in the audit log. Setting it registers the class.
     key: ClassVar[str] = ""
+    #: The rule's name on screens. By default, it is made from `key`.
     title: ClassVar[str] = ""
+    #: The policy sections in which the rule may be used.
     sections: ClassVar[tuple[SectionName, ...]] = ("post",)
     #: The field that is filled when the file gives a bare list or value instead of a mapping.
     shorthand: ClassVar[str | None] = None
     #: What went wrong when the rule fires, with no personal detail.
     violation: ClassVar[str] = ""
-    #: Stay in force after the agent hands the conversation to another.
+    #: Whether the rule stays in force after its agent hands the conversation to another agent.
     survives_handoff: ClassVar[bool] = False
 
     @classmethod
@@ -128,7 +141,10 @@ class Rule(Section):
         return f"{self.title}."
 
     def check(self, subject: Subject) -> Finding | Awaitable[Finding | None] | None:
-        """Return a `Finding` to object. It may be `async`. It changes nothing: previews call it too."""
+        """Return a `Finding` to object, or None to allow the step.
+
+        It may be `async`. It must have no side effects, because previews call it too.
+        """
         raise NotImplementedError
 
     def likely_mistakes(self) -> list[str]:
@@ -136,7 +152,7 @@ class Rule(Section):
         return []
 
     def covers(self, earlier: Self) -> bool:
-        """Whether this stops all that `earlier` did. If not, the reviewer of the change is warned."""
+        """Whether this rule stops everything that `earlier` stopped. If not, the approver is warned."""
         return self == earlier
 
     def codes(self) -> list[str]:
@@ -149,7 +165,7 @@ def is_built_in(kind: type[Rule]) -> bool:
 
 
 def rule_id(rule: Rule) -> str:
-    """Tells apart rules of one kind. It follows the parameters, so moving a rule in its file keeps its id."""
+    """A hash of the rule's parameters, which tells apart rules of one kind. Moving a rule keeps its id."""
     return hashlib.sha256(rule.model_dump_json(fallback=str).encode()).hexdigest()[:16]
 
 
@@ -187,7 +203,7 @@ def _has_words(text: str) -> str:
 
 
 class OneOrMany:
-    """On a list: one text may stand for a list of one, in a file and in its JSON Schema."""
+    """Annotates a list field so that a single string is accepted as a list of one, in its JSON Schema too."""
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
@@ -208,4 +224,5 @@ PhraseText = Annotated[Text, AfterValidator(_has_words)]
 
 
 def counted(number: float, noun: str) -> str:
+    """A number with its noun: "1 day", "3 days"."""
     return f"{number:g} {noun}{'' if number == 1 else 's'}"

@@ -1,4 +1,4 @@
-"""Runs one rule's check. A built-in rule leaves the event loop when it has much text to read."""
+"""Runs one rule's check. A built-in rule runs in a thread when it has much text to read."""
 
 import inspect
 from functools import partial
@@ -12,10 +12,11 @@ _READ_HISTORY = (MatchReason, RequireGrounded)
 
 
 async def run_check(rule: Rule, subject: Subject, step_size: int) -> object:
-    """A bank's own rule stays on the event loop, which it may rely on."""
+    """A bank's own rule always runs on the event loop, because it may depend on the loop."""
     check = partial(rule.check, subject)
     if not is_built_in(type(rule)):
-        with threads.pool("rule", rule.key).as_default():  # for what it gives to `asyncio.to_thread`
+        # The rule's own `asyncio.to_thread` calls use this pool.
+        with threads.pool("rule", rule.key).as_default():
             answer = check()
             return await answer if inspect.isawaitable(answer) else answer
     if isinstance(rule, _READ_HISTORY):

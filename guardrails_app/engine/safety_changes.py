@@ -1,4 +1,7 @@
-"""What a change takes away from policies and redaction. A change that is not plainly as strict is listed."""
+"""Lists the ways in which a change may weaken policies or redaction.
+
+A change is listed unless it is clearly at least as strict as before.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -24,7 +27,7 @@ def in_policies(was: Rulebook, now: Rulebook) -> list[Sentence]:
     by_path = {rules.path: rules for rules in was.agents.values()}
     found: dict[tuple[str, str], list[str]] = {}
     for name, rules in now.agents.items():
-        # A renamed agent is held to what its policy's file said before.
+        # A renamed agent is compared with what its policy file said before.
         earlier = was.agents.get(name) or by_path.get(rules.path)
         if earlier is None:
             continue
@@ -60,7 +63,8 @@ def _policy_changes(was: Policy, now: Policy, agent: AgentRules) -> Iterator[str
         else:
             yield from _rule_changes(rule, section, was, now)
     old, new = was.on_violation.action, now.on_violation.action
-    if any(now.entries()) and list(ACTION_WORDS).index(new) < list(ACTION_WORDS).index(old):
+    mildest_first = list(ACTION_WORDS)
+    if any(now.entries()) and mildest_first.index(new) < mildest_first.index(old):
         yield f"A violation is now {ACTION_WORDS[new]}. It was {ACTION_WORDS[old]}."
     if was.needs_judge and now.needs_judge and was.judge != now.judge:
         yield "The policy names another judge, or other settings for it."
@@ -85,6 +89,7 @@ def _topic_changes(rule: JudgedRule, section: SectionName, rules: Sequence[Rule]
 
 
 def _rule_changes(rule: Rule, section: SectionName, was: Policy, now: Policy) -> Iterator[str]:
+    # A window for outreach applies whichever section it is in.
     anywhere = isinstance(rule, BlockOutsideWindow) and rule.applies_to == "outreach"
     rules: Sequence[Any] = now.windows() if anywhere else now.rules(section)
     successors: list[Any] = [other for other in rules if type(other) is type(rule)]
@@ -93,9 +98,8 @@ def _rule_changes(rule: Rule, section: SectionName, was: Policy, now: Policy) ->
         and rule.on_missing == "append"
         and now.on_violation.action == "flag"
     ):
-        successors = [
-            other for other in successors if other.on_missing == "append"
-        ]  # A flag lets the reply out as it is.
+        # A flagged reply is sent unchanged, so only a rule that appends still ensures the disclaimer.
+        successors = [other for other in successors if other.on_missing == "append"]
     if any(other.covers(rule) for other in successors):
         return
     old = was.rules(section)
@@ -122,10 +126,12 @@ def in_redaction(before: RedactionFile, after: RedactionFile) -> Iterator[str]:
     for name, pattern in was.custom.items():
         if now.custom.get(name, pattern) != pattern:
             yield f"The pattern for “{name}” was changed, so it may hide less."
-    if lost := [kind for kind in (*was.builtin, *was.never_store) if kind in now.replaced() - was.replaced()]:
+    newly_replaced = now.replaced() - was.replaced()
+    if lost := [kind for kind in (*was.builtin, *was.never_store) if kind in newly_replaced]:
         kinds = kinds_in_words(lost)
         yield f"The bank's own pattern replaces the built-in one for {kinds}, so it may hide less."
     if lost := [name for name in was.recognisers if name not in now.recognisers]:
         yield f"Model providers will now see what {quoted(lost, 'and')} recognised."
-    if "phone" in hidden and (lost := [code for code in was.regions if code not in now.regions]):
+    lost = [code for code in was.regions if code not in now.regions]
+    if lost and "phone" in hidden:
         yield f"Local phone numbers of {listed(lost, 'and')} are no longer hidden without a context word."

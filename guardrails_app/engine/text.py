@@ -1,4 +1,4 @@
-"""Text as a reader sees it, so that formatting cannot hide a phrase from a rule."""
+"""Normalises text to what a reader sees, so that formatting cannot hide a phrase from a rule."""
 
 import html
 import re
@@ -9,7 +9,7 @@ from typing import Any
 
 from guardrails_app.engine.characters import replace_special_characters
 
-# Cyrillic and Greek letters that pass for Latin ones. Both cases map alike, so case still does not matter.
+# Cyrillic and Greek letters that look like Latin ones. Both cases are mapped, so case is still ignored.
 _LOWER_CASE = dict(zip("авекмнорстухіјѕԁһαβεζηικμνορτυχ", "abekmhopctyxijsdhabezhikmnoptyx", strict=True))
 _LOOK_ALIKES = {
     **_LOWER_CASE,
@@ -56,7 +56,7 @@ _TAG = re.compile(r"<!--[^<>]*-->|</?([a-zA-Z][a-zA-Z0-9]*)(?:\s[^<>]*|/)?>")
 _BREAKING_TAGS = frozenset({"br", "p", "div", "li", "tr", "td", "th", "hr"})
 _LINK = re.compile(r"\[([^\[\]]*)\](?:\([^()]*+(?:\([^()]*+\)[^()]*+){0,4}\)|\[[^\[\]]*\])?")
 _LINE_MARK = re.compile(r"\n[ \t]*(?:[>#]+[ \t]*)+")
-#: Struck-out text, an image's description and a link's definition: there, but not said to the reader.
+#: Text that a reader is not shown: struck-out text, an image's description and a link's definition.
 _NOT_SHOWN = re.compile(
     r"~~[^~]*+~~|<(?:s|del|strike)>[^<]*+</(?:s|del|strike)>|!\[[^\[\]]*+\](?=[(\[])"
     r"|^ {0,3}\[[^\[\]\n]*+\]: *+(?:https?:|[#<]).*",
@@ -107,7 +107,7 @@ def words(folded: str) -> str:
 
 
 def _evenly_spaced(text: bytes) -> bytes:
-    """Far quicker than splitting into words and joining them."""
+    """Collapse each run of spaces into one. This is much faster than splitting and joining."""
     text = text.translate(_SPACES)
     while b"  " in text:
         text = text.replace(b"  ", b" ")
@@ -115,7 +115,7 @@ def _evenly_spaced(text: bytes) -> bytes:
 
 
 class TextForms:
-    """One text in the forms that rules compare. Each is worked out once, when first asked for."""
+    """One text in the forms that rules compare. Each form is computed on first use."""
 
     def __init__(self, text: str) -> None:
         self.raw = text
@@ -151,11 +151,11 @@ class TextForms:
         return tuple(map(_evenly_spaced, dict.fromkeys(forms)))
 
     def mentions(self, phrase: "Phrase") -> bool:
-        """Could a reader on any channel see the phrase?"""
+        """Whether a reader on at least one kind of channel could see the phrase."""
         return any(map(phrase.is_in, self.word_forms))
 
     def shows(self, phrase: "Phrase") -> bool:
-        """Does every reader see the phrase? Hidden, struck out or denied, it does not count."""
+        """Whether every reader sees the phrase. It does not count if hidden, struck out or negated."""
         visible = self
         if any(map(self.folded.__contains__, _NOT_SHOWN_HINTS)):
             visible = TextForms(_NOT_SHOWN.sub(" ", self.folded))
@@ -163,7 +163,10 @@ class TextForms:
         return any(not visible._denies(start) for start, _ in phrase.spans(seen))
 
     def _denies(self, at: int) -> bool:
-        """As in "not subject to risks", but not in "like it or not. Subject to risks"."""
+        """Whether the words at `at` are negated.
+
+        They are in "not subject to risks", but not in "like it or not. Subject to risks".
+        """
         seen = self.rendered_words
         if not f" {seen[max(0, at - 7) : at]}".endswith(_DENIALS):
             return False
@@ -194,12 +197,18 @@ def _singular_or_plural(word: str) -> str:
 
 
 def _is_inside_word(words_: str, at: int) -> bool:
-    """Are the characters either side of `at` one word? Scripts written without spaces have no such edge."""
+    """Whether the characters on both sides of `at` belong to one word.
+
+    Always false for scripts from U+0900 up, which include those written without spaces.
+    """
     return 0 < at < len(words_) and all(" " < each < "\u0900" for each in words_[at - 1 : at + 1])
 
 
 class Phrase:
-    """Whole words in order, however they are spaced; with `any_number`, singular or plural."""
+    """Matches whole words in order, however they are spaced.
+
+    With `any_number`, each word may be singular or plural.
+    """
 
     def __init__(self, text: str, *, any_number: bool = True) -> None:
         self.text = text
@@ -214,7 +223,7 @@ class Phrase:
         return self._pattern.search(words_) is not None and any(self.spans(words_))
 
     def spans(self, words_: str) -> Iterator[tuple[int, int]]:
-        """Where the phrase is in the result of `words`."""
+        """Yield the start and end of each match in a text that `words` returned."""
         at = 0
         while found := self._pattern.search(words_, at):
             if not _is_inside_word(words_, found.start()) and not _is_inside_word(words_, found.end()):

@@ -11,7 +11,7 @@ from agents_app.engine.config import Section, Text, did_you_mean
 class BuiltinTopic(NamedTuple):
     #: What went wrong, for a list of violations.
     violation: str
-    #: What the judge is told: what counts, then the near misses that do not.
+    #: What the judge is told: what counts as the topic, then similar things that do not.
     description: str
 
 

@@ -1,4 +1,4 @@
-"""Trying one text against a live policy, as a rehearsal: no tool runs, and nothing is stored or counted."""
+"""Tries one text against a live policy. No tool runs, and nothing is stored or counted."""
 
 import json
 from dataclasses import dataclass, replace
@@ -9,7 +9,7 @@ from agents_app.engine.bridge.types import Message
 from agents_app.engine.bus import Bus, HookResults, Verdict
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.state import ConversationState, TurnContext
-from audit_app.engine.steps import Step, utc_now
+from audit_app.engine.steps import ResponseSource, Step, StepType, utc_now
 from guardrails_app.engine.ask_for_person import AskForPerson
 from guardrails_app.engine.file_kinds import POLICIES
 from guardrails_app.engine.guardrails import Guardrails
@@ -37,7 +37,7 @@ class Trial:
 @dataclass(frozen=True)
 class TrialResult:
     ruling: HookResults
-    #: Judged topics that apply to this step but were left out.
+    #: The number of judged topics that apply to this step, but that the judge was not asked about.
     unjudged: int
     original: str
     #: The same text as it is stored, and as a model provider gets it.
@@ -70,14 +70,16 @@ async def run_trial(runtime: Runtime, trial: Trial) -> TrialResult:
             return replace(verdict, also=(*verdict.also, held))
         return verdict
 
-    # Not the runtime's bus: a bank's own hooks may have effects.
+    # A new bus, because a bank's own hooks on the runtime's bus may have side effects.
     bus = Bus()
     AskForPerson(runtime.settings.handover.phrases, runtime.settings.handover.extra_phrases).attach(bus)
     bus.on(policy)
     return TrialResult(
-        await bus.emit(step),
-        0 if trial.judged else guardrails.judge_calls(step),
-        *map(_shown, (trial.content, kept, redaction.masker({}).mask_data(kept))),
+        ruling=await bus.emit(step),
+        unjudged=0 if trial.judged else guardrails.judge_calls(step),
+        original=_shown(trial.content),
+        stored=_shown(kept),
+        masked=_shown(redaction.masker({}).mask_data(kept)),
     )
 
 
@@ -86,9 +88,9 @@ def _step(trial: Trial, content: Any) -> Step:
         field = "args" if trial.kind == "tool_call" else "result"
         return Step(trial.kind, "trial", trial.agent, {"name": trial.tool, field: content})
     if trial.kind == "message":
-        return Step("user_msg", "trial", trial.agent, {"text": content})
-    source = "outreach" if trial.kind == "outreach" else "model"
-    return Step("response", "trial", trial.agent, {"text": content}, labels={"source": source})
+        return Step(StepType.USER_MSG, "trial", trial.agent, {"text": content})
+    source = ResponseSource.OUTREACH if trial.kind == "outreach" else ResponseSource.MODEL
+    return Step(StepType.RESPONSE, "trial", trial.agent, {"text": content}, labels={"source": source})
 
 
 def _shown(content: Any) -> str:

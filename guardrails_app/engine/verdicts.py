@@ -1,4 +1,4 @@
-"""Reading a judge's answer. Anything short of a clear pass is not a pass."""
+"""Parses a judge's answer. Only a clear PASS counts as a pass."""
 
 import re
 from typing import Literal
@@ -23,7 +23,10 @@ def _verdict_on(line: str) -> str | None:
 
 
 def parse_verdict(answer: str) -> Judgement:
-    """Only a last line that is PASS, with no FAIL anywhere, passes. A "failed payment" is no verdict."""
+    """An answer passes only if its last line is PASS and it has no FAIL anywhere.
+
+    Ordinary words such as "a failed payment" are not a verdict.
+    """
     answer = fold(answer)
     verdicts = [_verdict_on(line) for line in answer.splitlines() if line.strip()]
     if "FAIL" in answer or "fail" in verdicts or _EXPLAINED_FAIL.search(answer.translate(_EMPHASIS)):

@@ -11,7 +11,7 @@ from guardrails_app.models import Preview, PreviewHit
 
 
 def claim_preview(*, preview_id: int) -> Preview | None:
-    """For the worker. None if the preview was stopped, or another worker has it."""
+    """Mark a queued preview as running. Return None if it was stopped, or another worker has it."""
     queued = Preview.objects.filter(pk=preview_id, status=Preview.Status.QUEUED)
     if queued.update(status=Preview.Status.RUNNING, heartbeat_at=timezone.now()):
         return Preview.objects.get(pk=preview_id)
@@ -20,9 +20,9 @@ def claim_preview(*, preview_id: int) -> Preview | None:
 
 @transaction.atomic
 def report_progress(*, preview: Preview, hits: Sequence[PreviewHit]) -> bool:
-    """For the worker. False means that the preview has been stopped."""
+    """Store the worker's progress and new examples. Return False if the preview has been stopped."""
     if hits:
-        # Erasure locks a conversation too, so nothing is kept of one that went while this page was read.
+        # Erasure takes the same lock, so no example is stored for a conversation that was erased meanwhile.
         wanted = Conversation.objects.filter(pk__in={conversation_id(hit.session_id) for hit in hits})
         kept = set(wanted.select_for_update().order_by("pk").values_list("session_id", flat=True))
         PreviewHit.objects.bulk_create(hit for hit in hits if hit.session_id in kept)

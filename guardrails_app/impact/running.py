@@ -1,4 +1,4 @@
-"""The worker's side of a preview."""
+"""Computes a preview, in the worker."""
 
 import asyncio
 import heapq
@@ -13,6 +13,7 @@ from agents_app.engine.file_kinds import LoadedWorkspace
 from agents_app.releases import drafts, live
 from agents_app.releases.selectors import workspace_of
 from audit_app.engine.rows import Row
+from audit_app.engine.steps import StepType
 from guardrails_app.engine.file_kinds import POLICIES
 from guardrails_app.engine.impact.comparison import Comparison, Difference, UnclearVerdict
 from guardrails_app.engine.impact.past_conversation import PastConversation
@@ -25,7 +26,7 @@ from guardrails_app.models import Preview, PreviewHit
 SAMPLE_SIZES = (20, 100, 500)
 #: The most examples stored for each kind of difference. The counts still include every step.
 MAX_EXAMPLES = 1000
-#: Texts that are judged at the same time.
+#: The number of texts that are judged at the same time.
 _CONCURRENT_TEXTS = 4
 _HEARTBEAT_SECONDS = 2
 
@@ -75,17 +76,20 @@ class _Run:
                 difference = await self._comparison.compare(subject, customer)
                 if row.step.at >= self._preview.since:
                     self._record(row, subject, difference)
-                    if difference is None or difference.after != "block":  # Or the judge could add nothing.
+                    # If the step is blocked already, the judge can add nothing.
+                    if difference is None or difference.after != "block":
                         self._offer_to_sample(row, subject)
             past.advance(row.step)
 
     def _offer_to_sample(self, row: Row, subject: Subject) -> None:
-        """Those with the highest hashes are a fair sample, and so is each shorter run of them."""
+        """Keep the steps with the highest hashes. They are a random sample, and so is any prefix of them."""
         if calls := len(self._comparison.questions(subject)):
             self._preview.judgeable += 1
             entry = (sha256(f"{self._preview.pk}:{row.seq}".encode()).digest(), row.seq, calls)
-            full = len(self._sample) == max(SAMPLE_SIZES)
-            (heapq.heappushpop if full else heapq.heappush)(self._sample, entry)
+            if len(self._sample) < max(SAMPLE_SIZES):
+                heapq.heappush(self._sample, entry)
+            else:
+                heapq.heappushpop(self._sample, entry)
 
     def judge_sample(self) -> None:
         preview = self._preview
@@ -93,7 +97,7 @@ class _Run:
             raise ConfigError("The change was edited before the judge was asked. Preview it again.")
         guardrails = drafts.runtime(preview.draft).get(POLICIES)
         judges = {name: each.judge for name, each in guardrails.items() if each.judge}
-        # The draft's own redaction is not approved yet, and these are real customers' words.
+        # Use the live redaction: the draft's is not approved yet, and these are real customers' words.
         redaction = live.runtime(newest=True).redaction
         preview.planned = len(preview.sample)
         for start in range(0, len(preview.sample), _CONCURRENT_TEXTS):
@@ -119,7 +123,7 @@ class _Run:
     def _record(self, row: Row, subject: Subject, difference: Difference | None) -> None:
         preview, step = self._preview, row.step
         # The `pre` rules see a customer's message again at a handoff, but it is still one message.
-        counted_as = "handoff" if step.type == "handoff" else subject.section
+        counted_as = "handoff" if step.type == StepType.HANDOFF else subject.section
         preview.checked[counted_as] = preview.checked.get(counted_as, 0) + 1
         if difference is None:
             return
@@ -131,7 +135,9 @@ class _Run:
             "after": after,
             "code": code,
         }
-        if (group := self._groups.get(key := tuple(facts.values()))) is None:
+        key = tuple(facts.values())
+        group = self._groups.get(key)
+        if group is None:
             group = self._groups[key] = {**facts, "number": len(self._groups), "count": 0}
             preview.groups.append(group)
         group["count"] += 1
@@ -147,9 +153,15 @@ class _Run:
             )
 
     def _wait(self, work: Coroutine[Any, Any, None]) -> None:
-        """The loop rests between slices, so that this thread may use its own database connection."""
+        """Run `work`, and report progress every few seconds.
+
+        The event loop is paused for each report, so that this thread may use its database connection.
+        """
         task = self._loop.get_loop().create_task(work)
-        while self._loop.run(asyncio.wait([task], timeout=_HEARTBEAT_SECONDS))[1]:
+        while True:
+            _done, pending = self._loop.run(asyncio.wait([task], timeout=_HEARTBEAT_SECONDS))
+            if not pending:
+                break
             self._report()
         task.result()
 

@@ -49,10 +49,15 @@ def groups_of(preview: Preview) -> list[ImpactGroup]:
         label = _NEW_OUTCOME_LABELS["allow" if way == "allowed" else after]
         if way == "other" and after == "allow":
             label = _ENDED_OUTCOME_LABELS[before]
-        words = str(label), _TONES[way], describe_code(group["code"])
         found.append(
             ImpactGroup(
-                group["number"], *words, group["agent"], str(Stage(group["section"]).label), group["count"]
+                number=group["number"],
+                label=str(label),
+                tone=_TONES[way],
+                cause=describe_code(group["code"]),
+                agent=group["agent"],
+                stage=str(Stage(group["section"]).label),
+                count=group["count"],
             )
         )
     return sorted(found, key=lambda each: (list(_TONES.values()).index(each.tone), -each.count))
@@ -62,7 +67,8 @@ def latest(draft: Draft) -> tuple[Preview | None, Preview | None]:
     """The newest preview of the draft as it is now, and the newest judged sample drawn from it."""
     previews = Preview.objects.filter(draft=draft, revision=draft.revision).order_by("-pk")
     preview = previews.filter(parent=None).first()
-    return preview, previews.filter(parent=preview).first() if preview else None
+    sample = previews.filter(parent=preview).first() if preview else None
+    return preview, sample
 
 
 def sample_choices(preview: Preview) -> list[tuple[int, int]]:

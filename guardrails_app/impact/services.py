@@ -38,7 +38,7 @@ def start_sample(*, preview: Preview, size: int, actor: str) -> Preview:
 
 @transaction.atomic
 def _queue(draft: Draft, revision: int, actor: str, **fields: Any) -> Preview:
-    """A second press of the button gets the preview that the first one started."""
+    """Store a preview and queue its task. If one is already under way for this revision, return that one."""
     draft = drafts.locked(draft)
     if draft.revision != revision:
         raise ChangeRefused(_("The change was edited meanwhile. Preview it again."))

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from agents_app.releases.errors import ChangeRefused
 from agents_app.releases.models import Draft
-from audit_app.engine.steps import Step
+from audit_app.engine.steps import Step, StepType
 from audit_app.selectors import rows_numbered
 from audit_app.services import record_action
 from guardrails_app.forms import PERIODS
@@ -52,7 +52,8 @@ def panel(request: HttpRequest, draft_id: int) -> HttpResponse:
             lambda days: services.start_preview(draft=draft, days=days, actor=actor_of(request)),
             "days",
         )
-    if "HX-Request" not in request.headers or (context := panel_context(request, draft)) is None:
+    context = panel_context(request, draft) if "HX-Request" in request.headers else None
+    if context is None:
         return _redirect_to_panel(draft)
     return render(request, "guardrails_app/impact/panel.html", context)
 
@@ -116,7 +117,7 @@ def examples(request: HttpRequest, preview_id: int, number: int) -> HttpResponse
 
 
 def _text(step: Step) -> str:
-    if step.type not in ("tool_call", "tool_result"):
+    if step.type not in (StepType.TOOL_CALL, StepType.TOOL_RESULT):
         return str(step.data.get("draft") or step.data.get("text", ""))
-    shown = step.data.get("args" if step.type == "tool_call" else "result")
+    shown = step.data.get("args" if step.type == StepType.TOOL_CALL else "result")
     return f"{step.data.get('name', '')} {json.dumps(shown, ensure_ascii=False)}"

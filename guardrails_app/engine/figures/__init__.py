@@ -1,4 +1,4 @@
-"""The amounts and dates in a text, by value and not by spelling."""
+"""Finds the amounts and dates in a text, so that they can be compared by value and not by spelling."""
 
 import re
 from contextlib import suppress
@@ -22,7 +22,7 @@ _CENT = Decimal("0.01")
 class Figure:
     kind: Literal["amounts", "dates"]
     text: str
-    #: What it could mean: 03/04/2026 has two readings, and 31 February has none that a source would share.
+    #: 03/04/2026 has two possible values. An impossible date, such as 31 February, matches no real one.
     possible_values: tuple[Decimal | Day | str, ...]
 
 
@@ -40,7 +40,7 @@ def _without_links(text: str) -> str:
 
 
 class SourceFigures:
-    """The figures that sources hold. In a source any number counts, since JSON has no currency signs."""
+    """The figures that a reply may quote. In a source any number counts, since JSON has no currency signs."""
 
     def __init__(self, zone: tzinfo) -> None:
         self._zone = zone
@@ -49,7 +49,7 @@ class SourceFigures:
         self._unread: list[tuple[str, str]] = []
 
     def supports(self, figure: Figure) -> bool:
-        """Numbers and plain dates usually settle it, so prose is read only when they do not."""
+        """Whether a source has the figure. Prose is parsed only if plain numbers and dates do not have it."""
         while not self._is_known(figure):
             if not self._unread:
                 return False
@@ -57,7 +57,9 @@ class SourceFigures:
         return True
 
     def _is_known(self, figure: Figure) -> bool:
-        return not self._known.isdisjoint(figure.possible_values) or any(
+        if not self._known.isdisjoint(figure.possible_values):
+            return True
+        return any(
             isinstance(value, Day) and value._replace(year=None) in self._yearless
             for value in figure.possible_values
         )
@@ -69,7 +71,7 @@ class SourceFigures:
                     self._add_number(key, Decimal(str(value)))
             elif iso := _ISO_DAY.fullmatch(value):
                 self._add_day(Day(*map(int, iso.groups())))
-            elif not value.replace("_", "").isalpha():  # Most keys and statuses are.
+            elif not value.replace("_", "").isalpha():  # A single word, like most keys, holds no figure.
                 self._unread.append((key, value))
 
     def _add_text(self, key: str, text: str) -> None:
@@ -92,7 +94,7 @@ class SourceFigures:
     def _add_number(self, key: str, number: Decimal) -> None:
         if not number.is_finite():
             return
-        if number.adjusted() > 20:  # Too long to round, or to be a time.
+        if number.adjusted() > 20:  # Too large to round, or to be a timestamp.
             self._known.add(number.copy_abs())
             return
         meaning = meaning_of(key)
@@ -100,6 +102,7 @@ class SourceFigures:
             return
         if meaning == "time":
             whole = int(number)
+            # A date written as YYYYMMDD, or else a Unix time in seconds or milliseconds.
             if 19_000_101 <= whole <= 21_991_231:
                 self._add_day(Day(whole // 10_000, whole // 100 % 100, whole % 100))
             elif 10**9 <= whole < 10**13:

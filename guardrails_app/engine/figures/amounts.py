@@ -1,4 +1,4 @@
-"""Finding amounts of money: 4,200.00, 4.200,00, 1,00,000, 1.5 lakh, fifty dollars."""
+"""Finds amounts of money, such as 4,200.00, 4.200,00, 1,00,000, 1.5 lakh and fifty dollars."""
 
 import re
 import unicodedata
@@ -40,7 +40,7 @@ _LINKING_WORDS = _set(
     "is are was were be been will would has have of at to a an the us you your now still only just about "
     "around roughly approximately currently today comes stand stands remaining for it ( ) : = | -"
 )
-#: A number names something, or is a year, after these. After a label it does so with "is" in between too.
+#: A number after one of these is an identifier or a year. After a label, "is" may come in between.
 _LABELS = _set("number no # ref reference id code otp pin score year")
 _BEFORE_IDENTIFIERS = _set(
     "ending ends in on at since until before after account card loan ticket case call dial form"
@@ -51,7 +51,7 @@ _BALANCE_FOLLOWS = re.compile(
 )
 _CLAUSE_END = re.compile(r"[.;!?](?: |$)|\n|[0-9]")
 _OWED = _set("due outstanding overdue")
-#: After a number, these make it a count, whoever wrote it.
+#: A number before one of these is a count, in a reply and in a source alike.
 _COUNTED = _set(
     "% percent seconds minutes hours days weeks months years times digits points instalments installments "
     "emis payments transactions attempts tries cards accounts loans bills pages miles branches atms "
@@ -94,7 +94,8 @@ _NAMED_IN_WORDS = _set(
     "dollar buck euro pound quid rupee peso dirham hundred thousand lakh crore illion zero"
 )
 
-#: As written, and its possible values. A mistyped number, such as 4,2,00, has only its spelling.
+#: An amount as written, and its possible values. The only value of a mistyped number, such as 4,2,00, is its
+#: spelling.
 Amount = tuple[str, tuple[Decimal | str, ...]]
 
 
@@ -107,7 +108,10 @@ def _is_currency(token: str) -> bool:
 
 
 def _possible_values(number: str, *, three_decimals: bool) -> list[Decimal]:
-    """One separator before three digits groups thousands, so 4,200 is not 4.2 unless `three_decimals`."""
+    """Parse a number. A separator before three digits groups thousands.
+
+    With `three_decimals`, a full stop there may also be a decimal point: 4.200 is 4200 or 4.2.
+    """
     if len(number) > 32:
         return []
     if number.isdigit():
@@ -121,7 +125,7 @@ def _possible_values(number: str, *, three_decimals: bool) -> list[Decimal]:
 
 
 def _mentions_money(lead: str) -> bool:
-    """A quick look that spares most numbers the closer ones."""
+    """A cheap test that lets most numbers skip the slower tests below."""
     return not _MONEY_HINTS.isdisjoint(lead.encode(errors="replace").translate(_ONLY_LETTERS).split())
 
 
@@ -133,7 +137,7 @@ def _after_money_word(lead: str) -> bool:
 
 
 def _in_a_clause_about_money(lead: str) -> bool:
-    """As in "your balance as of today is", but not "the balance on the card ending"."""
+    """True after "your balance as of today is", but not after "the balance on the card ending"."""
     tokens = _TOKEN.findall(_CLAUSE_END.split(lead)[-1])
     before, last = ["", "", *tokens][-2:]
     if last in _LABELS or last in _BEFORE_IDENTIFIERS or (last in ("is", ":", ".") and before in _LABELS):
@@ -142,7 +146,10 @@ def _in_a_clause_about_money(lead: str) -> bool:
 
 
 def _is_a_count(text: str, start: int, end: int, lead: str, after: list[str]) -> bool:
-    """Or another number that follows "pay" without being money: "1 of 6", "24/7", a list's first item."""
+    """Whether a number is a count, or another number that can follow "pay" without being money.
+
+    Examples are "1 of 6", "24/7", a phone number and the number of a list's first item.
+    """
     if after[0] in _COUNT_ADJECTIVES:
         return after[1] in _COUNTED and (end - start <= 2 or after[1] in ("points", "miles"))
     if end - start > 2:
@@ -154,10 +161,32 @@ def _is_a_count(text: str, start: int, end: int, lead: str, after: list[str]) ->
     )
 
 
+def _is_not_money(text: str, start: int, end: int, lead: str, after: list[str], sign: str, unit: str) -> bool:
+    """Whether the words around a number with no currency show that it is something other than money."""
+    if unit in _UNITS and (unit != "per" or after[1] == "cent"):
+        return True
+    if sign in _NUMBERED:
+        return True
+    if _PART_OF_SOMETHING.match(text, end) and not _after_money_word(lead):
+        return True
+    return _is_a_count(text, start, end, lead, after)
+
+
+def _context_says_money(text: str, end: int, lead: str, number: str, sign: str) -> bool:
+    """Whether the words around a number with no currency show that it is money."""
+    plain = 2 < len(number) < 10 and number.isdigit() and number[0] != "0" and sign != "+"
+    if plain and _BALANCE_FOLLOWS.match(text, end):
+        return True
+    if not _mentions_money(lead):
+        return False
+    return _after_money_word(lead) or (plain and _in_a_clause_about_money(lead))
+
+
 def _in_digits(text: str, *, money_only: bool) -> Iterator[Amount]:
     last_end = -10
     for found in _NUMBER.finditer(text):
         number, (start, end) = found[0], found.span()
+        # `lead` is the text before the number. `before` and `after` are the nearest tokens, padded with "".
         lead = text[max(0, start - 48) : start].lower()
         before = ["", "", *_TOKEN.findall(lead, lead.rfind(" ", 0, -5) + 1)]
         after = [*_TOKEN.findall(text[end : end + 20].lower()), "", ""]
@@ -176,27 +205,12 @@ def _in_digits(text: str, *, money_only: bool) -> Iterator[Amount]:
             if unit in _COUNTED or lead.endswith(_LAST_DIGITS):
                 continue
             if money_only:
-                if (
-                    (unit in _UNITS and (unit != "per" or after[1] == "cent"))
-                    or sign in _NUMBERED
-                    or (_PART_OF_SOMETHING.match(text, end) and not _after_money_word(lead))
-                    or _is_a_count(text, start, end, lead, after)
-                ):
+                if _is_not_money(text, start, end, lead, after, sign, unit):
                     continue
                 owed = unit in _OWED and len(number) > 1
                 large = scale > 1 and len(after[0]) > 2
-                plain = 2 < len(number) < 10 and number.isdigit() and number[0] != "0" and sign != "+"
-                if not (
-                    owed
-                    or large
-                    or ends_a_range
-                    or _money_shaped(number, sign)
-                    or (plain and _BALANCE_FOLLOWS.match(text, end))
-                    or (
-                        _mentions_money(lead)
-                        and (_after_money_word(lead) or (plain and _in_a_clause_about_money(lead)))
-                    )
-                ):
+                is_money = owed or large or ends_a_range or _money_shaped(number, sign)
+                if not is_money and not _context_says_money(text, end, lead, number, sign):
                     continue
         last_end = end
         three = not money_only or scale > 1 or sign in _THREE_DECIMALS or unit in _THREE_DECIMALS
@@ -207,11 +221,13 @@ def _in_digits(text: str, *, money_only: bool) -> Iterator[Amount]:
                 value for part in number.split() for value in _possible_values(part, three_decimals=True)
             ]
         shown = f"{sign}{number}" if len(sign) == 1 and _is_currency(sign) else number
-        yield f"{shown} {after[0]}" if scale > 1 else shown, tuple(values) or (number,)
+        if scale > 1:
+            shown = f"{shown} {after[0]}"
+        yield shown, tuple(values) or (number,)
 
 
 def _money_shaped(number: str, word_before: str) -> bool:
-    """4,200 or 42.50, but not the time in "until 17.30"."""
+    """True for 4,200 and 42.50, but not for the time in "until 17.30"."""
     a_time = word_before in _BEFORE_A_TIME and _TIME.fullmatch(number)
     return not a_time and _LOOKS_LIKE_MONEY.fullmatch(number) is not None
 

@@ -1,4 +1,4 @@
-"""Finding dates, in the forms that people and systems write them."""
+"""Finds dates, in the forms in which people and systems write them."""
 
 import re
 from typing import NamedTuple
@@ -69,7 +69,9 @@ _Found = tuple[int, int, list[Day]]
 
 
 def _year(digits: str | None) -> int | None:
-    return None if digits is None else int(digits) + (2000 if len(digits) == 2 else 0)
+    if digits is None:
+        return None
+    return 2000 + int(digits) if len(digits) == 2 else int(digits)
 
 
 def _either_order(first: int, second: int, year: int | None) -> list[Day]:
@@ -85,7 +87,7 @@ def _in_digits(text: str, at: int) -> _Found | None:
         days = _either_order(int(found[1]), int(found[3]), _year(found[4]))
     elif (found := _NO_YEAR.match(text, at)) and not _A_PERIOD.match(text, found.end()):
         days = _either_order(int(found[1]), int(found[2]), None)
-        if 1 <= int(found[1]) <= 12:  # As on a card.
+        if 1 <= int(found[1]) <= 12:  # It may be a month and year, as on a card.
             days.append(Day(_year(found[2]), int(found[1]), None))
     elif (found := _SHORT.match(text, at)) and text.endswith(_BEFORE_A_DATE, 0, at) and found[0] != "24/7":
         days = _either_order(int(found[1]), int(found[2]), None)
@@ -105,7 +107,8 @@ def _in_words(text: str, at: int) -> _Found | None:
     name = before[-2] if before[-1] in ("the", "of") and len(before) > 1 else before[-1]
     name = name.lstrip("(\"'")
     # A full stop after a whole name ends a sentence; after "Jul" it does not.
-    if month := _MONTHS.get(name.rstrip(".") if len(name) <= 5 and name != "may." else name):
+    may_be_abbreviated = len(name) <= 5 and name != "may."
+    if month := _MONTHS.get(name.rstrip(".") if may_be_abbreviated else name):
         start = at - len(lead) + lead.lower().rfind(name)
         if (found := _AFTER_MONTH.match(text, at)) and 1 <= int(found[1]) <= 31:
             return start, found.end(), [Day(_year(found[2]), month, int(found[1]))]
@@ -117,12 +120,19 @@ def _in_words(text: str, at: int) -> _Found | None:
 
 
 def _day_in_digits(found: re.Match[str]) -> str:
-    tens, ordinal = ((found[1] or found[4] or "").lower(), (found[2] or found[5]).lower())
-    return f"{found[3] or ''}{_ORDINALS[ordinal] + {'twenty': 20, 'thirty': 30}.get(tens, 0)}th"
+    """Rewrite a match of `_SPELT_DAY`, such as "twenty-first", as "21th". Any suffix would do."""
+    tens = (found[1] or found[4] or "").lower()
+    ordinal = (found[2] or found[5]).lower()
+    day = {"twenty": 20, "thirty": 30}.get(tens, 0) + _ORDINALS[ordinal]
+    month_before = found[3] or ""
+    return f"{month_before}{day}th"
 
 
 def extract_dates(text: str) -> tuple[list[tuple[str, tuple[Day, ...]]], str]:
-    """Each date with its readings, and the text without them, so that "20 July" is not also the number 20."""
+    """Return each date with its possible values, and the text without the dates.
+
+    Removing them ensures that "20 July" is not also read as the number 20.
+    """
     if any(map(text.__contains__, _ORDINAL_HINTS)) and any(map(text.__contains__, _ENGLISH_MONTHS)):
         text = _SPELT_DAY.sub(_day_in_digits, text)
     dates = []

@@ -18,7 +18,7 @@ _MINOR_UNITS = frozenset({"cents", "paise", "pence", "minor"})
 
 
 def meaning_of(key: str) -> Meaning:
-    """A number is an amount unless its name says otherwise: `days_overdue` cannot vouch for "you owe $12"."""
+    """A number is an amount unless its key says otherwise: `days_overdue` cannot support "you owe $12"."""
     return _meaning(key[-80:])
 
 

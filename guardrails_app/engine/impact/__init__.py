@@ -1,1 +1,1 @@
-"""What other rules would have made of conversations that have already happened."""
+"""Works out what changed rules would have done in past conversations."""

@@ -1,4 +1,4 @@
-"""One past step under two sets of policies. No tool runs, and only `judge` calls a model."""
+"""Compares what two sets of policies do to a past step. No tool runs, and only `judge` calls a model."""
 
 import inspect
 from collections.abc import Mapping, Sequence
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Literal, NamedTuple
 
+from audit_app.engine.steps import VIOLATIONS
 from guardrails_app.engine.codes import describe_code
 from guardrails_app.engine.contact_counter import is_contact
 from guardrails_app.engine.guardrails import HOOK_PREFIX, rules_in_force
@@ -19,8 +20,11 @@ from guardrails_app.engine.topics import Topic
 
 Outcome = Literal["allow", "amend", "flag", "defer", "approval", "block"]
 _SEVERITY: dict[Outcome, int] = {"allow": 0, "amend": 1, "flag": 2, "defer": 3, "approval": 3, "block": 4}
+#: A step with an outcome up to this severity still goes ahead at once.
 _MAX_SEVERITY_SENT = _SEVERITY["flag"]
 _NO_POLICY = Policy()
+#: The two sets of policies, as indexes.
+_BEFORE, _AFTER = 0, 1
 
 
 class RuleEffect(NamedTuple):
@@ -35,7 +39,7 @@ class RuleEffect(NamedTuple):
 class Difference(NamedTuple):
     before: Outcome
     after: Outcome
-    #: The rule that makes the difference, and why it acts or acted.
+    #: The code of the rule that makes the difference, and the reason that it gives.
     code: str
     reason: str
 
@@ -46,12 +50,12 @@ class RuleInForce(NamedTuple):
     agent: str
     rule: Rule
     only_flags: bool
-    #: Its `check` decides. The judge's verdicts and the caps come from the log, or from a recount.
+    #: Whether the rule's `check` decides. If not, the outcome comes from the log or from recounting contacts.
     checks: bool
 
 
 class Question(NamedTuple):
-    """A topic that the judge has not been asked about in these words."""
+    """A topic that the judge must be asked about, because the topic or the judge is new or changed."""
 
     in_force: RuleInForce
     topic: Topic
@@ -63,6 +67,8 @@ class Question(NamedTuple):
 
 @dataclass(frozen=True)
 class _Plan:
+    """The rules for one kind of step, grouped by whether the change keeps, removes or adds them."""
+
     shared: list[RuleInForce]
     dropped: list[RuleInForce]
     added: list[RuleInForce]
@@ -74,23 +80,19 @@ class UnclearVerdict(Exception):
 
 
 class Comparison:
-    """Give `compare` every step in the order that they happened, since caps count across conversations."""
+    """Call `compare` with every step in the order they happened, since caps count across conversations."""
 
     def __init__(self, before: Mapping[str, Policy], after: Mapping[str, Policy]) -> None:
-        # An agent that is gone has no rules to preview; it is not that they were all removed.
+        # An agent that the change removes is left out, so that its rules do not count as removed.
         self._sides = {name: policy for name, policy in before.items() if name in after}, after
         self._plans: dict[tuple[object, ...], _Plan] = {}
         self._any_judged = any(policy.needs_judge for policy in after.values())
-        caps = [
-            {name: (side[name].caps, side[name].on_violation.action) for name in side if side[name].caps}
-            for side in self._sides
-        ]
-        #: While the caps are the same, the log already says what they did.
-        self._tally = ContactTally() if caps[0] != caps[1] else None
+        #: None if the caps are unchanged, because the log then already says what they did.
+        self._tally = ContactTally() if _caps_of(self._sides[_BEFORE]) != _caps_of(after) else None
 
     @property
     def warm_up(self) -> timedelta:
-        """How long before the period the steps must begin, for the caps to start from the right counts."""
+        """How long before the period the replay must begin, so that the caps start from the right counts."""
         windows = [rule.cap.window for side in self._sides for each in side.values() for rule in each.caps]
         return max(windows) if self._tally else timedelta()
 
@@ -110,15 +112,18 @@ class Comparison:
         shared = await self._effects(plan.shared, subject)
         was, now = was + shared, now + shared
         if counted:
-            was, now = self._with_caps(0, was, subject, customer), self._with_caps(1, now, subject, customer)
+            was, now = (
+                self._with_caps(_BEFORE, was, subject, customer),
+                self._with_caps(_AFTER, now, subject, customer),
+            )
         return _difference(was, now)
 
     def questions(self, subject: Subject) -> list[Question]:
-        """One model call each."""
+        """The questions for the judge about this step. Each takes one model call."""
         return self._plan(subject).questions if self._any_judged else []
 
     async def judge(self, subject: Subject, judges: Mapping[str, TopicJudge]) -> Difference | None:
-        """What the new topics change, beyond what `compare` found."""
+        """Ask the judge about the new topics, and return what they change beyond what `compare` found."""
         plan = self._plan(subject)
         was = await self._effects([*plan.shared, *plan.added], subject)
         asked = {question.code for question in plan.questions}
@@ -141,23 +146,17 @@ class Comparison:
         step, agents = subject.step, subject.context.state.held_by
         key = (step.type, step.agent, subject.outreach, *agents)
         if key not in self._plans:
-            was, now = (
-                [
-                    RuleInForce(
-                        name, rule, side[name].on_violation.action == "flag", _is_decided_by_check(rule)
-                    )
-                    for name in agents
-                    if name in side
-                    for rule in rules_in_force(side[name], name, subject)
-                ]
-                for side in self._sides
-            )
-            known = [self._question_key(0, question) for question in _questions(was)]
+            was, now = (_rules_of(side, agents, subject) for side in self._sides)
+            known = [self._question_key(_BEFORE, question) for question in _questions(was)]
             self._plans[key] = _Plan(
                 [in_force for in_force in now if in_force in was],
                 [in_force for in_force in was if in_force not in now],
                 [in_force for in_force in now if in_force not in was],
-                [question for question in _questions(now) if self._question_key(1, question) not in known],
+                [
+                    question
+                    for question in _questions(now)
+                    if self._question_key(_AFTER, question) not in known
+                ],
             )
         return self._plans[key]
 
@@ -183,6 +182,7 @@ class Comparison:
     def _with_caps(
         self, side: int, effects: list[RuleEffect], subject: Subject, customer: str
     ) -> list[RuleEffect]:
+        """Add what one side's caps do to `effects`, and count the contact if it would have been made."""
         step, policy = subject.step, self._sides[side].get(subject.step.agent, _NO_POLICY)
         if not self._tally or _most_severe(effects).outcome == "block":
             return effects
@@ -194,6 +194,24 @@ class Comparison:
         if flags or not broken:
             self._tally.add(side, customer, step.at, outreach=subject.outreach)
         return effects
+
+
+def _caps_of(policies: Mapping[str, Policy]) -> dict[str, object]:
+    """Everything that decides what each agent's caps do."""
+    return {
+        name: (policy.caps, policy.on_violation.action) for name, policy in policies.items() if policy.caps
+    }
+
+
+def _rules_of(policies: Mapping[str, Policy], agents: Sequence[str], subject: Subject) -> list[RuleInForce]:
+    found = []
+    for agent in agents:
+        if agent not in policies:
+            continue
+        only_flags = policies[agent].on_violation.action == "flag"
+        for rule in rules_in_force(policies[agent], agent, subject):
+            found.append(RuleInForce(agent, rule, only_flags, _is_decided_by_check(rule)))
+    return found
 
 
 def _is_decided_by_check(rule: Rule) -> bool:
@@ -227,7 +245,7 @@ def _violation_outcome(in_force: RuleInForce) -> Outcome:
 
 
 def _recorded_violations(agent: str, subject: Subject) -> list[str]:
-    checks = (check for check in subject.step.checks if check.outcome in ("block", "flag"))
+    checks = (check for check in subject.step.checks if check.outcome in VIOLATIONS)
     return [check.code for check in checks if check.hook == HOOK_PREFIX + agent]
 
 
@@ -248,10 +266,11 @@ def _difference(was: Sequence[RuleEffect], now: Sequence[RuleEffect]) -> Differe
     before, after = _most_severe(was), _most_severe(now)
     cause = _most_severe([after, before])
     if before.outcome == after.outcome:
-        texts = [{effect.added: effect for effect in effects if effect.added} for effects in (was, now)]
-        changed = [
-            effect for one, other in (texts[::-1], texts) for text, effect in one.items() if text not in other
-        ]
+        # The outcome is the same, but the rules may add different text to the reply.
+        old_texts = {effect.added: effect for effect in was if effect.added}
+        new_texts = {effect.added: effect for effect in now if effect.added}
+        changed = [effect for text, effect in new_texts.items() if text not in old_texts]
+        changed += [effect for text, effect in old_texts.items() if text not in new_texts]
         if _SEVERITY[after.outcome] > _MAX_SEVERITY_SENT or not changed:
             return None
         cause = changed[0]
@@ -261,4 +280,6 @@ def _difference(was: Sequence[RuleEffect], now: Sequence[RuleEffect]) -> Differe
 def direction(before: Outcome, after: Outcome) -> Literal["blocked", "allowed", "other"]:
     if after == "block":
         return "blocked"
-    return "allowed" if _SEVERITY[before] > _MAX_SEVERITY_SENT >= _SEVERITY[after] else "other"
+    was_stopped = _SEVERITY[before] > _MAX_SEVERITY_SENT
+    is_stopped = _SEVERITY[after] > _MAX_SEVERITY_SENT
+    return "allowed" if was_stopped and not is_stopped else "other"

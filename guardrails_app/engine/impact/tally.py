@@ -1,4 +1,4 @@
-"""The contacts that each of two sets of caps would have allowed. On disk, so that memory stays flat."""
+"""Counts the contacts that each of two sets of caps would have allowed. It uses disk, to bound memory."""
 
 import sqlite3
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Starting policies for some regimes. Each file says what it covers, and that counsel must confirm it."""
+"""Starter policies for some regulations. Each file says what it covers, and that counsel must confirm it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -46,6 +46,6 @@ def get_preset(name: str) -> Preset:
 
 
 def preset_files(name: str) -> dict[str, str]:
-    """Text by path in the workspace."""
+    """The text of each of the preset's files, by its path in the workspace."""
     preset = get_preset(name)
     return {preset.path: preset.policy_text}

@@ -1,4 +1,4 @@
-"""Values that only the bank's question gives away: "What is your CVV?" "123"."""
+"""Finds values that are personal only because of what the bank asked: "What is your CVV?" "123"."""
 
 import re
 from collections.abc import Callable, Collection, Iterator
@@ -31,12 +31,12 @@ _BETWEEN = (
 )
 #: In "a password reset link", the name only describes something else.
 _NOT_THE_SECRET_ITSELF = r"(?![ -](?:reset|reminder|change|hint|problem|issue|letter|mailer|request)s?\b)"  # nosec B105
-#: These hold a verb of `_VERBS`, but offer something: "Shall I send a new PIN?"
+#: These contain a verb from `_VERBS`, but are offers and not requests: "Shall I send a new PIN?"
 _OFFER = re.compile(r"\b(?:(?:i|we)(?:'ll| will| can)?|me to) (?:send|give|provide)\b|\byou need an?\b")
 
 
 def _direct_request(names: str) -> re.Pattern[str]:
-    """ "Enter your new PIN" and "PIN:", but not "Enter the code to reset your PIN"."""
+    """A pattern for "Enter your new PIN" and "PIN:", but not for "Enter the code to reset your PIN"."""
     name = words.whole(names) + _NOT_THE_SECRET_ITSELF
     return re.compile(
         rf"\b(?:{_VERBS})(?:'s)?(?: (?:{_BETWEEN}))*+ \W{{0,2}}{name}"
@@ -68,14 +68,16 @@ _LAST_DIGITS = re.compile(r"(?:ending|ends)(?: in| with)? \Z")
 
 
 def answers_to(question: Callable[[], str], answer: str, kinds: Collection[str]) -> list[Span]:
-    """The values of `kinds` in `answer` that the bank asked for. `question` is fetched if needed."""
+    """The values of `kinds` in `answer` that the bank asked for. `question` is called only if needed."""
     normalised = NormalisedText(answer)
     possible = [span for kind in _DIGITS if kind in kinds for span in _numbers(normalised, kind)]
-    possible += passwords.in_answer(normalised) if "password" in kinds else []
+    if "password" in kinds:
+        possible += passwords.in_answer(normalised)
     if not possible:
         return []
     asked = asked_for(question())
     if "cvv" in asked or "longer_otp" in asked:
+        # "Security code" may mean a one-time code too, but only if the answer is too long for a CVV.
         possible = [span for span in possible if span.kind != "otp" or span.end - span.start > 4]
         asked.add("otp")
     if "pin_code" in asked and "pin" not in asked:
@@ -106,7 +108,7 @@ def asked_for(question: str) -> set[str]:
 
 
 def _secrets_asked_for(sentence: str) -> set[str]:
-    """`pin_code` is a PIN or a postcode, which only the answer can tell."""
+    """The result may hold `pin_code`: a PIN or a postcode. Only the answer can show which."""
     asked = {"password"} if _PASSWORD_REQUEST.search(sentence) else set()
     if _PIN_REQUEST.search(sentence):
         may_be_postal = _POSTAL_PIN.search(sentence) and not _BANKING_PIN.search(sentence)
@@ -120,31 +122,28 @@ def _is_postcode(normalised: NormalisedText, span: Span) -> bool:
 
 def _numbers(normalised: NormalisedText, kind: str) -> list[Span]:
     found = list(_candidate_numbers(normalised, kind))
+    text = normalised.text
     if kind == "cvv":  # Four digits may be a year, so three are preferred.
-        return [s for s in found if sum(map(str.isdigit, normalised.text[s.start : s.end])) == 3] or found
+        three_digits = [span for span in found if sum(map(str.isdigit, text[span.start : span.end])) == 3]
+        return three_digits or found
     if kind == "card":
-        return [s for s in found if is_card_prefix(re.sub("[ -]", "", normalised.text[s.start : s.end]))]
+        return [span for span in found if is_card_prefix(re.sub("[ -]", "", text[span.start : span.end]))]
     return found
 
 
 def _candidate_numbers(normalised: NormalisedText, kind: str) -> Iterator[Span]:
-    """Numbers of the right length that are no amount, date or reference, and no part of a longer number."""
+    """Numbers of the right length that are not an amount, a date, a reference or part of a longer number."""
     text = normalised.text
-    # Longer than an expiry date and a code together, so its groups belong to a card or a phone.
-    longer = {
-        at: run
-        for run in normalised.long_numbers
-        if run[1] - run[0] > len("12/2027 123")
-        for at in range(*run)
-    }
+    # A run that is longer than an expiry date and a code together is a card or phone number in groups.
+    long_runs = [(start, end) for start, end in normalised.long_numbers if end - start > len("12/2027 123")]
+    long_run_at = {at: run for run in long_runs for at in range(*run)}
     for number in _DIGITS[kind].finditer(text):
         start, end = number.span(1)
         cue = cue_for(text, start, end, NO_CUE)
         if cue.direct and cue.kind in (MONEY, OTHER):
             continue
-        if longer.get(start, (start, end)) != (start, end) or _LAST_DIGITS.search(
-            text, max(0, start - 16), start
-        ):
+        in_longer_number = long_run_at.get(start, (start, end)) != (start, end)
+        if in_longer_number or _LAST_DIGITS.search(text, max(0, start - 16), start):
             continue
         if number[1].isdigit() or not is_figure(text, start, end):
             yield Span(start, end, kind)

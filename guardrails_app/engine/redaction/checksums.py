@@ -4,7 +4,7 @@ import re
 
 from stdnum import verhoeff
 
-#: Issuer prefixes, each with the lengths it is issued in. Clock readings (16..., 2026...) fit none.
+#: Issuer prefixes, each with the lengths that it is issued in. Timestamps (16..., 2026...) match none.
 _ISSUED = re.compile(
     r"4[0-9]{12}(?:[0-9]{3}|[0-9]{5,6})?"  # Visa
     r"|(?:5[1-5]|2[2-7])[0-9]{14}"  # Mastercard, Mir

@@ -1,4 +1,7 @@
-"""JSON data, seen as columns: the distinct strings and numbers under keys that say the same."""
+"""Groups the strings and numbers of JSON data into columns, so that each column is searched once.
+
+A column holds the distinct values of all the keys that give the same `Cue`.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -17,17 +20,17 @@ class Column:
         self.cue = cue
         #: Used as a set that keeps its order.
         self.values: dict[Scalar, None] = {}
-        #: Of the values that hold something to replace.
+        #: What to replace in each value. A value with nothing to replace has no entry.
         self.spans: dict[Scalar, list[Span]] = {}
 
 
 class Columns:
     def __init__(self, data: Any) -> None:
         self._data = data
-        #: It also holds the keys themselves, which can be personal too.
+        #: The column for values with no cue. It also holds the keys, which can be personal too.
         self._top = Column(NO_CUE)
         self._by_cue = {NO_CUE: self._top}
-        #: For an object in a column, the column of each key's value. A table's rows repeat their keys.
+        #: A cache of each key's column, by the column of the key's object. A table's rows repeat their keys.
         self._below: defaultdict[Column, dict[Any, Column]] = defaultdict(dict)
         self._collect(data, self._top)
 
@@ -58,7 +61,7 @@ class Columns:
         return self._by_cue[cue]
 
     def rewritten(self, change: Change) -> Any:
-        """A copy of the data, with what `change` makes of each value and key that has spans, in order."""
+        """Copy the data, calling `change` in order to replace each value and key that has spans."""
         return self._copy(self._data, self._top, change)
 
     def _copy(self, node: Any, column: Column, change: Change) -> Any:
@@ -77,7 +80,7 @@ class Columns:
             below, name = columns[key], key
             if key_spans and str(key) in key_spans:
                 name = change(str(key), key_spans[str(key)])
-                if name in entries:  # two keys that were both removed must not lose an entry
+                if name in entries:  # Two keys can become the same marker, and both entries must be kept.
                     name = f"{name} {len(entries) + 1}"
             unchanged = type(value) in _SCALARS and value not in below.spans
             entries[name] = value if unchanged else self._copy(value, below, change)

@@ -26,7 +26,7 @@ def _builtin(name: str) -> str:
 
 
 def _builtin_or_custom(name: str, info: ValidationInfo) -> str:
-    if "custom" not in info.data:  # it has an error of its own, so its names are not known
+    if "custom" not in info.data:  # `custom` failed validation, so its names are not known.
         return name
     return _one_of(name, [*KINDS, *info.data["custom"]], "a built-in or custom kind")
 

@@ -1,4 +1,4 @@
-"""What the words around a number, or the JSON key above it, say that it is."""
+"""Classifies a number by its context: the words around it, or the JSON key above it."""
 
 import re
 from typing import NamedTuple
@@ -11,15 +11,19 @@ OTHER = "other"
 
 
 class Cue(NamedTuple):
+    """What the context says that a number is."""
+
+    #: A personal kind such as "phone", or `MONEY` or `OTHER`. Empty if the context says nothing.
     kind: str = ""
     #: Only linking words stand between the cue and the number: "call me on", but not "I called about".
     direct: bool = False
-    #: Of a JSON key: what it says that its whole value is. See `keys.py`.
+    #: For a JSON key: what the key says that its whole value is. See `keys.py`.
     field: str = ""
 
 
 NO_CUE = Cue()
-#: Between texts that are searched as one. Its letter, NULs and line breaks each stop some of the patterns.
+#: Separates texts that are searched as one. It has a letter, NULs and line breaks, because different patterns
+#: stop at different characters.
 BOUNDARY = "\n\0x\0\n"
 _WORDS = {
     "phone": """phone phones telephone tel ph mobile mob cell cellphone landline fax call calls called
@@ -49,7 +53,7 @@ _LINKING_WORDS = frozenset(_LINKING.split())
 _LABELS_ONLY = frozenset({"office", "desk", "registered"})
 _OWNERS = frozenset({"my", "his", "her", "your", "our", "their", "new", "old", "home", "work", "this"})
 _WORD = re.compile(r"(?:[a-z]++|[^\W\d_]|[\u0900-\u0963])++")
-#: Read backwards from a number: a whole word, with only a space or a colon after it.
+#: Matched against the reversed text before a number: a whole word, followed only by spaces, ":" or "#".
 _LABEL_BEFORE = re.compile(r"[ :#]{1,3}+([a-z]{2,12}+)(?:[ \n]|\Z)")
 _DIGIT = re.compile("[0-9]")
 _KEY_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
@@ -74,7 +78,7 @@ def is_money(text: str, start: int, end: int) -> bool:
 
 
 def cue_for(text: str, start: int, end: int, key: Cue) -> Cue:
-    """`key` speaks for a number when the text itself says nothing."""
+    """The cue for the number at `start:end`. `key`, the JSON key's cue, applies if the text gives none."""
     if is_money(text, start, end):
         return Cue(MONEY, True)
     cue = _cue_before(text, start, key)
@@ -84,7 +88,7 @@ def cue_for(text: str, start: int, end: int, key: Cue) -> Cue:
 
 
 def label_before(text: str, start: int) -> str | None:
-    """What the word right before a number says of it. That is the commonest cue, and the quickest to see."""
+    """The kind that the word just before a number gives. This is the most common cue, and the cheapest."""
     label = _LABEL_BEFORE.match(text[max(0, start - 16) : start][::-1])
     return _CUES.get(label[1][::-1]) if label else None
 
@@ -94,10 +98,12 @@ def _cue_before(text: str, start: int, key: Cue) -> Cue:
         return Cue(kind, True)
     opening = text.rfind(BOUNDARY, max(0, start - _LOOKBACK - len(BOUNDARY)), start)
     opening = opening + len(BOUNDARY) if opening >= 0 else 0
-    words = _WORD.findall(text, max(opening, start - _LOOKBACK), start)[:-10:-1]  # nearest first
+    # The nine nearest words, nearest first.
+    words = _WORD.findall(text, max(opening, start - _LOOKBACK), start)[:-10:-1]
     direct = True
     for index, word in enumerate(words):
-        if word == "removed":  # the marker of a stripped value names a kind, but says nothing of what follows
+        # A marker such as "[card removed]" names a kind, but says nothing about what follows it.
+        if word == "removed":
             return NO_CUE
         kind = None if index and word in _LABELS_ONLY else _CUES.get(word)
         if kind in (MONEY, OTHER):
@@ -105,7 +111,7 @@ def _cue_before(text: str, start: int, key: Cue) -> Cue:
             if index and words[0] in ("is", "to") and "phone" in map(_CUES.get, words[index:]):
                 return Cue("phone")
             if _DIGIT.search(text, text.rfind(word, max(0, start - _LOOKBACK), start), start):
-                return NO_CUE  # the word has its number already: "order 123, 9876543210"
+                return NO_CUE  # The word belongs to an earlier number: "order 123, 9876543210".
             if direct and not (kind == MONEY and words[0] in ("to", "on", "at")):
                 return Cue(kind, True)
             return NO_CUE
@@ -123,7 +129,7 @@ def cue_of_key(key: str, parent: Cue) -> Cue:
 
 
 def _cue_of_words(words: list[str], parent: Cue) -> Cue:
-    """The last telling word decides: `phone_number` is a phone, `phone_verified_at` is not."""
+    """The key's last meaningful word decides: `phone_number` is a phone, and `phone_verified_at` is not."""
     if words[-1:] in (["at"], ["on"]) or words[-2:] in (["last", "call"], ["last", "contact"]):
         return Cue(OTHER, True)
     for word in reversed(words):

@@ -1,7 +1,8 @@
-"""Fits a bank's own `redaction=` object, or its subclass of `Redactor`, to what the runtime asks for.
+"""Adapts a bank's own `redaction=` object, or its subclass of `Redactor`, to the runtime's interface.
 
 A custom masker needs only `mask`, `unmask`, `mask_data`, `unmask_data` and `learn(answer, question)`. The
-rest is built from those, even if it inherits more, since an inherited method would bypass its own masking.
+adapter builds the other methods from those. It does so even if the masker inherits them, because an
+inherited method would bypass the bank's own masking.
 """
 
 import inspect
@@ -83,7 +84,11 @@ class _CustomMasker:
         return any(puts_value_in_link(self._restored_pieces(text), allowed) for text in masked)
 
     def _restored_pieces(self, text: str) -> list[str]:
-        """Its placeholders' form is unknown, so a value is the part of a word that restoring changes."""
+        """Split the restored text so that every second piece is a personal value.
+
+        The form of the bank's placeholders is unknown, so a value is the part of a word that `unmask`
+        changes.
+        """
         pieces = [""]
         for word in re.split(r"(\s+)", text):
             restored = self.unmask(word)

@@ -1,4 +1,4 @@
-"""Cuts dates, times and amounts out of a run of digits, so that no detector can take a part of one."""
+"""Removes dates, times and amounts from a run of digits, so that no detector matches a part of one."""
 
 import re
 from collections.abc import Iterator
@@ -61,16 +61,17 @@ _NEXT_RUN = re.compile(
 
 
 def runs_of_digits(text: str) -> list[tuple[int, int]]:
-    """Those that are long enough to hold a personal number."""
+    """The spans of the runs of digits and separators that are long enough to hold a personal number."""
     return [found.span(1) for found in _NEXT_RUN.finditer(text) if found[1] and len(found[1]) >= 7]
 
 
 def is_figure(text: str, start: int, end: int) -> bool:
+    """Whether the whole span is a date, a time, an amount or a range of dates or times."""
     return _ONLY_FIGURE.fullmatch(text, start, end) is not None
 
 
 def without_figures(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
-    """The parts of a run that are left, each with at least seven digits."""
+    """Yield the parts of a run that are not dates, times or amounts. Each has at least seven digits."""
     if is_figure(text, start, end):
         return
     if text[start:end].isdigit():
@@ -82,10 +83,10 @@ def without_figures(text: str, start: int, end: int) -> Iterator[tuple[int, int]
         # In a list such as "...,415 555 0132" the comma ends the number before; it marks no thousands.
         if not text[max(0, start - 5) : start - 1].isdigit() or start < 5:
             start = tail.end()
-    elif (tail := _YEAR_TAIL.match(text, start, end)) and _MONTH_BEFORE.search(
-        text, max(0, start - 16), start
-    ):
-        start = tail.end()
+    elif tail := _YEAR_TAIL.match(text, start, end):
+        follows_a_month = _MONTH_BEFORE.search(text, max(0, start - 16), start)
+        if follows_a_month:
+            start = tail.end()
     for head in _HEAD.finditer(text, max(start, end - 6), end + 12):
         if head.end() == end:
             end = head.start()

@@ -21,7 +21,7 @@ class Finder:
         regions: Sequence[str],
     ) -> None:
         self.builtin = frozenset(builtin)
-        #: What a JSON key may say that its value is, with the kind to give it.
+        #: The kind for each field that a JSON key can name, if that kind is switched on.
         self.fields = {field: kind for field, kind in keys.FIELDS.items() if kind in self.builtin}
         self._custom = [(name.lower(), CustomPattern(source)) for name, source in custom.items()]
         self._recognisers, self.has_recognisers = recognisers, bool(recognisers)
@@ -33,7 +33,7 @@ class Finder:
         return kind in self.builtin or (kind in KINDS and kind not in NEWER_KINDS)
 
     def find(self, normalised: NormalisedText, key: Cue) -> list[Span]:
-        """The bank's own kinds come first, so that they name a value that a built-in also fits."""
+        """Find every value in a text. A custom kind wins over a built-in one that matches the same value."""
         text = normalised.original
         return merge([*self.custom(text), *self.builtins(normalised, key), *self.recognised(text)])
 
@@ -41,7 +41,7 @@ class Finder:
         return [span for kind, pattern in self._custom for span in pattern.find(text, kind)]
 
     def custom_places(self, joined: NormalisedText) -> list[tuple[int, int]]:
-        """Of texts joined by line breaks, a part of each that a custom pattern may match."""
+        """In texts joined by line breaks, the spans where a custom pattern may match."""
         return [place for _, pattern in self._custom for place in pattern.places(joined)]
 
     def recognised(self, text: str) -> list[Span]:
@@ -51,20 +51,17 @@ class Finder:
         if not self.builtin:
             return []
         text, rest = normalised.text, normalised
-        if b"0" not in normalised.shape and "@" not in text:  # Only a password can do without both.
-            return (
-                normalised.in_original(list(self._named.find(normalised)))
-                if "password" in self.builtin
-                else []
-            )
+        if b"0" not in normalised.shape and "@" not in text:
+            # Only a password can have neither a digit nor an at sign.
+            if "password" not in self.builtin:
+                return []
+            return normalised.in_original(list(self._named.find(normalised)))
         ibans = list(identifiers.ibans(normalised))
-        if ibans:  # or their digits would be read again, as cards and phone numbers
+        if ibans:  # Blank them out, or their digits would also be read as cards and phone numbers.
             rest = NormalisedText(replace(text, ibans, lambda span: "#" * (span.end - span.start)))
-        addresses = (
-            [span for span in identifiers.addresses(text) if span.kind in self.builtin]
-            if self._finds_addresses
-            else []
-        )
+        addresses = []
+        if self._finds_addresses:
+            addresses = [span for span in identifiers.addresses(text) if span.kind in self.builtin]
         mailboxes = {(start, text.find("@", start, end)) for start, end, _ in addresses}
         numbers = list(self._numbers.find(rest, key, mailboxes))
         cards = [span for span in numbers if span.kind == "card"]

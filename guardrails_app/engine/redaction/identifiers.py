@@ -1,4 +1,4 @@
-"""Kinds that their letters give away: email and UPI addresses, IBANs and PANs.
+"""Finds the kinds that have a recognisable format: email and UPI addresses, IBANs and PANs.
 
 Each search starts from a digit or an at sign and looks a bounded way around it, which keeps it linear.
 """
@@ -13,21 +13,22 @@ from guardrails_app.engine.redaction.named import CVV_DIGITS
 from guardrails_app.engine.redaction.normalise import NormalisedText, digits_of
 from guardrails_app.engine.redaction.spans import Span
 
-# Scripts written without spaces are left out, or an address would swallow the sentence around it.
+# Scripts written without spaces are left out, or an address would match the whole sentence around it.
 _LETTER = r"[^\W_\u0e00-\u0eff\u2e80-\ud7ff]"
 _MAILBOX_BACKWARDS = re.compile(rf"(?:{_LETTER}++|_\\|[.%+'_-])++")
 _AT = re.compile("@")
-_ANY_AT = re.compile("@|%40")  # the second is how a link writes it
+_ANY_AT = re.compile("@|%40")  # A URL encodes the at sign as %40.
 _LABEL = rf"{_LETTER}(?:-{{0,2}}{_LETTER}){{0,62}}+"
 _DOMAIN = re.compile(rf"(?:{_LABEL}\.){{1,8}}(?![0-9]){_LETTER}(?:-{{0,2}}{_LETTER}){{1,23}}")
-#: Phone keyboards put spaces around the sign. Only a mail provider tells that from "paid 50 @ shop.com".
+#: Phone keyboards put spaces around the at sign. Spaces are accepted only before a known mail provider, so
+#: that "paid 50 @ shop.com" is not an address.
 _SPACED_DOMAIN = re.compile(
     r" ?(?=(?:gmail|googlemail|yahoo|hotmail|outlook|icloud|proton(?:mail)?|rediffmail|aol|gmx)\.)"
 )
 _UPI_HANDLE = re.compile(r"[a-z]{2}[a-z0-9]{0,30}+")
 
 _PAN = re.compile(r"[0-9](?<=(?<![a-z0-9])[a-z]{5}[0-9])[0-9]{3}[a-z](?![a-z0-9])")
-#: In a reading's shape.
+#: Matched against `NormalisedText.shape`.
 _IBAN_HEAD = re.compile(rb"aa00(?=(?:[\s.-]{0,2}[a0]){11})")
 _IBAN_VALUES = str.maketrans({letter: str(int(letter, 36)) for letter in string.ascii_lowercase})
 _IBAN_LOOSE = re.compile(
@@ -44,7 +45,9 @@ def addresses(text: str) -> Iterator[Span]:
     for sign in (_ANY_AT if "%40" in text else _AT).finditer(text):
         at, after = sign.span()
         if provider := _SPACED_DOMAIN.match(text, after):
-            at, after = at - text.endswith(" ", 0, at), provider.end()
+            after = provider.end()
+            if text.endswith(" ", 0, at):
+                at -= 1
         backwards = _MAILBOX_BACKWARDS.match(text[max(0, at - 128) : at][::-1])
         size = len(backwards[0].partition("..")[0].rstrip("._%+'-\\")) if backwards else 0
         if not size:
@@ -62,7 +65,7 @@ def pans(text: str) -> Iterator[Span]:
 
 
 def ibans(normalised: NormalisedText) -> Iterator[Span]:
-    """One with a right checksum. A mistyped one needs the word IBAN, or about its country's length."""
+    """Find IBANs. One with a wrong checksum needs the word IBAN before it, or about its country's length."""
     text, end = normalised.text, 0
     for start in _iban_starts(normalised):
         if start < end:
@@ -93,7 +96,9 @@ def _mistyped_iban(text: str, start: int, length: int) -> re.Match[str] | None:
         return None
     if "iban" in text[max(0, start - 32) : start] or (length and _passes_mod_97(loose[0])):
         return loose
-    for size in (length, length - 1, length + 1) if length else ():
+    if not length:
+        return None
+    for size in (length, length - 1, length + 1):
         found = _iban_shape(size).match(text, start, loose.end())
         if found and 2 * len(digits_of(found[0])) >= size:
             return found
@@ -102,7 +107,7 @@ def _mistyped_iban(text: str, start: int, length: int) -> re.Match[str] | None:
 
 @cache
 def _iban_length(country: str) -> int:
-    """0 for a country that has no IBANs."""
+    """The length of the country's IBANs, or 0 if it has none."""
     from stdnum import numdb  # slow to load, and most conversations hold no IBAN
 
     layout = numdb.get("iban").info(country.upper())[0][1].get("bban")

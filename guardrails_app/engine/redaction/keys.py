@@ -1,11 +1,11 @@
-"""Values that only their JSON key gives away, such as `"pin": 4821` and `"last_name": "Rao"`."""
+"""Finds values that only their JSON key identifies, such as `"pin": 4821` and `"last_name": "Rao"`."""
 
 import re
 
 from guardrails_app.engine.redaction import passwords
 from guardrails_app.engine.redaction.spans import Span
 
-#: Below a key such as `merchant`, names and addresses are nobody's own.
+#: Below a key such as `merchant`, names and addresses are not personal.
 _NON_PERSON = "thing"
 #: Under `pin_code`, six digits are an Indian postcode.
 _PIN_CODE = "pin_code"
@@ -62,7 +62,7 @@ _NO_VALUE = re.compile(r"\[\w+(?: removed)?\]|\W*|n/?a|none|null|unknown", re.IG
 
 
 def field_of(words: list[str], parent: str) -> str:
-    """What a key with these words holds. `parent` is the same for the key above it."""
+    """The field that a key with these words holds, or "". `parent` is the field of the key above it."""
     key = " ".join(words)
     if _ABOUT_SOMETHING_ELSE.search(key):
         return ""
@@ -78,7 +78,7 @@ def field_of(words: list[str], parent: str) -> str:
 
 
 def value_of(text: str, field: str) -> Span | None:
-    """All of `text` but for the spaces around it, if it can be what `field` says."""
+    """The span of `text` without surrounding spaces, if it is a possible value for `field`."""
     value = text.strip()
     if field in _VALUES:
         if not _VALUES[field].fullmatch(value):

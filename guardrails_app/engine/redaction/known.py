@@ -1,4 +1,4 @@
-"""Values that were found once, to be found again where nothing else marks them."""
+"""Remembers values that were found once, to find them again where no context identifies them."""
 
 import re
 import string
@@ -25,16 +25,17 @@ _FEW = 32
 
 
 class KnownValues:
-    """Indexed by length and first word, so a search costs no more for there being many."""
+    """Values are indexed by length and first word, so a search takes no longer when there are many."""
 
     def __init__(self) -> None:
         self._added: list[tuple[str, str]] = []  # values and kinds
         self._seen: set[str] = set()
         self._long: dict[str, str] = {}  # digits -> kind
-        self._long_sizes: dict[str, set[int]] = {}  # of the numbers that start with seven digits
+        # The lengths of the long numbers, by their first seven digits.
+        self._long_sizes: dict[str, set[int]] = {}
         self._short: dict[str, str] = {}
         self._phrases: dict[str, str] = {}
-        self._lengths: dict[str, set[int]] = {}  # of the phrases that start with a token
+        self._lengths: dict[str, set[int]] = {}  # The lengths of the phrases, by their first token.
         #: Phrases that count only with a capital, because "Bill" is a name and "bill" is not.
         self._name_parts: set[str] = set()
 
@@ -42,7 +43,7 @@ class KnownValues:
         return len(self._added)
 
     def since(self, count: int) -> "KnownValues":
-        """At least those that were added after the first `count`."""
+        """Return the values added after the first `count`. The result may include earlier ones too."""
         if count == 0 or len(self._added) - count >= _FEW:
             return self
         newer = KnownValues()
@@ -58,7 +59,7 @@ class KnownValues:
         text = (value.lower() if value.isascii() else NormalisedText(value).text).strip()
         if kind == "name" and text.isalpha() and not value.islower():
             self._add_name_part(text)
-        elif kind != "address" or len(text) >= 5:  # A house number alone tells nothing.
+        elif kind != "address" or len(text) >= 5:  # A house number alone identifies nobody.
             self._add(text, kind)
         if kind == "name":
             for part in spellings.name_parts(text):
@@ -95,7 +96,7 @@ class KnownValues:
             self._lengths.setdefault(first[0], set()).add(len(text))
 
     def find(self, normalised: NormalisedText) -> list[Span]:
-        """Pass each through `is_amount` before it is masked."""
+        """Find the known values in a text. The caller must drop the spans for which `is_amount` is true."""
         if not self._added:
             return []
         return normalised.in_original(
@@ -107,11 +108,11 @@ class KnownValues:
         )
 
     def _find_long(self, normalised: NormalisedText) -> Iterator[Span]:
-        """The same digits, however they are grouped this time."""
-        if len(self._long) < _FEW and not any(
-            end in normalised.digits for end in {n[-7:] for n in self._long}
-        ):
-            return
+        """Find the known long numbers, however their digits are grouped this time."""
+        if len(self._long) < _FEW:
+            endings = {number[-7:] for number in self._long}
+            if not any(ending in normalised.digits for ending in endings):
+                return
         text = normalised.text
         for start, end in normalised.long_numbers:
             digits = digits_of(text[start:end])
@@ -147,33 +148,33 @@ class KnownValues:
 
 
 def is_amount(text: str, span: Span, key: Cue) -> bool:
-    """A security code or a PIN is so short that an amount can equal it by chance."""
+    """Whether a match is really an amount. A security code or PIN is short enough to equal one by chance."""
     if span.end - span.start > 6 or not text[span.start : span.end].isdigit():
         return False
     before, after = text[max(0, span.start - 80) : span.start], text[span.start : span.end + 32]
     start = len(NormalisedText(before).text)
-    return cue_for(NormalisedText(before + after).text, start, start + span.end - span.start, key) == Cue(
-        MONEY, True
-    )
+    end = start + span.end - span.start
+    return cue_for(NormalisedText(before + after).text, start, end, key) == Cue(MONEY, True)
 
 
 def _whole_groups(text: str, places: list[int], index: int, size: int) -> tuple[int, int] | None:
-    """Where `size` of the digits at `places` are, from `index` on."""
+    """The span of `size` digits from the digit at `index`. `places` holds the offset of each digit."""
     first, stop = places[index], places[index + size - 1] + 1
-    # Across groups it must take whole ones, or it could borrow the end of a date.
+    # A match that spans several groups must take whole groups, or it could include the end of a date.
     cuts_a_group = (index > 0 and text[first - 1].isdigit()) or text[stop : stop + 1].isdigit()
     return (first, stop) if stop - first == size or not cuts_a_group else None
 
 
 def _find_each(text: str, words: Iterable[str]) -> Iterator[tuple[int, str]]:
     for word in words:
-        at = -1
-        while word and (at := text.find(word, at + 1)) >= 0:
+        at = text.find(word) if word else -1
+        while at >= 0:
             yield at, word
+            at = text.find(word, at + 1)
 
 
 def _tokens(text: str, wanted: Collection[str]) -> Iterable[tuple[int, str]]:
-    """Where each of the `wanted` tokens is. Splitting a text is many times quicker than a pattern."""
+    """The offset of each `wanted` token in the text. Splitting is many times faster than a pattern."""
     if len(wanted) < _FEW:
         return [(at, token) for at, token in _find_each(text, wanted) if not _INSIDE_WORD.match(text, at)]
     symbols = {

@@ -12,7 +12,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
-# Scripts written without spaces are left out, or a host would swallow the sentence around it.
+# Scripts written without spaces are left out, or a host would match the whole sentence around it.
 _LETTER = r"[^\W\d_\u0e00-\u0eff\u2e80-\ud7ff]"
 _HOST_CHARACTER = r"(?:[^\W\u0e00-\u0eff\u2e80-\ud7ff]|[.@%+-])"
 _SCHEMES = (
@@ -69,9 +69,8 @@ def puts_value_in_link(pieces: Sequence[str], allowed: Callable[[], Collection[s
     in_allowed_link: set[int] = set()
     for link, inside in _links_with_values(text, values):
         written = text[link.start : link.end]
-        places = [
-            (max(values[i][0] - link.start, 0), min(values[i][1] - link.start, len(written))) for i in inside
-        ]
+        held = [values[index] for index in inside]
+        places = [(max(start - link.start, 0), min(end - link.start, len(written))) for start, end in held]
         if not any(_is_that_link(written, places, known) for known in allowed()):
             return True
         in_allowed_link.update(inside)
@@ -108,15 +107,20 @@ def _links_with_values(text: str, values: list[tuple[int, int]]) -> Iterator[tup
             start, end = values[index]
             if start >= link.end:
                 break
-            # An email address, or "Mr.Rao", looks like a host but goes to nobody whom the model chose.
-            if not start < link.host_end <= end:
+            # An email address, or "Mr.Rao", looks like a host. It is safe, since the model did not choose
+            # that host.
+            value_ends_the_host = start < link.host_end <= end
+            if not value_ends_the_host:
                 inside.append(index)
         if inside:
             yield link, inside
 
 
 def _is_that_link(written: str, values: list[tuple[int, int]], known: str) -> bool:
-    """`written` runs to the next space, so markup may follow `known`, as in `[known](known)`."""
+    """Whether `written` is the link `known`, with every value inside it.
+
+    `written` runs to the next space, so markup may follow the link, as in `[known](known)`.
+    """
     opening = len(written) - len(written.lstrip().lstrip(_PUNCTUATION))
     if not written.startswith(known, opening):
         return False
@@ -124,7 +128,9 @@ def _is_that_link(written: str, values: list[tuple[int, int]], known: str) -> bo
     if not all(any(first <= start and end <= last for first, last in copies) for start, end in values):
         return False
     rest = written[opening:].replace(known, "").rstrip().rstrip(_PUNCTUATION)
-    return not rest or (rest.lstrip(".,;:!?*_~`")[0] in _CLOSERS and not _URL_SYNTAX.search(rest))
+    if not rest:
+        return True
+    return rest.lstrip(".,;:!?*_~`")[0] in _CLOSERS and not _URL_SYNTAX.search(rest)
 
 
 def _links(text: str) -> Iterator[_Link]:
@@ -165,7 +171,7 @@ def _markdown_links(text: str) -> Iterator[_Link]:
 
 
 def _closing_bracket(text: str, start: int) -> int:
-    """With none, the end of the paragraph."""
+    """The offset of the bracket that closes a Markdown link or, if there is none, of the paragraph's end."""
     depth = 1
     for mark in _BRACKETS.finditer(text, start):
         depth += {"(": 1, ")": -1}.get(mark[0], 0)

@@ -1,4 +1,4 @@
-"""One conversation's placeholders."""
+"""Replaces one conversation's personal values with placeholders, and restores them."""
 
 import json
 import re
@@ -22,10 +22,11 @@ _PARTS = re.compile(r"([A-Za-z][A-Za-z0-9_]*?)[_ -]?([0-9]+)")
 
 
 def placeholder_pattern(kinds: Iterable[str]) -> re.Pattern[str]:
-    """A placeholder, and what models make of one: another case, Markdown escapes, a space, no brackets.
+    """A pattern for placeholders, also as models alter them: in another case, escaped, spaced or unbracketed.
 
-    Masking hides whatever this matches and restoring reads nothing else, which makes the round trip exact.
-    The bare form may not touch a bracket, so that putting a placeholder beside a text cannot create one.
+    Masking replaces everything that this matches, and restoring reads nothing else, so the round trip is
+    exact. The form without brackets may not touch a bracket, so that a placeholder beside other text cannot
+    create a new match.
     """
     each = sorted({kind.upper() for kind in (*kinds, LITERAL)})
     names = "|".join(each)
@@ -56,11 +57,11 @@ class ConversationMasker:
         self._results: dict[str, _Masked] = {}
 
     def extra_work(self) -> int:
-        """The values that earlier turns masked must first be indexed."""
+        """The size of the values from earlier turns that must be indexed before anything is masked."""
         return size_of(self._values) if self._indexed != len(self._values) else 0
 
     def mask(self, text: str) -> str:
-        """Each model call and judge of a turn is shown the same texts, so each is searched only once."""
+        """Mask a text. The search is cached, since each model call and judge in a turn sees the same text."""
         if text not in self._texts:
             self._texts[text] = _Masked(self._scan(text))
         return self._current_text(self._texts[text], str)
@@ -77,7 +78,7 @@ class ConversationMasker:
         return self._current_text(self._results[result], to_json)
 
     def _current_text(self, masked: _Masked, write: Callable[[Any], str]) -> str:
-        """Rewritten only if it holds a value that has become known since the last time."""
+        """The masked text. It is rewritten only if it holds a value that has become known since last time."""
         self._index()
         if masked.scan.find_known() or masked.text is None:
             masked.text = write(masked.scan.rewrite(self._with_placeholders))
@@ -121,7 +122,9 @@ class ConversationMasker:
         def allowed() -> set[str]:
             return {link for source in sources for text in strings_in(source) for link in links_in(text)}
 
-        for text in strings_in(data) if self._values else ():
+        if not self._values:
+            return False
+        for text in strings_in(data):
             pieces = self._restored_pieces(text)
             if len(pieces) > 1 and puts_value_in_link(pieces, allowed):
                 return True
@@ -133,7 +136,7 @@ class ConversationMasker:
         for found in self._pattern.finditer(text):
             value = as_text(self._value(found[0]))
             pieces[-1] += text[position : found.start()]
-            if self._pattern.fullmatch(value):  # never given out, or a literal
+            if self._pattern.fullmatch(value):  # An unknown placeholder, or text that only looks like one.
                 pieces[-1] += value
             else:
                 pieces += [value, ""]
@@ -143,11 +146,13 @@ class ConversationMasker:
 
     def _value(self, written: str) -> Scalar:
         parts = _PARTS.fullmatch(written.replace("\\", "").strip("[] "))
-        value: Scalar = self._values.get(f"[{parts[1].upper()}_{parts[2]}]", written) if parts else written
+        if parts is None:
+            return written
+        value: Scalar = self._values.get(f"[{parts[1].upper()}_{parts[2]}]", written)
         return value
 
     def _index(self) -> None:
-        """Needed at first, and after another masker added to the placeholders."""
+        """Index the placeholders, on first use and whenever another masker has added to them."""
         if self._indexed == len(self._values):
             return
         for name, value in self._values.items():

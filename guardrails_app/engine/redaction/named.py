@@ -1,4 +1,4 @@
-"""Values that only their name gives away: security codes, PINs, one-time codes, passwords, account numbers.
+"""Finds values by the name beside them: security codes, PINs, one-time codes, passwords, account numbers.
 
 One search finds the names, and each value is looked for a bounded way around its name.
 """
@@ -50,7 +50,7 @@ _PURPOSE = (
 )
 _THEN_THE_NEW_ONE = r",? (?:and )?(?:the |my )?new (?:one )?(?:is )?"
 
-#: What stands before a number that is no secret, although it follows the name of one.
+#: Text before a number that shows that it is not a secret, although it follows the name of one.
 _BEFORE_OTHER_NUMBERS = (
     rf"(?:\b(?:{_A_CARD})|ending|ends)(?: in| with| no\.?| number)? \(?",  # a card's last digits
     r"\b(?:for|on) |\bwithout (?:an? )?(?:pin|otp)(?: is|:) ",  # an amount
@@ -75,7 +75,8 @@ _ON_THE_BACK = re.compile(
 class _Label:
     kind: str
     names: str
-    #: Each has the value as its one group. They match from a name, up to a name, and from a value to another.
+    #: Each pattern captures the value as its only group. They match a value after its name, a value before
+    #: its name, and a second value after the first.
     value_after: re.Pattern[str]
     value_before: re.Pattern[str]
     next_value: re.Pattern[str] | None
@@ -121,17 +122,23 @@ class NamedValues:
         self._labels = [label for label in _LABELS if label.kind in kinds]
         self._passwords = "password" in kinds
         names = [label.names for label in self._labels]
-        names += [words.PASSWORD] * self._passwords + ["on the back"] * ("cvv" in kinds)
-        self._any_name = re.compile(words.whole("|".join(names)))
         openings = [f"(?:{label.names}){_NUMBER_MAY_FOLLOW}" for label in self._labels]
-        openings += [f"(?:{words.PIN}|{words.OTP}) (?:for|to) "] * ("pin" in kinds or "otp" in kinds)
-        openings += [f"(?:{words.PASSWORD})(?:{passwords.MAY_FOLLOW})"] * self._passwords
+        if "pin" in kinds or "otp" in kinds:
+            openings.append(f"(?:{words.PIN}|{words.OTP}) (?:for|to) ")
+        if self._passwords:
+            names.append(words.PASSWORD)
+            openings.append(f"(?:{words.PASSWORD})(?:{passwords.MAY_FOLLOW})")
+        if "cvv" in kinds:
+            names.append("on the back")
+        self._any_name = re.compile(words.whole("|".join(names)))
         passages = f"(?:^|[^a-z])(?:{'|'.join(openings)})|{_VALUE_MAY_PRECEDE}(?:{'|'.join(names)})"
         self._passages = re2.compile(passages.encode()) if names else None
 
     def _names(self, text: str) -> Iterator[int]:
-        """Where each name begins that may have a value beside it. Most, in prose, have none."""
-        for start, end in re2_spans(self._passages, text) if self._passages else ():
+        """Yield the offset of each name that may have a value beside it. In prose, most names have none."""
+        if self._passages is None:
+            return
+        for start, end in re2_spans(self._passages, text):
             for word in _WORD_START.finditer(text, start, end):
                 if self._any_name.match(text, word.start()):
                     yield word.start()
@@ -140,7 +147,8 @@ class NamedValues:
         text = normalised.text
         for at in self._names(text):
             for label in self._labels:
-                if (name := _NAMES[label.names].match(text, at)) and not _is_one_time(label.kind, text, at):
+                name = _NAMES[label.names].match(text, at)
+                if name and not _is_one_time(label.kind, text, at):
                     yield from _numbers(label, text, name)
             name = _PASSWORD.match(text, at) if self._passwords else None
             if name and not _is_one_time("password", text, at):

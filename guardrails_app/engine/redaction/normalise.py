@@ -1,4 +1,4 @@
-"""A text as a reader sees it, so that detectors deal with one alphabet of digits and separators."""
+"""Normalises a text, so that detectors need to handle only one form of each digit and separator."""
 
 import re
 from bisect import bisect_right
@@ -17,7 +17,7 @@ _LOOK_ALIKES = {
     "\u0130": "i",  # the one letter whose lower case is longer, which would shift every offset
 }
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2064\u2066-\u2069\ufeff]")
-#: In a shape: digits, with the separators that people put between them.
+#: Matched against `NormalisedText.shape`: digits, with the separators that people put between them.
 _LONG_NUMBER = re.compile(rb"0(?=[0 \t./()-]{6})0*+(?:[ \t./()-]{1,3}+0++)*+")
 _SHAPES = bytes.maketrans(b"123456789bcdefghijklmnopqrstuvwxyz", b"0" * 9 + b"a" * 25)
 _NOT_DIGITS = bytes(byte for byte in range(256) if byte not in b"0123456789")
@@ -25,11 +25,9 @@ _NOT_DIGITS = bytes(byte for byte in range(256) if byte not in b"0123456789")
 
 def digits_of(text: str) -> str:
     """The ASCII digits, with nothing between them."""
-    return (
-        text
-        if text.isascii() and text.isdigit()
-        else text.encode(errors="replace").translate(None, _NOT_DIGITS).decode()
-    )
+    if text.isascii() and text.isdigit():
+        return text
+    return text.encode(errors="replace").translate(None, _NOT_DIGITS).decode()
 
 
 def _plain(character: str) -> str:
@@ -56,6 +54,7 @@ class NormalisedText:
 
     def __init__(self, original: str) -> None:
         self.original = text = original
+        #: For each invisible character that was removed, its offset in `text`.
         self._dropped: list[int] = []
         if not text.isascii():
             if _INVISIBLE.search("".join(special_characters(text))):
@@ -72,7 +71,7 @@ class NormalisedText:
 
     @cached_property
     def long_numbers(self) -> list[tuple[int, int]]:
-        """Those with seven digits or more."""
+        """The spans of the numbers that have seven digits or more."""
         return [found.span() for found in _LONG_NUMBER.finditer(self.shape) if found[0].count(b"0") >= 7]
 
     @cached_property
@@ -80,10 +79,12 @@ class NormalisedText:
         return digits_of(self.text)
 
     def as_written(self, span: Span) -> str:
+        """The part of `original` that corresponds to a span of `text`."""
         start, end, _ = self.in_original([span])[0] if self._dropped else span
         return self.original[start:end]
 
     def in_original(self, spans: list[Span]) -> list[Span]:
+        """Convert spans of `text` into spans of `original`."""
         dropped = self._dropped
         if not dropped:
             return spans

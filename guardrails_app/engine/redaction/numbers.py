@@ -13,7 +13,7 @@ from guardrails_app.engine.redaction.spans import Span
 _GROUP = re.compile("[0-9]+")
 _STRETCH = re.compile(r"[0-9](?:[^0-9]{0,3}+[0-9]){6,}+")
 _SSN = re.compile(r"(?<![0-9])(?<![0-9][.-])(?!000)[0-9]{3}([ .-])[0-9]{2}\1[0-9]{4}(?![0-9]|\1[0-9])")
-#: In a reading's shape.
+#: Matched against `NormalisedText.shape`.
 _CARD_WITH_SEPARATORS = re.compile(
     rb"0000(?<!0....)(?:(?:[\s,_*]{1,5}0000){3}|[\s,_*]{1,5}0{6}[\s,_*]{1,5}0{5})(?!0)"
 )
@@ -70,14 +70,18 @@ class Numbers:
         if kind := self._kind_of_whole([group[0] for group in groups], cue):
             yield Span(groups[0].start(), end, kind)
             return
-        for span in self._by_checksum(groups, cue) if end - start >= 12 else ():
+        checked = self._by_checksum(groups, cue) if end - start >= 12 else []
+        for span in checked:
             yield from self._without_checksum(text, start, span.start, cue)
             yield span
             start, cue = span.end, NO_CUE
         yield from self._without_checksum(text, start, end, cue)
 
     def _kind_of_whole(self, groups: list[str], cue: Cue) -> str | None:
-        """A number that is named needs no usual grouping, and is still personal with a digit mistyped."""
+        """The kind of all the groups taken as one number, if it has one.
+
+        A number whose context names its kind may be grouped in any way, and may have a mistyped digit.
+        """
         digits = "".join(groups)
         size = len(digits)
         if (cue.kind, size) in (("aadhaar", 12), ("ssn", 9)) and (cue.direct or not digits.endswith("000")):
@@ -104,6 +108,8 @@ class Numbers:
         count = len(groups)
         parts = [group[0] for group in groups]
         sizes = tuple(map(len, parts))
+        # Working from the right: `covered[i]` is the best score for the groups from `i` on, and `choices[i]`
+        # is the end and kind of the number that starts at group `i`.
         covered = [0] * (count + 1)
         choices: dict[int, tuple[int, str]] = {}
         for first in reversed(range(count)):
@@ -129,17 +135,19 @@ class Numbers:
                 continue
             stop, kind = choices[index]
             # Three groups of a longer reference number are neither kind, whatever their checksum.
-            strays = (index > last_stop and sizes[index - 1] == 4) or (
-                stop < count and sizes[stop] == 4 and stop not in choices
-            )
-            if not (strays and sizes[index:stop] == (4, 4, 4) and cue.kind != kind):
+            stray_before = index > last_stop and sizes[index - 1] == 4
+            stray_after = stop < count and sizes[stop] == 4 and stop not in choices
+            in_a_reference = (stray_before or stray_after) and sizes[index:stop] == (4, 4, 4)
+            if not in_a_reference or cue.kind == kind:
                 spans.append(Span(groups[index].start(), groups[stop - 1].end(), kind))
             index = last_stop = stop
         return spans
 
     def _checked_kind(self, digits: str, cue: Cue) -> str | None:
         named_otherwise = cue.direct and cue.kind in (MONEY, OTHER, "phone")
-        if len(digits) < (16 if cue.kind == "phone" and digits.startswith("0") else 15) and named_otherwise:
+        # From this length on, a valid checksum overrules the context.
+        decisive_length = 16 if cue.kind == "phone" and digits.startswith("0") else 15
+        if named_otherwise and len(digits) < decisive_length:
             return None
         card = is_issued(digits) and passes_luhn(digits)
         if is_aadhaar(digits) and not (card and "aadhaar" not in self._kinds):
@@ -161,7 +169,7 @@ class Numbers:
 
 
 def _is_first_part(groups: list[str]) -> bool:
-    """The opening groups of a card whose rest may come next. Unbroken, they could be a card's id."""
+    """Whether these are the first groups of a card. Without grouping, the digits could be a card's id."""
     sizes = tuple(map(len, groups))
     grouped = sizes in ((4, 4), (4, 4, 4), (4, 6)) and not all(group.endswith("0") for group in groups)
     digits = "".join(groups)
@@ -169,7 +177,10 @@ def _is_first_part(groups: list[str]) -> bool:
 
 
 def _cards_with_separators(normalised: NormalisedText) -> Iterator[Span]:
-    """A line break or a comma ends any other number, but a pasted or dictated card may have them."""
+    """Find cards with line breaks or commas between groups, as when pasted or dictated.
+
+    Those characters end any other kind of number.
+    """
     for found in _CARD_WITH_SEPARATORS.finditer(normalised.shape):
         written = normalised.text[found.start() : found.end()]
         digits = digits_of(written)
@@ -184,13 +195,13 @@ def _cards_with_separators(normalised: NormalisedText) -> Iterator[Span]:
 
 def _may_hold_a_card(text: str, start: int, end: int) -> bool:
     digits = digits_of(text[start:end])
-    if len(digits) < 12:  # only as a first part, which is in groups
+    if len(digits) < 12:  # This can only be the first part of a card, which must be in groups.
         return len(digits) < end - start
     return len(digits) > 13 or not text.endswith("+", 0, start)
 
 
 def _is_certain_card(text: str, start: int, end: int) -> bool:
-    """Sixteen digits that no context word could make anything else, so none is looked for."""
+    """Whether these are sixteen digits that are a card in any context, so that the context is not read."""
     if not _SIXTEEN_DIGITS.fullmatch(text, start, end) or phones.has_plus(text, start):
         return False
     digits = text[start:end].replace(" ", "")
@@ -198,7 +209,7 @@ def _is_certain_card(text: str, start: int, end: int) -> bool:
 
 
 def _is_a_reference(text: str, start: int, end: int) -> bool:
-    """Labelled as something else, and too short for a card's checksum to say otherwise."""
+    """Whether the number is labelled as something else, and is too short for a checksum to overrule that."""
     return end - start < 15 and text[start:end].isdigit() and label_before(text, start) in (MONEY, OTHER)
 
 

@@ -1,4 +1,4 @@
-"""A password has no shape, so the words around it must tell "is hunter2" from "is wrong"."""
+"""Finds passwords. They have no fixed format, so context must tell "is hunter2" from "is wrong"."""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from guardrails_app.engine.redaction.normalise import NormalisedText
 from guardrails_app.engine.redaction.spans import Span
 from guardrails_app.engine.redaction.vocabulary import IS, OWNER
 
-_USUAL_WORDS = """wrong right correct incorrect invalid valid fine okay good weak strong short long safe unsafe
+_ORDINARY = """wrong right correct incorrect invalid valid fine okay good weak strong short long safe unsafe
     secure insecure private secret confidential personal same different gone lost forgotten forgot stolen
     broken reset unknown known blank empty hidden null none true false active ready unique case-sensitive
     mandatory optional temporary simple complex easy hard difficult rubbish here there what this that mine
@@ -16,7 +16,7 @@ _USUAL_WORDS = """wrong right correct incorrect invalid valid fine okay good wea
     agent operator settings security password passcode incorrecta incorrecto correcta errada incorreta
     inválida mala faux falsch richtig korrekt ungültig sicher abgelaufen vergessen gesperrt sbagliata errata
     scaduta fout onjuist verlopen galat"""
-_NOT_PASSWORDS = frozenset(_USUAL_WORDS.split())
+_NOT_PASSWORDS = frozenset(_ORDINARY.split())
 #: Endings of words that describe a password: expired, missing, bloqueada, expiré.
 _DESCRIBES = re.compile(r"(?:[^e]ed|ing|ly|[ai]ble|less|[ai]d[ao]|ée?)\Z")
 #: Markers, placeholders, hidden text, links, email addresses, dates and quantities.
@@ -51,7 +51,7 @@ _ANSWER = re.compile(r"\s*+(?:(?:ok|sure|yes),? )?(?:(?:it is|it's|its|es|c'est|
 
 
 def is_possible(word: str) -> bool:
-    """False for the words and texts that stand where a password would, and are none."""
+    """False for text that can stand where a password would but is not one, such as "wrong" or a link."""
     word = word.lower()
     bare = word.strip("!?*_")
     if _SOMETHING_ELSE.fullmatch(word) or bare in _NOT_PASSWORDS:
@@ -60,7 +60,7 @@ def is_possible(word: str) -> bool:
 
 
 def named_at(normalised: NormalisedText, start: int, end: int) -> Iterator[Span]:
-    """The passwords beside the word for one, which runs from `start` to `end`."""
+    """Yield the passwords beside the word for "password" that runs from `start` to `end`."""
     text, reach = normalised.text, max(0, start - 96)
     gap = _STATED.match(text, end)
     if not gap and _CHANGE.search(text, reach, start):
@@ -72,12 +72,13 @@ def named_at(normalised: NormalisedText, start: int, end: int) -> Iterator[Span]
         found = _with_digit(normalised, space.end()) if space else None
     if found:
         yield found
-        if (more := _NEXT_VALUE.match(text, found.end)) and (second := _with_digit(normalised, more.end())):
-            yield second
-    elif (first := _VALUE_FIRST.search(text, reach, start)) and (
-        found := _with_digit(normalised, first.start())
-    ):
-        yield found
+        more = _NEXT_VALUE.match(text, found.end)
+        other = _with_digit(normalised, more.end()) if more else None
+    else:
+        before_the_name = _VALUE_FIRST.search(text, reach, start)
+        other = _with_digit(normalised, before_the_name.start()) if before_the_name else None
+    if other:
+        yield other
 
 
 def in_answer(normalised: NormalisedText) -> list[Span]:

@@ -8,9 +8,9 @@ import re2
 from guardrails_app.engine.redaction.normalise import NormalisedText, re2_spans
 from guardrails_app.engine.redaction.spans import Span
 
-#: Between them these have every sort of position that an anchor or a word boundary can ask for.
+#: Sample texts that together have every kind of position that an anchor or word boundary can match.
 _PROBES = ("", "a", " ", "1 a\n\n-")
-#: What ties a pattern to the ends of a whole text, where `^` and `$` can be made to mean those of a line.
+#: Syntax that anchors a pattern to the whole text. A pattern without it can be run line by line.
 _ENDS_OF_TEXT = re.compile(r"\\[Az]|\(\?[a-zA-Z]*-[a-zA-Z]*m")
 
 
@@ -36,7 +36,7 @@ class CustomPattern:
         )
 
     def places(self, joined: NormalisedText) -> Iterator[tuple[int, int]]:
-        """Of texts joined by line breaks, a part of each that may match."""
+        """In texts joined by line breaks, yield the spans where this pattern may match."""
         if self._by_line is None:
             yield 0, len(joined.original)
         else:

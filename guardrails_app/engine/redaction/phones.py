@@ -43,7 +43,7 @@ def international(text: str, start: int, end: int, cue: Cue) -> Span | None:
     last, longest = endings[-1]
     plausible = cue.kind == "phone" or (len(longest) >= 9 and not longest.endswith("000"))
     if plausible and last == end and all(end - stop > 3 for stop, _ in endings[:-1]):
-        return _span(text, start, end)  # whichever ending the country allows
+        return _span(text, start, end)  # Every possible ending would give this span.
     import phonenumbers  # slow to load, and to ask
 
     for stop, number in reversed(endings):
@@ -67,16 +67,17 @@ def local(text: str, start: int, end: int, cue: Cue, regions: Sequence[str]) -> 
     chunks = [chunk.span() for chunk in _CHUNK.finditer(text, start, end)]
     if len(chunks) < 2:
         return
-    phones = [
-        (a, b)
-        for a, b in chunks
-        if b - a >= 7
-        and not (is_figure(text, a, b) or is_money(text, a, b))
-        and _is_phone(text[a:b], NO_CUE if cue.kind == MONEY and a > start else cue, regions)
-    ]
+    phones = []
+    for first, last in chunks:
+        if last - first < 7 or is_figure(text, first, last) or is_money(text, first, last):
+            continue
+        # A word for money describes only the first number after it.
+        own_cue = NO_CUE if cue.kind == MONEY and first > start else cue
+        if _is_phone(text[first:last], own_cue, regions):
+            phones.append((first, last))
     if not phones and cue == Cue("phone", True) and 20 < end - start < 48:
         phones = [(start, end)]  # several numbers, with nothing to show where one ends
-    yield from (_span(text, a, b) for a, b in phones)
+    yield from (_span(text, first, last) for first, last in phones)
 
 
 def six_digits(text: str, key: Cue) -> Iterator[Span]:
@@ -91,7 +92,8 @@ def _is_phone(written: str, cue: Cue, regions: Sequence[str]) -> bool:
         return False
     groups: list[str] = _GROUP.findall(written)
     digits = "".join(groups)
-    if not 7 <= len(digits) <= (17 if digits.startswith("00") else 15):
+    max_digits = 17 if digits.startswith("00") else 15
+    if not 7 <= len(digits) <= max_digits:
         return False
     if cue == Cue("phone", True):
         return not (len(written) == 13 and _CLOCK.fullmatch(written))
@@ -122,7 +124,7 @@ def _has_phone_layout(groups: list[str], digits: str) -> bool:
 
 
 def _is_in_numbering_plan(groups: list[str], regions: Sequence[str]) -> bool:
-    """A number that one of the bank's own countries has in use, unbroken or grouped as is usual there."""
+    """Whether the number is valid in one of `regions`, and is ungrouped or grouped as is usual there."""
     digits = "".join(groups)
     for region in regions:
         if _numbering_plan(region).fullmatch(digits):
@@ -164,10 +166,10 @@ def has_plus(text: str, start: int) -> bool:
 
 
 def _span(text: str, start: int, end: int) -> Span:
-    """Take in the plus sign, the bracket of an area code and an extension."""
+    """The number's span, extended to include a plus sign, an area code's bracket and an extension."""
     if opening := _OPENING.search(text, max(0, start - 4), start):
         wraps_it_all = opening[0][0] == "(" and not _CLOSED_EARLY.match(text, start, end)
-        start = opening.start() + wraps_it_all
+        start = opening.start() + 1 if wraps_it_all else opening.start()
     if extension := _EXTENSION.match(text, end):
         end = extension.end()
     return Span(start, end, "phone")

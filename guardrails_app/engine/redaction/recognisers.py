@@ -12,14 +12,17 @@ REGISTERED: dict[str, Recogniser] = {}
 
 
 def register_recogniser(name: str, recogniser: Recogniser) -> None:
-    """Let a redaction file list `name` under `recognisers`. Registering a name again replaces it."""
+    """Let a redaction file list `name` under `recognisers`. Registering a name again replaces it.
+
+    `recogniser(text)` yields `(start, end, kind)` for each personal value.
+    """
     if not callable(recogniser):
         raise TypeError(f'The recogniser "{name}" must be a function of the text.')
     REGISTERED[name] = recogniser
 
 
 def recognise(name: str, recogniser: Recogniser, text: str) -> Iterator[Span]:
-    """A finding that cannot be masked raises: passing over it would send the value to a provider."""
+    """Run a recogniser. An invalid result raises, because skipping it would send the value to a provider."""
     for start, end, kind in recogniser(text):
         if not 0 <= start < end <= len(text):
             raise ValueError(

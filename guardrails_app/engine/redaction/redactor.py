@@ -1,4 +1,4 @@
-"""The entry point: a redaction file, ready to use."""
+"""`Redactor`, the entry point to redaction."""
 
 import os
 import re
@@ -29,7 +29,11 @@ _STRIP_PASSES = 5
 
 
 class Redactor:
-    """Holds nothing about any conversation, so one serves them all. The keywords are the file's keys."""
+    """Finds and masks personal data.
+
+    The arguments are the keys of a redaction file. It keeps no state about a conversation, so one instance
+    can serve all of them.
+    """
 
     def __init__(
         self,
@@ -58,6 +62,7 @@ class Redactor:
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str]) -> Self:
+        """Load a redaction file. Raises `ConfigError`."""
         problems = Problems()
         redactor = cls._from_document(load_document(Path(path), problems))
         if redactor is None or problems.errors:
@@ -66,7 +71,7 @@ class Redactor:
 
     @classmethod
     def load(cls, workspace: Workspace, path: str, problems: Problems) -> Self | None:
-        """None means that the file has errors, which are now in `problems`."""
+        """Load a workspace's redaction file. Return None if it has errors, which are added to `problems`."""
         return cls._from_document(workspace.document(path, problems))
 
     @classmethod
@@ -75,13 +80,18 @@ class Redactor:
         return None if config is None else cls(**config.model_dump(exclude_unset=True))
 
     def masker(self, placeholders: dict[str, Any]) -> Masker:
+        """Return the masker for one conversation.
+
+        `placeholders` maps each placeholder to its value. The masker adds to it as it finds new values.
+        """
         return ConversationMasker(self._finder, self._pattern, placeholders)
 
     def redact(self, text: str) -> str:
-        """Mask one text by itself, keeping nothing to restore it with."""
+        """Replace the personal values in one text with placeholders. They cannot be restored afterwards."""
         return self.masker({}).mask(text)
 
     def redact_data(self, data: Any) -> Any:
+        """As `redact`, for JSON data."""
         return self.masker({}).mask_data(data)
 
     def find(self, text: str) -> list[Span]:
@@ -99,9 +109,15 @@ class Redactor:
         return str(self.strip_data(text))
 
     def strip_data(self, data: Any) -> Any:
-        for _ in range(_STRIP_PASSES if self.config.never_store else 0):
+        """As `strip`, for JSON data."""
+        if not self.config.never_store:
+            return data
+        for _ in range(_STRIP_PASSES):
             scan = Scan(data, self._never_store_finder, KnownValues())
-            if not scan.found_any() or (stripped := scan.rewrite(self._remove)) == data:
+            if not scan.found_any():
+                break
+            stripped = scan.rewrite(self._remove)
+            if stripped == data:
                 break
             data = stripped
         return data
@@ -109,6 +125,11 @@ class Redactor:
     def strip_answer(
         self, answer: str, question: Callable[[], str], earlier: Callable[[], Sequence[str]] = tuple
     ) -> str:
+        """Remove the `never_store` values that only the conversation identifies, such as a bare CVV.
+
+        `question()` returns the bank's last message. `earlier()` returns the customer's earlier messages,
+        which may hold the first parts of a card number. Each is called only if it is needed.
+        """
         kinds, question = self._never_store_finder.builtin, cache(question)
         spans = answers_to(question, answer, kinds)
         if "card" in kinds and (card := split_card(answer, question, earlier)):
@@ -120,7 +141,8 @@ class Redactor:
             return _marker(spans[0])
         # A custom pattern may match a marker's own words.
         marked = {place for found in self._markers.finditer(value) for place in range(*found.span())}
-        return replace(value, [s for s in spans if not marked.issuperset(range(s.start, s.end))], _marker)
+        outside_markers = [span for span in spans if not marked.issuperset(range(span.start, span.end))]
+        return replace(value, outside_markers, _marker)
 
 
 def _marker(span: Span) -> str:

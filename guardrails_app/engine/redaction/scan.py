@@ -25,7 +25,7 @@ _ENDS_A_PLACEHOLDER = re.compile(r"\](?:(?<=[0-9].)|(?<=[0-9][ \\].)|(?<=[0-9] \
 
 
 class _Joined:
-    """Some values of a column, as one text in which no built-in kind reaches from one to the next."""
+    """Some of a column's values, joined into one text. No built-in kind can match across two of them."""
 
     def __init__(self, column: Column, values: list[Scalar]) -> None:
         self.column, self.values = column, values
@@ -44,7 +44,7 @@ class _Joined:
         return sorted(indexes)
 
     def by_value(self, spans: Iterable[Span]) -> dict[int, list[Span]]:
-        """Spans in the joined text, as spans in the value of each index."""
+        """Convert spans of the joined text into spans of each value, by the value's index."""
         if len(self.texts) == 1:
             found = list(spans)
             return {0: found} if found else {}
@@ -78,11 +78,12 @@ class Scan:
         if len(found) < len(joined.texts):
             for index, spans in joined.by_value(finder.builtins(joined.normalised, cue)).items():
                 found[index] = [*spans, *found.get(index, ())]
-        # Of two kinds that fit a value, the first names it: a custom one, then a built-in one.
+        # If two kinds match a value, the first in the list wins, so custom kinds go before built-in ones.
         for index in joined.indexes_overlapping(finder.custom_places(joined.normalised)):
             found[index] = [*finder.custom(joined.texts[index]), *found.get(index, ())]
-        for index, text in enumerate(joined.texts if finder.has_recognisers else ()):
-            found[index] = [*found.get(index, ()), *finder.recognised(text)]
+        if finder.has_recognisers:
+            for index, text in enumerate(joined.texts):
+                found[index] = [*found.get(index, ()), *finder.recognised(text)]
         for index, spans in found.items():
             value, text = joined.values[index], joined.texts[index]
             spans = merge(spans) if len(spans) > 1 else spans
@@ -107,7 +108,7 @@ class Scan:
 
     @cached_property
     def _uncovered(self) -> list[_Joined]:
-        """Without the values that are replaced whole, in which there is nothing more to find."""
+        """The values that are not replaced whole, and so may still hold a known value."""
         parts = []
         for joined in self._joined:
             spans = joined.column.spans
@@ -134,13 +135,13 @@ class Scan:
         return grew
 
     def rewrite(self, change: Change) -> Any:
-        """A copy of the data, with what `change` makes of each string, number and key that has spans."""
+        """Copy the data, calling `change` to replace each string, number and key that has spans."""
         self.find_known()
         return self._columns.rewritten(change)
 
 
 def _add(joined: _Joined, index: int, spans: list[Span]) -> bool:
-    """True if the spans cover more of that value than was covered."""
+    """Add spans to the value at `index`. Return whether that changed its spans."""
     value = joined.values[index]
     before = joined.column.spans.get(value, [])
     after = merge([*before, *spans])
@@ -150,14 +151,18 @@ def _add(joined: _Joined, index: int, spans: list[Span]) -> bool:
 
 
 def _searchable_values(column: Column) -> list[Scalar]:
-    """A JSON number with a fraction is a measurement or an amount, unless its key says otherwise."""
+    """Leave out numbers with a fraction: they are measurements or amounts, unless the key says otherwise."""
     if column.cue.field or column.cue.kind not in ("", MONEY, OTHER):
         return list(column.values)
     return [value for value in column.values if not isinstance(value, float) or value.is_integer()]
 
 
 def _fits_a_number(span: Span, text: str, cue: Cue, finder: Finder) -> bool:
-    """Most JSON numbers are amounts, counts and times, so one needs its key's word or a card's checksum."""
+    """Whether a match in a JSON number counts.
+
+    Most JSON numbers are amounts, counts and times, so a built-in kind needs a matching key or a card's
+    checksum.
+    """
     if span.kind in (cue.kind, finder.fields.get(cue.field)):
         return True
     if cue.kind == MONEY or not text.isdigit():

@@ -40,7 +40,7 @@ class Span(NamedTuple):
 
 
 def merge(spans: Iterable[Span]) -> list[Span]:
-    """Join overlapping spans, so that no part shows. The longest (then the first) names the whole."""
+    """Join overlapping spans. The joined span takes the kind of the longest, or of the first in a tie."""
     merged: list[Span] = []
     longest = 0
     for span in sorted(spans, key=itemgetter(0)):
@@ -56,7 +56,7 @@ def merge(spans: Iterable[Span]) -> list[Span]:
 
 
 def replace(text: str, spans: Iterable[Span], substitute: Callable[[Span], str]) -> str:
-    """`spans` are in order and do not overlap."""
+    """Replace each span with `substitute(span)`. The spans must be in order and must not overlap."""
     parts = []
     position = 0
     for span in spans:

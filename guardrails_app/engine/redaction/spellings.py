@@ -15,7 +15,7 @@ _MONTH_IN_WORDS = re.compile(r"([0-9]{1,2})[ -]([a-z]{3})[a-z]*[ -]((?:19|20)[0-
 
 
 def name_parts(name: str) -> list[str]:
-    """ "asha" and "rao" of "dr asha rao"."""
+    """The words of a name, without titles: "dr asha rao" gives "asha" and "rao"."""
     return [part for part in _NAME_PART.findall(name) if part not in _TITLES]
 
 
@@ -33,7 +33,7 @@ def dates(written: str) -> Iterator[str]:
         for first, second in ((day, month), (month, day)):
             yield f"{first:02}/{second:02}/{year}"
             yield from (f"{first}{mark}{second}{mark}{year}" for mark in "/.-")
-        ordinal = {1: "st", 2: "nd", 3: "rd"}.get(0 if 11 <= day <= 13 else day % 10, "th")
+        ordinal = "th" if 11 <= day <= 13 else {1: "st", 2: "nd", 3: "rd"}.get(day % 10, "th")
         for name in (_MONTH_NAMES[month - 1], _MONTH_NAMES[month - 1][:3]):
             for number in (f"{day}", f"{day:02}", f"{day}{ordinal}"):
                 yield from (
@@ -45,7 +45,7 @@ def dates(written: str) -> Iterator[str]:
 
 
 def _possible_dates(written: str) -> list[tuple[int, int, int]]:
-    """Year, month and day. 03/04/1985 has two readings."""
+    """Each possible year, month and day. 03/04/1985 has two."""
     if found := _YEAR_FIRST.match(written):
         return [(int(found[1]), int(found[2]), int(found[3]))]
     if found := _YEAR_LAST.fullmatch(written):

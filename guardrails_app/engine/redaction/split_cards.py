@@ -19,7 +19,7 @@ _GROUPS = re.compile(
 _GROUP = re.compile("[0-9]+")
 _AFTER_THE_OPENING = re.compile(r"[0-9]{4}(?:[ -]?[0-9]{4}){1,2}|[0-9]{6}[ -][0-9]{5}")
 _ENDS_WITH_REMOVED_CARD = re.compile(r"\[card removed\]\D*\Z")
-#: Where cards' groups end: after fours, or as American Express has them.
+#: The digit counts at which a card's groups end: after each four, or after ten for American Express.
 _GROUP_ENDS = frozenset({4, 8, 12, 10})
 
 
@@ -65,7 +65,8 @@ def split_card(
 def _parts_before(ending: _Part, messages: list[str]) -> list[_Part] | None:
     """The parts that `ending` continues, or None if it continues no card."""
     if _ENDS_WITH_REMOVED_CARD.search(messages[-1]):
-        # The opening is gone, so there is no checksum. Four digits alone may be kept, as on a receipt.
+        # The first part was removed, so the checksum cannot be tested. Four digits alone may be kept, as on a
+        # receipt.
         return [] if _AFTER_THE_OPENING.fullmatch(ending.written) else None
     parts = [ending]
     for message in reversed(messages):
@@ -82,7 +83,7 @@ def _parts_before(ending: _Part, messages: list[str]) -> list[_Part] | None:
 
 def _make_a_card(parts: list[_Part]) -> bool:
     digits = "".join(part.digits for part in parts)
-    if any(len(part.digits) == 4 and part.digits.endswith("000") for part in parts[:1]):
+    if len(parts[0].digits) == 4 and parts[0].digits.endswith("000"):
         return False  # an amount
     if len(parts) == 3 and len(digits) == 12:  # Waiting for the checksum would store all but four digits.
         return is_card_prefix(digits) and all(part.alone for part in parts)
@@ -97,7 +98,10 @@ def _make_a_card(parts: list[_Part]) -> bool:
 
 
 def _parts(normalised: NormalisedText, run: re.Match[str] | None) -> Iterator[_Part]:
-    """A run of digits, then the same with fewer of its groups. None if its words say that it is no card."""
+    """Yield a run of digits, then the same run with fewer and fewer groups.
+
+    Yield nothing if its context says that it is not a card.
+    """
     if run is None:
         return
     text, start = normalised.text, run.start()

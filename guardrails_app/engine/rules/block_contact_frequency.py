@@ -8,14 +8,15 @@ from agents_app.engine.config import Count, Number, Text
 from guardrails_app.engine.contacts import Cap
 from guardrails_app.engine.rule import AppliesTo, Rule, SectionName, Subject, counted
 
-#: A reply after this long a silence is a new contact.
+#: A reply counts as a new contact if there has been no reply for this long.
 NEW_CONTACT_AFTER = timedelta(hours=24)
 
 
 def describe_cap(cap: Cap) -> str:
     hours = cap.window / timedelta(hours=1)
     span = counted(hours / 24, "day") if hours > 24 and hours % 24 == 0 else counted(hours, "hour")
-    return f"{counted(cap.limit, 'outreach message' if cap.outreach_only else 'contact')} in {span}"
+    noun = "outreach message" if cap.outreach_only else "contact"
+    return f"{counted(cap.limit, noun)} in {span}"
 
 
 class BlockContactFrequency(Rule):
@@ -59,4 +60,4 @@ class BlockContactFrequency(Rule):
         return f"A customer gets at most {describe_cap(self.cap)}."
 
     def check(self, subject: Subject) -> None:
-        """A contact counts only if it is made, so `Guardrails` claims it once all else has passed."""
+        """Does nothing. `Guardrails` checks caps last, so that a blocked reply is not counted."""

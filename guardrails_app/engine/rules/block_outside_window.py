@@ -29,6 +29,7 @@ def _existing_zone(name: str) -> str:
 
 
 def _minutes(hours: str) -> tuple[int, int]:
+    """Parse a range such as "08:00-19:00" into its start and end, in minutes after midnight."""
     found = _HOURS.fullmatch(fold(hours).strip())
     if found:
         start, end = (int(found[at]) * 60 + int(found[at + 1]) for at in (1, 3))
@@ -48,6 +49,7 @@ def _weekday(name: str) -> int:
 
 
 def _days(entries: list[str]) -> list[str]:
+    """Expand entries such as "mon-fri" into a sorted list of three-letter day names."""
     numbers: set[int] = set()
     for entry in ",".join(entries).split(","):
         first, dash, last = fold(entry).partition("-")
@@ -99,13 +101,12 @@ class BlockOutsideWindow(Rule):
 
     @cached_property
     def span(self) -> tuple[int, int]:
-        """Minutes after local midnight."""
+        """When the window opens and closes, in minutes after local midnight."""
         return _minutes(self.hours)
 
     def zone(self, customers_zone: str | None) -> ZoneInfo | None:
-        return zone_named(customers_zone if self.tz == "customer" else self.tz) or zone_named(
-            self.fallback_tz
-        )
+        name = customers_zone if self.tz == "customer" else self.tz
+        return zone_named(name) or zone_named(self.fallback_tz)
 
     def is_open(self, at: datetime, customers_zone: str | None) -> bool:
         zone = self.zone(customers_zone)
@@ -114,22 +115,20 @@ class BlockOutsideWindow(Rule):
         local = at.astimezone(zone)
         minute, weekday = local.hour * 60 + local.minute, local.weekday()
         start, end = self.span
-        if start > end and minute < end:
+        if start > end and minute < end:  # The window opened yesterday, and crosses midnight.
             return DAYS[weekday - 1][:3] in self.days
-        return start <= minute < (end if start < end else _DAY) and DAYS[weekday][:3] in self.days
+        end_today = end if start < end else _DAY
+        return start <= minute < end_today and DAYS[weekday][:3] in self.days
 
     def covers(self, earlier: Self) -> bool:
-        same_clock = self.tz == earlier.tz and (
-            self.tz != "customer" or self.fallback_tz in (None, earlier.fallback_tz)
-        )
-        return (
-            same_clock
-            and self.applies_to in ("all", earlier.applies_to)
-            and self._open_minutes() <= earlier._open_minutes()
-        )
+        if self.tz != earlier.tz or self.applies_to not in ("all", earlier.applies_to):
+            return False
+        if self.tz == "customer" and self.fallback_tz not in (None, earlier.fallback_tz):
+            return False
+        return self._open_minutes() <= earlier._open_minutes()
 
     def _open_minutes(self) -> set[int]:
-        """The minutes of the week."""
+        """The minutes of the week in which the window is open, counted from Monday 00:00."""
         start, end = self.span
         minutes = range(start, end if start < end else end + _DAY)
         return {(_weekday(day) * _DAY + minute) % (7 * _DAY) for day in self.days for minute in minutes}
@@ -141,10 +140,15 @@ class BlockOutsideWindow(Rule):
             where += f" ({self.fallback_tz} if that is not known)"
         numbers = [_weekday(day) for day in self.days]
         names = [DAYS[number].capitalize() for number in numbers]
-        run = len(names) > 2 and numbers[-1] - numbers[0] == len(names) - 1
-        days = f"{names[0]} to {names[-1]}" if run else f"on {listed(names, 'and')}"
+        consecutive = numbers[-1] - numbers[0] == len(names) - 1
+        if len(names) == 7:
+            days = ""
+        elif len(names) > 2 and consecutive:
+            days = f", {names[0]} to {names[-1]}"
+        else:
+            days = f", on {listed(names, 'and')}"
         hours = self.hours.replace("-", " to ")
-        return f"{verb} only from {hours} {where}{'' if len(names) == 7 else f', {days}'}."
+        return f"{verb} only from {hours} {where}{days}."
 
     def check(self, subject: Subject) -> Finding | None:
         if self.applies_to == "outreach" and not subject.outreach:
@@ -176,4 +180,7 @@ def next_opening(windows: Sequence[BlockOutsideWindow], at: datetime, zone: str 
         for quarter in range(0, 15 * _DAY, 15)
         for offset in offsets
     )
-    return next((each for each in moments if each > at and all(w.is_open(each, zone) for w in windows)), None)
+    for moment in moments:
+        if moment > at and all(window.is_open(moment, zone) for window in windows):
+            return moment
+    return None

@@ -68,7 +68,7 @@ class BlockPatterns(Rule):
 
     @property
     def shown(self) -> list[str]:
-        """Without a flag that changes nothing."""
+        """The patterns without a leading `(?i)`, which changes nothing because case is always ignored."""
         return [pattern.removeprefix("(?i)") for pattern in self.patterns]
 
     def sentence(self, section: SectionName) -> str:
@@ -81,10 +81,11 @@ class BlockPatterns(Rule):
         raw = subject.text.encode(errors="replace")
         for pattern, exact, folded in self._compiled:
             forms = subject.reading.pattern_forms
-            # Plain text and a plain pattern are their own folded forms, so one search does for both.
-            if any(map(folded.search, forms)) or (
-                not (pattern.isascii() and raw in forms) and exact.search(raw)
-            ):
+            found = any(map(folded.search, forms))
+            # If folding changes neither the pattern nor the text, the exact search would repeat that one.
+            if not found and not (pattern.isascii() and raw in forms):
+                found = exact.search(raw) is not None
+            if found:
                 what = LOOKS_AT[subject.section].capitalize()
                 return Finding(f"{what} matches the blocked pattern “{pattern}”")
         return None

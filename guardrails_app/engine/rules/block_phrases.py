@@ -46,7 +46,7 @@ class BlockPhrases(Rule):
 
     @property
     def shown(self) -> list[str]:
-        """Without the spaces and quotation marks around them, which change nothing."""
+        """The phrases without surrounding spaces and quotation marks, which do not affect matching."""
         return [text.strip(" \t\"'“”‘’") for text in self.phrases]
 
     def sentence(self, section: SectionName) -> str:

@@ -1,4 +1,4 @@
-"""What `never` and `refuse_topics` share."""
+"""The base class of the `never` and `refuse_topics` rules."""
 
 from typing import Annotated, ClassVar
 
@@ -21,7 +21,7 @@ class JudgedRule(Rule):
     )
 
     def check(self, subject: Subject) -> None:
-        """Nothing can be decided without the judge."""
+        """Does nothing. `Guardrails` asks the judge about the topics."""
 
     def codes(self) -> list[str]:
         return [f"{self.key}:{topic.name}" for topic in self.topics]

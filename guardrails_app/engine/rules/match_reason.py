@@ -31,9 +31,11 @@ _EXPLAINS = re.compile(
 
 
 def _normalised_code(code: object) -> str:
-    """05, "05" and 5 are one code."""
+    """Drop case, spaces and leading zeros, so that "05" and 5 are the same code."""
     text = str(code).strip().casefold()
-    return text.lstrip("0") or "0" if text.isdecimal() else text
+    if text.isdecimal():
+        return text.lstrip("0") or "0"
+    return text
 
 
 class MatchReason(Rule):
@@ -54,7 +56,8 @@ class MatchReason(Rule):
     @field_validator("field")
     @classmethod
     def _in_the_result(cls, field: str, info: ValidationInfo) -> str:
-        if (tool := named_tool(info)) and (error := path_error(tool.result_schema(), field)):
+        tool = named_tool(info)
+        if tool and (error := path_error(tool.result_schema(), field)):
             raise ValueError(f'The result of "{tool.name}" has {error}')
         return field
 
@@ -66,7 +69,7 @@ class MatchReason(Rule):
 
     def covers(self, earlier: Self) -> bool:
         was, now = ({(code, phrase.text) for code, phrase in rule._phrases} for rule in (earlier, self))
-        # A listed phrase under one more code is no longer a wrong reason for that code.
+        # Listing an existing phrase under a second code allows it for that code, which is less strict.
         shared = {text for _, text in now - was} & {text for _, text in was}
         return (self.tool, self.field) == (earlier.tool, earlier.field) and now >= was and not shared
 
@@ -78,37 +81,39 @@ class MatchReason(Rule):
         return phrase_warnings(phrase.text for _, phrase in self._phrases)
 
     def check(self, subject: Subject) -> Finding | None:
-        recorded, fresh = self._recorded(subject.context.history)
+        recorded, is_this_turn = self._recorded(subject.context.history)
         codes = set(map(_normalised_code, recorded))
         for words in subject.reading.word_forms:
             stated = [(code, phrase, span) for code, phrase in self._phrases for span in phrase.spans(words)]
             if stated and all(code in codes for code, _, _ in stated):
                 continue
-            # "Expired" is no wrong reason where it is part of the right one, "expired PIN".
-            reach: dict[int, int] = {}
+            # A wrong reason is ignored inside a right one, as "expired" is inside "expired PIN". For each
+            # offset that a right reason covers, this holds where that reason ends.
+            right_reason_end: dict[int, int] = {}
             for code, _, (start, end) in stated:
                 if code in codes:
-                    reach.update({at: max(end, reach.get(at, 0)) for at in range(start, end)})
+                    for at in range(start, end):
+                        right_reason_end[at] = max(end, right_reason_end.get(at, 0))
             for _, phrase, (start, end) in stated:
-                if reach.get(start, 0) < end:
+                if right_reason_end.get(start, 0) < end:
                     return self._finding(f"gives the reason “{phrase.text}”", recorded)
-            if fresh and recorded and not stated and _EXPLAINS.search(words):
+            if is_this_turn and recorded and not stated and _EXPLAINS.search(words):
                 return self._finding("gives a reason that the policy does not list", recorded)
         return None
 
     def _recorded(self, history: list[Message]) -> tuple[list[str], bool]:
         """The codes from the last turn that used the tool, and whether that turn is this one."""
         results: list[Message] = []
-        fresh = True
+        is_this_turn = True
         for message in reversed(history):
             if message.role == "user":
                 if results:
                     break
-                fresh = False
+                is_this_turn = False
             elif message.role == "tool" and message.name == self.tool:
                 results.append(message)
         found = (code for message in results for code in values_at(result_of(message), self.field))
-        return list(dict.fromkeys(str(code) for code in found if code is not None)), fresh
+        return list(dict.fromkeys(str(code) for code in found if code is not None)), is_this_turn
 
     def _finding(self, what: str, recorded: list[str]) -> Finding:
         record = f"{self.field} {listed(recorded[:10], 'and')}" if recorded else f"no {self.field}"

@@ -29,9 +29,8 @@ class MaxAmount(Rule):
         parameters = (known_tools(info) or {}).get(tool)
         if parameters is not None and name not in parameters:
             raise ValueError(f'The tool "{tool}" has no parameter "{name}".{did_you_mean(name, parameters)}')
-        if (deployed := named_tool(info)) and (
-            error := path_error(deployed.argument_schema(), field, amount=True)
-        ):
+        deployed = named_tool(info)
+        if deployed and (error := path_error(deployed.argument_schema(), field, amount=True)):
             raise ValueError(f'The parameters of "{tool}" have {error}')
         return field
 

@@ -30,7 +30,7 @@ class MaxCalls(Rule):
             return None
         state = subject.context.state
         used = state.calls.get(self.tool, 0)
-        if not subject.approved:  # An approved call has held its place since it was requested.
+        if not subject.approved:  # An approved call was counted when it was requested.
             used += sum(waiting.tool == self.tool for waiting in state.pending)
         if used < self.per_session:
             return None

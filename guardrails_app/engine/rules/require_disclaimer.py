@@ -10,6 +10,7 @@ from guardrails_app.engine.text import Phrase, TextForms
 
 
 def _without_mentions_prefix(phrase: str) -> str:
+    """Read `mentions_mutual_funds` as the phrase "mutual funds"."""
     if phrase.startswith("mentions_"):
         return Phrase(phrase.removeprefix("mentions_").replace("_", " ")).text
     return phrase
@@ -57,7 +58,8 @@ class RequireDisclaimer(Rule):
     def sentence(self, section: SectionName) -> str:
         which = f"A reply that mentions {quoted(self.when)}" if self.when else "Every reply"
         added = " It is added when missing." if self.on_missing == "append" else ""
-        return f"{which} must say “{self.text}”{'' if self.text.endswith('.') else '.'}{added}"
+        full_stop = "" if self.text.endswith(".") else "."
+        return f"{which} must say “{self.text}”{full_stop}{added}"
 
     def likely_mistakes(self) -> list[str]:
         return phrase_warnings(self.when)

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
 
+from agents_app.engine.bridge.types import MessageKind
 from agents_app.engine.config import Text
 from agents_app.engine.file_kinds import listed, quoted
 from guardrails_app.engine.fields import result_of
@@ -12,6 +13,7 @@ from guardrails_app.engine.rule import Finding, OneOrMany, Rule, SectionName, Su
 from guardrails_app.engine.rules.block_outside_window import zone_named
 
 _Kind = Literal["amounts", "dates"]
+_WRITTEN_BY_THE_BANK = (MessageKind.STAFF, MessageKind.OUTREACH, MessageKind.NOTICE, MessageKind.RESUME)
 
 
 class RequireGrounded(Rule):
@@ -38,7 +40,7 @@ class RequireGrounded(Rule):
         return f"{kinds} in a reply must come from a tool, from staff or from the customer{but}."
 
     def check(self, subject: Subject) -> Finding | None:
-        if subject.outreach:  # The bank wrote it.
+        if subject.outreach:  # The bank wrote it, not the model.
             return None
         stated = [each for each in stated_figures(subject.reading.rendered) if each.kind in self.figures]
         if not stated:
@@ -46,7 +48,8 @@ class RequireGrounded(Rule):
         evidence = SourceFigures(zone_named(subject.context.state.timezone) or UTC)
         for count, source in enumerate(self._sources(subject), start=1):
             evidence.add(source)
-            # The newest result usually settles it. Looking only now and then keeps the worst case linear.
+            # The newest result usually supports every figure, so try to stop early. Trying only after 1, 2,
+            # 4, 8... sources keeps the worst case linear.
             if count.bit_count() == 1 and all(map(evidence.supports, stated)):
                 return None
         missing = list(dict.fromkeys(each.text for each in stated if not evidence.supports(each)))
@@ -60,5 +63,5 @@ class RequireGrounded(Rule):
         for message in reversed(subject.context.history):
             if message.role == "tool":
                 yield result_of(message)
-            elif message.role == "user" or message.kind in ("staff", "outreach", "notice", "resume"):
+            elif message.role == "user" or message.kind in _WRITTEN_BY_THE_BANK:
                 yield message.content

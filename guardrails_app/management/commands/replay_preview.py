@@ -8,12 +8,12 @@ from guardrails_app.tasks import run_preview_here
 
 
 class Command(BaseCommand):
-    help = "Carry out a queued impact preview. The worker starts this itself for a long one."
+    help = "Run a queued impact preview. The worker starts this itself for a long one."
     requires_system_checks = ()
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("preview_id", type=int)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        gc.set_threshold(20_000, 20, 20)  # A replay makes many objects, and hardly a cycle.
+        gc.set_threshold(20_000, 20, 20)  # A replay creates many objects, but few reference cycles.
         run_preview_here(options["preview_id"])
