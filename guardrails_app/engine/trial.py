@@ -66,7 +66,8 @@ async def run_trial(runtime: Runtime, trial: Trial) -> TrialResult:
     async def policy(seen: Step) -> Verdict:
         verdict = await guardrails.review(seen, rules="all" if trial.judged else "plain")
         if trial.kind == "tool_call" and trial.tool in runtime.agents[trial.agent].needs_approval:
-            held = Verdict(False, "The agent's own file says so", code="require_approval", then="approval")
+            reason = "The agent's own settings require it"
+            held = Verdict(False, reason, code="require_approval", then="approval")
             return replace(verdict, also=(*verdict.also, held))
         return verdict
 

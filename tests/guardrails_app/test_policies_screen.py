@@ -4,6 +4,7 @@ import re
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.utils.html import strip_tags
 
 from agents_app.conversations.links import conversation_url
 from agents_app.releases import live
@@ -48,6 +49,14 @@ def test_rules_are_sentences_with_how_often_each_fired(officer):
     assert counts(officer.get("/policies/?days=7"))["never"] == 1
     assert "max_contacts: 3" in officer.get("/policies/agents/support/").text
     assert officer.get("/policies/agents/nobody/").status_code == 404
+
+
+@pytest.mark.parametrize("url", ["/policies/", "/policies/agents/support/"])
+def test_policies_are_named_by_their_agent_and_not_by_a_path(judge, client_as, url):
+    text = strip_tags(client_as("admin").get(url).text)
+    assert "Edit the policy of support" in text
+    assert "Edit what is hidden from models" in text
+    assert ".yaml" not in text
 
 
 def test_violations_can_be_filtered_and_link_to_their_conversations(officer):

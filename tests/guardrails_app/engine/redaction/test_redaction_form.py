@@ -16,7 +16,7 @@ def test_an_officer_turns_on_the_masking_of_names(console, tmp_path):
     files = {"zolva.yaml": "redaction: policies/redaction.yaml", "policies/redaction.yaml": FILE}
     publish(bank_files(files=files), tmp_path, adapter=ScriptedJudge())
     page = console("compliance", "/policies/")
-    page.get_by_role("link", name="Edit policies/redaction.yaml").click()
+    page.get_by_role("link", name="Edit what is hidden from models").click()
     page.get_by_label("What is the change?").fill("Hide names")
     page.get_by_role("button", name="Start").click()
     hidden = page.get_by_role("group", name="Hidden from models")
