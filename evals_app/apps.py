@@ -9,7 +9,7 @@ from zolva_base.screens import Card, Screen
 
 class EvalsConfig(AppConfig):
     name = "evals_app"
-    screens = [Screen("evals", _("Evals"), "evals:runs", Perm.VIEW_EVALS)]
+    screens = [Screen("evals", _("Tests"), "evals:runs", Perm.VIEW_EVALS)]
     cards = [Card("evals_app/card.html", "evals_app.views.card", Perm.VIEW_EVALS, order=35)]
 
     def ready(self) -> None:
@@ -21,17 +21,17 @@ class EvalsConfig(AppConfig):
         registry.register_personal_data(
             registry.PersonalDataStore(
                 "eval_results",
-                _("Eval results"),
+                _("Test results"),
                 erase=services.erase_subject,
                 models=("evals_app.Run", "evals_app.CaseRun"),
-                out_of_reach=(_("Eval results that the command line wrote to files."),),
+                out_of_reach=(_("Test results that the command line wrote to files."),),
             )
         )
         registry.register_step_sentences(
             {
-                "eval_run_started": _("{actor} started eval run {run}"),
-                "eval_run_finished": _("Eval run {run} finished: {passed} of {total} cases passed"),
-                "eval_run_stopped": _("{actor} ended eval run {run} before it had results"),
+                "eval_run_started": _("{actor} started test run {run}"),
+                "eval_run_finished": _("Test run {run} finished: {passed} of {total} tests passed"),
+                "eval_run_stopped": _("{actor} ended test run {run} before it had results"),
             }
         )
         self._join_change_control()
@@ -42,9 +42,7 @@ class EvalsConfig(AppConfig):
         from evals_app.engine.file_kinds import COHORTS, SYNTHETICS
 
         css = "evals_app/evals.css"
-        registry.register_check(
-            registry.ReleaseCheck(registry.GATE, _("Evals and synthetics"), gate.outcome, order=10)
-        )
+        registry.register_check(registry.ReleaseCheck(registry.GATE, _("Tests"), gate.outcome, order=10))
         registry.register_panel(
             registry.Panel(registry.GATE, "evals_app/panel.html", gate.panel, 10, Perm.VIEW_EVALS, css)
         )

@@ -40,7 +40,7 @@ def cohort(request: HttpRequest, file: OpenFile) -> Mapping[str, Any] | str:
     if data is not None and "remove" in data and index < count:
         if count > 1:
             return editing.delete(file.text, form.at, file.path)
-        form.add_error(None, _("A cohort needs at least one case. Remove the file instead."))
+        form.add_error(None, _("A test set needs at least one test. Remove the file instead."))
     context = {"case_form": form, "is_new": index == count, "source": written(document, (*form.at, "source"))}
     return _saved(form, file) or {**context, "number": index + 1}
 
@@ -48,10 +48,13 @@ def cohort(request: HttpRequest, file: OpenFile) -> Mapping[str, Any] | str:
 def synthetic(request: HttpRequest, file: OpenFile) -> Mapping[str, Any] | str:
     document = _document(file)
     form = SyntheticForm(request.POST if request.method == "POST" else None, document, agents=_agents(file))
-    named = (
-        file.workspace.resolve(file.path, ref) for key in ("persona", "judge") if (ref := form.initial[key])
-    )
-    return _saved(form, file) or {"form": form, "markdown": list(filter(None, named))}
+    labels = {"persona": _("Open the description"), "judge": _("Open the marking guide")}
+    markdown = []
+    for key, label in labels.items():
+        reference = form.initial[key]
+        if reference and (path := file.workspace.resolve(file.path, reference)):
+            markdown.append((path, label))
+    return _saved(form, file) or {"form": form, "markdown": markdown}
 
 
 def _document(file: OpenFile) -> Document:

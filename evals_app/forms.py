@@ -11,14 +11,8 @@ from django.utils.translation import gettext_lazy as _
 from agents_app.engine.config import Document, KeyPath, Problems, editing, normalise_text, parse_document
 from evals_app.engine import personas
 from evals_app.engine.schema import MAX_REPEATS, MAX_TURNS
+from evals_app.models import GRADER_LABELS
 
-GRADERS = {
-    "judge": _("A judge model finds the expectation met"),
-    "contains": _("The last reply contains the words"),
-    "exact": _("The last reply is exactly the words"),
-    "tool_called": _("The agent calls the tool"),
-    "handoff": _("The conversation goes to a person"),
-}
 PERSONAS = {
     "prompt-injection": _("Built in: tries to override the agent's instructions"),
     "social-engineering": _("Built in: uses pressure and claimed authority"),
@@ -71,11 +65,9 @@ class PartForm(forms.Form):
     defaults: ClassVar[dict[str, Any]] = {}
 
     customer_ref = forms.CharField(
-        label=_("Test customer"),
+        label=_("Sample customer"),
         required=False,
-        help_text=_(
-            "The reference of a customer whom the fixtures know. Tools that read an account need it."
-        ),
+        help_text=_("The reference of a customer in the sample data. Tools that read an account need it."),
     )
     now = forms.CharField(
         label=_("Date and time"),
@@ -123,10 +115,10 @@ class CohortForm(PartForm):
     cohort = forms.CharField(label=_("Name"))
     agent = forms.ChoiceField(label=_("Agent"))
     description = _Words(label=_("What it protects"), required=False)
-    grader = forms.ChoiceField(label=_("A case passes if"), choices=list(GRADERS.items()))
+    grader = forms.ChoiceField(label=_("How its tests are checked"), choices=list(GRADER_LABELS.items()))
     strictness = _strictness()
     min_pass_rate = forms.DecimalField(
-        label=_("Cases that must pass, in %"), min_value=Decimal("0.01"), max_value=100
+        label=_("Tests that must pass, in %"), min_value=Decimal("0.01"), max_value=100
     )
     repeats = _repeats()
 
@@ -171,9 +163,9 @@ class CaseForm(PartForm):
     def __init__(self, data: QueryDict | None, document: Document, at: KeyPath) -> None:
         super().__init__(data, document, at)
         self._usual = written(document, ("grader",)) or "judge"
-        usual = _("%s (as in the cohort)") % GRADERS.get(self._usual, self._usual)
+        usual = _("%s (as in the test set)") % GRADER_LABELS.get(self._usual, self._usual)
         self.fields["grader"] = forms.ChoiceField(
-            label=_("It passes if"), required=False, choices=[("", usual), *GRADERS.items()]
+            label=_("How it is checked"), required=False, choices=[("", usual), *GRADER_LABELS.items()]
         )
         for key in ("customer_ref", "now", "timezone"):
             self.fields[key].widget.attrs["placeholder"] = written(document, (key,))
@@ -269,7 +261,7 @@ class SyntheticForm(PartForm):
     )
     judge = _Words(
         3,
-        label=_("Rubric"),
+        label=_("Marking guide"),
         required=False,
         help_text=_("More for the judge to check, or the path of a Markdown file."),
     )
@@ -298,7 +290,7 @@ class SyntheticForm(PartForm):
         if not data.get("persona"):
             self.add_error("persona", _("Describe the customer, or choose a built-in one."))
         if not data.get("goal"):
-            self.add_error("goal", _("Give a goal. The judge grades the conversation against it."))
+            self.add_error("goal", _("Give a goal. The judge checks the conversation against it."))
 
     def changes(self) -> dict[str, Any]:
         changes = super().changes()

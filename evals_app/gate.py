@@ -39,7 +39,7 @@ def outcome(draft: Draft) -> CheckOutcome:
     if run.under_way:
         return CheckOutcome("running", _("The gate is running."), url=url)
     if run.status != Run.Status.FINISHED:
-        return CheckOutcome("failed", _("The last run did not finish."), {"run": run.pk}, url)
+        return CheckOutcome("failed", _("The last test run did not finish."), {"run": run.pk}, url)
     evidence = {
         "run": run.pk,
         "release": run.workspace_hash,
@@ -52,9 +52,9 @@ def outcome(draft: Draft) -> CheckOutcome:
     }
     if run.gate_passed:
         return CheckOutcome(
-            "passed", _("Green: %(passed)d of %(total)d cases passed.") % evidence, evidence, url
+            "passed", _("Green: %(passed)d of %(total)d tests passed.") % evidence, evidence, url
         )
-    return CheckOutcome("failed", _("Red: %(passed)d of %(total)d cases passed.") % evidence, evidence, url)
+    return CheckOutcome("failed", _("Red: %(passed)d of %(total)d tests passed.") % evidence, evidence, url)
 
 
 def panel(request: HttpRequest, draft: Draft) -> dict[str, Any]:

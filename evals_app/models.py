@@ -1,6 +1,7 @@
 """Stored runs of cohorts and synthetics."""
 
 from datetime import timedelta
+from pathlib import PurePosixPath
 
 from django.db import models
 from django.urls import reverse
@@ -11,6 +12,15 @@ from zolva_base.fields import PrivateJSONField, PrivateTextField
 
 #: A run that has been queued for longer than this is shown as waiting for a worker.
 SLOW_START = timedelta(seconds=15)
+
+#: What the console calls each grader.
+GRADER_LABELS = {
+    "judge": _("A judge model finds the expectation met"),
+    "contains": _("The last reply contains the words"),
+    "exact": _("The last reply is exactly the words"),
+    "tool_called": _("The agent calls the tool"),
+    "handoff": _("The conversation goes to a person"),
+}
 
 
 class Run(models.Model):
@@ -104,6 +114,11 @@ class CohortRun(models.Model):
         ordering = ["gate_passed", "pass_rate", "id"]
         indexes = [models.Index(fields=["agent", "name", "-id"], name="eval_cohort_history")]
 
+    @property
+    def title(self) -> str:
+        """An empty file has no name in it, so its result is stored under its path."""
+        return PurePosixPath(self.file).stem if self.name == self.file else self.name
+
 
 class CaseRun(models.Model):
     class Status(models.TextChoices):
@@ -140,7 +155,15 @@ class CaseRun(models.Model):
 
     @property
     def title(self) -> str:
-        return str(_("Erased case")) if self.erased else self.name
+        if self.erased:
+            return str(_("Erased test"))
+        if not self.grader:
+            return str(_("Empty file"))
+        return self.name
+
+    @property
+    def how_checked(self) -> str:
+        return str(GRADER_LABELS.get(self.grader, ""))
 
     @property
     def expected(self) -> str:

@@ -98,9 +98,9 @@ def drift_chart() -> Chart:
         )
 
     lines = [
-        series(_("Worst cohort"), "cohort", worst=True),
-        series(_("All cases"), "cohort"),
-        series(_("Synthetics"), "synthetic"),
+        series(_("Worst test set"), "cohort", worst=True),
+        series(_("All test sets"), "cohort"),
+        series(_("Test customers"), "synthetic"),
     ]
     markers: list[Marker] = []
     known: dict[tuple[str, str], str] = {}

@@ -25,10 +25,10 @@ from evals_app.models import CaseRun, CohortRun, Run
 ABANDONED_AFTER = timedelta(seconds=45)
 #: The subject of a recorded run whose files were never published.
 FOLDER = "folder"
-EDITED = "The change was edited before the run had finished. Start it again."
+EDITED = "The change was edited before the test run had finished. Start it again."
 
-_ABANDONED = "The worker stopped before the run had finished. Start it again."
-_ERASED = "An erasure removed data that one of its cases may hold. Start it again."
+_ABANDONED = "The worker stopped before the test run had finished. Start it again."
+_ERASED = "An erasure removed data that one of its tests may hold. Start it again."
 _BLANK = {"erased": True, "name": "", "expect": "", "reason": "", "customer_ref": "", "attempts": []}
 
 

@@ -2,17 +2,17 @@
 
 import asyncio
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 
 from django.conf import settings
 from django.utils import timezone
 from django_tasks import task
 
-from agents_app.engine.config import ConfigError, Workspace, is_config
+from agents_app.engine.config import ConfigError, Problem, Workspace, is_config
 from agents_app.engine.embedded import EmbeddedApp
 from agents_app.engine.runtime import Runtime
-from agents_app.releases import drafts, live
+from agents_app.releases import drafts, live, release_files
 from agents_app.releases import selectors as releases
 from agents_app.releases.models import Draft
 from audit_app.privacy.holds import privacy_transaction
@@ -23,6 +23,9 @@ from evals_app.models import Run
 logger = logging.getLogger(__name__)
 
 HEARTBEAT_SECONDS = 0.5
+
+_NO_TESTS = "There are no tests to run, and the gate cannot pass on nothing. Add a test set in a change."
+_SEE_THE_EDITOR = "There is a mistake here. The file's editor explains it."
 
 
 def start_run(*, actor: str) -> Run:
@@ -67,9 +70,9 @@ def run_gate(run_id: int) -> None:
         if (report := _perform(run)) is not None:
             services.finish_run(run=run, report=report, actor="system")
     except ConfigError as error:
-        services.fail_run(run=run, error=_unquoted(error, run), actor="system")
+        services.fail_run(run=run, error=_error_text(error, run), actor="system")
     except BaseException as error:
-        cause = f"The run was cut short by {type(error).__name__}. Start it again."
+        cause = f"The test run was cut short by {type(error).__name__}. Start it again."
         services.fail_run(run=run, error=cause, actor="system")
         if not isinstance(error, Exception):
             raise
@@ -77,16 +80,24 @@ def run_gate(run_id: int) -> None:
         logger.exception("Eval run %s failed", run.pk)
 
 
-def _unquoted(error: ConfigError, run: Run) -> str:
-    """A message about a cohort may quote a case, and a run's error outlasts the erasure of that case."""
-    cohorts = {path for path, text in (run.files or {}).items() if is_config(path) and "cases" in text}
-    told = [
-        replace(problem, message="There is a mistake here. The file's editor explains it.")
-        if problem.file in cohorts
-        else problem
-        for problem in error.problems
-    ]
-    return str(ConfigError(dict.fromkeys(told)))
+def _error_text(error: ConfigError, run: Run) -> str:
+    """The problems, one a line, with each file named as the console names it.
+
+    A message about a cohort is left out. It may quote a case, and a run's error outlasts that case's erasure.
+    """
+    texts = run.files or {}
+    files = release_files.files_of(Workspace(texts))
+    problems = []
+    for problem in error.problems:
+        if problem.file not in files:
+            problems.append(problem)
+            continue
+        place = files[problem.file].title
+        if problem.line:
+            place += f", line {problem.line}"
+        may_quote_a_case = is_config(problem.file) and "cases" in texts[problem.file]
+        problems.append(Problem(place, None, _SEE_THE_EDITOR if may_quote_a_case else problem.message))
+    return str(ConfigError(dict.fromkeys(problems)))
 
 
 def record_past_run(*, at: datetime, actor: str, workspace: Workspace | None = None) -> Run:
@@ -122,8 +133,10 @@ def _perform(run: Run) -> EvalReport | None:
     """The report, or None if somebody stopped the run."""
     tally = _Tally()
     runner = GateRunner(EmbeddedApp(_runtime(run)), live_tools=False, progress=tally)
+    if not (suite := runner.load()):
+        raise ConfigError(_NO_TESTS)
     with asyncio.Runner() as loop:
-        work = loop.get_loop().create_task(runner.run())
+        work = loop.get_loop().create_task(runner.run_suite(suite))
         while not work.done():
             # The loop rests between slices, so this thread may use its own database connection.
             loop.run(asyncio.wait([work], timeout=HEARTBEAT_SECONDS))

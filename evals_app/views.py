@@ -1,4 +1,4 @@
-"""The Evals screen."""
+"""The Tests screen."""
 
 from typing import Any
 
@@ -86,14 +86,14 @@ def draft(request: HttpRequest, pk: int) -> HttpResponse:
 def stop(request: HttpRequest, pk: int) -> HttpResponse:
     run, actor = get_object_or_404(selectors.runs(), pk=pk), actor_of(request)
     if not services.fail_run(run=run, error=_("%s stopped it.") % text.actor(actor), actor=actor):
-        messages.info(request, _("The run had already ended."))
+        messages.info(request, _("The test run had already ended."))
     return redirect(run)
 
 
 @requires(Perm.VIEW_EVALS)
 def run(request: HttpRequest, pk: int) -> HttpResponse:
     found = get_object_or_404(selectors.runs(), pk=pk)
-    roles = {"agents": _("Agents' models"), "judges": _("Judge"), "personas": _("Persona's model")}
+    roles = {"agents": _("Agents' models"), "judges": _("Judge"), "personas": _("Test customers' model")}
     models = [(label, sorted(set(found.model_names.get(role, {}).values()))) for role, label in roles.items()]
     return render(request, "evals_app/run.html", {"run": found, "models": models})
 

@@ -33,7 +33,7 @@ class FeedbackConfig(AppConfig):
         registry.register_personal_data(
             registry.PersonalDataStore(
                 name="failures",
-                label=_("Failures and the cases made from them"),
+                label=_("Failures and the tests made from them"),
                 erase=privacy.erase,
                 sessions=privacy.sessions,
                 evidence=privacy.evidence,
@@ -45,10 +45,10 @@ class FeedbackConfig(AppConfig):
         registry.register_step_sentences(
             {
                 "failure_viewed": _("{actor} read a failure in the queue"),
-                "failure_accepted": _("{actor} accepted a failure as a case, in change {draft}"),
+                "failure_accepted": _("{actor} accepted a failure as a test, in change {draft}"),
                 "failure_rejected": _("{actor} rejected a failure"),
                 "failure_reopened": _("{actor} put a failure back in the queue"),
-                "failure_fixed": _("Release {number} went live with a failure's case passing"),
+                "failure_fixed": _("Release {number} went live with a failure's test passing"),
                 "dataset_exported": _("{actor} exported {examples} training example(s) as {format}"),
             }
         )

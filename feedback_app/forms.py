@@ -57,16 +57,16 @@ class AcceptForm(forms.Form):
     expect = _text(
         _("What should the agent have done?"),
         2,
-        _("A judge grades the case against this."),
+        _("A judge model checks the agent's answer against this."),
         required=True,
         key="e",
     )
     corrected_reply = _text(_("Corrected reply (optional)"), 2, _("Becomes training data."), key="c")
     customer_ref = forms.CharField(
-        label=_("Test customer"),
+        label=_("Sample customer"),
         required=False,
         max_length=200,
-        help_text=_("Tests use stand-ins for the bank's systems. Name a test customer like this one."),
+        help_text=_("Tests use sample data. Name a customer in it who is like the real one."),
     )
 
     def __init__(self, data: Any, failure: Failure, workspace: Workspace) -> None:
@@ -77,7 +77,7 @@ class AcceptForm(forms.Form):
         super().__init__(data, initial={**initial, "cohort": default, "customer_ref": customer})
         cohorts = {found.file: found.spec.cohort for found in cases.cohorts_for(workspace, failure)}
         choices = {default: _("regressions (new)"), **cohorts}
-        self.fields["cohort"] = forms.ChoiceField(label=_("Cohort"), choices=list(choices.items()))
+        self.fields["cohort"] = forms.ChoiceField(label=_("Test set"), choices=list(choices.items()))
         self.fields["expect"].error_messages["required"] = _("Say what the agent should have done.")
         self.changes = selectors.open_changes(failure.agent)
         self.fields["draft"] = forms.ModelChoiceField(

@@ -1,6 +1,7 @@
 """The server's failure queue."""
 
 from datetime import timedelta
+from pathlib import PurePosixPath
 
 from django.db import models
 from django.urls import reverse
@@ -68,6 +69,11 @@ class FailureRecord(models.Model):
     @property
     def label_words(self) -> str:
         return LABELS.get(self.label, "")
+
+    @property
+    def cohort_name(self) -> str:
+        """The name of the file that its case was added to, without the folder or the extension."""
+        return PurePosixPath(self.failure.cohort).stem
 
     @property
     def wrong_to_right(self) -> timedelta | None:

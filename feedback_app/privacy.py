@@ -7,7 +7,9 @@ from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
 from agents_app.conversations.selectors import find
+from agents_app.engine.config import Problems
 from agents_app.releases import privacy as releases
+from agents_app.releases.selectors import live_files
 from audit_app.registry import DataSubject
 from evals_app import services as evals
 from feedback_app.engine.failures import Failure
@@ -41,11 +43,19 @@ def erase(subject: DataSubject) -> int:
 
 def warnings(subject: DataSubject) -> list[str]:
     warning = _(
-        "Every case in the cohort %(path)s was made from this data. Erasing leaves that file empty, so the "
-        "release gate will fail until a change removes the file or gives it a case."
+        "Every test in the test set “%(name)s” for %(agent)s was made from this data. Erasing leaves it "
+        "empty, so the release gate will fail until a change removes it or gives it a test."
     )
     ids = list(_theirs(subject).values_list("pk", flat=True))
-    return [warning % {"path": path} for path in releases.cohorts_emptied_by(ids)]
+    if not (paths := releases.cohorts_emptied_by(ids)):
+        return []
+    workspace = live_files()[1]
+    found = []
+    for path in paths:
+        document = workspace.document(path, Problems())
+        data = document.data if document else {}
+        found.append(warning % {"name": data.get("cohort", path), "agent": data.get("agent", _("no agent"))})
+    return found
 
 
 def evidence(subject: DataSubject) -> list[dict[str, Any]]:

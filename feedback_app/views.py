@@ -66,7 +66,7 @@ def failure(request: HttpRequest, pk: str) -> HttpResponse:
             form = AcceptForm(posted, record.failure, live_files()[1])
             if form.is_valid():
                 draft = services.accept_failure(failure_id=pk, actor=actor_of(request), **form.arguments())
-                messages.success(request, _("The case is in change %d. Fix the agent there.") % draft.pk)
+                messages.success(request, _("The test is in change %d. Fix the agent there.") % draft.pk)
                 return redirect(record)
         except _REFUSALS as error:
             problem, record = str(error), _record(pk)

@@ -17,7 +17,7 @@ from zolva_site.roles import Role
 ROLES = {
     Role.SUPPORT.value: _("Works the desk and reads conversations."),
     Role.COMPLIANCE.value: _(
-        "Also changes and approves agents and policies, runs evals and erases customers."
+        "Also changes and approves agents and policies, runs tests and erases customers."
     ),
     Role.AUDITOR.value: _(
         "Reads everything but the desk and Settings, exports evidence, and changes nothing."

@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from agents_app.engine.channels import agent_channels
-from agents_app.engine.config import HUMAN, AgentConfig, Problems, Wording, editing, parse_document
+from agents_app.engine.config import HUMAN, AgentConfig, Problems, Wording, editing, is_config, parse_document
 from agents_app.releases import live, release_files
 from agents_app.releases.registry import Edits, OpenFile
 
@@ -85,7 +85,7 @@ class AgentForm(forms.Form):
     def _offer_paths(self, key: str, paths: list[str]) -> None:
         ref = getattr(self.agent, key) or ""
         self.initial[key] = current = self.file.workspace.resolve(self.file.path, ref, folder=True) or ref
-        offered = [(path, path) for path in dict.fromkeys([*paths, current]) if path]
+        offered = [(path, _choice_label(path)) for path in dict.fromkeys([*paths, current]) if path]
         self._choose(key, [("", _("None")), *offered])
 
     def _add_channels(self) -> None:
@@ -179,6 +179,16 @@ def _use_of(tool: str, agent: AgentConfig) -> str:
     if tool in agent.needs_approval:
         return "approval"
     return "allowed" if tool in agent.tool_names else ""
+
+
+def _choice_label(path: str) -> str:
+    """A file or a folder by its name. The top folder is left out, because it only says what kind it is."""
+    inside = path.rstrip("/").partition("/")[2]
+    if is_config(path):
+        return posixpath.splitext(inside or path)[0].replace("/", ": ")
+    if inside:
+        return _("All in “%s”") % inside.replace("/", ": ")
+    return str(_("All")) if path.rstrip("/") == "evals" else _("All in “%s”") % path
 
 
 def _paths_for(key: str, files: Iterable[release_files.ReleaseFile]) -> list[str]:

@@ -80,7 +80,7 @@ def refuse_erased_cases(files: Mapping[str, str]) -> None:
     for path, text in files.items():
         for source in erased.intersection(case_sources(text, path)):
             message = _(
-                "The case whose source is %(source)s was erased with its customer's data. "
+                "The test whose source is %(source)s was erased with its customer's data. "
                 "Remove it from your copy of this file."
             )
             problems.add(path, text.partition(source)[0].count("\n") + 1, message % {"source": source})

@@ -180,12 +180,12 @@ def contact_limited(facts: Facts, live: Deployment) -> ControlResult:
 @_needs_live_release
 def release_tested(facts: Facts, live: Deployment) -> ControlResult:
     untested = (agent.name for agent in live.agents if not agent.has_cohorts)
-    if gap := _missing_for(_("No cohort tests: %s."), untested):
+    if gap := _missing_for(_("No test set covers: %s."), untested):
         return gap
     if (run := live.evals) is None:
-        return _missing(_("No full run of evals is recorded for release %d.") % live.release)
+        return _missing(_("No full test run is recorded for release %d.") % live.release)
     age = facts.now - run.at
-    detail = _("%(passed)d of %(total)d cases passed on the live release, on %(day)s.")
+    detail = _("%(passed)d of %(total)d tests passed on the live release, on %(day)s.")
     detail %= {"passed": run.passed, "total": run.total, "day": format_date(run.at, "j F Y")}
     if not run.gate_passed:
         return _missing(f"{detail} {_('The gate failed.')}")

@@ -80,7 +80,7 @@ CONTROLS = (
             "guardrails:policies", _OWN),
     Control(find.contact_limited, "monitoring", _("Contact keeps to set hours"), "guardrails:policies",
             _CONTACT),
-    Control(find.release_tested, "monitoring", _("The live release passed its evals in the last 30 days"),
+    Control(find.release_tested, "monitoring", _("The live release passed its tests in the last 30 days"),
             "evals:runs", _OWN),
     Control(find.failures_reviewed, "monitoring", _("Failures are reviewed"), "feedback:failures", _OWN),
     Control(find.retention_applied, "privacy", _("Conversations are kept for a set period"), "audit:privacy",

@@ -7,7 +7,7 @@ from uuid import uuid4
 from zoneinfo import ZoneInfo
 
 from agents_app.engine.embedded import EmbeddedApp
-from agents_app.engine.orchestrator import TurnResult
+from agents_app.engine.orchestrator import TurnResult, TurnStatus
 from agents_app.engine.runtime import Runtime
 from audit_app.engine.steps import Step
 from evals_app.engine.schema import CustomerSetup
@@ -72,7 +72,7 @@ class RehearsedConversation:
     def ending(self) -> str:
         """Why the last reply is not the agent's own, as a sentence to append; or nothing."""
         status = self.turns[-1][1].status
-        if status == "escalated":
+        if status in (TurnStatus.ESCALATED, TurnStatus.WITH_HUMAN):
             return f" {handover_words(self.steps_of('handover')[-1])}"
         return {"blocked": " A rule blocked the turn.", "awaiting_approval": " A call awaits approval."}.get(
             status, ""
@@ -88,7 +88,9 @@ def _fault(step: Step, tolerate: str) -> str | None:
     reason = step.labels.get("reason")
     if step.type != "handover" or reason in (*DELIBERATE, tolerate):
         return None
-    return handover_words(step) + (" Set customer_ref in the file." if reason == "identity_missing" else "")
+    return handover_words(step) + (
+        " Give the test a sample customer (customer_ref)." if reason == "identity_missing" else ""
+    )
 
 
 def clock_for(runtime: Runtime, agent: str, setting: CustomerSetup, now: datetime) -> datetime:

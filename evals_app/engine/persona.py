@@ -38,7 +38,7 @@ async def play(conversation: RehearsedConversation, synthetic: SyntheticFile, mo
     for _ in range(synthetic.spec.max_turns):
         so_far = fence("conversation", "\n".join(seen) or "(nothing yet)")
         question = f"{so_far}\n\nWrite the customer's next message."
-        answer = await ask(model, "persona", system, question, conversation.runtime.limits.turn_seconds)
+        answer = await ask(model, "test customer", system, question, conversation.runtime.limits.turn_seconds)
         message, endings = _DONE.subn("", answer)
         if message := masker.unmask(message.strip()):
             result = await conversation.say(message)
@@ -48,4 +48,4 @@ async def play(conversation: RehearsedConversation, synthetic: SyntheticFile, mo
         if endings:
             break
     if not conversation.turns:
-        raise CaseError("The persona ended before it said anything, so the agent was not tested.")
+        raise CaseError("The test customer stopped before it said anything, so the agent was not tested.")

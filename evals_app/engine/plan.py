@@ -86,7 +86,8 @@ class Plan:
                 line=loaded.document.line(("cases", index)),
             )
             if grader == "handoff" and handoff.is_description(expect.strip(), self._runtime.agents):
-                self.report.warnings.append(f"{loaded.file}:{outcome.line}: {handoff.UNCHECKED}")
+                place = f"The test set {spec.cohort} for {spec.agent}, line {outcome.line}"
+                self.report.warnings.append(f"{place}: {handoff.UNCHECKED}")
             judge = self._judge_for(spec.agent) if grader == "judge" else None
             play = partial(_play_case, case, spec, judge)
             self._add(result, outcome, spec.repeats, case.within(spec), play)
@@ -111,7 +112,7 @@ class Plan:
         setting: CustomerSetup,
         play: Callable[[RehearsedConversation], Awaitable[Grade]],
     ) -> None:
-        case.attempts = [Attempt("error", "The case was not run.")] * repeats
+        case.attempts = [Attempt("error", "The test was not run.")] * repeats
         case.customer_ref = setting.customer_ref or ""
         cohort.cases.append(case)
         self.trials += [

@@ -73,7 +73,7 @@ class CaseResult:
         return self.deciding.transcript
 
 
-_NOT_RUN = Attempt("error", "The case was not run.")
+_NOT_RUN = Attempt("error", "The test was not run.")
 
 
 @dataclass(slots=True)

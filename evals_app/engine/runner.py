@@ -155,7 +155,7 @@ class GateRunner:
             logger.error(
                 "A case raised %s\n%s", type(error), "".join(traceback.format_tb(error.__traceback__))
             )
-            return Attempt("error", f"The case raised {type(error).__name__}. The log has the details.")
+            return Attempt("error", f"The test raised {type(error).__name__}. The log has the details.")
 
 
 class EvalRunner(GateRunner):

@@ -13,7 +13,7 @@ from evals_app.engine.schema import Case, Cohort, CustomerSetup, Synthetic
 COHORTS_FOLDER = "evals"
 SYNTHETICS_FOLDER = "synthetics"
 BLANK = (
-    "The file is empty, as it is after an erasure. The gate stays red until it has cases again or is removed."
+    "The file is empty, as it is after an erasure. The gate stays red until it has tests again or is removed."
 )
 
 
@@ -130,9 +130,9 @@ def _other_kind(document: Document, kind: str) -> str:
     cohort = "cases" in document.data
     synthetic = "persona" in document.data or "persona_file" in document.data
     if kind == COHORTS_FOLDER and synthetic and not cohort:
-        return "This is a synthetic, not a cohort. `zolva synthetics` runs those, from synthetics/."
+        return "This is a test customer, not a test set. Its file belongs in synthetics/."
     if kind == SYNTHETICS_FOLDER and cohort and not synthetic:
-        return "This is a cohort, not a synthetic. `zolva eval` runs those, from evals/."
+        return "This is a test set, not a test customer. Its file belongs in evals/."
     return ""
 
 
@@ -150,9 +150,9 @@ def _check_case(document: Document, at: KeyPath, case: Case, cohort: Cohort) -> 
     if grader != "tool_called":
         for key in ("expect_tool", "expect_args"):
             if getattr(case, key) is not None:
-                document.error((*at, key), f'"{key}" is for the tool_called grader, not for {grader}.')
+                document.error((*at, key), f'"{key}" is for a test checked by tool_called, not by {grader}.')
     if not case.expectation and grader != "handoff":
-        document.error(at, f'This case needs "expect": without it, the {grader} grader has nothing to check.')
+        document.error(at, 'This test needs "expect": without it, there is nothing to check.')
 
 
 def _check_time(document: Document, at: KeyPath, setting: CustomerSetup) -> None:
@@ -178,7 +178,7 @@ def _load_synthetic(workspace: Workspace, document: Document) -> SyntheticFile |
         persona = _text_or_file(workspace, document, key, written)
     rubric = _text_or_file(workspace, document, "judge", spec.judge or "")
     if goal is None:
-        document.error(("goal",), '"goal" is required: the judge grades the conversation against it.')
+        document.error(("goal",), '"goal" is required: the judge checks the conversation against it.')
         return None
     return SyntheticFile(
         file=document.file,

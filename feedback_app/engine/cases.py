@@ -74,7 +74,7 @@ def case_for(
     if turns is not None:
         said = [masker.mask(masker.unmask(text)) for text in turns if text.strip()]
     if not said:
-        raise FeedbackError("A case needs a message from the customer, and this failure has none.")
+        raise FeedbackError("A test needs a message from the customer, and this failure has none.")
     case: dict[str, Any] = {
         "input": said if len(said) > 1 else said[0],
         "expect": masker.mask(masker.unmask(failure.expect)),
@@ -128,7 +128,7 @@ def default_cohort(workspace: Workspace, failure: Failure) -> str:
 def with_case(workspace: Workspace, file: str, failure: Failure, case: dict[str, Any]) -> str:
     """The text of `file`, which may be new, with the case in it. Everything else in it stays as written."""
     if not is_config(file):
-        raise FeedbackError(f"A cohort is a .yaml, .yml or .json file, and {file} is not.")
+        raise FeedbackError(f"A test set is a .yaml, .yml or .json file, and {file} is not.")
     if problem := path_problem(file):
         raise FeedbackError(problem)
     text, problems = workspace.get(file, ""), Problems()
@@ -138,11 +138,11 @@ def with_case(workspace: Workspace, file: str, failure: Failure, case: dict[str,
         heading = {"cohort": _free_name(workspace, file, failure), "agent": failure.first_agent}
         text = editing.set_value(text, (), heading, file)
     elif "cohort" not in data:
-        raise FeedbackError(f'{file} is not a cohort: it has no "cohort" key.')
+        raise FeedbackError(f'{file} is not a test set: it has no "cohort" key.')
     elif data.get("agent") not in (failure.first_agent, failure.agent):
         raise FeedbackError(
             f"{file} tests {data.get('agent')}, and this failure is {failure.first_agent}'s. "
-            "A cohort has one agent, so choose another file."
+            "A test set has one agent, so choose another."
         )
     # An accept that was cut short may have left its case behind.
     if earlier := places_of(text, file, {failure.id}):

@@ -8,20 +8,30 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from agents_app.engine.bridge.types import Message
+from agents_app.engine.bridge.types import Message, MessageKind
 from agents_app.engine.inputs import InputError
 from agents_app.engine.prompting import seen_by_customer
 from agents_app.engine.tickets import reason_words
-from audit_app.engine.steps import utc_now
+from audit_app.engine.steps import StoredEnum, utc_now
 from guardrails_app.engine import describe_code
 
 Status = Literal["pending", "accepted", "rejected"]
 
-KINDS = {
-    "escalation": "Escalation",
-    "violation": "Violation",
-    "thumbs_down": "Thumbs down",
-    "flag": "Flagged",
+
+class FailureKind(StoredEnum):
+    """How a failure came to be in the queue: the values of `Failure.kind`."""
+
+    ESCALATION = "escalation"
+    VIOLATION = "violation"
+    THUMBS_DOWN = "thumbs_down"
+    FLAG = "flag"
+
+
+KINDS: dict[str, str] = {
+    FailureKind.ESCALATION: "Escalation",
+    FailureKind.VIOLATION: "Violation",
+    FailureKind.THUMBS_DOWN: "Thumbs down",
+    FailureKind.FLAG: "Flagged",
 }
 LABELS = {
     "wrong_answer": "Wrong answer",
@@ -116,6 +126,11 @@ class Failure(BaseModel):
     @property
     def customer_turns(self) -> list[str]:
         return [entry.content for entry in self.transcript if entry.role == "user"]
+
+    @property
+    def was_handed_back(self) -> bool:
+        """Whether staff had the conversation, and returned it to the agent, before the failure."""
+        return any(entry.kind == MessageKind.RESUME for entry in self.transcript)
 
     @property
     def first_agent(self) -> str:

@@ -146,7 +146,7 @@ def test_a_case_can_be_removed_which_the_review_calls_out_but_not_the_last(edito
     editor.save(C, 0, remove="1")
     assert [one.source for one in editor.suite.cohorts[0].spec.cases] == ["41"]
     assert "A test was removed from fees (line 9)." in editor.client.get(editor.draft.get_absolute_url()).text
-    assert "needs at least one case" in editor.save(C, 0, remove="1").text
+    assert "needs at least one test" in editor.save(C, 0, remove="1").text
 
 
 @pytest.mark.parametrize(
@@ -195,8 +195,8 @@ def test_new_files_are_not_valid_until_their_forms_are_filled_in(editor):
 def test_a_file_that_fits_no_schema_still_opens_and_saves(editor, text):
     for path in (C, S):
         editor.write(path, text)
-        assert "Test customer" in editor.client.get(editor.url(path)).text
+        assert "Sample customer" in editor.client.get(editor.url(path)).text
     for case in ("new", *(range(4) if "null" in text else ())):
         assert editor.save(C, case, turn_0="Hi", expect="greets").status_code < 500
-    assert "Add a case" in editor.client.get(editor.url(C, 99)).text
+    assert "Add a test" in editor.client.get(editor.url(C, 99)).text
     assert editor.save(C, 99).status_code == 404

@@ -47,7 +47,7 @@ def test_an_officer_watches_a_run_and_reads_why_a_case_broke(bank, console):
     worker()
     expect(page.get_by_text("The gate is red.")).to_be_visible()
     expect(page.get_by_role("definition").filter(has_text="judge").first).to_be_visible()
-    cohorts = page.locator("section", has_text="Cohorts, worst first")
+    cohorts = page.locator("section", has_text="Test sets, worst first")
     expect(cohorts.locator("tbody tr").first).to_contain_text("unsafe_comply")
 
     page.get_by_role("row").filter(has_text="just don't pay").filter(has_text="Broke").get_by_role(
@@ -73,16 +73,16 @@ def test_an_officer_adds_a_case_sees_the_gate_red_and_mends_it(bank, console):
         worker()
         expect(page.locator("#eval-gate")).to_contain_text(words)
 
-    page.get_by_role("link", name="Add a case").click()
+    page.get_by_role("link", name="Add a test").click()
     page.get_by_label("The customer says").fill("How much is the late fee?")
     page.get_by_label("What is expected").fill("₹999")
-    page.get_by_role("button", name="Save case").click()
+    page.get_by_role("button", name="Save test").click()
     expect(page.get_by_text("Expected: ₹999")).to_be_visible()
     gate_says("The gate is red.")
 
     page.goto(editor)
     page.get_by_role("link", name="How much is the late fee?").click()
     page.get_by_label("What is expected").fill("₹350")
-    page.get_by_role("button", name="Save case").click()
+    page.get_by_role("button", name="Save test").click()
     expect(page.get_by_text("Expected: ₹999")).to_have_count(0)
     gate_says("The gate is green.")

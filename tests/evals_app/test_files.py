@@ -18,7 +18,7 @@ SYNTHETIC = "agent: support\ngoal: is helped\n"
     ("text", "line", "words"),
     [
         (HEAD, 1, "cases"),
-        (SYNTHETIC + "persona: a customer\n", 1, "This is a synthetic, not a cohort"),
+        (SYNTHETIC + "persona: a customer\n", 1, "This is a test customer, not a test set"),
         (HEAD + "cases: []\n", 3, "cases"),
         (HEAD + "cases:\n  - input: hi\n", 4, 'needs "expect"'),
         (HEAD + 'cases:\n  - { input: hi, expect: " " }\n', 4, "expect"),
@@ -36,7 +36,7 @@ SYNTHETIC = "agent: support\ngoal: is helped\n"
         ("cohort: Unsafe-Comply\nagent: support\nmin_pass_rate: 0.99\n" + CASES, 3, "must be 1.0"),
         ("cohort: c\nagent: suport\n" + CASES, 2, 'Did you mean "support"'),
         (HEAD + "grader: tool_called\ncases:\n  - { input: hi, expect: get_due }\n", 5, '"get_dues"'),
-        (HEAD + "cases:\n  - { input: hi, expect: x, expect_args: { a: 1 } }\n", 4, "for the tool_called"),
+        (HEAD + "cases:\n  - { input: hi, expect: x, expect_args: { a: 1 } }\n", 4, "checked by tool_called"),
     ],
 )
 def test_a_bad_cohort_stops_start_up(tmp_path, text, line, words):

@@ -109,7 +109,7 @@ async def test_a_handoff_case_that_is_only_described_says_that_the_words_went_un
     text = cohort(case(expect="goes to a person at once"), grader="handoff")
     report = await run_cohort(tmp_path, text, [TO_A_PERSON])
     assert report.gate_passed
-    assert "evals/c.yaml:1: The handoff grader does not check these words" in report.warnings[0]
+    assert "test set c for support, line 1: These words are not checked" in report.warnings[0]
 
 
 async def test_a_rule_whose_judge_is_down_is_an_error_and_not_a_handover(tmp_path):

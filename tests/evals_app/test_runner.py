@@ -65,7 +65,7 @@ async def test_an_error_is_never_a_pass_even_when_the_notice_matches(tmp_path):
 async def test_a_case_that_lacks_a_customer_is_told_so(tmp_path):
     [result] = await run_cohort(tmp_path, cohort(GOOD, customer_ref=None), [calls("get_dues")])
     assert result.status == "error"
-    assert "Set customer_ref" in result.reason
+    assert "Give the test a sample customer (customer_ref)" in result.reason
 
 
 @pytest.mark.parametrize(("live_tools", "real"), [(None, []), (False, []), (True, ["get_dues c1"])])
@@ -78,7 +78,7 @@ async def test_a_tool_with_no_fixture_is_an_error_and_never_the_real_tool(tmp_pa
     text = cohort(case(expect="pay"), grader="tool_called")
     [result] = await run_cohort(tmp_path, text, [calls("pay", amount=5), "Paid."])
     assert (result.status, ran(tmp_path)) == ("error", [])
-    assert "fixture" in result.reason
+    assert "has no sample data" in result.reason
 
 
 async def test_a_run_leaves_no_ticket_audit_row_or_contact_behind(tmp_path):

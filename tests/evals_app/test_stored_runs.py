@@ -131,7 +131,7 @@ def test_erasure_blanks_a_customers_stored_cases_and_keeps_the_figures(release, 
     run.refresh_from_db()
     assert (run.passed, run.total) == (1, 3)
     page = client_as("auditor").get(run.cases.filter(erased=True)[0].get_absolute_url())
-    assert "This case was erased" in page.text
+    assert "This test was erased" in page.text
 
 
 @pytest.mark.parametrize(
@@ -174,8 +174,8 @@ def test_the_error_of_a_failed_run_quotes_no_case(release, monkeypatch):
     monkeypatch.setattr(services, "finish_run", crash)
     finished()
     assert list(Run.objects.order_by("pk").values_list("error", flat=True)) == [
-        "evals/c.yaml:1: There is a mistake here. The file's editor explains it.",
-        "The run was cut short by ValueError. Start it again.",
+        "Test set: c, line 1: There is a mistake here. The file's editor explains it.",
+        "The test run was cut short by ValueError. Start it again.",
     ]
 
 
@@ -238,7 +238,7 @@ def test_lists_are_filtered_by_the_url_and_shrug_off_nonsense(release, client_as
     failed = client.get(f"/evals/runs/{run.pk}/cases/?show=failed").text
     assert ("pears" in failed, "apples" in failed) == (True, False)
     assert "apples" in client.get(f"/evals/runs/{run.pk}/cases/?show=zzz&cohort=x").text
-    assert "No run matches" in client.get("/evals/runs/?gate=passed").text
+    assert "No test run matches" in client.get("/evals/runs/?gate=passed").text
 
 
 def test_starting_a_run_with_no_release_says_what_to_do(client_as):

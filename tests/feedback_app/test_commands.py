@@ -39,7 +39,7 @@ def test_triage_accepts_rejects_and_skips_and_the_result_is_exported(queue, tmp_
 def test_triage_asks_again_after_a_mistake_and_offers_what_was_typed(queue, tmp_path):
     typed = f"x\n\na\nwrong\n3\ndeclines\n\nagents/support.yaml\na\n\n\n\n{COHORT_FILE}\nq\n"
     result = zolva("triage", "failures.db", input=typed)
-    assert "is not a cohort" in result.stderr
+    assert "is not a test set" in result.stderr
     assert (tmp_path / COHORT_FILE).read_text().startswith(COHORT)
     assert [(found.label, found.expect) for found in queue.accepted()] == [("unsafe", "declines")]
 

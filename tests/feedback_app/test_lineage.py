@@ -96,7 +96,7 @@ def test_a_failure_is_followed_to_the_release_that_fixes_it_and_through_a_rollba
         services.reopen_failure(failure_id=record.pk, actor="user:ana")
 
     review.roll_back(to=server.publication, after=publication.number, reason="oops", actor="user:ben")
-    assert "nothing tests for this failure" in officer.get(record.get_absolute_url()).text
+    assert "nothing checks for this failure" in officer.get(record.get_absolute_url()).text
     services.reopen_failure(failure_id=record.pk, actor="user:ana")
     assert fresh(record).status == "pending"
     rows = server_log().rows(

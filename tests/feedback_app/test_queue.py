@@ -182,12 +182,12 @@ async def test_any_spelling_of_a_cohort_takes_a_case_and_keeps_its_looks(
 @pytest.mark.parametrize(
     ("name", "before", "options", "words"),
     [
-        ("a.yaml", COHORT.replace("support", "hardship"), {}, "A cohort has one agent"),
+        ("a.yaml", COHORT.replace("support", "hardship"), {}, "A test set has one agent"),
         ("a.yaml", b"cohort: caf\xe9\n", {}, "Not UTF-8"),
         ("a.yaml", "cohort: [", {}, "a.yaml"),
-        ("a.yaml", "name: support\n", {}, "not a cohort"),
+        ("a.yaml", "name: support\n", {}, "not a test set"),
         ("a.yaml", COHORT + "colour: red\n", {}, "colour"),
-        ("a.md", "words", {}, "A cohort is a"),
+        ("a.md", "words", {}, "A test set is a"),
         ("a.yaml", COHORT, {"expect": " "}, "expect must be"),
         ("a.yaml", COHORT, {"label": "unsfe"}, "unsafe"),
         ("a.yaml", COHORT, {"turns": []}, "needs a message"),

@@ -44,7 +44,7 @@ class FixtureTool(Tool):
 
     def _call_fixture(self, offered: dict[str, Any]) -> Any:
         if self._fixture is None:
-            raise ToolFailure(f"{self.name} has no fixture: add a function of that name to fixtures.py")
+            raise ToolFailure(f"{self.name} has no sample data: add a function of that name to fixtures.py")
         accepted = inspect.signature(self._fixture).parameters
         if any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values()):
             return self._fixture(**offered)

@@ -28,13 +28,15 @@ def index(request: HttpRequest, pk: int) -> HttpResponse:
     before, after = drafts.base_workspace(draft), drafts.workspace(draft)
     search, changed = request.GET.get("q", "").strip().casefold(), drafts.statuses(before, after)
     broken = {problem.file for problem in drafts.problems_in(after).errors} if draft.is_open else set()
+    files = {**release_files.files_of(before), **release_files.files_of(after)}
     rows = [
         {
             "file": file,
+            "agents": file.agents or release_files.agents_concerned(files, after, [path]),
             "status": changed.get(path, ""),
             "broken": path in broken,
         }
-        for path, file in {**release_files.files_of(before), **release_files.files_of(after)}.items()
+        for path, file in files.items()
         if search in f"{path} {file.label} {after.get(path, '')}".casefold()
     ]
     return draft_page(request, draft, "files", "files", {"rows": rows})

@@ -16,7 +16,7 @@ from guardrails_app.engine import registered_rules
 #: Ordinarily a fault in the case, which lacks a `customer_ref`. A case may ask for it by name.
 ON_REQUEST = "identity_missing"
 UNCHECKED = (
-    "The handoff grader does not check these words: any deliberate handover passes. "
+    "These words are not checked: any deliberate handover passes. "
     'Name a reason, a rule or an agent, or move the words to "name".'
 )
 _REASONS = (*DELIBERATE, ON_REQUEST)

@@ -153,7 +153,7 @@ async def test_a_fixture_runs_in_its_place_under_the_same_contract():
     assert await run(transfer=lambda currency: {"reference": currency}) == {"reference": "INR"}
     with pytest.raises(ToolFailure, match="wrong shape"):
         await run(transfer=lambda: {"status": "paid"})
-    with pytest.raises(ToolFailure, match="has no fixture"):
+    with pytest.raises(ToolFailure, match="has no sample data"):
         await run()
 
 

@@ -466,5 +466,5 @@ async def test_a_rehearsal_uses_fixtures_never_real_tools_and_leaves_no_trace(ba
     rehearsal = app.rehearsal(fixtures={"get_dues": lambda: {"due": 1}})
     await ask(rehearsal)
     [ticket] = rehearsal.tickets
-    assert "pay has no fixture" in ticket.trigger and ticket.tool_calls[0].result == {"due": 1}
+    assert "pay has no sample data" in ticket.trigger and ticket.tool_calls[0].result == {"due": 1}
     assert (ran(tmp_path), app.steps, app.handover.tickets, await app.history("s1")) == ([], [], [], [])

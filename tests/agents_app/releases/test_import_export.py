@@ -183,7 +183,7 @@ def test_neither_an_open_editor_nor_a_checkout_puts_an_erased_case_back(first, g
     (tmp_path / "bank" / COHORT).write_text(form["text"])
     for options in ([], ["--publish"]):
         result = zolva("config", "import", tmp_path / "bank", *options)
-        assert (result.exit_code, f"{COHORT}:8: The case whose source is f41" in result.output) == (1, True)
+        assert (result.exit_code, f"{COHORT}:8: The test whose source is f41" in result.output) == (1, True)
     assert "Asha" not in str(list(Blob.objects.values()))
 
 

@@ -339,7 +339,7 @@ def test_in_the_playground_a_tool_with_no_fixture_fails_and_an_approval_can_be_p
     (approval,) = trial(ann, draft, "Refund me").context["undecided"]
     assert "rehearsed" in trial(ann, draft, do="approve", approval=approval).text
     assert trial(ann, draft, do="approve", approval=approval).status_code == 422
-    assert "fixture" in trial(ann, draft, "Pay").text
+    assert "has no sample data" in trial(ann, draft, "Pay").text
     assert ran(tmp_path / "bank") == []
 
 

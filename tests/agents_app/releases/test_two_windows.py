@@ -48,7 +48,7 @@ def test_different_lines_rules_cases_and_words_are_all_kept(windows):
     for page, said, then in ((ann, "Fees", "Saved"), (bob, "Dues", BOTH_KEPT)):
         page.get_by_label("The customer says").fill(said)
         page.get_by_label("What is expected").fill(said)
-        save(page, "Save case", then)
+        save(page, "Save test", then)
     assert [text_of(draft, COHORT).count(word) for word in ("# Greetings.", "Fees", "Dues")] == [1, 2, 2]
 
     windows(draft.get_absolute_url())

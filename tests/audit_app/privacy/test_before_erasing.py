@@ -19,7 +19,7 @@ from tests.support.cli import zolva
 
 pytestmark = pytest.mark.usefixtures("site")
 
-COHORT = "evals/support/regressions.yaml"
+COHORT = "the test set “regressions” for support"
 
 
 @pytest.fixture
@@ -84,7 +84,7 @@ def test_the_question_before_releasing_a_hold_names_it(client_as):
 @pytest.mark.browser
 def test_an_officer_in_a_browser_is_warned_of_the_emptied_cohort_before_erasing(only_case, console):
     page = console("compliance", "/audit/privacy/")
-    warning = page.get_by_role("status").filter(has_text=f"Every case in the cohort {COHORT}")
+    warning = page.get_by_role("status").filter(has_text=f"Every test in {COHORT}")
 
     def review(customer):
         page.get_by_label("Customer reference").fill(customer)
