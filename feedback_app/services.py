@@ -1,11 +1,13 @@
 """Triage on the server. An accepted failure becomes a draft change; nothing here goes live."""
 
 from collections.abc import Collection, Sequence
+from textwrap import shorten
 
+from django.contrib.humanize.templatetags.humanize import ordinal
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from agents_app.engine.config import Problems, Workspace, load_workspace_config
+from agents_app.engine.config import AgentConfig, Problems, Workspace, load_workspace_config
 from agents_app.engine.masking import Redaction
 from agents_app.releases import drafts
 from agents_app.releases.models import Draft, Release
@@ -16,12 +18,15 @@ from audit_app.privacy.holds import privacy_transaction
 from audit_app.services import record, record_action
 from evals_app.engine.suite import cohort_files
 from feedback_app.engine import cases, dataset, triage
-from feedback_app.engine.failures import LABELS, Failure, FeedbackError
+from feedback_app.engine.failures import Failure, FeedbackError
+from feedback_app.engine.titles import change_title
 from feedback_app.models import FailureRecord
 from feedback_app.stores import OrmFailureStore
 
 #: One transaction holds the audit chain for this many rejections at most.
 MAX_BULK = 500
+#: The characters of a change's title that are kept free for " (2nd change of this kind)".
+_ROOM_FOR_NUMBER = 40
 
 _store = OrmFailureStore()
 
@@ -64,11 +69,13 @@ def accept_failure(
     case = cases.case_for(failure, redaction, turns=turns, customer_ref=customer_ref)
     changes = {cohort: cases.with_case(workspace, cohort, failure, case)}
     _check_it_will_run(workspace.changed(changes), cohort)
-    _store.put(failure.model_copy(update={"instructions": _instructions(failure)}))
+    agent = _agent_at_failure(failure)
+    _store.put(failure.model_copy(update={"instructions": agent.instructions if agent else ""}))
     if draft is not None:
         draft = drafts.save_files(draft=draft, changes=changes, actor=actor)
     else:
-        draft = drafts.create_draft(title=_title(failure), changes=changes, actor=actor)
+        title = _numbered(change_title(failure, agent.tool_names if agent else ()))
+        draft = drafts.create_draft(title=title, changes=changes, actor=actor)
     FailureRecord.objects.filter(pk=failure.id).update(draft=draft, fixed_in=None)
     facts = {"expect": failure.expect, "corrected_reply": failure.corrected_reply, "cohort": cohort}
     database.audit([step_about(failure, "failure_accepted", actor, facts, draft=draft.pk)])
@@ -102,7 +109,7 @@ def reopen_failure(*, failure_id: str, actor: str) -> None:
     failure = triage.fetch(_store, failure_id)
     held = FailureRecord.objects.get(pk=failure.id)
     if failure.status != "rejected" and not held.stranded:
-        raise FeedbackError(_("This failure is in the queue already, or its case is live or in a change."))
+        raise FeedbackError(_("This failure is in the queue already, or its test is live or in a change."))
     if not failure.session_id:
         raise FeedbackError(_("Its conversation is no longer kept, so it cannot be triaged again."))
     _store.put(triage.reopened(failure))
@@ -146,21 +153,22 @@ def _check_it_will_run(workspace: Workspace, cohort: str) -> None:
         raise FeedbackError(_("The gate would never run %s. Choose a file under evals/.") % cohort)
     document = workspace.document(cohort, Problems())
     if document and (agent := document.data["agent"]) not in config.agent_names:
-        raise FeedbackError(_("There is no longer an agent named %s to put the case to.") % agent)
+        raise FeedbackError(_("There is no longer an agent named %s to run the test on.") % agent)
 
 
-def _instructions(failure: Failure) -> str:
-    """As they were when the agent failed."""
-    release = Release.objects.filter(pk=failure.release).first()
-    agents = load_workspace_config(workspace_of(release), Problems()).agents if release else {}
-    return agents[failure.agent].instructions if failure.agent in agents else ""
+def _agent_at_failure(failure: Failure) -> AgentConfig | None:
+    """The agent as it was in the release that failed."""
+    if (release := Release.objects.filter(pk=failure.release).first()) is None:
+        return None
+    return load_workspace_config(workspace_of(release), Problems()).agents.get(failure.agent)
 
 
-def _title(failure: Failure) -> str:
-    """A change's title is kept for good, so it holds nobody's words."""
-    what = LABELS.get(failure.label, _("Failure")).lower()
-    return _("Fix %(agent)s: %(what)s (%(id)s)") % {
-        "agent": failure.agent,
-        "what": what,
-        "id": failure.id[:6],
-    }
+def _numbered(title: str) -> str:
+    """Number a title that other changes have, so that they can be told apart in a list."""
+    title = shorten(title, drafts.MAX_TITLE - _ROOM_FOR_NUMBER, placeholder="…")
+    taken = set(Draft.objects.filter(title__startswith=title).values_list("title", flat=True))
+    candidate, number = title, 1
+    while candidate in taken:
+        number += 1
+        candidate = _("%(title)s (%(nth)s change of this kind)") % {"title": title, "nth": ordinal(number)}
+    return candidate
