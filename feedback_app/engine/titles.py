@@ -6,7 +6,6 @@ only from the bank's own names: the agent, the label, the rule or topic, the han
 
 from collections.abc import Collection
 
-from agents_app.engine.bridge.types import Role
 from agents_app.engine.masking import VALUE_IN_LINK
 from agents_app.engine.tickets import HandoverReason, reason_words
 from audit_app.engine.steps import StepType
@@ -132,6 +131,6 @@ def _tool_involved(failure: Failure, tools: Collection[str]) -> str:
         names = {failure.blocked_text.partition(" ")[0]}
     else:
         turn = [entry for entry in failure.transcript if entry.turn == failure.turn]
-        names = {call.name for entry in turn if entry.role == Role.ASSISTANT for call in entry.tool_calls}
+        names = {call.name for entry in turn for call in entry.tool_calls}
     known = names.intersection(tools)
     return known.pop() if len(known) == 1 else ""

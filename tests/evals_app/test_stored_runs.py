@@ -134,6 +134,12 @@ def test_erasure_blanks_a_customers_stored_cases_and_keeps_the_figures(release, 
     assert "This test was erased" in page.text
 
 
+def test_the_result_of_a_case_links_to_the_failure_that_it_was_made_from(release, client_as):
+    release({"evals/c.yaml": cohort(case(source="41"))})
+    page = client_as("compliance").get(finished().cases.get().get_absolute_url())
+    assert 'href="/failures/41/"' in page.text
+
+
 @pytest.mark.parametrize(
     ("erased", "status"),
     [
