@@ -64,7 +64,8 @@ BUILT_IN: dict[str, "registry.Sentence"] = {
 
 
 def type_label(type: str) -> str:
-    return type.replace("_", " ").capitalize()
+    """The step type in words. The log stores `eval_run_...` for what the console calls a test run."""
+    return type.replace("eval_run_", "test_run_").replace("_", " ").capitalize()
 
 
 def who(row: Row) -> str:
