@@ -16,11 +16,15 @@ FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
+    # No other host can be reached. Intercepting requests would do that too, but turns off the cache.
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1",
 ]
+#: In order of preference. The headless shell has the same engine as Chromium, and needs half the CPU time.
+PROGRAMS = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
 
 
 def launch(playwright):
-    names = [os.environ.get("ZOLVA_CHROMIUM"), "chromium", "chromium-browser", "google-chrome"]
+    names = [os.environ.get("ZOLVA_CHROMIUM"), *PROGRAMS]
     path = next(filter(None, (shutil.which(name) for name in names if name)), None)
     if path is None:
         pytest.fail("Browser tests need Chromium on PATH, or its path in ZOLVA_CHROMIUM.")
@@ -76,11 +80,11 @@ def open_page(chromium):
         problems = page.problems = []
         host = urlsplit(base_url).hostname
 
-        def refuse(route):
-            problems.append(f"Request off the host: {route.request.url}")
-            route.abort()
+        def check_host(request):
+            if urlsplit(request.url).hostname != host:
+                problems.append(f"Request off the host: {request.url}")
 
-        context.route(lambda url: urlsplit(url).hostname != host, refuse)
+        context.on("request", check_host)
         # Chromium reports each CSP violation as a console error.
         page.on("console", lambda message: message.type == "error" and problems.append(message.text))
         page.on("pageerror", lambda error: problems.append(str(error)))
