@@ -96,6 +96,10 @@ def until(probe, seconds=45):
 class Served:
     """A real `zolva serve` on a free port, with a data folder of its own. A context manager."""
 
+    #: Under pytest, `tests.support.shortcuts` sets these two. Benchmarks run without them.
+    fork_server = None
+    copy_migrated_database = None
+
     def __init__(self, workspace, data_dir, env=None, command=None):
         self.command = command or ["serve", str(workspace)]
         inherited = {k: v for k, v in os.environ.items() if k not in ("DATABASE_URL", "REDIS_URL")}
@@ -104,6 +108,8 @@ class Served:
         self.process, self.url = None, None
 
     def cli(self, *args, input=None):
+        if self.fork_server and self.fork_server.can_run(self.env):
+            return self.fork_server.run(args, self.env, input)
         return subprocess.run([*ZOLVA, *args], env=self.env, input=input, capture_output=True, text=True)
 
     def key(self, *scopes):
@@ -119,6 +125,8 @@ class Served:
         """A restart listens on the same port."""
         port = self.url.rpartition(":")[2] if self.url else "0"
         seen = len(self.output)
+        if self.copy_migrated_database and self.command[0] == "serve" and "DATABASE_URL" not in self.env:
+            self.copy_migrated_database(Path(self.env["ZOLVA_DATA_DIR"]))
         with self.log.open("a") as log:
             command = [*ZOLVA, *self.command, "--port", port]
             self.process = subprocess.Popen(command, env=self.env, stdout=log, stderr=log)
@@ -139,7 +147,12 @@ class Served:
         return self.process.wait(60)
 
     def __enter__(self):
-        return self.start()
+        try:
+            return self.start()
+        except BaseException:
+            if self.process:
+                self.process.kill()  # One that is too slow to start would outlive the tests.
+            raise
 
     def __exit__(self, *exc):
         self.stop(signal.SIGKILL)

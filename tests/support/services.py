@@ -59,6 +59,8 @@ class Postgres:
 
     def start(self):
         options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=''"
+        options += " -c max_connections=300"
+        options += " -c fsync=off"  # That matters only if the machine crashes. Tests crash only PostgreSQL.
         self._run("pg_ctl", "start", "--wait", "-l", str(self._folder / "log"), "-o", options)
         return self
 
