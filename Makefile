@@ -1,32 +1,37 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest
 SOURCE := zolva zolva_base zolva_site agents_app audit_app evals_app feedback_app guardrails_app
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # A lock names every package, so pip resolves nothing. Left to resolve, an older pip takes `coverage[toml]` for
 # another package than the locked `coverage`, and fails once a newer version is published.
 INSTALL_LOCKED := $(INSTALL) --require-hashes --no-deps
 
-.PHONY: demo test test-browser test-replicas test-package coverage docs bench check install install-dev lock
+.PHONY: demo test test-browser test-replicas test-package coverage gates docs bench check install install-dev lock
 
 demo: install ## Start the mock bank. Pass options as ARGS="--port 9000"
 	$(BIN)/zolva demo $(ARGS)
 
 test: install-dev ## Every test that needs no browser, PostgreSQL or Redis
-	$(BIN)/pytest -n auto $(ARGS)
+	$(PYTEST) -n auto --dist worksteal $(ARGS)
 
 test-browser: install-dev ## The console in Chromium, found on PATH or named by ZOLVA_CHROMIUM
-	$(BIN)/pytest -m browser $(ARGS)
+	$(PYTEST) -m browser $(ARGS)
 
 test-replicas: install-dev ## Several servers on a throw-away PostgreSQL, PgBouncer and Redis, which must be installed
-	$(BIN)/pytest -m replicas $(ARGS)
+	$(PYTEST) -m replicas $(ARGS)
 
 test-package: install-dev ## Install a wheel and from git, and run each one's demo
 	$(BIN)/python .ci/package.py
 
 coverage: install-dev ## The tests, held to 90% of lines and branches in the engines and 85% overall
-	$(MAKE) test ARGS="--cov --cov-report= $(ARGS)"
-	@printf 'Engines: '; $(BIN)/coverage report --format=total --include='*/engine/*' --fail-under=90
-	@printf 'Overall: '; $(BIN)/coverage report --format=total --fail-under=85
+	@rm -f .coverage.json
+	$(MAKE) test PYTEST="$(BIN)/python -m slipcover --json --out .coverage.json -m pytest"
+	$(BIN)/python .ci/coverage_thresholds.py .coverage.json
+
+gates: install ## The mock bank's own tests and test customers
+	$(BIN)/zolva eval --agents examples/mockbank --gate --out eval-results/evals.json
+	$(BIN)/zolva synthetics examples/mockbank --gate --out eval-results/synthetics.json
 
 docs: install-dev ## Build the manual into site/
 	$(BIN)/mkdocs build --strict

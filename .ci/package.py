@@ -67,8 +67,16 @@ def main():
         # The lock's versions, but only the dependencies that the package itself declares.
         pins = re.findall(r"^\w.*?(?= \\$)", (ROOT / "requirements" / "run.txt").read_text(), re.M)
         (folder / "pins.txt").write_text("\n".join(pins))
-        run(sys.executable, "-m", "venv", folder / "env")
-        pip = [folder / "env/bin/pip", "--quiet", "--disable-pip-version-check"]
+        run(sys.executable, "-m", "venv", "--without-pip", folder / "env")
+        pip = [
+            sys.executable,
+            "-m",
+            "pip",
+            "--python",
+            folder / "env",
+            "--quiet",
+            "--disable-pip-version-check",
+        ]
         for kind, source in {"wheel": next(folder.glob("*.whl")), "git": f"git+{ROOT.as_uri()}"}.items():
             run(*pip, "install", "--constraint", folder / "pins.txt", source)
             print(f"OK: from {kind}, the demo served {try_demo(folder / 'env/bin/zolva', folder / kind)}")
