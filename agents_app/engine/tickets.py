@@ -50,7 +50,6 @@ class ApprovalDecision(StoredEnum):
     EXPIRED = "expired"
 
 
-Reason = HandoverReason
 Priority = Literal["urgent", "high", "normal"]
 
 #: Each reason in words, and how soon a person is needed.

@@ -11,14 +11,12 @@ from agents_app.engine.orchestrator.unit_of_work import (
     TurnStatus,
     UnitOfWork,
 )
-from agents_app.engine.tickets import ApprovalDecision as Decision
 
 __all__ = [
     "AgentPaused",
     "Batch",
     "CannedReply",
     "CommitError",
-    "Decision",
     "HandoverNeeded",
     "Journal",
     "TakenOver",

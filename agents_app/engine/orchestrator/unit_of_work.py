@@ -24,8 +24,6 @@ class TurnStatus(StoredEnum):
     WITH_HUMAN = "with_human"
 
 
-Status = TurnStatus
-
 # The OpenAPI document embeds `TurnResult`'s schema, which must therefore hold no `$ref`.
 _STATUS_SCHEMA = WithJsonSchema(
     {"title": "Status", "type": "string", "enum": [status.value for status in TurnStatus]}
