@@ -136,3 +136,18 @@ def test_the_playground_answers_ist_with_the_places_that_use_it(console):
     )
     expect(page.get_by_label("Message")).to_have_value("Hello there")
     allow_status(page, 422)
+
+
+def test_the_playground_says_that_a_person_has_the_conversation_and_hands_it_back(console):
+    page = console("compliance", f"/changes/{draft_of().pk}/playground/")
+    banner = page.get_by_text("A person now has this conversation.")
+    page.get_by_label("Message").fill("Get me a person")
+    page.get_by_role("button", name="Send").click()
+    expect(banner).to_be_visible()
+    page.get_by_label("Message").fill("Hello there")
+    page.get_by_role("button", name="Send").click()
+    expect(page.get_by_text("A colleague has your conversation")).to_be_visible()
+
+    page.get_by_role("button", name="Hand back to the agent").click()
+    expect(page.get_by_text("The person hands the conversation back")).to_be_visible()
+    expect(banner).to_have_count(0)
