@@ -62,6 +62,14 @@ def test_the_python_reference_has_each_recorded_method_and_parameter(reference):
     assert paths and missing == []
 
 
+def test_every_public_name_has_a_docstring(reference):
+    def docstring(section):
+        introduction = section.partition("\n#### ")[0]
+        return re.sub(r"```.*?```|^Bases: [^\n]*", "", introduction, flags=re.MULTILINE | re.DOTALL).strip()
+
+    assert [name for name, section in reference.items() if not docstring(section)] == []
+
+
 def test_no_page_or_stylesheet_loads_anything_from_outside(site):
     outside = r"""(<(?!a )\w+ [^>]*(src|href)=|url\(|@import )["']?(https?:)?//"""
     files = [*site.rglob("*.html"), *site.rglob("*.css")]
