@@ -97,6 +97,7 @@ nav:
       - cli.md
       - python-reference.md
       - rest.md
+      - extension-points.md
       # Agents
       - tools-reference.md
       - models-reference.md

@@ -1,4 +1,4 @@
-// Zolva's web chat. One script tag adds it; docs/channels.md lists the attributes. It stores nothing in the browser.
+// Zolva's web chat. One script tag adds it; docs/channel-reference.md lists the attributes. It stores nothing in the browser.
 (() => {
   "use strict";
   const script = document.currentScript;

@@ -50,7 +50,8 @@ def _passages(before: str, after: str) -> Iterator[str]:
         elif not added:
             yield f"Removes: “{' '.join(removed).removeprefix('- ')}”"
         else:
-            yield f"Now says: “{_differing_part(added, removed)}” It said: “{_differing_part(removed, added)}”"
+            now, was = _differing_part(added, removed), _differing_part(removed, added)
+            yield f"Now says: “{now}” It said: “{was}”"
 
 
 def _words(lines: list[str]) -> list[str]:
