@@ -137,7 +137,7 @@ async def world(bank):
 
 @pytest.fixture
 async def live(world, monkeypatch):
-    """The background jobs run, and only a nudge makes a socket look."""
+    """The background jobs run, and only a notification makes a socket read the database."""
     monkeypatch.setattr(socket, "POLL_SECONDS", 600)
     monkeypatch.setattr(socket, "_frames", socket.RateLimiter(0.001, 20))
     background.start()

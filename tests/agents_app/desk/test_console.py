@@ -133,13 +133,13 @@ def test_a_reply_that_did_not_arrive_says_so_and_can_be_sent_again(write, client
     async def send(delivery, runtime):
         return outcomes.pop(0)
 
-    def carry(conversation, message):
+    def enqueue_reply(conversation, message):
         outbox.enqueue(
             conversation, kind="test", destination="sms", payload={}, ref=deliveries.ref_of(message)
         )
 
     monkeypatch.setitem(outbox_hooks.senders.entries, "test", senders.Sender(send))
-    monkeypatch.setitem(ticket_hooks.entries, "channels", TicketHooks(on_staff_reply=carry))
+    monkeypatch.setitem(ticket_hooks.entries, "channels", TicketHooks(on_staff_reply=enqueue_reply))
     opened, unrelated = (write(answer=asks_for_person(), session_id=name) for name in "ab")
     address, staff = f"/desk/tickets/{opened}/", client_as("support")
     for _ in range(2):
