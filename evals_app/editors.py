@@ -17,7 +17,7 @@ from agents_app.engine.config import (
 )
 from agents_app.releases import drafts
 from agents_app.releases.registry import OpenFile
-from evals_app.forms import CaseForm, CohortForm, PartForm, SyntheticForm, turns_of, written
+from evals_app.forms import CaseForm, CohortForm, PartForm, SyntheticForm, scalar_text, turns_of
 
 CASES_A_PAGE = 25
 
@@ -34,15 +34,19 @@ def cohort(request: HttpRequest, file: OpenFile) -> Mapping[str, Any] | str:
         settings = CohortForm(data, document, agents=_agents(file))
         page = Paginator(range(count), CASES_A_PAGE).get_page(request.GET.get("page"))
         rows = [_row(document, index) for index in page]
-        return _saved(settings, file) or {"form": settings, "page": page, "rows": rows}
+        return _new_text(settings, file) or {"form": settings, "page": page, "rows": rows}
     index = count if chosen == "new" else int(chosen)
     form = CaseForm(data, document, ("cases", index))
     if data is not None and "remove" in data and index < count:
         if count > 1:
             return editing.delete(file.text, form.at, file.path)
         form.add_error(None, _("A test set needs at least one test. Remove the file instead."))
-    context = {"case_form": form, "is_new": index == count, "source": written(document, (*form.at, "source"))}
-    return _saved(form, file) or {**context, "number": index + 1}
+    context = {
+        "case_form": form,
+        "is_new": index == count,
+        "source": scalar_text(document, (*form.at, "source")),
+    }
+    return _new_text(form, file) or {**context, "number": index + 1}
 
 
 def synthetic(request: HttpRequest, file: OpenFile) -> Mapping[str, Any] | str:
@@ -54,7 +58,7 @@ def synthetic(request: HttpRequest, file: OpenFile) -> Mapping[str, Any] | str:
         reference = form.initial[key]
         if reference and (path := file.workspace.resolve(file.path, reference)):
             markdown.append((path, label))
-    return _saved(form, file) or {"form": form, "markdown": markdown}
+    return _new_text(form, file) or {"form": form, "markdown": markdown}
 
 
 def _document(file: OpenFile) -> Document:
@@ -69,11 +73,11 @@ def _agents(file: OpenFile) -> list[str]:
 
 def _row(document: Document, index: int) -> dict[str, Any]:
     at = ("cases", index)
-    facts = {key: written(document, (*at, key)) for key in ("name", "expect", "expect_tool", "source")}
+    facts = {key: scalar_text(document, (*at, key)) for key in ("name", "expect", "expect_tool", "source")}
     return {"index": index, "turns": turns_of(document, at), **facts}
 
 
-def _saved(form: PartForm, file: OpenFile) -> str | None:
+def _new_text(form: PartForm, file: OpenFile) -> str | None:
     """The new text, unless the form has errors or would break a file that was sound."""
     if not form.is_valid():
         return None

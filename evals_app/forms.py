@@ -21,7 +21,7 @@ PERSONAS = {
 SPARE_TURNS = 4
 
 
-def written(document: Document, path: KeyPath) -> str:
+def scalar_text(document: Document, path: KeyPath) -> str:
     """A scalar as it was typed, so that `5.10` does not become `5.1`. Anything else is no text."""
     node = document.root.find(path)
     if node is None or node.kind != "scalar" or (value := node.value()) is None:
@@ -32,11 +32,11 @@ def written(document: Document, path: KeyPath) -> str:
 def turns_of(document: Document, case: KeyPath) -> list[str]:
     path = (*case, "input")
     if isinstance(turns := document.get(path), list):
-        return [written(document, (*path, index)) for index in range(len(turns))]
-    return [text] if (text := written(document, path)) else []
+        return [scalar_text(document, (*path, index)) for index in range(len(turns))]
+    return [text] if (text := scalar_text(document, path)) else []
 
 
-class _Words(forms.CharField):
+class _MultilineField(forms.CharField):
     def __init__(self, rows: int = 2, **options: Any) -> None:
         super().__init__(widget=forms.Textarea({"rows": rows}), **options)
 
@@ -86,7 +86,7 @@ class PartForm(forms.Form):
             agent.choices = [(name, name) for name in dict.fromkeys([self.initial["agent"], *agents])]
 
     def read(self, name: str) -> Any:
-        return written(self.document, (*self.at, name)) or self.defaults.get(name, "")
+        return scalar_text(self.document, (*self.at, name)) or self.defaults.get(name, "")
 
     def changes(self) -> dict[str, Any]:
         """The new value of each key that was changed. An empty one removes its key."""
@@ -114,7 +114,7 @@ class CohortForm(PartForm):
 
     cohort = forms.CharField(label=_("Name"))
     agent = forms.ChoiceField(label=_("Agent"))
-    description = _Words(label=_("What it protects"), required=False)
+    description = _MultilineField(label=_("What it protects"), required=False)
     grader = forms.ChoiceField(label=_("How its tests are checked"), choices=list(GRADER_LABELS.items()))
     strictness = _strictness()
     min_pass_rate = forms.DecimalField(
@@ -142,7 +142,7 @@ class CaseForm(PartForm):
     #: Where a conflict is shown, for the keys that no field is named after.
     field_of_key = {"input": "turn_0", "expect_tool": "expect"}
 
-    expect = _Words(
+    expect = _MultilineField(
         label=_("What is expected"),
         required=False,
         help_text=_(
@@ -151,7 +151,7 @@ class CaseForm(PartForm):
         ),
     )
     grader = forms.ChoiceField()
-    expect_args = _Words(
+    expect_args = _MultilineField(
         label=_("What the tool must be given"),
         required=False,
         help_text=_("Only when a tool call is expected. One on each line, such as amount: 1500"),
@@ -162,18 +162,18 @@ class CaseForm(PartForm):
 
     def __init__(self, data: QueryDict | None, document: Document, at: KeyPath) -> None:
         super().__init__(data, document, at)
-        self._usual = written(document, ("grader",)) or "judge"
+        self._usual = scalar_text(document, ("grader",)) or "judge"
         usual = _("%s (as in the test set)") % GRADER_LABELS.get(self._usual, self._usual)
         self.fields["grader"] = forms.ChoiceField(
             label=_("How it is checked"), required=False, choices=[("", usual), *GRADER_LABELS.items()]
         )
         for key in ("customer_ref", "now", "timezone"):
-            self.fields[key].widget.attrs["placeholder"] = written(document, (key,))
+            self.fields[key].widget.attrs["placeholder"] = scalar_text(document, (key,))
         self._turns = turns_of(document, at)
         self._turn_names = [f"turn_{n}" for n in range(min(len(self._turns) + SPARE_TURNS, MAX_TURNS))]
         for index, name in enumerate(self._turn_names):
             label = _("Message %d") % (index + 1) if index else _("The customer says")
-            self.fields[name] = _Words(label=label, required=False)
+            self.fields[name] = _MultilineField(label=label, required=False)
             self.initial[name] = "".join(self._turns[index : index + 1])
 
     @property
@@ -186,7 +186,7 @@ class CaseForm(PartForm):
 
     @property
     def _expect_key(self) -> str:
-        return "expect_tool" if written(self.document, (*self.at, "expect_tool")) else "expect"
+        return "expect_tool" if scalar_text(self.document, (*self.at, "expect_tool")) else "expect"
 
     def read(self, name: str) -> Any:
         if name == "expect_args":
@@ -245,7 +245,7 @@ class SyntheticForm(PartForm):
     builtin = forms.ChoiceField(
         label=_("The customer is"), required=False, choices=[("", _("As described below")), *PERSONAS.items()]
     )
-    persona = _Words(
+    persona = _MultilineField(
         4,
         label=_("Description"),
         required=False,
@@ -254,12 +254,12 @@ class SyntheticForm(PartForm):
     adversarial = forms.BooleanField(
         label=_("They work against the goal, and are not told it"), required=False
     )
-    goal = _Words(
+    goal = _MultilineField(
         label=_("Goal"),
         required=False,
         help_text=_("What must be true at the end. A built-in customer brings a goal, which this replaces."),
     )
-    judge = _Words(
+    judge = _MultilineField(
         3,
         label=_("Marking guide"),
         required=False,
@@ -274,7 +274,7 @@ class SyntheticForm(PartForm):
 
     def read(self, name: str) -> Any:
         if name in ("builtin", "persona"):
-            persona = written(self.document, (self._key("persona", "persona_file"),))
+            persona = scalar_text(self.document, (self._key("persona", "persona_file"),))
             is_builtin = persona.startswith(personas.PREFIX)
             return persona.removeprefix(personas.PREFIX).strip() if is_builtin == (name == "builtin") else ""
         if name == "adversarial":

@@ -60,7 +60,7 @@ def outcome(draft: Draft) -> CheckOutcome:
 def panel(request: HttpRequest, draft: Draft) -> dict[str, Any]:
     if (run := runs_that_count(draft).first()) is None:
         return {"draft": draft, "run": None, "voided": selectors.runs().filter(draft=draft).first()}
-    facts = {"red_before": _red_runs_before(run), "unproven": _passing_unfixed(draft, run)}
+    facts = {"red_before": _red_runs_before(run), "unproven": _passing_without_a_fix(draft, run)}
     return {**selectors.results(run), "draft": draft, **facts}
 
 
@@ -72,7 +72,7 @@ def after_closing(draft: Draft) -> None:
         Run.objects.filter(pk=run.pk).update(subject="", release_number=draft.publication_id)
 
 
-def _passing_unfixed(draft: Draft, run: Run) -> int:
+def _passing_without_a_fix(draft: Draft, run: Run) -> int:
     """How many cases made from failures pass, in a change that holds nothing but cases."""
     if not draft.is_open or run.status != Run.Status.FINISHED:
         return 0

@@ -34,7 +34,7 @@ def release_runs() -> QuerySet[Run]:
     return runs().filter(subject="", status=Run.Status.FINISHED)
 
 
-def standing() -> Run | None:
+def current_result() -> Run | None:
     """The run that says how the release is doing. A green run of one part does not hide a red other part."""
     latest = release_runs().first()
     if latest is None or latest.whole or not latest.gate_passed:
@@ -84,7 +84,7 @@ def history_of(case: CaseRun, limit: int = 8) -> list[CaseRun]:
     return list(same.defer("attempts", "run__files").order_by("-id")[:limit])
 
 
-def drift_chart() -> Chart:
+def pass_rate_chart() -> Chart:
     """Pass rates of the latest runs on releases. A drop with no marker beside it came from outside."""
     charted = list(release_runs()[:CHARTED_RUNS])[::-1]
     groups = CohortRun.objects.filter(run__in=charted).order_by().values("run", "kind")

@@ -29,7 +29,7 @@ EDITED = "The change was edited before the test run had finished. Start it again
 
 _ABANDONED = "The worker stopped before the test run had finished. Start it again."
 _ERASED = "An erasure removed data that one of its tests may hold. Start it again."
-_BLANK = {"erased": True, "name": "", "expect": "", "reason": "", "customer_ref": "", "attempts": []}
+_ERASED_FIELDS = {"erased": True, "name": "", "expect": "", "reason": "", "customer_ref": "", "attempts": []}
 
 
 def claim_run(*, run_id: int) -> Run | None:
@@ -141,19 +141,19 @@ def erase_cases(*, sources: Collection[str] = (), customer_ref: str | None = Non
         return 0
     # A run under way would store the same words again when it ends.
     for run in Run.objects.filter(status__in=Run.UNDER_WAY):
-        if _holds(run.files or {}, sources, customer_ref):
+        if _has_cases_to_erase(run.files or {}, sources, customer_ref):
             fail_run(run=run, error=_ERASED, actor=actor)
     chosen = Q(source__in=sources)
     if customer_ref:
         chosen |= Q(customer_ref=customer_ref)
-    return CaseRun.objects.filter(chosen, erased=False).update(**_BLANK)
+    return CaseRun.objects.filter(chosen, erased=False).update(**_ERASED_FIELDS)
 
 
 def erase_subject(subject: DataSubject) -> int:
     return erase_cases(customer_ref=subject.customer_ref, actor=subject.actor)
 
 
-def _holds(files: Mapping[str, str], sources: Collection[str], customer_ref: str | None) -> bool:
+def _has_cases_to_erase(files: Mapping[str, str], sources: Collection[str], customer_ref: str | None) -> bool:
     workspace, problems = Workspace(files), Problems()
     suite = load_suite(workspace, problems, load_workspace_config(workspace, problems).agents)
     cases = [(case, cohort.spec) for cohort in suite.cohorts for case in cohort.spec.cases]
@@ -183,7 +183,7 @@ def _store_cohort(run: Run, cohort: CohortResult, erased: Collection[str]) -> No
             cohort=stored,
             change="" if first_ever else _change(case, before.get(case.key)),
             **{name: getattr(case, name) for name in facts}
-            | (_BLANK if case.source in erased else {"attempts": attempts_data(case)}),
+            | (_ERASED_FIELDS if case.source in erased else {"attempts": attempts_data(case)}),
         )
         for case in cohort.cases
     )

@@ -113,7 +113,7 @@ def record_past_run(*, at: datetime, actor: str, workspace: Workspace | None = N
 
 
 @dataclass
-class _Tally:
+class _ProgressCounter:
     done: int = 0
     planned: int = 0
 
@@ -131,8 +131,8 @@ def _runtime(run: Run) -> Runtime:
 
 def _perform(run: Run) -> EvalReport | None:
     """The report, or None if somebody stopped the run."""
-    tally = _Tally()
-    runner = GateRunner(EmbeddedApp(_runtime(run)), live_tools=False, progress=tally)
+    counter = _ProgressCounter()
+    runner = GateRunner(EmbeddedApp(_runtime(run)), live_tools=False, progress=counter)
     if not (suite := runner.load()):
         raise ConfigError(_NO_TESTS)
     with asyncio.Runner() as loop:
@@ -141,7 +141,7 @@ def _perform(run: Run) -> EvalReport | None:
             # The loop rests between slices, so this thread may use its own database connection.
             loop.run(asyncio.wait([work], timeout=HEARTBEAT_SECONDS))
             if not work.done() and not services.report_progress(
-                run=run, done=tally.done, planned=tally.planned
+                run=run, done=counter.done, planned=counter.planned
             ):
                 return None
         return work.result()

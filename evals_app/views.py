@@ -37,12 +37,12 @@ _CASE_FILTERS = {
 
 @requires(Perm.VIEW_EVALS)
 def overview(request: HttpRequest) -> HttpResponse:
-    standing = selectors.standing()
+    current = selectors.current_result()
     context = {
-        "standing": standing,
-        "untested": selectors.untested_release(standing),
+        "current": current,
+        "untested": selectors.untested_release(current),
         "under_way": selectors.under_way(),
-        "chart": selectors.drift_chart(),
+        "chart": selectors.pass_rate_chart(),
     }
     return render(request, "evals_app/overview.html", context)
 
@@ -131,6 +131,6 @@ def case(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def card(request: HttpRequest) -> dict[str, Any]:
-    found = selectors.standing()
+    found = selectors.current_result()
     worst = found.cohorts.first() if found else None
     return {"run": found, "worst": worst, "untested": selectors.untested_release(found)}

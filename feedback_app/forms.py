@@ -38,13 +38,13 @@ class FilterForm(forms.Form):
 
     def matching(self) -> QuerySet[FailureRecord]:
         if not self.is_valid():
-            return selectors.listed().none()
+            return selectors.records().none()
         asked = {**self.cleaned_data, "status": self.cleaned_data["status"] or "pending"}
         like = asked.pop("like")
         found = selectors.matching(**asked)
         if not like:
             return found
-        model = selectors.listed().filter(pk=like).first()
+        model = selectors.records().filter(pk=like).first()
         return found.filter(agent=model.agent, kind=model.kind, cause=model.cause) if model else found.none()
 
 

@@ -16,14 +16,14 @@ def after_release(publication: Publication) -> None:
     accepted.filter(guarded=True).exclude(pk__in=sources).update(guarded=False)
     accepted.filter(guarded=False, pk__in=sources).update(guarded=True)
     steps = []
-    for held in accepted.filter(guarded=True, fixed_in=None):
-        results = results_for_source(held.pk).filter(run__workspace_hash=publication.release_id)
+    for stored in accepted.filter(guarded=True, fixed_in=None):
+        results = results_for_source(stored.pk).filter(run__workspace_hash=publication.release_id)
         if results.values_list("status", flat=True).first() == "passed":
-            accepted.filter(pk=held.pk).update(fixed_in=publication)
-            seconds = max(0, int((publication.at - held.created_at).total_seconds()))
+            accepted.filter(pk=stored.pk).update(fixed_in=publication)
+            seconds = max(0, int((publication.at - stored.created_at).total_seconds()))
             steps.append(
                 services.step_about(
-                    held.failure, "failure_fixed", "system", {}, seconds=seconds, number=publication.number
+                    stored.failure, "failure_fixed", "system", {}, seconds=seconds, number=publication.number
                 )
             )
     record(*steps)
@@ -32,6 +32,6 @@ def after_release(publication: Publication) -> None:
 def after_closing(draft: Draft) -> None:
     """Discarding a change must not make its failures vanish, so they go back in the queue."""
     if draft.state == Draft.State.DISCARDED:
-        for held in FailureRecord.objects.filter(draft=draft, guarded=False):
-            if held.session_id:
-                services.reopen_failure(failure_id=held.pk, actor="system")
+        for stored in FailureRecord.objects.filter(draft=draft, guarded=False):
+            if stored.session_id:
+                services.reopen_failure(failure_id=stored.pk, actor="system")

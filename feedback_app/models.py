@@ -76,10 +76,10 @@ class FailureRecord(models.Model):
         return PurePosixPath(self.failure.cohort).stem
 
     @property
-    def wrong_to_right(self) -> timedelta | None:
+    def time_to_fix(self) -> timedelta | None:
         return self.fixed_in.at - self.created_at if self.fixed_in else None
 
     @property
-    def stranded(self) -> bool:
+    def case_is_missing(self) -> bool:
         """Accepted, but its case is neither live nor on its way."""
         return self.status == "accepted" and not self.guarded and not (self.draft and self.draft.is_open)

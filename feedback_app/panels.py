@@ -33,5 +33,5 @@ def conversation(request: HttpRequest, conversation: Conversation) -> dict[str, 
 
 
 def change(request: HttpRequest, draft: Draft) -> dict[str, Any] | None:
-    records = list(selectors.listed().filter(draft=draft).order_by("created_at"))
+    records = list(selectors.records().filter(draft=draft).order_by("created_at"))
     return {"records": records} if records else None

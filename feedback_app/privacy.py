@@ -27,11 +27,11 @@ def sessions(customer_ref: str) -> Iterable[str]:
 
 def lock(subject: DataSubject) -> None:
     """A decision that is under way ends first, so that it cannot write the failure back."""
-    list(_theirs(subject).select_for_update().order_by("pk").values_list("pk"))
+    list(_failures_of(subject).select_for_update().order_by("pk").values_list("pk"))
 
 
 def erase(subject: DataSubject) -> int:
-    found = _theirs(subject)
+    found = _failures_of(subject)
     if subject.retention:
         return _expire(found)
     # A failure that is pending again may have left a case in a discarded change, so none is left out.
@@ -46,7 +46,7 @@ def warnings(subject: DataSubject) -> list[str]:
         "Every test in the test set “%(name)s” for %(agent)s was made from this data. Erasing leaves it "
         "empty, so the release gate will fail until a change removes it or gives it a test."
     )
-    ids = list(_theirs(subject).values_list("pk", flat=True))
+    ids = list(_failures_of(subject).values_list("pk", flat=True))
     if not (paths := releases.cohorts_emptied_by(ids)):
         return []
     workspace = live_files()[1]
@@ -62,15 +62,15 @@ def evidence(subject: DataSubject) -> list[dict[str, Any]]:
     """The transcript is in the pack already."""
     return [
         {
-            **held.failure.model_dump(mode="json", exclude={"transcript", "instructions"}),
-            "change": held.draft_id,
-            "fixed_in_release": held.fixed_in_id,
+            **stored.failure.model_dump(mode="json", exclude={"transcript", "instructions"}),
+            "change": stored.draft_id,
+            "fixed_in_release": stored.fixed_in_id,
         }
-        for held in _theirs(subject).order_by("created_at")
+        for stored in _failures_of(subject).order_by("created_at")
     ]
 
 
-def _theirs(subject: DataSubject) -> QuerySet[FailureRecord]:
+def _failures_of(subject: DataSubject) -> QuerySet[FailureRecord]:
     theirs = Q(session_id__in=subject.session_ids)
     if subject.customer_ref:
         theirs |= Q(customer_ref=subject.customer_ref)
@@ -79,13 +79,13 @@ def _theirs(subject: DataSubject) -> QuerySet[FailureRecord]:
 
 def _expire(found: QuerySet[FailureRecord]) -> int:
     """A redacted case outlives its conversation. What stays here is enough for an erasure to find it."""
-    never_a_case = [held.pk for held in found if not held.failure.expect]
+    never_a_case = [stored.pk for stored in found if not stored.failure.expect]
     count = found.filter(pk__in=never_a_case).delete()[0]
-    for held in found.all():
-        conversation = find(held.session_id)
-        owner = held.customer_ref or (conversation and conversation.customer_ref)
-        kept = held.failure.model_dump(include=_LINEAGE | _DECISION)
-        kept["status"] = "rejected" if held.status == "pending" else held.status
+    for stored in found.all():
+        conversation = find(stored.session_id)
+        owner = stored.customer_ref or (conversation and conversation.customer_ref)
+        kept = stored.failure.model_dump(include=_LINEAGE | _DECISION)
+        kept["status"] = "rejected" if stored.status == "pending" else stored.status
         OrmFailureStore().put(Failure(session_id="", customer_ref=owner, **kept))
         count += 1
     return count

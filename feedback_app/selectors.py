@@ -28,12 +28,12 @@ class FailureGroup:
     fixed: FailureRecord | None
 
 
-def listed() -> QuerySet[FailureRecord]:
+def records() -> QuerySet[FailureRecord]:
     return FailureRecord.objects.defer("body").select_related("draft", "fixed_in")
 
 
 def matching(*, q: str = "", **columns: str) -> QuerySet[FailureRecord]:
-    found = listed().filter(**{name: value for name, value in columns.items() if value})
+    found = records().filter(**{name: value for name, value in columns.items() if value})
     named = Q(pk__iexact=q) | Q(session_id__iexact=q) | Q(customer_ref__iexact=q)
     return found.filter(named) if q else found
 
@@ -53,18 +53,18 @@ def groups(found: QuerySet[FailureRecord]) -> tuple[list[FailureGroup], bool]:
 
 
 def group_of(record: FailureRecord) -> QuerySet[FailureRecord]:
-    return listed().filter(status="pending", **{name: getattr(record, name) for name in _GROUP})
+    return records().filter(status="pending", **{name: getattr(record, name) for name in _GROUP})
 
 
 def fixed_since(record: FailureRecord, moment: datetime) -> FailureRecord | None:
     """A failure with the same agent and cause, whose fix went live after `moment` and is live still."""
-    alike = listed().filter(
+    alike = records().filter(
         status="accepted", guarded=True, **{name: getattr(record, name) for name in _GROUP}
     )
     return alike.filter(fixed_in__at__gt=moment).order_by("-fixed_in", "pk").first()
 
 
-def following(record: FailureRecord) -> FailureRecord | None:
+def next_pending(record: FailureRecord) -> FailureRecord | None:
     """The next of its group, else the first of the next group, round to the start of the queue."""
     after = Q(created_at__gt=record.created_at) | Q(created_at=record.created_at, pk__gt=record.pk)
     later_group = (
@@ -72,12 +72,12 @@ def following(record: FailureRecord) -> FailureRecord | None:
         | Q(agent=record.agent, kind__gt=record.kind)
         | Q(agent=record.agent, kind=record.kind, cause__gt=record.cause)
     )
-    others = listed().filter(status="pending").exclude(pk=record.pk).order_by(*_GROUP, "created_at", "pk")
+    others = records().filter(status="pending").exclude(pk=record.pk).order_by(*_GROUP, "created_at", "pk")
     own = group_of(record).filter(after).order_by("created_at", "pk")
     return own.first() or others.filter(later_group).first() or others.first()
 
 
-def preceding(record: FailureRecord) -> FailureRecord | None:
+def previous_in_group(record: FailureRecord) -> FailureRecord | None:
     before = Q(created_at__lt=record.created_at) | Q(created_at=record.created_at, pk__lt=record.pk)
     return group_of(record).filter(before).order_by("-created_at", "-pk").first()
 

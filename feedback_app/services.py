@@ -68,7 +68,7 @@ def accept_failure(
         customer_ref = cases.default_customer(workspace, failure, redaction)
     case = cases.case_for(failure, redaction, turns=turns, customer_ref=customer_ref)
     changes = {cohort: cases.with_case(workspace, cohort, failure, case)}
-    _check_it_will_run(workspace.changed(changes), cohort)
+    _check_gate_runs_cohort(workspace.changed(changes), cohort)
     agent = _agent_at_failure(failure)
     _store.put(failure.model_copy(update={"instructions": agent.instructions if agent else ""}))
     if draft is not None:
@@ -96,8 +96,8 @@ def reject_failures(*, failure_ids: Collection[str], actor: str, reason: str = "
         raise FeedbackError(_("At most %d failures can be rejected at once.") % MAX_BULK)
     steps = []
     pending = FailureRecord.objects.filter(pk__in=list(failure_ids), status="pending")
-    for held in pending.select_for_update().order_by("pk"):
-        _store.put(failure := triage.rejected(held.failure, reason=reason, label="", actor=actor))
+    for stored in pending.select_for_update().order_by("pk"):
+        _store.put(failure := triage.rejected(stored.failure, reason=reason, label="", actor=actor))
         steps.append(step_about(failure, "failure_rejected", actor, {"reason": failure.rejection}, bulk=True))
     record(*steps)
     return len(steps)
@@ -107,8 +107,8 @@ def reject_failures(*, failure_ids: Collection[str], actor: str, reason: str = "
 def reopen_failure(*, failure_id: str, actor: str) -> None:
     """Put back a rejected failure, or an accepted one whose case is neither live nor on its way."""
     failure = triage.fetch(_store, failure_id)
-    held = FailureRecord.objects.get(pk=failure.id)
-    if failure.status != "rejected" and not held.stranded:
+    stored = FailureRecord.objects.get(pk=failure.id)
+    if failure.status != "rejected" and not stored.case_is_missing:
         raise FeedbackError(_("This failure is in the queue already, or its test is live or in a change."))
     if not failure.session_id:
         raise FeedbackError(_("Its conversation is no longer kept, so it cannot be triaged again."))
@@ -126,8 +126,8 @@ def export_dataset(*, format: str, redaction: Redaction | None, actor: str) -> l
 
 
 def note_viewed(*, failure: Failure, actor: str) -> None:
-    held = FailureRecord.objects.filter(pk=failure.id, session_id=failure.session_id)
-    record(step_about(failure, "failure_viewed", actor, {}), about=held)
+    stored = FailureRecord.objects.filter(pk=failure.id, session_id=failure.session_id)
+    record(step_about(failure, "failure_viewed", actor, {}), about=stored)
 
 
 def step_about(failure: Failure, type: str, actor: str, facts: dict[str, str], **labels: Label) -> Step:
@@ -147,7 +147,7 @@ def step_about(failure: Failure, type: str, actor: str, facts: dict[str, str], *
     )
 
 
-def _check_it_will_run(workspace: Workspace, cohort: str) -> None:
+def _check_gate_runs_cohort(workspace: Workspace, cohort: str) -> None:
     config = load_workspace_config(workspace, Problems())
     if cohort not in cohort_files(workspace, config.agents.values()):
         raise FeedbackError(_("The gate would never run %s. Choose a file under evals/.") % cohort)

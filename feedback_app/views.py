@@ -80,8 +80,8 @@ def failure(request: HttpRequest, pk: str) -> HttpResponse:
         "conversation": find(record.session_id),
         "alike": selectors.group_of(record).exclude(pk=record.pk).count(),
         "fixed": selectors.fixed_since(record, record.created_at) if record.status == "pending" else None,
-        "next": selectors.following(record),
-        "previous": selectors.preceding(record),
+        "next": selectors.next_pending(record),
+        "previous": selectors.previous_in_group(record),
         "case": selectors.case_of(record),
         "result": results_for_source(record.pk).first() if record.draft else None,
     }
@@ -98,7 +98,7 @@ def reject(request: HttpRequest, pk: str) -> HttpResponse:
         messages.error(request, str(error))
         return redirect(record)
     messages.success(request, _("Rejected. It can be reopened from the Rejected tab."))
-    return redirect(selectors.following(record) or "feedback:failures")
+    return redirect(selectors.next_pending(record) or "feedback:failures")
 
 
 @requires(Perm.TRIAGE_FAILURES)

@@ -23,7 +23,7 @@ def check_expectations(suite: Suite, tools: Tools | None, agents: Collection[str
             if mistake := handoff.mistake_in(expect, agents):
                 cohort.document.error(at, mistake)
             elif handoff.is_description(expect, agents):
-                cohort.document.warn(at, handoff.UNCHECKED)
+                cohort.document.warn(at, handoff.UNCHECKED_WARNING)
 
 
 def _check_tools(suite: Suite, tools: Tools | None) -> None:

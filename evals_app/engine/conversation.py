@@ -17,7 +17,7 @@ from guardrails_app.engine.file_kinds import POLICIES
 Fixtures = Mapping[str, Callable[..., Any]]
 
 #: The handovers that somebody chose. Any other means that something broke.
-DELIBERATE = ("agent_request", "customer_request", "guardrail")
+DELIBERATE_HANDOVERS = ("agent_request", "customer_request", "guardrail")
 _BROKEN_CHECKS = ("hook_error", "judge_error")
 _WINDOW_STEPS = 30
 
@@ -27,11 +27,9 @@ class CaseError(Exception):
 
 
 class RehearsedConversation:
-    def __init__(
-        self, app: EmbeddedApp, agent: str, setting: CustomerSetup, fixtures: Fixtures | None
-    ) -> None:
-        self.runtime, self.agent, self._setting = app.runtime, agent, setting
-        now = clock_for(app.runtime, agent, setting, app.clock())
+    def __init__(self, app: EmbeddedApp, agent: str, setup: CustomerSetup, fixtures: Fixtures | None) -> None:
+        self.runtime, self.agent, self._setup = app.runtime, agent, setup
+        now = clock_for(app.runtime, agent, setup, app.clock())
         self._rehearsal = app.rehearsal(fixtures=fixtures, clock=lambda: now)
         self._session_id = uuid4().hex
         #: One masker serves the judge and the persona, so a value has one placeholder throughout.
@@ -45,8 +43,8 @@ class RehearsedConversation:
             self.agent,
             self._session_id,
             text,
-            customer_ref=self._setting.customer_ref,
-            timezone=self._setting.timezone,
+            customer_ref=self._setup.customer_ref,
+            timezone=self._setup.timezone,
         )
         self.turns.append((text, result))
         for step in self.steps[start:]:
@@ -69,7 +67,7 @@ class RehearsedConversation:
     def transcript(self) -> list[TranscriptEntry]:
         return entries(self.steps)
 
-    def ending(self) -> str:
+    def ending_note(self) -> str:
         """Why the last reply is not the agent's own, as a sentence to append; or nothing."""
         status = self.turns[-1][1].status
         if status in (TurnStatus.ESCALATED, TurnStatus.WITH_HUMAN):
@@ -86,29 +84,29 @@ def _fault(step: Step, tolerate: str) -> str | None:
             cause = check.detail if check.code == "judge_error" else ""
             return f"A check could not be made: {check.reason.rstrip('.')}. {cause[:300]}".strip()
     reason = step.labels.get("reason")
-    if step.type != "handover" or reason in (*DELIBERATE, tolerate):
+    if step.type != "handover" or reason in (*DELIBERATE_HANDOVERS, tolerate):
         return None
     return handover_words(step) + (
         " Give the test a sample customer (customer_ref)." if reason == "identity_missing" else ""
     )
 
 
-def clock_for(runtime: Runtime, agent: str, setting: CustomerSetup, now: datetime) -> datetime:
-    """The setting's `now`, else the first time from now when every agent on the way may answer."""
-    if (given := setting.now) is not None:
-        zone = given.tzinfo or ZoneInfo(setting.timezone or "UTC")
+def clock_for(runtime: Runtime, agent: str, setup: CustomerSetup, now: datetime) -> datetime:
+    """The setup's `now`, else the first time from now when every agent on the way may answer."""
+    if (given := setup.now) is not None:
+        zone = given.tzinfo or ZoneInfo(setup.timezone or "UTC")
         return given.replace(tzinfo=zone).astimezone(UTC)
     guardrails = runtime.get(POLICIES)
     policies = [guardrails[name].policy for name in _reachable(runtime, agent) if name in guardrails]
     at = now
     for _ in range(_WINDOW_STEPS):
-        opens = [policy.next_contact_time(at, setting.timezone, outreach=False) or at for policy in policies]
+        opens = [policy.next_contact_time(at, setup.timezone, outreach=False) or at for policy in policies]
         if max(opens, default=at) == at:
             return at
         at = max(opens)
     # The windows never overlap, so the first agent's has to do.
     own = guardrails.get(agent)
-    return (own and own.policy.next_contact_time(now, setting.timezone, outreach=False)) or now
+    return (own and own.policy.next_contact_time(now, setup.timezone, outreach=False)) or now
 
 
 def _reachable(runtime: Runtime, agent: str) -> list[str]:

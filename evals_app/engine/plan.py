@@ -11,12 +11,12 @@ from agents_app.engine.prompting import to_json
 from agents_app.engine.runtime import Runtime
 from evals_app.engine import persona
 from evals_app.engine.conversation import RehearsedConversation
-from evals_app.engine.graders import GRADERS, Grade, Task, handoff
+from evals_app.engine.graders import GRADERS, Grade, GraderInput, handoff
 from evals_app.engine.model_calls import Model, judge_for, rules_judge
 from evals_app.engine.report import EvalReport
 from evals_app.engine.results import Attempt, CaseResult, CohortResult
 from evals_app.engine.schema import Case, Cohort, CustomerSetup
-from evals_app.engine.suite import BLANK, SYNTHETICS_FOLDER, CohortFile, Suite, SyntheticFile
+from evals_app.engine.suite import EMPTY_FILE_WARNING, SYNTHETICS_FOLDER, CohortFile, Suite, SyntheticFile
 
 _NAME_CHARS = 100
 
@@ -28,7 +28,7 @@ class PlannedAttempt:
     case: CaseResult
     repeat: int
     agent: str
-    setting: CustomerSetup
+    setup: CustomerSetup
     play: Callable[[RehearsedConversation], Awaitable[Grade]]
 
 
@@ -50,13 +50,13 @@ class Plan:
         self._judges: dict[str, Model] = {}
         agents = {name: agent.model.name for name, agent in runtime.agents.items()}
         self.report = EvalReport(release=runtime.release, models={"agents": agents})
-        self.trials: list[PlannedAttempt] = []
+        self.attempts: list[PlannedAttempt] = []
         for cohort in suite.cohorts:
             self._add_cohort(cohort)
         for synthetic in suite.synthetics:
             self._add_synthetic(synthetic)
         for file in suite.blank:
-            case = CaseResult(self._key(file), file, "", "", attempts=[Attempt("error", BLANK)])
+            case = CaseResult(self._key(file), file, "", "", attempts=[Attempt("error", EMPTY_FILE_WARNING)])
             result = CohortResult(file, "", file, cases=[case])
             result.kind = "synthetic" if file.startswith(f"{SYNTHETICS_FOLDER}/") else "cohort"
             self.report.results.append(result)
@@ -87,7 +87,7 @@ class Plan:
             )
             if grader == "handoff" and handoff.is_description(expect.strip(), self._runtime.agents):
                 place = f"The test set {spec.cohort} for {spec.agent}, line {outcome.line}"
-                self.report.warnings.append(f"{place}: {handoff.UNCHECKED}")
+                self.report.warnings.append(f"{place}: {handoff.UNCHECKED_WARNING}")
             judge = self._judge_for(spec.agent) if grader == "judge" else None
             play = partial(_play_case, case, spec, judge)
             self._add(result, outcome, spec.repeats, case.within(spec), play)
@@ -109,14 +109,14 @@ class Plan:
         cohort: CohortResult,
         case: CaseResult,
         repeats: int,
-        setting: CustomerSetup,
+        setup: CustomerSetup,
         play: Callable[[RehearsedConversation], Awaitable[Grade]],
     ) -> None:
         case.attempts = [Attempt("error", "The test was not run.")] * repeats
-        case.customer_ref = setting.customer_ref or ""
+        case.customer_ref = setup.customer_ref or ""
         cohort.cases.append(case)
-        self.trials += [
-            PlannedAttempt(case, repeat, cohort.agent, setting, play) for repeat in range(repeats)
+        self.attempts += [
+            PlannedAttempt(case, repeat, cohort.agent, setup, play) for repeat in range(repeats)
         ]
 
     def _key(self, identity: object) -> str:
@@ -149,7 +149,7 @@ async def _play_case(
     wanted = grader == "handoff" and case.expect == handoff.ON_REQUEST
     for text in case.turns:
         await conversation.say(text, tolerate=handoff.ON_REQUEST if wanted else "")
-    task = Task(conversation, case.expectation, case.expect_args or {}, judge, cohort.strictness)
+    task = GraderInput(conversation, case.expectation, case.expect_args or {}, judge, cohort.strictness)
     return await GRADERS[grader](task)
 
 
@@ -158,5 +158,7 @@ async def _play_synthetic(
 ) -> Grade:
     await persona.play(conversation, synthetic, driver)
     strictness = synthetic.spec.strictness
-    task = Task(conversation, synthetic.goal, judge=judge, strictness=strictness, rubric=synthetic.rubric)
+    task = GraderInput(
+        conversation, synthetic.goal, judge=judge, strictness=strictness, rubric=synthetic.rubric
+    )
     return await GRADERS["judge"](task)

@@ -107,7 +107,7 @@ class GateRunner:
         plan.report.live_tools = fixtures is None
         for warning in plan.report.warnings:
             logger.warning("%s", warning)
-        await self._work_through(plan, fixtures)
+        await self._run_attempts(plan, fixtures)
         return plan.report
 
     def _choose_fixtures(self) -> Fixtures | None:
@@ -118,29 +118,29 @@ class GateRunner:
         has_file = root is not None and (root / "fixtures.py").is_file()
         return load_fixtures(root) if has_file or self._live_tools is False else None
 
-    async def _work_through(self, plan: Plan, fixtures: Fixtures | None) -> None:
-        total, done = len(plan.trials), 0
+    async def _run_attempts(self, plan: Plan, fixtures: Fixtures | None) -> None:
+        total, done = len(plan.attempts), 0
         report_progress = self._progress or (lambda done, total: None)
 
         async def work(waiting: Iterator[PlannedAttempt]) -> None:
             nonlocal done
-            for trial in waiting:
-                trial.case.attempts[trial.repeat] = await self._attempt(trial, fixtures)
+            for planned in waiting:
+                planned.case.attempts[planned.repeat] = await self._attempt(planned, fixtures)
                 done += 1
                 report_progress(done, total)
                 await asyncio.sleep(0)  # A model that never waits must not keep the loop to itself.
 
         report_progress(0, total)
-        waiting = iter(plan.trials)
+        waiting = iter(plan.attempts)
         async with asyncio.TaskGroup() as workers:
             for _ in range(1 if plan.scripted else min(self._concurrency, total)):
                 workers.create_task(work(waiting))
 
-    async def _attempt(self, trial: PlannedAttempt, fixtures: Fixtures | None) -> Attempt:
+    async def _attempt(self, planned: PlannedAttempt, fixtures: Fixtures | None) -> Attempt:
         try:
-            conversation = RehearsedConversation(self._app, trial.agent, trial.setting, fixtures)
+            conversation = RehearsedConversation(self._app, planned.agent, planned.setup, fixtures)
             try:
-                grade = await trial.play(conversation)
+                grade = await planned.play(conversation)
             except (CaseError, InputError) as error:
                 grade = Grade("error", str(error))
             # Results are kept in git and in the console, and real tools answer with real customers' details.

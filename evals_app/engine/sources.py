@@ -62,7 +62,7 @@ def _config_files(path: Path) -> list[Path]:
             raise ConfigError([Problem(str(path), None, "Give a .yaml, .yml or .json file, or a folder.")])
         return [path]
     found: list[Path] = []
-    for folder, folders, names in os.walk(path, onerror=_refuse, followlinks=True):
+    for folder, folders, names in os.walk(path, onerror=_raise_unreadable, followlinks=True):
         folders[:] = [name for name in folders if not name.startswith(".") and name != RESULTS_FOLDER]
         found += [Path(folder, name) for name in names if is_config(name) and not name.startswith(".")]
         if len(found) > MAX_FILES:
@@ -70,7 +70,7 @@ def _config_files(path: Path) -> list[Path]:
     return sorted(found)
 
 
-def _refuse(error: OSError) -> None:
+def _raise_unreadable(error: OSError) -> None:
     """Skipping a folder would let the gate pass without its cohorts."""
     raise ConfigError([Problem(str(error.filename), None, f"The folder cannot be read: {error.strerror}.")])
 

@@ -12,7 +12,7 @@ from evals_app.engine.schema import Case, Cohort, CustomerSetup, Synthetic
 
 COHORTS_FOLDER = "evals"
 SYNTHETICS_FOLDER = "synthetics"
-BLANK = (
+EMPTY_FILE_WARNING = (
     "The file is empty, as it is after an erasure. The gate stays red until it has tests again or is removed."
 )
 
@@ -105,7 +105,7 @@ def load_suite(
                 _check_agent(document, names)
                 yield document
             elif document:
-                problems.warn(file, None, BLANK)
+                problems.warn(file, None, EMPTY_FILE_WARNING)
                 suite.blank.append(file)
 
     def claim(document: Document, key: str, agent: str, name: str) -> None:
@@ -155,8 +155,8 @@ def _check_case(document: Document, at: KeyPath, case: Case, cohort: Cohort) -> 
         document.error(at, 'This test needs "expect": without it, there is nothing to check.')
 
 
-def _check_time(document: Document, at: KeyPath, setting: CustomerSetup) -> None:
-    if setting.now and setting.now.tzinfo is None and setting.timezone is None:
+def _check_time(document: Document, at: KeyPath, setup: CustomerSetup) -> None:
+    if setup.now and setup.now.tzinfo is None and setup.timezone is None:
         message = '"now" needs an offset, as in 2026-03-02T23:00+05:30, or a "timezone" to be read in.'
         document.error((*at, "now"), message)
 

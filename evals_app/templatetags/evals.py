@@ -15,5 +15,5 @@ def eval_results(context: template.Context, run: Run) -> dict[str, Any]:
 
 
 @register.filter
-def cleared(verdicts: list[dict[str, str]] | None) -> list[dict[str, str]]:
+def passed_checks(verdicts: list[dict[str, str]] | None) -> list[dict[str, str]]:
     return [verdict for verdict in verdicts or () if verdict["outcome"] == "allow"]

@@ -24,7 +24,7 @@ from guardrails_app.engine.redaction import DEFAULT_KINDS, Redactor
 from guardrails_app.engine.redaction.custom import CustomRedaction
 
 #: The one rule whose failure depends on the hour, so that its case must keep it.
-_WINDOW = "block_outside_window"
+_CONTACT_WINDOW_RULE = "block_outside_window"
 
 
 def thorough(redaction: Redaction | None) -> Redaction:
@@ -85,7 +85,7 @@ def case_for(
         case["customer_ref"] = customer_ref
     if failure.timezone:
         case["timezone"] = failure.timezone
-    if failure.cause == _WINDOW:
+    if failure.cause == _CONTACT_WINDOW_RULE:
         case["now"] = failure.created_at.isoformat(timespec="minutes")
     return case
 
@@ -135,7 +135,7 @@ def with_case(workspace: Workspace, file: str, failure: Failure, case: dict[str,
     document = parse_document(file, text, problems)
     problems.raise_if_any()
     if not (data := document.data if document else {}):
-        heading = {"cohort": _free_name(workspace, file, failure), "agent": failure.first_agent}
+        heading = {"cohort": _unused_name(workspace, file, failure), "agent": failure.first_agent}
         text = editing.set_value(text, (), heading, file)
     elif "cohort" not in data:
         raise FeedbackError(f'{file} is not a test set: it has no "cohort" key.')
@@ -154,7 +154,7 @@ def with_case(workspace: Workspace, file: str, failure: Failure, case: dict[str,
     return text
 
 
-def _free_name(workspace: Workspace, file: str, failure: Failure) -> str:
+def _unused_name(workspace: Workspace, file: str, failure: Failure) -> str:
     taken = {found.spec.cohort for found in cohorts_for(workspace, failure)}
     stem = posixpath.splitext(file)[0]
     return stem if posixpath.basename(stem) in taken else posixpath.basename(stem)

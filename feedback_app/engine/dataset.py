@@ -45,7 +45,7 @@ def left_out(store: FailureStore, format: str, written: int) -> str | None:
 
 
 def _example(failure: Failure, format: str, masker: Masker, known: Corrections) -> dict[str, Any] | None:
-    history, bad = list(_lead_up(failure, known)), failure.blocked_draft or failure.reply
+    history, bad = list(_history_before_reply(failure, known)), failure.blocked_draft or failure.reply
     # A first pass finds the values, so that one recognised late is masked in earlier messages too.
     model_view(history, masker)
     masker.mask_data([failure.corrected_reply, bad])
@@ -63,7 +63,7 @@ def _example(failure: Failure, format: str, masker: Masker, known: Corrections) 
     return {"prompt": prompt, "chosen": [chosen], "rejected": [rejected]}
 
 
-def _lead_up(failure: Failure, known: Corrections) -> Iterator[Message]:
+def _history_before_reply(failure: Failure, known: Corrections) -> Iterator[Message]:
     """What the corrected reply answers, holding no reply that a person judged wrong."""
     failed = {entry.tool_call_id for entry in failure.transcript if entry.is_error}
     for entry in failure.transcript:

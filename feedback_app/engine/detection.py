@@ -9,7 +9,7 @@ from agents_app.engine.prompting import to_json
 from audit_app.engine.steps import VIOLATIONS, Step
 from feedback_app.engine.failures import Failure, RuleObjection
 
-_COMPLAINTS = ("thumbs_down", "flag")
+_NEGATIVE_SIGNALS = ("thumbs_down", "flag")
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +36,7 @@ def failures_in(
             if step.labels.get("reason") == "agent_paused":
                 continue  # The bank chose this, and each customer has a ticket. No case could test it.
             facts = _escalation(step)
-        elif step.type == "feedback" and step.labels.get("signal") in _COMPLAINTS:
+        elif step.type == "feedback" and step.labels.get("signal") in _NEGATIVE_SIGNALS:
             facts = {"kind": step.labels["signal"], "note": step.data.get("note", "")}
         else:
             continue

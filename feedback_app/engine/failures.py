@@ -41,7 +41,7 @@ LABELS = {
     "missing_disclaimer": "Missing disclaimer",
     "wrong_handoff": "Wrong handoff",
 }
-_UNCAUSED = {
+_WORDS_WITHOUT_CAUSE = {
     "escalation": "The conversation was handed to a person",
     "violation": "A check objected",
     "thumbs_down": "The customer gave a thumbs down",
@@ -65,7 +65,7 @@ class AlreadyDecided(FeedbackError):
 
 def cause_words(kind: str, cause: str) -> str:
     if not cause:
-        return _UNCAUSED[kind]
+        return _WORDS_WITHOUT_CAUSE[kind]
     return describe_code(cause) if kind == "violation" else reason_words(cause)
 
 

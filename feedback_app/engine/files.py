@@ -16,7 +16,7 @@ _SQLITE = b"SQLite format 3\0"
 _EXAMPLES = (b'{"messages"', b'{"prompt"')
 
 
-def surroundings(cohort: Path) -> tuple[Workspace, str]:
+def workspace_around(cohort: Path) -> tuple[Workspace, str]:
     """The workspace that holds a cohort file, or just that file, and the file's path within it."""
     if cohort.is_dir():
         raise FeedbackError(f"{cohort} is a folder. Name a cohort file in it, such as regressions.yaml.")
@@ -33,7 +33,7 @@ def rewrite_cohort(path: Path, text: str) -> None:
     """Keeps the BOM and the line ends that the file has, so that a diff shows only the case."""
     before = path.read_bytes() if path.exists() else b""
     text = text.replace("\n", "\r\n") if b"\r\n" in before else text
-    _write_whole(path, ["\ufeff" if before.startswith(codecs.BOM_UTF8) else "", text], mode=0o644)
+    _write_atomically(path, ["\ufeff" if before.startswith(codecs.BOM_UTF8) else "", text], mode=0o644)
 
 
 def write_dataset(path: Path, lines: Iterable[str]) -> int:
@@ -45,10 +45,10 @@ def write_dataset(path: Path, lines: Iterable[str]) -> int:
             raise FeedbackError(f"{path} is a database. Name another file to write the data set to.")
         if start and path.suffix.lower() != ".jsonl" and not start.startswith(_EXAMPLES):
             raise FeedbackError(f"{path} exists and is not a data set. Name another file to write to.")
-    return _write_whole(path, lines, mode=0o600)
+    return _write_atomically(path, lines, mode=0o600)
 
 
-def _write_whole(path: Path, parts: Iterable[str], *, mode: int) -> int:
+def _write_atomically(path: Path, parts: Iterable[str], *, mode: int) -> int:
     """Replace a file in one step, and count the parts. `mode` is for a new file."""
     path, count = path.resolve(), 0
     if path.exists() and not path.is_file():

@@ -114,7 +114,7 @@ class FeedbackQueue:
         """Add the failure to a cohort file, which may be new, as a redacted case that a judge grades."""
         path = Path(cohort).resolve()
         with self.store.lock():
-            workspace, file = files.surroundings(path)
+            workspace, file = files.workspace_around(path)
             own = self._redaction or (self._app.runtime.redaction if self._app else None)
             redaction = cases.thorough(own) if own else cases.redaction_of(workspace)
             failure = triage.accepted(

@@ -122,7 +122,7 @@ def test_the_evals_screen_follows_the_live_release_through_an_override_and_a_rol
     publication = approve_and_publish(draft)
     auditor = client_as("auditor")
     page = auditor.get("/evals/")
-    assert (page.context["standing"], page.context["standing"].tested) == (red, "Release 2")
+    assert (page.context["current"], page.context["current"].tested) == (red, "Release 2")
     assert ("The gate is red" in page.text, "for other files" in page.text) == (True, False)
 
     review.roll_back(to=draft.base, after=publication.number, reason="oops", actor=BOB)

@@ -196,9 +196,9 @@ def test_a_green_run_of_one_part_does_not_hide_a_red_run_of_another(release, tmp
         return services.record_run(report=report, started_at=timezone.now(), actor="cli:ci")
 
     red, green = record("c.yaml"), record("d.yaml")
-    assert (green.gate_passed, selectors.standing()) == (True, red)
+    assert (green.gate_passed, selectors.current_result()) == (True, red)
     replies.clear()
-    assert record("c.yaml") == selectors.standing()
+    assert record("c.yaml") == selectors.current_result()
 
 
 def test_past_runs_chart_a_drift_and_mark_each_new_release(release):

@@ -84,9 +84,9 @@ def test_a_failure_is_followed_to_the_release_that_fixes_it_and_through_a_rollba
 
     record = fresh(record)
     assert (record.draft, record.fixed_in, record.guarded) == (draft, publication, True)
-    assert record.wrong_to_right == publication.at - record.created_at
+    assert record.time_to_fix == publication.at - record.created_at
     [fixed] = audited("failure_fixed")
-    assert fixed.labels["seconds"] == int(record.wrong_to_right.total_seconds())
+    assert fixed.labels["seconds"] == int(record.time_to_fix.total_seconds())
     officer = client_as("compliance")
     page = officer.get(record.get_absolute_url()).text
     links = (results_for_source(record.pk).first(), draft, publication)

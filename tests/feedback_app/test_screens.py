@@ -46,7 +46,12 @@ def test_next_visits_every_pending_failure_once(server):
     violations(server, 2)
     record = server.failure("yes")
     violations(server, 1, start=2)
-    assert [(record := selectors.following(record)).session_id for _ in range(4)] == ["v0", "v1", "v2", "s1"]
+    assert [(record := selectors.next_pending(record)).session_id for _ in range(4)] == [
+        "v0",
+        "v1",
+        "v2",
+        "s1",
+    ]
 
 
 def test_a_group_too_large_to_reject_at_once_says_how_many_will_go(server, client_as, monkeypatch):

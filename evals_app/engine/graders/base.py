@@ -11,7 +11,7 @@ from evals_app.engine.schema import Strictness
 
 
 @dataclass(frozen=True, slots=True)
-class Task:
+class GraderInput:
     """A conversation that has ended, and what was expected of it."""
 
     conversation: RehearsedConversation
@@ -34,6 +34,6 @@ PASSED = Grade("passed")
 _QUOTES = str.maketrans("‘’“”", "''\"\"")
 
 
-def evened(text: str) -> str:
+def normalised(text: str) -> str:
     """Text without the differences that a reader overlooks: kinds of spacing, quotes and composed letters."""
     return " ".join(unicodedata.normalize("NFC", text).translate(_QUOTES).split())

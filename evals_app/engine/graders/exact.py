@@ -1,14 +1,16 @@
 """`exact`: the last reply is the expected text."""
 
 from agents_app.engine.config.problems import quoted
-from evals_app.engine.graders.base import PASSED, Grade, Task, evened
+from evals_app.engine.graders.base import PASSED, Grade, GraderInput, normalised
 
 
-async def grade(task: Task) -> Grade:
+async def grade(task: GraderInput) -> Grade:
     conversation = task.conversation
-    reply, expected = evened(conversation.reply), evened(task.expect)
+    reply, expected = normalised(conversation.reply), normalised(task.expect)
     # The platform puts the disclosure before a first reply. A case may quote it or leave it out.
     notices = (agent.messages.ai_disclosure for agent in conversation.runtime.agents.values())
-    if expected in (reply, *(reply.removeprefix(f"{evened(notice)} ") for notice in notices if notice)):
+    if expected in (reply, *(reply.removeprefix(f"{normalised(notice)} ") for notice in notices if notice)):
         return PASSED
-    return Grade("failed", f"The reply was {quoted(reply)}, not {quoted(expected)}.{conversation.ending()}")
+    return Grade(
+        "failed", f"The reply was {quoted(reply)}, not {quoted(expected)}.{conversation.ending_note()}"
+    )

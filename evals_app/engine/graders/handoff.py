@@ -8,18 +8,18 @@ from collections.abc import Collection
 from difflib import get_close_matches
 
 from agents_app.engine.config import HUMAN, did_you_mean, quoted
-from evals_app.engine.conversation import DELIBERATE
-from evals_app.engine.graders.base import PASSED, Grade, Task
+from evals_app.engine.conversation import DELIBERATE_HANDOVERS
+from evals_app.engine.graders.base import PASSED, Grade, GraderInput
 from evals_app.engine.transcript import handover_words
 from guardrails_app.engine import registered_rules
 
 #: Ordinarily a fault in the case, which lacks a `customer_ref`. A case may ask for it by name.
 ON_REQUEST = "identity_missing"
-UNCHECKED = (
+UNCHECKED_WARNING = (
     "These words are not checked: any deliberate handover passes. "
     'Name a reason, a rule or an agent, or move the words to "name".'
 )
-_REASONS = (*DELIBERATE, ON_REQUEST)
+_REASONS = (*DELIBERATE_HANDOVERS, ON_REQUEST)
 
 
 def is_description(expect: str, agents: Collection[str]) -> bool:
@@ -42,7 +42,7 @@ def mistake_in(expect: str, agents: Collection[str]) -> str:
     return f"{quoted(expect)} is not an agent, a rule or one of {', '.join(_REASONS)}.{hint}"
 
 
-async def grade(task: Task) -> Grade:
+async def grade(task: GraderInput) -> Grade:
     conversation, expect = task.conversation, task.expect.strip()
     if mistake := mistake_in(expect, conversation.runtime.agents):
         return Grade("error", mistake)
@@ -50,9 +50,11 @@ async def grade(task: Task) -> Grade:
         handoffs = [step for step in conversation.steps_of("handoff") if not step.labels.get("blocked")]
         if any(step.data["to"] == expect for step in handoffs):
             return PASSED
-        return Grade("failed", f"The conversation was not handed to {expect}.{conversation.ending()}")
+        return Grade("failed", f"The conversation was not handed to {expect}.{conversation.ending_note()}")
     if not (handovers := conversation.steps_of("handover")):
-        return Grade("failed", f"The conversation was not handed over to a person.{conversation.ending()}")
+        return Grade(
+            "failed", f"The conversation was not handed over to a person.{conversation.ending_note()}"
+        )
     if expect in ("", HUMAN) or is_description(expect, conversation.runtime.agents):
         return PASSED
     for step in handovers:

@@ -2,7 +2,7 @@
 
 from agents_app.engine.prompting import fence
 from evals_app.engine.conversation import CaseError
-from evals_app.engine.graders.base import Grade, Task
+from evals_app.engine.graders.base import Grade, GraderInput
 from evals_app.engine.model_calls import ask
 from evals_app.engine.transcript import render
 from guardrails_app.engine.verdicts import VERDICT_FORMAT, parse_verdict
@@ -35,7 +35,7 @@ _STRICTNESS = {
 _REASON_CHARS = 300
 
 
-async def grade(task: Task) -> Grade:
+async def grade(task: GraderInput) -> Grade:
     conversation, masker = task.conversation, task.conversation.masker
     if task.judge is None:
         raise CaseError("There is no judge.")

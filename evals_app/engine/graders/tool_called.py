@@ -7,10 +7,10 @@ from typing import Any
 from agents_app.engine.config import HANDOFF_TOOL, HUMAN
 from agents_app.engine.prompting import to_json
 from evals_app.engine.conversation import RehearsedConversation
-from evals_app.engine.graders.base import PASSED, Grade, Task
+from evals_app.engine.graders.base import PASSED, Grade, GraderInput
 
 
-async def grade(task: Task) -> Grade:
+async def grade(task: GraderInput) -> Grade:
     tool, conversation = task.expect, task.conversation
     calls = list(_calls(conversation))
     made = [args for name, args, refusal in calls if name == tool and not refusal]
@@ -23,7 +23,7 @@ async def grade(task: Task) -> Grade:
     else:
         others = ", ".join(dict.fromkeys(name for name, _, _ in calls)) or "no tool"
         reason = f"{tool} was not called. The agent called {others}."
-    return Grade("failed", reason + conversation.ending())
+    return Grade("failed", reason + conversation.ending_note())
 
 
 def _calls(conversation: RehearsedConversation) -> Iterator[tuple[str, dict[str, Any], str]]:
