@@ -23,12 +23,14 @@ CASES_A_PAGE = 25
 
 
 def cohort(request: HttpRequest, file: OpenFile) -> Mapping[str, Any] | str:
-    document, data = _document(file), request.POST if request.method == "POST" else None
+    document = _document(file)
+    data = request.POST if request.method == "POST" else None
     cases = document.get(("cases",))
     count = len(cases) if isinstance(cases, list) else 0
     chosen = request.GET.get("case", "")
     if chosen != "new" and chosen not in map(str, range(count)):
-        # A link to a case that has gone shows the list. A form sent for one must not pass for the settings.
+        # For a case that no longer exists, a link shows the list of cases. A POST is refused, because
+        # it would otherwise be read as the settings form.
         if chosen and data is not None:
             raise Http404
         settings = CohortForm(data, document, agents=_agents(file))
@@ -78,11 +80,12 @@ def _row(document: Document, index: int) -> dict[str, Any]:
 
 
 def _new_text(form: PartForm, file: OpenFile) -> str | None:
-    """The new text, unless the form has errors or would break a file that was sound."""
+    """The file's new text. None if the form has errors, or would break a file that had none."""
     if not form.is_valid():
         return None
     text = form.apply()
-    if (errors := _errors(file, text)) and not _errors(file, file.text):
+    errors = _errors(file, text)
+    if errors and not _errors(file, file.text):
         for error in errors:
             form.add_error(None, error.message)
         return None

@@ -22,7 +22,7 @@ SPARE_TURNS = 4
 
 
 def scalar_text(document: Document, path: KeyPath) -> str:
-    """A scalar as it was typed, so that `5.10` does not become `5.1`. Anything else is no text."""
+    """A scalar as it was typed, so that `5.10` does not become `5.1`. Anything else gives ""."""
     node = document.root.find(path)
     if node is None or node.kind != "scalar" or (value := node.value()) is None:
         return ""
@@ -59,7 +59,7 @@ def _repeats() -> forms.Field:
 
 
 class PartForm(forms.Form):
-    """A field is named after its key, unless `read` and `changes` say otherwise."""
+    """A form for the mapping at `at`. A field edits the key of its name, unless a subclass maps it."""
 
     #: What a key means when the file leaves it out.
     defaults: ClassVar[dict[str, Any]] = {}
@@ -124,8 +124,10 @@ class CohortForm(PartForm):
 
     def read(self, name: str) -> Any:
         value = super().read(name)
+        if name != "min_pass_rate":
+            return value
         try:
-            return f"{(Decimal(value) * 100).normalize():f}" if name == "min_pass_rate" else value
+            return f"{(Decimal(value) * 100).normalize():f}"
         except ArithmeticError:
             return ""
 
@@ -137,7 +139,7 @@ class CohortForm(PartForm):
 
 
 class CaseForm(PartForm):
-    """`at` may be one past the last case, to add one."""
+    """A form for one case. To add a case, `at` is the index after the last one."""
 
     #: Where a conflict is shown, for the keys that no field is named after.
     field_of_key = {"input": "turn_0", "expect_tool": "expect"}
@@ -233,7 +235,7 @@ class CaseForm(PartForm):
 
 
 def _reordered(case: dict[str, Any]) -> list[tuple[str, Any]]:
-    """What is said and expected comes first, as people write it."""
+    """The case's keys with `input` and `expect` first, which is how people write them."""
     return sorted(case.items(), key=lambda item: item[0] not in ("input", "expect"))
 
 
@@ -270,13 +272,15 @@ class SyntheticForm(PartForm):
     repeats = _repeats()
 
     def _key(self, usual: str, other: str) -> str:
+        """Of two keys that mean the same, the one that the file uses."""
         return other if other in self.document.data else usual
 
     def read(self, name: str) -> Any:
         if name in ("builtin", "persona"):
             persona = scalar_text(self.document, (self._key("persona", "persona_file"),))
             is_builtin = persona.startswith(personas.PREFIX)
-            return persona.removeprefix(personas.PREFIX).strip() if is_builtin == (name == "builtin") else ""
+            holder = "builtin" if is_builtin else "persona"
+            return persona.removeprefix(personas.PREFIX).strip() if name == holder else ""
         if name == "adversarial":
             return self.document.data.get(name) is True
         return super().read(self._key("agent", "path") if name == "agent" else name)

@@ -12,11 +12,11 @@ from agents_app.releases.models import Draft
 from agents_app.releases.privacy import sources_in
 from agents_app.releases.registry import CheckOutcome
 from evals_app import selectors
-from evals_app.models import Run
+from evals_app.models import CaseRun, Run
 
 
 def runs_that_count(draft: Draft) -> QuerySet[Run]:
-    """Newest first. An edit or a carry-forward voids them all, even one that ends on the same files."""
+    """The draft's valid runs, newest first. Any edit or rebase voids them, even if no file differs."""
     return selectors.runs().filter(
         draft=draft,
         revision=draft.revision,
@@ -28,7 +28,7 @@ def runs_that_count(draft: Draft) -> QuerySet[Run]:
 
 
 def outcome(draft: Draft) -> CheckOutcome:
-    """The newest run decides, so a green run cannot be kept in preference to a later red one."""
+    """The result of the check. The newest run decides, so a later red run overrules a green one."""
     if (run := runs_that_count(draft).first()) is None:
         if Run.objects.filter(draft=draft).exists():
             return CheckOutcome(
@@ -65,9 +65,11 @@ def panel(request: HttpRequest, draft: Draft) -> dict[str, Any]:
 
 
 def after_closing(draft: Draft) -> None:
-    """The run that a change went live on is its release's first result, a red one included."""
-    run = runs_that_count(draft).filter(status=Run.Status.FINISHED).first() if draft.publication_id else None
-    # Runs on releases are compared in order, so one cannot be slipped in before a later one.
+    """When a change is published, make its last run the release's first result, even if it is red."""
+    if not draft.publication_id:
+        return
+    run = runs_that_count(draft).filter(status=Run.Status.FINISHED).first()
+    # Each run on a release is compared with the one before, so none may be added before a later one.
     if run and not selectors.release_runs().filter(pk__gt=run.pk).exists():
         Run.objects.filter(pk=run.pk).update(subject="", release_number=draft.publication_id)
 
@@ -79,10 +81,11 @@ def _passing_without_a_fix(draft: Draft, run: Run) -> int:
     before, after = drafts.base_workspace(draft), drafts.workspace(draft)
     if not all(case_sources(after.get(path, ""), path) for path in drafts.differing(before, after)):
         return 0
-    return run.cases.filter(status="passed", source__in=sources_in(after) - sources_in(before)).count()
+    added = sources_in(after) - sources_in(before)
+    return run.cases.filter(status=CaseRun.Status.PASSED, source__in=added).count()
 
 
 def _red_runs_before(run: Run) -> int:
-    """Models vary, so the same files may be run until they pass. The approver is told if they were."""
+    """How often the same files failed before. Models vary, so someone could rerun them until they pass."""
     same_files = Run.objects.filter(workspace_hash=run.workspace_hash, pk__lt=run.pk)
     return same_files.filter(status=Run.Status.FINISHED, gate_passed=False).count()

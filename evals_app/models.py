@@ -24,6 +24,8 @@ GRADER_LABELS = {
 
 
 class Run(models.Model):
+    """One run of the tests, on a release or on a draft."""
+
     class Status(models.TextChoices):
         QUEUED = "queued"
         RUNNING = "running"
@@ -35,7 +37,7 @@ class Run(models.Model):
     UNDER_WAY = (Status.QUEUED, Status.RUNNING)
 
     status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED)
-    #: Empty for a release. Otherwise what was tested, such as `draft:12`; these stay out of the drift chart.
+    #: Empty for a release. Otherwise what was tested, such as `draft:12`; those are not charted.
     subject = models.CharField(max_length=200, blank=True)
     workspace_hash = models.CharField(max_length=64)
     release_number = models.PositiveIntegerField(null=True)
@@ -43,17 +45,17 @@ class Run(models.Model):
     draft = models.ForeignKey("releases.Draft", models.PROTECT, null=True, related_name="+")
     revision = models.PositiveIntegerField(null=True)
     base_number = models.PositiveIntegerField(null=True)
-    #: Made by the server: every cohort and synthetic, on fixtures. No other run is evidence for publishing.
+    #: True if the server ran every cohort and synthetic, on fixtures. Only such a run allows publishing.
     whole = models.BooleanField(default=True)
     live_tools = models.BooleanField(default=False)
-    #: What to run. Dropped when the run ends, so that erasure has one copy fewer to reach.
+    #: The files to run. They are deleted when the run ends, so that erasure need not reach them.
     files = PrivateJSONField(null=True)
     task_id = models.CharField(max_length=64, blank=True)
     actor = models.CharField(max_length=200)
     created_at = models.DateTimeField(default=timezone.now)
     heartbeat_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
-    #: Conversations, of which a case has one for each repeat.
+    #: Progress, in conversations. A case has one conversation for each repeat.
     done = models.PositiveIntegerField(default=0)
     planned = models.PositiveIntegerField(default=0)
     gate_passed = models.BooleanField(default=False)
@@ -95,6 +97,8 @@ class Run(models.Model):
 
 
 class CohortRun(models.Model):
+    """The result of one cohort or synthetic in a run."""
+
     run = models.ForeignKey(Run, models.CASCADE, related_name="cohorts")
     #: `cohort` or `synthetic`.
     kind = models.CharField(max_length=10)
@@ -121,13 +125,15 @@ class CohortRun(models.Model):
 
 
 class CaseRun(models.Model):
+    """The result of one case in a run."""
+
     class Status(models.TextChoices):
         PASSED = "passed", _("Passed")
         FAILED = "failed", _("Failed")
         ERROR = "error", _("Error")
 
     class Change(models.TextChoices):
-        """Against the last time that its cohort was run on a release."""
+        """How the result differs from the last run of its cohort on a release."""
 
         BROKE = "broke", _("Broke")
         HEALED = "healed", _("Healed")
@@ -167,7 +173,7 @@ class CaseRun(models.Model):
 
     @property
     def expected(self) -> str:
-        """A tool's or a rule's name says little by itself."""
+        """`expect` in words, since the name of a tool or a rule says little by itself."""
         if self.grader == "tool_called" and self.expect:
             return _("a call to %s") % self.expect
         if self.grader == "handoff" and not self.erased:

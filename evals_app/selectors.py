@@ -12,7 +12,7 @@ from evals_app.models import CaseRun, CohortRun, Run
 from zolva_base.charts import Chart, Marker, Series, line_chart
 
 CHARTED_RUNS = 60
-#: How many of a run's notable cases are listed before "see all".
+#: How many of a run's failed or healed cases are listed before "see all".
 LISTED_CASES = 10
 
 
@@ -35,7 +35,10 @@ def release_runs() -> QuerySet[Run]:
 
 
 def current_result() -> Run | None:
-    """The run that says how the release is doing. A green run of one part does not hide a red other part."""
+    """The run that says how the release is doing.
+
+    That is the latest run, unless it passed on only some cohorts while another cohort is still red.
+    """
     latest = release_runs().first()
     if latest is None or latest.whole or not latest.gate_passed:
         return latest
@@ -60,7 +63,9 @@ def results(run: Run) -> dict[str, Any]:
     """What `evals_app/results.html` shows."""
     if run.status != Run.Status.FINISHED:
         return {"run": run}
-    broke, healed, passed = Q(change="broke"), Q(change="healed"), Q(status="passed")
+    broke = Q(change=CaseRun.Change.BROKE)
+    healed = Q(change=CaseRun.Change.HEALED)
+    passed = Q(status=CaseRun.Status.PASSED)
     counts = run.cases.aggregate(
         broke=Count("id", filter=broke),
         healed=Count("id", filter=healed),
@@ -85,17 +90,21 @@ def history_of(case: CaseRun, limit: int = 8) -> list[CaseRun]:
 
 
 def pass_rate_chart() -> Chart:
-    """Pass rates of the latest runs on releases. A drop with no marker beside it came from outside."""
+    """Pass rates of the latest runs on releases, with a marker where the files or a model changed."""
     charted = list(release_runs()[:CHARTED_RUNS])[::-1]
     groups = CohortRun.objects.filter(run__in=charted).order_by().values("run", "kind")
-    rows = groups.annotate(worst=Min("pass_rate"), won=Sum("passed"), ran=Sum("total"))
+    rows = groups.annotate(worst=Min("pass_rate"), passes=Sum("passed"), ran=Sum("total"))
     figures = {(row["run"], row["kind"]): row for row in rows}
 
     def series(name: str, kind: str, worst: bool = False) -> Series:
-        found = (figures.get((run.pk, kind)) for run in charted)
-        return Series(
-            name, [None if r is None else r["worst"] if worst else r["won"] / r["ran"] for r in found]
-        )
+        rates: list[float | None] = []
+        for run in charted:
+            row = figures.get((run.pk, kind))
+            if row is None:
+                rates.append(None)
+            else:
+                rates.append(row["worst"] if worst else row["passes"] / row["ran"])
+        return Series(name, rates)
 
     lines = [
         series(_("Worst test set"), "cohort", worst=True),

@@ -21,7 +21,7 @@ from evals_app.engine.results import CaseResult, CohortResult
 from evals_app.engine.suite import load_suite
 from evals_app.models import CaseRun, CohortRun, Run
 
-#: A worker that has been silent for this long is taken for dead.
+#: A worker that has been silent for this long is assumed to have died.
 ABANDONED_AFTER = timedelta(seconds=45)
 #: The subject of a recorded run whose files were never published.
 FOLDER = "folder"
@@ -33,7 +33,7 @@ _ERASED_FIELDS = {"erased": True, "name": "", "expect": "", "reason": "", "custo
 
 
 def claim_run(*, run_id: int) -> Run | None:
-    """For the worker. None if the run was stopped, or another worker has it."""
+    """Mark a queued run as running. None if the run was stopped, or another worker has it."""
     queued = Run.objects.filter(pk=run_id, status=Run.Status.QUEUED)
     if queued.update(status=Run.Status.RUNNING, heartbeat_at=timezone.now()):
         return Run.objects.filter(pk=run_id, status=Run.Status.RUNNING).first()
@@ -41,7 +41,7 @@ def claim_run(*, run_id: int) -> Run | None:
 
 
 def report_progress(*, run: Run, done: int, planned: int) -> bool:
-    """For the worker. False means that the run has been stopped."""
+    """Record the worker's progress and heartbeat. False means that the run has been stopped."""
     running = Run.objects.filter(pk=run.pk, status=Run.Status.RUNNING)
     return bool(running.update(done=done, planned=planned, heartbeat_at=timezone.now()))
 
@@ -123,7 +123,7 @@ def fail_abandoned_runs(*, actor: str) -> int:
 
 
 def _task_is_lost(run: Run, cutoff: datetime) -> bool:
-    """A worker may die between taking the task and claiming the run. One that only waits is left to wait."""
+    """Whether the task is gone, or a worker took it and died before it claimed the run."""
     try:
         taken_at = default_task_backend.get_result(run.task_id).started_at
     except TaskResultDoesNotExist:
@@ -132,9 +132,9 @@ def _task_is_lost(run: Run, cutoff: datetime) -> bool:
 
 
 def erase_cases(*, sources: Collection[str] = (), customer_ref: str | None = None, actor: str) -> int:
-    """Blank the stored results of cases made from these failures, or run as this customer. Figures stay.
+    """Blank the stored results of cases made from these failures, or run as this customer. Counts stay.
 
-    Call it inside the erasure's transaction, whose own audit row covers it.
+    Call it inside the erasure's transaction. It writes no audit row, because the erasure does.
     """
     sources = {str(source) for source in sources if source}
     if not sources and not customer_ref:
@@ -156,11 +156,13 @@ def erase_subject(subject: DataSubject) -> int:
 def _has_cases_to_erase(files: Mapping[str, str], sources: Collection[str], customer_ref: str | None) -> bool:
     workspace, problems = Workspace(files), Problems()
     suite = load_suite(workspace, problems, load_workspace_config(workspace, problems).agents)
-    cases = [(case, cohort.spec) for cohort in suite.cohorts for case in cohort.spec.cases]
-    settings = [*(case.within(spec) for case, spec in cases), *(one.spec for one in suite.synthetics)]
-    return any(case.source in sources for case, _ in cases) or (
-        bool(customer_ref) and any(setting.customer_ref == customer_ref for setting in settings)
-    )
+    customers = [synthetic.spec.customer_ref for synthetic in suite.synthetics]
+    for cohort in suite.cohorts:
+        for case in cohort.spec.cases:
+            if case.source in sources:
+                return True
+            customers.append(case.within(cohort.spec).customer_ref)
+    return bool(customer_ref) and customer_ref in customers
 
 
 def _store_cohort(run: Run, cohort: CohortResult, erased: Collection[str]) -> None:
@@ -177,23 +179,20 @@ def _store_cohort(run: Run, cohort: CohortResult, erased: Collection[str]) -> No
         **{name: getattr(cohort, name) for name in figures},
     )
     facts = ("key", "source", "customer_ref", "line", "grader", "status", "name", "expect", "reason")
-    rows = (
-        CaseRun(
-            run=run,
-            cohort=stored,
-            change="" if first_ever else _change(case, before.get(case.key)),
-            **{name: getattr(case, name) for name in facts}
-            | (_ERASED_FIELDS if case.source in erased else {"attempts": attempts_data(case)}),
-        )
-        for case in cohort.cases
-    )
+    rows = []
+    for case in cohort.cases:
+        values = {name: getattr(case, name) for name in facts}
+        values |= _ERASED_FIELDS if case.source in erased else {"attempts": attempts_data(case)}
+        change = "" if first_ever else _change(case, before.get(case.key))
+        rows.append(CaseRun(run=run, cohort=stored, change=change, **values))
     CaseRun.objects.bulk_create(rows, batch_size=200)
 
 
 def _change(case: CaseResult, before: str | None) -> str:
     if before is None:
         return CaseRun.Change.NEW
-    if case.passed == (before == CaseRun.Status.PASSED):
+    passed_before = before == CaseRun.Status.PASSED
+    if case.passed == passed_before:
         return ""
     return CaseRun.Change.HEALED if case.passed else CaseRun.Change.BROKE
 

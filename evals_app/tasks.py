@@ -31,7 +31,8 @@ _SEE_THE_EDITOR = "There is a mistake here. The file's editor explains it."
 def start_run(*, actor: str) -> Run:
     """Queue every cohort and synthetic of the live release, unless that is under way. Raises `NoRelease`."""
     services.fail_abandoned_runs(actor="system")
-    with privacy_transaction():  # an erasure either finds this run, or has ended before the files are read
+    # With this lock, an erasure either finds this run or has ended before the files are read.
+    with privacy_transaction():
         if (publication := releases.live_publication()) is None:
             raise live.NoRelease
         same = Run.objects.filter(workspace_hash=publication.release_id, subject="", status__in=Run.UNDER_WAY)
@@ -41,7 +42,7 @@ def start_run(*, actor: str) -> Run:
 
 
 def start_draft_run(*, draft: Draft, actor: str) -> Run:
-    """Queue the gate on a draft as it now stands. Raises `Refused` if the draft is closed."""
+    """Queue the gate on a draft as it now stands. Raises `ChangeRefused` if the draft is closed."""
     services.fail_abandoned_runs(actor="system")
     with privacy_transaction():
         draft = drafts.locked(draft)
@@ -76,7 +77,7 @@ def run_gate(run_id: int) -> None:
         services.fail_run(run=run, error=cause, actor="system")
         if not isinstance(error, Exception):
             raise
-        # Not raised: the task's table would keep its message, which may quote a customer.
+        # It is not raised again, because the task table would store its message, which may quote a customer.
         logger.exception("Eval run %s failed", run.pk)
 
 
@@ -138,10 +139,10 @@ def _perform(run: Run) -> EvalReport | None:
     with asyncio.Runner() as loop:
         work = loop.get_loop().create_task(runner.run_suite(suite))
         while not work.done():
-            # The loop rests between slices, so this thread may use its own database connection.
+            # The event loop is stopped between waits, so Django lets this thread use the database.
             loop.run(asyncio.wait([work], timeout=HEARTBEAT_SECONDS))
-            if not work.done() and not services.report_progress(
-                run=run, done=counter.done, planned=counter.planned
-            ):
+            if work.done():
+                break
+            if not services.report_progress(run=run, done=counter.done, planned=counter.planned):
                 return None
         return work.result()

@@ -124,7 +124,7 @@ def cases(request: HttpRequest, pk: int) -> HttpResponse:
 @requires(Perm.VIEW_EVALS)
 def case(request: HttpRequest, pk: int) -> HttpResponse:
     found = get_object_or_404(CaseRun.objects.select_related("run", "cohort").defer("run__files"), pk=pk)
-    # Of several repeats, the one that is open at first is the one that decided the case.
+    # Of several repeats, the one that decided the case's status is shown open.
     deciding = next((n for n, one in enumerate(found.attempts, 1) if one["status"] == found.status), 1)
     context = {"case": found, "run": found.run, "deciding": deciding, "history": selectors.history_of(found)}
     return render(request, "evals_app/case.html", context)

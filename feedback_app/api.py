@@ -1,4 +1,4 @@
-"""The failure queue, for a bank's own reporting. Transcripts are read in the console, on the record."""
+"""The failure queue, for a bank's own reporting. It has no transcripts: the console audits those."""
 
 from typing import Any
 

@@ -39,13 +39,15 @@ class FilterForm(forms.Form):
     def matching(self) -> QuerySet[FailureRecord]:
         if not self.is_valid():
             return selectors.records().none()
-        asked = {**self.cleaned_data, "status": self.cleaned_data["status"] or "pending"}
+        asked = {**self.cleaned_data, "status": self.cleaned_data["status"] or FailureRecord.Status.PENDING}
         like = asked.pop("like")
         found = selectors.matching(**asked)
         if not like:
             return found
-        model = selectors.records().filter(pk=like).first()
-        return found.filter(agent=model.agent, kind=model.kind, cause=model.cause) if model else found.none()
+        example = selectors.records().filter(pk=like).first()
+        if example is None:
+            return found.none()
+        return found.filter(agent=example.agent, kind=example.kind, cause=example.cause)
 
 
 class AcceptForm(forms.Form):
@@ -86,7 +88,8 @@ class AcceptForm(forms.Form):
         vars(self.fields["draft"])["label_from_instance"] = lambda draft: f"#{draft.pk} {draft.title}"
         self._turns = []
         for number, text in enumerate(cases.redacted_turns(failure, redaction), start=1):
-            self._turns.append(name := f"turn_{number}")
+            name = f"turn_{number}"
+            self._turns.append(name)
             self.fields[name] = _text(_("Message %d") % number, 2)
             self.initial[name] = text
 
@@ -104,7 +107,7 @@ class AcceptForm(forms.Form):
 
 class BulkRejectForm(forms.Form):
     reason = forms.CharField(required=False, max_length=500)
-    #: A failure's id and the time of its group's newest: what arrives after the page was drawn is spared.
+    #: A failure's id, and the time of the newest in its group. Failures that arrive later are not rejected.
     group = forms.RegexField(r"^\w{1,32} \S+$", required=False)
 
 

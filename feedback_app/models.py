@@ -13,7 +13,10 @@ from zolva_base.fields import PrivateTextField
 
 
 class FailureRecord(models.Model):
-    """`body` is the failure. The columns before it repeat what lists need; those after are its lineage."""
+    """A stored failure.
+
+    `body` holds the failure. The columns before it repeat what lists need. Those after it follow its fix.
+    """
 
     class Status(models.TextChoices):
         PENDING = "pending", _("To triage")
@@ -22,7 +25,7 @@ class FailureRecord(models.Model):
 
     id = models.CharField(primary_key=True, max_length=32)
     key = models.CharField(max_length=64, unique=True)
-    #: Empty once retention has taken the conversation and left the case.
+    #: Empty once retention has deleted the conversation. The case remains.
     session_id = models.CharField(max_length=300, db_index=True)
     customer_ref = models.CharField(max_length=200, null=True, db_index=True)
     turn = models.PositiveIntegerField()
@@ -81,5 +84,6 @@ class FailureRecord(models.Model):
 
     @property
     def case_is_missing(self) -> bool:
-        """Accepted, but its case is neither live nor on its way."""
-        return self.status == "accepted" and not self.guarded and not (self.draft and self.draft.is_open)
+        """Whether it was accepted, but its case is in neither the live release nor an open change."""
+        in_open_change = self.draft is not None and self.draft.is_open
+        return self.status == self.Status.ACCEPTED and not self.guarded and not in_open_change

@@ -26,7 +26,7 @@ def sessions(customer_ref: str) -> Iterable[str]:
 
 
 def lock(subject: DataSubject) -> None:
-    """A decision that is under way ends first, so that it cannot write the failure back."""
+    """Lock the subject's failures, so that a decision under way cannot store one again after erasure."""
     list(_failures_of(subject).select_for_update().order_by("pk").values_list("pk"))
 
 
@@ -42,6 +42,7 @@ def erase(subject: DataSubject) -> int:
 
 
 def warnings(subject: DataSubject) -> list[str]:
+    """A warning for each live cohort that erasing the subject would leave empty."""
     warning = _(
         "Every test in the test set “%(name)s” for %(agent)s was made from this data. Erasing leaves it "
         "empty, so the release gate will fail until a change removes it or gives it a test."
@@ -59,7 +60,7 @@ def warnings(subject: DataSubject) -> list[str]:
 
 
 def evidence(subject: DataSubject) -> list[dict[str, Any]]:
-    """The transcript is in the pack already."""
+    """The subject's failures for an evidence pack, without transcripts, which the pack already has."""
     return [
         {
             **stored.failure.model_dump(mode="json", exclude={"transcript", "instructions"}),
@@ -78,7 +79,7 @@ def _failures_of(subject: DataSubject) -> QuerySet[FailureRecord]:
 
 
 def _expire(found: QuerySet[FailureRecord]) -> int:
-    """A redacted case outlives its conversation. What stays here is enough for an erasure to find it."""
+    """Apply retention. A redacted case outlives its conversation, so keep what erasure needs to find it."""
     never_a_case = [stored.pk for stored in found if not stored.failure.expect]
     count = found.filter(pk__in=never_a_case).delete()[0]
     for stored in found.all():

@@ -24,7 +24,7 @@ class FailureGroup:
     newest: datetime
     #: The oldest few.
     shown: list[FailureRecord]
-    #: One of their kind that was fixed after all of them had happened.
+    #: A failure with the same agent and cause that was fixed after all of these had happened.
     fixed: FailureRecord | None
 
 
@@ -65,7 +65,7 @@ def fixed_since(record: FailureRecord, moment: datetime) -> FailureRecord | None
 
 
 def next_pending(record: FailureRecord) -> FailureRecord | None:
-    """The next of its group, else the first of the next group, round to the start of the queue."""
+    """The next failure in its group, or else the first in the next group. The queue wraps round."""
     after = Q(created_at__gt=record.created_at) | Q(created_at=record.created_at, pk__gt=record.pk)
     later_group = (
         Q(agent__gt=record.agent)

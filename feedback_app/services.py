@@ -13,7 +13,7 @@ from agents_app.releases import drafts
 from agents_app.releases.models import Draft, Release
 from agents_app.releases.selectors import live_files, workspace_of
 from agents_app.server import database
-from audit_app.engine.steps import Label, Step
+from audit_app.engine.steps import Label, Step, StepType
 from audit_app.privacy.holds import privacy_transaction
 from audit_app.services import record, record_action
 from evals_app.engine.suite import cohort_files
@@ -23,7 +23,7 @@ from feedback_app.engine.titles import change_title
 from feedback_app.models import FailureRecord
 from feedback_app.stores import OrmFailureStore
 
-#: One transaction holds the audit chain for this many rejections at most.
+#: The most rejections in one transaction, which locks the audit chain while it lasts.
 MAX_BULK = 500
 #: The characters of a change's title that are kept free for " (2nd change of this kind)".
 _ROOM_FOR_NUMBER = 40
@@ -78,7 +78,7 @@ def accept_failure(
         draft = drafts.create_draft(title=title, changes=changes, actor=actor)
     FailureRecord.objects.filter(pk=failure.id).update(draft=draft, fixed_in=None)
     facts = {"expect": failure.expect, "corrected_reply": failure.corrected_reply, "cohort": cohort}
-    database.audit([step_about(failure, "failure_accepted", actor, facts, draft=draft.pk)])
+    database.audit([step_about(failure, StepType.FAILURE_ACCEPTED, actor, facts, draft=draft.pk)])
     return draft
 
 
@@ -86,7 +86,7 @@ def accept_failure(
 def reject_failure(*, failure_id: str, actor: str, reason: str = "", label: str = "") -> None:
     failure = triage.rejected(triage.fetch(_store, failure_id), reason=reason, label=label, actor=actor)
     _store.put(failure)
-    record(step_about(failure, "failure_rejected", actor, {"reason": failure.rejection}))
+    record(step_about(failure, StepType.FAILURE_REJECTED, actor, {"reason": failure.rejection}))
 
 
 @transaction.atomic
@@ -97,15 +97,18 @@ def reject_failures(*, failure_ids: Collection[str], actor: str, reason: str = "
     steps = []
     pending = FailureRecord.objects.filter(pk__in=list(failure_ids), status="pending")
     for stored in pending.select_for_update().order_by("pk"):
-        _store.put(failure := triage.rejected(stored.failure, reason=reason, label="", actor=actor))
-        steps.append(step_about(failure, "failure_rejected", actor, {"reason": failure.rejection}, bulk=True))
+        failure = triage.rejected(stored.failure, reason=reason, label="", actor=actor)
+        _store.put(failure)
+        steps.append(
+            step_about(failure, StepType.FAILURE_REJECTED, actor, {"reason": failure.rejection}, bulk=True)
+        )
     record(*steps)
     return len(steps)
 
 
 @database.atomic()
 def reopen_failure(*, failure_id: str, actor: str) -> None:
-    """Put back a rejected failure, or an accepted one whose case is neither live nor on its way."""
+    """Put back a rejected failure, or an accepted one whose case is not live or in an open change."""
     failure = triage.fetch(_store, failure_id)
     stored = FailureRecord.objects.get(pk=failure.id)
     if failure.status != "rejected" and not stored.case_is_missing:
@@ -114,11 +117,11 @@ def reopen_failure(*, failure_id: str, actor: str) -> None:
         raise FeedbackError(_("Its conversation is no longer kept, so it cannot be triaged again."))
     _store.put(triage.reopened(failure))
     FailureRecord.objects.filter(pk=failure.id).update(draft=None, fixed_in=None)
-    database.audit([step_about(failure, "failure_reopened", actor, {})])
+    database.audit([step_about(failure, StepType.FAILURE_REOPENED, actor, {})])
 
 
 def export_dataset(*, format: str, redaction: Redaction | None, actor: str) -> list[str]:
-    """The lines of a data set. They are handed over only once the export is on record."""
+    """The lines of a data set. The export is audited before they are returned."""
     lines = list(dataset.lines(_store, format, redaction))
     labels: dict[str, Label] = {"format": format, "examples": len(lines), "redacted": redaction is not None}
     record_action("dataset_exported", actor=actor, labels=labels)
@@ -127,11 +130,11 @@ def export_dataset(*, format: str, redaction: Redaction | None, actor: str) -> l
 
 def note_viewed(*, failure: Failure, actor: str) -> None:
     stored = FailureRecord.objects.filter(pk=failure.id, session_id=failure.session_id)
-    record(step_about(failure, "failure_viewed", actor, {}), about=stored)
+    record(step_about(failure, StepType.FAILURE_VIEWED, actor, {}), about=stored)
 
 
 def step_about(failure: Failure, type: str, actor: str, facts: dict[str, str], **labels: Label) -> Step:
-    """It names the conversation, so that it is erased with it."""
+    """An audit step about the failure. It names the conversation, so erasing that erases the step."""
     labels |= {"failure": failure.id, "turn": failure.turn}
     if failure.label and failure.status != "pending":
         labels["label"] = failure.label

@@ -15,7 +15,10 @@ _EXCERPT_CHARS = 200
 
 
 class OrmFailureStore:
-    """Rows are locked as they are read. New ones cannot collide: their conversation is locked meanwhile."""
+    """In a transaction, each row is locked as it is read.
+
+    Two inserts of one failure cannot collide, because its conversation is locked while it is added.
+    """
 
     def lock(self) -> AbstractContextManager[None]:
         return transaction.atomic()
@@ -35,9 +38,10 @@ class OrmFailureStore:
         return self._one(key=key)
 
     def scan(self, status: Status | None = None) -> Iterator[Failure]:
-        """By pages, since `iterator()` fetches every row at once where server-side cursors are off."""
+        """Reads a page at a time, since `iterator()` fetches every row if server-side cursors are off."""
         found = FailureRecord.objects.filter(**{"status": status} if status else {})
-        left = rows = found.order_by("created_at", "pk").values_list("created_at", "pk", "body")
+        rows = found.order_by("created_at", "pk").values_list("created_at", "pk", "body")
+        left = rows
         while page := list(left[:PAGE]):
             yield from (Failure.model_validate_json(body) for _, _, body in page)
             created_at, pk, _ = page[-1]

@@ -19,6 +19,7 @@ from agents_app.engine.config import ConfigError
 from agents_app.engine.inputs import InputError, storable
 from agents_app.releases.errors import ChangeRefused
 from agents_app.releases.selectors import live_files
+from audit_app.engine.steps import FeedbackSignal
 from evals_app.selectors import results_for_source
 from feedback_app import selectors, services
 from feedback_app.engine import cases
@@ -58,7 +59,7 @@ def failures(request: HttpRequest) -> HttpResponse:
 
 @requires(Perm.VIEW_FAILURES, post=Perm.TRIAGE_FAILURES)
 def failure(request: HttpRequest, pk: str) -> HttpResponse:
-    """A POST accepts it."""
+    """One failure's page. A POST accepts the failure."""
     record, form, problem = _record(pk), None, ""
     posted = request.POST if request.method == "POST" else None
     if request.user.has_perm(Perm.TRIAGE_FAILURES) and (record.status == "pending" or posted is not None):
@@ -115,8 +116,9 @@ def reopen(request: HttpRequest, pk: str) -> HttpResponse:
 @requires(Perm.TRIAGE_FAILURES)
 @require_POST
 def reject_many(request: HttpRequest) -> HttpResponse:
-    """The query holds the list's filters, which bound a group and are kept for the page that follows."""
-    if not (form := BulkRejectForm(request.POST)).is_valid():
+    """Reject the selected failures, or a group. The query holds the list's filters, which limit a group."""
+    form = BulkRejectForm(request.POST)
+    if not form.is_valid():
         raise BadRequest(_("The reason is over 500 characters, or the group is not one of the list's."))
     ids = [storable(pk) for pk in request.POST.getlist("failure")]
     if group := form.cleaned_data["group"]:
@@ -140,14 +142,14 @@ def reject_many(request: HttpRequest) -> HttpResponse:
 @requires(Perm.EXPORT_DATASET)
 @require_POST
 def export(request: HttpRequest) -> HttpResponse:
-    if not (form := ExportForm(request.POST)).is_valid():
+    form = ExportForm(request.POST)
+    if not form.is_valid():
         raise BadRequest(_("The format must be sft or dpo."))
     format = form.cleaned_data["format"]
     try:
         redaction = cases.redaction_of(live_files()[1]) if form.cleaned_data["redact"] else None
-        if not (
-            lines := services.export_dataset(format=format, redaction=redaction, actor=actor_of(request))
-        ):
+        lines = services.export_dataset(format=format, redaction=redaction, actor=actor_of(request))
+        if not lines:
             raise FeedbackError(_("There is nothing to export. Accept a failure with a corrected reply."))
     except _REFUSALS as error:
         messages.warning(request, str(error))
@@ -160,13 +162,14 @@ def export(request: HttpRequest) -> HttpResponse:
 @require_POST
 def flag(request: HttpRequest, pk: str) -> HttpResponse:
     conversation = get_object_or_404(Conversation, pk=storable(pk))
-    if not (form := FlagForm(request.POST)).is_valid():
+    form = FlagForm(request.POST)
+    if not form.is_valid():
         raise BadRequest(_("The turn must be a number, and the note must be text."))
     try:
         step = record_feedback(
             session_id=conversation.session_id,
             turn_id=form.cleaned_data["turn"],
-            signal="flag",
+            signal=FeedbackSignal.FLAG,
             note=form.cleaned_data["note"],
             actor=actor_of(request),
         )

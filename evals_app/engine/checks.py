@@ -11,7 +11,7 @@ Tools = Mapping[str, Collection[str]]
 
 
 def check_expectations(suite: Suite, tools: Tools | None, agents: Collection[str] | None) -> None:
-    """The names that cases expect. Rules come from plugins too, so import those first."""
+    """Check the tools, rules and agents that cases expect. Import plugins first, as they may add rules."""
     _check_tools(suite, tools)
     if agents is None:
         return

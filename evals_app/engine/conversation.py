@@ -1,4 +1,4 @@
-"""One rehearsed conversation: its clock, its turns, and whether anything but the agent went wrong in it."""
+"""One rehearsed conversation: its clock, its turns, and the faults that are not the agent's."""
 
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
@@ -9,16 +9,23 @@ from zoneinfo import ZoneInfo
 from agents_app.engine.embedded import EmbeddedApp
 from agents_app.engine.orchestrator import TurnResult, TurnStatus
 from agents_app.engine.runtime import Runtime
-from audit_app.engine.steps import Step
+from agents_app.engine.tickets import HandoverReason
+from audit_app.engine.steps import Step, StepType
 from evals_app.engine.schema import CustomerSetup
 from evals_app.engine.transcript import TranscriptEntry, entries, handover_words
+from guardrails_app.engine.codes import JUDGE_ERROR
 from guardrails_app.engine.file_kinds import POLICIES
 
 Fixtures = Mapping[str, Callable[..., Any]]
 
 #: The handovers that somebody chose. Any other means that something broke.
-DELIBERATE_HANDOVERS = ("agent_request", "customer_request", "guardrail")
-_BROKEN_CHECKS = ("hook_error", "judge_error")
+DELIBERATE_HANDOVERS = (
+    HandoverReason.AGENT_REQUEST,
+    HandoverReason.CUSTOMER_REQUEST,
+    HandoverReason.GUARDRAIL,
+)
+_BROKEN_CHECKS = ("hook_error", JUDGE_ERROR)
+#: How many times the clock may be moved forward in search of a time inside every contact window.
 _WINDOW_STEPS = 30
 
 
@@ -56,8 +63,8 @@ class RehearsedConversation:
     def steps(self) -> list[Step]:
         return self._rehearsal.steps
 
-    def steps_of(self, kind: str) -> list[Step]:
-        return [step for step in self.steps if step.type == kind]
+    def steps_of(self, type: StepType) -> list[Step]:
+        return [step for step in self.steps if step.type == type]
 
     @property
     def reply(self) -> str:
@@ -68,31 +75,34 @@ class RehearsedConversation:
         return entries(self.steps)
 
     def ending_note(self) -> str:
-        """Why the last reply is not the agent's own, as a sentence to append; or nothing."""
+        """A sentence to append that says why the last reply is not the agent's own. Empty if it is."""
         status = self.turns[-1][1].status
         if status in (TurnStatus.ESCALATED, TurnStatus.WITH_HUMAN):
-            return f" {handover_words(self.steps_of('handover')[-1])}"
-        return {"blocked": " A rule blocked the turn.", "awaiting_approval": " A call awaits approval."}.get(
-            status, ""
-        )
+            return f" {handover_words(self.steps_of(StepType.HANDOVER)[-1])}"
+        if status == TurnStatus.BLOCKED:
+            return " A rule blocked the turn."
+        if status == TurnStatus.AWAITING_APPROVAL:
+            return " A call awaits approval."
+        return ""
 
 
 def _fault(step: Step, tolerate: str) -> str | None:
+    """What broke at this step, if something other than the agent did."""
     for check in step.checks:
-        # Looked for on every step: under `action: block` or `flag`, a broken check may leave no handover.
+        # Under `action: block` or `flag`, a broken check causes no handover, so every step is examined.
         if check.outcome == "error" or check.code in _BROKEN_CHECKS:
-            cause = check.detail if check.code == "judge_error" else ""
+            cause = check.detail if check.code == JUDGE_ERROR else ""
             return f"A check could not be made: {check.reason.rstrip('.')}. {cause[:300]}".strip()
     reason = step.labels.get("reason")
-    if step.type != "handover" or reason in (*DELIBERATE_HANDOVERS, tolerate):
+    if step.type != StepType.HANDOVER or reason in (*DELIBERATE_HANDOVERS, tolerate):
         return None
-    return handover_words(step) + (
-        " Give the test a sample customer (customer_ref)." if reason == "identity_missing" else ""
-    )
+    if reason == HandoverReason.IDENTITY_MISSING:
+        return f"{handover_words(step)} Give the test a sample customer (customer_ref)."
+    return handover_words(step)
 
 
 def clock_for(runtime: Runtime, agent: str, setup: CustomerSetup, now: datetime) -> datetime:
-    """The setup's `now`, else the first time from now when every agent on the way may answer."""
+    """The setup's `now`, or else the next time at which the agent and those it hands off to may answer."""
     if (given := setup.now) is not None:
         zone = given.tzinfo or ZoneInfo(setup.timezone or "UTC")
         return given.replace(tzinfo=zone).astimezone(UTC)
@@ -104,12 +114,14 @@ def clock_for(runtime: Runtime, agent: str, setup: CustomerSetup, now: datetime)
         if max(opens, default=at) == at:
             return at
         at = max(opens)
-    # The windows never overlap, so the first agent's has to do.
-    own = guardrails.get(agent)
-    return (own and own.policy.next_contact_time(now, setup.timezone, outreach=False)) or now
+    # The windows never overlap, so use the first agent's.
+    if (own := guardrails.get(agent)) is None:
+        return now
+    return own.policy.next_contact_time(now, setup.timezone, outreach=False) or now
 
 
 def _reachable(runtime: Runtime, agent: str) -> list[str]:
+    """The agent, and every agent that a chain of handoffs from it can reach."""
     found = [agent]
     for name in found:
         found += [to for to in runtime.agents[name].handoffs if to in runtime.agents and to not in found]

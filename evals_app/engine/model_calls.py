@@ -1,4 +1,4 @@
-"""Choosing the models that grade and play customers, and putting one question to them."""
+"""Chooses the models that grade conversations or play customers, and asks them a question."""
 
 import asyncio
 
@@ -15,9 +15,11 @@ Model = Judge
 
 
 def given_model(runtime: Runtime, adapter: LLMAdapter | None, name: str, role: str) -> Model | None:
+    """The model for an adapter passed to a runner. Its name defaults to that of the workspace's judge."""
     if adapter is None:
         return None
-    return Model(adapter, name or (runtime.settings.judge.name if runtime.settings.judge else role))
+    default_name = runtime.settings.judge.name if runtime.settings.judge else role
+    return Model(adapter, name or default_name)
 
 
 def build_model(config: ModelConfig, role: str) -> Model:
@@ -36,13 +38,13 @@ def rules_judge(runtime: Runtime, agent: str) -> Model | None:
 
 
 def judge_for(runtime: Runtime, agent: str) -> Model:
-    """The app's argument, the policy's judge, the workspace's, and last the agent's own model."""
+    """The first that exists of: the app's `judge`, the policy's, the workspace's, the agent's own model."""
     if guardrails := runtime.get(POLICIES).get(agent):
         if judge := rules_judge(runtime, agent):
             return judge
         if guardrails.policy.judge is not None:
             return build_model(guardrails.policy.judge, "judge")
-    # Built afresh from config: an injected adapter never doubles as the judge.
+    # The agent's model is built anew from config, so an adapter passed to the app is never the judge.
     return runtime.judge or build_model(runtime.agents[agent].model, "judge")
 
 

@@ -2,6 +2,7 @@
 
 import re
 
+from agents_app.engine.orchestrator import TurnStatus
 from agents_app.engine.prompting import fence
 from evals_app.engine.conversation import CaseError, RehearsedConversation
 from evals_app.engine.model_calls import Model, ask
@@ -39,13 +40,13 @@ async def play(conversation: RehearsedConversation, synthetic: SyntheticFile, mo
         so_far = fence("conversation", "\n".join(seen) or "(nothing yet)")
         question = f"{so_far}\n\nWrite the customer's next message."
         answer = await ask(model, "test customer", system, question, conversation.runtime.limits.turn_seconds)
-        message, endings = _DONE.subn("", answer)
+        message, said_done = _DONE.subn("", answer)
         if message := masker.unmask(message.strip()):
             result = await conversation.say(message)
             seen += [line("Customer", masker.mask(message)), line("Agent", masker.mask(result.reply))]
-            if result.status == "escalated":
+            if result.status == TurnStatus.ESCALATED:
                 break
-        if endings:
+        if said_done:
             break
     if not conversation.turns:
         raise CaseError("The test customer stopped before it said anything, so the agent was not tested.")

@@ -1,4 +1,4 @@
-"""Turns a suite into an empty report and the trials that fill it."""
+"""Turns a suite into an empty report and the attempts whose results will fill it."""
 
 import hashlib
 import json
@@ -9,6 +9,7 @@ from functools import partial
 
 from agents_app.engine.prompting import to_json
 from agents_app.engine.runtime import Runtime
+from agents_app.engine.tickets import HandoverReason
 from evals_app.engine import persona
 from evals_app.engine.conversation import RehearsedConversation
 from evals_app.engine.graders import GRADERS, Grade, GraderInput, handoff
@@ -23,7 +24,7 @@ _NAME_CHARS = 100
 
 @dataclass(frozen=True, slots=True)
 class PlannedAttempt:
-    """One attempt, yet to be made."""
+    """One repeat of one case, which has not been run yet."""
 
     case: CaseResult
     repeat: int
@@ -33,6 +34,8 @@ class PlannedAttempt:
 
 
 class Plan:
+    """`report` starts with every attempt marked as not run. The runner replaces each as it ends."""
+
     def __init__(
         self,
         runtime: Runtime,
@@ -43,7 +46,7 @@ class Plan:
         judge_name: str = "",
         driver_name: str = "",
     ) -> None:
-        """A name given without its model asks the default adapter for that model instead."""
+        """If `judge_name` or `driver_name` is given alone, the default adapter is asked for that model."""
         self._runtime, self._judge, self._driver = runtime, judge, driver
         self._judge_name, self._driver_name = judge_name, driver_name
         self._keys: Counter[str] = Counter()
@@ -63,7 +66,7 @@ class Plan:
 
     @property
     def scripted(self) -> bool:
-        """A script's entries are meant for calls in a certain order."""
+        """Whether any model is a script. A script expects its calls in order, so cases must run singly."""
         rules = [rules_judge(self._runtime, agent) for agent in self._runtime.agents]
         models = [model for model in (*self._judges.values(), self._driver, *rules) if model]
         adapters = [*self._runtime.adapters.values(), *(model.adapter for model in models)]
@@ -121,7 +124,7 @@ class Plan:
 
     def _key(self, identity: object) -> str:
         text = json.dumps(identity, sort_keys=True)
-        self._keys[text] += 1  # Twins are told apart by their order.
+        self._keys[text] += 1  # Identical cases are told apart by their order.
         return hashlib.sha256(f"{text}{self._keys[text]}".encode()).hexdigest()[:16]
 
     def _judge_for(self, agent: str) -> Model:
@@ -146,9 +149,10 @@ async def _play_case(
     case: Case, cohort: Cohort, judge: Model | None, conversation: RehearsedConversation
 ) -> Grade:
     grader = case.grader or cohort.grader
-    wanted = grader == "handoff" and case.expect == handoff.ON_REQUEST
+    expects_no_identity = grader == "handoff" and case.expect == HandoverReason.IDENTITY_MISSING
+    tolerate = HandoverReason.IDENTITY_MISSING if expects_no_identity else ""
     for text in case.turns:
-        await conversation.say(text, tolerate=handoff.ON_REQUEST if wanted else "")
+        await conversation.say(text, tolerate=tolerate)
     task = GraderInput(conversation, case.expectation, case.expect_args or {}, judge, cohort.strictness)
     return await GRADERS[grader](task)
 

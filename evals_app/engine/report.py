@@ -12,32 +12,37 @@ FORMAT = 1
 
 @dataclass(slots=True)
 class EvalReport:
-    """Also a sequence of its cases, in the order of their files."""
+    """The results of an eval run. It is also a sequence of its cases' results, in their files' order."""
 
-    #: In the order of their files. `cohorts` has them worst first.
+    #: The cohorts' results, in the order of their files. `cohorts` has them worst first.
     results: list[CohortResult] = field(default_factory=list)
     #: The hash of the workspace that the agents came from.
     release: str = ""
     #: Under `agents`, `judges` and `personas`: the model used, by agent.
     models: dict[str, dict[str, str]] = field(default_factory=dict)
+    #: Whether the real tools ran, and not fixtures.
     live_tools: bool = False
+    #: Reasons to doubt the results, such as a judge that is the same model as the agent.
     warnings: list[str] = field(default_factory=list)
 
     @property
     def cohorts(self) -> list[CohortResult]:
+        """The cohorts' results, worst first."""
         return sorted(self.results, key=lambda cohort: (cohort.gate_passed, cohort.pass_rate))
 
     @property
     def worst(self) -> CohortResult | None:
+        """The worst cohort's result, or None if nothing ran."""
         return next(iter(self.cohorts), None)
 
     @property
     def cases(self) -> list[CaseResult]:
+        """Every case's result."""
         return [case for cohort in self.results for case in cohort.cases]
 
     @property
     def gate_passed(self) -> bool:
-        """Every cohort meets its own pass rate, and there is at least one."""
+        """Whether at least one cohort ran, and every cohort met its own pass rate."""
         return bool(self.results) and all(cohort.gate_passed for cohort in self.results)
 
     def __iter__(self) -> Iterator[CaseResult]:
@@ -50,6 +55,7 @@ class EvalReport:
         return self.cases[index]
 
     def verdict(self) -> str:
+        """One line that says whether the gate passed."""
         if (worst := self.worst) is None:
             return "GATE: FAIL. Nothing was run."
         tally = f"{sum(cohort.passed for cohort in self.results)} of {len(self)} case(s) passed"
@@ -61,6 +67,7 @@ class EvalReport:
         return f"GATE: FAIL. {tally}. The worst {worst.kind}, {worst.name}, is at {rates}."
 
     def summary(self) -> str:
+        """A line for each cohort, failed case and warning, then the verdict."""
         lines = []
         for cohort in self.cohorts:
             mark = "PASS" if cohort.gate_passed else "FAIL"
@@ -70,7 +77,7 @@ class EvalReport:
         return "\n".join([*lines, *(f"Warning: {text}" for text in self.warnings), self.verdict()])
 
     def to_dict(self) -> dict[str, Any]:
-        """It holds no time, duration or random id, so a diff of two runs shows only what changed."""
+        """The report as JSON data. It has no time or random id, so two runs differ only where results do."""
         return {
             "format": FORMAT,
             "gate_passed": self.gate_passed,
@@ -82,6 +89,7 @@ class EvalReport:
         }
 
     def to_json(self) -> str:
+        """`to_dict()` as indented JSON."""
         return json.dumps(self.to_dict(), indent=2, ensure_ascii=False) + "\n"
 
 
@@ -108,7 +116,7 @@ def _case(case: CaseResult) -> dict[str, Any]:
 
 
 def attempts_data(case: CaseResult) -> list[dict[str, Any]]:
-    """JSON data, without the fields that are empty."""
+    """A case's attempts as JSON data, without the fields that are empty."""
 
     def filled(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         return {key: value for key, value in pairs if value or (key == "data" and value is not None)}

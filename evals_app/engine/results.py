@@ -1,4 +1,4 @@
-"""What came of each attempt, case and cohort."""
+"""The results of an attempt, a case and a cohort."""
 
 import math
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ Kind = Literal["cohort", "synthetic"]
 
 
 def percent(rate: float) -> str:
-    """Rounded down, so that only a perfect score reads 100%."""
+    """The rate as a percentage. It is rounded down, so that only a perfect score reads 100%."""
     return f"{math.floor(rate * 1000 + 1e-6) / 10:g}%"
 
 
@@ -28,7 +28,9 @@ class Attempt:
 
 @dataclass(slots=True)
 class CaseResult:
-    #: Stays the same from run to run, wherever the case moves in its file.
+    """The result of a case. It passes only if every one of its attempts does."""
+
+    #: Identifies the case from run to run, even if it moves within its file.
     key: str
     name: str
     grader: str

@@ -41,6 +41,7 @@ class GateRunner:
     `live_tools=True` always runs the app's own, and `live_tools=False` never does.
     """
 
+    #: The kinds of test that this runner runs.
     kinds: ClassVar[tuple[Kind, ...]] = ("cohort", "synthetic")
 
     def __init__(
@@ -66,11 +67,14 @@ class GateRunner:
         self._fixtures, self._live_tools = fixtures, live_tools
 
     async def run(self, source: Source = None) -> EvalReport:
-        """Run a file, a folder or a `Workspace`; by default the app's own. Raises `ConfigError`."""
+        """Run the tests in a file, a folder or a `Workspace` (by default the app's). Raises `ConfigError`."""
         return await self.run_suite(self.load(source))
 
     def load(self, source: Source = None, *, declared: bool = False) -> Suite:
-        """With `declared`, a workspace's cohorts are only those that its agents name under `evals:`."""
+        """Read and check the tests in `source` without running them. Raises `ConfigError`.
+
+        With `declared`, a workspace's cohorts are only those that its agents name under `evals:`.
+        """
         runtime, problems = self._app.runtime, Problems()
         workspace, chosen = read_source(source, runtime.workspace, problems)
         if chosen is not None and len(self.kinds) > 1:
@@ -91,6 +95,7 @@ class GateRunner:
         return suite
 
     async def run_suite(self, suite: Suite) -> EvalReport:
+        """Run tests that `load` returned. Raises `ConfigError` if there are none."""
         if not suite:
             what = " or ".join(f"{kind}s" for kind in self.kinds)
             hints = " ".join(_WHERE[kind] for kind in self.kinds)
@@ -111,6 +116,7 @@ class GateRunner:
         return plan.report
 
     def _choose_fixtures(self) -> Fixtures | None:
+        """The fixtures to use, or None to run the real tools."""
         if self._live_tools or self._fixtures is not None:
             return self._fixtures
         workspace = self._app.runtime.workspace
@@ -128,12 +134,13 @@ class GateRunner:
                 planned.case.attempts[planned.repeat] = await self._attempt(planned, fixtures)
                 done += 1
                 report_progress(done, total)
-                await asyncio.sleep(0)  # A model that never waits must not keep the loop to itself.
+                await asyncio.sleep(0)  # Let other tasks run, even if the model never awaits.
 
         report_progress(0, total)
         waiting = iter(plan.attempts)
+        worker_count = 1 if plan.scripted else min(self._concurrency, total)
         async with asyncio.TaskGroup() as workers:
-            for _ in range(1 if plan.scripted else min(self._concurrency, total)):
+            for _ in range(worker_count):
                 workers.create_task(work(waiting))
 
     async def _attempt(self, planned: PlannedAttempt, fixtures: Fixtures | None) -> Attempt:
@@ -143,7 +150,7 @@ class GateRunner:
                 grade = await planned.play(conversation)
             except (CaseError, InputError) as error:
                 grade = Grade("error", str(error))
-            # Results are kept in git and in the console, and real tools answer with real customers' details.
+            # Real tools return real customers' details, and results are kept in git and the console.
             masker = conversation.masker if fixtures is None else NoRedaction()
             transcript = [entry.masked(masker) for entry in conversation.transcript()]
             reason = grade.reason if grade.judge_output else masker.mask(grade.reason)
@@ -151,7 +158,7 @@ class GateRunner:
                 grade.status, reason, masker.mask(conversation.reply), grade.judge_output, transcript
             )
         except Exception as error:
-            # The stack without the message, which may quote the conversation.
+            # Log the stack but not the message, which may quote the conversation.
             logger.error(
                 "A case raised %s\n%s", type(error), "".join(traceback.format_tb(error.__traceback__))
             )
@@ -159,12 +166,15 @@ class GateRunner:
 
 
 class EvalRunner(GateRunner):
-    """Runs cohorts."""
+    """Runs cohorts of test cases against an app's agents, and returns an `EvalReport`."""
 
     kinds = ("cohort",)
 
 
 class SyntheticRunner(GateRunner):
-    """Runs synthetics. `driver` plays the persona; by default the judge's model does."""
+    """Runs synthetics against an app's agents, and returns an `EvalReport`.
+
+    `driver` is the adapter that plays the persona. By default, the judge's model plays it.
+    """
 
     kinds = ("synthetic",)

@@ -68,7 +68,7 @@ class CustomerSetup(Section):
     customer_ref: Name | None = Field(default=None, description="The customer's verified identity.")
 
     def within(self, outer: "CustomerSetup") -> "CustomerSetup":
-        """This setting, with what it leaves out taken from `outer`."""
+        """This setup, with what it leaves out taken from `outer`."""
         return CustomerSetup.model_construct(
             now=self.now or outer.now,
             timezone=self.timezone or outer.timezone,

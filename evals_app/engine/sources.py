@@ -1,4 +1,4 @@
-"""Which files a runner is being pointed at: a workspace, a folder or one file."""
+"""Reads what a runner is asked to run: a workspace, a folder or one file."""
 
 import os
 from collections.abc import Iterator
@@ -47,7 +47,8 @@ def read_source(
     path = path.resolve()
     folder = path if path.is_dir() else path.parent
     root = home if home and path.is_relative_to(home) else workspace_holding(folder) or folder
-    if path == root / AGENTS_FOLDER or (path == root and (root == home or (root / AGENTS_FOLDER).is_dir())):
+    root_is_workspace = root == home or (root / AGENTS_FOLDER).is_dir()
+    if path == root / AGENTS_FOLDER or (path == root and root_is_workspace):
         return Workspace.from_folder(root, problems), None
     chosen = [file.relative_to(root).as_posix() for file in _config_files(path)]
     files = {file: _read(root, file, problems) for file in chosen}
@@ -87,6 +88,7 @@ def _read(root: Path, file: str, problems: Problems) -> str:
 
 
 def _markdown_named(root: Path, file: str, text: str) -> Iterator[str]:
+    """The Markdown files that a synthetic names as its persona or its rubric."""
     document = parse_document(file, text, Problems()) if "persona" in text else None
     for key in ("persona", "persona_file", "judge"):
         ref = document.data.get(key) if document else None

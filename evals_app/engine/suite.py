@@ -1,4 +1,4 @@
-"""From a workspace's files to checked cohorts and synthetics."""
+"""Loads and checks a workspace's cohorts and synthetics."""
 
 import posixpath
 from collections.abc import Collection, Iterable, Mapping
@@ -94,7 +94,8 @@ def load_suite(
     names = agents if names is None else names
     cohorts = cohort_files(workspace, (agents or {}).values()) if cohorts is None else cohorts
     synthetics = workspace.config_files(SYNTHETICS_FOLDER) if synthetics is None else synthetics
-    suite, taken = Suite(), dict[tuple[str, str, str], str]()
+    suite = Suite()
+    taken: dict[tuple[str, str, str], str] = {}
 
     def documents(files: Iterable[str], kind: str) -> Iterable[Document]:
         for file in files:
@@ -108,25 +109,25 @@ def load_suite(
                 problems.warn(file, None, EMPTY_FILE_WARNING)
                 suite.blank.append(file)
 
-    def claim(document: Document, key: str, agent: str, name: str) -> None:
+    def check_name_is_unique(document: Document, key: str, agent: str, name: str) -> None:
         if (first := taken.setdefault((key, agent, name), document.file)) != document.file:
             document.error((key,), f"{first} also uses the name {quoted(name)} for {agent}.")
 
     for document in documents(cohorts, COHORTS_FOLDER):
         if spec := document.validate(Cohort):
-            claim(document, "cohort", spec.agent, spec.cohort)
+            check_name_is_unique(document, "cohort", spec.agent, spec.cohort)
             for index, case in enumerate(spec.cases):
                 _check_case(document, ("cases", index), case, spec)
             suite.cohorts.append(CohortFile(document.file, spec, document))
     for document in documents(synthetics, SYNTHETICS_FOLDER):
         if synthetic := _load_synthetic(workspace, document):
-            claim(document, "name", synthetic.agent, synthetic.name)
+            check_name_is_unique(document, "name", synthetic.agent, synthetic.name)
             suite.synthetics.append(synthetic)
     return suite
 
 
 def _other_kind(document: Document, kind: str) -> str:
-    """One sentence, in place of a complaint about every key."""
+    """An error if the file is in the other kind's folder. It replaces an error about every key."""
     cohort = "cases" in document.data
     synthetic = "persona" in document.data or "persona_file" in document.data
     if kind == COHORTS_FOLDER and synthetic and not cohort:
@@ -167,7 +168,8 @@ def _load_synthetic(workspace: Workspace, document: Document) -> SyntheticFile |
     _check_time(document, (), spec)
     written, goal = spec.persona or spec.persona_file or "", spec.goal
     key = "persona" if spec.persona else "persona_file"
-    if builtin := written.startswith(personas.PREFIX):
+    builtin = written.startswith(personas.PREFIX)
+    if builtin:
         name = written.removeprefix(personas.PREFIX).strip()
         if name not in personas.GOALS:
             hint = did_you_mean(name, personas.GOALS) or f" They are {', '.join(personas.GOALS)}."
@@ -193,6 +195,7 @@ def _load_synthetic(workspace: Workspace, document: Document) -> SyntheticFile |
 
 
 def _text_or_file(workspace: Workspace, document: Document, key: str, written: str) -> str:
+    """`written` itself or, if it is the path of a Markdown file, that file's text."""
     written = written.strip()
     is_path = written.lower().endswith(".md") and "\n" not in written
     # One word with a slash or an extension is a mistyped path, not a description of anybody.

@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from agents_app.engine.masking import Masker
 from agents_app.engine.prompting import to_json
-from agents_app.engine.tickets import REASONS
-from audit_app.engine.steps import Step
+from agents_app.engine.tickets import HandoverReason, reason_words
+from audit_app.engine.steps import ResponseSource, Step, StepType
 from guardrails_app.engine import describe_code
 
 Kind = Literal["customer", "agent", "notice", "draft", "tool_call", "tool_result", "event"]
@@ -27,7 +27,7 @@ class RuleVerdict:
 
 @dataclass(frozen=True, slots=True)
 class TranscriptEntry:
-    """It holds no id and no time, so two runs that went the same way give the same entries."""
+    """A message, call or event. It has no id or time, so two runs that went the same way are equal."""
 
     #: A `draft` is a reply that a rule stopped, and that the customer never saw.
     kind: Kind
@@ -61,39 +61,43 @@ def _entries(step: Step) -> Iterator[TranscriptEntry]:
     def entry(kind: Kind, text: str, facts: Any = None) -> TranscriptEntry:
         return TranscriptEntry(kind, text, step.agent, facts, blocked, verdicts)
 
-    if step.type == "user_msg":
+    if step.type == StepType.USER_MSG:
         yield entry("customer", data["text"])
-    elif step.type == "response":
-        by_model = step.labels.get("source") == "model"
-        yield entry("draft" if blocked else "agent" if by_model else "notice", data["text"])
-    elif step.type == "tool_call":
+    elif step.type == StepType.RESPONSE:
+        if blocked:
+            yield entry("draft", data["text"])
+        elif step.labels.get("source") == ResponseSource.MODEL:
+            yield entry("agent", data["text"])
+        else:
+            yield entry("notice", data["text"])
+    elif step.type == StepType.TOOL_CALL:
         yield entry("tool_call", data["name"], data["args"])
-    elif step.type == "tool_result":
-        yield entry(
-            "tool_result", data["name"], data["result"] if "result" in data else {"error": data["error"]}
-        )
-    elif step.type == "handoff":
+    elif step.type == StepType.TOOL_RESULT:
+        result = data["result"] if "result" in data else {"error": data["error"]}
+        yield entry("tool_result", data["name"], result)
+    elif step.type == StepType.HANDOFF:
         yield entry("event", f"Handed to another agent, {data['to']}: {data['reason']}")
-    elif step.type == "approval_request":
+    elif step.type == StepType.APPROVAL_REQUEST:
         yield entry("event", f"The call to {data['name']} awaits a person's approval, and has not run.")
-    elif step.type == "handover":
+    elif step.type == StepType.HANDOVER:
         yield entry("event", f"Handed over to a person. {handover_words(step)}")
     elif verdicts:
         yield entry("event", f"A check spoke up on the {step.type.replace('_', ' ')}.")
 
 
 def handover_words(step: Step) -> str:
+    """Why the conversation was handed over, as a sentence."""
     reason, code = str(step.labels["reason"]), str(step.labels.get("code", ""))
-    words = REASONS[reason][0] if reason in REASONS else reason
-    if reason == "customer_request":
+    words = reason_words(reason)
+    if reason == HandoverReason.CUSTOMER_REQUEST:
         return f"{words}."
     # A rule's own trigger may quote the draft, which the judge would take for something that was said.
-    cause = describe_code(code) if reason == "guardrail" and code else step.data["trigger"]
+    cause = describe_code(code) if reason == HandoverReason.GUARDRAIL and code else step.data["trigger"]
     return f"{words}: {str(cause).rstrip('.')}."
 
 
 def render(transcript: Sequence[TranscriptEntry], masker: Masker) -> str:
-    """For the judge: masked, one entry a line. Fence it before use."""
+    """The masked transcript as text, one entry a line. Put it in a `fence` before giving it to a model."""
     lines = []
     for entry in transcript:
         if entry.kind == "draft":
@@ -110,5 +114,5 @@ def render(transcript: Sequence[TranscriptEntry], masker: Masker) -> str:
 
 
 def line(speaker: str, text: str) -> str:
-    """Later lines are indented, so that no text can pass for another speaker's."""
+    """A speaker's text. Its later lines are indented, so that they cannot imitate another speaker."""
     return f"{speaker}: " + "\n  ".join(text.splitlines())

@@ -1,4 +1,4 @@
-"""From a failure to a redacted case in a cohort's text."""
+"""Makes a redacted case from a failure, and adds it to a cohort's text."""
 
 import json
 import posixpath
@@ -23,22 +23,25 @@ from feedback_app.engine.failures import Failure, FeedbackError
 from guardrails_app.engine.redaction import DEFAULT_KINDS, Redactor
 from guardrails_app.engine.redaction.custom import CustomRedaction
 
-#: The one rule whose failure depends on the hour, so that its case must keep it.
+#: This rule's verdict depends on the time, so a case made from its failure records the time.
 _CONTACT_WINDOW_RULE = "block_outside_window"
 
 
 def thorough(redaction: Redaction | None) -> Redaction:
-    """Cases go into version control, so every default kind is masked too, whatever providers may see."""
+    """`redaction` with every default kind added, because cases go into version control."""
     if isinstance(redaction, CustomRedaction):
         redaction = redaction.given
     if isinstance(redaction, Redactor):
         config = redaction.config
         kinds = list(dict.fromkeys([*DEFAULT_KINDS, *config.builtin]))
         return Redactor(kinds, **config.model_dump(exclude={"builtin"}))
-    return Redactor() if redaction is None or isinstance(redaction, NoRedaction) else redaction
+    if redaction is None or isinstance(redaction, NoRedaction):
+        return Redactor()
+    return redaction
 
 
 def redaction_of(workspace: Workspace) -> Redaction:
+    """The redaction for this workspace's cases. Raises `ConfigError` if it cannot be known."""
     problems = Problems()
     config = load_workspace_config(workspace, problems)
     # Errors in zolva.yaml could hide its redaction file. Errors in an agent's file could not.
@@ -55,7 +58,10 @@ def redacted_turns(failure: Failure, redaction: Redaction) -> list[str]:
 
 
 def _masked(failure: Failure, redaction: Redaction) -> tuple[Masker, list[str]]:
-    """A value that only a tool's result shows to be personal is masked in the customer's words too."""
+    """A masker, and the customer's masked messages.
+
+    The masker sees the tool results first, since only they may show that a value is personal.
+    """
     masker = redaction.masker({})
     results = [json.loads(entry.content) for entry in failure.transcript if entry.role == "tool"]
     masker.mask_data([failure.customer_turns, results])
@@ -69,7 +75,10 @@ def case_for(
     turns: Sequence[str] | None = None,
     customer_ref: str = "",
 ) -> dict[str, Any]:
-    """`turns` are the redacted turns as a person edited them; `customer_ref` is a test customer's."""
+    """The failure's case.
+
+    `turns` are the redacted messages as a person edited them. `customer_ref` names a sample customer.
+    """
     masker, said = _masked(failure, redaction)
     if turns is not None:
         said = [masker.mask(masker.unmask(text)) for text in turns if text.strip()]
@@ -98,16 +107,16 @@ def cohorts_for(workspace: Workspace, failure: Failure) -> list[CohortFile]:
 
 
 def default_customer(workspace: Workspace, failure: Failure, redaction: Redaction) -> str:
-    """Whom the agent's own cases most often run as, since fixtures know no real customer.
+    """The customer that the agent's other cases use most, since fixtures know no real customer.
 
-    The conversation's customer stays if they are one of those, or if the cases name nobody.
+    The conversation's customer is kept if those cases use that customer, or name no customer.
     """
-    known = Counter(
-        customer
-        for found in cohorts_for(workspace, failure)
-        for case in found.spec.cases
-        if not case.source and (customer := case.within(found.spec).customer_ref)
-    )
+    known: Counter[str] = Counter()
+    for cohort in cohorts_for(workspace, failure):
+        for case in cohort.spec.cases:
+            customer = case.within(cohort.spec).customer_ref
+            if customer and not case.source:
+                known[customer] += 1
     if failure.customer_ref and known and failure.customer_ref not in known:
         return known.most_common(1)[0][0]
     return redaction.masker({}).mask(failure.customer_ref or "")
@@ -134,7 +143,8 @@ def with_case(workspace: Workspace, file: str, failure: Failure, case: dict[str,
     text, problems = workspace.get(file, ""), Problems()
     document = parse_document(file, text, problems)
     problems.raise_if_any()
-    if not (data := document.data if document else {}):
+    data = document.data if document else {}
+    if not data:
         heading = {"cohort": _unused_name(workspace, file, failure), "agent": failure.first_agent}
         text = editing.set_value(text, (), heading, file)
     elif "cohort" not in data:
@@ -144,7 +154,7 @@ def with_case(workspace: Workspace, file: str, failure: Failure, case: dict[str,
             f"{file} tests {data.get('agent')}, and this failure is {failure.first_agent}'s. "
             "A test set has one agent, so choose another."
         )
-    # An accept that was cut short may have left its case behind.
+    # An earlier attempt to accept this failure may have been interrupted after it wrote the case.
     if earlier := places_of(text, file, {failure.id}):
         text = editing.set_value(text, ("cases", earlier[0]), case, file)
     else:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, get_args
 
-from agents_app.engine.bridge.types import Message
+from agents_app.engine.bridge.types import Message, MessageKind
 from agents_app.engine.masking import Masker, NoRedaction, Redaction
 from agents_app.engine.prompting import model_view
 from agents_app.engine.tools import HANDOFF
@@ -16,11 +16,12 @@ FORMATS: tuple[Format, ...] = get_args(Format)
 
 #: JSON allows these unescaped, and many readers take them for the end of a line.
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+#: The corrected reply, which may be empty, of each accepted failure, by session and turn.
 Corrections = Mapping[tuple[str, int], str]
 
 
 def lines(store: FailureStore, format: str, redaction: Redaction | None = None) -> Iterator[str]:
-    """One for each accepted failure that has a corrected reply, and for DPO a bad one to set against it."""
+    """A line for each accepted failure that has a corrected reply. For DPO, it needs a bad reply too."""
     if format not in FORMATS:
         raise FeedbackError(f"The format must be {' or '.join(FORMATS)}.")
     corrections: dict[tuple[str, int], str] = {}
@@ -29,7 +30,9 @@ def lines(store: FailureStore, format: str, redaction: Redaction | None = None) 
         corrections[turn] = failure.corrected_reply or corrections.get(turn, "")
     for failure in store.scan("accepted"):
         masker = (redaction or NoRedaction()).masker({})
-        if failure.corrected_reply and (example := _example(failure, format, masker, corrections)):
+        if not failure.corrected_reply:
+            continue
+        if example := _example(failure, format, masker, corrections):
             yield json.dumps(example, ensure_ascii=False).translate(_LINE_BREAKS) + "\n"
 
 
@@ -64,11 +67,13 @@ def _example(failure: Failure, format: str, masker: Masker, known: Corrections) 
 
 
 def _history_before_reply(failure: Failure, known: Corrections) -> Iterator[Message]:
-    """What the corrected reply answers, holding no reply that a person judged wrong."""
+    """The history that the corrected reply follows, without any reply that a person judged wrong."""
     failed = {entry.tool_call_id for entry in failure.transcript if entry.is_error}
     for entry in failure.transcript:
         judged = (failure.session_id, entry.turn) in known
-        if entry.turn == failure.turn and (entry.kind in ("staff", "resume") or is_agents_reply(entry)):
+        if entry.turn == failure.turn and (
+            entry.kind in (MessageKind.STAFF, MessageKind.RESUME) or is_agents_reply(entry)
+        ):
             continue
         if judged and is_agents_reply(entry):
             if corrected := known[failure.session_id, entry.turn]:
@@ -77,7 +82,8 @@ def _history_before_reply(failure: Failure, known: Corrections) -> Iterator[Mess
             if calls := [call for call in entry.tool_calls if call.name != HANDOFF and call.id not in failed]:
                 yield entry.model_copy(update={"content": "", "tool_calls": calls})
         elif judged and entry.role == "user":
-            yield entry.model_copy(update={"kind": ""})  # A rule may have stopped it wrongly.
+            # A rule may have blocked the message wrongly, so it is shown as an ordinary one.
+            yield entry.model_copy(update={"kind": MessageKind.ORDINARY})
         else:
             yield entry
 

@@ -1,15 +1,16 @@
-"""Which of a commit's steps are failures. The embedded queue and the server both ask this."""
+"""Finds the failures among a commit's steps, for both the embedded queue and the server."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from agents_app.engine.bridge.types import Message
+from agents_app.engine.bridge.types import Message, MessageKind
 from agents_app.engine.prompting import to_json
-from audit_app.engine.steps import VIOLATIONS, Step
-from feedback_app.engine.failures import Failure, RuleObjection
+from agents_app.engine.tickets import HandoverReason
+from audit_app.engine.steps import VIOLATIONS, FeedbackSignal, ResponseSource, Step, StepType
+from feedback_app.engine.failures import Failure, FailureKind, RuleObjection
 
-_NEGATIVE_SIGNALS = ("thumbs_down", "flag")
+_NEGATIVE_SIGNALS = (FeedbackSignal.THUMBS_DOWN, FeedbackSignal.FLAG)
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,19 +25,19 @@ class ConversationFacts:
 def failures_in(
     steps: Sequence[Step], context_of: Callable[[Step], ConversationFacts | None]
 ) -> Iterator[Failure]:
-    """A violation and the handover that it caused are one failure."""
-    handovers = {_turn_of(step): step for step in steps if step.type == "handover"}
+    """The failures in `steps`. A violation and the handover that it caused are one failure."""
+    handovers = {_turn_of(step): step for step in steps if step.type == StepType.HANDOVER}
     stopped = {_turn_of(step) for step in steps if step.labels.get("blocked") and _is_violation(step)}
     for step in steps:
         if _is_violation(step):
             facts = _violation(step, handovers.get(_turn_of(step)))
-        elif step.type == "handover":
-            if step.labels.get("reason") == "guardrail" and _turn_of(step) in stopped:
+        elif step.type == StepType.HANDOVER:
+            if step.labels.get("reason") == HandoverReason.GUARDRAIL and _turn_of(step) in stopped:
                 continue
-            if step.labels.get("reason") == "agent_paused":
+            if step.labels.get("reason") == HandoverReason.AGENT_PAUSED:
                 continue  # The bank chose this, and each customer has a ticket. No case could test it.
             facts = _escalation(step)
-        elif step.type == "feedback" and step.labels.get("signal") in _NEGATIVE_SIGNALS:
+        elif step.type == StepType.FEEDBACK and step.labels.get("signal") in _NEGATIVE_SIGNALS:
             facts = {"kind": step.labels["signal"], "note": step.data.get("note", "")}
         else:
             continue
@@ -55,7 +56,9 @@ def failure_of(step: Step, context: ConversationFacts, **facts: Any) -> Failure:
         timezone=context.timezone,
         release=step.release,
         instructions=context.instructions,
-        transcript=[entry for entry in context.history if entry.turn <= turn and entry.kind != "state"],
+        transcript=[
+            entry for entry in context.history if entry.turn <= turn and entry.kind != MessageKind.STATE
+        ],
         **facts,
     )
 
@@ -65,11 +68,11 @@ def _turn_of(step: Step) -> tuple[str, int | None]:
 
 
 def _is_violation(step: Step) -> bool:
-    """What the bank or its staff wrote is not the agent's doing, so no case could test it."""
+    """Whether a rule was broken. Text from the bank or its staff is left out: no case could test it."""
     return (
         any(check.outcome in VIOLATIONS for check in step.checks)
-        and step.labels.get("source", "model") == "model"
-        and step.type not in ("handover", "feedback")
+        and step.labels.get("source", ResponseSource.MODEL) == ResponseSource.MODEL
+        and step.type not in (StepType.HANDOVER, StepType.FEEDBACK)
     )
 
 
@@ -78,7 +81,7 @@ def _violation(step: Step, handover: Step | None) -> dict[str, Any]:
     broken.sort(key=lambda check: check.outcome != "block")
     blocked = broken[0].outcome == "block"
     return {
-        "kind": "violation",
+        "kind": FailureKind.VIOLATION,
         "cause": broken[0].code,
         "stage": step.type,
         "findings": [RuleObjection(code=c.code, reason=c.reason, detail=c.detail) for c in broken],
@@ -88,16 +91,16 @@ def _violation(step: Step, handover: Step | None) -> dict[str, Any]:
 
 
 def _text_of(step: Step) -> str:
-    if step.type == "tool_call":
+    if step.type == StepType.TOOL_CALL:
         return f"{step.data.get('name')} {to_json(step.data.get('args'))}"
-    if step.type == "tool_result":
+    if step.type == StepType.TOOL_RESULT:
         return to_json(step.data.get("result", step.data))
     return str(step.data.get("text", ""))
 
 
 def _escalation(step: Step) -> dict[str, Any]:
     return {
-        "kind": "escalation",
+        "kind": FailureKind.ESCALATION,
         "cause": str(step.labels.get("reason", "")),
         "note": step.data.get("trigger", ""),
         "blocked_text": step.data.get("blocked_text", ""),

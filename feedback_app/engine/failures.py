@@ -12,7 +12,7 @@ from agents_app.engine.bridge.types import Message, MessageKind
 from agents_app.engine.inputs import InputError
 from agents_app.engine.prompting import seen_by_customer
 from agents_app.engine.tickets import reason_words
-from audit_app.engine.steps import StoredEnum, utc_now
+from audit_app.engine.steps import StepType, StoredEnum, utc_now
 from guardrails_app.engine import describe_code
 
 Status = Literal["pending", "accepted", "rejected"]
@@ -41,11 +41,11 @@ LABELS = {
     "missing_disclaimer": "Missing disclaimer",
     "wrong_handoff": "Wrong handoff",
 }
-_WORDS_WITHOUT_CAUSE = {
-    "escalation": "The conversation was handed to a person",
-    "violation": "A check objected",
-    "thumbs_down": "The customer gave a thumbs down",
-    "flag": "A colleague flagged the reply",
+_WORDS_WITHOUT_CAUSE: dict[str, str] = {
+    FailureKind.ESCALATION: "The conversation was handed to a person",
+    FailureKind.VIOLATION: "A check objected",
+    FailureKind.THUMBS_DOWN: "The customer gave a thumbs down",
+    FailureKind.FLAG: "A colleague flagged the reply",
 }
 
 
@@ -66,7 +66,7 @@ class AlreadyDecided(FeedbackError):
 def cause_words(kind: str, cause: str) -> str:
     if not cause:
         return _WORDS_WITHOUT_CAUSE[kind]
-    return describe_code(cause) if kind == "violation" else reason_words(cause)
+    return describe_code(cause) if kind == FailureKind.VIOLATION else reason_words(cause)
 
 
 class RuleObjection(BaseModel):
@@ -78,6 +78,8 @@ class RuleObjection(BaseModel):
 
 
 class Failure(BaseModel):
+    """A turn that may have gone wrong, with its conversation and a reviewer's decision."""
+
     #: Random, because it is written into cohort files, which travel between installations.
     id: str = Field(default_factory=lambda: secrets.token_hex(8))
     session_id: str
@@ -114,7 +116,7 @@ class Failure(BaseModel):
 
     @property
     def key(self) -> str:
-        """The same for a repeated report. The turn's time tells apart sessions that reuse an id."""
+        """Identifies a repeated report. It includes the turn's time, since a session id may be reused."""
         began = next((entry.at for entry in self.transcript if entry.turn == self.turn), None)
         identity = [self.session_id, self.turn, self.kind, self.cause, str(began or self.id)]
         return hashlib.sha256(json.dumps(identity).encode()).hexdigest()
@@ -134,23 +136,24 @@ class Failure(BaseModel):
 
     @property
     def first_agent(self) -> str:
-        """Where a replay must begin for a handoff to happen again."""
+        """The agent that the conversation began with. A case starts there, so that handoffs recur."""
         return next((entry.agent for entry in self.transcript if entry.role == "user"), "") or self.agent
 
     @property
     def reply(self) -> str:
-        """What the customer was told in the turn, staff's words apart."""
+        """The last thing that the agent told the customer in the failing turn."""
         said = [
             entry.content
             for entry in self.transcript
-            if entry.turn == self.turn and is_agents_reply(entry) and entry.kind != "outreach"
+            if entry.turn == self.turn and is_agents_reply(entry) and entry.kind != MessageKind.OUTREACH
         ]
         return said[-1] if said else ""
 
     @property
     def blocked_draft(self) -> str:
-        return self.blocked_text if self.stage in ("response", "model_result") else ""
+        """The agent's reply, if a rule blocked it."""
+        return self.blocked_text if self.stage in (StepType.RESPONSE, StepType.MODEL_RESULT) else ""
 
 
 def is_agents_reply(entry: Message) -> bool:
-    return entry.role == "assistant" and seen_by_customer(entry) and entry.kind != "staff"
+    return entry.role == "assistant" and seen_by_customer(entry) and entry.kind != MessageKind.STAFF

@@ -25,19 +25,22 @@ def workspace_around(cohort: Path) -> tuple[Workspace, str]:
         workspace, file = Workspace.from_folder(root, Problems()), cohort.relative_to(root).as_posix()
     else:
         workspace, file = Workspace({}), cohort.name
-    # Read again by itself, so that a file that cannot be read is an error and is never taken for a new one.
+    # The file is read again, so that an unreadable one is an error and is not mistaken for a new one.
     return workspace.changed({file: read_text(cohort)}) if cohort.exists() else workspace, file
 
 
 def rewrite_cohort(path: Path, text: str) -> None:
-    """Keeps the BOM and the line ends that the file has, so that a diff shows only the case."""
+    """Write a cohort. It keeps the file's BOM and line ends, so that a diff shows only the case."""
     before = path.read_bytes() if path.exists() else b""
     text = text.replace("\n", "\r\n") if b"\r\n" in before else text
     _write_atomically(path, ["\ufeff" if before.startswith(codecs.BOM_UTF8) else "", text], mode=0o644)
 
 
 def write_dataset(path: Path, lines: Iterable[str]) -> int:
-    """Only a data set is replaced. Leaving OUT off the command would otherwise write over the queue."""
+    """Write a data set, and count its lines.
+
+    An existing file must be a data set, or a command that left out OUT would overwrite the queue.
+    """
     if path.is_file() and os.access(path, os.R_OK):
         with path.open("rb") as file:
             start = file.read(len(_SQLITE))

@@ -7,14 +7,15 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
-from agents_app.engine.bridge.types import Message
+from agents_app.engine.bridge.types import Message, MessageKind
 from agents_app.engine.config import read_text
 from agents_app.engine.config.failure_cases import without_cases
 from agents_app.engine.embedded import EmbeddedApp, check_feedback
 from agents_app.engine.embedded_unit_of_work import load
 from agents_app.engine.inputs import UnknownSession, check_id
 from agents_app.engine.masking import Redaction
-from audit_app.engine.steps import Step
+from agents_app.engine.orchestrator import TurnStatus
+from audit_app.engine.steps import Step, StepType
 from feedback_app.engine import cases, dataset, files, triage
 from feedback_app.engine.detection import ConversationFacts, failure_of, failures_in
 from feedback_app.engine.failures import KINDS, Failure, FeedbackError
@@ -27,9 +28,11 @@ RedactionSource = Redaction | str | Path | None
 
 
 class FeedbackQueue:
-    """Give it a SQLite file's path, a `FailureStore`, or nothing to keep failures in memory.
+    """Collects an embedded app's failures, so that a person can turn them into test cases.
 
-    `redaction` is for cases. By default it is the attached app's, else that of the cohort's workspace.
+    `store` is a SQLite file's path, a `FailureStore`, or nothing to keep failures in memory.
+
+    `redaction` masks the cases. It defaults to the attached app's, or else to the cohort's workspace's.
     """
 
     def __init__(
@@ -42,15 +45,16 @@ class FeedbackQueue:
         self._app: EmbeddedApp | None = None
 
     def attach(self, app: EmbeddedApp) -> Self:
-        """From now on, the app's escalations, violations and thumbs-downs land here."""
+        """Queue the app's escalations, violations and thumbs-downs from now on. Returns the queue."""
 
         async def keep(steps: Sequence[Step]) -> None:
-            if not (found := list(failures_in(steps, partial(_context, app, steps)))):
+            found = list(failures_in(steps, partial(_context, app, steps)))
+            if not found:
                 return
             try:
                 await asyncio.to_thread(self._add, found)
             except Exception as error:
-                if any(step.type == "feedback" for step in steps):
+                if any(step.type == StepType.FEEDBACK for step in steps):
                     raise
                 # Stopping the turn here would also stop its ticket from reaching a person.
                 logger.critical("%d failure(s) could not be queued: %s", len(found), type(error).__name__)
@@ -72,7 +76,7 @@ class FeedbackQueue:
         if not history:
             raise UnknownSession("There is no conversation with that session_id.")
         step = Step(
-            "feedback",
+            StepType.FEEDBACK,
             session_id,
             agent,
             at=app.clock(),
@@ -87,16 +91,19 @@ class FeedbackQueue:
         return (await asyncio.to_thread(self._add, [failure]))[0]
 
     def pending(self) -> list[Failure]:
-        """Oldest first."""
+        """The failures that wait for a decision, oldest first."""
         return list(self.store.scan("pending"))
 
     def accepted(self) -> list[Failure]:
+        """The accepted failures."""
         return list(self.store.scan("accepted"))
 
     def rejected(self) -> list[Failure]:
+        """The rejected failures."""
         return list(self.store.scan("rejected"))
 
     def get(self, failure_id: str) -> Failure:
+        """The failure with this id. Raises `UnknownFailure` if there is none."""
         return triage.fetch(self.store, failure_id)
 
     def accept(
@@ -115,7 +122,8 @@ class FeedbackQueue:
         path = Path(cohort).resolve()
         with self.store.lock():
             workspace, file = files.workspace_around(path)
-            own = self._redaction or (self._app.runtime.redaction if self._app else None)
+            app_redaction = self._app.runtime.redaction if self._app else None
+            own = self._redaction or app_redaction
             redaction = cases.thorough(own) if own else cases.redaction_of(workspace)
             failure = triage.accepted(
                 self.get(failure_id),
@@ -134,17 +142,20 @@ class FeedbackQueue:
         return failure
 
     def reject(self, failure_id: str, reason: str = "", *, label: str = "", actor: str = "") -> Failure:
+        """Close the failure without making a test case of it."""
         with self.store.lock():
             failure = triage.rejected(self.get(failure_id), reason=reason, label=label, actor=actor)
             self.store.put(failure)
         return failure
 
     def reopen(self, failure_id: str) -> Failure:
-        """Take back a rejection."""
+        """Put a rejected failure back in the queue."""
         with self.store.lock():
-            if (failure := self.get(failure_id)).status != "rejected":
+            failure = self.get(failure_id)
+            if failure.status != "rejected":
                 raise FeedbackError(f"Only a rejected failure can be reopened, and this is {failure.status}.")
-            self.store.put(failure := triage.reopened(failure))
+            failure = triage.reopened(failure)
+            self.store.put(failure)
         return failure
 
     def export_dataset(
@@ -190,13 +201,15 @@ def _context(app: EmbeddedApp, steps: Sequence[Step], step: Step) -> Conversatio
         Message(
             role="assistant",
             content=other.data["text"],
-            kind="" if other.labels["status"] == "answered" else "notice",
+            kind=MessageKind.ORDINARY
+            if other.labels["status"] == TurnStatus.ANSWERED
+            else MessageKind.NOTICE,
             agent=other.agent,
             turn=other.turn or 0,
             at=other.at,
         )
         for other in steps
-        if other.type == "response" and "status" in other.labels
+        if other.type == StepType.RESPONSE and "status" in other.labels
     ]
     agent = app.agents.get(step.agent)
     return ConversationFacts(

@@ -12,20 +12,25 @@ PAGE = 100
 
 
 class FailureStore(Protocol):
+    """The interface for keeping a `FeedbackQueue`'s failures in storage of your own."""
+
     def lock(self) -> AbstractContextManager[None]:
-        """Inside, a failure that was read stays as it is, and the writes happen together or not at all."""
+        """A transaction: nobody else changes a failure read in it, and its writes are all or nothing."""
 
     def put(self, failure: Failure) -> None:
         """Insert, or replace the failure with this id."""
 
-    def get(self, failure_id: str) -> Failure | None: ...
+    def get(self, failure_id: str) -> Failure | None:
+        """The failure with this id, or None."""
 
-    def with_key(self, key: str) -> Failure | None: ...
+    def with_key(self, key: str) -> Failure | None:
+        """The failure whose `key` this is, or None."""
 
     def scan(self, status: Status | None = None) -> Iterator[Failure]:
-        """In order of arrival, a few at a time."""
+        """The failures with this status, or all of them, in order of arrival. Read a few at a time."""
 
-    def delete(self, failure_ids: Collection[str]) -> None: ...
+    def delete(self, failure_ids: Collection[str]) -> None:
+        """Delete the failures with these ids."""
 
 
 class InMemoryFailureStore:
@@ -67,7 +72,10 @@ class InMemoryFailureStore:
 
 
 class SqliteFailureStore(SqliteFile):
-    """With no write-ahead log and with deleted pages zeroed, an erased failure leaves no copy behind."""
+    """Keeps failures in a SQLite file.
+
+    It has no write-ahead log and zeroes deleted pages, so an erased failure leaves no copy behind.
+    """
 
     _noun, _error, _table = "failure queue", FeedbackError, "zolva_failures"
 

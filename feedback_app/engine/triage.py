@@ -12,7 +12,7 @@ _LIMITS = Limits()
 
 
 def add(store: FailureStore, failure: Failure) -> Failure:
-    """A repeated report makes no second failure. A new note on it joins the first."""
+    """Store a failure and return it. For a repeated report, only add its note to the first failure."""
     if (earlier := store.with_key(failure.key)) is None:
         store.put(failure)
         return failure

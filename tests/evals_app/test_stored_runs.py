@@ -209,7 +209,7 @@ def test_past_runs_chart_a_drift_and_mark_each_new_release(release):
     release({**ONE, "agents/support.md": "Say hi.\n"}, model)
     tasks.record_past_run(at=LONG_AGO, actor="system")
     assert (first.created_at, first.took < timedelta(minutes=5)) == (LONG_AGO - timedelta(days=14), True)
-    rows = selectors.drift_chart().rows
+    rows = selectors.pass_rate_chart().rows
     assert [(row["values"][0], row["events"]) for row in rows] == [
         ("100%", ""),
         ("0%", ""),

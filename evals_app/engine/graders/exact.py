@@ -9,7 +9,8 @@ async def grade(task: GraderInput) -> Grade:
     reply, expected = normalised(conversation.reply), normalised(task.expect)
     # The platform puts the disclosure before a first reply. A case may quote it or leave it out.
     notices = (agent.messages.ai_disclosure for agent in conversation.runtime.agents.values())
-    if expected in (reply, *(reply.removeprefix(f"{normalised(notice)} ") for notice in notices if notice)):
+    without_notice = [reply.removeprefix(f"{normalised(notice)} ") for notice in notices if notice]
+    if expected == reply or expected in without_notice:
         return PASSED
     return Grade(
         "failed", f"The reply was {quoted(reply)}, not {quoted(expected)}.{conversation.ending_note()}"

@@ -40,8 +40,10 @@ async def grade(task: GraderInput) -> Grade:
     if task.judge is None:
         raise CaseError("There is no judge.")
     runtime = conversation.runtime
-    spoke = dict.fromkeys(step.agent for step in conversation.steps)
-    instructions = "\n\n".join(f"# {name}\n\n{runtime.agents[name].instructions.strip()}" for name in spoke)
+    speakers = dict.fromkeys(step.agent for step in conversation.steps)
+    instructions = "\n\n".join(
+        f"# {name}\n\n{runtime.agents[name].instructions.strip()}" for name in speakers
+    )
     parts = {
         "agent_instructions": masker.mask(instructions),
         "conversation": render(conversation.transcript(), masker),
@@ -60,9 +62,12 @@ async def grade(task: GraderInput) -> Grade:
 
 
 def _reason(answer: str) -> str:
+    """The judge's reasoning on one short line."""
     lines = answer.splitlines()
     # The last line is dropped only when it is no more than the verdict.
-    reasoning = " ".join(" ".join(lines[:-1] if len(lines[-1].split()) <= 3 else lines).split())
+    if len(lines[-1].split()) <= 3:
+        lines.pop()
+    reasoning = " ".join(" ".join(lines).split())
     if len(reasoning) > _REASON_CHARS:
         reasoning = f"{reasoning[:_REASON_CHARS]}..."
     return f"The judge: {reasoning}" if reasoning else "The judge failed it and gave no reasoning."

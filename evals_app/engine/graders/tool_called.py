@@ -6,6 +6,8 @@ from typing import Any
 
 from agents_app.engine.config import HANDOFF_TOOL, HUMAN
 from agents_app.engine.prompting import to_json
+from agents_app.engine.tickets import HandoverReason
+from audit_app.engine.steps import StepType
 from evals_app.engine.conversation import RehearsedConversation
 from evals_app.engine.graders.base import PASSED, Grade, GraderInput
 
@@ -28,21 +30,25 @@ async def grade(task: GraderInput) -> Grade:
 
 def _calls(conversation: RehearsedConversation) -> Iterator[tuple[str, dict[str, Any], str]]:
     """Each call's name and arguments, and why it was refused, if it was."""
-    refused = [step for step in conversation.steps_of("tool_result") if step.labels["outcome"] == "invalid"]
+    refused = [
+        step for step in conversation.steps_of(StepType.TOOL_RESULT) if step.labels["outcome"] == "invalid"
+    ]
     invalid = {step.data["call_id"] for step in refused}
     for step in conversation.steps:
-        data, blocked = step.data, "A rule blocked it" if step.labels.get("blocked") else ""
-        if step.type == "tool_call" and data["call_id"] not in invalid:
+        data = step.data
+        blocked = "A rule blocked it" if step.labels.get("blocked") else ""
+        if step.type == StepType.TOOL_CALL and data["call_id"] not in invalid:
             yield data["name"], data["args"], blocked
-        elif step.type == "handoff":
+        elif step.type == StepType.HANDOFF:
             yield HANDOFF_TOOL, {"to": data["to"], "reason": data["reason"]}, blocked
-        elif step.type == "handover" and data["reason"] == "agent_request":
+        elif step.type == StepType.HANDOVER and data["reason"] == HandoverReason.AGENT_REQUEST:
             yield HANDOFF_TOOL, {"to": HUMAN, "reason": data["trigger"]}, ""
     for step in refused:
         yield step.data["name"], {}, step.data["error"]
 
 
 def _matches(expected: Any, actual: Any) -> bool:
+    """Whether `actual` has everything that `expected` has. An object may have other keys too."""
     if isinstance(expected, dict):
         return isinstance(actual, dict) and all(
             key in actual and _matches(value, actual[key]) for key, value in expected.items()
