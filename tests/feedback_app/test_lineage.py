@@ -103,8 +103,8 @@ def test_a_failure_is_followed_to_the_release_that_fixes_it_and_through_a_rollba
         types=["failure_accepted", "failure_fixed", "failure_viewed", "failure_reopened"]
     )
     assert {sentence(row) for row in rows} == {
-        f"ana accepted a failure as a case, in change {draft.pk}",
-        f"Release {publication.number} went live with a failure's case passing",
+        f"ana accepted a failure as a test, in change {draft.pk}",
+        f"Release {publication.number} went live with a failure's test passing",
         "compliance read a failure in the queue",
         "ana put a failure back in the queue",
     }
