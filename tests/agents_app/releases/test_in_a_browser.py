@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from agents_app.conversations.models import Conversation
 from agents_app.releases.models import AgentPause
 from tests.support.browser import allow_status
-from tests.support.changes import AGENT, CHANNELS, COHORT, LINES, MD, draft_of, editor_url, ship, text_of
+from tests.support.changes import AGENT, CHANNELS, LINES, MD, draft_of, editor_url, ship, text_of
 
 pytestmark = [pytest.mark.browser, pytest.mark.django_db(transaction=True), pytest.mark.usefixtures("first")]
 
@@ -121,9 +121,9 @@ def test_a_new_name_that_is_reserved_or_like_another_is_refused_on_the_form(cons
 def test_an_agents_page_names_the_cohort_that_tests_it_though_its_file_does_not(console):
     page = console("compliance", "/agents/support/")
     tested_by = page.locator("dt:text-is('Tested by') + dd")
-    expect(tested_by).to_have_text(COHORT)
+    expect(tested_by).to_have_text("Test set: c")
     page.get_by_role("link", name="hardship").click()
-    expect(tested_by).to_have_text("No cohort tests it")
+    expect(tested_by).to_have_text("Nothing tests it")
 
 
 def test_the_playground_answers_ist_with_the_places_that_use_it(console):
