@@ -36,10 +36,9 @@ def admin_only(
 
 
 def unclaimed_changes(before: LoadedWorkspace, after: LoadedWorkspace) -> list[str]:
-    """The files that no kind claims and that were added, edited or removed."""
-    written = [path for path in after.unclaimed if after.workspace[path] != before.workspace.get(path)]
-    removed = [path for path in before.unclaimed if path not in after.workspace]
-    return written + removed
+    """The files that were added, edited or removed, and that no kind claims on one side or the other."""
+    paths = dict.fromkeys([*before.unclaimed, *after.unclaimed])
+    return [path for path in paths if before.workspace.get(path) != after.workspace.get(path)]
 
 
 def connection_changes(
@@ -57,8 +56,8 @@ def connection_changes(
     for new in has - allowed:
         # A new agent may use a model that is in use already, and so may one that names only a provider.
         is_new_file = new.file not in before.workspace
-        may_choose = is_new_file or (new.is_provider_only and new.location not in had_own_settings)
-        if not (new.is_model and may_choose and new.settings in models_in_use):
+        may_reuse_model = is_new_file or (new.is_provider_only and new.location not in had_own_settings)
+        if not (new.is_model and may_reuse_model and new.settings in models_in_use):
             message = _(
                 "Only an admin may add or change a provider, URL, header, plugin or ${ENV:...} reference "
                 "(under %(place)s)."
@@ -66,6 +65,7 @@ def connection_changes(
             yield Problem(new.file, new.line, message % {"place": _name(new)})
             refused.add(new.location)
     # Removing one needs an admin too: without a gateway's address, the data goes to the provider itself.
+    # An editor who undoes what an admin put in its place is removing the old one themselves.
     grants_undone = {new.location for new in granted - has}
     for old in had - has:
         went_with_its_file = old.is_model and old.file not in after.workspace
@@ -77,6 +77,7 @@ def connection_changes(
 
 
 def _is_ledger(connection: Connection) -> bool:
+    """A contact cap's `ledger` is a local file, so removing it sends data nowhere new."""
     return all(path[-1:] == ("ledger",) for path, _value in connection.settings)
 
 

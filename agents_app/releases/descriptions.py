@@ -41,15 +41,20 @@ class FileChange:
 
 def between(before: Workspace, after: Workspace) -> list[FileChange]:
     old, new = LoadedWorkspace.without_code(before), LoadedWorkspace.without_code(after)
-    described, failed = _sentences_by_path(old, new)
-    with_errors = {problem.file for problem in (*old.problems.errors, *new.problems.errors)}
     changed = statuses(before, after)
+    described, failed = _sentences_by_path(old, new, changed)
+    had_errors, has_errors = ({problem.file for problem in each.problems.errors} for each in (old, new))
     changes = []
     for path, file in {**files_in(old), **files_in(new)}.items():
         if path not in changed:
             continue
-        if path in with_errors:
+        if path in has_errors:
             sentences, is_whole = [_("This file has errors, so the change cannot be described.")], False
+        elif path in had_errors:
+            sentences, is_whole = (
+                [_("This file had errors before, so the change cannot be described.")],
+                False,
+            )
         elif file.kind is None or file.kind.name in failed:
             sentences, is_whole = [_("Zolva cannot describe this change. Read the changed lines.")], False
         elif described[path]:
@@ -61,11 +66,16 @@ def between(before: Workspace, after: Workspace) -> list[FileChange]:
     return changes
 
 
-def _sentences_by_path(old: LoadedWorkspace, new: LoadedWorkspace) -> tuple[dict[str, list[str]], set[str]]:
+def _sentences_by_path(
+    old: LoadedWorkspace, new: LoadedWorkspace, changed: Iterable[str]
+) -> tuple[dict[str, list[str]], set[str]]:
     """The sentences, and the names of the kinds that raised an error."""
     described: dict[str, list[str]] = defaultdict(list)
     failed = set()
-    for kind in all_kinds():
+    concerned = {
+        kind for path in changed for each in (old, new) for kind, _claim in each.claims.get(path, ())
+    }
+    for kind in filter(concerned.__contains__, all_kinds()):
         try:
             for sentence in kind.describe(old.get(kind), new.get(kind)):
                 described[sentence.path].append(sentence.text)

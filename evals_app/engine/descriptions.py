@@ -97,7 +97,8 @@ def _case_changes(before: Cohort, after: Cohort) -> Iterator[str]:
         removed.setdefault(tuple(case.turns), []).append(case)
     for case in _only_in(after.cases, before.cases):
         if not (same_messages := removed.get(tuple(case.turns))):
-            yield f"New test: {_in_words(case, after)}"
+            setup = field_changes(with_defaults(Case), case, skip=(*_IN_WORDS, "source"), labels=_LABELS)
+            yield " ".join([f"New test: {_in_words(case, after)}", *setup])
             continue
         earlier = same_messages.pop(0)
         text = f"Test changed: {_in_words(case, after)}"

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from agents_app.engine.config import Document, Problems, WorkspaceConfig, editing, is_markdown
+from agents_app.engine.config.layout import kinds_in_use
 from agents_app.engine.file_kinds import (
     Claim,
     Connection,
@@ -140,7 +141,7 @@ def _names(claims: Iterable[Claim], config: WorkspaceConfig, agent: str, key: st
 class PersonaKind(MarkdownKind):
     """A synthetic's persona, or the rubric for its judge."""
 
-    name = "text"
+    name = "persona"
     label = "Persona or marking guide"
     layout = Layout(folders=(_PERSONAS_FOLDER, "graders"), path_keys=_MARKDOWN_KEYS, opt_in=False)
     can_be_added = True
@@ -155,7 +156,8 @@ class PersonaKind(MarkdownKind):
                 path = workspace.resolve(file, written.strip()) if isinstance(written, str) else None
                 if path and is_markdown(path):
                     yield Claim(path)
-        folders = (*self.layout.folders, SYNTHETICS_FOLDER)
+        # Notes, such as a README among the cohorts, are also anyone's to edit.
+        folders = {folder for kind in kinds_in_use(None) for folder in kind.layout.folders}
         for path in workspace:
             if is_markdown(path) and path.partition("/")[0] in folders:
                 yield Claim(path, is_read=False)

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from agents_app.engine.file_kinds import field_changes, listed, missing_from, quoted
+from agents_app.engine.file_kinds import field_changes, listed, missing_from, quoted, with_defaults
 from guardrails_app.engine.policy import Policy
 from guardrails_app.engine.redaction import KINDS
 from guardrails_app.engine.redaction.config import RedactionConfig
-from guardrails_app.engine.rule import LOOKS_AT, SECTIONS, Rule, SectionName
-from guardrails_app.engine.rules import BlockPhrases
+from guardrails_app.engine.rule import LOOKS_AT, SECTIONS, Rule, SectionName, is_built_in
+from guardrails_app.engine.rules import BlockPhrases, JudgedRule
 from guardrails_app.engine.rules.block_phrases import PHRASE_SUBJECTS
+from guardrails_app.engine.topics import TOPICS
 
 #: What each `on_violation` action does, from the mildest to the strictest.
 ACTION_WORDS = {
@@ -51,7 +52,7 @@ def _rule_changes(section: SectionName, before: Sequence[Rule], after: Sequence[
     for rule in added:
         earlier = next((other for other in removed if type(other) is type(rule)), None)
         if earlier is None:
-            yield f"New rule: {rule.sentence(section)}"
+            yield from _new_rule(section, rule)
         else:
             removed.remove(earlier)
             yield from _edited_rule(section, earlier, rule)
@@ -59,18 +60,47 @@ def _rule_changes(section: SectionName, before: Sequence[Rule], after: Sequence[
         yield f"Rule removed: {rule.sentence(section)}"
 
 
+def _new_rule(section: SectionName, rule: Rule) -> Iterator[str]:
+    yield f"New rule: {rule.sentence(section)}"
+    fields = type(rule).model_fields
+    if is_built_in(type(rule)):  # A built-in rule's sentence has all its required parameters.
+        required = {name: getattr(rule, name) for name, field in fields.items() if field.is_required()}
+        yield from _left_out_of_sentence(section, with_defaults(type(rule), **required), rule)
+    else:
+        yield from (f"Rule “{rule.title}”. {text}" for text in field_changes(with_defaults(type(rule)), rule))
+    yield from _topic_descriptions(None, rule)
+
+
 def _edited_rule(section: SectionName, before: Rule, after: Rule) -> Iterator[str]:
     was, now = before.sentence(section), after.sentence(section)
     if was != now:
         yield f"Rule changed: {now} It was: {was}"
-    # A rule's sentence need not mention every parameter. Those that it leaves out are listed by name.
+    if isinstance(after, JudgedRule):
+        yield from _topic_descriptions(before, after)
+    else:
+        yield from _left_out_of_sentence(section, before, after)
+
+
+def _left_out_of_sentence(section: SectionName, before: Rule, after: Rule) -> Iterator[str]:
+    """The parameters that differ, and whose difference does not show in the rule's sentence."""
+    sentence = after.sentence(section)
     in_sentence = [
         name
-        for name, value in after
-        if name in type(after).model_fields and _with_value(before, name, value).sentence(section) != was
+        for name in type(after).model_fields
+        if _with_value(after, name, getattr(before, name)).sentence(section) != sentence
     ]
     for text in field_changes(before, after, skip=in_sentence):
         yield f"Rule “{after.title}”. {text}"
+
+
+def _topic_descriptions(before: Rule | None, after: Rule) -> Iterator[str]:
+    """A topic's description is what the judge is asked, so a new or reworded one is quoted."""
+    known = {name: topic.description for name, topic in TOPICS.items()}
+    if isinstance(before, JudgedRule):
+        known |= {topic.name: topic.description for topic in before.topics}
+    for topic in after.topics if isinstance(after, JudgedRule) else ():
+        if known.get(topic.name) != topic.description:
+            yield f"The judge is told that “{topic.words}” means: “{topic.description}”"
 
 
 def _with_value(rule: Rule, name: str, value: object) -> Rule:

@@ -75,8 +75,7 @@ class PolicyKind(FileKind[Rulebook, Mapping[str, Guardrails]]):
 
     def connections(self, document: Document) -> Iterable[Connection]:
         def is_free_text(path: KeyPath) -> bool:
-            # `custom` is exempt for a redaction file that lies among the policies, unused.
-            return path[0] == "custom" or (path[0] in SECTIONS and "reasons" in path)
+            return path[0] in SECTIONS and "reasons" in path
 
         return find_connections(document, is_free_text=is_free_text, any_url=False)
 

@@ -193,5 +193,15 @@ def test_the_kinds_have_distinct_names_and_only_those_of_the_first_release_are_a
     names = [kind.name for kind in file_kinds.FILE_KINDS]
     assert len(set(names)) == len(names)
     assert {kind.name for kind in file_kinds.FILE_KINDS if not kind.layout.opt_in} == {
-        *("instructions", "agent", "policy", "redaction", "cohort", "synthetic", "text", "channels", "zolva")
+        *(
+            "instructions",
+            "agent",
+            "policy",
+            "redaction",
+            "cohort",
+            "synthetic",
+            "persona",
+            "channels",
+            "zolva",
+        )
     }

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from agents_app.engine.config import HUMAN, AgentConfig, WorkspaceConfig
+from agents_app.engine.config import HUMAN, AgentConfig, ModelConfig, WorkspaceConfig
 from agents_app.engine.file_kinds.base import Sentence
 from agents_app.engine.file_kinds.sentences import field_changes, missing_from, quoted, with_defaults
 
@@ -17,8 +17,8 @@ _LABELS = {
     "messages.awaiting_approval": "The notice while a call waits for approval",
     "messages.ai_disclosure": "The notice that an AI is answering",
 }
-#: The fields that have sentences of their own below. Instructions are another kind of file.
-_WORDED_BY_HAND = ("name", "instructions", "tools", "bind", "handoffs")
+#: `field_changes` leaves these out. The text of the instructions is another kind of file.
+_HAVE_OWN_SENTENCES = ("name", "instructions", "tools", "bind", "handoffs")
 
 
 def describe(before: WorkspaceConfig, after: WorkspaceConfig) -> Iterator[Sentence]:
@@ -28,8 +28,8 @@ def describe(before: WorkspaceConfig, after: WorkspaceConfig) -> Iterator[Senten
     new_instructions = dict(after.named_by_agents("instructions"))
     for name, agent in after.agents.items():
         if name not in before.documents:
-            texts = [f"New agent: {name}, on the model “{agent.model.name}”."]
-            earlier = with_defaults(AgentConfig, model=agent.model)
+            texts = [f"New agent: {name}. Its instructions are in “{new_instructions.get(name)}”."]
+            earlier = with_defaults(AgentConfig, model=with_defaults(ModelConfig))
         elif name in before.agents:
             texts = []
             earlier = before.agents[name]
@@ -39,7 +39,7 @@ def describe(before: WorkspaceConfig, after: WorkspaceConfig) -> Iterator[Senten
             continue  # Its earlier file has errors.
         texts += _tool_changes(earlier, agent)
         texts += _handoff_changes(earlier, agent)
-        texts += field_changes(earlier, agent, skip=_WORDED_BY_HAND, labels=_LABELS)
+        texts += field_changes(earlier, agent, skip=_HAVE_OWN_SENTENCES, labels=_LABELS)
         yield from (Sentence(after.documents[name].file, text) for text in texts)
 
 

@@ -51,9 +51,8 @@ class AgentKind(FileKind[WorkspaceConfig, Mapping[str, LLMAdapter]]):
         return AgentConfig.model_json_schema()
 
     def connections(self, document: Document) -> Iterable[Connection]:
-        # An unused policy, cohort or redaction file may lie among the agents, so their words are exempt too.
-        words = ("bind", "messages", "cases", "custom")
-        return find_connections(document, is_free_text=lambda path: path[0] in words, any_url=False)
+        free_text = ("bind", "messages")
+        return find_connections(document, is_free_text=lambda path: path[0] in free_text, any_url=False)
 
     def safety_changes(self, before: WorkspaceConfig, after: WorkspaceConfig) -> Iterable[Sentence]:
         return agent_changes.safety_changes(before, after)
@@ -97,8 +96,9 @@ class InstructionsKind(MarkdownKind):
         for agent, path in config.named_by_agents("instructions"):
             if is_markdown(path):
                 yield Claim(path, agent)
-        for path in config.workspace:
-            if is_markdown(path) and path.startswith(f"{AGENTS_FOLDER}/"):
+        is_flat = not config.workspace.config_files(AGENTS_FOLDER)
+        for path in filter(is_markdown, config.workspace):
+            if path.startswith(f"{AGENTS_FOLDER}/") or (is_flat and "/" not in path):
                 yield Claim(path, is_read=False)
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Self, cast
 
 from agents_app.engine.config import Problems, Workspace, WorkspaceConfig, is_config, load_workspace_config
@@ -11,6 +11,11 @@ from agents_app.engine.config.layout import all_kinds, kinds_in_use
 from agents_app.engine.file_kinds.base import AnyKind, Claim, FileKind, Spec
 from agents_app.engine.file_kinds.connections import Connection
 from agents_app.engine.tools import Tool, ToolRegistry
+
+
+@cache
+def _keys_of(kind: AnyKind) -> frozenset[str]:
+    return frozenset((kind.json_schema() or {}).get("properties", ()))
 
 
 class LoadedWorkspace:
@@ -85,7 +90,21 @@ class LoadedWorkspace:
         for kind in self.kinds:
             for claim in kind.claims(self.config):
                 (read if claim.is_read else unread)[claim.path].append((kind, claim))
-        return {**unread, **read}
+        found = dict(read)
+        for path in unread.keys() - read.keys():
+            kind, claim = unread[path][0]
+            if owner := (self._kind_by_keys(path, kind) if is_config(path) else kind):
+                found[path] = [(owner, claim)]
+        return found
+
+    def _kind_by_keys(self, path: str, kind_of_folder: AnyKind) -> AnyKind | None:
+        """For a file that nothing reads: the kind whose schema has most of its keys, if any has one."""
+        document = self.workspace.document(path, Problems())
+        if document is None or not document.data:
+            return kind_of_folder
+        shared = {kind: len(document.data.keys() & _keys_of(kind)) for kind in [kind_of_folder, *self.kinds]}
+        best = max(shared, key=shared.__getitem__)
+        return best if shared[best] else None
 
     @property
     def unclaimed(self) -> list[str]:

@@ -31,27 +31,53 @@ class MarkdownKind(FileKind[Texts, None]):
         return ()
 
     def describe(self, before: Texts, after: Texts) -> Iterator[Sentence]:
+        """A text in which a line has moved gets no sentence, so that the approver reads it in its place."""
         for path in {**before, **after}:
-            for text in _passages(before.get(path, ""), after.get(path, "")):
-                yield Sentence(path, text)
+            old, new = before.get(path, ""), after.get(path, "")
+            if old != new and not _has_moved_line(old, new):
+                yield from (Sentence(path, text) for text in _passages(old, new))
 
     def build(self, spec: Texts, builder: RuntimeBuilder) -> None:
         return None
 
 
-def _passages(before: str, after: str) -> Iterator[str]:
+def _has_moved_line(before: str, after: str) -> bool:
     old = lines_of(before)
-    for edit in edits(old, lines_of(after)):
+    changes = list(edits(old, lines_of(after)))
+    removed = {line.strip() for edit in changes for line in old[edit.start : edit.end]}
+    added = {line.strip() for edit in changes for line in edit.lines}
+    return any(removed & added)
+
+
+def _passages(before: str, after: str) -> Iterator[str]:
+    old, new = lines_of(before), lines_of(after)
+    old_headings, new_headings = _headings(old), _headings(new)
+    shift = 0  # how many lines the earlier edits have added
+    for edit in edits(old, new):
         removed, added = _words(old[edit.start : edit.end]), _words(edit.lines)
-        if removed == added:
-            continue
-        if not removed:
-            yield f"Adds: “{' '.join(added).removeprefix('- ')}”"
-        elif not added:
-            yield f"Removes: “{' '.join(removed).removeprefix('- ')}”"
-        else:
-            now, was = _differing_part(added, removed), _differing_part(removed, added)
-            yield f"Now says: “{now}” It said: “{was}”"
+        heading = new_headings[edit.start + shift] if added else old_headings[edit.start]
+        shift += len(edit.lines) - (edit.end - edit.start)
+        if removed != added:
+            yield (f"Under “{heading}”. " if heading else "") + _passage(removed, added)
+
+
+def _passage(removed: list[str], added: list[str]) -> str:
+    if not removed:
+        return f"Adds: “{' '.join(added).removeprefix('- ')}”"
+    if not added:
+        return f"Removes: “{' '.join(removed).removeprefix('- ')}”"
+    return f"Now says: “{_differing_part(added, removed)}” It said: “{_differing_part(removed, added)}”"
+
+
+def _headings(lines: list[str]) -> list[str]:
+    """The nearest heading above each line, and above the end of the text. A heading has none above it."""
+    found, current = [], ""
+    for line in lines:
+        is_heading = line.startswith("#")
+        found.append("" if is_heading else current)
+        if is_heading:
+            current = line.strip("# \n")
+    return [*found, current]
 
 
 def _words(lines: list[str]) -> list[str]:

@@ -61,7 +61,7 @@ def _changes(
             inner_path = f"{path}.{key}" if path else key
             inner_label = f"{label}, {title}" if label else title
             yield from _changes(old.get(key), new.get(key), inner_path, inner_label, skip, labels)
-    elif all(isinstance(value, list | tuple) for value in given):
+    elif any(given) and all(isinstance(value, list | tuple) for value in given):
         yield from _list_changes(before or [], after or [], _capitalised(label))
     elif before is None:
         yield f"{_capitalised(label)}: set to {shown(after)}."

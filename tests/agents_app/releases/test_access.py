@@ -151,7 +151,16 @@ def test_a_withdrawn_connection_comes_back_by_no_old_draft_and_no_rollback_but_a
 STRAY = {"mcp/core.yaml": "mcp: https://core.bank.example/mcp\n"}
 
 
-@pytest.mark.parametrize("changes", [STRAY, {"alerts.yaml": "a: b\n"}, {"knowledge/fees.md": "None.\n"}])
+@pytest.mark.parametrize(
+    "changes",
+    [
+        STRAY,
+        {"alerts.yaml": "a: b\n"},
+        {"knowledge/fees.md": "None.\n"},
+        {"agents/mcp/core.yaml": "server: https://a.example\n"},
+        {"policies/mcp.yaml": "address: https://a.example\n"},
+    ],
+)
 def test_only_an_admin_adds_a_file_that_no_kind_claims(changes):
     with pytest.raises(NeedsAdmin, match="does not recognise this file"):
         draft_of(changes)
@@ -177,3 +186,15 @@ def test_naming_such_a_file_as_a_policy_for_a_while_does_not_get_it_in():
     draft = draft_of({AGENT: named, **STRAY})
     with pytest.raises(NeedsAdmin, match="does not recognise"):
         drafts.save_files(draft=draft, changes={AGENT: live_text(AGENT)}, actor=ANN)
+
+
+def test_naming_such_a_file_as_a_policy_does_not_let_anyone_overwrite_it():
+    ship(STRAY, may_connect=True)
+    with pytest.raises(NeedsAdmin, match="does not recognise"):
+        draft_of({AGENT: live_text(AGENT).replace(POLICY, "mcp/core.yaml"), "mcp/core.yaml": "{}\n"})
+
+
+def test_notes_and_unused_policies_in_the_usual_folders_are_anyones_to_edit():
+    reasons = "post:\n  - match_reason: { tool: pay, field: code, reasons: { wrong_password: [wrong] } }\n"
+    changes = {"evals/README.md": "Ours.\n", "policies/NOTES.md": "Why.\n", "agents/spare.yaml": reasons}
+    assert review.ReviewStatus(draft_of(changes)).safety_changes == []

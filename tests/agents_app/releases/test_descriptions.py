@@ -108,9 +108,15 @@ def change_of(changes):
         (
             {
                 "agents/new.yaml": "name: new\ninstructions: support.md\n"
-                "model: { provider: p, name: m }\ntools: [pay]\n"
+                "model: { provider: p, name: m, base_url: http://a.example }\ntools: [pay]\n"
             },
-            ["New agent: new, on the model “m”.", "new may use “pay”."],
+            [
+                "New agent: new. Its instructions are in “agents/support.md”.",
+                "new may use “pay”.",
+                "Model, provider: set to “p”.",
+                "Model: set to “m”.",
+                "Model, base url: set to “http://a.example”.",
+            ],
         ),
         (edited(REDACTION, "[card]", "[card, email]"), ["Models no longer see email addresses."]),
         (edited("channels.yaml", "[web]", "[web, sms]"), ["Customers can write to support on sms."]),
@@ -125,6 +131,23 @@ def change_of(changes):
         (
             {"zolva.yaml": BEFORE["zolva.yaml"] + "retention: { conversations_days: 90 }\n"},
             ["Days until a conversation is erased: set to 90."],
+        ),
+        (
+            edited(
+                POLICY, "tools:", "  - refuse_topics: [{ name: rumours, description: Only zzz. }]\ntools:"
+            ),
+            [
+                "New rule: A reply must not contain rumours.",
+                "The judge is told that “rumours” means: “Only zzz.”",
+            ],
+        ),
+        (
+            {COHORT: CASES + "  - { input: Hi, expect: Hi, customer_ref: c9 }\n"},
+            ["New test: when the customer says “Hi”, the reply must say “Hi”. The customer: set to “c9”."],
+        ),
+        (
+            {"zolva.yaml": BEFORE["zolva.yaml"] + "handover: { phrases: [] }\n"},
+            ["The only phrases that ask for a person: set to nothing."],
         ),
         ({POLICY: "# Why.\n" + RULES}, ["Only comments or layout change."]),
     ],
@@ -143,9 +166,20 @@ def test_a_rewording_in_a_long_paragraph_is_quoted_with_only_the_words_around_it
     ]
 
 
+def test_an_instruction_is_placed_under_its_heading_and_one_that_moves_is_read_in_its_place():
+    text = "# Always\n- Greet\n# Never\n- Waive a fee\n- Guess\n"
+    before = BEFORE.changed({MD: text})
+    [change] = descriptions.between(before, before.changed({MD: text.replace("- Waive a fee\n", "")}))
+    assert change.sentences == ["Under “Never”. Removes: “Waive a fee”"]
+    moved = "# Always\n- Greet\n- Waive a fee\n# Never\n- Guess\n"
+    assert not descriptions.between(before, before.changed({MD: moved}))[0].is_fully_described
+
+
 def test_a_parameter_that_a_rules_sentence_leaves_out_is_listed_too():
-    reworded = edited(POLICY, "[threats]", "[{ name: threats, description: Only open threats of violence. }]")
-    assert "Only open threats of violence." in " ".join(change_of(reworded).sentences)
+    reworded = edited(
+        POLICY, "[threats]", "[{ name: threats, description: Only open threats. }, legal_advice]"
+    )
+    assert "Only open threats." in " ".join(change_of(reworded).sentences)
 
 
 @pytest.mark.parametrize(

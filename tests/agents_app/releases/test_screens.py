@@ -225,7 +225,7 @@ def test_a_new_agent_is_valid_at_once_and_its_first_tool_is_bound_as_others_bind
         assert said in ann.post(f"/changes/{draft.pk}/files/add/", {**form, "name": name}).text
 
 
-@pytest.mark.parametrize("kind", ["policy", "cohort", "synthetic", "text"])
+@pytest.mark.parametrize("kind", ["policy", "cohort", "synthetic", "persona"])
 def test_each_kind_of_file_can_be_added(ann, kind):
     draft = draft_of({})
     form = {"kind": kind, "name": "extra", "agent": "support"}
