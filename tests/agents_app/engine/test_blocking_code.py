@@ -111,6 +111,7 @@ async def test_a_call_that_gets_no_thread_says_that_it_never_started_and_keeps_i
     await holds(lambda: not threads.stuck()["tool", "refund"])
     assert len(started) == 1
     app.runtime.registry["refund"].timeout = None
+    await app.resume("support", "s2", "The tool has a thread again")
     assert (await app.approve("s2", second, actor="amy")).status == "answered"
     assert len(started) == 2 and await app.pending_approvals("s2") == []
 
