@@ -193,3 +193,9 @@ async def test_a_policys_judge_whose_name_is_a_variable_is_asked_for_by_its_valu
         policy = f'judge: {{ provider: anthropic, name: "${{ENV:JUDGE_MODEL}}", {reach} }}\n{NO_PROMISES}'
         report = await run_cohort(tmp_path, cohort(case(), grader="judge"), ["x"], policy=policy)
     assert (report.gate_passed, report.models["judges"]) == (True, {"support": "j2"})
+
+
+async def test_a_case_that_goes_on_after_a_handover_is_told_why_the_agent_was_silent(tmp_path):
+    handover = calls("handoff", to="human-escalation", reason="legal threat")
+    [result] = await run_cohort(tmp_path, cohort(case(["I will sue", "hello?"], "Hello")), [handover])
+    assert (result.status, "The agent asked for a person: legal threat" in result.reason) == ("failed", True)
