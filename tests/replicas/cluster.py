@@ -2,24 +2,23 @@
 
 import asyncio
 import json
-import os
 import re
 import signal
-import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 
 import httpx
+import psutil
 from websockets.sync.client import connect
 
 from audit_app.engine.checkpoints import SigningKey
 from tests.support.bank import bank_files, ran, write_files
 from tests.support.loopback import Loopback
 from tests.support.providers import MockProvider, call
-from tests.support.server import Served, until
+from tests.support.server import ZOLVA, Served, until
 from tests.support.services import query
 from zolva import sign_payload
 
@@ -59,10 +58,8 @@ class Node(Served):
     def start(self):
         serves, seen = self.command[0] == "serve", len(self.output)
         port = ["--port", self.url.rpartition(":")[2] if self.url else "0"] if serves else []
-        program = ["-c", _SKEWED, str(self.skew)] if self.skew else ["-m", "zolva"]
-        with self.log.open("a") as log:
-            command = [sys.executable, *program, *self.command, *port]
-            self.process = subprocess.Popen(command, env=self.env, stdout=log, stderr=log)
+        program = [sys.executable, "-c", _SKEWED, str(self.skew)] if self.skew else ZOLVA
+        self.process = self.spawn([*self.command, *port], program)
 
         def announced():
             assert self.running, self.output[seen:]
@@ -78,7 +75,13 @@ class Node(Served):
     def freeze(self):
         """Returns once every thread has stopped. On a busy machine, some run on after the signal."""
         self.process.send_signal(signal.SIGSTOP)
-        os.waitpid(self.process.pid, os.WUNTRACED)
+        until(self._stopped)
+
+    def _stopped(self):
+        threads = psutil.Process(self.process.pid).threads()
+        with suppress(psutil.NoSuchProcess):  # A thread has just ended.
+            return all(psutil.Process(thread.id).status() == psutil.STATUS_STOPPED for thread in threads)
+        return False
 
     def kill(self):
         if self.running:

@@ -121,15 +121,20 @@ class Served:
     def client(self, key):
         return httpx.Client(base_url=self.url, headers={"Authorization": f"Bearer {key}"}, timeout=60)
 
+    def spawn(self, args, program=ZOLVA):
+        """Start a process that writes to the log."""
+        if program is ZOLVA and self.fork_server and self.fork_server.can_run(self.env):
+            return self.fork_server.start(args, self.env, self.log, self.log)
+        with self.log.open("a") as log:
+            return subprocess.Popen([*program, *args], env=self.env, stdout=log, stderr=log)
+
     def start(self, ready=r"(http://127\.0\.0\.1:\d+)"):
         """A restart listens on the same port."""
         port = self.url.rpartition(":")[2] if self.url else "0"
         seen = len(self.output)
         if self.copy_migrated_database and self.command[0] == "serve" and "DATABASE_URL" not in self.env:
             self.copy_migrated_database(Path(self.env["ZOLVA_DATA_DIR"]))
-        with self.log.open("a") as log:
-            command = [*ZOLVA, *self.command, "--port", port]
-            self.process = subprocess.Popen(command, env=self.env, stdout=log, stderr=log)
+        self.process = self.spawn([*self.command, "--port", port])
 
         def announced():
             assert self.process.poll() is None, self.output

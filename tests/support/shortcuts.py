@@ -1,4 +1,4 @@
-"""Saves each `Served` the work that is the same every time: importing for commands, and migrating."""
+"""Saves each `Served` the work that is the same every time: importing and migrating."""
 
 import shutil
 import sys
@@ -27,7 +27,8 @@ def _shortcuts_for_servers(tmp_path_factory):
             data_dir.mkdir(mode=0o700, parents=True)
             shutil.copy(migrated_database(), data_dir)
 
-    with pytest.MonkeyPatch.context() as patch, closing(ForkServer()) as fork_server:
+    fork_server = ForkServer(tmp_path_factory.mktemp("forked"))
+    with pytest.MonkeyPatch.context() as patch, closing(fork_server):
         patch.setattr(Served, "copy_migrated_database", staticmethod(copy_migrated_database))
         if sys.platform == "linux":  # On macOS, system libraries are not safe to use after a fork.
             patch.setattr(Served, "fork_server", fork_server)
