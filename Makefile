@@ -1,6 +1,5 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PYTEST := $(BIN)/pytest
 SOURCE := zolva zolva_base zolva_site agents_app audit_app evals_app feedback_app guardrails_app
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # A lock names every package, so pip resolves nothing. Left to resolve, an older pip takes `coverage[toml]` for
@@ -13,21 +12,21 @@ demo: install ## Start the mock bank. Pass options as ARGS="--port 9000"
 	$(BIN)/zolva demo $(ARGS)
 
 test: install-dev ## Every test that needs no browser, PostgreSQL or Redis
-	$(PYTEST) -n auto --dist worksteal $(ARGS)
+	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
 
 test-browser: install-dev ## The console in Chromium, found on PATH or named by ZOLVA_CHROMIUM
-	$(PYTEST) -m browser $(ARGS)
+	$(BIN)/pytest -m browser $(ARGS)
 
 test-replicas: install-dev ## Several servers on a throw-away PostgreSQL, PgBouncer and Redis, which must be installed
-	$(PYTEST) -m replicas $(ARGS)
+	$(BIN)/pytest -m replicas $(ARGS)
 
 test-package: install-dev ## Install a wheel and from git, and run each one's demo
 	$(BIN)/python .ci/package.py
 
 coverage: install-dev ## The tests, held to 90% of lines and branches in the engines and 85% overall
-	@rm -f .coverage.json
-	$(MAKE) test PYTEST="$(BIN)/python -m slipcover --json --out .coverage.json -m pytest"
-	$(BIN)/python .ci/coverage_thresholds.py .coverage.json
+	@rm -rf .coverage-reports
+	$(MAKE) test ARGS="-p tests.support.coverage $(ARGS)"
+	$(BIN)/python .ci/coverage_thresholds.py .coverage-reports/*.json
 
 gates: install ## The mock bank's own tests and test customers
 	$(BIN)/zolva eval --agents examples/mockbank --gate --out eval-results/evals.json

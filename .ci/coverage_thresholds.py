@@ -1,9 +1,12 @@
-"""Fails if the report that `make coverage` wrote shows too few lines and branches covered."""
+"""Fails if the reports that `make coverage` wrote show too few lines and branches covered."""
 
 import json
 import sys
 from fnmatch import fnmatch
+from functools import reduce
 from pathlib import Path
+
+from slipcover import merge_coverage
 
 #: A name, the files that count, and the lowest percentage that passes.
 THRESHOLDS = [("Engines", "*/engine/*", 90), ("Overall", "*", 85)]
@@ -15,8 +18,9 @@ def percent_covered(files):
     return 100 * covered / (covered + missing)
 
 
-def main(report):
-    files, passed = json.loads(Path(report).read_text())["files"], True
+def main(paths):
+    files = reduce(merge_coverage, (json.loads(Path(path).read_text()) for path in paths))["files"]
+    passed = True
     for name, pattern, lowest in THRESHOLDS:
         percent = percent_covered([file for path, file in files.items() if fnmatch(path, pattern)])
         print(f"{name}: {percent:.1f}% of lines and branches are covered, and {lowest}% must be.")
@@ -25,4 +29,4 @@ def main(report):
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1]))
+    sys.exit(main(sys.argv[1:]))
