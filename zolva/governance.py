@@ -33,7 +33,11 @@ def deployment() -> Deployment | None:
     agents, days = _describe(live)
     if not agents:
         return None
-    same_files = Publication.objects.filter(release=live.release_id, how="review").order_by("-number").first()
+    same_files = (
+        Publication.objects.filter(release=live.release_id, how=Publication.How.REVIEW)
+        .order_by("-number")
+        .first()
+    )
     review = same_files.evidence if same_files else {}
     finished = Run.objects.filter(workspace_hash=live.release_id, whole=True, status=Run.Status.FINISHED)
     run = finished.order_by("-id").values_list("finished_at", "gate_passed", "passed", "total").first()

@@ -62,7 +62,7 @@ def _import(
     files: Workspace, actor: str, title: str, publish: bool, after: int | None
 ) -> Draft | Publication | None:
     if live_publication() is None:
-        how = "pipeline" if publish else "first_start"
+        how = Publication.How.PIPELINE if publish else Publication.How.FIRST_START
         return services.publish(workspace=files, after=0, how=how, actor=actor, note=title)
     current, before = live_files()
     if after not in (None, current.number):
@@ -74,7 +74,7 @@ def _import(
         return services.publish(
             workspace=files,
             after=current.number,
-            how="pipeline",
+            how=Publication.How.PIPELINE,
             actor=actor,
             note=title,
             evidence=review.unreviewed_evidence(before, files),
@@ -91,7 +91,7 @@ def undone_by(files: Workspace) -> dict[str, int]:
     newest_first = Publication.objects.select_related("release").order_by("-number").iterator()
     given = files.manifest()
     for made, previous in pairwise(newest_first):
-        if made.how not in ("review", "rollback"):
+        if made.how not in (Publication.How.REVIEW, Publication.How.ROLLBACK):
             break
         was = previous.release.manifest
         for path in drafts.differing(was, made.release.manifest):

@@ -250,7 +250,7 @@ def publish_draft(*, draft: Draft, actor: str) -> Publication:
     return services.publish(
         workspace=status.after,
         after=draft.base_id,
-        how="review",
+        how=Publication.How.REVIEW,
         actor=actor,
         note=draft.title,
         evidence=status.evidence(),
@@ -283,7 +283,13 @@ def roll_back(
         raise NeedsAdmin(problems)
     evidence = {"restores": to.number, **unreviewed_evidence(before, files)}
     return services.publish(
-        workspace=files, after=after, how="rollback", actor=actor, note=reason, evidence=evidence, restores=to
+        workspace=files,
+        after=after,
+        how=Publication.How.ROLLBACK,
+        actor=actor,
+        note=reason,
+        evidence=evidence,
+        restores=to,
     )
 
 

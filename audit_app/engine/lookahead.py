@@ -2,6 +2,9 @@
 
 It only saves time. It writes the leaves of intact rows to a file, and stops at the first faulty row. The
 verifier reads for itself every row whose leaf is not in that file, so the result is the same either way.
+
+It takes about a third off the first process's work, which shortens a verification if a second core is free.
+`python -m benchmarks.million` measures both ways.
 """
 
 import os

@@ -124,7 +124,11 @@
   const refresh = () => (asking = asking.then(askServer, askServer));
 
   setInterval(() => document.hidden || refresh(), INTERVAL);
-  document.addEventListener("visibilitychange", () => document.hidden || refresh());
+  document.addEventListener("visibilitychange", async () => {
+    // The sign-in is checked first. Of two requests on an idle session, the second would delete the cookie
+    // that the first had set, and with it the message that says why the user was signed out.
+    if (!document.hidden && (await zolva.session.check()) !== "signed out") refresh();
+  });
   addEventListener("online", refresh);
   document.addEventListener("click", ({ target }) => {
     // Not `reload()`, which would send a form again.

@@ -133,6 +133,8 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         for panel in sorted(registry.panels.values(), key=lambda panel: panel.order)
         if request.user.has_perm(panel.permission)
     ]
+    titles = descriptions.titles_of(status.before, status.after)
+    problems = status.problems[:20] if draft.is_open else []
     context = {
         **_checklist(request, status),
         "refusal": refusal,
@@ -142,7 +144,8 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         "panels": [(panel.key, html) for panel in panels if (html := _panel(request, draft, panel))],
         "stylesheets": {panel.stylesheet for panel in panels} - {""},
         "shortcuts": _shortcuts(status),
-        "events": _events(status),
+        "events": _events(draft, titles),
+        "problems": [(problem, titles.get(problem.file)) for problem in problems],
         "form": form,
         "consequences": customer_impact.between(status.before, status.after) if draft.is_open else None,
     }
@@ -180,10 +183,9 @@ def _safety_changes(status: review.ReviewStatus) -> list[dict[str, str]]:
     return descriptions.safety_changes_by_file(sentences, status.before, status.after)
 
 
-def _events(status: review.ReviewStatus) -> list[tuple[DraftEvent, list[str]]]:
+def _events(draft: Draft, titles: dict[str, str]) -> list[tuple[DraftEvent, list[str]]]:
     """Each step in the change's history, newest first, with the titles of the files that it wrote."""
-    titles = descriptions.titles_of(status.before, status.after)
-    events = status.draft.events.order_by("-pk")
+    events = draft.events.order_by("-pk")
     return [(event, [titles.get(path, path) for path in event.paths]) for event in events]
 
 

@@ -49,6 +49,7 @@ def detail(request: HttpRequest, number: int) -> HttpResponse:
     shown = get_object_or_404(Publication, number=number)
     previous = Publication.objects.filter(number=number - 1).first()
     after = workspace_of(shown.release)
+    titles = descriptions.titles_of(after)
     before = workspace_of(previous.release) if previous else after
     context = {
         "shown": shown,
@@ -57,7 +58,7 @@ def detail(request: HttpRequest, number: int) -> HttpResponse:
         "publication": live_publication(),
         "changes": descriptions.between(before, after),
         "loosens": descriptions.safety_changes_by_file(shown.evidence.get("loosens", ()), before, after),
-        "erased": erased_paths(shown.release),
+        "erased": [titles.get(path, path) for path in erased_paths(shown.release)],
         "manifest": sorted(shown.release.manifest.items()),
     }
     return render(request, "releases/release.html", context)

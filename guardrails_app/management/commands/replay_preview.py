@@ -15,5 +15,7 @@ class Command(BaseCommand):
         parser.add_argument("preview_id", type=int)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        gc.set_threshold(20_000, 20, 20)  # A replay creates many objects, but few reference cycles.
+        # A replay creates many objects but few reference cycles. This saves about a tenth of its CPU time
+        # on the data of `python -m benchmarks.impact`.
+        gc.set_threshold(20_000, 20, 20)
         run_preview_here(options["preview_id"])
