@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import Count, Max, Q, QuerySet
 
 from agents_app.engine.config import Problems
-from agents_app.engine.config.failure_cases import places_of
+from agents_app.engine.config.failure_cases import case_indexes
 from agents_app.releases.models import Draft
 from agents_app.releases.selectors import live_files, workspace_of
 from feedback_app.models import FailureRecord
@@ -98,6 +98,6 @@ def case_of(record: FailureRecord) -> dict[str, Any] | None:
         return None
     for file in files.config_files():
         if record.pk in files[file] and (document := files.document(file, Problems())):
-            for at in places_of(files[file], file, {record.pk}):
+            for at in case_indexes(files[file], file, {record.pk}):
                 return dict(document.get(("cases", at)))
     return None

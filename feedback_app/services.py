@@ -128,7 +128,7 @@ def export_dataset(*, format: str, redaction: Redaction | None, actor: str) -> l
     return lines
 
 
-def note_viewed(*, failure: Failure, actor: str) -> None:
+def record_viewing(*, failure: Failure, actor: str) -> None:
     stored = FailureRecord.objects.filter(pk=failure.id, session_id=failure.session_id)
     record(step_about(failure, StepType.FAILURE_VIEWED, actor, {}), about=stored)
 

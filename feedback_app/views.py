@@ -71,7 +71,7 @@ def failure(request: HttpRequest, pk: str) -> HttpResponse:
                 return redirect(record)
         except _REFUSALS as error:
             problem, record = str(error), _record(pk)
-    services.note_viewed(failure=record.failure, actor=actor_of(request))
+    services.record_viewing(failure=record.failure, actor=actor_of(request))
     context = {
         "record": record,
         "failure": record.failure,

@@ -69,7 +69,7 @@ async def submit(
 ) -> AcceptedTurn:
     """Store one message as a turn. If `removal` gives a `routes.removal_reason`, it goes to a person."""
     if removal:
-        message = message.for_a_person(HandoverReason.AGENT_PAUSED, removal)
+        message = message.with_handover(HandoverReason.AGENT_PAUSED, removal)
     # Customers are identified concurrently, because a provider waits only seconds. The lock keeps the
     # messages in order.
     identifying = asyncio.create_task(channel.identify(message))
@@ -87,7 +87,7 @@ async def submit(
         except WrongCustomer:
             if stated_ref:
                 raise
-            accepted = await _store(channel, agent, message.of_another_customer(), runtime)
+            accepted = await _store(channel, agent, message.with_identity_conflict(), runtime)
     health.record(channel.name, "received")
     return accepted
 
@@ -104,7 +104,7 @@ async def _store(channel: Channel, agent: str, message: CheckedMessage, runtime:
         if not channel.transport.asks_once and message.consent != "opt_out":
             raise
         incoming = _incoming(
-            channel, agent, message.for_a_person(HandoverReason.OVER_LIMIT, str(error)), runtime
+            channel, agent, message.with_handover(HandoverReason.OVER_LIMIT, str(error)), runtime
         )
     return await scheduler().submit(replace(incoming, must_keep=True))
 
@@ -114,7 +114,7 @@ def _incoming(channel: Channel, agent: str, message: CheckedMessage, runtime: Ru
         "text": message.text,
         "meta": message.meta,
         "timezone": message.timezone,
-        "fixed": message.fixed and asdict(message.fixed),
+        "fixed": message.canned and asdict(message.canned),
         "consent": message.consent,
         "last_written": message.sent_at and min(message.sent_at, timezone.now()).isoformat(),
     }
@@ -136,7 +136,7 @@ def _check_opt_in(channel: Channel, message: CheckedMessage) -> CheckedMessage:
     latest = optouts.own(channel.name, customer_ref, message.session_id).order_by("at").last()
     if latest is None or (message.sent_at and message.sent_at < latest.at - LEEWAY):
         return replace(message, consent=None)
-    return replace(message, fixed=channel.confirmation(message.text, channel.settings.messages.opted_in))
+    return replace(message, canned=channel.confirmation(message.text, channel.settings.messages.opted_in))
 
 
 def _with_latest_sent_at(message: CheckedMessage, sent_at: datetime) -> CheckedMessage:

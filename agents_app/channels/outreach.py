@@ -67,7 +67,7 @@ async def submit(request: OutreachRequest, *, actor: str, key: str | None = None
     """Store the request and wait for the rules' answer. A repeat under `key` gets the first answer."""
     runtime = await live.aruntime()
     runtime.agent(request.agent)
-    channel = channels_of(runtime).reaching(request.channel, request.agent)
+    channel = channels_of(runtime).for_agent(request.channel, request.agent)
     text = runtime.redaction.strip(inputs.check_text(request.text, runtime.limits))
     if problem := _too_long(text, channel):
         raise inputs.InputError(f"{problem}.")
@@ -148,7 +148,7 @@ async def run_request(journal: Journal, conversation: Conversation, turn: Turn) 
         "not_before": decision.not_before and decision.not_before.isoformat(),
     }
     status = "queued" if decision else decision.status
-    await journal.note(
+    await journal.record(
         journal.step(StepType.OUTREACH, facts, actor=payload["actor"], status=status, code=decision.code)
     )
     ticket = verdict.escalate and _ticket(journal, verdict, verdict.escalate)
@@ -183,7 +183,7 @@ async def _check_rules(
         text = step.data["text"]
         if problem := _too_long(text, channel):
             return _refused("too_long", f"{problem}, with the disclaimer that a rule adds", text)
-        leaving = await journal.submit(journal.passage("out", {"text": text}))
+        leaving = await journal.submit(journal.channel_step("out", {"text": text}))
         enforce(leaving, text)
         journal.batch.steps.pop()
         decision = await gate.claim(replace(attempt, at=timezone.now()), hooks.rule_stores.entries)
@@ -236,7 +236,7 @@ async def add_to_history(journal: Journal, conversation: Conversation, turn: Tur
     if payload["agent"] in journal.runtime.agents:
         journal.state.addressed = payload["agent"]
         journal.activate(payload["agent"])
-    journal.remember(
+    journal.add_message(
         role="assistant",
         kind=MessageKind.OUTREACH,
         content=payload["text"],
@@ -265,7 +265,7 @@ async def _end(
     step = journal.step(
         StepType.HANDOVER, facts, reason=ticket.reason, code=ticket.code, source=ResponseSource.OUTREACH
     )
-    await journal.commit(steps=[await journal.observed(step)], tickets=[ticket], result=result)
+    await journal.commit(steps=[await journal.observe(step)], tickets=[ticket], result=result)
     return result
 
 

@@ -55,7 +55,7 @@ async def find_channel(runtime: Runtime, name: str) -> Channel | None:
 
 def require_live(runtime: Runtime, channel: str, agent: str) -> None:
     runtime.agent(agent)
-    channels_of(runtime).reaching(channel, agent)
+    channels_of(runtime).for_agent(channel, agent)
 
 
 def removal_reason(runtime: Runtime, channel: str, agent: str) -> str:

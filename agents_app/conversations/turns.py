@@ -51,8 +51,8 @@ async def run_claimed(claim: Claim, runtime: Runtime, work: ServerUnitOfWork) ->
     elif kind == TurnKind.MESSAGE and claim.earlier_progress == Progress.BEGUN:
         await turn.recover(payload["text"], _CUT_SHORT)
     elif kind == TurnKind.MESSAGE:
-        fixed = CannedReply(**payload["fixed"]) if payload.get("fixed") else None
-        await turn.answer(payload["text"], payload.get("meta"), tell=conversation.tell, fixed=fixed)
+        canned = CannedReply(**payload["fixed"]) if payload.get("fixed") else None
+        await turn.answer(payload["text"], payload.get("meta"), notify=conversation.tell, canned=canned)
     elif kind == TurnKind.DECISION:
         await turn.apply_decision(
             payload["approval"], ApprovalDecision(payload["decision"]), payload.get("reason", "")

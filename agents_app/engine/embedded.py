@@ -154,7 +154,7 @@ class EmbeddedApp:
         step = journal.step(StepType.FEEDBACK, {"signal": signal, "note": note, "turn": turn}, signal=signal)
         agents_in_turn = [entry.agent for entry in journal.context.history if entry.turn == turn]
         agent = agents_in_turn[-1] if agents_in_turn else step.agent
-        step = await journal.observed(replace(step, turn=turn, agent=agent))
+        step = await journal.observe(replace(step, turn=turn, agent=agent))
         for record in self._recorders:
             await record([step])
 
@@ -208,9 +208,9 @@ class EmbeddedApp:
     async def _hand_back(self, journal: Journal, resolution: str) -> None:
         handover = journal.state.handover
         journal.state.handover = None
-        journal.remember(role="event", kind=MessageKind.RESUME, content=resolution_note(resolution))
+        journal.add_message(role="event", kind=MessageKind.RESUME, content=resolution_note(resolution))
         data = {"resolution": resolution, "ticket_id": handover.ticket_id if handover else None}
-        await journal.note(journal.step(StepType.RESUME, data))
+        await journal.record(journal.step(StepType.RESUME, data))
         await journal.commit()
 
     async def _decide(
@@ -228,7 +228,7 @@ class EmbeddedApp:
             step = journal.step(
                 StepType.APPROVAL_DECISION, data, actor=actor, tool=approval.tool, decision=decision
             )
-            await journal.note(step)
+            await journal.record(step)
             backend_ref = state.pending_refs.pop(approval.id, None)
             result = await EmbeddedTurn(journal, state.addressed).apply_decision(
                 approval.id, decision, reason
@@ -322,7 +322,9 @@ class EmbeddedTurn:
         self, text: str, meta: Mapping[str, Any] | None, canned: CannedReply | None = None
     ) -> TurnResult:
         send_notice = self._takeover is None or self._takeover.send_notice
-        return self._with_open_ticket(await self._runner.answer(text, meta, tell=send_notice, fixed=canned))
+        return self._with_open_ticket(
+            await self._runner.answer(text, meta, notify=send_notice, canned=canned)
+        )
 
     async def apply_decision(self, approval_id: str, decision: ApprovalDecision, reason: str) -> TurnResult:
         return self._with_open_ticket(await self._runner.apply_decision(approval_id, decision, reason))

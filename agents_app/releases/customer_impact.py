@@ -20,7 +20,7 @@ def between(before: Workspace, after: Workspace) -> CustomerImpact:
     removed = (
         [name for name in old.agent_names if name not in new.agent_names] if new.all_agents_named else []
     )
-    was, now = agent_channels.of_agents(old), agent_channels.of_agents(new)
+    was, now = agent_channels.reach_by_agent(old), agent_channels.reach_by_agent(new)
     unreachable = [name for name in now if now[name] == "none" and was.get(name) != "none"]
     return CustomerImpact([(name, open_conversations(name)) for name in removed], unreachable)
 

@@ -16,7 +16,7 @@ from agents_app.engine.config import (
     parse_document,
     path_problem,
 )
-from agents_app.engine.config.failure_cases import places_of
+from agents_app.engine.config.failure_cases import case_indexes
 from agents_app.engine.masking import Masker, NoRedaction, Redaction
 from evals_app.engine.suite import COHORTS_FOLDER, CohortFile, load_suite
 from feedback_app.engine.failures import Failure, FeedbackError
@@ -27,7 +27,7 @@ from guardrails_app.engine.redaction.custom import CustomRedaction
 _CONTACT_WINDOW_RULE = "block_outside_window"
 
 
-def thorough(redaction: Redaction | None) -> Redaction:
+def with_default_kinds(redaction: Redaction | None) -> Redaction:
     """`redaction` with every default kind added, because cases go into version control."""
     if isinstance(redaction, CustomRedaction):
         redaction = redaction.given
@@ -50,7 +50,7 @@ def redaction_of(workspace: Workspace) -> Redaction:
     problems, path = Problems(), config.settings.redaction
     redactor = Redactor.load(workspace, path, problems) if path else None
     problems.raise_if_any()
-    return thorough(redactor)
+    return with_default_kinds(redactor)
 
 
 def redacted_turns(failure: Failure, redaction: Redaction) -> list[str]:
@@ -155,7 +155,7 @@ def with_case(workspace: Workspace, file: str, failure: Failure, case: dict[str,
             "A test set has one agent, so choose another."
         )
     # An earlier attempt to accept this failure may have been interrupted after it wrote the case.
-    if earlier := places_of(text, file, {failure.id}):
+    if earlier := case_indexes(text, file, {failure.id}):
         text = editing.set_value(text, ("cases", earlier[0]), case, file)
     else:
         text = editing.append(text, ("cases",), case, file)

@@ -36,7 +36,7 @@ def lines(store: FailureStore, format: str, redaction: Redaction | None = None) 
             yield json.dumps(example, ensure_ascii=False).translate(_LINE_BREAKS) + "\n"
 
 
-def left_out(store: FailureStore, format: str, written: int) -> str | None:
+def left_out_warning(store: FailureStore, format: str, written: int) -> str | None:
     """A warning, if the export holds fewer examples than whoever asked for it may expect."""
     accepted = sum(1 for _ in store.scan("accepted"))
     if not accepted:

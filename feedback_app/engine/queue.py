@@ -124,7 +124,7 @@ class FeedbackQueue:
             workspace, file = files.workspace_around(path)
             app_redaction = self._app.runtime.redaction if self._app else None
             own = self._redaction or app_redaction
-            redaction = cases.thorough(own) if own else cases.redaction_of(workspace)
+            redaction = cases.with_default_kinds(own) if own else cases.redaction_of(workspace)
             failure = triage.accepted(
                 self.get(failure_id),
                 redaction,
@@ -163,7 +163,7 @@ class FeedbackQueue:
     ) -> int:
         """Write an example for each accepted failure that has a corrected reply, and count them."""
         written = files.write_dataset(Path(path), dataset.lines(self.store, format, _redaction(redaction)))
-        if warning := dataset.left_out(self.store, format, written):
+        if warning := dataset.left_out_warning(self.store, format, written):
             logger.warning("%s", warning)
         return written
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from agents_app.engine.file_kinds import field_changes, listed, missing_from, quoted, with_defaults
+from agents_app.engine.file_kinds import field_changes, listed, missing_from, quoted_list, with_defaults
 from guardrails_app.engine.policy import Policy
 from guardrails_app.engine.redaction import KINDS
 from guardrails_app.engine.redaction.config import RedactionConfig
@@ -41,9 +41,9 @@ def _phrase_changes(section: SectionName, before: Sequence[Rule], after: Sequenc
 
     old, new = phrases(before), phrases(after)
     if added := missing_from(old, new):
-        yield f"{PHRASE_SUBJECTS[section]} may not say {quoted(added)}."
+        yield f"{PHRASE_SUBJECTS[section]} may not say {quoted_list(added)}."
     if removed := missing_from(new, old):
-        yield f"{PHRASE_SUBJECTS[section]} are no longer checked for {quoted(removed)}."
+        yield f"{PHRASE_SUBJECTS[section]} are no longer checked for {quoted_list(removed)}."
 
 
 def _rule_changes(section: SectionName, before: Sequence[Rule], after: Sequence[Rule]) -> Iterator[str]:

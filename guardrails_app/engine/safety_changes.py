@@ -6,7 +6,7 @@ A change is listed unless it is clearly at least as strict as before.
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from agents_app.engine.file_kinds import Sentence, listed, quoted
+from agents_app.engine.file_kinds import Sentence, listed, quoted_list
 from guardrails_app.engine.descriptions import ACTION_WORDS, kinds_in_words
 from guardrails_app.engine.policy import Policy
 from guardrails_app.engine.rule import LOOKS_AT, Rule, SectionName
@@ -49,17 +49,17 @@ def _policy_changes(was: Policy, now: Policy, agent: AgentRules) -> Iterator[str
         elif isinstance(rule, BlockPatterns):
             kept = {each for other in rules if isinstance(other, BlockPatterns) for each in other.shown}
             if lost := [each for each in rule.shown if each not in kept]:
-                yield f"{LOOKS_AT[section].capitalize()} may now match {quoted(lost)}."
+                yield f"{LOOKS_AT[section].capitalize()} may now match {quoted_list(lost)}."
         elif isinstance(rule, BlockPhrases):
             blocked = [
                 Phrase(each) for other in rules if isinstance(other, BlockPhrases) for each in other.phrases
             ]
             if lost := [each for each in rule.shown if not any(map(TextForms(each).mentions, blocked))]:
-                yield f"{LOOKS_AT[section].capitalize()} may now contain {quoted(lost)}."
+                yield f"{LOOKS_AT[section].capitalize()} may now contain {quoted_list(lost)}."
         elif isinstance(rule, RequireApproval):
             kept = {each for other in rules if isinstance(other, RequireApproval) for each in other.tools}
             if lost := [each for each in rule.tools if each not in kept]:
-                yield f"A person no longer approves {quoted(lost)}."
+                yield f"A person no longer approves {quoted_list(lost)}."
         else:
             yield from _rule_changes(rule, section, was, now)
     old, new = was.on_violation.action, now.on_violation.action
@@ -131,7 +131,7 @@ def in_redaction(before: RedactionFile, after: RedactionFile) -> Iterator[str]:
         kinds = kinds_in_words(lost)
         yield f"The bank's own pattern replaces the built-in one for {kinds}, so it may hide less."
     if lost := [name for name in was.recognisers if name not in now.recognisers]:
-        yield f"Model providers will now see what {quoted(lost, 'and')} recognised."
+        yield f"Model providers will now see what {quoted_list(lost, 'and')} recognised."
     lost = [code for code in was.regions if code not in now.regions]
     if lost and "phone" in hidden:
         yield f"Local phone numbers of {listed(lost, 'and')} are no longer hidden without a context word."

@@ -233,7 +233,7 @@ AWKWARD = [
 def test_whatever_a_customer_wrote_stays_text_in_the_cohort(turns):
     said = [Message(role="user", content=text, agent="support") for text in turns]
     found = Failure(session_id="s", agent="support", kind="flag", transcript=said, expect="helps")
-    case = cases.case_for(found, cases.thorough(None))
+    case = cases.case_for(found, cases.with_default_kinds(None))
     text = cases.with_case(Workspace({"c.yaml": COHORT}), "c.yaml", found, case)
     assert parse_document("c.yaml", text, Problems()).data["cases"][1] == case
     assert without_cases(text, "c.yaml", {found.id}) == COHORT
@@ -255,7 +255,7 @@ def test_a_case_runs_as_a_test_customer_when_the_agent_has_one(real, testers, ch
     text = json.dumps({"cohort": "c", "agent": "support", "cases": written + promoted})
     found = Failure(session_id="s", agent="support", kind="flag", customer_ref=real)
     workspace = Workspace({"evals/c.yaml": text})
-    assert cases.default_customer(workspace, found, cases.thorough(None)) == chosen
+    assert cases.default_customer(workspace, found, cases.with_default_kinds(None)) == chosen
 
 
 async def test_the_example_in_the_manual_runs(app, tmp_path, monkeypatch):

@@ -36,7 +36,7 @@ def without_agent(workspace: Workspace, agent: str) -> dict[str, str]:
     return {path: editing.delete(workspace[path], ("agents", agent), path)}
 
 
-def of_agents(config: WorkspaceConfig) -> dict[str, Reach]:
+def reach_by_agent(config: WorkspaceConfig) -> dict[str, Reach]:
     """How customers reach each agent, by the agent's name."""
     declared, listed = declared_channels(config.workspace), _section(config.workspace, "agents")
     if not declared:

@@ -48,18 +48,18 @@ class CheckedMessage:
     customer_ref: str | None = None
     timezone: str | None = None
     #: Set when no model is to answer.
-    fixed: CannedReply | None = None
+    canned: CannedReply | None = None
     #: An `opt_in` means something only if the sender had opted out.
     consent: Consent | None = None
     sent_at: datetime | None = None
 
-    def for_a_person(self, reason: HandoverReason, trigger: str) -> "CheckedMessage":
+    def with_handover(self, reason: HandoverReason, trigger: str) -> "CheckedMessage":
         """The same message, set to be handed over. No agent can answer it, and refusing would lose it."""
-        if self.fixed and self.fixed.regardless:
+        if self.canned and self.canned.regardless:
             return self
-        return replace(self, fixed=CannedReply(reason=reason, trigger=trigger))
+        return replace(self, canned=CannedReply(reason=reason, trigger=trigger))
 
-    def of_another_customer(self) -> "CheckedMessage":
+    def with_identity_conflict(self) -> "CheckedMessage":
         """The same message, set to be handed over because the sender's number now has a new owner."""
         trigger = "The sender is now identified as another customer than the one this conversation is with"
         return self._unidentified(CannedReply(reason=HandoverReason.IDENTITY_MISSING, trigger=trigger))
@@ -68,7 +68,7 @@ class CheckedMessage:
         """Drop the identity and hand over. An opt-out needs no identity, so it still takes effect."""
         if self.consent == "opt_out":
             return replace(self, customer_ref=None)
-        return replace(self, customer_ref=None, fixed=handover, consent=None)
+        return replace(self, customer_ref=None, canned=handover, consent=None)
 
 
 @dataclass(frozen=True)
@@ -100,9 +100,9 @@ class Channel:
     def check(self, message: ChannelMessage, runtime: Runtime) -> CheckedMessage:
         """Validate a message, and see if it needs a model. Raises `ChannelError` or `InputError`."""
         address, wording = self.check_address(message.session_id), self.settings.messages
-        text, fixed = message.text, None
+        text, canned = message.text, None
         if message.attachment:
-            fixed = None if text.strip() else CannedReply(wording.attachment)
+            canned = None if text.strip() else CannedReply(wording.attachment)
             text = f"[{message.attachment}, not shown] {text}".rstrip()
         if message.edited:  # The agent must not take a corrected request for a second one.
             text = f"[edited message] {text}"
@@ -110,14 +110,14 @@ class Channel:
         if self.transport.single_route and len(text) > limits.message_chars:
             # A refusal would never reach the customer, and the rest of the batch would be lost too.
             trigger = f"The message is longer than the limit of {limits.message_chars:,} characters"
-            fixed = CannedReply(reason=HandoverReason.OVER_LIMIT, trigger=trigger)
+            canned = CannedReply(reason=HandoverReason.OVER_LIMIT, trigger=trigger)
             limits = replace(limits, message_chars=len(text))
         text = runtime.redaction.strip(inputs.check_text(text, limits))
         consent: Consent | None = None
         if message.opted_out:
-            consent, fixed = "opt_out", CannedReply(regardless=True)
+            consent, canned = "opt_out", CannedReply(regardless=True)
         elif keywords.opts_out(message.text, self.settings.opt_out_words):
-            consent, fixed = "opt_out", self.confirmation(message.text, wording.opted_out)
+            consent, canned = "opt_out", self.confirmation(message.text, wording.opted_out)
         elif keywords.opts_in(message.text):
             consent = "opt_in"
         return CheckedMessage(
@@ -128,7 +128,7 @@ class Channel:
             None if message.message_id is None else inputs.check_id("message_id", message.message_id),
             None if message.customer_ref is None else inputs.check_id("customer_ref", message.customer_ref),
             None if message.timezone is None else inputs.check_timezone(message.timezone),
-            fixed,
+            canned,
             consent,
             message.sent_at and message.sent_at.astimezone(UTC),
         )
@@ -191,7 +191,7 @@ class Channels(Mapping[str, Channel]):
             raise NoSuchChannel(f"There is no channel named {quoted(name)}.{did_you_mean(name, self)}")
         return self[name]
 
-    def reaching(self, name: str, agent: str) -> Channel:
+    def for_agent(self, name: str, agent: str) -> Channel:
         """The named channel, if `agent` may be addressed on it. Raises `NoSuchChannel` or `NotAllowed`."""
         channel = self.named(name)
         if agent not in channel.agents:

@@ -88,7 +88,7 @@ class ChannelHub:
 
         `ChannelError` means that the payload was refused, or that a reply went undelivered and has a ticket.
         """
-        found = self.channels.reaching(channel, agent)
+        found = self.channels.for_agent(channel, agent)
         try:
             self.app.runtime.agent(agent)
             events = await found.transport.events(payload)
@@ -121,12 +121,12 @@ class ChannelHub:
             if message.customer_ref and journal.state.customer_ref not in (None, message.customer_ref):
                 if stated_ref:
                     raise ChannelError("This conversation belongs to another customer. Use a new session_id.")
-                message = message.of_another_customer()
+                message = message.with_identity_conflict()
             journal.state.identify(message.customer_ref, message.timezone)
             turn = EmbeddedTurn(journal, agent)
             if message.consent:
-                await journal.note(journal.step(message.consent, {"channel": channel.name}, by="customer"))
-            reply = (await turn.answer(message.text, message.meta, message.fixed)).reply
+                await journal.record(journal.step(message.consent, {"channel": channel.name}, by="customer"))
+            reply = (await turn.answer(message.text, message.meta, message.canned)).reply
             if key:
                 self._remember(key, reply)
             window = channel.transport.reply_window
@@ -177,13 +177,13 @@ class ChannelHub:
 
 async def _open_delivery_ticket(journal: Journal, error: ChannelError) -> None:
     if error.kind == "opted_out":
-        await journal.note(
+        await journal.record(
             journal.step(StepType.OPT_OUT, {"channel": journal.context.channel}, by="provider")
         )
     ticket = journal.ticket(HandoverReason.DELIVERY_FAILED, trigger=str(error))
     journal.state.handover = journal.state.handover or OpenHandover(ticket_id=ticket.id)
     data = {"reason": ticket.reason, "trigger": ticket.trigger, "ticket_id": ticket.id}
-    await journal.note(journal.step(StepType.HANDOVER, data, reason=ticket.reason))
+    await journal.record(journal.step(StepType.HANDOVER, data, reason=ticket.reason))
     await journal.commit(acting=False, tickets=[ticket])
 
 

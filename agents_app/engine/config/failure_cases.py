@@ -17,14 +17,14 @@ def case_sources(text: str, file: str) -> list[str]:
     return [str(case.get("source") or "") if isinstance(case, dict) else "" for case in cases]
 
 
-def places_of(text: str, file: str, sources: Collection[str]) -> list[int]:
+def case_indexes(text: str, file: str, sources: Collection[str]) -> list[int]:
     """The indexes of the cases whose `source` is one of `sources`."""
     return [index for index, source in enumerate(case_sources(text, file)) if source in sources]
 
 
 def without_cases(text: str, file: str, sources: Collection[str]) -> str:
     """The text without those cases. It is empty if none is left, or if they cannot be removed exactly."""
-    places = places_of(text, file, sources)
+    places = case_indexes(text, file, sources)
     if not places:
         unreadable = parse_document(file, text, Problems()) is None
         return "" if unreadable and any(source in text for source in sources) else text

@@ -6,7 +6,13 @@ from agents_app.engine.file_kinds.building import BuildOptions, RuntimeBuilder
 from agents_app.engine.file_kinds.connections import Connection, find_connections
 from agents_app.engine.file_kinds.loading import LoadedWorkspace
 from agents_app.engine.file_kinds.root_file import RootFile, RootFileKind
-from agents_app.engine.file_kinds.sentences import field_changes, listed, missing_from, quoted, with_defaults
+from agents_app.engine.file_kinds.sentences import (
+    field_changes,
+    listed,
+    missing_from,
+    quoted_list,
+    with_defaults,
+)
 
 __all__ = [
     "AnyKind",
@@ -25,6 +31,6 @@ __all__ = [
     "find_connections",
     "listed",
     "missing_from",
-    "quoted",
+    "quoted_list",
     "with_defaults",
 ]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from agents_app.engine.config import HUMAN, AgentConfig, ModelConfig, WorkspaceConfig
 from agents_app.engine.file_kinds.base import Sentence
-from agents_app.engine.file_kinds.sentences import field_changes, missing_from, quoted, with_defaults
+from agents_app.engine.file_kinds.sentences import field_changes, missing_from, quoted_list, with_defaults
 
 _BOUND_TO = {"customer_ref": "the verified customer", "session_id": "the conversation's id"}
 _LABELS = {
@@ -46,13 +46,13 @@ def describe(before: WorkspaceConfig, after: WorkspaceConfig) -> Iterator[Senten
 def _tool_changes(before: AgentConfig, after: AgentConfig) -> Iterator[str]:
     name = after.name
     if gained := missing_from(before.tool_names, after.tool_names):
-        yield f"{name} may use {quoted(gained, 'and')}."
+        yield f"{name} may use {quoted_list(gained, 'and')}."
     if lost := missing_from(after.tool_names, before.tool_names):
-        yield f"{name} may no longer use {quoted(lost)}."
+        yield f"{name} may no longer use {quoted_list(lost)}."
     if held := sorted(after.needs_approval - before.needs_approval):
-        yield f"A person must approve each use of {quoted(held)}."
+        yield f"A person must approve each use of {quoted_list(held)}."
     if freed := _approval_dropped(before, after):
-        yield f"{name} no longer asks a person before it uses {quoted(freed)}."
+        yield f"{name} no longer asks a person before it uses {quoted_list(freed)}."
     for parameter, source in after.bind.items():
         if before.bind.get(parameter) != source:
             yield f"Its tools always get {_BOUND_TO[source]} as “{parameter}”."

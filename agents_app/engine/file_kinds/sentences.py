@@ -14,7 +14,7 @@ def listed(items: Iterable[str], last: str = "or") -> str:
     return f"{', '.join(first)} {last} {final}" if first else final
 
 
-def quoted(items: Iterable[str], last: str = "or") -> str:
+def quoted_list(items: Iterable[str], last: str = "or") -> str:
     return listed((f"“{item}”" for item in items), last)
 
 

@@ -77,7 +77,7 @@ async def run_approved(journal: Journal, approval: PendingApproval, blocker: Han
     reason why no tool may start in this turn, if there is one.
     """
     call = ToolCall(id=approval.id, name=approval.tool, args=approval.args)
-    journal.remember(role="assistant", kind=MessageKind.APPROVED, tool_calls=[call])
+    journal.add_message(role="assistant", kind=MessageKind.APPROVED, tool_calls=[call])
     active_agent = journal.state.agent
     journal.state.agent = approval.agent
     try:
@@ -122,7 +122,7 @@ async def _reopen(journal: Journal, approval: PendingApproval, call: ToolCall, r
     await _record_failure(journal, call, "not_run", _REOPENED)
     journal.state.pending.append(approval.model_copy(update={"requested_at": journal.clock()}))
     data = {"ticket_id": approval.id, "name": approval.tool, "reason": reason}
-    await journal.note(journal.step(StepType.APPROVAL_REOPENED, data, tool=approval.tool))
+    await journal.record(journal.step(StepType.APPROVAL_REOPENED, data, tool=approval.tool))
 
 
 async def close_open_calls(journal: Journal) -> None:
@@ -202,7 +202,7 @@ async def _request_approval(journal: Journal, call: ToolCall, args: dict[str, An
     )
     journal.batch.tickets.append(ticket)
     data = {"ticket_id": call_id, "name": call.name, "args": args}
-    await journal.note(journal.step(StepType.APPROVAL_REQUEST, data, tool=call.name))
+    await journal.record(journal.step(StepType.APPROVAL_REQUEST, data, tool=call.name))
 
 
 async def _execute(
@@ -277,7 +277,7 @@ async def _hand_off(journal: Journal, call: ToolCall) -> None:
 def _add_result(journal: Journal, call: ToolCall, value: Any, *, is_error: bool = False) -> None:
     """Add a call's result to the history, in the same turn as the message that made the call."""
     request = next(entry for entry in reversed(journal.context.history) if call in entry.tool_calls)
-    result = journal.remember(
+    result = journal.add_message(
         role="tool", content=to_json(value), tool_call_id=call.id, name=call.name, is_error=is_error
     )
     result.turn, result.kind = request.turn, request.kind
@@ -293,4 +293,4 @@ async def _record_failure(journal: Journal, call: ToolCall, outcome: str, error:
     # Labels can never be erased, so a name that the model made up must not become one.
     label = call.name if call.name in journal.runtime.registry or call.name == HANDOFF else "unknown"
     data = {"name": call.name, "call_id": call_id, "error": error}
-    await journal.note(journal.step(StepType.TOOL_RESULT, data, tool=label, outcome=outcome))
+    await journal.record(journal.step(StepType.TOOL_RESULT, data, tool=label, outcome=outcome))

@@ -21,7 +21,9 @@ async def send_reply(journal: Journal, draft: str) -> TurnResult:
     journal.batch.steps.pop()
     channel_steps = []
     if journal.context.channel:
-        await journal.require(journal.passage("out", {"text": response.data["text"]}), blocked_text=draft)
+        await journal.require(
+            journal.channel_step("out", {"text": response.data["text"]}), blocked_text=draft
+        )
         channel_steps.append(journal.batch.steps.pop())
     return await _finish(journal, TurnStatus.ANSWERED, response, steps=channel_steps)
 
@@ -39,9 +41,9 @@ async def send_notice(
     notice = None
     if text:
         step = journal.step(StepType.RESPONSE, {"text": text}, source=ResponseSource.NOTICE)
-        notice = await journal.observed(step)
+        notice = await journal.observe(step)
         if journal.context.channel:
-            steps = [*steps, await journal.observed(journal.passage("out", {"text": text}))]
+            steps = [*steps, await journal.observe(journal.channel_step("out", {"text": text}))]
     return await _finish(journal, status, notice, ticket_id, steps, tickets)
 
 
@@ -69,7 +71,7 @@ async def hand_over(journal: Journal, stop: HandoverNeeded) -> TurnResult:
         ticket.id = state.handover.ticket_id
         notice = ""
     state.handover = OpenHandover(ticket_id=ticket.id, quiet_code=verdict.code if verdict.quiet else None)
-    step = await journal.observed(_handover_step(journal, ticket))
+    step = await journal.observe(_handover_step(journal, ticket))
     return await send_notice(journal, TurnStatus.ESCALATED, notice, ticket.id, steps=[step], tickets=[ticket])
 
 

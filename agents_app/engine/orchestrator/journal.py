@@ -102,14 +102,14 @@ class Journal:
             context=self.context,
         )
 
-    def passage(self, direction: str, data: dict[str, Any]) -> Step:
+    def channel_step(self, direction: str, data: dict[str, Any]) -> Step:
         """Build the step for a message that goes `in` or `out` through the conversation's channel."""
         where = {"channel": self.context.channel, "direction": direction}
         return self.step(StepType.CHANNEL, {**where, **data}, direction=direction)
 
     async def submit(self, step: Step) -> HookResults:
         """Show a step to the hooks, and add it to the batch whatever they answer."""
-        if not self.runtime.bus.hears(step):
+        if not self.runtime.bus.has_hook_for(step):
             self.batch.steps.append(step)
             return HookResults(step)
         try:
@@ -129,7 +129,7 @@ class Journal:
         enforce(results, blocked_text)
         return results.step
 
-    async def observed(self, step: Step) -> Step:
+    async def observe(self, step: Step) -> Step:
         """Show the hooks a step that they cannot stop, and return it with their checks."""
         try:
             async with asyncio.timeout(OBSERVE_SECONDS):
@@ -137,14 +137,14 @@ class Journal:
         except TimeoutError:
             return _with_hook_timeout(step)
 
-    async def note(self, step: Step) -> None:
+    async def record(self, step: Step) -> None:
         """Show the hooks a step that they cannot stop, and add it to the batch."""
-        self.batch.steps.append(await self.observed(step))
+        self.batch.steps.append(await self.observe(step))
 
     def new_message(self, **fields: Any) -> Message:
         return Message(agent=self.state.agent, turn=self.state.turns, at=self.clock(), **fields)
 
-    def remember(self, **fields: Any) -> Message:
+    def add_message(self, **fields: Any) -> Message:
         """Add a new message to the history and to the batch."""
         message = self.new_message(**fields)
         self.context.history.append(message)

@@ -128,7 +128,7 @@ async def _check_links(journal: Journal, answer: LLMResponse, chars: int, histor
     if draft is None:
         return
     reason = "The agent put a personal value in a link that no tool returned"
-    step = await journal.observed(_result_step(journal, answer))
+    step = await journal.observe(_result_step(journal, answer))
     checks = (*step.checks, Check("redaction", "block", VALUE_IN_LINK, reason))
     journal.batch.steps.append(
         replace(

@@ -86,15 +86,15 @@ class TurnRunner:
         text: str,
         meta: Mapping[str, Any] | None = None,
         *,
-        tell: bool = True,
-        fixed: CannedReply | None = None,
+        notify: bool = True,
+        canned: CannedReply | None = None,
     ) -> TurnResult:
         """Answer a customer's message.
 
-        While staff have the conversation, `tell` says whether the customer gets the `with_human` notice.
+        While staff have the conversation, `notify` says whether the customer gets the `with_human` notice.
         """
         self._journal.state.turns += 1
-        return await self._run(self._answer(text, meta, tell, fixed))
+        return await self._run(self._answer(text, meta, notify, canned))
 
     async def apply_decision(
         self, approval_id: str, decision: ApprovalDecision, reason: str = ""
@@ -122,15 +122,15 @@ class TurnRunner:
         journal = self._journal
         if unrecorded is not None:
             journal.state.turns += 1
-            journal.remember(role="user", content=unrecorded)
-            await journal.note(self._message_step({"text": unrecorded}))
+            journal.add_message(role="user", content=unrecorded)
+            await journal.record(self._message_step({"text": unrecorded}))
         stop = self._unknown_outcome() or HandoverNeeded(HandoverReason.INTERRUPTED, trigger)
         return await hand_over(journal, stop)
 
     # A customer's message
 
     async def _answer(
-        self, text: str, meta: Mapping[str, Any] | None, tell: bool, canned: CannedReply | None
+        self, text: str, meta: Mapping[str, Any] | None, notify: bool, canned: CannedReply | None
     ) -> TurnResult:
         journal = self._journal
 
@@ -144,7 +144,7 @@ class TurnRunner:
             status = TurnStatus.WITH_HUMAN if self._with_human else TurnStatus.ANSWERED
             return await send_notice(journal, status, canned.notice)
         if self._with_human:
-            notice = journal.agent.messages.with_human if tell else ""
+            notice = journal.agent.messages.with_human if notify else ""
             return await send_notice(journal, TurnStatus.WITH_HUMAN, notice)
         if unknown := self._unknown_outcome():
             raise unknown
@@ -172,7 +172,9 @@ class TurnRunner:
             reply = await ask_model(journal)
             if not reply.tool_calls:
                 return await send_reply(journal, reply.text)
-            journal.remember(role="assistant", content=reply.text, tool_calls=reply.tool_calls, raw=reply.raw)
+            journal.add_message(
+                role="assistant", content=reply.text, tool_calls=reply.tool_calls, raw=reply.raw
+            )
             if approval_id := await run_calls(journal, reply.tool_calls):
                 notice = journal.agent.messages.awaiting_approval
                 return await send_notice(journal, TurnStatus.AWAITING_APPROVAL, notice, approval_id)
@@ -187,11 +189,11 @@ class TurnRunner:
         text = journal.runtime.redaction.strip_answer(text, lambda: question, lambda: earlier)
         journal.context.masker.learn(text, question, earlier)
         # The message counts as blocked, so that no model is shown it, until every hook has passed it.
-        message = journal.remember(role="user", content=text, kind=MessageKind.BLOCKED)
+        message = journal.add_message(role="user", content=text, kind=MessageKind.BLOCKED)
         data: dict[str, Any] = {"text": text, "meta": dict(meta)} if meta else {"text": text}
         hook_results = []
         if journal.context.channel:
-            hook_results.append(await journal.submit(journal.passage("in", data)))
+            hook_results.append(await journal.submit(journal.channel_step("in", data)))
         hook_results.append(await journal.submit(self._message_step(data)))
         if not any(results.step.labels.get("blocked") for results in hook_results):
             message.kind = MessageKind.ORDINARY.value
@@ -228,7 +230,7 @@ class TurnRunner:
         [approval] = [pending for pending in journal.state.pending if pending.id == approval_id]
         journal.state.pending.remove(approval)
         update = self._decision_update(approval, decision, reason)
-        journal.remember(
+        journal.add_message(
             role="event", kind=MessageKind.DECISION, content=update, data={"decision": str(decision)}
         )
         unknown = self._unknown_outcome()
@@ -253,7 +255,7 @@ class TurnRunner:
         if has_blocked:
             trigger = "The last ticket left a message unanswered that the agent may not read"
             raise HandoverNeeded(HandoverReason.GUARDRAIL, trigger)
-        self._journal.remember(role="event", kind=MessageKind.ANSWER_BACKLOG, content=_STILL_WAITING)
+        self._journal.add_message(role="event", kind=MessageKind.ANSWER_BACKLOG, content=_STILL_WAITING)
         return await self._run_agent()
 
     # Failures

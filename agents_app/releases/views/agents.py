@@ -24,7 +24,7 @@ def index(request: HttpRequest) -> HttpResponse:
     config = load_workspace_config(
         workspace_of(publication.release) if publication else Workspace({}), Problems()
     )
-    agents, reached = config.agents, agent_channels.of_agents(config)
+    agents, reached = config.agents, agent_channels.reach_by_agent(config)
     pauses = AgentPause.objects.in_bulk()
     rows = [
         {"agent": agent, "pause": pauses.get(name), "reach": reached[name]}
@@ -48,7 +48,7 @@ def detail(request: HttpRequest, name: str) -> HttpResponse:
         "agent": agent,
         "publication": publication,
         "pause": AgentPause.objects.filter(agent=name).first(),
-        "reach": agent_channels.of_agents(checked.config)[name],
+        "reach": agent_channels.reach_by_agent(checked.config)[name],
         "channels": agent_channels.channels_of(checked.config.workspace, name),
         "tests": release_files.tests_of(checked.config.workspace, name),
         "file": document.file,

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import re2
 from pydantic import AfterValidator, Field
 
-from agents_app.engine.file_kinds import quoted
+from agents_app.engine.file_kinds import quoted_list
 from guardrails_app.engine.pattern_warnings import pattern_warnings
 from guardrails_app.engine.rule import LOOKS_AT, SECTIONS, Finding, OneOrMany, Rule, SectionName, Subject
 from guardrails_app.engine.text import fold
@@ -72,7 +72,7 @@ class BlockPatterns(Rule):
         return [pattern.removeprefix("(?i)") for pattern in self.patterns]
 
     def sentence(self, section: SectionName) -> str:
-        return f"{LOOKS_AT[section].capitalize()} must not match {quoted(self.shown)}."
+        return f"{LOOKS_AT[section].capitalize()} must not match {quoted_list(self.shown)}."
 
     def likely_mistakes(self) -> list[str]:
         return pattern_warnings(self.patterns)

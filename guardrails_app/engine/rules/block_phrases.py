@@ -3,7 +3,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from agents_app.engine.file_kinds import quoted
+from agents_app.engine.file_kinds import quoted_list
 from guardrails_app.engine.pattern_warnings import phrase_warnings
 from guardrails_app.engine.rule import (
     LOOKS_AT,
@@ -50,7 +50,7 @@ class BlockPhrases(Rule):
         return [text.strip(" \t\"'“”‘’") for text in self.phrases]
 
     def sentence(self, section: SectionName) -> str:
-        return f"{PHRASE_SUBJECTS[section]} may not say {quoted(self.shown)}."
+        return f"{PHRASE_SUBJECTS[section]} may not say {quoted_list(self.shown)}."
 
     def likely_mistakes(self) -> list[str]:
         return phrase_warnings(self.phrases)

@@ -6,7 +6,7 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from agents_app.engine.bridge.types import Message
 from agents_app.engine.config import NOT_SECRET, Text
-from agents_app.engine.file_kinds import listed, quoted
+from agents_app.engine.file_kinds import listed, quoted_list
 from guardrails_app.engine.field_paths import path_error
 from guardrails_app.engine.fields import result_of, values_at
 from guardrails_app.engine.pattern_warnings import phrase_warnings
@@ -74,7 +74,7 @@ class MatchReason(Rule):
         return (self.tool, self.field) == (earlier.tool, earlier.field) and now >= was and not shared
 
     def sentence(self, section: SectionName) -> str:
-        pairs = "; ".join(f"{code} means {quoted(texts)}" for code, texts in self.reasons.items())
+        pairs = "; ".join(f"{code} means {quoted_list(texts)}" for code, texts in self.reasons.items())
         return f"A reason given to the customer must match the {self.field} from “{self.tool}”: {pairs}."
 
     def likely_mistakes(self) -> list[str]:

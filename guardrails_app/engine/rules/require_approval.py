@@ -2,7 +2,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from agents_app.engine.file_kinds import quoted
+from agents_app.engine.file_kinds import quoted_list
 from guardrails_app.engine.rule import Finding, OneOrMany, Rule, SectionName, Subject, ToolName
 
 
@@ -21,7 +21,7 @@ class RequireApproval(Rule):
     )
 
     def sentence(self, section: SectionName) -> str:
-        return f"A person must approve each use of {quoted(self.tools)}."
+        return f"A person must approve each use of {quoted_list(self.tools)}."
 
     def check(self, subject: Subject) -> Finding | None:
         if subject.tool in self.tools and not subject.approved:

@@ -3,7 +3,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field
 
-from agents_app.engine.file_kinds import quoted
+from agents_app.engine.file_kinds import quoted_list
 from guardrails_app.engine.pattern_warnings import phrase_warnings
 from guardrails_app.engine.rule import Finding, OneOrMany, PhraseText, Rule, SectionName, Subject
 from guardrails_app.engine.text import Phrase, TextForms
@@ -56,7 +56,7 @@ class RequireDisclaimer(Rule):
         return as_often and TextForms(self.text).shows(earlier._disclaimer)
 
     def sentence(self, section: SectionName) -> str:
-        which = f"A reply that mentions {quoted(self.when)}" if self.when else "Every reply"
+        which = f"A reply that mentions {quoted_list(self.when)}" if self.when else "Every reply"
         added = " It is added when missing." if self.on_missing == "append" else ""
         full_stop = "" if self.text.endswith(".") else "."
         return f"{which} must say “{self.text}”{full_stop}{added}"

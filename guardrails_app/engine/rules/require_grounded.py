@@ -6,7 +6,7 @@ from pydantic import Field
 
 from agents_app.engine.bridge.types import MessageKind
 from agents_app.engine.config import Text
-from agents_app.engine.file_kinds import listed, quoted
+from agents_app.engine.file_kinds import listed, quoted_list
 from guardrails_app.engine.fields import result_of
 from guardrails_app.engine.figures import SourceFigures, stated_figures
 from guardrails_app.engine.rule import Finding, OneOrMany, Rule, SectionName, Subject
@@ -35,7 +35,7 @@ class RequireGrounded(Rule):
         return set(self.figures) >= set(earlier.figures) and set(self.allow) <= set(earlier.allow)
 
     def sentence(self, section: SectionName) -> str:
-        but = f", except {quoted(self.allow, 'and')}" if self.allow else ""
+        but = f", except {quoted_list(self.allow, 'and')}" if self.allow else ""
         kinds = listed(self.figures, "and").capitalize()
         return f"{kinds} in a reply must come from a tool, from staff or from the customer{but}."
 
@@ -55,7 +55,7 @@ class RequireGrounded(Rule):
         missing = list(dict.fromkeys(each.text for each in stated if not evidence.supports(each)))
         if not missing:
             return None
-        return Finding(f"The reply states {quoted(missing[:10], 'and')}, which no tool result supports")
+        return Finding(f"The reply states {quoted_list(missing[:10], 'and')}, which no tool result supports")
 
     def _sources(self, subject: Subject) -> Iterator[Any]:
         if self.allow:

@@ -69,7 +69,7 @@ def test_an_officer_chooses_channels_on_the_agents_form(ann, name):
     Window(ann, editor_url(draft, f"agents/{name}.yaml")).submit(channels=["web", "sms"])
     assert text_of(draft, "channels.yaml") == f"{CHANNELS}  {name}: [web, sms]\n"
     assert "No channel reaches" not in ann.get(draft.get_absolute_url()).text
-    assert drafts.runtime(draft).get(file_kind.CHANNELS).reaching("sms", name).name == "sms"
+    assert drafts.runtime(draft).get(file_kind.CHANNELS).for_agent("sms", name).name == "sms"
 
 
 def test_an_older_form_does_not_undo_channels_that_a_colleague_chose(ann, client_as):

@@ -87,7 +87,7 @@ class _ServerQueue:
         self.refusals: tuple[type[Exception], ...] = (InputError, ConfigError, ChangeRefused)
 
     def record_view(self, failure: "Failure") -> None:
-        self._services.note_viewed(failure=failure, actor=cli_actor())
+        self._services.record_viewing(failure=failure, actor=cli_actor())
 
     def default_cohort(self, failure: "Failure") -> str:
         from agents_app.releases.selectors import live_files
@@ -110,13 +110,13 @@ class _ServerQueue:
         self._services.reject_failure(failure_id=failure.id, reason=reason, actor=cli_actor())
 
     def export(self, out: Path, format: str, redaction: Path | None) -> int:
-        from feedback_app.engine.dataset import left_out
+        from feedback_app.engine.dataset import left_out_warning
         from feedback_app.engine.files import write_dataset
         from guardrails_app.engine.redaction import Redactor
 
         redactor = Redactor.from_file(redaction) if redaction else None
         lines = self._services.export_dataset(format=format, redaction=redactor, actor=cli_actor())
         written = write_dataset(out, lines)
-        if warning := left_out(self.store, format, written):
+        if warning := left_out_warning(self.store, format, written):
             warn(warning)
         return written

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from feedback_app.engine.cases import thorough
+from feedback_app.engine.cases import with_default_kinds
 from tests.guardrails_app.engine.redaction.conftest import FILES
 from tests.support.bank import write_files
 from zolva import AgentApp, Redactor, ToolRegistry, tool
@@ -100,4 +100,4 @@ async def test_a_banks_own_placeholder_is_not_restored_into_a_strangers_link(tmp
 
 def test_cases_made_with_a_subclass_still_have_every_default_kind_masked(tmp_path):
     app, _ = app_with(tmp_path, Subclass(builtin=["card"]), "")
-    assert thorough(app.runtime.redaction).masker({}).mask("a@example.com") == "[EMAIL_1]"
+    assert with_default_kinds(app.runtime.redaction).masker({}).mask("a@example.com") == "[EMAIL_1]"
