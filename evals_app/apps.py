@@ -37,19 +37,16 @@ class EvalsConfig(AppConfig):
         self._join_change_control()
 
     def _join_change_control(self) -> None:
-        from agents_app.releases import registry
+        from agents_app.releases import hooks
         from evals_app import editors, gate
         from evals_app.engine.file_kinds import COHORTS, SYNTHETICS
 
         css = "evals_app/evals.css"
-        registry.register_check(registry.ReleaseCheck(registry.GATE, _("Tests"), gate.outcome, order=10))
-        registry.register_panel(
-            registry.Panel(registry.GATE, "evals_app/panel.html", gate.panel, 10, Perm.VIEW_EVALS, css)
+        review = hooks.ReviewHooks(
+            check=hooks.ReleaseCheck(_("Tests"), gate.outcome),
+            panel=hooks.Panel("evals_app/panel.html", gate.panel, Perm.VIEW_EVALS, css),
+            on_closed=gate.after_closing,
         )
-        registry.on_closed(gate.after_closing)
-        registry.register_editor(
-            COHORTS, registry.Editor("evals_app/cohort_editor.html", editors.cohort, css)
-        )
-        registry.register_editor(
-            SYNTHETICS, registry.Editor("evals_app/synthetic_editor.html", editors.synthetic, css)
-        )
+        hooks.review_hooks.register(hooks.GATE, review, order=10)
+        for kind, handle in ((COHORTS, editors.cohort), (SYNTHETICS, editors.synthetic)):
+            hooks.editors.register(kind.name, hooks.Editor(f"evals_app/{kind.name}_editor.html", handle, css))

@@ -16,7 +16,7 @@ from agents_app.engine.config import (
     parse_document,
 )
 from agents_app.releases import drafts
-from agents_app.releases.registry import OpenFile
+from agents_app.releases.hooks import OpenFile
 from evals_app.forms import CaseForm, CohortForm, PartForm, SyntheticForm, scalar_text, turns_of
 
 CASES_A_PAGE = 25

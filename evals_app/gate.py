@@ -8,9 +8,9 @@ from django.utils.translation import gettext as _
 
 from agents_app.engine.config.failure_cases import case_sources
 from agents_app.releases import drafts
+from agents_app.releases.hooks import CheckOutcome
 from agents_app.releases.models import Draft
 from agents_app.releases.privacy import sources_in
-from agents_app.releases.registry import CheckOutcome
 from evals_app import selectors
 from evals_app.models import CaseRun, Run
 

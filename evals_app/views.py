@@ -10,9 +10,9 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from agents_app.releases.errors import ChangeRefused
+from agents_app.releases.hooks import GATE
 from agents_app.releases.live import NoRelease
 from agents_app.releases.models import Draft
-from agents_app.releases.registry import GATE
 from evals_app import gate, selectors, services, tasks
 from evals_app.models import CaseRun, Run
 from zolva_base import text

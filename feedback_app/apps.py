@@ -20,16 +20,17 @@ class FeedbackConfig(AppConfig):
     ]
 
     def ready(self) -> None:
-        from agents_app.releases import registry as releases
+        from agents_app.releases import hooks
         from audit_app import registry
         from feedback_app import lineage, panels, privacy, projection
 
         registry.register_step_projection(projection.queue_failures)
-        releases.on_release(lineage.after_release)
-        releases.on_closed(lineage.after_closing)
-        releases.register_panel(
-            releases.Panel("lineage", "feedback_app/change.html", panels.change, 5, Perm.VIEW_FAILURES)
+        review = hooks.ReviewHooks(
+            panel=hooks.Panel("feedback_app/change.html", panels.change, Perm.VIEW_FAILURES),
+            on_closed=lineage.after_closing,
+            on_release=lineage.after_release,
         )
+        hooks.review_hooks.register("lineage", review, order=5)
         registry.register_personal_data(
             registry.PersonalDataStore(
                 name="failures",

@@ -2,7 +2,7 @@
 
 from django.utils.translation import gettext_lazy as _
 
-from agents_app.releases import registry
+from agents_app.releases import hooks
 from audit_app.registry import register_step_sentences
 from guardrails_app.editor import policy, redaction
 from guardrails_app.engine.file_kinds import POLICIES, REDACTION
@@ -12,22 +12,15 @@ _STYLES = "guardrails_app/changes.css"
 
 
 def register() -> None:
-    registry.register_editor(
-        POLICIES, registry.Editor("guardrails_app/editor/policy.html", policy.handle, _STYLES)
-    )
-    registry.register_editor(
-        REDACTION, registry.Editor("guardrails_app/editor/redaction.html", redaction.handle, _STYLES)
-    )
-    registry.register_panel(
-        registry.Panel(
-            "impact", "guardrails_app/impact/panel.html", views.panel_context, 20, stylesheet=_STYLES
+    for kind, handle in ((POLICIES, policy.handle), (REDACTION, redaction.handle)):
+        hooks.editors.register(
+            kind.name, hooks.Editor(f"guardrails_app/editor/{kind.name}.html", handle, _STYLES)
         )
+    impact = hooks.ReviewHooks(
+        check=hooks.ReleaseCheck(_("Impact on past conversations"), selectors.outcome, required=False),
+        panel=hooks.Panel("guardrails_app/impact/panel.html", views.panel_context, stylesheet=_STYLES),
     )
-    registry.register_check(
-        registry.ReleaseCheck(
-            "impact", _("Impact on past conversations"), selectors.outcome, required=False, order=20
-        )
-    )
+    hooks.review_hooks.register("impact", impact, order=20)
     register_step_sentences(
         {
             "impact_started": _(

@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from agents_app.engine.channels import agent_channels
 from agents_app.engine.config import HUMAN, AgentConfig, Problems, Wording, editing, is_config, parse_document
 from agents_app.releases import live, release_files
-from agents_app.releases.registry import Edits, OpenFile
+from agents_app.releases.hooks import Edits, OpenFile
 
 USES = [("", _("Not available")), ("allowed", _("May call")), ("approval", _("A person approves"))]
 SOURCES = [

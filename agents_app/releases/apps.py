@@ -39,10 +39,10 @@ class ReleasesConfig(AppConfig):
 
     def ready(self) -> None:
         from agents_app.engine.file_kinds.agents import AGENTS
-        from agents_app.releases import agent_form, privacy, registry
+        from agents_app.releases import agent_form, hooks, privacy
         from audit_app import registry as audit
 
-        registry.register_editor(AGENTS, registry.Editor("releases/agent_form.html", agent_form.handle))
+        hooks.editors.register(AGENTS.name, hooks.Editor("releases/agent_form.html", agent_form.handle))
         audit.register_step_sentences(_SENTENCES)
         audit.register_personal_data(
             audit.PersonalDataStore(

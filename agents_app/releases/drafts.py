@@ -18,7 +18,7 @@ from agents_app.engine.config import (
     normalise_text,
 )
 from agents_app.engine.runtime import Runtime
-from agents_app.releases import live, merging, registry
+from agents_app.releases import hooks, live, merging
 from agents_app.releases.admin_only import admin_only, connections_of
 from agents_app.releases.errors import (
     ChangeRefused,
@@ -279,8 +279,9 @@ def close(draft: Draft, state: Draft.State, publication: Publication | None = No
     draft.state, draft.publication, draft.updated_at = state, publication, timezone.now()
     draft.save()
     draft.chats.all().delete()
-    for hook in registry.closed_hooks:
-        hook(draft)
+    for feature in hooks.review_hooks:
+        if feature.on_closed:
+            feature.on_closed(draft)
 
 
 def add_event(draft: Draft, kind: Kind, actor: str, paths: Sequence[str] = (), note: str = "") -> None:

@@ -124,9 +124,9 @@ class AddForm(forms.Form):
         return gettext("That name is too like %(name)s. Choose another.") % {"name": twin} if twin else ""
 
     def _belongs_to_another(self, kind: AnyKind) -> bool:
-        """Whether the new file would be taken for another kind, as a policy named "redaction" would."""
+        """Whether the new file's path is another kind's, as that of a policy named "redaction" is."""
         path = next(iter(self.new_files))
-        file = release_files.files_of(self.config.workspace.changed(self.new_files))[path]
+        file = release_files.files_of(self.config.workspace.changed({path: ""}))[path]
         return file.kind not in (kind, None)
 
     def _settings_that_list(self, kind: AnyKind) -> dict[str, str]:

@@ -7,7 +7,7 @@ from django.http import Http404, HttpRequest
 from pydantic import BaseModel
 
 from agents_app.engine.config import Problems, editing, parse_document
-from agents_app.releases.registry import Editor, OpenFile
+from agents_app.releases.hooks import Editor, OpenFile
 from agents_app.releases.schema_form import SchemaForm
 
 

@@ -13,11 +13,11 @@ from django.utils.translation import gettext as _
 
 from agents_app.engine.config import Problem, Workspace
 from agents_app.engine.file_kinds import Sentence
-from agents_app.releases import drafts, registry, services
+from agents_app.releases import drafts, hooks, services
 from agents_app.releases.admin_only import admin_only
 from agents_app.releases.errors import ChangeRefused, NeedsAdmin, Superseded
+from agents_app.releases.hooks import GATE, CheckOutcome
 from agents_app.releases.models import Draft, DraftEvent, Publication
-from agents_app.releases.registry import GATE, CheckOutcome
 from agents_app.releases.safety_changes import find_safety_changes
 from agents_app.releases.selectors import (
     REVIEWING,
@@ -84,20 +84,21 @@ class ReviewStatus:
 
     @cached_property
     def results(self) -> list[CheckResult]:
-        checks = sorted(registry.checks.values(), key=lambda check: check.order)
+        checks = {key: each.check for key, each in hooks.review_hooks.entries.items() if each.check}
         found = [
-            CheckResult(c.key, str(c.label), c.required or c.key == GATE, self._outcome(c)) for c in checks
+            CheckResult(key, str(check.label), check.required or key == GATE, self._outcome(key, check))
+            for key, check in checks.items()
         ]
-        if GATE not in registry.checks:
+        if GATE not in checks:
             absent = CheckOutcome("failed", _("No gate is installed, so nothing can pass it."))
             found.insert(0, CheckResult(GATE, _("Gate"), True, absent))
         return found
 
-    def _outcome(self, check: registry.ReleaseCheck) -> CheckOutcome:
+    def _outcome(self, key: str, check: hooks.ReleaseCheck) -> CheckOutcome:
         try:
             return check.outcome(self.draft)
         except Exception:
-            logger.exception("The check %s could not be read", check.key)
+            logger.exception("The check %s could not be read", key)
             return CheckOutcome("failed", _("This check could not be read, which counts as failing."))
 
     @cached_property

@@ -6,7 +6,7 @@ from typing import Any
 from django.db import IntegrityError, transaction
 
 from agents_app.engine.config import Workspace
-from agents_app.releases import live, privacy, registry
+from agents_app.releases import hooks, live, privacy
 from agents_app.releases.errors import Superseded
 from agents_app.releases.models import AgentPause, Blob, Publication, Release
 from agents_app.releases.selectors import live_publication
@@ -63,8 +63,9 @@ def publish(
             raise Superseded from None
         if alongside:
             alongside(publication)
-        for hook in registry.release_hooks:
-            hook(publication)
+        for feature in hooks.review_hooks:
+            if feature.on_release:
+                feature.on_release(publication)
         record_action(
             StepType.RELEASE_PUBLISHED,
             actor=actor,

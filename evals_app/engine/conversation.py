@@ -59,6 +59,11 @@ class RehearsedConversation:
                 raise CaseError(fault)
         return result
 
+    async def hand_back(self) -> None:
+        """If the last turn went to a person, return the conversation to the agent, as staff would."""
+        if self.turns and self.turns[-1][1].status == TurnStatus.ESCALATED:
+            await self._rehearsal.resume(self.agent, self._session_id, "The customer has more to ask.")
+
     @property
     def steps(self) -> list[Step]:
         return self._rehearsal.steps
@@ -77,7 +82,7 @@ class RehearsedConversation:
     def ending_note(self) -> str:
         """A sentence to append that says why the last reply is not the agent's own. Empty if it is."""
         status = self.turns[-1][1].status
-        if status in (TurnStatus.ESCALATED, TurnStatus.WITH_HUMAN):
+        if status == TurnStatus.ESCALATED:
             return f" {handover_words(self.steps_of(StepType.HANDOVER)[-1])}"
         if status == TurnStatus.BLOCKED:
             return " A rule blocked the turn."

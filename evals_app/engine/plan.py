@@ -152,6 +152,8 @@ async def _play_case(
     expects_no_identity = grader == "handoff" and case.expect == HandoverReason.IDENTITY_MISSING
     tolerate = HandoverReason.IDENTITY_MISSING if expects_no_identity else ""
     for text in case.turns:
+        # Otherwise the agent would not see the messages after a handover, and the case would test nothing.
+        await conversation.hand_back()
         await conversation.say(text, tolerate=tolerate)
     task = GraderInput(conversation, case.expectation, case.expect_args or {}, judge, cohort.strictness)
     return await GRADERS[grader](task)

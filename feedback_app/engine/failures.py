@@ -130,11 +130,6 @@ class Failure(BaseModel):
         return [entry.content for entry in self.transcript if entry.role == "user"]
 
     @property
-    def was_handed_back(self) -> bool:
-        """Whether staff had the conversation, and returned it to the agent, before the failure."""
-        return any(entry.kind == MessageKind.RESUME for entry in self.transcript)
-
-    @property
     def first_agent(self) -> str:
         """The agent that the conversation began with. A case starts there, so that handoffs recur."""
         return next((entry.agent for entry in self.transcript if entry.role == "user"), "") or self.agent

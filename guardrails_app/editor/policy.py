@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from agents_app.engine.config import Document, Problems, editing, parse_document
 from agents_app.releases import live
-from agents_app.releases.registry import OpenFile
+from agents_app.releases.hooks import OpenFile
 from agents_app.releases.schema_form import SchemaForm
 from guardrails_app.editor.rule_form import RuleForm
 from guardrails_app.engine.policy import OnViolation, read_rule

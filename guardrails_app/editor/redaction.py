@@ -6,7 +6,7 @@ from django.http import Http404, HttpRequest
 from django.utils.translation import gettext as _
 
 from agents_app.engine.config import Problems, editing, parse_document
-from agents_app.releases.registry import OpenFile
+from agents_app.releases.hooks import OpenFile
 from agents_app.releases.schema_form import SchemaForm
 from guardrails_app.engine.redaction import KINDS
 from guardrails_app.engine.redaction.config import RedactionConfig

@@ -6,8 +6,8 @@ from typing import Any
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from agents_app.releases.hooks import CheckOutcome
 from agents_app.releases.models import Draft
-from agents_app.releases.registry import CheckOutcome
 from guardrails_app.engine import describe_code
 from guardrails_app.engine.impact.comparison import direction
 from guardrails_app.impact.running import SAMPLE_SIZES

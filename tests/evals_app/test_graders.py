@@ -195,7 +195,9 @@ async def test_a_policys_judge_whose_name_is_a_variable_is_asked_for_by_its_valu
     assert (report.gate_passed, report.models["judges"]) == (True, {"support": "j2"})
 
 
-async def test_a_case_that_goes_on_after_a_handover_is_told_why_the_agent_was_silent(tmp_path):
+async def test_a_case_that_goes_on_after_a_handover_reaches_the_agent_with_its_last_message(tmp_path):
     handover = calls("handoff", to="human-escalation", reason="legal threat")
-    [result] = await run_cohort(tmp_path, cohort(case(["I will sue", "hello?"], "Hello")), [handover])
-    assert (result.status, "The agent asked for a person: legal threat" in result.reason) == ("failed", True)
+    after_handover = cohort(case(["I will sue", "hello?"], "Hello again"))
+    [passed] = await run_cohort(tmp_path / "a", after_handover, [handover, "Hello again."])
+    [failed] = await run_cohort(tmp_path / "b", after_handover, [handover, "Go away."])
+    assert (passed.status, failed.status) == ("passed", "failed")

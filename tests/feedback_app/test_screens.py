@@ -5,12 +5,10 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from agents_app.conversations.models import conversation_id
-from agents_app.engine.bridge.types import Message, MessageKind
 from agents_app.releases import drafts
 from agents_app.releases.models import Draft
 from feedback_app import selectors, services
 from feedback_app.models import FailureRecord
-from feedback_app.stores import OrmFailureStore
 from tests.feedback_app.queues import COHORT_FILE, cases_in
 from tests.support.accounts import audited
 
@@ -155,11 +153,3 @@ def test_training_data_is_downloaded_masked_and_on_the_record(server, client_as)
     example = json.loads(officer.post("/failures/export/", {"format": "dpo", "redact": "on"}).content)
     assert (example["prompt"][-1]["content"], example["chosen"][0]["content"]) == ("yes, [EMAIL_1]", "Sent.")
     assert audited("dataset_exported")[-1].labels == {"format": "dpo", "examples": 1, "redacted": True}
-
-
-def test_the_form_warns_when_staff_had_the_conversation_before_the_failure(server, client_as):
-    record, officer = server.failure("yes"), client_as("compliance")
-    assert "handed it back" not in officer.get(record.get_absolute_url()).text
-    record.failure.transcript.insert(0, Message(role="event", kind=MessageKind.RESUME, content="Sorted"))
-    OrmFailureStore().put(record.failure)
-    assert "handed it back" in officer.get(record.get_absolute_url()).text

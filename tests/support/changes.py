@@ -1,10 +1,11 @@
 """Shorthand for tests of drafts and releases."""
 
+from dataclasses import replace
 from html.parser import HTMLParser
 
 from django.urls import reverse
 
-from agents_app.releases import drafts, review, selectors
+from agents_app.releases import drafts, hooks, review, selectors
 from tests.support.evals import bank_with
 
 ANN, BOB = "user:ann", "user:bob"
@@ -99,3 +100,11 @@ class Window:
     def submit(self, **typed):
         self.page = self.client.post(self.url, {**self.form_with(*typed), **typed}, follow=True)
         return self.page
+
+
+def use_checks(monkeypatch, **checks):
+    """Replace every check before publishing with these, by their keys. Panels and other hooks stay."""
+    entries = {key: replace(each, check=None) for key, each in hooks.review_hooks.entries.items()}
+    for key, check in checks.items():
+        entries[key] = replace(entries.get(key, hooks.ReviewHooks()), check=check)
+    monkeypatch.setattr(hooks.review_hooks, "entries", entries)

@@ -9,10 +9,21 @@ from django.urls import reverse
 
 from agents_app.engine.config import ConfigError, Problems, Workspace
 from agents_app.engine.file_kinds import FileKind, RootFileKind
-from agents_app.releases import drafts, import_export, live, registry, review, selectors
+from agents_app.releases import drafts, hooks, import_export, live, review, selectors
 from agents_app.releases.errors import NeedsAdmin
 from tests.support.bank import write_files
-from tests.support.changes import AGENT, ANN, Window, bank, draft_of, editor_url, live_text, ship, text_of
+from tests.support.changes import (
+    AGENT,
+    ANN,
+    Window,
+    bank,
+    draft_of,
+    editor_url,
+    live_text,
+    ship,
+    text_of,
+    use_checks,
+)
 from tests.support.cli import zolva
 from tests.support.evals import echo
 from tests.support.server import publish
@@ -40,8 +51,8 @@ def toy(monkeypatch):
 
 @pytest.fixture
 def passing_gate(monkeypatch):
-    gate = registry.ReleaseCheck(registry.GATE, "Gate", lambda draft: registry.CheckOutcome("passed", ""))
-    monkeypatch.setattr(registry, "checks", {registry.GATE: gate})
+    gate = hooks.ReleaseCheck("Gate", lambda draft: hooks.CheckOutcome("passed", ""))
+    use_checks(monkeypatch, gate=gate)
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, Self, cast
 
 from agents_app.engine.config import Problems, Workspace, WorkspaceConfig, is_config, load_workspace_config
@@ -11,11 +11,6 @@ from agents_app.engine.config.layout import all_kinds, kinds_in_use
 from agents_app.engine.file_kinds.base import AnyKind, Claim, FileKind, Spec
 from agents_app.engine.file_kinds.connections import Connection
 from agents_app.engine.tools import Tool, ToolRegistry
-
-
-@cache
-def _keys_of(kind: AnyKind) -> frozenset[str]:
-    return frozenset((kind.json_schema() or {}).get("properties", ()))
 
 
 class LoadedWorkspace:
@@ -97,12 +92,17 @@ class LoadedWorkspace:
                 found[path] = [(owner, claim)]
         return found
 
+    @cached_property
+    def _schema_keys(self) -> dict[AnyKind, set[str]]:
+        return {kind: set((kind.json_schema() or {}).get("properties", ())) for kind in self.kinds}
+
     def _kind_by_keys(self, path: str, kind_of_folder: AnyKind) -> AnyKind | None:
         """For a file that nothing reads: the kind whose schema has most of its keys, if any has one."""
         document = self.workspace.document(path, Problems())
         if document is None or not document.data:
             return kind_of_folder
-        shared = {kind: len(document.data.keys() & _keys_of(kind)) for kind in [kind_of_folder, *self.kinds]}
+        candidates = [kind_of_folder, *self.kinds]  # In a tie, the first wins.
+        shared = {kind: len(document.data.keys() & self._schema_keys[kind]) for kind in candidates}
         best = max(shared, key=shared.__getitem__)
         return best if shared[best] else None
 

@@ -14,7 +14,7 @@ from django.utils.http import urlencode
 from django.utils.translation import gettext as _
 
 from agents_app.engine.config import ConfigError, file_hash
-from agents_app.releases import customer_impact, descriptions, drafts, registry, release_files, review
+from agents_app.releases import customer_impact, descriptions, drafts, hooks, release_files, review
 from agents_app.releases.errors import ChangeRefused, DescriptionConflict
 from agents_app.releases.forms import DescribeForm, DraftForm, NoteForm
 from agents_app.releases.models import Draft, DraftEvent
@@ -128,11 +128,11 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         except (ChangeRefused, ConfigError) as error:
             draft, refusal = draft_or_404(pk), str(error)
     status = review.ReviewStatus(draft)
-    panels = [
-        panel
-        for panel in sorted(registry.panels.values(), key=lambda panel: panel.order)
-        if request.user.has_perm(panel.permission)
-    ]
+    panels = {
+        key: feature.panel
+        for key, feature in hooks.review_hooks.entries.items()
+        if feature.panel and request.user.has_perm(feature.panel.permission)
+    }
     titles = descriptions.titles_of(status.before, status.after)
     problems = status.problems[:20] if draft.is_open else []
     context = {
@@ -141,8 +141,8 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         "typed": request.POST.get("note") or request.POST.get("description", ""),
         "loosens": _safety_changes(status),
         "changes": descriptions.between(status.before, status.after),
-        "panels": [(panel.key, html) for panel in panels if (html := _panel(request, draft, panel))],
-        "stylesheets": {panel.stylesheet for panel in panels} - {""},
+        "panels": [(key, html) for key, panel in panels.items() if (html := _panel(request, draft, panel))],
+        "stylesheets": {panel.stylesheet for panel in panels.values()} - {""},
         "shortcuts": _shortcuts(status),
         "events": _events(draft, titles),
         "problems": [(problem, titles.get(problem.file)) for problem in problems],
@@ -197,7 +197,7 @@ def _shortcuts(status: review.ReviewStatus) -> list[tuple[str, list[release_file
     return [(agent, [file for file in editable if agent in file.agents]) for agent in concerned[:3]]
 
 
-def _panel(request: HttpRequest, draft: Draft, panel: registry.Panel) -> str:
+def _panel(request: HttpRequest, draft: Draft, panel: hooks.Panel) -> str:
     try:
         context = panel.context(request, draft)
         return (

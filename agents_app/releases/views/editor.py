@@ -21,7 +21,7 @@ from agents_app.engine.config import (
     parse_document,
 )
 from agents_app.engine.file_kinds.agents import AGENTS
-from agents_app.releases import drafts, generic_editor, registry, release_files
+from agents_app.releases import drafts, generic_editor, hooks, release_files
 from agents_app.releases.errors import ChangeRefused, EditConflict, NeedsAdmin
 from agents_app.releases.models import Draft
 from agents_app.releases.selectors import is_author
@@ -78,7 +78,7 @@ class _Page:
         text = normalise_text(self.request.POST.get("text", "")) if self.action == "text" else None
         try:
             changes = self.changes(text)
-            if not isinstance(changes, registry.Edits):
+            if not isinstance(changes, hooks.Edits):
                 return self.show(form=changes, status=422)
             saved = drafts.save_files(
                 draft=self.draft,
@@ -111,19 +111,19 @@ class _Page:
         merged = _("Saved in the draft. %(who)s edited this file meanwhile, and both edits are kept.")
         return merged % {"who": self.last_editor(self.draft)}
 
-    def changes(self, text: str | None) -> registry.Edits | Mapping[str, Any]:
+    def changes(self, text: str | None) -> hooks.Edits | Mapping[str, Any]:
         """What to save or, for a form that has errors, its template's context."""
         if self.action == "text":
-            return registry.Edits({self.path: text})
+            return hooks.Edits({self.path: text})
         if self.action in ("revert", "remove"):
             text = self.base.get(self.path) if self.action == "revert" else None
-            return registry.Edits({self.path: text, **self.channel_edits(text)})
+            return hooks.Edits({self.path: text, **self.channel_edits(text)})
         if self.opened is None:
             raise EditConflict(self.path)
         if (editor := self.editor_for(self.opened)) is None:
             raise ChangeRefused(_("This file has no form. Edit its text."))
         result = editor.handle(self.request, self.open_file(self.opened))
-        return registry.Edits({self.path: result}) if isinstance(result, str) else result
+        return hooks.Edits({self.path: result}) if isinstance(result, str) else result
 
     def channel_edits(self, text: str | None) -> dict[str, str]:
         """Removing an agent's file takes it off its channels, and restoring the file puts it back."""
@@ -165,23 +165,23 @@ class _Page:
         changed = (e for e in events if self.path in e.paths or e.kind == drafts.Kind.CARRIED)
         return name_of(next(changed, events[0]).actor)
 
-    def editor_for(self, text: str | None) -> registry.Editor | None:
+    def editor_for(self, text: str | None) -> hooks.Editor | None:
         if text is None or is_markdown(self.path) or not parse_document(self.path, text, Problems()):
             return None
         if (kind := self.file.kind) is None:
             return None
-        if kind in registry.editors:
-            return registry.editors[kind]
+        if editor := hooks.editors.entries.get(kind.name):
+            return editor
         return generic_editor.editor_for(kind.form_model) if kind.form_model else None
 
-    def open_file(self, text: str) -> registry.OpenFile:
-        return registry.OpenFile(self.draft, self.files, self.path, text, file_url(self.draft, self.path))
+    def open_file(self, text: str) -> hooks.OpenFile:
+        return hooks.OpenFile(self.draft, self.files, self.path, text, file_url(self.draft, self.path))
 
-    def blank_form(self, editor: registry.Editor, text: str) -> Mapping[str, Any]:
+    def blank_form(self, editor: hooks.Editor, text: str) -> Mapping[str, Any]:
         request = copy.copy(self.request)
         request.method, request.POST = "GET", QueryDict()
         context = editor.handle(request, self.open_file(text))
-        return {} if isinstance(context, str | registry.Edits) else context
+        return {} if isinstance(context, str | hooks.Edits) else context
 
     def typed_form(self) -> Mapping[str, Any] | None:
         """The context of the form that was sent, holding what was typed. None if no form was."""
@@ -194,7 +194,7 @@ class _Page:
         conflicts.refill(context, self.request.POST)
         return context
 
-    def form_html(self, editor: registry.Editor, form: Mapping[str, Any] | None, overrule: str) -> str:
+    def form_html(self, editor: hooks.Editor, form: Mapping[str, Any] | None, overrule: str) -> str:
         """A form that fails must not keep anyone from correcting the file's text."""
         text = (self.files.get(self.path) if form is None else self.opened) or ""
         shared = {

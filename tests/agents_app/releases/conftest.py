@@ -1,7 +1,7 @@
 import pytest
 
-from agents_app.releases import live, registry
-from tests.support.changes import bank
+from agents_app.releases import hooks, live
+from tests.support.changes import bank, use_checks
 from tests.support.evals import echo
 from tests.support.server import publish
 
@@ -22,10 +22,8 @@ def gate(monkeypatch):
         state = "passed"
 
         def outcome(self, draft):
-            return registry.CheckOutcome(self.state, f"It is {self.state}.", {"run": 7})
+            return hooks.CheckOutcome(self.state, f"It is {self.state}.", {"run": 7})
 
     stub = Gate()
-    monkeypatch.setattr(
-        registry, "checks", {registry.GATE: registry.ReleaseCheck(registry.GATE, "Gate", stub.outcome)}
-    )
+    use_checks(monkeypatch, gate=hooks.ReleaseCheck("Gate", stub.outcome))
     return stub

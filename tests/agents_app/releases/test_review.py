@@ -7,13 +7,25 @@ import pytest
 from django.db import connection
 
 from agents_app.engine.config import ConfigError
-from agents_app.releases import drafts, live, registry, review
+from agents_app.releases import drafts, hooks, live, review
 from agents_app.releases.errors import ChangeRefused, Superseded
 from agents_app.releases.evidence import release_evidence
 from agents_app.releases.models import Publication
 from guardrails_app.engine.file_kinds import POLICIES
 from tests.support.accounts import audited
-from tests.support.changes import AGENT, ANN, BOB, LINES, MD, POLICY, draft_of, live_text, ship, text_of
+from tests.support.changes import (
+    AGENT,
+    ANN,
+    BOB,
+    LINES,
+    MD,
+    POLICY,
+    draft_of,
+    live_text,
+    ship,
+    text_of,
+    use_checks,
+)
 
 pytestmark = pytest.mark.usefixtures("first", "gate")
 ROOT = "user:root"
@@ -99,17 +111,16 @@ def test_only_a_passed_gate_lets_a_draft_be_approved_or_published(gate, state):
             step(draft=draft, actor=BOB)
 
 
-@pytest.mark.parametrize("checks", [{}, {"gate": registry.ReleaseCheck("gate", "Gate", lambda draft: 1 / 0)}])
+@pytest.mark.parametrize("checks", [{}, {"gate": hooks.ReleaseCheck("Gate", lambda draft: 1 / 0)}])
 def test_a_gate_that_is_absent_or_crashes_is_shut(monkeypatch, checks):
-    monkeypatch.setattr(registry, "checks", checks)
+    use_checks(monkeypatch, **checks)
     with pytest.raises(ChangeRefused, match="Gate: "):
         review.approve(draft=draft_of(), actor=BOB, accept_loosening=True)
 
 
-def test_an_optional_check_is_kept_as_evidence_and_stops_nothing():
-    registry.register_check(
-        registry.ReleaseCheck("x", "X", lambda draft: registry.CheckOutcome("missing", "No."), required=False)
-    )
+def test_an_optional_check_is_kept_as_evidence_and_stops_nothing(monkeypatch):
+    optional = hooks.ReleaseCheck("X", lambda draft: hooks.CheckOutcome("missing", "No."), required=False)
+    monkeypatch.setitem(hooks.review_hooks.entries, "x", hooks.ReviewHooks(check=optional))
     assert [check["state"] for check in ship().evidence["checks"]] == ["passed", "missing"]
 
 
@@ -155,7 +166,7 @@ def test_neither_approval_nor_override_helps_files_that_are_invalid_or_unchanged
 
 
 def test_a_hook_that_fails_undoes_the_publication(monkeypatch):
-    monkeypatch.setattr(registry, "closed_hooks", {lambda draft: 1 / 0: None})
+    monkeypatch.setitem(hooks.review_hooks.entries, "x", hooks.ReviewHooks(on_closed=lambda draft: 1 / 0))
     with pytest.raises(ZeroDivisionError):
         ship()
     assert (live_text(), len(audited("release_published"))) == (LINES, 1)
@@ -163,7 +174,8 @@ def test_a_hook_that_fails_undoes_the_publication(monkeypatch):
 
 def test_hooks_hear_of_publishing_and_discarding_and_a_closed_draft_takes_no_edit(monkeypatch):
     heard = []
-    monkeypatch.setattr(registry, "closed_hooks", {lambda d: heard.append((d.state, d.publication_id)): None})
+    listener = hooks.ReviewHooks(on_closed=lambda d: heard.append((d.state, d.publication_id)))
+    monkeypatch.setitem(hooks.review_hooks.entries, "x", listener)
     closed = [ship().draft, drafts.discard_draft(draft=draft_of({MD: "x\n"}), actor=ANN)]
     assert heard == [("published", 2), ("discarded", None)]
     for draft in closed:

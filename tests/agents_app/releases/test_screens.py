@@ -2,7 +2,7 @@
 
 import pytest
 
-from agents_app.releases import drafts, live, registry, review
+from agents_app.releases import drafts, hooks, live, review
 from agents_app.releases.models import Draft
 from agents_app.releases.views.changes import waiting_count
 from guardrails_app.engine.file_kinds import POLICIES
@@ -181,7 +181,7 @@ def test_every_file_opens_for_an_auditor_who_can_save_none(client_as, caplog):
 
 
 def test_a_form_that_crashes_leaves_the_text_editable(ann, monkeypatch):
-    monkeypatch.setitem(registry.editors, POLICIES, registry.Editor("none.html", lambda *_: 1 / 0))
+    monkeypatch.setitem(hooks.editors.entries, POLICIES.name, hooks.Editor("none.html", lambda *_: 1 / 0))
     assert "Save text" in ann.get(editor_url(draft_of(), POLICY)).text
 
 
