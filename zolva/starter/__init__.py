@@ -10,7 +10,7 @@ from guardrails_app.engine.rule import SECTIONS
 AGENT = "agents/support.yaml"
 POLICY = "policies/support.yaml"
 _FILES = Path(__file__).parent / "files"
-_GITIGNORE = "# The database and generated keys\n.zolva/\n__pycache__/\n"
+_GITIGNORE = "# The database and generated keys\n.zolva/\n__pycache__/\neval-results/\n"
 
 
 def starter_files(presets: Sequence[Preset] = (), model: tuple[str, str] | None = None) -> dict[str, str]:

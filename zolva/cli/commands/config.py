@@ -92,7 +92,8 @@ def import_folder(
     _say_changes(changes)
     if outcome == "published":
         for entry in live.evidence.get("loosens", ()):
-            warn(f"Loosens safety: {entry['text']}")
+            place = f" ({entry['path']})" if entry["path"] else ""
+            warn(f"Loosens safety: {entry['text']}{place}")
     say(summary)
 
 
