@@ -130,7 +130,7 @@ class Bus:
             self._wanted_types |= step_types
         return hook
 
-    def has_hook_for(self, step: Step) -> bool:
+    def hears(self, step: Step) -> bool:
         """False if no hook would be shown this step."""
         return self._wanted_types is None or step.type in self._wanted_types
 

@@ -109,7 +109,7 @@ class Journal:
 
     async def submit(self, step: Step) -> HookResults:
         """Show a step to the hooks, and add it to the batch whatever they answer."""
-        if not self.runtime.bus.has_hook_for(step):
+        if not self.runtime.bus.hears(step):
             self.batch.steps.append(step)
             return HookResults(step)
         try:
