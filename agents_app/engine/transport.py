@@ -1,8 +1,10 @@
-"""Sends the requests of `http.py` with aiohttp. Three things that aiohttp does by default are prevented:
+"""Sends the requests of `http.py` with aiohttp. Five things that aiohttp does by default are prevented:
 
 - Repeating a GET or PUT whose connection broke.
 - Reusing an idle connection that the server has just closed or written to.
 - Taking a connection reset for the end of a body that has no stated length.
+- Discarding a complete response because stray bytes follow it, such as a body after a 204.
+- Waiting for the rest of a body that it could not parse.
 
 `python -m benchmarks.http_clients` compares it with other clients.
 """
@@ -29,6 +31,8 @@ from agents_app.engine.http_types import INVALID_URL, RequestFailed, Response, T
 CONNECT_SECONDS = 5.0
 IDLE_SECONDS = 30.0
 _MAX_HEADER_BYTES = 100 * 1024
+_MAX_HEADERS = 1000
+_END_OF_HEADERS = b"\r\n\r\n"
 
 _Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)  # Windows has no poll.
 
@@ -51,6 +55,7 @@ class Transport:
             skip_auto_headers=["Content-Type"],
             max_line_size=_MAX_HEADER_BYTES,
             max_field_size=_MAX_HEADER_BYTES,
+            max_headers=_MAX_HEADERS,
             middlewares=[_never_repeat],
             response_class=_Response,
         )
@@ -61,6 +66,8 @@ class Transport:
         self, method: str, url: httpx.URL, headers: dict[str, str], content: bytes | None, max_bytes: int
     ) -> Response:
         """Raises `RequestFailed`. Only connecting has a time limit here."""
+        if self._session.closed:
+            raise RequestFailed("the connections were closed before it was sent", sent=False)
         proxy = self._proxy_url(url.scheme, url.host, url.port)
         uses_tls = url.scheme == "https" or (proxy is not None and proxy.scheme == "https")
         try:
@@ -162,11 +169,29 @@ async def _never_repeat(
         raise _ConnectionBroke from error
 
 
+class _Handler(ResponseHandler):
+    """Parses one connection's responses."""
+
+    def data_received(self, data: bytes) -> None:
+        # aiohttp drops everything in a packet that it cannot parse to the end, so the headers go first.
+        head, separator, rest = (
+            data.partition(_END_OF_HEADERS) if data.startswith(b"HTTP/") else (data, b"", b"")
+        )
+        super().data_received(head + separator)
+        if rest and self.exception() is None:
+            super().data_received(rest)
+        error, body = self.exception(), self._payload
+        if error is not None and body is not None and not body.is_eof():
+            body.set_exception(error)
+
+
 class _Connector(aiohttp.TCPConnector):
     """Checks an idle connection before it is reused, since a request that fails on one is not repeated."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
+        handler: type[ResponseHandler] = _Handler
+        self._factory = functools.partial(handler, loop=self._loop)
         self._used_before: weakref.WeakSet[ResponseHandler] = weakref.WeakSet()
 
     async def connect(self, *args: Any, **options: Any) -> Connection:

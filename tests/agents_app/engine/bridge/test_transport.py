@@ -4,6 +4,7 @@ import asyncio
 import socket
 import struct
 import threading
+import time
 from contextlib import contextmanager, suppress
 
 import pytest
@@ -280,3 +281,41 @@ async def test_a_proxy_of_another_kind_is_named_and_not_bypassed(use_proxy):
         use_proxy(server.url.replace("http:", "socks5:"))
         await http.post(server.url)
     assert (caught.value.sent, server.connections) == (False, 0)
+
+
+@pytest.mark.parametrize(
+    ("wire", "status", "body"),
+    [
+        (b"HTTP/1.1 204 No Content\r\nContent-Length: 2\r\n\r\n{}", 204, b""),
+        (SIZED + b"stray", 200, b"hello"),
+        (
+            OK + b"".join(b"X-%d: y\r\n" % n for n in range(200)) + b"Content-Length: 5\r\n\r\nhello",
+            200,
+            b"hello",
+        ),
+    ],
+)
+async def test_a_complete_answer_counts_though_it_is_untidy(wire, status, body):
+    """Calling it a failure would have the request sent again."""
+    with speaking(says(wire)) as url:
+        answer = await http.post(url, content=b"{}")
+    assert (answer.status_code, answer.content) == (status, body)
+
+
+async def test_a_bad_chunk_after_the_headers_fails_without_waiting_for_the_time_out():
+    def script(peer):
+        peer.sendall(OK + b"Transfer-Encoding: chunked\r\n\r\n5\r\nhello\r\n")
+        time.sleep(0.1)  # so that the bad chunk is a packet of its own
+        peer.sendall(b"nonsense\r\n")
+
+    with speaking(script) as url, pytest.raises(http.RequestFailed) as raised:
+        await http.post(url, timeout=60)
+    assert (type(raised.value), raised.value.sent) == (http.RequestFailed, True)
+
+
+async def test_a_closed_transport_says_that_it_sent_nothing():
+    closed = transport.Transport()
+    await closed.close()
+    with pytest.raises(http.RequestFailed) as raised:
+        await closed.send("POST", http.parse_url("http://127.0.0.1:9/"), {}, None, 100)
+    assert raised.value.sent is False
