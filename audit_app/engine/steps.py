@@ -173,3 +173,15 @@ class Step:
     checks: tuple[Check, ...] = ()
     #: The live conversation (a `TurnContext`), for hooks to read. It is never stored.
     context: Any = field(default=None, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        # A bank's hooks get plain strings, since YAML and other serialisers refuse an enum member.
+        object.__setattr__(self, "type", _plain(self.type))
+        for name in ("data", "labels"):
+            values = getattr(self, name)
+            if isinstance(values, dict) and any(isinstance(value, StrEnum) for value in values.values()):
+                object.__setattr__(self, name, {key: _plain(value) for key, value in values.items()})
+
+
+def _plain(value: Any) -> Any:
+    return value.value if isinstance(value, StrEnum) else value

@@ -34,8 +34,8 @@ _STATUS_SCHEMA = WithJsonSchema(
 class TurnResult:
     """The outcome of one turn. It has the same fields as the REST API's answer to a message."""
 
-    #: `answered`, `blocked`, `escalated`, `awaiting_approval` or `with_human`. Compare it by `==`.
-    status: Annotated[TurnStatus, _STATUS_SCHEMA]
+    #: `answered`, `blocked`, `escalated`, `awaiting_approval` or `with_human`.
+    status: Annotated[str, _STATUS_SCHEMA]
     #: Empty when nothing may be sent.
     reply: str
     #: The agent that has the conversation at the end of the turn.
@@ -45,6 +45,10 @@ class TurnResult:
     turn_id: int
     #: The ticket of the handover or approval, if there is one.
     ticket_id: str | None = None
+
+    def __post_init__(self) -> None:
+        # Callers get a plain string, since YAML and other serialisers refuse an enum member.
+        object.__setattr__(self, "status", str(self.status))
 
 
 def as_data(result: TurnResult) -> dict[str, Any]:
