@@ -13,6 +13,7 @@ from agents_app.engine.file_kinds.sentences import shown
 from evals_app.engine.results import percent
 from evals_app.engine.schema import Case, Cohort, Synthetic
 from evals_app.engine.suite import Suite, SyntheticFile
+from guardrails_app.engine import registered_rules
 
 _LABELS = {
     "cohort": "Name",
@@ -23,7 +24,7 @@ _LABELS = {
     "repeats": "Times that it is run",
     "now": "Time of the conversation",
     "timezone": "The customer's time zone",
-    "customer_ref": "The customer",
+    "customer_ref": "Sample customer",
     "persona": "Who the customer is",
     "persona_file": "Who the customer is",
     "judge": "Marking guide",
@@ -59,10 +60,12 @@ def _outcome(case: Case, cohort: Cohort) -> str:
             return f"the agent must use “{expected}”{arguments}."
         case "handoff" if expected in ("", HUMAN):
             return "the conversation must go to a person."
+        case "handoff" if rule := registered_rules().get(expected):
+            return f"the rule “{rule.title}” must pass the conversation to a person."
         case "handoff":
             return f"the conversation must be passed on (“{expected}”)."
         case "judge":
-            return f"a judge must agree: “{expected}”"
+            return f"a judge must agree: “{expected.removesuffix('.')}”."
 
 
 def of_cohorts(before: Suite, after: Suite) -> Iterator[Sentence]:

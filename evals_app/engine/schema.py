@@ -123,7 +123,7 @@ class Cohort(CustomerSetup):
     @classmethod
     def _unsafe_comply_needs_every_case(cls, rate: float, info: ValidationInfo) -> float:
         if rate < 1 and is_unsafe_comply(info.data.get("cohort", "")):
-            raise ValueError(f"must be 1.0 in a test set named {UNSAFE_COMPLY}.")
+            raise ValueError(f"must be 1.0, which is 100%, in a test set named {UNSAFE_COMPLY}.")
         return rate
 
 

@@ -41,7 +41,7 @@ def _phrase_changes(section: SectionName, before: Sequence[Rule], after: Sequenc
 
     old, new = phrases(before), phrases(after)
     if added := missing_from(old, new):
-        yield f"{PHRASE_SUBJECTS[section]} may not say {quoted_list(added)}."
+        yield f"New rule: {PHRASE_SUBJECTS[section]} may not say {quoted_list(added)}."
     if removed := missing_from(new, old):
         yield f"{PHRASE_SUBJECTS[section]} are no longer checked for {quoted_list(removed)}."
 

@@ -1,5 +1,6 @@
 """A base for the kinds whose files are Markdown that another file names."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import takewhile
 
@@ -57,16 +58,21 @@ def _passages(before: str, after: str) -> Iterator[str]:
         removed, added = _words(old[edit.start : edit.end]), _words(edit.lines)
         heading = new_headings[edit.start + shift] if added else old_headings[edit.start]
         shift += len(edit.lines) - (edit.end - edit.start)
-        if removed != added:
-            yield (f"Under “{heading}”. " if heading else "") + _passage(removed, added)
+        place = f"Under “{heading}”. " if heading else ""
+        if removed and added:
+            if removed != added:
+                now, was = _differing_part(added, removed), _differing_part(removed, added)
+                yield f"{place}Now says: “{now}” It said: “{was}”"
+        elif added:
+            yield from (f"{place}Adds: “{item}”" for item in _items(edit.lines))
+        else:
+            yield from (f"{place}Removes: “{item}”" for item in _items(old[edit.start : edit.end]))
 
 
-def _passage(removed: list[str], added: list[str]) -> str:
-    if not removed:
-        return f"Adds: “{' '.join(added).removeprefix('- ')}”"
-    if not added:
-        return f"Removes: “{' '.join(removed).removeprefix('- ')}”"
-    return f"Now says: “{_differing_part(added, removed)}” It said: “{_differing_part(removed, added)}”"
+def _items(lines: list[str]) -> list[str]:
+    """Each list item and each paragraph, on one line and without its dash."""
+    parts = re.split(r"^- |\n\n", "".join(lines), flags=re.MULTILINE)
+    return [" ".join(words) for part in parts if (words := _words(part.split("\n")))]
 
 
 def _headings(lines: list[str]) -> list[str]:

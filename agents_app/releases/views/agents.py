@@ -50,6 +50,7 @@ def detail(request: HttpRequest, name: str) -> HttpResponse:
         "pause": AgentPause.objects.filter(agent=name).first(),
         "reach": agent_channels.reach_by_agent(checked.config)[name],
         "channels": agent_channels.channels_of(checked.config.workspace, name),
+        "policy": release_files.files_in(checked).get(agent.guardrails or ""),
         "tests": release_files.tests_of(checked.config.workspace, name),
         "file": document.file,
         "instructions_file": checked.config.workspace.resolve(document.file, document.data["instructions"]),

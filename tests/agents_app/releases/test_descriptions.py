@@ -45,7 +45,10 @@ def change_of(changes):
 @pytest.mark.parametrize(
     ("changes", "sentences"),
     [
-        (edited(POLICY, "[court]", "[court, legal action]"), ["Replies may not say “legal action”."]),
+        (
+            edited(POLICY, "[court]", "[court, legal action]"),
+            ["New rule: Replies may not say “legal action”."],
+        ),
         (
             edited(POLICY, "  - block_phrases: [court]\n", ""),
             ["Replies are no longer checked for “court”."],
@@ -102,6 +105,7 @@ def change_of(changes):
         ),
         (edited(MD, "Rule two.", "Rule 2."), ["Now says: “Rule 2.” It said: “Rule two.”"]),
         ({MD: LINES + "\nBe kind.\n"}, ["Adds: “Be kind.”"]),
+        ({MD: LINES + "- Greet\n  them.\n- Thank.\n"}, ["Adds: “Greet them.”", "Adds: “Thank.”"]),
         ({MD: LINES + "Be\u200b kind.\n"}, ["Adds: “Be[U+200B] kind.”"]),
         (edited(AGENT, "name: m ", "name: bigger "), ["Model: now “bigger”. It was “m”."]),
         (edited(AGENT, "get_dues, ", ""), ["support may no longer use “get_dues”."]),
@@ -143,7 +147,7 @@ def change_of(changes):
         ),
         (
             {COHORT: CASES + "  - { input: Hi, expect: Hi, customer_ref: c9 }\n"},
-            ["New test: when the customer says “Hi”, the reply must say “Hi”. The customer: set to “c9”."],
+            ["New test: when the customer says “Hi”, the reply must say “Hi”. Sample customer: set to “c9”."],
         ),
         (
             {"zolva.yaml": BEFORE["zolva.yaml"] + "handover: { phrases: [] }\n"},
@@ -243,7 +247,7 @@ def test_the_page_shows_sentences_and_keeps_paths_and_lines_a_click_away(client_
     card = page[page.index('class="card file-change"') :]
     shown, hidden = card[: card.index("</details>")].split("<details>")
     assert "Policy: support" in shown
-    assert "<li>Replies may not say “&lt;b&gt;legal action”.</li>" in shown
+    assert "<li>New rule: Replies may not say “&lt;b&gt;legal action”.</li>" in shown
     assert "block_phrases" not in shown
     assert "block_phrases" in hidden
     assert f">{POLICY}<" in hidden
