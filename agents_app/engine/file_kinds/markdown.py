@@ -71,7 +71,7 @@ def _passages(before: str, after: str) -> Iterator[str]:
 
 def _items(lines: list[str]) -> list[str]:
     """Each list item and each paragraph, on one line and without its dash."""
-    parts = re.split(r"^- |\n\n", "".join(lines), flags=re.MULTILINE)
+    parts = re.split(r"^- |\n\n", "\n".join(lines), flags=re.MULTILINE)
     return [" ".join(words) for part in parts if (words := _words(part.split("\n")))]
 
 
@@ -88,7 +88,7 @@ def _headings(lines: list[str]) -> list[str]:
 
 def _words(lines: list[str]) -> list[str]:
     """Split at ordinary spaces only, so that an unusual one stays in its word and is shown."""
-    return [word for line in lines for word in line.rstrip("\n").split(" ") if word]
+    return [word for line in lines for word in line.split(" ") if word]
 
 
 def _differing_part(words: list[str], other: list[str]) -> str:
