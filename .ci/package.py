@@ -24,7 +24,7 @@ def require(holds, what):
         sys.exit(f"FAILED: {what}")
 
 
-def browse(url, logins):
+def browse(url, logins, session_id):
     """Every screen in the navigation, and every stylesheet, script and image that they name."""
     with httpx.Client(base_url=url, follow_redirects=True, timeout=60) as client:
         token = re.search(r'name="csrfmiddlewaretoken" value="(\w+)"', client.get("/login/").text)[1]
@@ -40,22 +40,23 @@ def browse(url, logins):
         answer = client.post(
             "/api/v1/agents/collections-agent/messages",
             headers={"Authorization": f"Bearer {logins['api_key']}"},
-            json={"session_id": "s1", "customer_ref": "c1", "text": "What do I owe?"},
+            json={"session_id": session_id, "customer_ref": "c1", "text": "What do I owe?"},
         )
         require("4,200" in answer.json()["reply"], answer.text)
     return f"{len(screens)} screens and {len(assets)} static files"
 
 
-def try_demo(zolva, folder):
-    folder.mkdir()
-    run(zolva, "init", folder / "mybank")
-    run(zolva, "validate", folder / "mybank")
+def try_demo(zolva, folder, kind):
+    """Both installs use one folder, so that only the first has to fill the demo's history."""
+    run(zolva, "init", folder / kind)
+    run(zolva, "validate", folder / kind)
     command = [zolva, "demo", "--port", "0"]
     with subprocess.Popen(command, cwd=folder, env={}, stdout=subprocess.PIPE, text=True) as demo:
         try:
             url = next((found[0] for line in demo.stdout if (found := re.search(r"http://\S+", line))), None)
             require(url, "the demo did not start")
-            return browse(url, json.loads((folder / ".zolva-demo" / "demo-logins.json").read_text()))
+            logins = json.loads((folder / ".zolva-demo" / "demo-logins.json").read_text())
+            return browse(url, logins, session_id=kind)
         finally:
             demo.kill()
 
@@ -79,7 +80,7 @@ def main():
         ]
         for kind, source in {"wheel": next(folder.glob("*.whl")), "git": f"git+{ROOT.as_uri()}"}.items():
             run(*pip, "install", "--constraint", folder / "pins.txt", source)
-            print(f"OK: from {kind}, the demo served {try_demo(folder / 'env/bin/zolva', folder / kind)}")
+            print(f"OK: from {kind}, the demo served {try_demo(folder / 'env/bin/zolva', folder, kind)}")
             run(*pip, "uninstall", "--yes", "zolva-console")
 
 

@@ -10,6 +10,7 @@ from hypothesis.internal.conjecture import providers
 
 from tests.support.accounts import api_client, api_key, client_as  # noqa: F401
 from tests.support.browser import chromium, console, open_page  # noqa: F401
+from tests.support.demo import running_demo  # noqa: F401
 from tests.support.flushing import _flush_by_deleting, _flush_without_refilling  # noqa: F401
 from tests.support.lock_order import _late_locks, late_locks  # noqa: F401
 from tests.support.shortcuts import _shortcuts_for_servers  # noqa: F401

@@ -55,7 +55,12 @@ def allow_status(page, status):
     page.problems[:] = [problem for problem in page.problems if f"status of {status}" not in problem]
 
 
-@pytest.fixture(scope="module")
+def _chromium_scope(fixture_name, config):
+    """No async test can run while Playwright does, so it stays for the session only under `-m browser`."""
+    return "session" if config.option.markexpr == "browser" else "module"
+
+
+@pytest.fixture(scope=_chromium_scope)
 def chromium():
     from playwright.sync_api import expect, sync_playwright
 

@@ -1,6 +1,5 @@
 """Every screen of the demo on a phone. The pages are found by following links, so a new one is covered."""
 
-import json
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
@@ -9,7 +8,6 @@ from django.urls import Resolver404, resolve
 from playwright.sync_api import expect
 
 from tests.support.browser import sign_in
-from tests.support.server import Served
 
 pytestmark = pytest.mark.browser
 
@@ -51,18 +49,10 @@ def screens(page):
         yield name
 
 
-@pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    data = tmp_path_factory.mktemp("phone") / "data"
-    with Served(None, data, command=["demo"]) as server:
-        server.passwords = json.loads((data / "demo-logins.json").read_text())["passwords"]
-        yield server
-
-
 @pytest.fixture
-def phone(demo, open_page):
-    page = open_page(demo.url, **PHONE)
-    sign_in(page, "admin", demo.passwords["admin"])
+def phone(running_demo, open_page):
+    page = open_page(running_demo.url, **PHONE)
+    sign_in(page, "admin", running_demo.passwords["admin"])
     return page
 
 

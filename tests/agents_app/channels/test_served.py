@@ -1,6 +1,5 @@
 """Real servers, over real HTTP."""
 
-import json
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -89,24 +88,22 @@ def test_a_customer_chats_through_the_widget_from_another_origin(tmp_path, open_
 
 
 @pytest.mark.browser
-def test_in_the_demo_staff_chat_as_a_customer_and_see_the_opt_out(tmp_path, open_page):
-    with Served(None, tmp_path / "data", command=["demo"]) as server:
-        page = open_page(server.url)
-        passwords = json.loads((tmp_path / "data/demo-logins.json").read_text())["passwords"]
-        sign_in(page, "admin", passwords["admin"])
-        page.goto("/chat/")
-        page.get_by_label("Your message").press_sequentially("what do I owe?\nSTOP\n")
-        expect(page.get_by_role("log")).to_contain_text("no more reminders", timeout=30_000)
-        expect(page.get_by_role("button", name="Not helpful")).to_have_count(1)
-        page.goto("/settings/channels/")
-        page.get_by_role("link", name="Look up a customer").click()
-        page.get_by_label("Customer reference").fill("c1")
-        page.keyboard.press("Enter")
-        page.get_by_role("button", name="Lift opt-out").click()
-        page.get_by_label("How did they agree?").fill("By phone")
-        page.get_by_role("button", name="Lift", exact=True).click()
-        expect(page.get_by_text("may get outreach on web again")).to_be_visible()
-        page.close()
+def test_in_the_demo_staff_chat_as_a_customer_and_see_the_opt_out(running_demo, open_page):
+    page = open_page(running_demo.url)
+    sign_in(page, "admin", running_demo.passwords["admin"])
+    page.goto("/chat/")
+    page.get_by_label("Your message").press_sequentially("what do I owe?\nSTOP\n")
+    expect(page.get_by_role("log")).to_contain_text("no more reminders", timeout=30_000)
+    expect(page.get_by_role("button", name="Not helpful")).to_have_count(1)
+    page.goto("/settings/channels/")
+    page.get_by_role("link", name="Look up a customer").click()
+    page.get_by_label("Customer reference").fill("c1")
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Lift opt-out").click()
+    page.get_by_label("How did they agree?").fill("By phone")
+    page.get_by_role("button", name="Lift", exact=True).click()
+    expect(page.get_by_text("may get outreach on web again")).to_be_visible()
+    page.close()
 
 
 def bank_site(server, api):

@@ -57,10 +57,10 @@ def test_two_weeks_of_history_are_on_an_intact_chain_and_work_waits_at_the_desk(
 
 
 @pytest.mark.browser
-def test_that_conversation_appears_in_the_browser_under_a_green_badge(started, open_page):
-    printed_curl(started)
-    page = open_page(started.url)
-    sign_in(page, "compliance", printed_password(started, "compliance"))
+def test_that_conversation_appears_in_the_browser_under_a_green_badge(running_demo, open_page):
+    printed_curl(running_demo)
+    page = open_page(running_demo.url)
+    sign_in(page, "compliance", printed_password(running_demo, "compliance"))
     page.goto("/conversations/?q=demo-1")
     page.get_by_role("link", name="What do I owe?").click()
     expect(page.locator("#turn-1")).to_contain_text("Call to get_dues")
