@@ -113,6 +113,7 @@ class Served:
         return subprocess.run([*ZOLVA, *args], env=self.env, input=input, capture_output=True, text=True)
 
     def key(self, *scopes):
+        self._prepare_database()
         options = [part for scope in scopes for part in ("--scope", scope)]
         made = self.cli("apikey", "create", f"test-{time.time_ns()}", *options)
         assert made.returncode == 0, made.stderr
@@ -120,6 +121,10 @@ class Served:
 
     def client(self, key):
         return httpx.Client(base_url=self.url, headers={"Authorization": f"Bearer {key}"}, timeout=60)
+
+    def _prepare_database(self):
+        if self.copy_migrated_database and self.command[0] == "serve" and "DATABASE_URL" not in self.env:
+            self.copy_migrated_database(Path(self.env["ZOLVA_DATA_DIR"]))
 
     def spawn(self, args, program=ZOLVA):
         """Start a process that writes to the log."""
@@ -132,8 +137,7 @@ class Served:
         """A restart listens on the same port."""
         port = self.url.rpartition(":")[2] if self.url else "0"
         seen = len(self.output)
-        if self.copy_migrated_database and self.command[0] == "serve" and "DATABASE_URL" not in self.env:
-            self.copy_migrated_database(Path(self.env["ZOLVA_DATA_DIR"]))
+        self._prepare_database()
         self.process = self.spawn([*self.command, "--port", port])
 
         def announced():
