@@ -51,7 +51,7 @@ def test_a_server_that_cannot_write_is_not_ready_logs_that_once_and_recovers(tmp
                 assert say("after").json()["status"] == "answered"
     assert [line.partition(".")[0] for line in logged] == [
         "The database cannot be written",
-        "Not ready: storage raised Unwritable",
+        "Not ready: storage raised StorageFault",
     ]
     assert server.output.count("The database can be written again") == 1
 

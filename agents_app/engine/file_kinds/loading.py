@@ -13,6 +13,16 @@ from agents_app.engine.file_kinds.connections import Connection
 from agents_app.engine.tools import Tool, ToolRegistry
 
 
+_keys_by_kind: dict[AnyKind, set[str]] = {}
+
+
+def _keys_of(kind: AnyKind) -> set[str]:
+    """The top-level keys of a kind's files. They are kept, since making a JSON Schema is slow."""
+    if kind not in _keys_by_kind:
+        _keys_by_kind[kind] = set((kind.json_schema() or {}).get("properties", ()))
+    return _keys_by_kind[kind]
+
+
 class LoadedWorkspace:
     """Each kind is loaded once, when it is first asked for."""
 
@@ -92,17 +102,13 @@ class LoadedWorkspace:
                 found[path] = [(owner, claim)]
         return found
 
-    @cached_property
-    def _schema_keys(self) -> dict[AnyKind, set[str]]:
-        return {kind: set((kind.json_schema() or {}).get("properties", ())) for kind in self.kinds}
-
     def _kind_by_keys(self, path: str, kind_of_folder: AnyKind) -> AnyKind | None:
         """For a file that nothing reads: the kind whose schema has most of its keys, if any has one."""
         document = self.workspace.document(path, Problems())
         if document is None or not document.data:
             return kind_of_folder
         candidates = [kind_of_folder, *self.kinds]  # In a tie, the first wins.
-        shared = {kind: len(document.data.keys() & self._schema_keys[kind]) for kind in candidates}
+        shared = {kind: len(document.data.keys() & _keys_of(kind)) for kind in candidates}
         best = max(shared, key=shared.__getitem__)
         return best if shared[best] else None
 
