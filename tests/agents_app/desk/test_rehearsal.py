@@ -155,8 +155,8 @@ async def test_on_a_channel_the_notice_is_sent_once_and_an_opt_out_needs_no_answ
     assert (await rehearsal.history("sms:b"))[-1].kind == "resume"
 
 
-async def test_a_case_that_goes_on_after_a_handover_ends_with_the_notice(app, tmp_path):
-    case = f'{{ input: [I lost my job, Hello], grader: exact, expect: "{WITH_HUMAN}" }}'
+async def test_a_case_that_goes_on_after_a_handover_is_handed_back_first(app, tmp_path):
+    case = '{ input: [I lost my job, Hello], grader: exact, expect: "echo Hello" }'
     write_files(tmp_path, {"evals/later.yaml": f"cohort: later\nagent: support\ncases:\n  - {case}\n"})
     [result] = await EvalRunner(app).run(tmp_path / "evals" / "later.yaml")
     assert result.passed
