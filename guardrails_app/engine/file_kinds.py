@@ -1,6 +1,7 @@
 """The kinds for policies and for the redaction file."""
 
 import posixpath
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -33,6 +34,11 @@ REDACTION_STEM = f"{POLICIES_FOLDER}/redaction"
 _FIRST_POLICY = (
     "post:\n  - never: [threats, third_party_disclosure]\non_violation: { action: block_and_escalate }\n"
 )
+
+
+def has_possessive_quantifier_bug() -> bool:
+    """CPython's issue 106052. The behaviour is tested, since a distribution may have backported the fix."""
+    return re.fullmatch("(?:ab?c)*+", "a") is not None
 
 
 def _is_usual_redaction_path(path: str) -> bool:
@@ -153,6 +159,9 @@ class RedactionKind(FileKind[RedactionFile, Redactor | None]):
     def load(self, loaded: LoadedWorkspace) -> RedactionFile:
         if not (path := loaded.config.settings.redaction):
             return RedactionFile()
+        if has_possessive_quantifier_bug():
+            message = "A bug in this Python leaves some phone numbers unmasked. Use Python 3.11.5 or newer."
+            loaded.problems.warn(path, None, message)
         return RedactionFile(path, Redactor.load(loaded.workspace, path, loaded.problems))
 
     def json_schema(self) -> dict[str, Any]:

@@ -12,7 +12,6 @@ from agents_app.engine.file_kinds.base import AnyKind, Claim, FileKind, Spec
 from agents_app.engine.file_kinds.connections import Connection
 from agents_app.engine.tools import Tool, ToolRegistry
 
-
 _keys_by_kind: dict[AnyKind, set[str]] = {}
 
 

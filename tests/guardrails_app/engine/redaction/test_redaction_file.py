@@ -4,6 +4,8 @@ import jsonschema
 import pytest
 
 from agents_app.engine.config import ConfigError, Problems, Workspace
+from agents_app.engine.file_kinds import LoadedWorkspace
+from guardrails_app.engine import file_kinds
 from guardrails_app.engine.redaction import RedactionConfig, Redactor, register_recogniser
 from guardrails_app.engine.redaction.recognisers import REGISTERED
 
@@ -94,3 +96,12 @@ def test_a_finding_that_cannot_be_masked_is_an_error(names, finding):
     register_recogniser(names, lambda text: [finding])
     with pytest.raises(ValueError, match='recogniser "names"'):
         Redactor(recognisers=[names]).redact("Jane")
+
+
+@pytest.mark.parametrize("has_bug", [True, False])
+def test_a_python_whose_regular_expressions_would_leak_is_warned_of(monkeypatch, has_bug):
+    assert not file_kinds.has_possessive_quantifier_bug(), "Run the tests on Python 3.11.5 or newer"
+    monkeypatch.setattr(file_kinds, "has_possessive_quantifier_bug", lambda: has_bug)
+    loaded = LoadedWorkspace.without_code(Workspace({"zolva.yaml": "redaction: r.yaml", "r.yaml": "{}"}))
+    assert loaded.get(file_kinds.REDACTION).redactor
+    assert any("3.11.5" in warning.message for warning in loaded.problems.warnings) is has_bug
