@@ -11,6 +11,7 @@ from django.utils import timezone
 from agents_app.conversations.models import Conversation, Turn, TurnKind, turn_id
 from agents_app.desk import backends
 from agents_app.desk.models import Event, Kind, Status, Ticket
+from agents_app.engine.bridge.types import MessageKind
 from agents_app.engine.orchestrator import TurnStatus
 from agents_app.engine.tickets import HandoverReason
 from agents_app.outbox.models import ARRIVED, STUCK, WAITING, Delivery
@@ -57,12 +58,20 @@ def unanswered(ticket: Ticket) -> Unanswered:
     for turn in ended:
         if (turn.result.get("status"), turn.result.get("ticket_id")) != (TurnStatus.WITH_HUMAN, ticket.id):
             continue
-        replied = ticket.replied_at is not None and ticket.replied_at >= turn.created_at
+        replied = _staff_replied_after(ticket, turn)
         numbers.update(
             n for n in turn.unanswered_turns(turn.result["turn_id"]) if n in decided or not replied
         )
     turns = sorted(numbers)
     return Unanswered(turns, list(dict.fromkeys(decided[number] for number in turns if number in decided)))
+
+
+def _staff_replied_after(ticket: Ticket, turn: Turn) -> bool:
+    """A message that was still queued when staff replied stands below that reply, so it is not answered."""
+    if ticket.replied_at is None or ticket.replied_at < turn.created_at:
+        return False
+    later = ticket.conversation.entries.filter(turn__gte=turn.result["turn_id"])
+    return any(entry.message.kind == MessageKind.STAFF for entry in later.order_by("-id"))
 
 
 def resolvable_after_delivery(actor: str) -> QuerySet[Ticket]:

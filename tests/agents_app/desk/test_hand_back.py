@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from agents_app.conversations.scheduler import scheduler
+from agents_app.releases import live
 from tests.support.bank import bank_files, calls, ran, says
 from tests.support.desk import Model, act, handed_over, seen, settled, ticket, tickets
 from tests.support.server import db, publish, running, say
@@ -47,6 +48,24 @@ async def test_the_agent_answers_what_nobody_replied_to_or_handled(model, key, s
         assert await resolved(client, model, opened, **body) == answers
         assert await tickets(client, status="open") == []
     assert not answers or ("And my card?" in model.last_read and "fee waived" in model.last_read)
+
+
+async def test_a_message_that_was_still_queued_when_staff_replied_is_answered(model, key):
+    async with running(key) as client:
+        opened = await handed_over(client, model)
+        arrived, replied = asyncio.Event(), asyncio.Event()
+
+        async def hold(step):
+            arrived.set()
+            await replied.wait()
+
+        (await live.aruntime()).bus.on(hold, steps=["user_msg"])
+        queued = asyncio.create_task(say(client, "And my card?"))
+        await arrived.wait()
+        await act(client, opened, "reply", text="Bye")
+        replied.set()
+        await queued
+        assert await resolved(client, model, opened) == 1
 
 
 async def test_nobody_can_have_handled_a_message_that_has_not_come(model, key):
