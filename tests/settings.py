@@ -23,7 +23,5 @@ ZOLVA_POSTGRES_TIMEOUTS = False
 # SQLite's rows tend to come in order by luck, and PostgreSQL's do not. This shows up a missing ORDER BY.
 if "init_command" in DATABASES["default"]["OPTIONS"]:
     DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA reverse_unordered_selects=ON"
-    # No test cuts the power, so none needs to wait for the disk. Servers that tests start still do.
-    DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
