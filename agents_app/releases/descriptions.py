@@ -113,10 +113,7 @@ def titles_of(*workspaces: Workspace) -> dict[str, str]:
 
 
 def safety_changes_by_file(
-    sentences: Iterable[Mapping[str, str]], *workspaces: Workspace
+    sentences: Iterable[Mapping[str, str]], titles: Mapping[str, str]
 ) -> list[dict[str, str]]:
     """Adds its file's `title` to each safety change, as `Publication.evidence` stores them."""
-    if not (sentences := list(sentences)):
-        return []
-    titles = titles_of(*workspaces)
     return [{**sentence, "title": titles.get(sentence["path"], sentence["path"])} for sentence in sentences]

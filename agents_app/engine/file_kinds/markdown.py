@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import takewhile
 
 from agents_app.engine.config import Document
-from agents_app.engine.config.merging.lines import edits, lines_of
+from agents_app.engine.config.merging.lines import Edit, edits, lines_of
 from agents_app.engine.file_kinds.base import FileKind, Sentence
 from agents_app.engine.file_kinds.building import RuntimeBuilder
 from agents_app.engine.file_kinds.connections import Connection
@@ -34,27 +34,27 @@ class MarkdownKind(FileKind[Texts, None]):
     def describe(self, before: Texts, after: Texts) -> Iterator[Sentence]:
         """A text in which a line has moved gets no sentence, so that the approver reads it in its place."""
         for path in {**before, **after}:
-            old, new = before.get(path, ""), after.get(path, "")
-            if old != new and not _has_moved_line(old, new):
-                yield from (Sentence(path, text) for text in _passages(old, new))
+            if before.get(path) == after.get(path):
+                continue
+            old, new = lines_of(before.get(path, "")), lines_of(after.get(path, ""))
+            changes = list(edits(old, new))
+            if not _has_moved_line(old, changes):
+                yield from (Sentence(path, text) for text in _passages(old, new, changes))
 
     def build(self, spec: Texts, builder: RuntimeBuilder) -> None:
         return None
 
 
-def _has_moved_line(before: str, after: str) -> bool:
-    old = lines_of(before)
-    changes = list(edits(old, lines_of(after)))
+def _has_moved_line(old: list[str], changes: list[Edit]) -> bool:
     removed = {line.strip() for edit in changes for line in old[edit.start : edit.end]}
     added = {line.strip() for edit in changes for line in edit.lines}
     return any(removed & added)
 
 
-def _passages(before: str, after: str) -> Iterator[str]:
-    old, new = lines_of(before), lines_of(after)
+def _passages(old: list[str], new: list[str], changes: list[Edit]) -> Iterator[str]:
     old_headings, new_headings = _headings(old), _headings(new)
     shift = 0  # how many lines the earlier edits have added
-    for edit in edits(old, new):
+    for edit in changes:
         removed, added = _words(old[edit.start : edit.end]), _words(edit.lines)
         heading = new_headings[edit.start + shift] if added else old_headings[edit.start]
         shift += len(edit.lines) - (edit.end - edit.start)

@@ -139,7 +139,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         **_checklist(request, status),
         "refusal": refusal,
         "typed": request.POST.get("note") or request.POST.get("description", ""),
-        "loosens": _safety_changes(status),
+        "loosens": _safety_changes(status, titles),
         "changes": descriptions.between(status.before, status.after),
         "panels": [(key, html) for key, panel in panels.items() if (html := _panel(request, draft, panel))],
         "stylesheets": {panel.stylesheet for panel in panels.values()} - {""},
@@ -174,13 +174,13 @@ def _checklist(request: HttpRequest, status: review.ReviewStatus) -> dict[str, A
     return {"review": status, "is_author": is_author(status.draft, actor_of(request)), "shown": shown}
 
 
-def _safety_changes(status: review.ReviewStatus) -> list[dict[str, str]]:
+def _safety_changes(status: review.ReviewStatus, titles: dict[str, str]) -> list[dict[str, str]]:
     """For a published change, those that its approver was shown."""
     if publication := status.draft.publication:
         sentences = publication.evidence.get("loosens", ())
     else:
         sentences = map(asdict, status.safety_changes)
-    return descriptions.safety_changes_by_file(sentences, status.before, status.after)
+    return descriptions.safety_changes_by_file(sentences, titles)
 
 
 def _events(draft: Draft, titles: dict[str, str]) -> list[tuple[DraftEvent, list[str]]]:

@@ -49,15 +49,15 @@ def detail(request: HttpRequest, number: int) -> HttpResponse:
     shown = get_object_or_404(Publication, number=number)
     previous = Publication.objects.filter(number=number - 1).first()
     after = workspace_of(shown.release)
-    titles = descriptions.titles_of(after)
     before = workspace_of(previous.release) if previous else after
+    titles = descriptions.titles_of(before, after)
     context = {
         "shown": shown,
         "previous": previous,
         "replaced_by": Publication.objects.filter(number=number + 1).first(),
         "publication": live_publication(),
         "changes": descriptions.between(before, after),
-        "loosens": descriptions.safety_changes_by_file(shown.evidence.get("loosens", ()), before, after),
+        "loosens": descriptions.safety_changes_by_file(shown.evidence.get("loosens", ()), titles),
         "erased": [titles.get(path, path) for path in erased_paths(shown.release)],
         "manifest": sorted(shown.release.manifest.items()),
     }
@@ -111,7 +111,7 @@ def roll_back(request: HttpRequest, number: int) -> HttpResponse:
         "publication": current,
         "refusal": refusal,
         "changes": descriptions.between(before, after),
-        "loosens": descriptions.safety_changes_by_file(loosens, before, after),
+        "loosens": descriptions.safety_changes_by_file(loosens, descriptions.titles_of(before, after)),
         "consequences": customer_impact.between(before, after),
     }
     return render(request, "releases/rollback.html", context, status=409 if refusal else 200)
