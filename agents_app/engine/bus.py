@@ -8,7 +8,8 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import Literal
 
 from agents_app.engine.cancellation import raise_if_cancelled
-from audit_app.engine.steps import Check, Outcome, Step, StepType
+from agents_app.engine.state import TurnContext
+from audit_app.engine.steps import Check, Label, Outcome, Step, StepType
 
 logger = logging.getLogger(__name__)
 
@@ -27,13 +28,20 @@ VETOABLE: frozenset[str] = frozenset(
 )
 
 #: What follows a refusal. See `Verdict.then`.
-Then = Literal["approval", "block", "person", "escalate"]
-_STRICTNESS: dict[Then, int] = {"approval": 1, "block": 2, "person": 3, "escalate": 4}
+Then = Literal["approval", "retry", "block", "person", "escalate"]
+STRICTNESS: dict[Then, int] = {"approval": 1, "retry": 2, "block": 3, "person": 4, "escalate": 5}
 _OUTCOME: dict[Then, Outcome] = {
     "approval": "approval",
+    "retry": "retry",
     "block": "block",
     "person": "person",
     "escalate": "block",
+}
+#: The labels that a refusal adds to its step.
+_LABELS: dict[Then, dict[str, Label]] = {
+    "retry": {"blocked": True, "retried": True},
+    "block": {"blocked": True},
+    "escalate": {"blocked": True},
 }
 
 
@@ -53,6 +61,8 @@ class Verdict:
     detail: str = ""
     #: What follows a refusal: a ticket (`escalate`), no ticket (`block`), a ticket with no rule broken
     #: (`person`), or, for a tool call, a wait for staff (`approval`).
+    #: With `retry`, the model is told `reason` and `detail`, and writes its reply or call again. If it has no
+    #: tries left, a ticket opens.
     then: Then = "escalate"
     #: With a refusal: the customer may be told once, and not again while that handover is open.
     quiet: bool = False
@@ -60,6 +70,8 @@ class Verdict:
     flag: bool = False
     #: With `allow`, on a `response`: send this text instead.
     text: str | None = None
+    #: With `allow`, on a `response`: send the reply, and hand the conversation over to a person.
+    hand_over: bool = False
     #: The same hook's other findings on this step.
     also: tuple["Verdict", ...] = ()
     #: Which of the hook's rules this is, where several share a code. The Policies screen counts by it.
@@ -83,6 +95,8 @@ class HookResults:
     refusal: Verdict | None = None
     #: A hook raised, so the step is stopped although no rule is known to be broken.
     errored: bool = False
+    #: The verdict, if there is one, that allows a reply but wants a person to follow it up.
+    follow_up: Verdict | None = None
 
     @property
     def allow(self) -> bool:
@@ -140,6 +154,7 @@ class Bus:
         checks: list[Check] = []
         refusals: list[Verdict] = []
         errored = False
+        follow_up = None
         for subscription in self._subscriptions:
             if subscription.steps is not None and step.type not in subscription.steps:
                 continue
@@ -163,8 +178,12 @@ class Bus:
             for finding in verdict.findings():
                 outcome: Outcome = "flag" if finding.flag or not finding.allow else "allow"
                 if may_veto and not finding.allow:
+                    if finding.then == "retry" and not may_retry(step):
+                        finding = replace(finding, then="escalate")
                     outcome = _OUTCOME[finding.then]
                     refusals.append(finding)
+                elif may_veto and finding.hand_over and step.type == StepType.RESPONSE:
+                    outcome, follow_up = "person", finding
                 elif may_veto and finding.text is not None and step.type == StepType.RESPONSE:
                     outcome = "amend"
                     step = replace(step, data={"draft": step.data["text"], **step.data, "text": finding.text})
@@ -175,11 +194,16 @@ class Bus:
         if not checks:
             return HookResults(step)
         if not refusals:
-            return HookResults(replace(step, checks=tuple(checks)))
-        refusal = max(refusals, key=lambda finding: _STRICTNESS[finding.then])
-        stopped = refusal.then in ("block", "escalate")
-        labels = {**step.labels, "blocked": True} if stopped else step.labels
+            return HookResults(replace(step, checks=tuple(checks)), follow_up=follow_up)
+        refusal = max(refusals, key=lambda finding: STRICTNESS[finding.then])
+        labels = {**step.labels, **_LABELS.get(refusal.then, {})}
         return HookResults(replace(step, checks=tuple(checks), labels=labels), refusal, errored)
+
+
+def may_retry(step: Step) -> bool:
+    """Whether the model could be asked to write this step again."""
+    is_models = step.type in (StepType.RESPONSE, StepType.TOOL_CALL)
+    return is_models and isinstance(step.context, TurnContext) and step.context.retries_left > 0
 
 
 _ALLOW = Verdict()

@@ -26,7 +26,7 @@ _STAFF_EVENTS = frozenset({MessageKind.RESUME, MessageKind.DECISION, MessageKind
 #: The events that a judge is not shown.
 _INTERNAL_EVENTS = frozenset({MessageKind.STATE, MessageKind.ANSWER_BACKLOG})
 _SPEAKERS: dict[str, str] = {MessageKind.NOTICE: "Notice", MessageKind.OUTREACH: "Bank"}
-_OUR_TAGS = re.compile(r"<(?=[\s/]{0,8}(?:tool_result|staff_update))", re.IGNORECASE)
+_OUR_TAGS = re.compile(r"<(?=[\s/]{0,8}(?:tool_result|staff_update|rule_objection))", re.IGNORECASE)
 
 
 def fence(tag: str, text: str) -> str:
@@ -91,6 +91,8 @@ def _model_messages(history: Sequence[Message], masker: Masker) -> Iterator[Mess
             yield Message(role="user", content=_OUR_TAGS.sub("&lt;", masker.mask(entry.content)))
         elif entry.kind in _STAFF_EVENTS:
             yield _staff_update(masker.mask(entry.content))
+        elif entry.kind == MessageKind.OBJECTION:
+            yield Message(role="user", content=fence("rule_objection", masker.mask(entry.content)))
         elif entry.kind == MessageKind.STAFF:
             yield _staff_update(f"A colleague wrote to the customer: {masker.mask(entry.content)}")
         elif entry.kind == MessageKind.APPROVED and entry.role == "tool":

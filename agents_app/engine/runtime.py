@@ -57,6 +57,10 @@ class Runtime:
         return self.workspace.release if self.workspace is not None else ""
 
     @cached_property
+    def instructions(self) -> dict[str, str]:
+        return {name: agent.instructions for name, agent in self.agents.items()}
+
+    @cached_property
     def instructions_hashes(self) -> dict[str, str]:
         return {name: hashlib.sha256(a.instructions.encode()).hexdigest() for name, a in self.agents.items()}
 

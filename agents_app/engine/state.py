@@ -1,5 +1,6 @@
 """A conversation's state between turns, and the context that hooks can read during a turn."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -47,6 +48,8 @@ class ConversationState(BaseModel):
 
     customer_ref: str | None = None
     timezone: str | None = None
+    #: A language tag, given or detected. None if none was given and the workspace lists no `languages`.
+    language: str | None = None
     #: The agent that speaks next.
     agent: str = ""
     #: The agent that the bank last addressed. After a handoff, it differs from `agent`.
@@ -96,3 +99,14 @@ class TurnContext:
     rehearsal: bool = False
     #: Stores in which rules keep data such as contact counts, by name. A rehearsal starts with none.
     stores: dict[str, Any] = field(default_factory=dict)
+    #: The workspace's `languages`. The first is the default.
+    languages: Sequence[str] = ()
+    #: Each agent's instructions, by the agent's name.
+    instructions: Mapping[str, str] = field(default_factory=dict)
+    #: How many more times in this turn the model may write a refused reply or call again.
+    retries_left: int = 0
+
+    @property
+    def preferred_languages(self) -> list[str]:
+        """The conversation's language and then the default one, for `in_language`."""
+        return [tag for tag in (self.state.language, *self.languages[:1]) if tag]

@@ -8,9 +8,10 @@ from typing import Any, Literal
 
 Label = str | int | bool
 
-Outcome = Literal["allow", "amend", "flag", "approval", "person", "block", "error"]
+Outcome = Literal["allow", "amend", "flag", "approval", "retry", "person", "block", "error"]
 
 #: The outcomes that mean a rule was broken. Asking for a person or needing approval breaks no rule.
+#: A retry is counted apart, since the model corrected itself before anything took effect.
 VIOLATIONS: frozenset[Outcome] = frozenset({"flag", "block"})
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from agents_app.engine.bridge import BridgeError, LLMAdapter, build_adapter
-from agents_app.engine.bus import Bus, Then, Verdict
+from agents_app.engine.bus import STRICTNESS, Bus, Then, Verdict, may_retry
 from agents_app.engine.config import ConfigError, resolve_env
 from agents_app.engine.config.env import resolve_name
 from agents_app.engine.offload import size_of
@@ -20,7 +20,7 @@ from guardrails_app.engine.contacts import ContactLedger, MemoryLedger, SqliteLe
 from guardrails_app.engine.fallback_context import FallbackContexts
 from guardrails_app.engine.judge import TopicJudge
 from guardrails_app.engine.policy import Policy
-from guardrails_app.engine.rule import Finding, Rule, SectionName, Subject, rule_id
+from guardrails_app.engine.rule import Finding, Rule, SectionName, Subject, action_of, rule_id
 from guardrails_app.engine.rules import BlockOutsideWindow, JudgedRule
 from guardrails_app.engine.run_check import run_check
 
@@ -197,8 +197,10 @@ class Guardrails:
                     verdicts.append(
                         Verdict(False, finding.reason, code=rule.key, rule_id=source, then="approval")
                     )
+            elif finding.hand_over and subject.section == "post":
+                verdicts.append(Verdict(True, finding.reason, code=rule.key, rule_id=source, hand_over=True))
             else:
-                verdicts.append(self._violation(rule.key, source, finding))
+                verdicts.append(self._violation(subject, rule, rule.key, finding))
         return verdicts
 
     async def _check_judged_rules(self, subject: Subject, rules: list[JudgedRule]) -> list[Verdict]:
@@ -218,7 +220,7 @@ class Guardrails:
             elif rule.absolute:
                 verdicts.append(Verdict(False, reason, code=code, rule_id=rule_id(rule), detail=detail))
             else:
-                verdicts.append(self._violation(code, rule_id(rule), Finding(reason, detail=detail)))
+                verdicts.append(self._violation(subject, rule, code, Finding(reason, detail=detail)))
         return verdicts
 
     def _is_new_contact(self, subject: Subject) -> bool:
@@ -229,14 +231,19 @@ class Guardrails:
         decision = await check_caps(self.policy, contact, ledger, claim=count)
         if decision:
             return []
-        verdict = self._violation(decision.code, decision.rule_id, Finding(decision.reason, quiet=True))
+        cap = next(each for each in self.policy.caps if rule_id(each) == decision.rule_id)
+        verdict = self._violation(subject, cap, decision.code, Finding(decision.reason, quiet=True))
         if verdict.allow and count:
             await ledger.claim(contact, ())
         return [verdict]
 
-    def _violation(self, code: str, source: str, finding: Finding) -> Verdict:
-        action = self.policy.on_violation.action
-        verdict = Verdict(False, finding.reason, code=code, rule_id=source, detail=finding.detail)
+    def _violation(self, subject: Subject, rule: Rule, code: str, finding: Finding) -> Verdict:
+        action = action_of(rule) or self.policy.on_violation.action
+        verdict = Verdict(False, finding.reason, code=code, rule_id=rule_id(rule), detail=finding.detail)
+        if action == "retry":
+            if may_retry(subject.step) and not finding.quiet:  # Writing again cannot mend the timing.
+                return replace(verdict, then="retry")
+            action = self.policy.on_violation.action
         if action == "flag":
             return replace(verdict, allow=True, flag=True)
         # A message that was refused only for its timing may be a fraud report, so a person must see it.
@@ -250,15 +257,15 @@ def _rules_to_judge(rules: list[Rule], verdicts: list[Verdict]) -> list[JudgedRu
     if "escalate" in refusals:
         return []
     judged = [rule for rule in rules if isinstance(rule, JudgedRule)]
-    if refusals:
-        # The step is refused, but with no ticket so far. A `never` rule could still open one.
-        return [rule for rule in judged if rule.absolute]
+    if refusals - {"retry"}:
+        # The step is refused, but with no ticket so far. These rules could still open one.
+        return [rule for rule in judged if rule.absolute or action_of(rule) == "block_and_escalate"]
     return judged
 
 
-def _most_severe_first(verdict: Verdict) -> tuple[bool, ...]:
-    """A sort key: handovers, then blocks, then approvals, then verdicts that allow the step."""
-    return verdict.allow, verdict.then == "approval", verdict.then == "block", verdict.code == JUDGE_ERROR
+def _most_severe_first(verdict: Verdict) -> tuple[int, ...]:
+    """A sort key: handovers, then blocks, retries and approvals, then verdicts that allow the step."""
+    return verdict.allow, -STRICTNESS[verdict.then], verdict.code == JUDGE_ERROR
 
 
 def _combined(verdicts: list[Verdict]) -> Verdict:
@@ -267,5 +274,5 @@ def _combined(verdicts: list[Verdict]) -> Verdict:
         return Verdict()
     first, *others = sorted(verdicts, key=_most_severe_first)
     if not first.allow:  # Staff should see the draft as it was written.
-        others = [each for each in others if each.text is None]
+        others = [each for each in others if each.text is None and not each.hand_over]
     return replace(first, also=tuple(others))

@@ -26,7 +26,7 @@ from agents_app.engine.config import (
 )
 from agents_app.engine.file_kinds import listed
 from agents_app.engine.tools import Tool
-from guardrails_app.engine.rule import SECTIONS, Rule, SectionName, registered_rules
+from guardrails_app.engine.rule import SECTIONS, Action, Rule, SectionName, registered_rules, with_action
 from guardrails_app.engine.rules import BlockContactFrequency, BlockOutsideWindow, JudgedRule
 from guardrails_app.engine.rules.block_outside_window import next_opening
 
@@ -176,6 +176,25 @@ def read_rule(document: Document, section: SectionName, index: int, context: dic
     """Read one entry of a section. Return None if it has errors, which are reported on `document`."""
     at: KeyPath = (section, index)
     entry = document.get(at)
+    if not (isinstance(entry, dict) and len(entry) == 2 and "action" in entry):
+        return _read_parameters(document, section, at, entry, context)
+    parameters = {key: value for key, value in entry.items() if key != "action"}
+    rule = _read_parameters(document, section, at, parameters, context)
+    action: Action | None = document.validate(Action, (*at, "action"))
+    if rule is None or action is None:
+        return None
+    if isinstance(rule, JudgedRule) and rule.absolute:
+        document.error((*at, "action"), f"{rule.key} takes no action: it always blocks and hands over.")
+        return None
+    if action == "retry" and section not in ("post", "tools"):
+        document.error((*at, "action"), "Only a reply or a tool call can be retried, under post or tools.")
+        return None
+    return with_action(rule, action)
+
+
+def _read_parameters(
+    document: Document, section: SectionName, at: KeyPath, entry: Any, context: dict[str, Any]
+) -> Rule | None:
     if not isinstance(entry, dict) or len(entry) != 1:
         indent = " Indent its parameters, or start each rule with a dash." if isinstance(entry, dict) else ""
         document.error(at, f'Each entry is one rule with its parameters, as in "- never: [threats]".{indent}')

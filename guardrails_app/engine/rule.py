@@ -7,7 +7,14 @@ from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
-from pydantic import AfterValidator, Field, GetCoreSchemaHandler, GetJsonSchemaHandler, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    Field,
+    GetCoreSchemaHandler,
+    GetJsonSchemaHandler,
+    PrivateAttr,
+    ValidationInfo,
+)
 from pydantic_core import CoreSchema, core_schema
 
 from agents_app.engine.config import Section, Text, did_you_mean
@@ -18,6 +25,8 @@ from guardrails_app.engine.text import Phrase, TextForms, scalars_in
 
 SectionName = Literal["pre", "post", "tools", "tool_output"]
 SECTIONS: tuple[SectionName, ...] = get_args(SectionName)
+#: What follows when a rule is broken. Only a rule's own `action` may be `retry`.
+Action = Literal["block_and_escalate", "block", "retry", "flag"]
 
 #: What each section's rules look at, for use in a sentence.
 LOOKS_AT: dict[str, str] = {
@@ -78,10 +87,11 @@ class Subject:
 class Finding:
     """What a rule returns when it objects to a step.
 
-    The policy's `on_violation` then applies, unless `append`, `approval` or `quiet` is set.
+    The rule's `action`, or else the policy's `on_violation`, then applies. `append`, `approval`, `hand_over`
+    and `quiet` change that.
     """
 
-    #: Why the rule objects, for staff. The customer never sees it.
+    #: Why the rule objects, for staff and, on a retry, for the model. The customer never sees it.
     reason: str
     _: KW_ONLY
     #: More about the finding, for staff.
@@ -90,6 +100,8 @@ class Finding:
     append: str | None = None
     #: Hold the tool call until staff approve it.
     approval: bool = False
+    #: Allow the reply, and hand the conversation over to a person.
+    hand_over: bool = False
     #: Set this if only the timing is wrong. A block then always opens a ticket, and the customer is told only
     #: once.
     quiet: bool = False
@@ -97,7 +109,7 @@ class Finding:
 
 _RULES: dict[str, type["Rule"]] = {}
 #: Built-in rules added after version 0.1.0. A bank's own rule with the same key replaces one of these.
-_REPLACEABLE = frozenset({"block_phrases"})
+_REPLACEABLE = frozenset({"block_phrases", "require_done"})
 
 
 class Rule(Section):
@@ -115,6 +127,9 @@ class Rule(Section):
     violation: ClassVar[str] = ""
     #: Whether the rule stays in force after its agent hands the conversation to another agent.
     survives_handoff: ClassVar[bool] = False
+
+    # Not a field, since it stands beside the rule in a file, and a bank's rule may have a field of that name.
+    _entry_action: Action | None = PrivateAttr(default=None)
 
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
@@ -158,6 +173,17 @@ class Rule(Section):
     def codes(self) -> list[str]:
         """The codes under which this rule's findings are recorded."""
         return [self.key]
+
+
+def action_of(rule: Rule) -> Action | None:
+    """The `action` that stands beside the rule in its policy, if there is one."""
+    return rule._entry_action
+
+
+def with_action(rule: Rule, action: Action | None) -> Rule:
+    copy = rule.model_copy()
+    copy._entry_action = action
+    return copy
 
 
 def is_built_in(kind: type[Rule]) -> bool:

@@ -32,6 +32,8 @@ class MessageKind(StoredEnum):
     DECISION = "decision"
     #: An event that tells the agent to answer the messages that staff left unanswered.
     ANSWER_BACKLOG = "carry_on"
+    #: An event that tells the model why its draft was refused. It is never stored.
+    OBJECTION = "objection"
 
 
 class ToolCall(BaseModel):

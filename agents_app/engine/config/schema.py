@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from agents_app.engine.config.fields import NOT_SECRET, Count, EnvSection, Number, Section, Text, Url
 from agents_app.engine.config.problems import quoted
+from agents_app.engine.languages import LanguageTag
 
 __all__ = [
     "BLOCKED_MESSAGE",
@@ -220,6 +221,10 @@ class WorkspaceSettings(Section):
     plugins: list[ModuleName] = Field(
         default_factory=list,
         description="Modules to import, which register tools, rules, adapters, backends and hooks.",
+    )
+    languages: list[LanguageTag] = Field(
+        default_factory=list,
+        description="The languages that customers write in, as tags such as en. The first is the default.",
     )
     use: list[Text] = Field(
         default_factory=list, description="The optional kinds of file to read. Any other is ignored."

@@ -11,6 +11,7 @@ from agents_app.engine.bridge.types import MessageKind, ToolCall
 from agents_app.engine.config.schema import HUMAN, AgentConfig
 from agents_app.engine.offload import offload, size_of
 from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal, enforce
+from agents_app.engine.orchestrator.retries import RetryNeeded
 from agents_app.engine.orchestrator.unit_of_work import TakenOver
 from agents_app.engine.prompting import to_json
 from agents_app.engine.state import PendingApproval, RunningCall
@@ -67,6 +68,11 @@ async def run_calls(journal: Journal, calls: Sequence[ToolCall]) -> str | None:
             await _record_failure(journal, call, "invalid", str(error))
         except ToolFailure as failure:
             raise HandoverNeeded(HandoverReason.TOOL_ERROR, str(failure)) from None
+        except RetryNeeded as retry:
+            journal.context.retries_left -= 1
+            await _record_failure(journal, call, "not_run", retry.about_call)
+            await close_open_calls(journal)  # The later calls may have depended on this one.
+            break
     return approval_id
 
 

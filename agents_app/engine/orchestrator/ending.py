@@ -6,17 +6,19 @@ from dataclasses import replace
 from agents_app.engine.bridge.types import MessageKind
 from agents_app.engine.bus import Verdict
 from agents_app.engine.orchestrator.calls import close_open_calls
-from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal
+from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal, enforce
 from agents_app.engine.orchestrator.unit_of_work import TakenOver, TurnResult, TurnStatus
 from agents_app.engine.state import OpenHandover
-from agents_app.engine.tickets import Ticket
+from agents_app.engine.tickets import HandoverReason, Ticket
 from audit_app.engine.steps import Label, ResponseSource, Step, StepType
 
 
 async def send_reply(journal: Journal, draft: str) -> TurnResult:
     """End with the model's reply, if the `post` rules pass it."""
     step = journal.step(StepType.RESPONSE, {"text": draft}, source=ResponseSource.MODEL)
-    response = await journal.require(step, blocked_text=draft)
+    results = await journal.submit(step)
+    enforce(results, draft)
+    response = results.step
     # Take each passed step out of the batch again: it is recorded only if the last commit succeeds.
     journal.batch.steps.pop()
     channel_steps = []
@@ -25,7 +27,13 @@ async def send_reply(journal: Journal, draft: str) -> TurnResult:
             journal.channel_step("out", {"text": response.data["text"]}), blocked_text=draft
         )
         channel_steps.append(journal.batch.steps.pop())
-    return await _finish(journal, TurnStatus.ANSWERED, response, steps=channel_steps)
+    if results.follow_up is None:
+        return await _finish(journal, TurnStatus.ANSWERED, response, steps=channel_steps)
+    trigger = results.follow_up.reason or "The reply promised a person"
+    ticket = journal.ticket(HandoverReason.AGENT_REQUEST, trigger=trigger, code=results.follow_up.code)
+    journal.state.handover = OpenHandover(ticket_id=ticket.id)
+    steps = [await journal.observe(_handover_step(journal, ticket)), *channel_steps]
+    return await _finish(journal, TurnStatus.ESCALATED, response, ticket.id, steps, [ticket])
 
 
 async def send_notice(
@@ -136,7 +144,7 @@ async def _finish(
         raise replace(paused, blocked_text=text) from None
     except TakenOver:
         state.disclosed, state.last_reply_at = state_before
-        if response is not None and status == TurnStatus.ANSWERED:
+        if response is not None and (is_from_model or status == TurnStatus.ANSWERED):
             journal.batch.steps.append(replace(response, type=StepType.DRAFT_DROPPED))
         for ticket in tickets:
             # No second ticket is opened, but staff must still learn why the agent stopped.

@@ -11,6 +11,7 @@ from agents_app.engine.bus import HookResults, Verdict
 from agents_app.engine.config.schema import AgentConfig
 from agents_app.engine.limits import setting_name
 from agents_app.engine.offload import offload
+from agents_app.engine.orchestrator.retries import RetriedDrafts, RetryNeeded
 from agents_app.engine.orchestrator.unit_of_work import AgentPaused, Batch, TurnResult, UnitOfWork
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.state import TurnContext
@@ -55,7 +56,10 @@ class Journal:
         #: The event loop's time at which the turn times out.
         self.deadline = asyncio.get_running_loop().time() + runtime.limits.turn_seconds
         self.batch = Batch(self.state)
+        self.retried_drafts = RetriedDrafts()
         self._unit_of_work = unit_of_work
+        context.languages = runtime.settings.languages
+        context.instructions = runtime.instructions
         context.masker = runtime.redaction.masker(self.state.placeholders)
 
     @property
@@ -197,10 +201,12 @@ class Journal:
 
 
 def enforce(results: HookResults, blocked_text: str = "") -> None:
-    """Raise `HandoverNeeded` if a hook refused the step."""
+    """Raise `HandoverNeeded` if a hook refused the step, or `RetryNeeded` if the model may try again."""
     verdict = results.refusal
     if verdict is None:
         return
+    if verdict.then == "retry":
+        raise RetryNeeded(results)
     if verdict.code == "hook_error":
         reason = HandoverReason.HOOK_ERROR
     elif verdict.then == "person":

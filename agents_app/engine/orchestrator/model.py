@@ -41,7 +41,7 @@ _REASONS: dict[str, HandoverReason] = {
 async def ask_model(journal: Journal) -> LLMResponse:
     """The active agent's next reply, which has text or calls. Anything else stops the turn."""
     agent, limits = journal.agent, journal.runtime.limits
-    shown = recent(journal.context.history, limits)
+    shown = recent(journal.retried_drafts.merged_into(journal.context.history), limits)
     shown_size = masking_size(shown, journal.context.masker)
     messages = await journal.offload(partial(model_view, shown, journal.context.masker), size=shown_size)
     request = {"provider": agent.model.provider, "model": agent.model.name, "messages": len(messages)}

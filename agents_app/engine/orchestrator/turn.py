@@ -17,6 +17,7 @@ from agents_app.engine.orchestrator.calls import bindings, run_approved, run_cal
 from agents_app.engine.orchestrator.ending import hand_over, leave_to_staff, send_notice, send_reply
 from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal, enforce
 from agents_app.engine.orchestrator.model import ask_model
+from agents_app.engine.orchestrator.retries import RETRIES_IN_A_TURN, RetryNeeded
 from agents_app.engine.orchestrator.unit_of_work import CommitError, TakenOver, TurnResult, TurnStatus
 from agents_app.engine.prompting import last_from_bank, last_from_customer, to_json
 from agents_app.engine.state import PendingApproval
@@ -165,13 +166,19 @@ class TurnRunner:
         journal = self._journal
         if stop := self._why_agent_cannot_run(journal.state.agent):
             raise stop
+        journal.context.retries_left = RETRIES_IN_A_TURN
         for _ in range(journal.runtime.limits.model_calls):
             # This check only saves a model call. The commit before each tool or reply enforces a pause.
             if journal.state.agent in self._paused:
                 raise journal.agent_paused()
             reply = await ask_model(journal)
             if not reply.tool_calls:
-                return await send_reply(journal, reply.text)
+                try:
+                    return await send_reply(journal, reply.text)
+                except RetryNeeded as retry:
+                    journal.context.retries_left -= 1
+                    journal.retried_drafts.add(journal.context.history, reply.text, retry.about_reply)
+                    continue
             journal.add_message(
                 role="assistant", content=reply.text, tool_calls=reply.tool_calls, raw=reply.raw
             )
