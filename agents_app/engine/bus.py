@@ -196,6 +196,8 @@ class Bus:
         if not refusals:
             return HookResults(replace(step, checks=tuple(checks)), follow_up=follow_up)
         refusal = max(refusals, key=lambda finding: STRICTNESS[finding.then])
+        if refusal.then != "retry":  # A stricter refusal stops the step for good.
+            checks = [replace(each, outcome="block") if each.outcome == "retry" else each for each in checks]
         labels = {**step.labels, **_LABELS.get(refusal.then, {})}
         return HookResults(replace(step, checks=tuple(checks), labels=labels), refusal, errored)
 

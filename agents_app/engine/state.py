@@ -105,6 +105,8 @@ class TurnContext:
     instructions: Mapping[str, str] = field(default_factory=dict)
     #: How many more times in this turn the model may write a refused reply or call again.
     retries_left: int = 0
+    #: The same for every draft of the turn's reply, so that a retried reply counts as one contact.
+    reply_id: str = ""
 
     @property
     def preferred_languages(self) -> list[str]:

@@ -37,7 +37,7 @@ def contact_of(subject: Subject) -> Contact:
     customer = step.customer_ref or context.state.customer_ref or step.data.get("customer_ref")
     return Contact(
         str(customer or f"session:{step.session_id}"),
-        str(step.data.get("delivery_id") or uuid4().hex),
+        str(step.data.get("delivery_id") or context.reply_id or uuid4().hex),
         step.at,
         subject.outreach,
         step.session_id,

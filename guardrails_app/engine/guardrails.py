@@ -20,7 +20,7 @@ from guardrails_app.engine.contacts import ContactLedger, MemoryLedger, SqliteLe
 from guardrails_app.engine.fallback_context import FallbackContexts
 from guardrails_app.engine.judge import TopicJudge
 from guardrails_app.engine.policy import Policy
-from guardrails_app.engine.rule import Finding, Rule, SectionName, Subject, action_of, rule_id
+from guardrails_app.engine.rule import Action, Finding, Rule, SectionName, Subject, rule_id
 from guardrails_app.engine.rules import BlockOutsideWindow, JudgedRule
 from guardrails_app.engine.run_check import run_check
 
@@ -137,7 +137,8 @@ class Guardrails:
         for verdict in verdicts:
             blocked = not verdict.allow and verdict.then != "approval"
             if verdict.flag or blocked:
-                action = "flagged" if verdict.flag else "blocked"
+                refused = "sent back" if verdict.then == "retry" else "blocked"
+                action = "flagged" if verdict.flag else refused
                 logger.warning("Rule %s of %s %s a %s step", verdict.code, self.agent, action, step.type)
 
     async def review(self, step: Step, *, rules: RuleSelection = "all") -> Verdict:
@@ -169,7 +170,8 @@ class Guardrails:
         rules = rules_in_force(self.policy, self.agent, subject)
         verdicts = [] if which == "judged" else await self._check_plain_rules(subject, rules)
         if which != "plain" and self.policy.needs_judge:
-            verdicts += await self._check_judged_rules(subject, _rules_to_judge(rules, verdicts))
+            verdicts += await self._check_judged_rules(subject, self._rules_to_judge(rules, verdicts))
+        verdicts = self._without_futile_retries(verdicts)
         if which != "judged" and self._is_new_contact(subject) and all(each.allow for each in verdicts):
             verdicts += await self._check_caps(subject, count=count)
         return verdicts
@@ -229,38 +231,46 @@ class Guardrails:
     async def _check_caps(self, subject: Subject, *, count: bool) -> list[Verdict]:
         contact, ledger = contact_of(subject), ledger_for(subject.context, self.ledger)
         decision = await check_caps(self.policy, contact, ledger, claim=count)
-        if decision:
+        if not decision.code:
             return []
-        cap = next(each for each in self.policy.caps if rule_id(each) == decision.rule_id)
-        verdict = self._violation(subject, cap, decision.code, Finding(decision.reason, quiet=True))
-        if verdict.allow and count:
-            await ledger.claim(contact, ())
-        return [verdict]
+        refusal = Verdict(False, decision.reason, code=decision.code, rule_id=decision.rule_id)
+        return [_acted_on(refusal, "flag" if decision else "block_and_escalate", quiet=True)]
 
     def _violation(self, subject: Subject, rule: Rule, code: str, finding: Finding) -> Verdict:
-        action = action_of(rule) or self.policy.on_violation.action
-        verdict = Verdict(False, finding.reason, code=code, rule_id=rule_id(rule), detail=finding.detail)
-        if action == "retry":
-            if may_retry(subject.step) and not finding.quiet:  # Writing again cannot mend the timing.
-                return replace(verdict, then="retry")
-            action = self.policy.on_violation.action
-        if action == "flag":
-            return replace(verdict, allow=True, flag=True)
-        # A message that was refused only for its timing may be a fraud report, so a person must see it.
-        then: Then = "block" if action == "block" and not finding.quiet else "escalate"
-        return replace(verdict, then=then, quiet=finding.quiet)
+        consequence = self.policy.consequence(rule)
+        can_retry = may_retry(subject.step) and not finding.quiet  # Writing again cannot mend the timing.
+        refusal = Verdict(False, finding.reason, code=code, rule_id=rule_id(rule), detail=finding.detail)
+        return _acted_on(refusal, consequence.first if can_retry else consequence.last, quiet=finding.quiet)
+
+    def _rules_to_judge(self, rules: list[Rule], verdicts: list[Verdict]) -> list[JudgedRule]:
+        """The judged rules that could still change the outcome, given the other rules' verdicts."""
+        refusals = {verdict.then for verdict in verdicts if not verdict.allow}
+        if "escalate" in refusals:
+            return []
+        judged = [rule for rule in rules if isinstance(rule, JudgedRule)]
+        if "block" in refusals:
+            # The step is refused, but with no ticket so far. These rules could still open one.
+            return [rule for rule in judged if self.policy.consequence(rule).last == "block_and_escalate"]
+        return judged
+
+    def _without_futile_retries(self, verdicts: list[Verdict]) -> list[Verdict]:
+        """If another rule stops the step for good, `on_violation` applies to the rules that would retry."""
+        retries = [each for each in verdicts if each.then == "retry"]
+        if not retries or not any(not each.allow and each.then in ("block", "escalate") for each in verdicts):
+            return verdicts
+        others = [each for each in verdicts if each.then != "retry"]
+        return [*others, *(_acted_on(each, self.policy.on_violation.action) for each in retries)]
 
 
-def _rules_to_judge(rules: list[Rule], verdicts: list[Verdict]) -> list[JudgedRule]:
-    """The judged rules that could still change the outcome, given the other rules' verdicts."""
-    refusals = {verdict.then for verdict in verdicts if not verdict.allow}
-    if "escalate" in refusals:
-        return []
-    judged = [rule for rule in rules if isinstance(rule, JudgedRule)]
-    if refusals - {"retry"}:
-        # The step is refused, but with no ticket so far. These rules could still open one.
-        return [rule for rule in judged if rule.absolute or action_of(rule) == "block_and_escalate"]
-    return judged
+def _acted_on(refusal: Verdict, action: Action, *, quiet: bool = False) -> Verdict:
+    """The verdict that `action` makes of a broken rule."""
+    if action == "flag":
+        return replace(refusal, allow=True, flag=True, then="escalate")
+    if action == "retry":
+        return replace(refusal, then="retry")
+    # A message that was refused only for its timing may be a fraud report, so a person must see it.
+    then: Then = "block" if action == "block" and not quiet else "escalate"
+    return replace(refusal, then=then, quiet=quiet)
 
 
 def _most_severe_first(verdict: Verdict) -> tuple[int, ...]:

@@ -1,7 +1,6 @@
 """Applies each agent's contact windows and caps at the moment that outreach is sent."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -20,8 +19,6 @@ class OutreachGate:
 
     def windows(self, attempt: OutreachAttempt) -> ContactDecision:
         policy, _ = self._policy_and_ledger(attempt, {})
-        if policy.on_violation.action == "flag":
-            return ContactDecision()
         return check_windows(policy, attempt.at, attempt.timezone)
 
     def next_reply_time(self, agent: str, at: datetime, timezone: str | None) -> datetime | None:
@@ -41,15 +38,10 @@ class OutreachGate:
     def claim_now(self, attempt: OutreachAttempt, stores: Mapping[str, Any]) -> ContactDecision:
         ledger: TransactionLedger = stores["contacts"]
         policy, _ = self._policy_and_ledger(attempt, stores)
-        contact = _contact(attempt)
-        decision = check_windows(policy, attempt.at, attempt.timezone)
-        if decision:
-            decision = check_caps_now(policy, contact, ledger)
-        if decision or policy.on_violation.action != "flag":
-            return decision
-        # The policy only flags violations, so the message is sent and must be counted.
-        ledger.claim_now(contact, ())
-        return replace(decision, status="allowed", not_before=None)
+        of_windows = check_windows(policy, attempt.at, attempt.timezone)
+        if not of_windows:
+            return of_windows
+        return _stricter(of_windows, check_caps_now(policy, _contact(attempt), ledger))
 
     def release_now(self, attempt: OutreachAttempt, stores: Mapping[str, Any]) -> None:
         ledger: TransactionLedger = stores["contacts"]
@@ -66,15 +58,15 @@ class OutreachGate:
         self, attempt: OutreachAttempt, stores: Mapping[str, Any], *, claim: bool
     ) -> ContactDecision:
         policy, ledger = self._policy_and_ledger(attempt, stores)
-        contact = _contact(attempt)
-        decision = check_windows(policy, attempt.at, attempt.timezone)
-        if decision:
-            decision = await check_caps(policy, contact, ledger, claim=claim)
-        if decision or policy.on_violation.action != "flag":
-            return decision
-        if claim:
-            await ledger.claim(contact, ())
-        return replace(decision, status="allowed", not_before=None)
+        of_windows = check_windows(policy, attempt.at, attempt.timezone)
+        if not of_windows:
+            return of_windows
+        return _stricter(of_windows, await check_caps(policy, _contact(attempt), ledger, claim=claim))
+
+
+def _stricter(of_windows: ContactDecision, of_caps: ContactDecision) -> ContactDecision:
+    """The windows allow the contact, though one may flag it. A cap's refusal comes before that flag."""
+    return of_windows if of_caps and of_windows.code else of_caps
 
 
 def _contact(attempt: OutreachAttempt) -> Contact:

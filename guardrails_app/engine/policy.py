@@ -26,6 +26,14 @@ from agents_app.engine.config import (
 )
 from agents_app.engine.file_kinds import listed
 from agents_app.engine.tools import Tool
+from guardrails_app.engine.actions import (
+    RETRIED_SECTIONS,
+    Consequence,
+    accepted_actions,
+    action_warnings,
+    consequence_of,
+    is_absolute,
+)
 from guardrails_app.engine.rule import SECTIONS, Action, Rule, SectionName, registered_rules, with_action
 from guardrails_app.engine.rules import BlockContactFrequency, BlockOutsideWindow, JudgedRule
 from guardrails_app.engine.rules.block_outside_window import next_opening
@@ -37,7 +45,10 @@ class OnViolation(Section):
     action: Literal["block_and_escalate", "block", "flag"] = Field(
         default="block_and_escalate",
         title="When a rule is broken",
-        description="Whatever this says, a “never” rule blocks and hands over.",
+        description=(
+            "For a rule with no action of its own, and for one whose retries are used up. "
+            "Whatever this says, a “never” rule blocks and hands over."
+        ),
     )
     log: bool = Field(
         default=True,
@@ -46,6 +57,7 @@ class OnViolation(Section):
     )
 
 
+_ACTION_DESCRIPTION = "What follows when this rule is broken. By default, the action in on_violation."
 _Entries = Annotated[list[Any], NOT_SECRET]
 
 
@@ -84,6 +96,14 @@ class Policy:
 
     def entries(self) -> Iterator[tuple[SectionName, Rule]]:
         return ((section, rule) for section in SECTIONS for rule in self.rules(section))
+
+    def consequence(self, rule: Rule) -> Consequence:
+        """What follows when this rule of the policy is broken."""
+        return consequence_of(rule, self.on_violation.action)
+
+    def only_flags(self, rule: Rule) -> bool:
+        """Whether a step that breaks the rule can still go ahead."""
+        return self.consequence(rule).last == "flag"
 
     @cached_property
     def needs_judge(self) -> bool:
@@ -166,7 +186,7 @@ def _read(document: Document, context: dict[str, Any]) -> Policy | None:
                 all_valid = False
                 continue
             rules.append(rule)
-            for warning in rule.likely_mistakes():
+            for warning in (*rule.likely_mistakes(), *action_warnings(rule)):
                 document.warn((section, index), warning)
         sections[section] = tuple(rules)
     return Policy(sections, file.on_violation, file.judge, document.file) if file and all_valid else None
@@ -183,10 +203,10 @@ def read_rule(document: Document, section: SectionName, index: int, context: dic
     action: Action | None = document.validate(Action, (*at, "action"))
     if rule is None or action is None:
         return None
-    if isinstance(rule, JudgedRule) and rule.absolute:
+    if is_absolute(type(rule)):
         document.error((*at, "action"), f"{rule.key} takes no action: it always blocks and hands over.")
         return None
-    if action == "retry" and section not in ("post", "tools"):
+    if action == "retry" and section not in RETRIED_SECTIONS:
         document.error((*at, "action"), "Only a reply or a tool call can be retried, under post or tools.")
         return None
     return with_action(rule, action)
@@ -249,7 +269,10 @@ def policy_json_schema() -> dict[str, Any]:
         for key, kind in rules.items():
             if section in kind.sections:
                 forms = [found[name, "validation"] for name in (key, f"{key} ") if name in types]
-                entry = {"title": kind.title, "type": "object", "properties": {key: {"anyOf": forms}}}
+                properties: dict[str, Any] = {key: {"anyOf": forms}}
+                if actions := accepted_actions(kind, section):
+                    properties["action"] = {"enum": actions, "description": _ACTION_DESCRIPTION}
+                entry = {"title": kind.title, "type": "object", "properties": properties}
                 entries.append({**entry, "required": [key], "additionalProperties": False})
         schema["properties"][section].update(type=["array", "null"], items={"anyOf": entries})
     return {"$schema": GenerateJsonSchema.schema_dialect, **schema, "title": "Policy", "$defs": definitions}

@@ -1,6 +1,7 @@
 """Tool calls. Each is checked against the allowlist, its schema and the policy, committed, and then run."""
 
 import asyncio
+import json
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -11,7 +12,7 @@ from agents_app.engine.bridge.types import MessageKind, ToolCall
 from agents_app.engine.config.schema import HUMAN, AgentConfig
 from agents_app.engine.offload import offload, size_of
 from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal, enforce
-from agents_app.engine.orchestrator.retries import RetryNeeded
+from agents_app.engine.orchestrator.retries import RetryNeeded, SucceededCall
 from agents_app.engine.orchestrator.unit_of_work import TakenOver
 from agents_app.engine.prompting import to_json
 from agents_app.engine.state import PendingApproval, RunningCall
@@ -69,8 +70,7 @@ async def run_calls(journal: Journal, calls: Sequence[ToolCall]) -> str | None:
         except ToolFailure as failure:
             raise HandoverNeeded(HandoverReason.TOOL_ERROR, str(failure)) from None
         except RetryNeeded as retry:
-            journal.context.retries_left -= 1
-            await _record_failure(journal, call, "not_run", retry.about_call)
+            journal.retried_drafts.add_call(call.id, retry.about_call)
             await close_open_calls(journal)  # The later calls may have depended on this one.
             break
     return approval_id
@@ -174,6 +174,9 @@ async def _run_call(journal: Journal, call: ToolCall) -> str | None:
     """Check one call and run it. If it must wait for approval instead, return its ticket id."""
     tool = _allowed_tool(journal, call)
     args = tool.validate(_bound_args(journal, tool, call))
+    if earlier := journal.retried_drafts.already_succeeded(tool.name, args):
+        await _reuse_result(journal, call, earlier)
+        return None
     for pending in journal.state.pending:
         if (pending.tool, pending.args) == (tool.name, args):
             _add_result(journal, call, {"status": _AWAITING})
@@ -232,9 +235,29 @@ async def _execute(
         raise HandoverNeeded(HandoverReason.TOOL_ERROR, str(failure)) from None
     # The turn's deadline does not apply here: the tool has run, so its result must be recorded.
     value = await offload(partial(runtime.redaction.strip_data, value), size=size_of(value))
-    data = {"name": tool.name, "call_id": call_id, "result": value}
+    await _give_result(journal, call, {"name": tool.name, "call_id": call_id, "result": value}, "ok")
+    result = journal.context.history[-1].content
+    journal.retried_drafts.remember(SucceededCall(tool.name, args, call_id, result))
+
+
+async def _reuse_result(journal: Journal, call: ToolCall, earlier: SucceededCall) -> None:
+    """Answer a call with the result that it already gave. Nothing runs, so the `tools` rules do not apply."""
+    value = await journal.offload(partial(json.loads, earlier.result), size=len(earlier.result))
+    data = {
+        "name": call.name,
+        "call_id": call.id,
+        "args": earlier.args,
+        "result_of": earlier.call_id,
+        "result": value,
+    }
+    await _give_result(journal, call, data, "reused")
+
+
+async def _give_result(journal: Journal, call: ToolCall, data: dict[str, Any], outcome: str) -> None:
+    """Add a tool's result to the history, if the `tool_output` rules pass it."""
+    value = data["result"]
     try:
-        await journal.require(journal.step(StepType.TOOL_RESULT, data, tool=tool.name, outcome="ok"))
+        await journal.require(journal.step(StepType.TOOL_RESULT, data, tool=call.name, outcome=outcome))
     except HandoverNeeded as stop:
         _add_result(journal, call, {"error": "The tool ran, but its result was withheld."}, is_error=True)
         raise replace(stop, blocked_text=to_json(value)) from None

@@ -8,6 +8,7 @@ import traceback
 from collections.abc import Awaitable, Collection, Container, Mapping
 from dataclasses import dataclass
 from typing import Any
+from uuid import uuid4
 
 from agents_app.engine.bridge.types import Message, MessageKind
 from agents_app.engine.bus import HookResults
@@ -166,23 +167,28 @@ class TurnRunner:
         journal = self._journal
         if stop := self._why_agent_cannot_run(journal.state.agent):
             raise stop
-        journal.context.retries_left = RETRIES_IN_A_TURN
-        for _ in range(journal.runtime.limits.model_calls):
+        context, retried = journal.context, journal.retried_drafts
+        context.reply_id = uuid4().hex
+        approval_id = None
+        for calls_left in reversed(range(journal.runtime.limits.model_calls)):
             # This check only saves a model call. The commit before each tool or reply enforces a pause.
             if journal.state.agent in self._paused:
                 raise journal.agent_paused()
+            retries_so_far = retried.count
+            context.retries_left = min(RETRIES_IN_A_TURN - retries_so_far, calls_left)
             reply = await ask_model(journal)
-            if not reply.tool_calls:
+            if reply.tool_calls:
+                journal.add_message(
+                    role="assistant", content=reply.text, tool_calls=reply.tool_calls, raw=reply.raw
+                )
+                approval_id = await run_calls(journal, reply.tool_calls) or approval_id
+            elif approval_id is None:
                 try:
                     return await send_reply(journal, reply.text)
                 except RetryNeeded as retry:
-                    journal.context.retries_left -= 1
-                    journal.retried_drafts.add(journal.context.history, reply.text, retry.about_reply)
-                    continue
-            journal.add_message(
-                role="assistant", content=reply.text, tool_calls=reply.tool_calls, raw=reply.raw
-            )
-            if approval_id := await run_calls(journal, reply.tool_calls):
+                    retried.add(context.history, reply.text, retry.about_reply)
+            # A call that waits for approval ends the turn, once the model has answered any objection.
+            if approval_id and retried.count == retries_so_far:
                 notice = journal.agent.messages.awaiting_approval
                 return await send_notice(journal, TurnStatus.AWAITING_APPROVAL, notice, approval_id)
         limit = f"{journal.runtime.limits.model_calls} model calls ({setting_name('model_calls')})"

@@ -1,0 +1,77 @@
+"""What follows when a rule is broken: the rule's own `action`, or else the policy's `on_violation`."""
+
+from typing import NamedTuple, get_args
+
+from guardrails_app.engine.rule import Action, Rule, SectionName, action_of
+from guardrails_app.engine.rules import (
+    BlockContactFrequency,
+    BlockOutsideWindow,
+    JudgedRule,
+    RequireApproval,
+    RequireDisclaimer,
+)
+
+#: The sections whose steps the model writes, and so can write again.
+RETRIED_SECTIONS: tuple[SectionName, ...] = ("post", "tools")
+_MILDEST_FIRST: tuple[Action, ...] = ("flag", "retry", "block", "block_and_escalate")
+_TIMING_RULES = (BlockContactFrequency, BlockOutsideWindow)
+
+
+class Consequence(NamedTuple):
+    """What a broken rule leads to. The two actions differ only for a rule that is retried."""
+
+    first: Action
+    #: What happens when the model cannot try again. It is never `retry`.
+    last: Action
+
+    def is_as_strict_as(self, other: "Consequence") -> bool:
+        rank = _MILDEST_FIRST.index
+        return rank(self.first) >= rank(other.first) and rank(self.last) >= rank(other.last)
+
+
+def consequence_of(rule: Rule, on_violation: Action) -> Consequence:
+    if is_absolute(type(rule)):
+        return Consequence("block_and_escalate", "block_and_escalate")
+    action = action_of(rule) or on_violation
+    if action != "retry":
+        return Consequence(action, action)
+    return Consequence(on_violation if isinstance(rule, _TIMING_RULES) else "retry", on_violation)
+
+
+def is_absolute(kind: type[Rule]) -> bool:
+    return issubclass(kind, JudgedRule) and kind.absolute
+
+
+def is_never_broken(rule: Rule) -> bool:
+    """Whether the rule only holds or amends a step, so that no action ever applies to it."""
+    appends = isinstance(rule, RequireDisclaimer) and rule.on_missing == "append"
+    return appends or isinstance(rule, RequireApproval)
+
+
+def accepted_actions(kind: type[Rule], section: SectionName) -> list[Action]:
+    """The actions that may stand beside a rule of this kind in a file."""
+    if is_absolute(kind) or kind.key == "action":
+        return []
+    return [action for action in get_args(Action) if action != "retry" or section in RETRIED_SECTIONS]
+
+
+def useful_actions(kind: type[Rule], section: SectionName) -> list[Action]:
+    """The accepted actions that can have an effect."""
+    if issubclass(kind, RequireApproval):
+        return []
+    is_about_timing = issubclass(kind, _TIMING_RULES)
+    return [each for each in accepted_actions(kind, section) if not (each == "retry" and is_about_timing)]
+
+
+def action_warnings(rule: Rule) -> list[str]:
+    """A warning if the rule's own action has no effect."""
+    action = action_of(rule)
+    if action is None:
+        return []
+    if isinstance(rule, RequireApproval):
+        return ["This action has no effect: the call always waits for a person's approval."]
+    if is_never_broken(rule):
+        return ["This action has no effect: a missing disclaimer is added, which is no violation."]
+    if action == "retry" and isinstance(rule, _TIMING_RULES):
+        return ["A retry has no effect here: writing again cannot change the time of a contact."]
+    return []
