@@ -79,43 +79,47 @@ def masking_size(history: Sequence[Message], masker: Masker) -> int:
 
 def model_view(history: Sequence[Message], masker: Masker) -> list[Message]:
     """The history as an adapter gets it: masked, and with each tool call followed by its result."""
+    return [message for _, message in model_messages(history, masker)]
+
+
+def model_messages(history: Sequence[Message], masker: Masker) -> Iterator[tuple[Message, Message]]:
+    """Each entry that a model is shown, with the message of `model_view` that is made from it."""
     _learn_results(history, masker)
-    return list(_model_messages(history, masker))
-
-
-def _model_messages(history: Sequence[Message], masker: Masker) -> Iterator[Message]:
     # Results are looked up, not read in order: staff may write between a call and its result.
     results = {(entry.turn, entry.tool_call_id): entry for entry in history if entry.role == "tool"}
     for entry in history:
         if entry.role == "user" and entry.kind != MessageKind.BLOCKED:
-            yield Message(role="user", content=_OUR_TAGS.sub("&lt;", masker.mask(entry.content)))
+            yield entry, Message(role="user", content=_OUR_TAGS.sub("&lt;", masker.mask(entry.content)))
         elif entry.kind in _STAFF_EVENTS:
-            yield _staff_update(masker.mask(entry.content))
+            yield entry, _staff_update(masker.mask(entry.content))
         elif entry.kind == MessageKind.OBJECTION:
-            yield Message(role="user", content=fence("rule_objection", masker.mask(entry.content)))
+            yield entry, Message(role="user", content=fence("rule_objection", masker.mask(entry.content)))
         elif entry.kind == MessageKind.STAFF:
-            yield _staff_update(f"A colleague wrote to the customer: {masker.mask(entry.content)}")
+            yield entry, _staff_update(f"A colleague wrote to the customer: {masker.mask(entry.content)}")
         elif entry.kind == MessageKind.APPROVED and entry.role == "tool":
             # The model did not make this call in this turn, and providers reject a made-up one.
             update = _staff_update(f"The approved call to {entry.name} has ended. Its result follows.")
-            yield Message(role="user", content=f"{update.content}\n{_fenced_result(entry.content, masker)}")
+            content = f"{update.content}\n{_fenced_result(entry.content, masker)}"
+            yield entry, Message(role="user", content=content)
         elif entry.role == "assistant" and entry.kind != MessageKind.APPROVED:
             calls = [
                 ToolCall(id=call.id, name=call.name, args=masker.mask_data(call.args), error=call.error)
                 for call in entry.tool_calls
             ]
-            yield Message(
-                role="assistant", content=masker.mask(entry.content), tool_calls=calls, raw=entry.raw
-            )
+            content = masker.mask(entry.content)
+            yield entry, Message(role="assistant", content=content, tool_calls=calls, raw=entry.raw)
             for call in calls:
-                result = results.get((entry.turn, call.id))
-                yield Message(
+                result = results.get((entry.turn, call.id)) or Message(
+                    role="tool", content=_NO_RESULT, is_error=True, turn=entry.turn
+                )
+                shown = Message(
                     role="tool",
-                    content=_fenced_result(result.content if result else _NO_RESULT, masker),
+                    content=_fenced_result(result.content, masker),
                     tool_call_id=call.id,
                     name=call.name,
-                    is_error=result.is_error if result else True,
+                    is_error=result.is_error,
                 )
+                yield result, shown
 
 
 def _staff_update(text: str) -> Message:
@@ -138,19 +142,22 @@ def render_transcript(history: Sequence[Message], masker: Masker) -> str:
 
     Texts are JSON strings, so a line break in one cannot pass for another speaker's line.
     """
+    return "\n".join(label + text for _, label, text in transcript_lines(history, masker))
+
+
+def transcript_lines(history: Sequence[Message], masker: Masker) -> Iterator[tuple[Message, str, str]]:
+    """Each line of `render_transcript`: the entry that it is made from, a label, and masked JSON."""
     _learn_results(history, masker)
-    lines = []
     for entry in history:
         if entry.role == "tool":
-            lines.append(f"Result of {entry.name}: {masker.mask_result(entry.content)}")
+            yield entry, f"Result of {entry.name}: ", masker.mask_result(entry.content)
         elif entry.kind == MessageKind.APPROVED:
             continue  # It repeats the agent's own call, with the bound arguments that no model may see.
         elif entry.tool_calls:
             for call in entry.tool_calls:
-                lines.append(f"Agent calls {to_json(call.name)} with {to_json(masker.mask_data(call.args))}")
+                yield entry, f"Agent calls {to_json(call.name)} with ", to_json(masker.mask_data(call.args))
         elif entry.kind not in _INTERNAL_EVENTS:
-            lines.append(f"{speaker(entry)}: {to_json(masker.mask(entry.content))}")
-    return "\n".join(lines)
+            yield entry, f"{speaker(entry)}: ", to_json(masker.mask(entry.content))
 
 
 def speaker(entry: Message) -> str:

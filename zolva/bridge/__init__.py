@@ -2,6 +2,7 @@
 
 from agents_app.engine.bridge import (
     BridgeError,
+    ContextOverflow,
     LLMAdapter,
     LLMResponse,
     Message,
@@ -14,6 +15,7 @@ from agents_app.engine.config.schema import ModelConfig
 
 __all__ = [
     "BridgeError",
+    "ContextOverflow",
     "LLMAdapter",
     "LLMResponse",
     "Message",

@@ -5,6 +5,7 @@ from agents_app.engine.bridge.fake import FakeAdapter
 from agents_app.engine.bridge.registry import build_adapter, known_providers, register_adapter
 from agents_app.engine.bridge.types import (
     BridgeError,
+    ContextOverflow,
     LLMAdapter,
     LLMResponse,
     Message,
@@ -15,6 +16,7 @@ from agents_app.engine.bridge.types import (
 
 __all__ = [
     "BridgeError",
+    "ContextOverflow",
     "FakeAdapter",
     "LLMAdapter",
     "LLMResponse",

@@ -22,7 +22,6 @@ MAX_PAUSES = 3
 _SUCCESSFUL_STOPS = {"end_turn", "stop_sequence", "tool_use"}
 _ERROR_KINDS: dict[str, BridgeErrorKind] = {
     "max_tokens": "cut_off",
-    "model_context_window_exceeded": "cut_off",
     "refusal": "refused",
 }
 _INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 from agents_app.engine import http
 from agents_app.engine.bridge.deadlines import time_left
 from agents_app.engine.bridge.error_bodies import ErrorBody, read_error
-from agents_app.engine.bridge.types import BridgeError
+from agents_app.engine.bridge.types import BridgeError, ContextOverflow
 from agents_app.engine.config.schema import ModelConfig
 
 DEFAULT_TIMEOUT = 60.0
@@ -44,8 +44,8 @@ _ADVICE = {
     401: "Check the API key.",
     403: "The key may not use this model.",
     404: "Check the model's name and `base_url`, which usually ends in /v1.",
-    413: "The request is too large for the provider.",
 }
+_TOO_LONG = "The request does not fit the model's context window."
 
 Body = TypeVar("Body", bound=BaseModel)
 
@@ -97,9 +97,16 @@ class ProviderEndpoint:
         try:
             return shape.model_validate_json(response.content), _request_id(response)
         except ValidationError:
+            # Some gateways pass on their provider's error with the status 200.
+            error = read_error(response.content)
+            details = _error_details(response, error)
+            if error.too_long:
+                raise ContextOverflow(
+                    f"{self._provider} answered with an error{details}. {_TOO_LONG}"
+                ) from None
             raise BridgeError(
                 f"{self._provider} answered {response.status_code} with something that is not a model's reply"
-                f"{_error_details(response, read_error(response.content))}. Check `base_url` and `api`."
+                f"{details}. Check `base_url` and `api`."
             ) from None
 
     async def _send(self, content: bytes) -> http.Response:
@@ -143,9 +150,9 @@ class ProviderEndpoint:
         status, body = response.status_code, read_error(response.content)
         message = f"{self._provider} answered {status}{_error_details(response, body)}."
         if body.too_long:
-            return BridgeError(
-                f"{message} The request does not fit the model's context window.", kind="cut_off"
-            )
+            return ContextOverflow(f"{message} {_TOO_LONG}")
+        if status == 413:
+            return ContextOverflow(f"{message} The request is too large for the provider.")
         if _CONTENT_FILTER_CODES.intersection(body.codes.values()):
             return BridgeError(f"{message} Its content filter declined the request.", kind="refused")
         if _BILLING_CODES.intersection(body.codes.values()):

@@ -14,11 +14,18 @@ from pydantic_core import from_json
 _CODE = re.compile(r"[a-z_]{1,48}")
 _FIELD = re.compile(r"[a-z_][\w.\[\]]{0,99}", re.ASCII)
 _UNKNOWN_NAME = re.compile(r'Unknown name "(\w+)":')  # Gemini
-_TOO_LONG = re.compile(
-    r"context_length_exceeded|exceed_context_size|prompt is too long|input is too long|maximum context length"
-    r"|exceeds? (?:the )?(?:\w+ ){0,2}context (?:window|size|length|limit)|input token count .{0,20}exceeds",
-    re.IGNORECASE,
+#: How servers say that a request does not fit. "Too many tokens" is not here, since rate limits say it too.
+_TOO_LONG_WORDINGS = (
+    r"context[_ ]?(?:length|window|size)[_ ]?(?:has been )?exceeded",  # OpenAI, Azure, LiteLLM
+    r"maximum context length",  # OpenAI, Azure, vLLM, Mistral
+    r"input tokens exceed the configured limit",  # OpenAI, Azure
+    r"exceeds? (?:the )?(?:[\w']+ ){0,2}context (?:window|size|length|limit)",  # OpenAI, Anthropic, Ollama
+    r"(?:prompt|input) (?:is )?too long",  # Anthropic, Bedrock, Ollama
+    r"exceed_context_size",  # llama.cpp
+    r"longer than the (?:maximum model|model's context) length|context length is only",  # vLLM, SGLang
+    r"input token count .{0,20}exceeds",  # Gemini
 )
+_TOO_LONG = re.compile("|".join(_TOO_LONG_WORDINGS), re.IGNORECASE)
 _MAX_FIELDS = 5
 _MAX_BYTES = 100_000
 
@@ -44,7 +51,7 @@ def read_error(content: bytes) -> ErrorBody:
     try:
         document = from_json(content) if len(content) <= _MAX_BYTES else None
     except ValueError:
-        return ErrorBody()
+        return ErrorBody(too_long=_TOO_LONG.search(content.decode(errors="replace")) is not None)
     objects = list(_error_objects(document))
     codes: dict[str, str] = {}
     for each in objects:  # Inner errors come later and win, because they are more specific.
@@ -59,6 +66,8 @@ def read_error(content: bytes) -> ErrorBody:
         name for each in objects for name in _rejected_fields(each) if _FIELD.fullmatch(name)
     )
     text = " ".join(str(each.get(key, "")) for each in objects for key in ("message", "code", "type"))
+    # Servers built on FastAPI put their message in `detail`.
+    text += " ".join(f" {each['detail']}" for each in objects if isinstance(each.get("detail"), str))
     return ErrorBody(
         codes,
         tuple(rejected)[:_MAX_FIELDS],

@@ -17,7 +17,6 @@ from agents_app.engine.config.schema import ModelConfig
 _SUCCESSFUL_STOPS = {None, "", "stop", "tool_calls", "function_call"}
 _ERROR_KINDS: dict[str, BridgeErrorKind] = {
     "length": "cut_off",
-    "model_length": "cut_off",
     "content_filter": "refused",
     "refusal": "refused",
 }

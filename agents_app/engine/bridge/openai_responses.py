@@ -15,7 +15,6 @@ from agents_app.engine.config.schema import ModelConfig
 _ERROR_KINDS: dict[str, BridgeErrorKind] = {
     "max_output_tokens": "cut_off",
     "incomplete": "cut_off",
-    "context_length_exceeded": "cut_off",
     "content_filter": "refused",
     "refusal": "refused",
 }

@@ -11,7 +11,14 @@ from agents_app.engine.bridge.error_bodies import error_code
 from agents_app.engine.bridge.history import usable_id
 from agents_app.engine.bridge.printed_calls import is_printed_call
 from agents_app.engine.bridge.reasoning import without_reasoning
-from agents_app.engine.bridge.types import BridgeError, BridgeErrorKind, Message, ToolCall, ToolSpec
+from agents_app.engine.bridge.types import (
+    BridgeError,
+    BridgeErrorKind,
+    ContextOverflow,
+    Message,
+    ToolCall,
+    ToolSpec,
+)
 
 #: The longest reply, including its reasoning. Searching a longer one would delay other conversations.
 MAX_TEXT_CHARS = 500_000
@@ -21,10 +28,14 @@ _STOP_MESSAGES: dict[BridgeErrorKind, str] = {
     "refused": "The model declined to answer ({}).",
     "provider": "The model stopped without finishing its reply ({}).",
 }
+#: The stop reasons, from Anthropic, OpenAI and Mistral, which mean that the context window was full.
+_OVERFLOW_STOPS = {"model_context_window_exceeded", "context_length_exceeded", "model_length"}
 
 
 def stop_error(reason: object, kinds: Mapping[str, BridgeErrorKind]) -> BridgeError:
     """The error for a reply that did not finish. A reason that is not in `kinds` has the kind `provider`."""
+    if error_code(reason) in _OVERFLOW_STOPS:
+        return ContextOverflow(f"The request and its reply do not fit the model's context window ({reason}).")
     kind = kinds.get(error_code(reason), "provider")
     return BridgeError(_STOP_MESSAGES[kind].format(error_code(reason) or "no known reason"), kind=kind)
 

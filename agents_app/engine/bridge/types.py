@@ -111,10 +111,20 @@ class BridgeError(Exception):
         self.kind = kind
 
 
+class ContextOverflow(BridgeError):
+    """The request does not fit the model's context window. The caller shortens it and tries again."""
+
+    def __init__(self, message: str = "The request does not fit the model's context window.") -> None:
+        super().__init__(message, kind="cut_off")
+
+
 class LLMAdapter(Protocol):
     """The interface of a model provider: any object with this `complete` method."""
 
     async def complete(
         self, *, model: str, system: str, messages: Sequence[Message], tools: Sequence[ToolSpec]
     ) -> LLMResponse:
-        """Send one request to the model and return its finished reply. Any exception leads to a handover."""
+        """Send one request to the model and return its finished reply.
+
+        `ContextOverflow` leads to a shorter request, and any other exception to a handover.
+        """

@@ -10,7 +10,13 @@ from agents_app.engine.config.shapes import Shape
 
 _SECRET_KEY = re.compile("key|secret|token|password|authorization|cookie", re.IGNORECASE)
 #: Keys that contain "token" but are not secrets: they count a model's tokens.
-_TOKEN_COUNTS = {"max_tokens", "max_completion_tokens", "max_output_tokens", "budget_tokens"}
+_TOKEN_COUNTS = {
+    "max_tokens",
+    "max_completion_tokens",
+    "max_output_tokens",
+    "budget_tokens",
+    "context_tokens",
+}
 _ONLY_REFERENCE = re.compile(rf"(?:(?:Bearer|Basic|Token) )?{REFERENCE.pattern}")
 _LIKE_REFERENCE = re.compile(r"\$\{|[${]ENV:", re.IGNORECASE)
 _MEANT_AS_REFERENCE = re.compile(r"\$\{\s*ENV\b", re.IGNORECASE)
