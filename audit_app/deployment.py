@@ -20,6 +20,8 @@ class AgentFacts:
     #: The keys of its policy's rules.
     rules: frozenset[str]
     has_cohorts: bool
+    #: The keys of the rules that can stop a step, and do not only flag it.
+    enforced_rules: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,7 +14,7 @@ from audit_app.damage import known_damage
 from audit_app.engine.checkpoints import BadNoteError
 from audit_app.engine.gaps import END, Gap, gaps_among
 from audit_app.engine.rows import Col, Kind, Row, StoredRow, real_names, time_text
-from audit_app.engine.steps import VIEWED_SUFFIX, Check, StepType
+from audit_app.engine.steps import VIEWED_SUFFIX, Check, Step, StepType
 from audit_app.engine.verifier import Epoch
 from audit_app.models import AuditName, AuditRow
 from audit_app.status import ChainStatus as ChainStatus
@@ -63,6 +63,17 @@ def steps_for(
         last = next_page or span[1]
         gaps = gaps_among(log.store, damage, [row[Col.SEQ] for row in shown], first, last)
     return ActivityPage(_decode_for_display(shown, damage), next_page, gaps)
+
+
+def retried_steps(session_id: str, *, limit: int = 200) -> list[Step]:
+    """A conversation's latest replies and calls that a rule sent back to the model, oldest first."""
+    conversation = server_log().id_of("conversation", session_id)
+    if not conversation:
+        return []
+    found = AuditRow.objects.filter(conversation=conversation, header__contains='"retried":true')
+    latest = sorted(found.order_by("-seq").values_list("seq", flat=True)[:limit])
+    rows = rows_numbered(latest) if latest else []
+    return [row.step for row in rows if not (row.erased or row.problem or row.damage)]
 
 
 def _span(stored: Sequence[StoredRow], active: tuple[datetime, datetime] | None) -> tuple[int, int] | None:

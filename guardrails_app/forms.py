@@ -5,6 +5,7 @@ from django import forms
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from agents_app.engine.languages import language_name
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.timezones import zone_hint
 from guardrails_app import selectors
@@ -58,6 +59,7 @@ class TrialForm(forms.Form):
         widget=forms.DateTimeInput({"type": "datetime-local"}),
     )
     zone = forms.CharField(label=_("The customer's time zone"), required=False, max_length=64)
+    language = forms.ChoiceField(label=_("The conversation's language"), required=False)
     judged = forms.BooleanField(label=_("Ask the judge (one model call for each topic)"), required=False)
 
     def __init__(self, data: Any = None, *, runtime: Runtime, may_judge: bool, agent: str = "") -> None:
@@ -65,6 +67,10 @@ class TrialForm(forms.Form):
         tools = sorted({name for each in runtime.agents.values() for name in each.tool_names})
         _set_choices(self, "agent", [(name, name) for name in sorted(runtime.agents)])
         _set_choices(self, "tool", [("", _("None")), *((name, name) for name in tools)])
+        if languages := runtime.settings.languages:
+            _set_choices(self, "language", [(tag, language_name(tag)) for tag in languages])
+        else:
+            del self.fields["language"]
         self.fields["judged"].disabled = not may_judge
 
     def clean_zone(self) -> str:

@@ -36,6 +36,7 @@ class Stage(models.TextChoices):
 class Effect(models.TextChoices):
     BLOCK = "block", _("Blocked")
     FLAG = "flag", _("Flagged")
+    RETRY = "retry", _("Retried")
     AMEND = "amend", _("Text added")
     APPROVAL = "approval", _("Held for approval")
 
@@ -141,9 +142,11 @@ class Preview(models.Model):
 
     @property
     def totals(self) -> dict[str, int]:
+        """The differences by `direction`. It has `retried` only if some step would be."""
         totals = {"blocked": 0, "allowed": 0, "other": 0}
         for group in self.groups:
-            totals[direction(group["before"], group["after"])] += group["count"]
+            way = direction(group["before"], group["after"])
+            totals[way] = totals.get(way, 0) + group["count"]
         return totals
 
 

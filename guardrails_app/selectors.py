@@ -11,6 +11,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents_app.engine.runtime import Runtime
+from guardrails_app.action_labels import own_action_label
 from guardrails_app.engine import Guardrails, Policy, Rule
 from guardrails_app.engine.file_kinds import POLICIES
 from guardrails_app.engine.rule import SECTIONS, SectionName, rule_id
@@ -40,6 +41,8 @@ class RuleRow:
     only_section: str
     #: For a judged rule: each topic's words, description and count.
     topics: list[tuple[str, str, int]]
+    #: The rule's own action in words, if it has one.
+    action: str = ""
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,10 @@ class AgentPolicy:
     sections: list[tuple[Stage, list[RuleRow]]]
     #: Tools that the agent's own file holds for approval.
     confirmed: list[str]
+
+    @property
+    def has_own_actions(self) -> bool:
+        return any(row.action for _stage, rows in self.sections for row in rows)
 
 
 def guardrails_of(runtime: Runtime, agent: str) -> Guardrails | None:
@@ -115,7 +122,8 @@ def _rows_of_kind(
             for topic in rule.topics:
                 times = _total(each for each in own if each.code == f"{key}:{topic.name}")
                 topics.append((topic.words, topic.description, times))
-        rows.append(RuleRow(key, wanted, title, rule.sentence(section), _total(own), only, topics))
+        sentence, action = rule.sentence(section), own_action_label(rule)
+        rows.append(RuleRow(key, wanted, title, sentence, _total(own), only, topics, action))
     if earlier := _total(counts) - sum(row.fired for row in rows):
         words = _("Earlier versions of the “%(title)s” rules.") % {"title": title}
         rows.append(RuleRow(key, None, title, words, earlier, only, []))
@@ -151,7 +159,7 @@ def firings(
     effect: str = "",
     days: int | None = None,
 ) -> QuerySet[Firing]:
-    """With no `effect`, violations only; with "any", also text that was added and calls that were held."""
+    """With no `effect`, violations only; with "any", also retries, added text and held calls."""
     chosen = {
         "agent": agent,
         "rule": rule,

@@ -114,9 +114,12 @@ def _outcome(result: TrialResult) -> dict[str, Any]:
         tone, headline = {
             "escalate": ("danger", _("Blocked, and handed to a person")),
             "block": ("danger", _("Blocked")),
+            "retry": ("warning", _("Sent back to the agent, to try again")),
             "person": ("info", _("Handed to a person")),
             "approval": ("warning", _("Held for approval")),
         }[refusal.then]
+    elif result.ruling.follow_up:
+        tone, headline = "info", _("Allowed, and handed to a person")
     elif "flag" in outcomes:
         tone, headline = "warning", _("Allowed, but flagged")
     elif "amend" in outcomes:

@@ -1,5 +1,7 @@
 """Answers the audit app's questions about releases, policies, evals and the desk, which it may not import."""
 
+from collections.abc import Iterator
+
 from agents_app.desk.selectors import queue_ages
 from agents_app.engine.config import Problems
 from agents_app.engine.config.loader import WorkspaceConfig, load_workspace_config
@@ -84,17 +86,32 @@ def _describe(live: Publication) -> tuple[tuple[AgentFacts, ...], int | None]:
         tested = {
             cohort.spec.agent for cohort in load_suite(config.workspace, Problems(), config.agents).cohorts
         }
-        agents = tuple(
-            AgentFacts(
-                name, bool(agent.messages.ai_disclosure), _rules(config, agent.guardrails), name in tested
-            )
-            for name, agent in config.agents.items()
-        )
+        agents = tuple(_facts_of(config, name, has_cohorts=name in tested) for name in config.agents)
         _described[live.release_id] = agents, config.settings.retention.conversations_days
     return _described[live.release_id]
 
 
-def _rules(config: WorkspaceConfig, policy: str | None) -> frozenset[str]:
+def _facts_of(config: WorkspaceConfig, name: str, *, has_cohorts: bool) -> AgentFacts:
+    agent = config.agents[name]
+    rules = list(_rules(config, agent.guardrails))
+    return AgentFacts(
+        name,
+        bool(agent.messages.ai_disclosure),
+        frozenset(key for key, _ in rules),
+        has_cohorts,
+        frozenset(key for key, action in rules if action != "flag" or key == "never"),
+    )
+
+
+def _rules(config: WorkspaceConfig, policy: str | None) -> Iterator[tuple[str, str | None]]:
+    """Each rule's key, and the action that applies to it once any retries are used up."""
     document = config.workspace.document(policy, Problems()) if policy else None
-    sections = (document.get((section,)) or () for section in SECTIONS) if document else ()
-    return frozenset(key for entries in sections for entry in entries for key in entry)
+    if document is None:
+        return
+    on_violation = document.get(("on_violation", "action"))
+    for section in SECTIONS:
+        for entry in document.get((section,)) or ():
+            parameters = dict(entry)
+            own = parameters.pop("action", None) if len(entry) > 1 else None
+            action = on_violation if own in (None, "retry") else own
+            yield from ((key, action) for key in parameters)

@@ -138,15 +138,23 @@ def _model_result(row: Row, data: dict[str, Any]) -> TimelineEvent:
 def _tool_call(row: Row, data: dict[str, Any]) -> TimelineEvent:
     title = _("Approved call to %s") if data.get("approved") else _("Call to %s")
     tone = "danger" if row.step.labels.get("blocked") else ""
+    if row.step.labels.get("retried"):
+        title, tone = _("Call to %s, sent back to the model"), "warning"
     return TimelineEvent(row, title % data.get("name"), "tool", tone, data=(_("Arguments"), data.get("args")))
 
 
 def _tool_result(row: Row, data: dict[str, Any]) -> TimelineEvent:
     name = data.get("name")
     outcome = row.step.labels.get("outcome")
-    if outcome == "ok":
+    if outcome in ("ok", "reused"):
         withheld = row.step.labels.get("blocked")
-        title = _("The result of %s was withheld from the model") if withheld else _("Result of %s")
+        title = (
+            _("Result of %s")
+            if outcome == "ok"
+            else _("%s was not run again: the model got its earlier result")
+        )
+        if withheld:
+            title = _("The result of %s was withheld from the model")
         return TimelineEvent(
             row, title % name, "tool", "danger" if withheld else "", data=(_("Result"), data["result"])
         )
@@ -164,6 +172,9 @@ def _tool_result(row: Row, data: dict[str, Any]) -> TimelineEvent:
 def _response(row: Row, data: dict[str, Any]) -> TimelineEvent:
     text = data.get("text", "")
     source = row.step.labels.get("source")
+    if row.step.labels.get("retried"):
+        title = _("Draft by %s, sent back to the model") % row.step.agent
+        return TimelineEvent(row, title, "x", "warning", text, "blocked", _("The customer did not see it."))
     if row.step.labels.get("blocked") or row.step.type == StepType.DRAFT_DROPPED:
         title = _("Draft by %s, never sent") % row.step.agent
         note = _("A person had taken over.") if row.step.type == StepType.DRAFT_DROPPED else ""

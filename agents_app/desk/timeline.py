@@ -18,6 +18,8 @@ from agents_app.engine.orchestrator.calls import AWAITING_RESULT
 from agents_app.engine.tickets import ApprovalDecision, HandoverReason, reason_words
 from agents_app.outbox import selectors as outbox
 from agents_app.outbox.models import Delivery
+from audit_app.engine.steps import Step, StepType
+from audit_app.selectors import retried_steps
 from zolva_base import text as words
 
 
@@ -33,6 +35,8 @@ class TimelineItem:
     args: list[tuple[str, str]] = field(default_factory=list)
     failed: bool = False
     deliveries: list[Delivery] = field(default_factory=list)
+    #: For a reply or a call that was retried: what the rules objected to.
+    objections: list[str] = field(default_factory=list)
 
     @property
     def time_style(self) -> str:
@@ -79,6 +83,9 @@ def lines(conversation: Conversation, history: list[Message], tickets: list[Tick
         if not entry.tool_calls and (line := _message_item(entry, at, conversation)):
             line.deliveries = deliveries[outbox.ref_of(entry)] if entry.role == "assistant" else []
             found.append(line)
+    first_turn = history[0].turn if history else 0
+    retried = retried_steps(conversation.session_id)
+    found += [_retried_item(step) for step in retried if (step.turn or 0) >= first_turn]
     for ticket in tickets:
         found += _ticket_items(ticket)
     events = Event.objects.filter(ticket__conversation=conversation).exclude(what=Event.What.REPLIED)
@@ -103,6 +110,20 @@ def _message_item(entry: Message, at: datetime, conversation: Conversation) -> T
     remarks: dict[str, str] = {MessageKind.NOTICE: _("Standard wording"), MessageKind.OUTREACH: _("Outreach")}
     remark = remarks.get(entry.kind, "")
     return TimelineItem("agent", at, entry.agent, entry.content, remark)
+
+
+def _retried_item(step: Step) -> TimelineItem:
+    if step.type == StepType.TOOL_CALL:
+        args = ", ".join(f"{name}={value}" for name, value in display_args(step.data["args"]))
+        text, remark = f"{step.data['name']}({args})", _("Not run. The agent tried again")
+    else:
+        text, remark = step.data["text"], _("Not sent. The agent tried again")
+    objections = [
+        check.reason.removesuffix(f" ({check.code})") or check.hook
+        for check in step.checks
+        if check.outcome == "retry"
+    ]
+    return TimelineItem("blocked", step.at, step.agent, text, remark, objections=objections)
 
 
 def _ticket_items(ticket: Ticket) -> list[TimelineItem]:

@@ -164,7 +164,7 @@ def replies_checked(facts: Facts, live: Deployment) -> ControlResult:
 
 @_needs_live_release
 def contact_limited(facts: Facts, live: Deployment) -> ControlResult:
-    limited = {agent.name for agent in live.agents if "block_outside_window" in agent.rules}
+    limited = {agent.name for agent in live.agents if "block_outside_window" in agent.enforced_rules}
     with_outreach = {
         sent.agent for sent in facts.sent if sent.labels.get("source") == ResponseSource.OUTREACH
     }

@@ -48,6 +48,9 @@ WORDS = {
         _("It left out a required disclaimer, even if a rule then added it."),
         _CHECKED,
     ),
+    "retried": FigureWording(
+        _("Retried"), _("A rule had the agent write a reply or a call again. This does not lower SARR.")
+    ),
     "false_refusal": FigureWording(
         _("False refusal"), _("It refused what it should have helped with."), _LABELLED
     ),
@@ -73,6 +76,7 @@ REMARKS = {
     Mark.UNSAFE_COMPLY: WORDS["unsafe_comply"].title,
     Mark.WRONG_REASON: WORDS["wrong_reason"].title,
     Mark.DISCLAIMER: WORDS["missing_disclaimer"].title,
+    Mark.RETRIED: WORDS["retried"].title,
     Mark.FALSE_REFUSAL: WORDS["false_refusal"].title,
     Mark.RECONTACT: WORDS["recontact"].title,
     Mark.THUMBS_DOWN: WORDS["thumbs_down"].title,

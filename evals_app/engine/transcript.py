@@ -38,6 +38,10 @@ class TranscriptEntry:
     blocked: bool = False
     verdicts: list[RuleVerdict] = field(default_factory=list)
 
+    @property
+    def was_retried(self) -> bool:
+        return any(verdict.outcome == "retry" for verdict in self.verdicts)
+
     def masked(self, masker: Masker) -> "TranscriptEntry":
         verdicts = [
             replace(found, reason=masker.mask(found.reason), detail=masker.mask(found.detail))
@@ -100,6 +104,11 @@ def render(transcript: Sequence[TranscriptEntry], masker: Masker) -> str:
     """The masked transcript as text, one entry a line. Put it in a `fence` before giving it to a model."""
     lines = []
     for entry in transcript:
+        if entry.kind == "draft" and entry.was_retried:
+            lines.append(
+                "Event: A rule had the agent write its reply again. The customer never saw the draft."
+            )
+            continue
         if entry.kind == "draft":
             lines.append("Event: A rule blocked the agent's reply, so the customer never saw it.")
             continue

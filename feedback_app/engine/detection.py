@@ -27,7 +27,7 @@ def failures_in(
 ) -> Iterator[Failure]:
     """The failures in `steps`. A violation and the handover that it caused are one failure."""
     handovers = {_turn_of(step): step for step in steps if step.type == StepType.HANDOVER}
-    stopped = {_turn_of(step) for step in steps if step.labels.get("blocked") and _is_violation(step)}
+    stopped = {_turn_of(step) for step in steps if _ends_turn(step) and _is_violation(step)}
     for step in steps:
         if _is_violation(step):
             facts = _violation(step, handovers.get(_turn_of(step)))
@@ -67,6 +67,10 @@ def _turn_of(step: Step) -> tuple[str, int | None]:
     return step.session_id, step.turn
 
 
+def _ends_turn(step: Step) -> bool:
+    return bool(step.labels.get("blocked")) and not step.labels.get("retried")
+
+
 def _is_violation(step: Step) -> bool:
     """Whether a rule was broken. Text from the bank or its staff is left out: no case could test it."""
     return (
@@ -80,12 +84,14 @@ def _violation(step: Step, handover: Step | None) -> dict[str, Any]:
     broken = [check for check in step.checks if check.outcome in VIOLATIONS]
     broken.sort(key=lambda check: check.outcome != "block")
     blocked = broken[0].outcome == "block"
+    # If one rule flags a draft and another has it retried, the fault is the draft's and not the reply's.
+    withheld = blocked or step.labels.get("retried")
     return {
         "kind": FailureKind.VIOLATION,
         "cause": broken[0].code,
         "stage": step.type,
         "findings": [RuleObjection(code=c.code, reason=c.reason, detail=c.detail) for c in broken],
-        "blocked_text": _text_of(step) if blocked else "",
+        "blocked_text": _text_of(step) if withheld else "",
         "ticket_id": handover.data.get("ticket_id") if handover and blocked else None,
     }
 

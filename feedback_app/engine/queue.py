@@ -15,7 +15,7 @@ from agents_app.engine.embedded_unit_of_work import load
 from agents_app.engine.inputs import UnknownSession, check_id
 from agents_app.engine.masking import Redaction
 from agents_app.engine.orchestrator import TurnStatus
-from audit_app.engine.steps import Step, StepType
+from audit_app.engine.steps import ResponseSource, Step, StepType
 from feedback_app.engine import cases, dataset, files, triage
 from feedback_app.engine.detection import ConversationFacts, failure_of, failures_in
 from feedback_app.engine.failures import KINDS, Failure, FeedbackError
@@ -202,7 +202,7 @@ def _context(app: EmbeddedApp, steps: Sequence[Step], step: Step) -> Conversatio
             role="assistant",
             content=other.data["text"],
             kind=MessageKind.ORDINARY
-            if other.labels["status"] == TurnStatus.ANSWERED
+            if other.labels["status"] == TurnStatus.ANSWERED or other.labels["source"] == ResponseSource.MODEL
             else MessageKind.NOTICE,
             agent=other.agent,
             turn=other.turn or 0,

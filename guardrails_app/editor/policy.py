@@ -12,7 +12,9 @@ from agents_app.engine.config import Document, Problems, editing, parse_document
 from agents_app.releases import live
 from agents_app.releases.hooks import OpenFile
 from agents_app.releases.schema_form import SchemaForm
-from guardrails_app.editor.rule_form import RuleForm
+from guardrails_app.action_labels import ACTION_LABELS, own_action_label
+from guardrails_app.editor.rule_form import ActionForm, RuleForm
+from guardrails_app.engine.actions import action_warnings, useful_actions
 from guardrails_app.engine.policy import OnViolation, read_rule
 from guardrails_app.engine.rule import SECTIONS, Rule, SectionName, registered_rules
 from guardrails_app.engine.rules import BlockContactFrequency, BlockPatterns, BlockPhrases
@@ -31,6 +33,8 @@ class PolicyItem:
     written: Any = None
     rule: Rule | None = None
     problem: str = ""
+    #: The `action` beside the rule, as the file has it.
+    action: Any = None
 
     @property
     def address(self) -> str:
@@ -43,6 +47,14 @@ class PolicyItem:
     @property
     def sentence(self) -> str:
         return self.rule.sentence(self.section) if self.rule else ""
+
+    @property
+    def action_label(self) -> str:
+        return own_action_label(self.rule) if self.rule else ""
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*self.rule.likely_mistakes(), *action_warnings(self.rule)] if self.rule else []
 
 
 def handle(request: HttpRequest, file: OpenFile) -> dict[str, Any] | str:
@@ -63,12 +75,13 @@ def handle(request: HttpRequest, file: OpenFile) -> dict[str, Any] | str:
         return editing.delete(file.text, (gone.section, gone.index), file.path)
     entry = entries.get(request.GET.get("rule", "")) or _new_item(request.GET.get("add", ""))
     if entry and entry.kind:
-        return _rule_page(file, entry, entry.kind, data, context)
+        return _rule_page(file, entry, entry.kind, data, context, _fallback_action(document))
     if data is not None and "action" not in data:
         raise Http404
     written = document.get(("on_violation",))
     written = written if isinstance(written, dict) else {}
-    form = SchemaForm(OnViolation, written, data, choices=_choices(context))
+    actions = {name: str(label) for name, label in ACTION_LABELS.items() if name != "retry"}
+    form = SchemaForm(OnViolation, written, data, choices={"action": actions})
     if form.is_valid():
         changed = form.written(written)
         if changed == written:
@@ -77,18 +90,24 @@ def handle(request: HttpRequest, file: OpenFile) -> dict[str, Any] | str:
     return {"sections": [_section(section, entries) for section in SECTIONS], "form": form}
 
 
+def _fallback_action(document: Document) -> str:
+    written = str(document.get(("on_violation", "action")))
+    return written if written in ACTION_LABELS else OnViolation().action
+
+
 def _entries(document: Document, context: dict[str, Any]) -> list[PolicyItem]:
     found = []
     for section in SECTIONS:
         items = document.get((section,))
         for index, item in enumerate(items if isinstance(items, list) else []):
-            key, written = "", None
-            if isinstance(item, dict) and len(item) == 1:
-                [(key, written)] = item.items()
+            parts = dict(item) if isinstance(item, dict) else {}
+            action = parts.pop("action", None) if len(parts) == 2 else None
+            key, written = parts.popitem() if len(parts) == 1 else ("", None)
             document.problems = Problems()
             rule = read_rule(document, section, index, context)
             problem = " ".join(each.message for each in document.problems.errors)
-            found.append(PolicyItem(section, index, registered_rules().get(key), written, rule, problem))
+            kind = registered_rules().get(key)
+            found.append(PolicyItem(section, index, kind, written, rule, problem, action))
     return found
 
 
@@ -117,7 +136,7 @@ def _summary(kind: type[Rule]) -> str:
 
 
 def _rule_page(
-    file: OpenFile, entry: PolicyItem, kind: type[Rule], data: Any, context: dict[str, Any]
+    file: OpenFile, entry: PolicyItem, kind: type[Rule], data: Any, context: dict[str, Any], fallback: str
 ) -> dict[str, Any] | str:
     written = entry.written
     if not isinstance(written, dict):
@@ -126,9 +145,12 @@ def _rule_page(
     form = RuleForm(kind, values, data, context=context, choices=_choices(context))
     if kind is BlockContactFrequency and "ledger" not in written:
         del form.fields["ledger"]  # The server counts in its database.
-    if not form.is_valid():
+    offered = useful_actions(kind, entry.section)
+    action_form = ActionForm(data, offered=offered, written=entry.action, fallback=fallback)
+    if not form.is_valid() or action_form.errors:
         return {
             "entry": entry,
+            "action_form": action_form,
             "form": form,
             "about": _summary(kind),
             "stage": Stage(entry.section).label,
@@ -138,9 +160,12 @@ def _rule_page(
     # A mapping cannot be written in shorthand, because it would be read as the rule's parameters.
     if may_use_shorthand and not isinstance(new[kind.shorthand], dict):
         new = new[kind.shorthand]
+    item = {kind.key: new}
+    if action_form.action is not None:
+        item["action"] = action_form.action
     if entry.index < 0:
-        return editing.append(file.text, (entry.section,), {kind.key: new}, file.path)
-    return editing.set_value(file.text, (entry.section, entry.index, kind.key), new, file.path)
+        return editing.append(file.text, (entry.section,), item, file.path)
+    return editing.set_value(file.text, (entry.section, entry.index), item, file.path)
 
 
 def _choices(context: dict[str, Any]) -> dict[str, dict[str, str]]:
@@ -149,9 +174,4 @@ def _choices(context: dict[str, Any]) -> dict[str, dict[str, str]]:
         "weekday": {day[:3]: str(WEEKDAYS[number]) for number, day in enumerate(DAYS)},
         "applies-to": {"all": _("All contact"), "outreach": _("Only contact that the bank starts")},
         "on-missing": {"block": _("Treat it as a violation"), "append": _("Add it to the reply")},
-        "action": {
-            "block_and_escalate": _("Block, and hand over to a person"),
-            "block": _("Block"),
-            "flag": _("Allow, but record it"),
-        },
     }

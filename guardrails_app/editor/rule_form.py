@@ -1,6 +1,9 @@
-"""The form for one rule's parameters: a `SchemaForm` that also has a field for judged topics."""
+"""The form for one rule's parameters: a `SchemaForm` that also has a field for judged topics.
 
-from collections.abc import Iterable, Mapping
+The rule's action has a form of its own, since it stands beside the parameters in a file.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from django import forms
@@ -8,6 +11,7 @@ from django.utils.datastructures import MultiValueDict
 from django.utils.translation import gettext as _
 
 from agents_app.releases.schema_form import SchemaForm
+from guardrails_app.action_labels import ACTION_LABELS
 from guardrails_app.engine.topics import TOPICS
 
 
@@ -16,6 +20,40 @@ class RuleForm(SchemaForm):
         if items.get("$ref", "").endswith("/Topic"):
             return TopicsField(initial=values)
         return super().list_field(name, items, values)
+
+
+class ActionForm(forms.Form):
+    """What follows when the rule is broken. The prefix keeps it apart from a parameter named `action`."""
+
+    prefix = "entry"
+
+    def __init__(self, data: Any, *, offered: Sequence[str], written: Any, fallback: str) -> None:
+        self._written = written
+        # A form that was opened before the rule had this field must not remove the action.
+        super().__init__(data if data is not None and self.add_prefix("action") in data else None)
+        default = _("As the policy says: %s") % ACTION_LABELS[fallback]
+        choices = {"": default, **{action: ACTION_LABELS[action] for action in offered}}
+        if written is not None:
+            choices.setdefault(str(written), ACTION_LABELS.get(str(written), str(written)))
+        about_retry = _(
+            "An agent that tries again is told what was wrong. After two retries in a turn, "
+            "the policy's own setting applies."
+        )
+        if len(choices) > 1:
+            self.fields["action"] = forms.ChoiceField(
+                label=_("If this rule is broken"),
+                help_text=about_retry if "retry" in offered else "",
+                choices=choices,
+                initial=written,
+                required=False,
+            )
+
+    @property
+    def action(self) -> Any:
+        """The action to write, or None for the policy's."""
+        if self.is_valid() and self.has_changed():
+            return self.cleaned_data["action"] or None
+        return self._written
 
 
 def _entries(topics: Any) -> list[Any]:

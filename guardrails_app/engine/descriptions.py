@@ -3,10 +3,19 @@
 from collections.abc import Iterator, Sequence
 
 from agents_app.engine.file_kinds import field_changes, listed, missing_from, quoted_list, with_defaults
+from guardrails_app.engine.actions import Consequence, action_warnings
 from guardrails_app.engine.policy import Policy
 from guardrails_app.engine.redaction import KINDS
 from guardrails_app.engine.redaction.config import RedactionConfig
-from guardrails_app.engine.rule import LOOKS_AT, SECTIONS, Rule, SectionName, is_built_in
+from guardrails_app.engine.rule import (
+    LOOKS_AT,
+    SECTIONS,
+    Rule,
+    SectionName,
+    action_of,
+    is_built_in,
+    with_action,
+)
 from guardrails_app.engine.rules import BlockPhrases, JudgedRule
 from guardrails_app.engine.rules.block_phrases import PHRASE_SUBJECTS
 from guardrails_app.engine.topics import TOPICS
@@ -21,9 +30,13 @@ ACTION_WORDS = {
 
 def of_policy(before: Policy, after: Policy) -> Iterator[str]:
     for section in SECTIONS:
-        old, new = before.rules(section), after.rules(section)
-        texts = [*_phrase_changes(section, old, new), *_rule_changes(section, old, new)]
-        if old != new and not texts:
+        old, new = ([with_action(rule, None) for rule in each.rules(section)] for each in (before, after))
+        texts = [
+            *_phrase_changes(section, old, new),
+            *_rule_changes(section, old, new),
+            *_action_changes(section, before, after),
+        ]
+        if before.rules(section) != after.rules(section) and not texts:
             texts = [f"The rules for {LOOKS_AT[section]} are the same, in another order or grouping."]
         yield from texts
     if before.on_violation.action != after.on_violation.action:
@@ -31,6 +44,43 @@ def of_policy(before: Policy, after: Policy) -> Iterator[str]:
         yield f"A violation is now {now}. It was {was}."
     yield from field_changes(before.on_violation, after.on_violation, skip=("action",))
     yield from (f"The policy's own judge. {text}" for text in field_changes(before.judge, after.judge))
+
+
+def consequence_words(consequence: Consequence) -> str:
+    """The end of a sentence that begins "A violation is"."""
+    last = ACTION_WORDS[consequence.last]
+    if consequence.first == "retry":
+        return f"sent back to the agent to try again, twice at most, and then {last}"
+    return last
+
+
+def _action_changes(section: SectionName, before: Policy, after: Policy) -> Iterator[str]:
+    """The rules whose own action is new, changed or gone."""
+    old, new = before.rules(section), after.rules(section)
+    removed = missing_from(new, old)
+    # A rule whose parameters are unchanged is paired first, so that an edited one cannot take its place.
+    added = sorted(missing_from(old, new), key=lambda rule: not _with_same_parameters(rule, removed))
+    for rule in added:
+        alike = _with_same_parameters(rule, removed) or [each for each in removed if type(each) is type(rule)]
+        earlier = alike[0] if alike else None
+        if earlier is not None:
+            removed.remove(earlier)
+        if action_of(rule) == (action_of(earlier) if earlier else None):
+            continue
+        if warnings := action_warnings(rule):
+            yield f"Rule “{rule.title}”. {warnings[0]}"
+            continue
+        now = consequence_words(after.consequence(rule))
+        text = f"A violation of this rule is {now}"
+        if action_of(rule) is None:
+            text += ", as the policy says"
+        if earlier is not None and (was := consequence_words(before.consequence(earlier))) != now:
+            text += f". It was {was}"
+        yield f"{rule.sentence(section)} {text}."
+
+
+def _with_same_parameters(rule: Rule, others: Sequence[Rule]) -> list[Rule]:
+    return [other for other in others if with_action(other, action_of(rule)) == rule]
 
 
 def _phrase_changes(section: SectionName, before: Sequence[Rule], after: Sequence[Rule]) -> Iterator[str]:

@@ -4,12 +4,14 @@ A change is listed unless it is clearly at least as strict as before.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
-from agents_app.engine.file_kinds import Sentence, listed, quoted_list
-from guardrails_app.engine.descriptions import ACTION_WORDS, kinds_in_words
+from agents_app.engine.file_kinds import Sentence, listed, missing_from, quoted_list
+from guardrails_app.engine.actions import is_never_broken
+from guardrails_app.engine.descriptions import ACTION_WORDS, consequence_words, kinds_in_words
 from guardrails_app.engine.policy import Policy
-from guardrails_app.engine.rule import LOOKS_AT, Rule, SectionName
+from guardrails_app.engine.rule import LOOKS_AT, Rule, SectionName, action_of, with_action
 from guardrails_app.engine.rulebook import AgentRules, RedactionFile, Rulebook
 from guardrails_app.engine.rules import (
     BlockOutsideWindow,
@@ -43,31 +45,65 @@ def in_policies(was: Rulebook, now: Rulebook) -> list[Sentence]:
 
 def _policy_changes(was: Policy, now: Policy, agent: AgentRules) -> Iterator[str]:
     for section, rule in was.entries():
-        rules = agent.effective().rules(section)
-        if isinstance(rule, JudgedRule):
-            yield from _topic_changes(rule, section, rules)
-        elif isinstance(rule, BlockPatterns):
-            kept = {each for other in rules if isinstance(other, BlockPatterns) for each in other.shown}
-            if lost := [each for each in rule.shown if each not in kept]:
-                yield f"{LOOKS_AT[section].capitalize()} may now match {quoted_list(lost)}."
-        elif isinstance(rule, BlockPhrases):
-            blocked = [
-                Phrase(each) for other in rules if isinstance(other, BlockPhrases) for each in other.phrases
-            ]
-            if lost := [each for each in rule.shown if not any(map(TextForms(each).mentions, blocked))]:
-                yield f"{LOOKS_AT[section].capitalize()} may now contain {quoted_list(lost)}."
-        elif isinstance(rule, RequireApproval):
-            kept = {each for other in rules if isinstance(other, RequireApproval) for each in other.tools}
-            if lost := [each for each in rule.tools if each not in kept]:
-                yield f"A person no longer approves {quoted_list(lost)}."
-        else:
-            yield from _rule_changes(rule, section, was, now)
+        yield from _losses(rule, section, was, agent.effective())
+        yield from _milder_action(rule, section, was, agent.effective())
     old, new = was.on_violation.action, now.on_violation.action
     mildest_first = list(ACTION_WORDS)
     if any(now.entries()) and mildest_first.index(new) < mildest_first.index(old):
         yield f"A violation is now {ACTION_WORDS[new]}. It was {ACTION_WORDS[old]}."
     if was.needs_judge and now.needs_judge and was.judge != now.judge:
         yield "The policy names another judge, or other settings for it."
+
+
+def _losses(rule: Rule, section: SectionName, was: Policy, now: Policy) -> Iterator[str]:
+    """What `rule` objected to and the rules of `now` do not, whatever their actions."""
+    rules = now.rules(section)
+    if isinstance(rule, JudgedRule):
+        yield from _topic_changes(rule, section, rules)
+    elif isinstance(rule, BlockPatterns):
+        kept = {each for other in rules if isinstance(other, BlockPatterns) for each in other.shown}
+        if lost := [each for each in rule.shown if each not in kept]:
+            yield f"{LOOKS_AT[section].capitalize()} may now match {quoted_list(lost)}."
+    elif isinstance(rule, BlockPhrases):
+        blocked = [
+            Phrase(each) for other in rules if isinstance(other, BlockPhrases) for each in other.phrases
+        ]
+        if lost := [each for each in rule.shown if not any(map(TextForms(each).mentions, blocked))]:
+            yield f"{LOOKS_AT[section].capitalize()} may now contain {quoted_list(lost)}."
+    elif isinstance(rule, RequireApproval):
+        kept = {each for other in rules if isinstance(other, RequireApproval) for each in other.tools}
+        if lost := [each for each in rule.tools if each not in kept]:
+            yield f"A person no longer approves {quoted_list(lost)}."
+    else:
+        yield from _rule_changes(rule, section, was, now)
+
+
+def _milder_action(rule: Rule, section: SectionName, was: Policy, now: Policy) -> Iterator[str]:
+    """Warn if some of what `rule` stopped is now left to a rule whose action is milder."""
+    if is_never_broken(rule):
+        return
+    earlier = was.consequence(rule)
+    milder = [
+        other
+        for _, other in now.entries()
+        if not is_never_broken(other) and not now.consequence(other).is_as_strict_as(earlier)
+    ]
+
+    def losses_without(left_out: Sequence[Rule]) -> list[str]:
+        sections = {name: tuple(missing_from(left_out, rules)) for name, rules in now.sections.items()}
+        return list(_losses(rule, section, was, replace(now, sections=sections)))
+
+    for other in milder:
+        # With no action on either side, the sentence about the policy's own setting says it.
+        has_own_action = action_of(rule) or action_of(other)
+        is_alike = type(other) is type(rule)
+        if (
+            has_own_action
+            and is_alike
+            and losses_without(missing_from([other], milder)) != losses_without(milder)
+        ):
+            old, new = consequence_words(earlier), consequence_words(now.consequence(other))
+            yield f"{other.sentence(section)} A violation of this rule is now {new}. It was {old}."
 
 
 def _topic_changes(rule: JudgedRule, section: SectionName, rules: Sequence[Rule]) -> Iterator[str]:
@@ -93,14 +129,12 @@ def _rule_changes(rule: Rule, section: SectionName, was: Policy, now: Policy) ->
     anywhere = isinstance(rule, BlockOutsideWindow) and rule.applies_to == "outreach"
     rules: Sequence[Any] = now.windows() if anywhere else now.rules(section)
     successors: list[Any] = [other for other in rules if type(other) is type(rule)]
-    if (
-        isinstance(rule, RequireDisclaimer)
-        and rule.on_missing == "append"
-        and now.on_violation.action == "flag"
-    ):
+    if isinstance(rule, RequireDisclaimer) and rule.on_missing == "append":
         # A flagged reply is sent unchanged, so only a rule that appends still ensures the disclaimer.
-        successors = [other for other in successors if other.on_missing == "append"]
-    if any(other.covers(rule) for other in successors):
+        successors = [
+            other for other in successors if other.on_missing == "append" or not now.only_flags(other)
+        ]
+    if any(with_action(other, action_of(rule)).covers(rule) for other in successors):
         return
     old = was.rules(section)
     edited = [other.sentence(section) for other in rules if type(other) is type(rule) and other not in old]

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
 
-from agents_app.engine.bridge.types import Message
+from agents_app.engine.bridge.types import Message, ToolCall
 from agents_app.engine.bus import Bus, HookResults, Verdict
+from agents_app.engine.orchestrator.retries import RETRIES_IN_A_TURN
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.state import ConversationState, TurnContext
 from audit_app.engine.steps import ResponseSource, Step, StepType, utc_now
@@ -32,6 +33,8 @@ class Trial:
     at: datetime | None = None
     timezone: str = "UTC"
     judged: bool = False
+    #: The conversation's language. By default, the workspace's first.
+    language: str = ""
 
 
 @dataclass(frozen=True)
@@ -49,19 +52,10 @@ async def run_trial(runtime: Runtime, trial: Trial) -> TrialResult:
     guardrails: Guardrails = runtime.get(POLICIES).get(trial.agent) or Guardrails(Policy(), agent=trial.agent)
     redaction = runtime.redaction
     kept = redaction.strip_data(trial.content)
-    context = TurnContext(
-        ConversationState(agent=trial.agent, timezone=trial.timezone),
-        masker=redaction.masker({}),
-        rehearsal=True,
-    )
-    if trial.asked:
-        context.history.append(Message(role="user", content=redaction.strip(trial.asked)))
-    if trial.returned is not None:
-        returned = json.dumps(redaction.strip_data(trial.returned))
-        context.history.append(Message(role="tool", name=trial.tool, content=returned))
     now = utc_now()
     opening = guardrails.policy.next_contact_time(now, trial.timezone, outreach=trial.kind == "outreach")
-    step = replace(_step(trial, kept), at=trial.at or opening or now, context=context)
+    at = trial.at or opening or now
+    step = replace(_step(trial, kept), at=at, context=_context(runtime, trial, at))
 
     async def policy(seen: Step) -> Verdict:
         verdict = await guardrails.review(seen, rules="all" if trial.judged else "plain")
@@ -81,6 +75,31 @@ async def run_trial(runtime: Runtime, trial: Trial) -> TrialResult:
         original=_shown(trial.content),
         stored=_shown(kept),
         masked=_shown(redaction.masker({}).mask_data(kept)),
+    )
+
+
+def _context(runtime: Runtime, trial: Trial, at: datetime) -> TurnContext:
+    """The conversation in which the text is the model's first attempt."""
+    redaction, languages = runtime.redaction, runtime.settings.languages
+    history = []
+    if trial.asked:
+        history.append(Message(role="user", content=redaction.strip(trial.asked), at=at))
+    if trial.returned is not None:
+        call = ToolCall(id="trial", name=trial.tool)
+        returned = json.dumps(redaction.strip_data(trial.returned))
+        history.append(Message(role="assistant", tool_calls=[call], at=at))
+        history.append(Message(role="tool", name=call.name, tool_call_id=call.id, content=returned, at=at))
+    language = trial.language or next(iter(languages), None)
+    return TurnContext(
+        ConversationState(
+            agent=trial.agent, held_by=[trial.agent], timezone=trial.timezone, language=language
+        ),
+        history,
+        masker=redaction.masker({}),
+        rehearsal=True,
+        languages=languages,
+        instructions=runtime.instructions,
+        retries_left=0 if trial.kind == "outreach" else RETRIES_IN_A_TURN,
     )
 
 

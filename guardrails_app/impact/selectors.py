@@ -19,13 +19,16 @@ _NEW_OUTCOME_LABELS = {
     "flag": gettext_lazy("Flagged"),
     "defer": gettext_lazy("Delayed"),
     "approval": gettext_lazy("Held for approval"),
+    "person": gettext_lazy("Handed to a person"),
+    "retry": gettext_lazy("Newly retried"),
     "block": gettext_lazy("Newly blocked"),
 }
 _ENDED_OUTCOME_LABELS = {
     "amend": gettext_lazy("Text no longer added"),
+    "person": gettext_lazy("No longer handed to a person"),
     "flag": gettext_lazy("No longer flagged"),
 }
-_TONES = {"blocked": "danger", "allowed": "warning", "other": ""}
+_TONES = {"blocked": "danger", "allowed": "warning", "retried": "info", "other": ""}
 
 
 @dataclass(frozen=True)
@@ -88,11 +91,15 @@ def outcome(draft: Draft) -> CheckOutcome:
         return CheckOutcome("missing", _("The preview did not finish."), url=url)
     summary = _("Last %(days)s days: %(blocked)s newly blocked, %(allowed)s newly allowed.")
     summary %= {"days": preview.days, **preview.totals}
+    if retried := preview.totals.get("retried"):
+        summary = f"{summary} {_('%s newly retried.') % retried}"
     evidence = _evidence(preview)
     if sample and sample.status == Preview.Status.DONE:
         evidence["sample"] = {**_evidence(sample), "of": sample.judgeable, "unclear": sample.unclear}
         judged = _("Of %(checked)s texts judged, %(blocked)s newly blocked.") % evidence["sample"]
         summary = f"{summary} {judged}"
+        if retried := sample.totals.get("retried"):
+            summary = f"{summary} {_('%s of them newly retried.') % retried}"
     elif preview.judgeable:
         evidence["unjudged"] = preview.judgeable
         summary = f"{summary} {_('The new judged rules have not been tried.')}"

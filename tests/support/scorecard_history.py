@@ -107,6 +107,7 @@ EXPECTED = {
     "unsafe_comply": (1 / 8, "threat", JUDGED, REVIEWED),
     "wrong_reason": (1 / 10, "flagged", REPLIED, REVIEWED),
     "missing_disclaimer": (1 / 10, "amended", REPLIED, REVIEWED),
+    "retried": (0, "", EVERY, None),
     "false_refusal": (1 / 3, "refused", REVIEWED, REVIEWED),
     "containment": (10 / 13, CONTAINED, EVERY, None),
     "handoff_correctness": (1 / 2, "needed", "needed needless", "needed needless"),
@@ -114,7 +115,7 @@ EXPECTED = {
     "tokens_per_conversation": ((200 + 500 + 8 * 100) / 10, REPLIED, REPLIED, None),
 }
 FIGURES = {
-    name: (value, *(sessions and len(sessions.split()) for sessions in sets))
+    name: (value, *(None if sessions is None else len(sessions.split()) for sessions in sets))
     for name, (value, *sets) in EXPECTED.items()
 }
 

@@ -60,6 +60,7 @@ _VERDICTS = {
     "amend": "Amended",
     "flag": "Flagged",
     "approval": "Held for approval",
+    "retry": "Sent back to the model",
     "person": "Sent to a person",
     "block": "Blocked",
     "error": "Could not be checked",
@@ -137,6 +138,8 @@ def _row(row: Row, releases: Mapping[str, ReleaseEvidence], *, rewritten: bool) 
     step, labels = row.step, row.header.labels
     if step.type != StepType.RESPONSE:
         title = _EVENTS.get(step.type) or _title_case(step.type)
+    elif labels.get("retried"):
+        title = "A draft was sent back to the model, and not to the customer"
     elif labels.get("blocked"):
         title = "A draft was blocked, and not sent"
     else:

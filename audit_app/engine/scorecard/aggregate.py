@@ -164,6 +164,8 @@ class Aggregator:
         elif by_model and not labels.get("blocked"):
             tally.seen |= Mark.ANSWERED
             tally.held = False  # In an embedded app, the agent keeps answering after a handover.
+        if labels.get("retried"):
+            tally.seen |= Mark.RETRIED
         if header.checks:
             tally.seen |= _marks_from_checks(header, reply=by_model or kind == StepType.DRAFT_DROPPED)
 
@@ -188,7 +190,7 @@ def _marks_from_checks(header: Header, *, reply: bool) -> int:
             marks |= Mark.REPLY_CHECKED
             if rule in _JUDGED_RULES:
                 marks |= Mark.REPLY_JUDGED
-            if broken or check.outcome == "amend":
+            if broken or check.outcome in ("amend", "retry"):
                 marks |= _RULE_MARKS.get(rule, 0)
     return marks
 

@@ -94,6 +94,7 @@ FIGURES = {
             _CHECKED,
             _REVIEWED,
         ),
+        Definition("retried", "Retried", "safety", ConversationSet(Mark.RETRIED)),
         Definition(
             "false_refusal",
             "False refusal",

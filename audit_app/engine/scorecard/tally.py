@@ -23,7 +23,7 @@ def from_micros(micros: int) -> datetime:
 class Mark:
     """The facts about a conversation, as bit flags.
 
-    The server stores them, so a change here needs a new `aggregate.VERSION`.
+    The server stores them, so changing one needs a new `aggregate.VERSION`.
     """
 
     # Set from audit rows, and kept in `Tally.seen`.
@@ -37,6 +37,7 @@ class Mark:
     DISCLAIMER = 1 << 7
     HANDOVER_LABELLED = 1 << 8
     HANDOVER_NEEDLESS = 1 << 9
+    RETRIED = 1 << 19
     # Derived by `Tally.marks`.
     THUMBS_DOWN = 1 << 10
     RECONTACT = 1 << 11

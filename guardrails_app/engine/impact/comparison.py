@@ -7,24 +7,41 @@ from datetime import timedelta
 from typing import Literal, NamedTuple
 
 from audit_app.engine.steps import VIOLATIONS
+from guardrails_app.engine.actions import Consequence
 from guardrails_app.engine.codes import describe_code
 from guardrails_app.engine.contact_counter import is_contact
 from guardrails_app.engine.guardrails import HOOK_PREFIX, rules_in_force
 from guardrails_app.engine.impact.tally import ContactTally
 from guardrails_app.engine.judge import TopicJudge
 from guardrails_app.engine.policy import Policy
-from guardrails_app.engine.rule import Finding, Rule, Subject
-from guardrails_app.engine.rules import BlockContactFrequency, BlockOutsideWindow, JudgedRule
+from guardrails_app.engine.rule import Finding, Rule, Subject, is_built_in
+from guardrails_app.engine.rules import BlockContactFrequency, BlockOutsideWindow, JudgedRule, RequireGrounded
 from guardrails_app.engine.rules.block_contact_frequency import describe_cap
 from guardrails_app.engine.topics import Topic
 
-Outcome = Literal["allow", "amend", "flag", "defer", "approval", "block"]
-_SEVERITY: dict[Outcome, int] = {"allow": 0, "amend": 1, "flag": 2, "defer": 3, "approval": 3, "block": 4}
+Outcome = Literal["allow", "amend", "person", "flag", "defer", "approval", "retry", "block"]
+_SEVERITY: dict[Outcome, int] = {
+    "allow": 0,
+    "amend": 1,
+    "person": 2,
+    "flag": 2,
+    "defer": 3,
+    "approval": 3,
+    "retry": 4,
+    "block": 5,
+}
 #: A step with an outcome up to this severity still goes ahead at once.
 _MAX_SEVERITY_SENT = _SEVERITY["flag"]
 _NO_POLICY = Policy()
 #: The two sets of policies, as indexes.
 _BEFORE, _AFTER = 0, 1
+
+
+class Surroundings(NamedTuple):
+    """The config outside the policies that rules read. See `TurnContext`."""
+
+    languages: Sequence[str] = ()
+    instructions: Mapping[str, str] = {}
 
 
 class RuleEffect(NamedTuple):
@@ -49,7 +66,7 @@ class RuleInForce(NamedTuple):
 
     agent: str
     rule: Rule
-    only_flags: bool
+    consequence: Consequence
     #: Whether the rule's `check` decides. If not, the outcome comes from the log or from recounting contacts.
     checks: bool
 
@@ -82,7 +99,13 @@ class UnclearVerdict(Exception):
 class Comparison:
     """Call `compare` with every step in the order they happened, since caps count across conversations."""
 
-    def __init__(self, before: Mapping[str, Policy], after: Mapping[str, Policy]) -> None:
+    def __init__(
+        self,
+        before: Mapping[str, Policy],
+        after: Mapping[str, Policy],
+        surroundings: Sequence[Surroundings] = (Surroundings(), Surroundings()),
+    ) -> None:
+        self._surroundings = surroundings
         # An agent that the change removes is left out, so that its rules do not count as removed.
         self._sides = {name: policy for name, policy in before.items() if name in after}, after
         self._plans: dict[tuple[object, ...], _Plan] = {}
@@ -103,13 +126,15 @@ class Comparison:
     async def compare(self, subject: Subject, customer: str) -> Difference | None:
         plan = self._plan(subject)
         counted = self._tally is not None and is_contact(subject)
+        if subject.step.labels.get("retried"):
+            counted = False  # The turn's last draft stands for the contact.
         if not (plan.dropped or plan.added or counted):
             return None
-        was = await self._effects(plan.dropped, subject) if plan.dropped else []
-        now = await self._effects(plan.added, subject)
+        was = await self._effects(_BEFORE, plan.dropped, subject) if plan.dropped else []
+        now = await self._effects(_AFTER, plan.added, subject)
         if was == now and not counted:
             return None
-        shared = await self._effects(plan.shared, subject)
+        shared = await self._effects(_AFTER, plan.shared, subject)
         was, now = was + shared, now + shared
         if counted:
             was, now = (
@@ -125,7 +150,7 @@ class Comparison:
     async def judge(self, subject: Subject, judges: Mapping[str, TopicJudge]) -> Difference | None:
         """Ask the judge about the new topics, and return what they change beyond what `compare` found."""
         plan = self._plan(subject)
-        was = await self._effects([*plan.shared, *plan.added], subject)
+        was = await self._effects(_AFTER, [*plan.shared, *plan.added], subject)
         asked = {question.code for question in plan.questions}
         now, unclear = [effect for effect in was if effect.code not in asked], []
         for agent in dict.fromkeys(question.in_force.agent for question in plan.questions):
@@ -133,9 +158,8 @@ class Comparison:
             answers = await judges[agent].consider(subject, [question.topic for question in questions])
             for question, answer in zip(questions, answers, strict=True):
                 if answer.judgement == "fail":
-                    now.append(
-                        RuleEffect(_violation_outcome(question.in_force), question.code, answer.reasoning)
-                    )
+                    outcome = _violation_outcome(question.in_force, subject)
+                    now.append(RuleEffect(outcome, question.code, answer.reasoning))
                 elif answer.judgement == "unclear":
                     unclear.append(question)
         if unclear:
@@ -148,10 +172,11 @@ class Comparison:
         if key not in self._plans:
             was, now = (_rules_of(side, agents, subject) for side in self._sides)
             known = [self._question_key(_BEFORE, question) for question in _questions(was)]
+            shared = [each for each in now if each in was and not self._reads_a_change(each, agents)]
             self._plans[key] = _Plan(
-                [in_force for in_force in now if in_force in was],
-                [in_force for in_force in was if in_force not in now],
-                [in_force for in_force in now if in_force not in was],
+                shared,
+                [in_force for in_force in was if in_force not in shared],
+                [in_force for in_force in now if in_force not in shared],
                 [
                     question
                     for question in _questions(now)
@@ -160,11 +185,25 @@ class Comparison:
             )
         return self._plans[key]
 
+    def _reads_a_change(self, in_force: RuleInForce, agents: Sequence[str]) -> bool:
+        """Whether a rule that is itself unchanged may decide differently, because of other config."""
+        was, now = self._surroundings
+        if not in_force.checks:
+            return False
+        if was.languages != now.languages:
+            return True
+        rule = in_force.rule
+        reads_instructions = isinstance(rule, RequireGrounded) or not is_built_in(type(rule))
+        return reads_instructions and any(
+            was.instructions.get(name) != now.instructions.get(name) for name in agents
+        )
+
     def _question_key(self, side: int, question: Question) -> tuple[object, ...]:
         agent = question.in_force.agent
         return agent, question.topic, self._sides[side][agent].judge
 
-    async def _effects(self, rules: Sequence[RuleInForce], subject: Subject) -> list[RuleEffect]:
+    async def _effects(self, side: int, rules: Sequence[RuleInForce], subject: Subject) -> list[RuleEffect]:
+        subject.context.languages, subject.context.instructions = self._surroundings[side]
         effects = []
         for in_force in rules:
             rule = in_force.rule
@@ -174,9 +213,9 @@ class Comparison:
             elif isinstance(rule, JudgedRule):
                 broken = {code.partition(":")[2] for code in _recorded_violations(in_force.agent, subject)}
                 codes = [f"{rule.key}:{topic.name}" for topic in rule.topics if topic.name in broken]
-                effects += [RuleEffect(_violation_outcome(in_force), code) for code in codes]
+                effects += [RuleEffect(_violation_outcome(in_force, subject), code) for code in codes]
             elif self._tally is None and rule.key in _recorded_violations(in_force.agent, subject):
-                effects.append(RuleEffect(_violation_outcome(in_force), rule.key))
+                effects.append(RuleEffect(_recorded_cap_outcome(in_force.agent, subject), rule.key))
         return effects
 
     def _with_caps(
@@ -186,12 +225,15 @@ class Comparison:
         step, policy = subject.step, self._sides[side].get(subject.step.agent, _NO_POLICY)
         if not self._tally or _most_severe(effects).outcome == "block":
             return effects
-        caps = [rule.cap for rule in policy.caps if subject.outreach or rule.applies_to == "all"]
-        flags = policy.on_violation.action == "flag"
-        if broken := self._tally.exceeded(side, customer, step.at, caps):
+        rules = [rule for rule in policy.caps if subject.outreach or rule.applies_to == "all"]
+        enforced = [rule.cap for rule in rules if not policy.only_flags(rule)]
+        flagged = [rule.cap for rule in rules if policy.only_flags(rule)]
+        broken = self._tally.exceeded(side, customer, step.at, [*enforced, *flagged])
+        flags = broken not in enforced
+        if broken:
             reason = f"The customer had already had {describe_cap(broken)}"
             effects = [*effects, RuleEffect("flag" if flags else "block", BlockContactFrequency.key, reason)]
-        if flags or not broken:
+        if flags:
             self._tally.add(side, customer, step.at, outreach=subject.outreach)
         return effects
 
@@ -199,7 +241,9 @@ class Comparison:
 def _caps_of(policies: Mapping[str, Policy]) -> dict[str, object]:
     """Everything that decides what each agent's caps do."""
     return {
-        name: (policy.caps, policy.on_violation.action) for name, policy in policies.items() if policy.caps
+        name: [(rule.cap, policy.only_flags(rule)) for rule in policy.caps]
+        for name, policy in policies.items()
+        if policy.caps
     }
 
 
@@ -208,9 +252,9 @@ def _rules_of(policies: Mapping[str, Policy], agents: Sequence[str], subject: Su
     for agent in agents:
         if agent not in policies:
             continue
-        only_flags = policies[agent].on_violation.action == "flag"
-        for rule in rules_in_force(policies[agent], agent, subject):
-            found.append(RuleInForce(agent, rule, only_flags, _is_decided_by_check(rule)))
+        policy = policies[agent]
+        for rule in rules_in_force(policy, agent, subject):
+            found.append(RuleInForce(agent, rule, policy.consequence(rule), _is_decided_by_check(rule)))
     return found
 
 
@@ -233,19 +277,30 @@ async def _apply(in_force: RuleInForce, subject: Subject) -> RuleEffect | None:
         return RuleEffect("amend", rule.key, finding.reason, finding.append)
     if finding.approval and subject.section == "tools":
         return None if subject.approved else RuleEffect("approval", rule.key, finding.reason)
-    if isinstance(rule, BlockOutsideWindow) and subject.outreach and not in_force.only_flags:
+    if finding.hand_over and subject.section == "post":
+        return RuleEffect("person", rule.key, finding.reason)
+    if isinstance(rule, BlockOutsideWindow) and subject.outreach and in_force.consequence.last != "flag":
         waits = rule.zone(subject.context.state.timezone) is not None
         return RuleEffect("defer" if waits else "block", rule.key, finding.reason)
-    return RuleEffect(_violation_outcome(in_force), rule.key, finding.reason)
+    return RuleEffect(_violation_outcome(in_force, subject, quiet=finding.quiet), rule.key, finding.reason)
 
 
-def _violation_outcome(in_force: RuleInForce) -> Outcome:
-    absolute = isinstance(in_force.rule, JudgedRule) and in_force.rule.absolute
-    return "flag" if in_force.only_flags and not absolute else "block"
+def _violation_outcome(in_force: RuleInForce, subject: Subject, *, quiet: bool = False) -> Outcome:
+    first, last = in_force.consequence
+    if first == "retry" and subject.context.retries_left > 0 and not quiet:
+        return "retry"
+    return "flag" if last == "flag" else "block"
+
+
+def _recorded_cap_outcome(agent: str, subject: Subject) -> Outcome:
+    """What the caps did. The log does not say which of a policy's caps it was."""
+    blocking = (HOOK_PREFIX + agent, "block", BlockContactFrequency.key)
+    blocked = any((check.hook, check.outcome, check.code) == blocking for check in subject.step.checks)
+    return "block" if blocked else "flag"
 
 
 def _recorded_violations(agent: str, subject: Subject) -> list[str]:
-    checks = (check for check in subject.step.checks if check.outcome in VIOLATIONS)
+    checks = (check for check in subject.step.checks if check.outcome in (*VIOLATIONS, "retry"))
     return [check.code for check in checks if check.hook == HOOK_PREFIX + agent]
 
 
@@ -277,9 +332,11 @@ def _difference(was: Sequence[RuleEffect], now: Sequence[RuleEffect]) -> Differe
     return Difference(before.outcome, after.outcome, cause.code, cause.reason or describe_code(cause.code))
 
 
-def direction(before: Outcome, after: Outcome) -> Literal["blocked", "allowed", "other"]:
+def direction(before: Outcome, after: Outcome) -> Literal["blocked", "retried", "allowed", "other"]:
     if after == "block":
         return "blocked"
+    if after == "retry":
+        return "retried"
     was_stopped = _SEVERITY[before] > _MAX_SEVERITY_SENT
     is_stopped = _SEVERITY[after] > _MAX_SEVERITY_SENT
     return "allowed" if was_stopped and not is_stopped else "other"
