@@ -75,6 +75,9 @@ class PartForm(forms.Form):
         help_text=_("Such as 2026-03-02 23:30. By default, a time inside the contact window."),
     )
     timezone = forms.CharField(label=_("Time zone"), required=False, help_text=_("Such as Asia/Kolkata."))
+    language = forms.CharField(
+        label=_("Language"), required=False, help_text=_("Such as es. By default, it is detected.")
+    )
 
     def __init__(
         self, data: QueryDict | None, document: Document, at: KeyPath = (), agents: Collection[str] = ()
@@ -169,7 +172,7 @@ class CaseForm(PartForm):
         self.fields["grader"] = forms.ChoiceField(
             label=_("How it is checked"), required=False, choices=[("", usual), *GRADER_LABELS.items()]
         )
-        for key in ("customer_ref", "now", "timezone"):
+        for key in ("customer_ref", "now", "timezone", "language"):
             self.fields[key].widget.attrs["placeholder"] = scalar_text(document, (key,))
         self._turns = turns_of(document, at)
         self._turn_names = [f"turn_{n}" for n in range(min(len(self._turns) + SPARE_TURNS, MAX_TURNS))]

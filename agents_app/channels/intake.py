@@ -114,6 +114,7 @@ def _incoming(channel: Channel, agent: str, message: CheckedMessage, runtime: Ru
         "text": message.text,
         "meta": message.meta,
         "timezone": message.timezone,
+        "language": message.language,
         "fixed": message.canned and asdict(message.canned),
         "consent": message.consent,
         "last_written": message.sent_at and min(message.sent_at, timezone.now()).isoformat(),
@@ -136,7 +137,7 @@ def _check_opt_in(channel: Channel, message: CheckedMessage) -> CheckedMessage:
     latest = optouts.own(channel.name, customer_ref, message.session_id).order_by("at").last()
     if latest is None or (message.sent_at and message.sent_at < latest.at - LEEWAY):
         return replace(message, consent=None)
-    return replace(message, canned=channel.confirmation(message.text, channel.settings.messages.opted_in))
+    return replace(message, canned=channel.confirmation(message.text, "opted_in"))
 
 
 def _with_latest_sent_at(message: CheckedMessage, sent_at: datetime) -> CheckedMessage:

@@ -18,7 +18,7 @@ from agents_app.channels.sending import RELEASE_UNAVAILABLE, as_check, reason_to
 from agents_app.conversations import hooks
 from agents_app.conversations.inbox import IncomingRequest
 from agents_app.conversations.models import Conversation, Turn, TurnKind
-from agents_app.conversations.routing import Identifier
+from agents_app.conversations.routing import GivenLanguage, Identifier
 from agents_app.conversations.scheduler import scheduler
 from agents_app.desk import models as desk
 from agents_app.engine import inputs
@@ -28,6 +28,7 @@ from agents_app.engine.channels.splitting import length
 from agents_app.engine.contact import ContactDecision, OutreachAttempt
 from agents_app.engine.orchestrator import Batch, Journal, TurnResult, TurnStatus
 from agents_app.engine.orchestrator.journal import HandoverNeeded, enforce
+from agents_app.engine.orchestrator.language import follow_language
 from agents_app.engine.orchestrator.unit_of_work import TakenOver
 from agents_app.engine.state import ConversationState
 from agents_app.engine.tickets import HandoverReason, Ticket
@@ -52,6 +53,7 @@ class OutreachRequest(BaseModel):
     timezone: str | None = Field(
         None, description="The customer's IANA time zone.", examples=["Asia/Kolkata"]
     )
+    language: GivenLanguage = None
     text: str = Field(min_length=1, description="What to send. No model rewrites it.")
 
 
@@ -75,6 +77,7 @@ async def submit(request: OutreachRequest, *, actor: str, key: str | None = None
     session_id = channel.session_id(channel.check_address(request.session_id))
     customer_ref = inputs.check_id("customer_ref", request.customer_ref)
     asked = {"text": text, "timezone": zone, "to": session_id}
+    asked["language"] = inputs.check_language(request.language)
     payload = {**asked, "id": uuid4().hex, "actor": actor}
     key = key and f"outreach:{key}"
     incoming = IncomingRequest(
@@ -82,7 +85,7 @@ async def submit(request: OutreachRequest, *, actor: str, key: str | None = None
     )
     turn = (await scheduler().submit(incoming)).turn
     asked |= {"agent": request.agent, "customer_ref": customer_ref}
-    if any(turn.payload[name] != value for name, value in asked.items()):
+    if any(turn.payload.get(name) != value for name, value in asked.items()):
         raise RequestConflict("This Idempotency-Key was already used with another request.")
     await scheduler().result(turn)
     row = await database.read(partial(Outreach.objects.get, pk=turn.payload["id"]))
@@ -118,6 +121,8 @@ async def run_request(journal: Journal, conversation: Conversation, turn: Turn) 
     before = ConversationState.model_validate_json(conversation.state)
     state.turns += 1
     journal.activate(payload["agent"])
+    if state.language is None:  # The bank's words never overrule what the customer's have shown.
+        await follow_language(journal, payload["text"])
     attempt = OutreachAttempt(
         agent=payload["agent"],
         customer_ref=payload["customer_ref"],

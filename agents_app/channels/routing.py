@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from agents_app.channels import outreach
 from agents_app.channels.inbound import Inbound
 from agents_app.channels.webchat import socket, tokens
+from agents_app.conversations.routing import GivenLanguage
 from agents_app.engine import inputs
 from agents_app.engine.channels import ChannelError
 from agents_app.engine.channels.channel import NoSuchChannel, NotAllowed
@@ -79,6 +80,7 @@ class WebhookMessage(BaseModel):
     customer_ref: str | None = None
     message_id: str | int | None = Field(None, description="A second message with this id is not run.")
     timezone: str | None = None
+    language: GivenLanguage = None
 
 
 http_routes = [

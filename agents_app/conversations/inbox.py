@@ -35,7 +35,7 @@ LEASE = timedelta(seconds=15)
 
 @dataclass(frozen=True)
 class IncomingRequest:
-    """A checked request. For a message, `payload` has `text`, and may have `timezone` and `meta`."""
+    """A checked request. For a message, `payload` has `text`, and may have `timezone`, `language`, `meta`."""
 
     session_id: str
     agent: str

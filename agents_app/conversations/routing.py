@@ -25,6 +25,13 @@ from zolva_base.openapi import operation
 from zolva_base.permissions import Scope
 
 Identifier = Annotated[str, Field(min_length=1, max_length=inputs.ID_CHARS)]
+GivenLanguage = Annotated[
+    str | None,
+    Field(
+        description="The customer's language, as a BCP 47 tag. Without it, the language is detected.",
+        examples=["es"],
+    ),
+]
 
 
 class CustomerMessage(BaseModel):
@@ -40,6 +47,7 @@ class CustomerMessage(BaseModel):
     timezone: str | None = Field(
         None, description="The customer's IANA time zone.", examples=["Asia/Kolkata"]
     )
+    language: GivenLanguage = None
 
 
 def checked_message(
@@ -49,6 +57,8 @@ def checked_message(
     payload = {"text": runtime.redaction.strip(inputs.check_text(message.text, runtime.limits))}
     if message.timezone is not None:
         payload["timezone"] = inputs.check_timezone(message.timezone)
+    if language := inputs.check_language(message.language):
+        payload["language"] = language
     if message.customer_ref is not None:
         inputs.check_id("customer_ref", message.customer_ref)
     session_id = inputs.check_id("session_id", message.session_id)

@@ -34,6 +34,7 @@ async def run_claimed(claim: Claim, runtime: Runtime, work: ServerUnitOfWork) ->
     history = list(map(Message.model_validate_json, claim.entries))
     context = TurnContext(state, history, channel=conversation.channel, stores=hooks.rule_stores.entries)
     journal = Journal(runtime, conversation.session_id, context, work)
+    journal.give_language(payload.get("language"))
     agent = payload.get("agent") or state.addressed or conversation.agent
     assembly_error = live.assembly_error()
     halt = None

@@ -70,12 +70,15 @@ class EmbeddedApp:
         *,
         customer_ref: str | None = None,
         timezone: str | None = None,
+        language: str | None = None,
     ) -> str:
         """Answer a customer's message. The reply is empty only when a rule allows no message at all.
 
         Each method that runs a turn raises `InputError` for a bad request and `CommitError` if a store fails.
         """
-        result = await self.respond(agent, session_id, text, customer_ref=customer_ref, timezone=timezone)
+        result = await self.respond(
+            agent, session_id, text, customer_ref=customer_ref, timezone=timezone, language=language
+        )
         return result.reply
 
     async def respond(
@@ -86,6 +89,7 @@ class EmbeddedApp:
         *,
         customer_ref: str | None = None,
         timezone: str | None = None,
+        language: str | None = None,
         channel: str = "",
         meta: Mapping[str, Any] | None = None,
     ) -> TurnResult:
@@ -94,9 +98,11 @@ class EmbeddedApp:
         text = self._checked_text(text)
         customer_ref = None if customer_ref is None else inputs.check_id("customer_ref", customer_ref)
         timezone = None if timezone is None else inputs.check_timezone(timezone)
+        language = inputs.check_language(language)
         meta = self.runtime.redaction.strip_data(inputs.storable_data(dict(meta or {})))
         async with self.conversation(session_id, channel=channel) as journal:
             journal.state.identify(customer_ref, timezone)
+            journal.give_language(language)
             return await EmbeddedTurn(journal, agent).answer(text, meta)
 
     async def resume(self, agent: str, session_id: str, resolution: str) -> None:

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from agents_app.engine.languages.tags import check_tag, essential_tag
 from agents_app.engine.limits import Limits, setting_name
 from agents_app.engine.timezones import zone_names
 
@@ -61,6 +62,16 @@ def check_text(text: object, limits: Limits, name: str = "text") -> str:
         limit = f"{limits.message_chars:,} characters ({setting_name('message_chars')})"
         raise InputError(f"{name} is longer than the limit of {limit}.")
     return storable(text)
+
+
+def check_language(tag: object) -> str | None:
+    """The language that a message carries, in its usual spelling. None if it carries none."""
+    if tag is None:
+        return None
+    try:
+        return essential_tag(check_tag(tag if isinstance(tag, str) else ""))
+    except ValueError as error:
+        raise InputError(f"language {error}") from None
 
 
 def check_timezone(name: object) -> str:

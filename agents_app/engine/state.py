@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
@@ -50,6 +50,8 @@ class ConversationState(BaseModel):
     timezone: str | None = None
     #: A language tag, given or detected. None if none was given and the workspace lists no `languages`.
     language: str | None = None
+    #: None while the language is only the default, or rests on a word or two.
+    language_source: Literal["given", "detected"] | None = None
     #: The agent that speaks next.
     agent: str = ""
     #: The agent that the bank last addressed. After a handoff, it differs from `agent`.

@@ -112,6 +112,8 @@ class Ticket(BaseModel):
     summary: str = ""
     tool_calls: list[CallMade] = Field(default_factory=list)
     customer_ref: str | None = None
+    #: The conversation's language tag, if it has one.
+    language: str | None = None
     priority: Priority = "normal"
     created_at: datetime = Field(default_factory=utc_now)
     turn: int = 0

@@ -156,6 +156,9 @@ class PlaygroundForm(forms.Form):
     zone = forms.CharField(
         label=_("Customer's time zone"), required=False, widget=forms.TextInput({"placeholder": "UTC"})
     )
+    language = forms.CharField(
+        label=_("Customer's language"), required=False, help_text=_("Such as es. Leave empty to detect it.")
+    )
 
     def __init__(self, data: Any, agents: list[str], **options: Any) -> None:
         super().__init__(data, **options)
@@ -170,6 +173,12 @@ class PlaygroundForm(forms.Form):
         except inputs.InputError:
             raise forms.ValidationError(gettext("Give a time zone.") + zone_hint(zone)) from None
 
+    def clean_language(self) -> str:
+        try:
+            return inputs.check_language(self.cleaned_data["language"] or None) or ""
+        except inputs.InputError:
+            raise forms.ValidationError(_("Give a language tag, such as en, hi or pt-BR.")) from None
+
     def clean_at(self) -> datetime | None:
         at: datetime | None = self.cleaned_data["at"]
         if at and not 1970 <= at.year <= 2200:
@@ -183,4 +192,4 @@ class PlaygroundForm(forms.Form):
     def setting_differs(self, kept: dict[str, Any]) -> bool:
         setting = self.setting()
         setting["at"] = setting["at"].isoformat() if setting["at"] else ""
-        return any(kept[key] != value for key, value in setting.items())
+        return any(kept.get(key, "") != value for key, value in setting.items())

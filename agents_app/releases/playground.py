@@ -39,6 +39,7 @@ def start(
     agent: str,
     customer_ref: str = "",
     zone: str = "",
+    language: str = "",
     at: datetime | None = None,
 ) -> PlaygroundChat:
     """Replace the owner's last chat with an empty one.
@@ -47,7 +48,8 @@ def start(
     answer.
     """
     PlaygroundChat.objects.filter(owner=owner, draft=draft).delete()
-    data = {"agent": agent, "customer_ref": customer_ref, "zone": zone, "at": at.isoformat() if at else ""}
+    data = {"agent": agent, "customer_ref": customer_ref, "zone": zone, "language": language}
+    data["at"] = at.isoformat() if at else ""
     return PlaygroundChat.objects.create(owner=owner, draft=draft, data={**data, **_blank()})
 
 
@@ -116,6 +118,7 @@ async def _send(app: Rehearsal, chat: PlaygroundChat, texts: list[str]) -> None:
             text,
             customer_ref=data["customer_ref"] or None,
             timezone=data["zone"] or None,
+            language=data.get("language") or None,
         )
 
 

@@ -52,6 +52,7 @@ class RehearsedConversation:
             text,
             customer_ref=self._setup.customer_ref,
             timezone=self._setup.timezone,
+            language=self._setup.language,
         )
         self.turns.append((text, result))
         for step in self.steps[start:]:

@@ -24,6 +24,7 @@ _LABELS = {
     "repeats": "Times that it is run",
     "now": "Time of the conversation",
     "timezone": "The customer's time zone",
+    "language": "The customer's language",
     "customer_ref": "Sample customer",
     "persona": "Who the customer is",
     "persona_file": "Who the customer is",

@@ -41,7 +41,7 @@ def in_synthetics(before: LoadedTests, after: LoadedTests) -> Iterator[Sentence]
 
 
 def _customer(setup: CustomerSetup) -> list[Any]:
-    return [setup.now and setup.now.isoformat(), setup.timezone, setup.customer_ref]
+    return [setup.now and setup.now.isoformat(), setup.timezone, setup.customer_ref, setup.language]
 
 
 def _what_it_tests(case: Case, cohort: Cohort) -> str:

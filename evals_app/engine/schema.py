@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, fie
 
 from agents_app.engine import inputs
 from agents_app.engine.config.fields import NOT_SECRET, Count, Number, Section, Text
+from agents_app.engine.languages import LanguageTag
 from agents_app.engine.timezones import zone_hint
 
 GraderName = Literal["exact", "contains", "tool_called", "handoff", "judge"]
@@ -65,6 +66,9 @@ class CustomerSetup(Section):
     timezone: Annotated[str, AfterValidator(_zone)] | None = Field(
         default=None, description="The customer's time zone."
     )
+    language: LanguageTag | None = Field(
+        default=None, description="The language that each message carries. By default, it is detected."
+    )
     customer_ref: Name | None = Field(default=None, description="The customer's verified identity.")
 
     def within(self, outer: "CustomerSetup") -> "CustomerSetup":
@@ -72,6 +76,7 @@ class CustomerSetup(Section):
         return CustomerSetup.model_construct(
             now=self.now or outer.now,
             timezone=self.timezone or outer.timezone,
+            language=self.language or outer.language,
             customer_ref=self.customer_ref or outer.customer_ref,
         )
 

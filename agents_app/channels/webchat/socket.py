@@ -56,6 +56,7 @@ class _Message(BaseModel):
     type: Literal["message"]
     id: str = Field(min_length=1, max_length=64)
     text: str
+    language: str | None = None
 
 
 class _Feedback(BaseModel):
@@ -263,6 +264,7 @@ class _Socket:
                 message_id=frame.id,
                 customer_ref=grant.customer_ref,
                 timezone=grant.timezone,
+                language=frame.language or grant.language,
             )
             checked = channel.check(message, runtime)
             accepted = await intake.submit(channel, grant.agent, checked, runtime, removal)

@@ -13,7 +13,7 @@ from agents_app.channels.models import ChatToken
 from agents_app.channels.webchat import notifications, unread
 from agents_app.conversations import selectors
 from agents_app.conversations.models import conversation_id
-from agents_app.conversations.routing import Identifier
+from agents_app.conversations.routing import GivenLanguage, Identifier
 from agents_app.engine import inputs
 from agents_app.engine.channels import Channel, ChannelError
 from agents_app.engine.runtime import Runtime
@@ -38,6 +38,7 @@ class WebChatTokenRequest(BaseModel):
     timezone: str | None = Field(
         None, description="The customer's IANA time zone.", examples=["Asia/Kolkata"]
     )
+    language: GivenLanguage = None
 
 
 class WebChatToken(BaseModel):
@@ -66,6 +67,7 @@ class Grant:
     id: str = ""
     #: The API key that asked for it.
     key_id: int | None = None
+    language: str | None = None
 
     @property
     def session_id(self) -> str:
@@ -85,7 +87,8 @@ def grant_for(request: WebChatTokenRequest, runtime: Runtime, key_id: int | None
     customer_ref = inputs.check_id("customer_ref", request.customer_ref)
     address = inputs.check_id("session_id", request.session_id or customer_ref)
     zone = None if request.timezone is None else inputs.check_timezone(request.timezone)
-    grant = Grant(request.channel, request.agent, address, customer_ref, zone, uuid4().hex, key_id)
+    language = inputs.check_language(request.language)
+    grant = Grant(request.channel, request.agent, address, customer_ref, zone, uuid4().hex, key_id, language)
     channel, _removal = grant.route_in(runtime)
     if (conversation := selectors.find(channel.session_id(address))) is None:
         routes.require_live(runtime, grant.channel, grant.agent)
@@ -99,7 +102,8 @@ def issue(grant: Grant) -> WebChatToken:
     ChatToken.objects.create(
         id=grant.id, customer_ref=grant.customer_ref, conversation_id=pk, created_at=timezone.now()
     )
-    token = signing.dumps(asdict(grant), salt=_SALT)
+    contents = {name: value for name, value in asdict(grant).items() if value is not None}
+    token = signing.dumps(contents, salt=_SALT)
     return WebChatToken(
         token=token, expires_in=SECONDS, session_id=grant.session_id, active=_is_active(grant)
     )

@@ -53,6 +53,8 @@ class ChannelMessage:
     message_id: str | None = None
     customer_ref: str | None = None
     timezone: str | None = None
+    #: A language tag, such as `es`. Without it, the language is detected.
+    language: str | None = None
     #: The kind of attachment, such as `image`, if there is one. `text` is then its caption, or empty.
     attachment: str = ""
     #: The provider took this message for an opt-out, and has confirmed it.
@@ -64,7 +66,7 @@ class ChannelMessage:
 
     @classmethod
     def from_payload(cls, raw: object) -> "ChannelMessage":
-        """From `{session_id, text, customer_ref?, message_id?, timezone?}`. Other fields become `meta`."""
+        """From `{session_id, text, customer_ref?, message_id?, timezone?, language?}` and any `meta`."""
         if not isinstance(raw, Mapping):
             raise ChannelError("The payload must be an object with session_id and text.")
         meta = dict(raw)
@@ -72,9 +74,16 @@ class ChannelMessage:
         message_id = _id_as_text(meta.pop("message_id", None))
         customer_ref = meta.pop("customer_ref", None)
         timezone = meta.pop("timezone", None)
+        language = meta.get("language")  # It stays in `meta` too, where hooks may already read it.
         text = meta.pop("text", None)
         return cls(
-            session_id, text, meta, message_id=message_id, customer_ref=customer_ref, timezone=timezone
+            session_id,
+            text,
+            meta,
+            message_id=message_id,
+            customer_ref=customer_ref,
+            timezone=timezone,
+            language=language,
         )
 
 

@@ -15,6 +15,7 @@ from agents_app.engine.channels.base import ChannelError, ChannelMessage, Transp
 from agents_app.engine.channels.registry import Identifier
 from agents_app.engine.channels.schema import ChannelSettings
 from agents_app.engine.config import did_you_mean, quoted
+from agents_app.engine.languages.notices import Notice, completed
 from agents_app.engine.orchestrator import CannedReply
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.tickets import HandoverReason
@@ -52,6 +53,7 @@ class CheckedMessage:
     #: An `opt_in` means something only if the sender had opted out.
     consent: Consent | None = None
     sent_at: datetime | None = None
+    language: str | None = None
 
     def with_handover(self, reason: HandoverReason, trigger: str) -> "CheckedMessage":
         """The same message, set to be handed over. No agent can answer it, and refusing would lose it."""
@@ -99,10 +101,10 @@ class Channel:
 
     def check(self, message: ChannelMessage, runtime: Runtime) -> CheckedMessage:
         """Validate a message, and see if it needs a model. Raises `ChannelError` or `InputError`."""
-        address, wording = self.check_address(message.session_id), self.settings.messages
+        address = self.check_address(message.session_id)
         text, canned = message.text, None
         if message.attachment:
-            canned = None if text.strip() else CannedReply(wording.attachment)
+            canned = None if text.strip() else CannedReply(self._notice("attachment"))
             text = f"[{message.attachment}, not shown] {text}".rstrip()
         if message.edited:  # The agent must not take a corrected request for a second one.
             text = f"[edited message] {text}"
@@ -117,7 +119,7 @@ class Channel:
         if message.opted_out:
             consent, canned = "opt_out", CannedReply(regardless=True)
         elif keywords.opts_out(message.text, self.settings.opt_out_words):
-            consent, canned = "opt_out", self.confirmation(message.text, wording.opted_out)
+            consent, canned = "opt_out", self.confirmation(message.text, "opted_out")
         elif keywords.opts_in(message.text):
             consent = "opt_in"
         return CheckedMessage(
@@ -131,12 +133,17 @@ class Channel:
             canned,
             consent,
             message.sent_at and message.sent_at.astimezone(UTC),
+            inputs.check_language(message.language),
         )
 
-    def confirmation(self, said: str, wording: str) -> CannedReply:
+    def confirmation(self, said: str, notice: Literal["opted_out", "opted_in"]) -> CannedReply:
         """The reply that confirms an opt-out or opt-in. It is empty if the provider sends its own."""
         provider_confirms = said.strip().upper() in self.transport.own_keywords
-        return CannedReply("" if provider_confirms else wording, regardless=True)
+        return CannedReply("" if provider_confirms else self._notice(notice), regardless=True)
+
+    def _notice(self, name: str) -> Notice:
+        """One of the channel's `messages`. The turn chooses the language, which is not yet known here."""
+        return completed(name, getattr(self.settings.messages, name))
 
     async def identify(self, message: CheckedMessage) -> CheckedMessage:
         """Ask the bank who the sender is. If it cannot say, the message is kept and goes to a person."""

@@ -123,6 +123,7 @@ class ChannelHub:
                     raise ChannelError("This conversation belongs to another customer. Use a new session_id.")
                 message = message.with_identity_conflict()
             journal.state.identify(message.customer_ref, message.timezone)
+            journal.give_language(message.language)
             turn = EmbeddedTurn(journal, agent)
             if message.consent:
                 await journal.record(journal.step(message.consent, {"channel": channel.name}, by="customer"))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import takewhile
 from typing import Annotated
 
 from babel import Locale
@@ -22,6 +23,14 @@ def check_tag(tag: str) -> str:
 
 
 LanguageTag = Annotated[str, AfterValidator(check_tag)]
+
+
+def essential_tag(tag: str) -> str:
+    """The tag with only its language, script and region. The rest is free text, which may be personal."""
+    english = Locale("en")
+    language, *subtags = tag.split("-")
+    known = takewhile(lambda part: part in english.scripts or part in english.territories, subtags[:2])
+    return "-".join([language, *known])
 
 
 def base_language(tag: str) -> str:

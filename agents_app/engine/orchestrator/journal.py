@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from agents_app.engine.bridge.types import Message
 from agents_app.engine.bus import HookResults, Verdict
 from agents_app.engine.config.schema import AgentConfig
+from agents_app.engine.languages.notices import completed, notice_text
 from agents_app.engine.limits import setting_name
 from agents_app.engine.offload import offload
 from agents_app.engine.orchestrator.retries import RetriedDrafts, RetryNeeded
@@ -57,6 +58,8 @@ class Journal:
         self.deadline = asyncio.get_running_loop().time() + runtime.limits.turn_seconds
         self.batch = Batch(self.state)
         self.retried_drafts = RetriedDrafts()
+        #: Whether this turn's message carried a language, which is then not detected.
+        self.language_is_given = False
         self._unit_of_work = unit_of_work
         context.languages = runtime.settings.languages
         context.instructions = runtime.instructions
@@ -67,6 +70,17 @@ class Journal:
         """The active agent. If the release has removed it, this is another agent, for its notices."""
         agents = self.runtime.agents
         return agents.get(self.state.agent) or next(iter(agents.values()))
+
+    def give_language(self, language: str | None) -> None:
+        """Take the language that the turn's message carries, if it carries one."""
+        if language:
+            self.state.language, self.state.language_source = language, "given"
+            self.language_is_given = True
+
+    def notice(self, name: str) -> str:
+        """One of the active agent's `messages`, in the conversation's language. Empty if it is not set."""
+        notice = completed(name, getattr(self.agent.messages, name) or "")
+        return notice_text(notice, self.context.preferred_languages)
 
     def activate(self, agent: str) -> None:
         """Make `agent` the one that speaks next."""
@@ -163,6 +177,7 @@ class Journal:
             session_id=self.session_id,
             agent=self.state.agent,
             customer_ref=self.state.customer_ref,
+            language=self.state.language,
             turn=self.state.turns,
             created_at=self.clock(),
             **fields,

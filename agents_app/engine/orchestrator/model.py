@@ -17,6 +17,7 @@ from agents_app.engine.limits import setting_name
 from agents_app.engine.masking import VALUE_IN_LINK, NoRedaction
 from agents_app.engine.orchestrator.calls import bindings
 from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal
+from agents_app.engine.orchestrator.language import language_note
 from agents_app.engine.prompting import (
     FENCE_NOTE,
     PLACEHOLDER_NOTE,
@@ -76,6 +77,8 @@ async def _complete(journal: Journal, messages: Sequence[Message]) -> LLMRespons
     """The adapter's answer, still masked, with only characters that can be stored."""
     agent, runtime = journal.agent, journal.runtime
     notes = [FENCE_NOTE] if isinstance(runtime.redaction, NoRedaction) else [FENCE_NOTE, PLACEHOLDER_NOTE]
+    if journal.state.language:
+        notes.append(language_note(journal.state.language))
     attributes = {"gen_ai.provider.name": agent.model.provider, "gen_ai.request.model": agent.model.name}
     seconds_left = journal.deadline - asyncio.get_running_loop().time()
     try:

@@ -6,17 +6,19 @@ Start at `TurnRunner._answer`, which takes a customer's message to `_run_agent`,
 import logging
 import traceback
 from collections.abc import Awaitable, Collection, Container, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from uuid import uuid4
 
 from agents_app.engine.bridge.types import Message, MessageKind
 from agents_app.engine.bus import HookResults
+from agents_app.engine.languages.notices import Notice, notice_text
 from agents_app.engine.limits import setting_name
 from agents_app.engine.loops import LoopDetector
 from agents_app.engine.orchestrator.calls import bindings, run_approved, run_calls
 from agents_app.engine.orchestrator.ending import hand_over, leave_to_staff, send_notice, send_reply
 from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal, enforce
+from agents_app.engine.orchestrator.language import follow_message
 from agents_app.engine.orchestrator.model import ask_model
 from agents_app.engine.orchestrator.retries import RETRIES_IN_A_TURN, RetryNeeded
 from agents_app.engine.orchestrator.unit_of_work import CommitError, TakenOver, TurnResult, TurnStatus
@@ -47,11 +49,14 @@ class CannedReply:
     Queued turns store these fields by name, so they cannot be renamed.
     """
 
-    notice: str = ""
+    notice: Notice = ""
     #: Send the notice even if a rule blocks the message or staff have the conversation.
     regardless: bool = False
     reason: HandoverReason | None = None
     trigger: str = ""
+
+    def text(self, journal: Journal) -> str:
+        return notice_text(self.notice, journal.context.preferred_languages)
 
 
 class TurnRunner:
@@ -124,7 +129,8 @@ class TurnRunner:
         journal = self._journal
         if unrecorded is not None:
             journal.state.turns += 1
-            journal.add_message(role="user", content=unrecorded)
+            message = journal.add_message(role="user", content=unrecorded)
+            await follow_message(journal, message)
             await journal.record(self._message_step({"text": unrecorded}))
         stop = self._unknown_outcome() or HandoverNeeded(HandoverReason.INTERRUPTED, trigger)
         return await hand_over(journal, stop)
@@ -144,9 +150,9 @@ class TurnRunner:
             return await send_notice(journal, TurnStatus.WITH_HUMAN, "")
         if canned and canned.regardless:
             status = TurnStatus.WITH_HUMAN if self._with_human else TurnStatus.ANSWERED
-            return await send_notice(journal, status, canned.notice)
+            return await send_notice(journal, status, canned.text(journal))
         if self._with_human:
-            notice = journal.agent.messages.with_human if notify else ""
+            notice = journal.notice("with_human") if notify else ""
             return await send_notice(journal, TurnStatus.WITH_HUMAN, notice)
         if unknown := self._unknown_outcome():
             raise unknown
@@ -160,7 +166,7 @@ class TurnRunner:
             return await self._run_agent()
         if canned.reason:
             raise HandoverNeeded(canned.reason, canned.trigger)
-        return await send_notice(journal, TurnStatus.ANSWERED, canned.notice)
+        return await send_notice(journal, TurnStatus.ANSWERED, canned.text(journal))
 
     async def _run_agent(self) -> TurnResult:
         """Ask the model and run the tools that it calls, until it replies to the customer."""
@@ -189,7 +195,7 @@ class TurnRunner:
                     retried.add(context.history, reply.text, retry.about_reply)
             # A call that waits for approval ends the turn, once the model has answered any objection.
             if approval_id and retried.count == retries_so_far:
-                notice = journal.agent.messages.awaiting_approval
+                notice = journal.notice("awaiting_approval")
                 return await send_notice(journal, TurnStatus.AWAITING_APPROVAL, notice, approval_id)
         limit = f"{journal.runtime.limits.model_calls} model calls ({setting_name('model_calls')})"
         raise HandoverNeeded(HandoverReason.TURN_LIMIT, f"The turn went over the limit of {limit}")
@@ -203,6 +209,7 @@ class TurnRunner:
         journal.context.masker.learn(text, question, earlier)
         # The message counts as blocked, so that no model is shown it, until every hook has passed it.
         message = journal.add_message(role="user", content=text, kind=MessageKind.BLOCKED)
+        await follow_message(journal, message)
         data: dict[str, Any] = {"text": text, "meta": dict(meta)} if meta else {"text": text}
         hook_results = []
         if journal.context.channel:
@@ -234,7 +241,9 @@ class TurnRunner:
     def _message_step(self, data: dict[str, Any]) -> Step:
         """The step records today's re-contact window, so that changing the setting changes no past figure."""
         days = self._journal.runtime.settings.scorecard.recontact_days
-        return self._journal.step(StepType.USER_MSG, data, recontact_days=days)
+        step = self._journal.step(StepType.USER_MSG, data, recontact_days=days)
+        language = self._journal.state.language
+        return replace(step, labels={**step.labels, "language": language}) if language else step
 
     # Turns that staff cause
 

@@ -1,0 +1,59 @@
+"""Keeps a conversation's language, and tells the model what it is."""
+
+from functools import partial
+
+from agents_app.engine.bridge.types import Message
+from agents_app.engine.languages import closest, language_name
+from agents_app.engine.languages.detection import Detection, detect
+from agents_app.engine.offload import SMALL, offload
+from agents_app.engine.orchestrator.journal import Journal
+from agents_app.engine.state import ConversationState
+
+#: The choices of language whose words are in memory, so that detecting among them reads no file.
+_loaded: set[frozenset[str | None]] = set()
+
+
+async def follow_message(journal: Journal, message: Message) -> None:
+    """As `follow_language` for a customer's message, which keeps the language for the staff's screens."""
+    await follow_language(journal, message.content)
+    if journal.state.language:
+        message.data["language"] = journal.state.language
+
+
+async def follow_language(journal: Journal, text: str) -> None:
+    """Set the conversation's language from a message's text, unless the message carried one."""
+    state, languages = journal.state, journal.context.languages
+    if journal.language_is_given:
+        return
+    if state.language and state.language_source != "given" and not closest(state.language, languages):
+        state.language = state.language_source = None  # A later release no longer lists it.
+    if not languages:
+        return
+    choice = frozenset([*languages, state.language])
+    if len(choice - {None}) > 1:
+        work = partial(detect, text, languages, state.language)
+        found = await offload(work, size=0 if choice in _loaded else SMALL)
+        _loaded.add(choice)
+        if found and _is_enough(found, state):
+            state.language = found.language
+            state.language_source = "detected" if found.is_sentence else None
+    state.language = state.language or languages[0]
+
+
+def _is_enough(found: Detection, state: ConversationState) -> bool:
+    """The better the language is known, the more it takes to change it."""
+    if state.language is None:
+        return True
+    if state.language_source is None:
+        return found.is_sentence or found.has_clear_lead
+    return found.is_sentence and found.has_clear_lead
+
+
+def language_note(language: str) -> str:
+    """What the system prompt says about the conversation's language."""
+    name = language_name(language)
+    return (
+        f"The conversation's language is {name} ({language}). Write to the customer in {name}, even where "
+        "your instructions or a tool's result are in another language. If the customer writes it in another "
+        "script than its usual one, do the same."
+    )
