@@ -40,6 +40,7 @@ BUILT_IN: dict[str, "registry.Sentence"] = {
     StepType.TOOL_RESULT: _("The call to the tool {tool} ended: {outcome}"),
     StepType.HANDOFF: _("The conversation passed to {agent}"),
     StepType.RESPONSE: _("{actor} wrote a reply to the customer"),
+    StepType.REPLY_DEFERRED: _("The customer wrote again at once, so this message got no separate reply"),
     StepType.DRAFT_DROPPED: _("A draft by {agent} was dropped, because a person had taken over"),
     StepType.HANDOVER: _("{actor} handed the conversation to a person"),
     StepType.APPROVAL_REQUEST: _("{agent} asked for approval to use {tool}"),

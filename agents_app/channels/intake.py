@@ -117,6 +117,7 @@ def _incoming(channel: Channel, agent: str, message: CheckedMessage, runtime: Ru
         "language": message.language,
         "fixed": message.canned and asdict(message.canned),
         "consent": message.consent,
+        "burst_seconds": message.canned is None and channel.settings.burst_seconds,
         "last_written": message.sent_at and min(message.sent_at, timezone.now()).isoformat(),
     }
     return IncomingRequest(

@@ -62,6 +62,8 @@ class Claim:
     earlier_progress: str
     #: The recent history, each a `Message` as JSON.
     entries: list[str] = field(default_factory=list)
+    #: For a turn that was `WAITING`: the one behind it in the queue.
+    following: Turn | None = None
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ def lock(pk: str) -> Conversation | None:
 
 
 def accept(incoming: IncomingRequest, limits: Limits, owner: str) -> AcceptedTurn:
-    """Store a turn. If its conversation is idle, `owner` gets the lease in the same commit."""
+    """Store a turn. If no other is running in its conversation, `owner` gets the lease in the same commit."""
     pk = conversation_id(incoming.session_id)
     now = timezone.now()
     payload = {**incoming.payload, "agent": incoming.agent, "customer_ref": incoming.customer_ref}
@@ -118,6 +120,8 @@ def accept(incoming: IncomingRequest, limits: Limits, owner: str) -> AcceptedTur
     for hooks in turn_hooks:
         if hooks.on_accept:
             hooks.on_accept(conversation, turn)
+    if conversation.progress == Progress.WAITING:
+        return AcceptedTurn(turn, claim=_claim_next(conversation, limits, owner))
     if not idle:
         return AcceptedTurn(turn)
     entries = [] if new else _recent_entries(conversation, limits)
@@ -169,7 +173,8 @@ def _check_acceptable(conversation: Conversation, incoming: IncomingRequest, lim
 def enqueue(conversation: Conversation, kind: TurnKind, payload: dict[str, Any]) -> Turn:
     """Queue a turn on a locked conversation, without taking the lease. Any replica may run it."""
     conversation.accepted += 1
-    conversation.lease_until = conversation.lease_until or clock.now()
+    if conversation.lease_until is None or conversation.progress == Progress.WAITING:
+        conversation.lease_until = clock.now()
     _save(conversation, "accepted", "lease_until")
     return Turn.objects.create(
         id=turn_id(conversation, conversation.accepted), conversation=conversation, kind=kind, payload=payload
@@ -183,10 +188,22 @@ def claim(pk: str, limits: Limits, owner: str, epoch: int | None = None) -> Clai
         return None
     if conversation.epoch != epoch and conversation.lease_until > clock.now():
         return None
+    return _claim_next(conversation, limits, owner)
+
+
+def _claim_next(conversation: Conversation, limits: Limits, owner: str) -> Claim:
     earlier_progress = conversation.progress
     _save(conversation, *_take_lease(conversation, owner))
-    [turn] = fast_sql.select(Turn, "id = %s", [turn_id(conversation, conversation.finished + 1)])
-    return Claim(conversation, turn, earlier_progress, _recent_entries(conversation, limits))
+    turn = _turn_at(conversation, conversation.finished + 1)
+    following = None
+    if earlier_progress == Progress.WAITING and conversation.accepted > conversation.finished + 1:
+        following = _turn_at(conversation, conversation.finished + 2)
+    return Claim(conversation, turn, earlier_progress, _recent_entries(conversation, limits), following)
+
+
+def _turn_at(conversation: Conversation, position: int) -> Turn:
+    [turn] = fast_sql.select(Turn, "id = %s", [turn_id(conversation, position)])
+    return turn
 
 
 def renew(pks: Collection[str], owner: str) -> None:
@@ -243,6 +260,8 @@ def _take_lease(conversation: Conversation, owner: str) -> Collection[str]:
     conversation.lease_until = clock.now() + LEASE
     if conversation.progress == Progress.IDLE:
         conversation.progress = Progress.BEGUN
+    elif conversation.progress == Progress.WAITING:
+        conversation.progress = Progress.RECORDED
     return "epoch", "lease_owner", "lease_until", "progress"
 
 

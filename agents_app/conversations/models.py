@@ -30,6 +30,8 @@ class Progress(models.TextChoices):
     IDLE = "idle"
     BEGUN = "begun"
     RECORDED = "recorded"
+    #: Its message is recorded, and it waits until `lease_until` for the rest of a burst.
+    WAITING = "waiting"
 
 
 class TurnKind(StoredEnum):
@@ -117,7 +119,14 @@ class Turn(models.Model):
         if self.kind == TurnKind.ANSWER_BACKLOG:
             return [*self.payload["turns"], number]
         answered = (self.payload.get("fixed") or {}).get("regardless")
-        return [number] if self.kind in (TurnKind.MESSAGE, TurnKind.DECISION) and not answered else []
+        if answered or self.kind not in (TurnKind.MESSAGE, TurnKind.DECISION):
+            return []
+        return sorted({*self.payload.get("burst", ()), number})
+
+    def burst_cut_short(self, number: int) -> list[int]:
+        """The turns that waited for this one, number `number`, if it ended before it joined their burst."""
+        waited: list[int] = self.payload.get("burst", [])
+        return [] if number in waited else waited
 
 
 def turn_id(conversation: Conversation, position: int) -> str:

@@ -185,7 +185,9 @@ def _response(row: Row, data: dict[str, Any]) -> TimelineEvent:
         ResponseSource.NOTICE: _("Standard notice"),
         ResponseSource.OUTREACH: _("Outreach by %s") % row.step.agent,
     }
-    return TimelineEvent(row, titles.get(str(source), row.step.agent), "send", "info", text, "agent")
+    burst = row.step.labels.get("burst")
+    note = _("One reply to the customer's last %s messages.") % burst if burst else ""
+    return TimelineEvent(row, titles.get(str(source), row.step.agent), "send", "info", text, "agent", note)
 
 
 def _handoff(row: Row, data: dict[str, Any]) -> TimelineEvent:

@@ -2,7 +2,7 @@
 
 from collections.abc import Container
 
-from agents_app.conversations import hooks
+from agents_app.conversations import bursts, hooks
 from agents_app.conversations.inbox import Claim
 from agents_app.conversations.models import Progress, TurnKind
 from agents_app.conversations.unit_of_work import ServerUnitOfWork
@@ -31,6 +31,8 @@ async def run_claimed(claim: Claim, runtime: Runtime, work: ServerUnitOfWork) ->
     state = ConversationState.model_validate_json(conversation.state)
     state.identify(conversation.customer_ref, payload.get("timezone"))
     state.handover = None  # On the server, the desk's tickets record whether a handover is open.
+    if state.burst:
+        payload["burst"] = list(state.burst.turns)  # It is stored if the turn ends.
     history = list(map(Message.model_validate_json, claim.entries))
     context = TurnContext(state, history, channel=conversation.channel, stores=hooks.rule_stores.entries)
     journal = Journal(runtime, conversation.session_id, context, work)
@@ -48,9 +50,14 @@ async def run_claimed(claim: Claim, runtime: Runtime, work: ServerUnitOfWork) ->
         decided = [each for each in state.pending if each.id == payload.get("approval")]
         state.pending = [each for each in state.pending if each not in decided]
         calls = "".join(f": {each.tool} was {payload['decision']}" for each in decided)
-        await turn.recover(payload.get("text"), _RESTORED + calls)
+        is_recorded = claim.earlier_progress == Progress.WAITING
+        await turn.recover(None if is_recorded else payload.get("text"), _RESTORED + calls)
+    elif claim.earlier_progress == Progress.WAITING:
+        await bursts.resume(claim, turn, journal)
     elif kind == TurnKind.MESSAGE and claim.earlier_progress == Progress.BEGUN:
         await turn.recover(payload["text"], _CUT_SHORT)
+    elif kind == TurnKind.MESSAGE and "burst_seconds" in payload:
+        await bursts.receive(claim, turn, journal, work)
     elif kind == TurnKind.MESSAGE:
         canned = CannedReply(**payload["fixed"]) if payload.get("fixed") else None
         await turn.answer(payload["text"], payload.get("meta"), notify=conversation.tell, canned=canned)

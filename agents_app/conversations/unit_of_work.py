@@ -1,7 +1,9 @@
 """The server's unit of work: history, audit rows, ticket and delivery in one transaction."""
 
+import asyncio
 import logging
 from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
 from django.utils import timezone
@@ -12,7 +14,7 @@ from agents_app.conversations.models import Conversation, Progress, Turn, TurnKi
 from agents_app.engine.orchestrator import AgentPaused, Batch, CommitError, TakenOver, TurnResult, TurnStatus
 from agents_app.engine.orchestrator.unit_of_work import as_data
 from agents_app.releases import live
-from agents_app.server import database
+from agents_app.server import background, clock, database
 from zolva_base import fast_sql
 
 logger = logging.getLogger(__name__)
@@ -33,6 +35,8 @@ class ServerUnitOfWork:
         #: After the last commit: how the turn ended, and whether further turns wait.
         self.result: TurnResult | None = None
         self.more_turns_wait = False
+        #: If set, the next commit leaves the turn `WAITING` for this long, or until another is queued.
+        self.wait_seconds: float | None = None
 
     async def commit(self, batch: Batch) -> None:
         state = batch.state.model_dump_json()
@@ -44,6 +48,9 @@ class ServerUnitOfWork:
             raise
         except Exception as error:
             raise CommitError(f"The turn could not be recorded: {type(error).__name__}") from error
+        if self.wait_seconds and not self.more_turns_wait:
+            # Any replica's next sweep would find the turn. This only makes the reply punctual.
+            asyncio.get_running_loop().call_later(self.wait_seconds, background.wake_now, inbox.SWEEP_JOB)
         for hooks in turn_hooks:
             try:
                 if hooks.after_commit:
@@ -64,7 +71,16 @@ class ServerUnitOfWork:
             raise _Paused
         changes: dict[str, Any] = {"state": state, "agent": batch.state.agent, "turns": batch.state.turns}
         changes["progress"] = Progress.RECORDED
+        is_parked = False
+        if self.wait_seconds is not None:
+            changes["progress"] = Progress.WAITING
+            is_parked = self.wait_seconds > 0 and conversation.accepted == conversation.finished + 1
+            if is_parked:
+                until = clock.now() + timedelta(seconds=self.wait_seconds)
+                changes |= {"lease_until": until, "lease_owner": ""}
         if (result := batch.result) is not None:
+            if "burst" in self._claim.turn.payload:
+                self._store_burst(conversation, result)
             if result.status == TurnStatus.WITH_HUMAN:
                 result = replace(result, ticket_id=conversation.ticket_id or None)
                 if not conversation.with_human and (
@@ -91,4 +107,11 @@ class ServerUnitOfWork:
                 hooks.on_commit(conversation, own)
         database.audit(own.steps)
         self.result = result
-        return conversation.accepted > conversation.finished
+        return conversation.accepted > conversation.finished and not is_parked
+
+    def _store_burst(self, conversation: Conversation, result: TurnResult) -> None:
+        """Record which messages waited for this turn, so that they are answered if it did not do so."""
+        turn = self._claim.turn
+        fast_sql.update(Turn, turn.id, payload=turn.payload)
+        if result.status == TurnStatus.BLOCKED and (turns := turn.burst_cut_short(result.turn_id)):
+            inbox.enqueue(conversation, TurnKind.ANSWER_BACKLOG, {"turns": turns})

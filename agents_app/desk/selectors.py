@@ -56,12 +56,14 @@ def unanswered(ticket: Ticket) -> Unanswered:
     decided = {number: closed[pk] for number, pk in decisions.items() if pk in closed}
     numbers: set[int] = set()
     for turn in ended:
-        if (turn.result.get("status"), turn.result.get("ticket_id")) != (TurnStatus.WITH_HUMAN, ticket.id):
+        if turn.result.get("ticket_id") != ticket.id:
             continue
-        replied = _staff_replied_after(ticket, turn)
-        numbers.update(
-            n for n in turn.unanswered_turns(turn.result["turn_id"]) if n in decided or not replied
-        )
+        if turn.result["status"] == TurnStatus.WITH_HUMAN:
+            left = turn.unanswered_turns(turn.result["turn_id"])
+        else:
+            left = turn.burst_cut_short(turn.result["turn_id"])
+        replied = bool(left) and _staff_replied_after(ticket, turn)
+        numbers.update(n for n in left if n in decided or not replied)
     turns = sorted(numbers)
     return Unanswered(turns, list(dict.fromkeys(decided[number] for number in turns if number in decided)))
 

@@ -332,6 +332,16 @@ class EmbeddedTurn:
             await self._runner.answer(text, meta, notify=send_notice, canned=canned)
         )
 
+    async def add_to_burst(
+        self, text: str, meta: Mapping[str, Any] | None, arrived_at: datetime
+    ) -> TurnResult | None:
+        send_notice = self._takeover is None or self._takeover.send_notice
+        result = await self._runner.add_to_burst(text, meta, arrived_at, notify=send_notice)
+        return result and self._with_open_ticket(result)
+
+    async def end_wait(self, *, more_follows: bool) -> TurnResult:
+        return self._with_open_ticket(await self._runner.end_wait(more_follows=more_follows))
+
     async def apply_decision(self, approval_id: str, decision: ApprovalDecision, reason: str) -> TurnResult:
         return self._with_open_ticket(await self._runner.apply_decision(approval_id, decision, reason))
 

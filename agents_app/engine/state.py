@@ -8,6 +8,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from agents_app.engine.bridge.types import Message
+from agents_app.engine.bursts import Burst
 from agents_app.engine.inputs import WrongCustomer
 from agents_app.engine.loops import LoopDetector
 from agents_app.engine.masking import Masker, NoRedaction
@@ -75,6 +76,8 @@ class ConversationState(BaseModel):
     placeholders: dict[str, Any] = Field(default_factory=dict)
     #: Kept only for a conversation on a channel.
     loop: LoopDetector | None = None
+    #: Set while a channel waits for more messages before it replies.
+    burst: Burst | None = None
 
     def pending_approval(self, approval_id: str) -> PendingApproval | None:
         return next((approval for approval in self.pending if approval.id == approval_id), None)
@@ -107,6 +110,8 @@ class TurnContext:
     instructions: Mapping[str, str] = field(default_factory=dict)
     #: How many more times in this turn the model may write a refused reply or call again.
     retries_left: int = 0
+    #: On a channel with `burst_seconds`: the turn of each message that the model is now answering.
+    burst: Sequence[int] = ()
     #: The same for every draft of the turn's reply, so that a retried reply counts as one contact.
     reply_id: str = ""
 

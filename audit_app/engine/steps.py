@@ -41,6 +41,7 @@ class StepType(StoredEnum):
     HANDOFF = "handoff"
     RESPONSE = "response"
     DRAFT_DROPPED = "draft_dropped"
+    REPLY_DEFERRED = "reply_deferred"
 
     # Handovers and approvals
     HANDOVER = "handover"

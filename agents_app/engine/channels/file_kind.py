@@ -22,6 +22,7 @@ from agents_app.engine.file_kinds import (
     missing_from,
     with_defaults,
 )
+from agents_app.engine.file_kinds.sentences import shown
 
 
 @dataclass(frozen=True)
@@ -77,8 +78,21 @@ def _channel_changes(before: DeclaredChannels, after: DeclaredChannels) -> Itera
         if earlier is None:
             yield f"New channel: {name}, of the type “{settings.adapter}”."
             earlier = with_defaults(type(settings), adapter=settings.adapter)
-        for text in field_changes(earlier, settings):
+        for text in field_changes(earlier, settings, skip=["burst_seconds"]):
             yield f"Channel {name}. {text}"
+        if settings.burst_seconds != earlier.burst_seconds:
+            yield f"Channel {name}. {_burst_change(earlier.burst_seconds, settings.burst_seconds)}"
+
+
+def _burst_change(before: float, after: float) -> str:
+    if not after:
+        return f"The agent answers each message at once. It waited {_seconds(before)} for more."
+    earlier = f"It waited {_seconds(before)}." if before else "It answered each at once."
+    return f"The agent waits {_seconds(after)} for more messages, and answers them in one reply. {earlier}"
+
+
+def _seconds(value: float) -> str:
+    return "1 second" if value == 1 else f"{shown(value)} seconds"
 
 
 def _agent_changes(before: DeclaredChannels, after: DeclaredChannels) -> Iterator[str]:

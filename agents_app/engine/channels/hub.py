@@ -3,10 +3,12 @@
 import asyncio
 from collections import OrderedDict
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 from weakref import WeakValueDictionary
 
+from agents_app.engine.bursts import Arrival, Burst
 from agents_app.engine.channels.base import (
     Call,
     ChannelAdapter,
@@ -21,10 +23,11 @@ from agents_app.engine.channels.config import build_channels, read_channels
 from agents_app.engine.channels.registry import as_transport
 from agents_app.engine.channels.schema import NAME, ChannelSettings
 from agents_app.engine.channels.splitting import split
+from agents_app.engine.channels.waiting_reply import OpenBurst, WaitingReply
 from agents_app.engine.config import ConfigError, Problems, load_document, quoted
 from agents_app.engine.embedded import EmbeddedApp, EmbeddedTurn
 from agents_app.engine.inputs import InputError
-from agents_app.engine.orchestrator import Journal
+from agents_app.engine.orchestrator import Journal, TurnResult, TurnRunner, TurnStatus
 from agents_app.engine.state import OpenHandover
 from agents_app.engine.tickets import HandoverReason
 from audit_app.engine.steps import StepType
@@ -57,6 +60,9 @@ class ChannelHub:
         )
         self._replies: OrderedDict[tuple[str, str], str] = OrderedDict()
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        #: By session: the reply that waits for the rest of a burst.
+        self._waiting: dict[str, WaitingReply] = {}
+        self._tasks: set[asyncio.Task[str]] = set()
 
     @classmethod
     def from_config(cls, path: str | Path, app: EmbeddedApp) -> Self:
@@ -87,6 +93,7 @@ class ChannelHub:
         """Run each message in `payload` and send its reply. Returns the last reply, or "" if there is none.
 
         `ChannelError` means that the payload was refused, or that a reply went undelivered and has a ticket.
+        In a burst, only the call that brought the last message returns the reply.
         """
         found = self.channels.for_agent(channel, agent)
         try:
@@ -100,23 +107,44 @@ class ChannelHub:
                 logger.warning("Channel %s: %s", channel, event.reason)
             elif isinstance(event, DeliveryReceipt) and event.status == "failed":
                 await self._report_failed_delivery(found, event)
-        reply, failures = "", []
+        if not found.settings.burst_seconds:
+            return await self._answer_all(found, agent, messages)
+        # Earlier messages may depend on these for their reply, so a cancelled request must not stop them.
+        task = asyncio.create_task(self._answer_all(found, agent, messages))
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return await asyncio.shield(task)
+
+    async def _answer_all(self, channel: Channel, agent: str, messages: Sequence[CheckedMessage]) -> str:
+        replies: list[str | WaitingReply] = []
+        failures = []
+        arrived_at = self.app.clock()
         for message in messages:
             try:
                 async with self._locks.setdefault(message.session_id, asyncio.Lock()):
-                    reply = await self._answer(found, agent, message)
+                    replies.append(await self._answer(channel, agent, message, arrived_at))
             except ChannelError as error:  # The rest of a batch is still run.
+                failures.append(error)
+        last = ""
+        for reply in replies:
+            try:
+                last = await reply.task if isinstance(reply, WaitingReply) else reply
+            except ChannelError as error:
                 failures.append(error)
         if failures:
             raise failures[0]
-        return reply
+        return last
 
-    async def _answer(self, channel: Channel, agent: str, message: CheckedMessage) -> str:
-        key = (message.session_id, message.message_id) if message.message_id else None
-        if key and key in self._replies:
+    async def _answer(
+        self, channel: Channel, agent: str, message: CheckedMessage, arrived_at: datetime
+    ) -> str | WaitingReply:
+        if (key := _key(message)) and key in self._replies:
             return self._replies[key]
         stated_ref = message.customer_ref
         message = await channel.identify(message)
+        if waiting := self._waiting.get(message.session_id):
+            joins = waiting.open_burst.takes(agent, message, arrived_at, self.app.runtime.limits)
+            await waiting.end(more_follows=joins)
         async with self.app.conversation(message.session_id, channel=channel.name) as journal:
             if message.customer_ref and journal.state.customer_ref not in (None, message.customer_ref):
                 if stated_ref:
@@ -124,20 +152,59 @@ class ChannelHub:
                 message = message.with_identity_conflict()
             journal.state.identify(message.customer_ref, message.timezone)
             journal.give_language(message.language)
+            may_wait = message.canned is None and channel.settings.burst_seconds > 0
+            earlier = journal.state.burst if may_wait else None
             turn = EmbeddedTurn(journal, agent)
             if message.consent:
                 await journal.record(journal.step(message.consent, {"channel": channel.name}, by="customer"))
-            reply = (await turn.answer(message.text, message.meta, message.canned)).reply
-            if key:
-                self._remember(key, reply)
-            window = channel.transport.reply_window
-            too_old = bool(window and message.sent_at and journal.clock() - message.sent_at >= window)
+            result: TurnResult | None
+            if may_wait:
+                result = await turn.add_to_burst(message.text, message.meta, arrived_at)
+            else:
+                result = await turn.answer(message.text, message.meta, message.canned)
+            if result is None:
+                await journal.commit(acting=False)
+                return self._wait_for_more(channel, agent, message, journal, arrived_at)
+            reply = await self._send_reply(channel, message, journal, result.reply)
+            if earlier and result.status == TurnStatus.BLOCKED:
+                # A rule stopped this message, and those that waited for it still need their reply.
+                result = await TurnRunner(journal, agent).answer_backlog(earlier.turns)
+                reply = await self._send_reply(channel, message, journal, result.reply)
+        return reply
+
+    def _wait_for_more(
+        self, channel: Channel, agent: str, message: CheckedMessage, journal: Journal, arrived_at: datetime
+    ) -> WaitingReply:
+        async def finish(more_follows: bool) -> str:
             try:
-                for part in split(reply, channel.transport.max_chars):
-                    await self._send(channel, Outgoing(message.address, part, outside_window=too_old))
-            except ChannelError as error:
-                await _open_delivery_ticket(journal, error)
-                raise
+                async with self.app.conversation(message.session_id, channel=channel.name) as resumed:
+                    result = await EmbeddedTurn(resumed, agent).end_wait(more_follows=more_follows)
+                    return await self._send_reply(channel, message, resumed, result.reply)
+            finally:
+                del self._waiting[message.session_id]
+
+        if key := _key(message):
+            self._remember(key, "")
+        burst = cast(Burst, journal.state.burst)
+        arrival = Arrival(arrived_at, channel.settings.burst_seconds)
+        seconds = burst.seconds_to_wait(arrival, journal.clock(), journal.runtime.limits)
+        waiting = WaitingReply(OpenBurst(burst, agent, journal.state.customer_ref), seconds, finish)
+        self._waiting[message.session_id] = waiting
+        return waiting
+
+    async def _send_reply(
+        self, channel: Channel, message: CheckedMessage, journal: Journal, reply: str
+    ) -> str:
+        if key := _key(message):
+            self._remember(key, reply)
+        window = channel.transport.reply_window
+        too_old = bool(window and message.sent_at and journal.clock() - message.sent_at >= window)
+        try:
+            for part in split(reply, channel.transport.max_chars):
+                await self._send(channel, Outgoing(message.address, part, outside_window=too_old))
+        except ChannelError as error:
+            await _open_delivery_ticket(journal, error)
+            raise
         return reply
 
     async def _report_failed_delivery(self, channel: Channel, receipt: DeliveryReceipt) -> None:
@@ -174,6 +241,11 @@ class ChannelHub:
                 if not may_retry or wait is None or (error.retry_after or 0) > MAX_RETRY_AFTER_SECONDS:
                     raise
                 await asyncio.sleep(max(wait, error.retry_after or 0))
+
+
+def _key(message: CheckedMessage) -> tuple[str, str] | None:
+    """What a repeat of the message is recognised by."""
+    return (message.session_id, message.message_id) if message.message_id else None
 
 
 async def _open_delivery_ticket(journal: Journal, error: ChannelError) -> None:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from agents_app.engine.bursts import MAX_PAUSE_SECONDS
 from agents_app.engine.config import NOT_SECRET, Count, EnvSection, Number, Section, Text, Url, has_reference
 
 
@@ -51,6 +52,10 @@ class ChannelSettings(EnvSection):
     )
     identify: Text | None = Field(
         default=None, description="The registered function that finds a sender's customer_ref."
+    )
+    burst_seconds: Annotated[Number, Field(ge=0, le=MAX_PAUSE_SECONDS)] = Field(
+        default=0,
+        description="Seconds to wait after a message for more, so that they get one reply. 0 is no wait.",
     )
     opt_out_words: Annotated[list[Text], NOT_SECRET] = Field(
         default_factory=list, description="Further messages that opt a customer out, as in other languages."

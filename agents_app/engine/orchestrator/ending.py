@@ -16,6 +16,8 @@ from audit_app.engine.steps import Label, ResponseSource, Step, StepType
 async def send_reply(journal: Journal, draft: str) -> TurnResult:
     """End with the model's reply, if the `post` rules pass it."""
     step = journal.step(StepType.RESPONSE, {"text": draft}, source=ResponseSource.MODEL)
+    if len(journal.context.burst) > 1:
+        step = replace(step, labels={**step.labels, "burst": len(journal.context.burst)})
     results = await journal.submit(step)
     enforce(results, draft)
     response = results.step

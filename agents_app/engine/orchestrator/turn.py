@@ -7,10 +7,12 @@ import logging
 import traceback
 from collections.abc import Awaitable, Collection, Container, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from datetime import datetime
+from typing import Any, TypeVar
 from uuid import uuid4
 
 from agents_app.engine.bridge.types import Message, MessageKind
+from agents_app.engine.bursts import Burst
 from agents_app.engine.bus import HookResults
 from agents_app.engine.languages.notices import Notice, notice_text
 from agents_app.engine.limits import setting_name
@@ -29,6 +31,8 @@ from agents_app.engine.tracing import span
 from audit_app.engine.steps import Step, StepType
 
 logger = logging.getLogger(__name__)
+
+T = TypeVar("T", TurnResult, TurnResult | None)
 
 _STILL_WAITING = (
     "The customer is still waiting for a reply. Give it now, with the outcome of any approval that they "
@@ -79,6 +83,9 @@ class TurnRunner:
         self._paused = paused
         self._with_human = with_human
         self._halt = halt
+        #: The messages that await a reply. The state keeps them only if this turn leaves them waiting.
+        self.burst = journal.state.burst
+        journal.state.burst = None
         # After a handoff, the new agent keeps the conversation until the bank addresses a third agent.
         state = journal.state
         is_another_agent = agent not in (state.addressed, state.agent)
@@ -135,11 +142,52 @@ class TurnRunner:
         stop = self._unknown_outcome() or HandoverNeeded(HandoverReason.INTERRUPTED, trigger)
         return await hand_over(journal, stop)
 
+    # A message that waits for the rest of its burst. Its turn has two parts, each with its own runner.
+
+    async def add_to_burst(
+        self, text: str, meta: Mapping[str, Any] | None, arrived_at: datetime, *, notify: bool = True
+    ) -> TurnResult | None:
+        """As `answer`, but stop before the model is asked.
+
+        None means that the turn has not ended. Commit the journal, and call `end_wait` after the pause.
+        """
+        state = self._journal.state
+        state.turns += 1
+        result = await self._run(self._check_message(text, meta, notify, None))
+        if result is None:
+            state.burst = self.burst or Burst(began_at=arrived_at)
+            state.burst.turns.append(state.turns)
+            state.burst.chars += len(text)
+        return result
+
+    async def end_wait(self, *, more_follows: bool) -> TurnResult:
+        """Answer the burst or, if `more_follows`, leave it to the turn of the message that comes next."""
+        return await self._run(self._end_wait(more_follows))
+
+    async def _end_wait(self, more_follows: bool) -> TurnResult:
+        journal = self._journal
+        if self._with_human:
+            return await leave_to_staff(journal)
+        if self.burst is None:  # In an embedded app, another turn ran during the wait and answered it.
+            return await send_notice(journal, TurnStatus.ANSWERED, "")
+        if more_follows:
+            journal.state.burst = self.burst
+            await journal.record(journal.step(StepType.REPLY_DEFERRED, {}))
+            return await send_notice(journal, TurnStatus.ANSWERED, "")
+        journal.context.burst = self.burst.turns
+        return await self._run_agent()
+
     # A customer's message
 
     async def _answer(
         self, text: str, meta: Mapping[str, Any] | None, notify: bool, canned: CannedReply | None
     ) -> TurnResult:
+        return await self._check_message(text, meta, notify, canned) or await self._run_agent()
+
+    async def _check_message(
+        self, text: str, meta: Mapping[str, Any] | None, notify: bool, canned: CannedReply | None
+    ) -> TurnResult | None:
+        """Take in a message, and end the turn unless it is for the model to answer."""
         journal = self._journal
 
         # 1. Store the message and run the `pre` rules on it. This happens even if no agent will answer.
@@ -161,9 +209,9 @@ class TurnRunner:
         for results in hook_results:
             enforce(results)
 
-        # 4. Reply.
+        # 4. Reply, if no model is needed.
         if canned is None:
-            return await self._run_agent()
+            return None
         if canned.reason:
             raise HandoverNeeded(canned.reason, canned.trigger)
         return await send_notice(journal, TurnStatus.ANSWERED, canned.text(journal))
@@ -282,15 +330,15 @@ class TurnRunner:
 
     # Failures
 
-    async def _run(self, turn: Awaitable[TurnResult]) -> TurnResult:
+    async def _run(self, turn: Awaitable[T]) -> T:
         """Run a turn inside a trace span, so that every failure but a `CommitError` reaches a person."""
         agent, release = self._journal.state.agent, self._journal.runtime.release
         with span("invoke_agent", agent, {"gen_ai.agent.name": agent, "zolva.release": release}) as traced:
             result = await self._handing_over_on_failure(turn)
-            traced.set_attribute("zolva.status", str(result.status))
+            traced.set_attribute("zolva.status", str(result.status) if result else "waiting")
         return result
 
-    async def _handing_over_on_failure(self, turn: Awaitable[TurnResult]) -> TurnResult:
+    async def _handing_over_on_failure(self, turn: Awaitable[T]) -> T:
         try:
             return await turn
         except HandoverNeeded as stop:

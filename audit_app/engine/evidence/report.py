@@ -53,6 +53,7 @@ _EVENTS: dict[str, str] = {
     StepType.CHANNEL: "The message passed through the channel",
     StepType.FEEDBACK: "The reply was rated",
     StepType.RESUME: "Given back to the agent",
+    StepType.REPLY_DEFERRED: "The customer wrote again at once, so this message got no separate reply",
     StepType.DRAFT_DROPPED: "A draft was dropped, and not sent",
 }
 _VERDICTS = {

@@ -112,3 +112,12 @@ def test_a_registered_adapter_gets_its_options_with_secrets_resolved(monkeypatch
     assert "do not suit" in str(checked(text.replace("api_key", "token")).problems.errors[0])
     with pytest.raises(ValueError, match="built-in"):
         register_channel("webhook", Pager)
+
+
+@pytest.mark.parametrize("value", ["31", "-1", "true", "soon", ".inf"])
+def test_burst_seconds_must_be_a_number_within_its_bounds(value):
+    assert not checked(EXAMPLE.replace("adapter: log", "adapter: log, burst_seconds: 30")).problems.errors
+    [error] = checked(
+        EXAMPLE.replace("adapter: log", f"adapter: log, burst_seconds: {value}")
+    ).problems.errors
+    assert (error.line, "burst_seconds" in error.message) == (3, True)
