@@ -201,3 +201,12 @@ async def test_a_case_that_goes_on_after_a_handover_reaches_the_agent_with_its_l
     [passed] = await run_cohort(tmp_path / "a", after_handover, [handover, "Hello again."])
     [failed] = await run_cohort(tmp_path / "b", after_handover, [handover, "Go away."])
     assert (passed.status, failed.status) == ("passed", "failed")
+
+
+async def test_a_retried_draft_is_in_the_transcript_and_is_never_graded_as_the_reply(tmp_path):
+    text = cohort(case(expect="may fall"), case(expect="guaranteed"))
+    script = ["Returns are guaranteed.", "Returns may fall."] * 2
+    report = await run_cohort(tmp_path, text, script, policy=f"{NO_PROMISES}    action: retry\n")
+    assert [result.status for result in report] == ["passed", "failed"]
+    [passed, _] = report
+    assert [entry.kind for entry in passed.attempts[0].transcript] == ["customer", "draft", "agent"]

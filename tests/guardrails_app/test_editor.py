@@ -214,3 +214,39 @@ def test_the_action_and_redaction_have_forms_too(editor):
         "", "builtin", "policies/redaction.yaml", builtin=["card", "email", "phone"], never_store=["loan"]
     )
     assert text.startswith(REDACTION.replace("card]", "card, email]") + "never_store:")
+
+
+def test_a_rules_action_is_chosen_on_its_form_and_shown_in_the_list(editor):
+    retried = POLICY.replace("[dates]\n", "[dates]\n    action: retry\n")
+    assert editor.post("rule=post.4", "figures", **{"entry-action": "retry"}) == retried
+    assert "If this rule is broken: Have the agent try again." in editor.page()
+    assert "sent back to the agent to try again" in editor.client.get(editor.draft.get_absolute_url()).text
+    assert editor.post("rule=post.4", "figures") == retried
+    assert editor.post("rule=post.4", "figures", figures=["amounts"]) == retried.replace(
+        "[dates]", "[amounts]"
+    )
+    assert editor.post("rule=post.4", "figures", figures=["dates"], **{"entry-action": ""}) == POLICY
+
+
+def test_a_form_offers_only_the_actions_that_its_rule_can_take(editor):
+    for rule_page in ("rule=post.0", "add=tools.require_approval"):
+        assert "If this rule is broken" not in editor.page(rule_page)
+    assert editor.post("rule=pre.0", "hours", **{"entry-action": "retry"}) == POLICY
+    assert "Select a valid choice" in editor.answer.text
+    assert "action: flag" in editor.post("rule=pre.0", "hours", **{"entry-action": "flag"})
+
+
+def test_a_plugins_field_named_action_is_apart_from_the_rules_action(editor, monkeypatch):
+    monkeypatch.setattr(rule, "_RULES", dict(rule._RULES))
+
+    class Watch(Rule):
+        key = "watch"
+        action: str
+
+        def check(self, subject):
+            return None
+
+    text = editor.post("add=post.watch", "action", action="transfer", **{"entry-action": "flag"})
+    written = Workspace({PATH: text}).document(PATH, Problems()).data["post"][-1]
+    assert written == {"watch": {"action": "transfer"}, "action": "flag"}
+    assert editor.post("rule=post.5", "action") == text

@@ -260,3 +260,15 @@ async def test_on_whatsapp_a_customer_who_has_not_written_is_reached_only_by_tem
     await world.reach(channel="wa")
     await world.settle()
     assert world.whatsapp.sent == [(CUSTOMER[1:], DUE)]
+
+
+async def test_outreach_is_never_retried_and_a_cap_may_only_flag(world):
+    await world.republish(CAP % 1 + "    action: flag\n  - block_patterns: [arrest]\n    action: retry\n")
+    answers = [(await world.reach(text)).json()["status"] for text in (DUE, DUE)]
+    await world.settle()
+    assert (answers, world.twilio.texts) == (["queued", "queued"], [DUE, DUE])
+    assert (await world.reach("Pay or face arrest.")).json()["status"] == "refused"
+    assert ([ticket.reason for ticket in await world.tickets()], world.model.seen) == (
+        ["outreach_blocked"],
+        [],
+    )

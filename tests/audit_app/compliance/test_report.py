@@ -162,3 +162,11 @@ def test_each_control_links_to_a_screen_that_an_auditor_may_open(live_bank, clie
     screens = {control.url_name for control in CONTROLS} - {""}
     assert {auditor.get(reverse(name)).status_code for name in screens} == {200}
     assert auditor.get("/audit/compliance/?days=x&show=y").status_code == 200
+
+
+@pytest.mark.parametrize(
+    ("action", "on_violation", "limited"), [("flag", "block", False), ("block", "flag", True)]
+)
+def test_a_window_that_only_flags_does_not_limit_contact(live_bank, action, on_violation, limited):
+    live_bank(policy=f"{POLICY}    action: {action}\non_violation: {{ action: {on_violation} }}\n")
+    assert ("contact_limited" not in missing()) == limited
