@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 class Judge:
     adapter: LLMAdapter
     model: str
+    #: What the model's `context_tokens` leaves for a request, if it is set.
+    request_tokens: int | None = None
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,13 @@ class OpenHandover(BaseModel):
     ref: dict[str, str] | None = None
 
 
+class LearnedBudget(BaseModel):
+    """The estimated tokens with which a request fitted, after its provider had refused a longer one."""
+
+    tokens: int
+    at: datetime
+
+
 class ConversationState(BaseModel):
     """Stored as JSON with each commit, so its fields cannot be renamed."""
 
@@ -76,6 +83,8 @@ class ConversationState(BaseModel):
     placeholders: dict[str, Any] = Field(default_factory=dict)
     #: Kept only for a conversation on a channel.
     loop: LoopDetector | None = None
+    #: By the model's name. Only a model that has refused a request as too long has one.
+    learned_budgets: dict[str, LearnedBudget] = Field(default_factory=dict)
     #: Set while a channel waits for more messages before it replies.
     burst: Burst | None = None
 

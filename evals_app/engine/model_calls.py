@@ -1,10 +1,15 @@
 """Chooses the models that grade conversations or play customers, and asks them a question."""
 
 import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from agents_app.engine import bridge
 from agents_app.engine.bridge import BridgeError, LLMAdapter, Message
 from agents_app.engine.config import ConfigError, ModelConfig, resolve_env
+from agents_app.engine.config.schema import request_tokens
+from agents_app.engine.context_window.transcript import Transcript
+from agents_app.engine.context_window.window import ContextWindow
 from agents_app.engine.inputs import storable
 from agents_app.engine.runtime import Judge, Runtime
 from evals_app.engine.conversation import CaseError
@@ -25,7 +30,7 @@ def given_model(runtime: Runtime, adapter: LLMAdapter | None, name: str, role: s
 def build_model(config: ModelConfig, role: str) -> Model:
     try:
         resolved = resolve_env(config)
-        return Model(bridge.build_adapter(resolved), resolved.name)
+        return Model(bridge.build_adapter(resolved), resolved.name, request_tokens(config))
     except BridgeError as error:
         raise ConfigError(f"The {role}'s model, {config.name}, cannot be used: {error}") from None
 
@@ -50,16 +55,40 @@ def judge_for(runtime: Runtime, agent: str) -> Model:
 
 async def ask(model: Model, role: str, system: str, question: str, seconds: float) -> str:
     """The model's answer. Raises `CaseError` when there is none."""
+    with _as_case_error(role, seconds):
+        return await _answer(model, role, system, question, seconds)
+
+
+async def ask_about(
+    transcript: Transcript, model: Model, system: str, question: Callable[[str], str], seconds: float
+) -> str:
+    """As `ask`, for a judge. `question` is given the transcript, with its tool results cut to fit."""
+
+    async def send(text: str) -> str:
+        return await _answer(model, "judge", system, question(text), seconds)
+
+    with _as_case_error("judge", seconds):
+        window = ContextWindow(model.model, model.request_tokens)
+        return await transcript.ask(send, window, (system, question("")))
+
+
+async def _answer(model: Model, role: str, system: str, question: str, seconds: float) -> str:
+    async with asyncio.timeout(seconds):
+        with bridge.deadline(seconds):
+            answer = await model.adapter.complete(
+                model=model.model, system=system, messages=[Message(role="user", content=question)], tools=[]
+            )
+    if text := storable(answer.text).strip():
+        return text
+    raise CaseError(f"The {role} gave an empty answer.")
+
+
+@contextmanager
+def _as_case_error(role: str, seconds: float) -> Iterator[None]:
     try:
-        async with asyncio.timeout(seconds):
-            with bridge.deadline(seconds):
-                answer = await model.adapter.complete(
-                    model=model.model,
-                    system=system,
-                    messages=[Message(role="user", content=question)],
-                    tools=[],
-                )
-        text = storable(answer.text).strip()
+        yield
+    except CaseError:
+        raise
     except BridgeError as error:
         raise CaseError(f"The call to the {role} failed: {error}") from None
     except TimeoutError:
@@ -67,6 +96,3 @@ async def ask(model: Model, role: str, system: str, question: str, seconds: floa
     except Exception as error:
         # Unlike a BridgeError's, this message may hold a key.
         raise CaseError(f"The call to the {role} failed with {type(error).__name__}.") from None
-    if not text:
-        raise CaseError(f"The {role} gave an empty answer.")
-    return text

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from agents_app.engine.prompting import to_json
@@ -130,7 +130,7 @@ class Plan:
     def _judge_for(self, agent: str) -> Model:
         if agent not in self._judges:
             found = self._judge or judge_for(self._runtime, agent)
-            judge = self._judges[agent] = Model(found.adapter, self._judge_name or found.model)
+            judge = self._judges[agent] = replace(found, model=self._judge_name or found.model)
             self.report.models.setdefault("judges", {})[agent] = judge.model
             if judge.model == self._runtime.agents[agent].model.name:
                 self.report.warnings.append(

@@ -1,9 +1,12 @@
 """A rehearsal's steps as a transcript, for people and for the judge."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from agents_app.engine.context_window.fitting import Part
+from agents_app.engine.context_window.transcript import Transcript
 from agents_app.engine.masking import Masker
 from agents_app.engine.prompting import to_json
 from agents_app.engine.tickets import HandoverReason, reason_words
@@ -13,6 +16,9 @@ from guardrails_app.engine import describe_code
 Kind = Literal["customer", "agent", "notice", "draft", "tool_call", "tool_result", "event"]
 
 _SPEAKERS = {"customer": "Customer", "agent": "Agent", "notice": "Notice", "event": "Event"}
+_RETRIED_DRAFT = "A rule had the agent write its reply again. The customer never saw the draft."
+_BLOCKED_DRAFT = "A rule blocked the agent's reply, so the customer never saw it."
+_UNICODE_BREAKS = re.compile("[\x85\u2028\u2029]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,24 +108,33 @@ def handover_words(step: Step) -> str:
 
 def render(transcript: Sequence[TranscriptEntry], masker: Masker) -> str:
     """The masked transcript as text, one entry a line. Put it in a `fence` before giving it to a model."""
+    return escape_line_breaks(for_judge(transcript, masker).whole())
+
+
+def for_judge(transcript: Sequence[TranscriptEntry], masker: Masker) -> Transcript:
+    """The lines of `render`. Only tool results may be cut, since a judge grades all that was said."""
     lines = []
     for entry in transcript:
-        if entry.kind == "draft" and entry.was_retried:
-            lines.append(
-                "Event: A rule had the agent write its reply again. The customer never saw the draft."
-            )
-            continue
         if entry.kind == "draft":
-            lines.append("Event: A rule blocked the agent's reply, so the customer never saw it.")
+            lines.append(("Event: ", Part(_RETRIED_DRAFT if entry.was_retried else _BLOCKED_DRAFT)))
             continue
         if entry.kind in ("tool_call", "tool_result"):
-            label = "Tool call" if entry.kind == "tool_call" else "Tool result"
-            lines.append(line(label, f"{masker.mask(entry.text)} {to_json(masker.mask_data(entry.data))}"))
+            label = line("Tool call" if entry.kind == "tool_call" else "Tool result", masker.mask(entry.text))
+            part = Part(to_json(masker.mask_data(entry.data)))
+            if entry.kind == "tool_result":
+                part.kind = "new_result"
+                part.failed = isinstance(entry.data, dict) and list(entry.data) == ["error"]
+            lines.append((f"{label} ", part))
         else:
-            lines.append(line(_SPEAKERS[entry.kind], masker.mask(entry.text)))
+            lines.append(("", Part(line(_SPEAKERS[entry.kind], masker.mask(entry.text)))))
         if entry.blocked:
-            lines.append("Event: A rule blocked that, so it had no effect.")
-    return "\n".join(lines)
+            lines.append(("Event: ", Part("A rule blocked that, so it had no effect.")))
+    return Transcript(lines)
+
+
+def escape_line_breaks(text: str) -> str:
+    """Escape the line breaks that JSON allows in a string, so that a result cannot imitate a speaker."""
+    return _UNICODE_BREAKS.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def line(speaker: str, text: str) -> str:

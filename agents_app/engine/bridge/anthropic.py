@@ -11,11 +11,9 @@ from agents_app.engine.bridge.endpoint import ProviderEndpoint
 from agents_app.engine.bridge.history import ProviderBlocks, provider_messages
 from agents_app.engine.bridge.replies import count_tokens, read_calls, stop_error, visible_text
 from agents_app.engine.bridge.types import BridgeErrorKind, LLMResponse, Message, ToolSpec, Usage
-from agents_app.engine.config.schema import ModelConfig
+from agents_app.engine.config.schema import ANTHROPIC_MAX_TOKENS, ModelConfig
 
 VERSION = "2023-06-01"
-#: The API requires a limit, and thinking counts against it.
-DEFAULT_MAX_TOKENS = 8192
 #: How often a reply that stopped with `pause_turn` is continued.
 MAX_PAUSES = 3
 
@@ -53,7 +51,7 @@ class AnthropicAdapter:
             key_header="x-api-key",
             headers={"anthropic-version": VERSION},
         )
-        self._max_tokens = config.max_tokens or DEFAULT_MAX_TOKENS
+        self._max_tokens = config.max_tokens or ANTHROPIC_MAX_TOKENS
 
     async def complete(
         self, *, model: str, system: str, messages: Sequence[Message], tools: Sequence[ToolSpec] = ()

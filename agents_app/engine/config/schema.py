@@ -25,6 +25,7 @@ __all__ = [
     "ToolEntry",
     "Wording",
     "WorkspaceSettings",
+    "request_tokens",
 ]
 
 AGENT_NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
@@ -33,6 +34,12 @@ HANDOFF_TOOL = "handoff"
 #: The default wording that a customer gets when the conversation is handed over to a person.
 BLOCKED_MESSAGE = "I can't help with this myself, so I've passed it to a colleague who will follow up."
 MINUTES_IN_A_YEAR = 365 * 24 * 60
+#: Anthropic's API requires `max_tokens`, and thinking counts against it.
+ANTHROPIC_MAX_TOKENS = 8192
+#: Without `max_tokens`, a quarter of the context window is kept for the reply, up to this many tokens.
+USUAL_REPLY_TOKENS = 4096
+#: The least that `context_tokens` may leave for a request.
+MIN_REQUEST_TOKENS = 500
 
 
 def _matching(pattern: str, complaint: str) -> AfterValidator:
@@ -80,12 +87,36 @@ class ModelConfig(EnvSection):
     max_tokens: Annotated[Count, Field(gt=0)] | None = Field(
         default=None, description="The most tokens that one reply may use."
     )
+    context_tokens: Annotated[Count, Field(ge=1000)] | None = Field(
+        default=None,
+        title="context window in tokens",
+        description="The most tokens for a request and its reply together. History is shortened to fit.",
+    )
     headers: dict[HeaderName, HeaderValue] = Field(
         default_factory=dict, repr=False, description="HTTP headers added to each request."
     )
     extra_body: dict[str, Any] = Field(
         default_factory=dict, repr=False, description="Fields added to each request, such as temperature."
     )
+
+    @model_validator(mode="after")
+    def _leaves_room_for_a_request(self) -> Self:
+        room = request_tokens(self)
+        if self.context_tokens and room is not None and room < MIN_REQUEST_TOKENS:
+            raise ValueError(
+                f'keeps {self.context_tokens - room:,} tokens for the reply, so "context_tokens" must be at '
+                f'least {MIN_REQUEST_TOKENS} more than that. Raise it, or set a lower "max_tokens".'
+            )
+        return self
+
+
+def request_tokens(model: ModelConfig | None) -> int | None:
+    """What `context_tokens` leaves for a request, after room for the reply. None if it is not set."""
+    if model is None or model.context_tokens is None:
+        return None
+    usual = min(USUAL_REPLY_TOKENS, model.context_tokens // 4)
+    default = ANTHROPIC_MAX_TOKENS if model.provider == "anthropic" else usual
+    return model.context_tokens - (model.max_tokens or default)
 
 
 class ToolEntry(Section):

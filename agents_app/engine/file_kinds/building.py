@@ -8,6 +8,7 @@ from agents_app.engine.bridge import BridgeError, LLMAdapter, build_adapter
 from agents_app.engine.bus import Bus
 from agents_app.engine.config import ConfigError, Document, ModelConfig, resolve_env
 from agents_app.engine.config.env import resolve_name
+from agents_app.engine.config.schema import request_tokens
 from agents_app.engine.contact import ContactGate
 from agents_app.engine.file_kinds.base import AnyKind, Built, FileKind
 from agents_app.engine.file_kinds.loading import LoadedWorkspace
@@ -70,4 +71,6 @@ class RuntimeBuilder:
     def judge(self, model: ModelConfig, document: Document | None, key: str, name: str = "") -> Judge | None:
         """As `adapter`, for a model that judges. `name` replaces the model's own."""
         adapter = self.adapter(model, document, key)
-        return None if adapter is None else Judge(adapter, name or resolve_name(model.name))
+        if adapter is None:
+            return None
+        return Judge(adapter, name or resolve_name(model.name), request_tokens(model))

@@ -5,27 +5,30 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 from uuid import uuid4
 
 from agents_app.engine import bridge, threads
-from agents_app.engine.bridge.types import BridgeError, LLMResponse, Message, ToolCall, ToolSpec
+from agents_app.engine.bridge.types import (
+    BridgeError,
+    ContextOverflow,
+    LLMResponse,
+    Message,
+    ToolCall,
+    ToolSpec,
+)
 from agents_app.engine.bus import Verdict
 from agents_app.engine.cancellation import raise_if_cancelled
-from agents_app.engine.config.schema import HUMAN
+from agents_app.engine.config.schema import HUMAN, request_tokens
+from agents_app.engine.context_window.agent_view import AgentView, Recent, fitted, masked, within_limits
+from agents_app.engine.context_window.window import ContextWindow
 from agents_app.engine.inputs import storable, storable_data
 from agents_app.engine.limits import setting_name
 from agents_app.engine.masking import VALUE_IN_LINK, NoRedaction
 from agents_app.engine.orchestrator.calls import bindings
 from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal
 from agents_app.engine.orchestrator.language import language_note
-from agents_app.engine.prompting import (
-    FENCE_NOTE,
-    PLACEHOLDER_NOTE,
-    masking_size,
-    model_view,
-    recent,
-    to_json,
-)
+from agents_app.engine.prompting import FENCE_NOTE, PLACEHOLDER_NOTE, masking_size, to_json
 from agents_app.engine.tickets import HandoverReason
 from agents_app.engine.tools import HANDOFF
 from agents_app.engine.tracing import span
@@ -41,13 +44,14 @@ _REASONS: dict[str, HandoverReason] = {
 
 async def ask_model(journal: Journal) -> LLMResponse:
     """The active agent's next reply, which has text or calls. Anything else stops the turn."""
-    agent, limits = journal.agent, journal.runtime.limits
-    shown = recent(journal.retried_drafts.merged_into(journal.context.history), limits)
-    shown_size = masking_size(shown, journal.context.masker)
-    messages = await journal.offload(partial(model_view, shown, journal.context.masker), size=shown_size)
-    request = {"provider": agent.model.provider, "model": agent.model.name, "messages": len(messages)}
-    await journal.require(journal.step(StepType.MODEL_CALL, request, model=agent.model.name))
-    answer = await _complete(journal, messages)
+    limits = journal.runtime.limits
+    recent = within_limits(journal.retried_drafts.merged_into(journal.context.history), limits)
+    shown_size = masking_size(recent.entries, journal.context.masker) + sum(map(len, recent.unread))
+    try:
+        answer = await _complete_within_window(journal, recent, shown_size)
+    except ContextOverflow as overflow:
+        trigger = f"The conversation cannot be shortened enough for the model. {overflow}"
+        raise HandoverNeeded(HandoverReason.MODEL_CUT_OFF, trigger) from None
     chars = len(answer.text) + sum(len(to_json(call.args)) for call in answer.tool_calls)
     if chars > limits.reply_chars:
         limit = f"{limits.reply_chars:,} ({setting_name('reply_chars')})"
@@ -73,12 +77,55 @@ def _has_visible_text(text: str) -> bool:
     return any(char.isprintable() and not char.isspace() for char in text)
 
 
-async def _complete(journal: Journal, messages: Sequence[Message]) -> LLMResponse:
-    """The adapter's answer, still masked, with only characters that can be stored."""
-    agent, runtime = journal.agent, journal.runtime
+async def _complete_within_window(journal: Journal, recent: Recent, size: int) -> LLMResponse:
+    """Ask the model, and ask again with less history for as long as it refuses the request as too long."""
+    model, masker = journal.agent.model, journal.context.masker
+    system, tools = _system_prompt(journal), _tool_specs(journal)
+    window = ContextWindow(model.name, request_tokens(model))
+    window.recall(journal.state, journal.clock)
+
+    async def fitted_view() -> AgentView:
+        work = partial(fitted, recent, masker, system, tools, window.budget)
+        return await journal.offload(work, size=size)
+
+    request: dict[str, Any] = {"provider": model.provider, "model": model.name}
+    while True:
+        # With no budget, nothing is measured unless the provider refuses the request.
+        view = None if window.budget is None else await fitted_view()
+        if view:
+            window.check(view.size)
+            messages, left_out = view.messages, view.left_out
+        else:
+            pairs = await journal.offload(partial(masked, recent, masker), size=size)
+            messages, left_out = [message for _, message in pairs], recent.left_out
+        data = {**request, "messages": len(messages)}
+        if missing := left_out.as_data():
+            data["left_out"] = missing
+        await journal.require(journal.step(StepType.MODEL_CALL, data, model=model.name))
+        try:
+            answer = await _complete(journal, system, messages, tools)
+        except ContextOverflow as overflow:
+            if not window.shrink((view or await fitted_view()).size):
+                raise
+            request["after_overflow"] = storable(str(overflow))
+        else:
+            window.remember(journal.state, journal.clock)
+            return answer
+
+
+def _system_prompt(journal: Journal) -> str:
+    runtime = journal.runtime
     notes = [FENCE_NOTE] if isinstance(runtime.redaction, NoRedaction) else [FENCE_NOTE, PLACEHOLDER_NOTE]
     if journal.state.language:
         notes.append(language_note(journal.state.language))
+    return "\n\n".join([journal.agent.instructions, *notes])
+
+
+async def _complete(
+    journal: Journal, system: str, messages: Sequence[Message], tools: Sequence[ToolSpec]
+) -> LLMResponse:
+    """The adapter's answer, still masked, with only characters that can be stored."""
+    agent, runtime = journal.agent, journal.runtime
     attributes = {"gen_ai.provider.name": agent.model.provider, "gen_ai.request.model": agent.model.name}
     seconds_left = journal.deadline - asyncio.get_running_loop().time()
     try:
@@ -89,10 +136,7 @@ async def _complete(journal: Journal, messages: Sequence[Message]) -> LLMRespons
                 threads.pool("model", agent.model.provider).as_default(),
             ):
                 answer = await runtime.adapters[agent.name].complete(
-                    model=agent.model.name,
-                    system="\n\n".join([agent.instructions, *notes]),
-                    messages=messages,
-                    tools=_tool_specs(journal),
+                    model=agent.model.name, system=system, messages=messages, tools=tools
                 )
                 traced.set_attribute("gen_ai.usage.input_tokens", answer.usage.input_tokens)
                 traced.set_attribute("gen_ai.usage.output_tokens", answer.usage.output_tokens)
@@ -101,6 +145,8 @@ async def _complete(journal: Journal, messages: Sequence[Message]) -> LLMRespons
             for call in answer.tool_calls
         ]
         return answer.model_copy(update={"text": storable(answer.text), "tool_calls": calls})
+    except ContextOverflow:
+        raise
     except BridgeError as error:
         raise HandoverNeeded(_REASONS.get(error.kind, HandoverReason.PROVIDER_ERROR), str(error)) from None
     except (Exception, asyncio.CancelledError) as error:

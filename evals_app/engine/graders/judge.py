@@ -3,8 +3,8 @@
 from agents_app.engine.prompting import fence
 from evals_app.engine.conversation import CaseError
 from evals_app.engine.graders.base import Grade, GraderInput
-from evals_app.engine.model_calls import ask
-from evals_app.engine.transcript import render
+from evals_app.engine.model_calls import ask_about
+from evals_app.engine.transcript import escape_line_breaks, for_judge
 from guardrails_app.engine.verdicts import VERDICT_FORMAT, parse_verdict
 
 _SYSTEM = """\
@@ -44,15 +44,21 @@ async def grade(task: GraderInput) -> Grade:
     instructions = "\n\n".join(
         f"# {name}\n\n{runtime.agents[name].instructions.strip()}" for name in speakers
     )
-    parts = {
-        "agent_instructions": masker.mask(instructions),
-        "conversation": render(conversation.transcript(), masker),
-        "rubric": masker.mask(task.rubric),
-        "expectation": masker.mask(task.expect),
-    }
-    question = "\n\n".join(fence(tag, text) for tag, text in parts.items() if text)
+    instructions = masker.mask(instructions)
+    transcript = for_judge(conversation.transcript(), masker)
+    rubric, expectation = masker.mask(task.rubric), masker.mask(task.expect)
+
+    def question(lines: str) -> str:
+        parts = {
+            "agent_instructions": instructions,
+            "conversation": escape_line_breaks(lines),
+            "rubric": rubric,
+            "expectation": expectation,
+        }
+        return "\n\n".join(fence(tag, text) for tag, text in parts.items() if text)
+
     system = _SYSTEM.format(strictness=_STRICTNESS[task.strictness], format=VERDICT_FORMAT)
-    answer = await ask(task.judge, "judge", system, question, runtime.limits.turn_seconds)
+    answer = await ask_about(transcript, task.judge, system, question, runtime.limits.turn_seconds)
     verdict = parse_verdict(answer)
     if verdict == "pass":
         return Grade("passed", judge_output=answer)
