@@ -9,6 +9,9 @@ from tests.support.server import until
 
 pytestmark = pytest.mark.replicas
 
+#: The provider is sent consecutive messages as one, which the model repeats.
+REPLY = "Heard hi\n\nmy card\n\nis lost, message 1."
+
 
 class WaitingCluster(Cluster):
     def files(self):
@@ -33,7 +36,7 @@ def test_messages_that_reach_different_replicas_get_one_reply(cluster):
     session = unique("split")
     write_at_both(cluster, session)
     cluster.settle()
-    assert cluster.delivered(session) == ["Heard is lost, message 3."]
+    assert cluster.delivered(session) == [REPLY]
 
 
 def test_a_burst_is_answered_though_both_replicas_are_killed_during_the_pause(cluster):
@@ -44,6 +47,6 @@ def test_a_burst_is_answered_though_both_replicas_are_killed_during_the_pause(cl
     cluster.a.kill()
     cluster.b.kill()
     cluster.settle()
-    assert cluster.delivered(session) == ["Heard is lost, message 3."]
+    assert cluster.delivered(session) == [REPLY]
     assert cluster.sql("SELECT 1 FROM desk_ticket") == []
     cluster.assert_one_gapless_chain()
