@@ -8,14 +8,14 @@ from dataclasses import replace
 from hashlib import sha256
 from typing import Any
 
-from agents_app.engine.config import ConfigError
+from agents_app.engine.config import ConfigError, WorkspaceConfig
 from agents_app.engine.file_kinds import LoadedWorkspace
 from agents_app.releases import drafts, live
 from agents_app.releases.selectors import workspace_of
 from audit_app.engine.rows import Row
 from audit_app.engine.steps import StepType
 from guardrails_app.engine.file_kinds import POLICIES
-from guardrails_app.engine.impact.comparison import Comparison, Difference, UnclearVerdict
+from guardrails_app.engine.impact.comparison import Comparison, Difference, Surroundings, UnclearVerdict
 from guardrails_app.engine.impact.past_conversation import PastConversation
 from guardrails_app.engine.judge import TopicJudge
 from guardrails_app.engine.rule import Subject
@@ -42,12 +42,18 @@ def compute(preview: Preview) -> None:
     before = workspace_of(preview.base.release)
     rulebooks = [LoadedWorkspace.without_code(files).get(POLICIES) for files in (before, after)]
     policies = [rulebook.effective_policies() for rulebook in rulebooks]
-    with closing(Comparison(*policies)) as comparison, asyncio.Runner() as loop:
+    surroundings = [_surroundings(rulebook.config) for rulebook in rulebooks]
+    with closing(Comparison(policies[0], policies[1], surroundings)) as comparison, asyncio.Runner() as loop:
         run = _Run(preview, comparison, loop)
         if preview.parent_id is None:
             run.replay()
         else:
             run.judge_sample()
+
+
+def _surroundings(config: WorkspaceConfig) -> Surroundings:
+    instructions = {name: agent.instructions for name, agent in config.agents.items()}
+    return Surroundings(config.settings.languages, instructions)
 
 
 class _Run:
@@ -74,11 +80,13 @@ class _Run:
             if subject := past.subject(row.step):
                 customer = row.header.customer or row.header.conversation
                 difference = await self._comparison.compare(subject, customer)
-                if row.step.at >= self._preview.since:
+                if row.step.at >= self._preview.since and not past.is_needless_attempt(row.step):
                     self._record(row, subject, difference)
                     # If the step is blocked already, the judge can add nothing.
                     if difference is None or difference.after != "block":
                         self._offer_to_sample(row, subject)
+                if difference and difference.before == "retry" and row.step.labels.get("retried"):
+                    past.settle(row.step)
             past.advance(row.step)
 
     def _offer_to_sample(self, row: Row, subject: Subject) -> None:

@@ -3,7 +3,9 @@
 import json
 from dataclasses import replace
 
-from agents_app.engine.bridge.types import Message, MessageKind
+from agents_app.engine.bridge.types import Message, MessageKind, ToolCall
+from agents_app.engine.orchestrator.calls import AWAITING_RESULT
+from agents_app.engine.orchestrator.retries import RETRIES_IN_A_TURN
 from agents_app.engine.state import ConversationState, PendingApproval, TurnContext
 from audit_app.engine.steps import ResponseSource, Step, StepType
 from guardrails_app.engine.guardrails import SECTION_OF, is_checked
@@ -21,6 +23,12 @@ class PastConversation:
     def __init__(self, timezone: str | None, history_turns: int) -> None:
         self.context = TurnContext(ConversationState(timezone=timezone), rehearsal=True)
         self._history_turns = history_turns
+        #: The latest turn that had a retry, and how many it had.
+        self._retries: tuple[int | None, int] = (None, 0)
+        #: The latest call, until it has a result.
+        self._open_call: Message | None = None
+        #: The reply or call whose later attempts the changed rules would not have asked for.
+        self._settled: tuple[object, ...] = ()
 
     def subject(self, step: Step) -> Subject | None:
         """The step as it was before any rule had acted on it."""
@@ -30,9 +38,10 @@ class PastConversation:
             return None  # Refused at sending time. It was already compared when it was queued.
         self._set_agent(step)
         context = self.context
+        context.retries_left = self._retries_left(step)
         if step.type == StepType.USER_MSG:
-            history = [*context.history, self._message(step, "user")]
-            context = TurnContext(context.state, history, context.masker, context.channel, rehearsal=True)
+            self._set_language(step)
+            context = replace(context, history=[*context.history, self._message(step, "user")])
         elif step.type == StepType.RESPONSE and _was_changed(step):
             text = str(step.data.get("text", ""))
             draft = text.partition("\n\n")[2] if step.labels.get("ai_disclosure") else text
@@ -40,12 +49,23 @@ class PastConversation:
             step = replace(step, data={**step.data, "text": step.data.get("draft", draft)}, labels=labels)
         return Subject(SECTION_OF[step.type], step, context)
 
+    def settle(self, step: Step) -> None:
+        """Note that the changed rules would not have retried this step, although the live ones did."""
+        self._settled = _attempt_key(step)
+
+    def is_needless_attempt(self, step: Step) -> bool:
+        """Whether the model wrote this step only because of a retry that `settle` has ruled out."""
+        return self._settled == _attempt_key(step)
+
     def advance(self, step: Step) -> None:
         """Add the step to the conversation as it really happened, whatever other rules would have done."""
         self._set_agent(step)
         state, history, blocked = self.context.state, self.context.history, step.labels.get("blocked")
         name = str(step.data.get("name", ""))
+        if step.labels.get("retried"):
+            self._retries = step.turn, self._retries_in(step.turn) + 1
         if step.type == StepType.USER_MSG:
+            self._set_language(step)
             history.append(
                 self._message(step, "user", MessageKind.BLOCKED if blocked else MessageKind.ORDINARY)
             )
@@ -57,25 +77,68 @@ class PastConversation:
             history.append(self._message(step, "assistant", kind))
             if source in (ResponseSource.MODEL, ResponseSource.OUTREACH):
                 state.last_reply_at = step.at
+        elif step.type == StepType.TOOL_CALL:
+            self._add_call(step)
         elif step.type == StepType.TOOL_RESULT:
             failed = bool(blocked) or "result" not in step.data
             content = json.dumps({"error": "There was no result."} if failed else step.data["result"])
-            history.append(
-                Message(role="tool", name=name, content=content, is_error=failed, turn=step.turn or 0)
-            )
+            self._add_result(step, content, is_error=failed)
             if step.labels.get("outcome") in _RAN:
                 state.calls[name] = state.calls.get(name, 0) + 1
         elif step.type == StepType.RESUME:
             resolution = str(step.data.get("resolution") or "")
             history.append(
-                Message(role="event", kind=MessageKind.RESUME, content=resolution, turn=step.turn or 0)
+                Message(
+                    role="event", kind=MessageKind.RESUME, content=resolution, turn=step.turn or 0, at=step.at
+                )
             )
         elif step.type == StepType.APPROVAL_REQUEST:
             waiting = PendingApproval(id="", agent=step.agent, tool=name, args={}, requested_at=step.at)
             state.pending.append(waiting)
+            self._add_result(step, AWAITING_RESULT)
         elif step.type == StepType.APPROVAL_DECISION:
             decided = [each for each in state.pending if each.tool == step.labels.get("tool")][:1]
             state.pending = [each for each in state.pending if each not in decided]
+
+    def _retries_in(self, turn: int | None) -> int:
+        latest_turn, count = self._retries
+        return count if turn == latest_turn else 0
+
+    def _retries_left(self, step: Step) -> int:
+        is_reply = step.type == StepType.RESPONSE and step.labels.get("source") != ResponseSource.OUTREACH
+        is_call = step.type == StepType.TOOL_CALL and not step.data.get("approved")
+        return RETRIES_IN_A_TURN - self._retries_in(step.turn) if is_reply or is_call else 0
+
+    def _add_call(self, step: Step) -> Message:
+        """The log has the bound arguments too. They are left out, since no model may see them."""
+        bound = {step.customer_ref, step.session_id}
+        args = {
+            name: value
+            for name, value in (step.data.get("args") or {}).items()
+            if not (isinstance(value, str | int) and str(value) in bound)
+        }
+        call = ToolCall(id=str(step.data.get("call_id", "")), name=str(step.data.get("name", "")), args=args)
+        kind = MessageKind.APPROVED if step.data.get("approved") else MessageKind.ORDINARY
+        self._open_call = self._message(step, "assistant", kind, tool_calls=[call])
+        self.context.history.append(self._open_call)
+        return self._open_call
+
+    def _add_result(self, step: Step, content: str, *, is_error: bool = False) -> None:
+        """A call that was invalid, skipped or answered from an earlier result has no row of its own."""
+        request = self._open_call
+        if request is None or (request.turn, request.tool_calls[0].name) != (
+            step.turn or 0,
+            step.data.get("name"),
+        ):
+            request = self._add_call(step)
+        self._open_call = None
+        [call] = request.tool_calls
+        answers = {"name": call.name, "tool_call_id": call.id, "content": content, "is_error": is_error}
+        self.context.history.append(self._message(step, "tool", request.kind, **answers))
+
+    def _set_language(self, step: Step) -> None:
+        if language := step.labels.get("language"):
+            self.context.state.language = str(language)
 
     def _was_queued(self, step: Step) -> bool:
         same = (MessageKind.OUTREACH, step.turn, step.data.get("text"))
@@ -90,14 +153,21 @@ class PastConversation:
             self.context.channel = str(step.labels.get("channel", ""))
 
     @staticmethod
-    def _message(step: Step, role: str, kind: str = "") -> Message:
+    def _message(step: Step, role: str, kind: str = "", **more: object) -> Message:
         fields = {
             "role": role,
             "kind": kind,
             "content": str(step.data.get("text", "")),
+            "agent": step.agent,
             "turn": step.turn or 0,
+            "at": step.at,
         }
-        return Message.model_validate(fields)
+        return Message.model_validate(fields | more)
+
+
+def _attempt_key(step: Step) -> tuple[object, ...]:
+    """The same for every attempt at one reply, or at a call to one tool."""
+    return step.turn, step.type, step.data.get("name"), step.labels.get("source")
 
 
 def _was_changed(step: Step) -> bool:
