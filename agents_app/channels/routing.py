@@ -54,8 +54,9 @@ class MintToken(Endpoint):
         asked = request.parse(tokens.WebChatTokenRequest)
         key_id = request.key.id if request.key else None
         with _as_problems():
-            grant = await database.read(partial(tokens.grant_for, asked, await live.aruntime(), key_id))
-        minted = await database.write(partial(tokens.issue, grant))
+            runtime = await live.aruntime()
+            grant = await database.read(partial(tokens.grant_for, asked, runtime, key_id))
+        minted = await database.write(partial(tokens.issue, grant, runtime.settings.languages))
         return Response(200, minted.model_dump_json().encode())
 
 

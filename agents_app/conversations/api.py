@@ -24,6 +24,7 @@ class SeenMessageSerializer(serializers.Serializer[object]):
 class SessionSerializer(serializers.Serializer[object]):
     state = serializers.ChoiceField(["active", "awaiting_approval", "with_human"])
     agent = serializers.CharField()
+    language = serializers.CharField(allow_null=True, help_text="A BCP 47 tag, given or detected.")
     messages = SeenMessageSerializer(many=True)
 
 
@@ -54,9 +55,8 @@ class Session(ApiView):
             }
             for seen in selectors.transcript(conversation)
         ]
-        return Response(
-            SessionSerializer({"state": state, "agent": conversation.agent, "messages": messages}).data
-        )
+        session = {"state": state, "agent": conversation.agent, "language": conversation.language or None}
+        return Response(SessionSerializer({**session, "messages": messages}).data)
 
 
 urlpatterns = [path("sessions/<path:session_id>", Session.as_view())]

@@ -7,6 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from agents_app.engine.bridge.types import Message
+from agents_app.engine.languages import language_name
 from audit_app.engine.steps import StoredEnum
 from zolva_base.fields import PrivateJSONField, PrivateTextField
 
@@ -61,6 +62,8 @@ class Conversation(models.Model):
     #: A `ConversationState` as JSON. Only the turn that holds the lease writes it.
     state = PrivateTextField(default="{}")
     turns = models.PositiveIntegerField(default=0)
+    #: A copy of the state's language tag, for lists, which do not read the state. Empty if there is none.
+    language = models.TextField(blank=True, default="", db_default="")
     #: How the last turn ended.
     status = models.CharField(max_length=20, choices=Status, blank=True)
     opening = PrivateTextField(blank=True, default="")
@@ -98,6 +101,10 @@ class Conversation(models.Model):
     @property
     def with_human(self) -> bool:
         return bool(self.ticket_id)
+
+    @property
+    def language_in_words(self) -> str:
+        return self.language and language_name(self.language)
 
 
 class Turn(models.Model):

@@ -27,6 +27,8 @@ class TimelineEvent:
     #: Words that someone wrote, and the style of their bubble.
     text: str = ""
     bubble: str = ""
+    #: The language of a customer's words, if it is known.
+    language: str = ""
     note: str = ""
     #: A label and JSON data, shown collapsed.
     data: tuple[str, Any] | None = None
@@ -114,6 +116,8 @@ def _event(row: Row) -> TimelineEvent | None:
 
 def _customer(row: Row, data: dict[str, Any]) -> TimelineEvent:
     event = TimelineEvent(row, _("Customer"), "user", text=data.get("text", ""), bubble="customer")
+    if language := row.step.labels.get("language"):
+        event.language = str(language)
     if data.get("meta"):
         event.data = _("Sent with the message"), data["meta"]
     return event

@@ -70,6 +70,7 @@ class ServerUnitOfWork:
         if batch.by_agent and live.is_paused(batch.state.agent):
             raise _Paused
         changes: dict[str, Any] = {"state": state, "agent": batch.state.agent, "turns": batch.state.turns}
+        changes["language"] = batch.state.language or ""
         changes["progress"] = Progress.RECORDED
         is_parked = False
         if self.wait_seconds is not None:

@@ -77,6 +77,7 @@ def escalate(
         session_id=conversation.session_id,
         agent=conversation.agent,
         customer_ref=conversation.customer_ref,
+        language=conversation.language or None,
         turn=conversation.turns,
         created_at=timezone.now(),
     )

@@ -29,6 +29,7 @@ class TicketSerializer(serializers.Serializer[Any]):
     session_id = serializers.CharField(source="conversation.session_id")
     customer_ref = _OrNull(source="conversation.customer_ref")
     channel = _OrNull(source="conversation.channel")
+    language = _OrNull(source="conversation.language", help_text="The conversation's, as a BCP 47 tag.")
     agent = serializers.CharField()
     turn_id = serializers.IntegerField(source="turn")
     reason = serializers.CharField(help_text="A stable name, such as `customer_request` or `guardrail`.")

@@ -31,6 +31,8 @@ class TimelineItem:
     who: str = ""
     text: str = ""
     remark: str = ""
+    #: The language of a customer's words, if it is known.
+    language: str = ""
     #: For a call.
     args: list[tuple[str, str]] = field(default_factory=list)
     failed: bool = False
@@ -98,7 +100,8 @@ def lines(conversation: Conversation, history: list[Message], tickets: list[Tick
 def _message_item(entry: Message, at: datetime, conversation: Conversation) -> TimelineItem | None:
     if entry.role == "user":
         remark = _("Not shown to the agent") if entry.kind == MessageKind.BLOCKED else ""
-        return TimelineItem("customer", at, conversation.customer_ref or _("Customer"), entry.content, remark)
+        who = conversation.customer_ref or _("Customer")
+        return TimelineItem("customer", at, who, entry.content, remark, entry.data.get("language", ""))
     if entry.kind == MessageKind.STAFF:
         return TimelineItem("staff", at, words.actor(entry.data.get("actor")), entry.content)
     if entry.kind == MessageKind.RESUME:

@@ -9,9 +9,10 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from agents_app.engine.channels import agent_channels
-from agents_app.engine.config import HUMAN, AgentConfig, Problems, Wording, editing, is_config, parse_document
+from agents_app.engine.config import HUMAN, AgentConfig, Problems, editing, is_config, parse_document
 from agents_app.releases import live, release_files
 from agents_app.releases.hooks import Edits, OpenFile
+from agents_app.releases.notice_boxes import NoticeBoxes
 
 USES = [("", _("Not available")), ("allowed", _("May call")), ("approval", _("A person approves"))]
 SOURCES = [
@@ -67,15 +68,8 @@ class AgentForm(forms.Form):
         self.fields["model"].help_text = _("Served by %(name)s.") % {"name": agent.model.provider}
         self._add_channels()
         self._add_tools(checked.config.agents)
-        for key, label in WORDING.items():
-            known = Wording.model_fields[key]
-            self.fields[f"say-{key}"] = forms.CharField(
-                label=label,
-                required=False,
-                help_text=known.description or "",
-                initial=getattr(agent.messages, key) if key in agent.messages.model_fields_set else "",
-                widget=forms.Textarea({"rows": 2, "placeholder": known.default or ""}),
-            )
+        self._notices = NoticeBoxes("say", agent.messages, WORDING, checked.config.settings.languages)
+        self.fields.update(self._notices.fields())
 
     def _choose(self, name: str, choices: list[tuple[str, Any]]) -> None:
         field = self.fields[name]
@@ -160,10 +154,8 @@ class AgentForm(forms.Form):
             values["handoffs"] = [
                 name for name in dict.fromkeys([*agent.handoffs, *chosen]) if name in chosen
             ]
-        said = {key: data[f"say-{key}"].replace("\r\n", "\n") for key in WORDING}
-        kept = agent.messages.model_dump(exclude_unset=True, exclude_none=True)
-        if edited := {key: words for key, words in said.items() if words != kept.get(key, "").strip()}:
-            values["messages"] = {key: words for key, words in (kept | edited).items() if words}
+        if (messages := self._notices.written(self)) is not None:
+            values["messages"] = messages
         if "model" in self.changed_data:
             text = editing.set_value(text, ("model", "name"), data["model"], path)
         for key, value in values.items():

@@ -40,12 +40,16 @@ class ReleasesConfig(AppConfig):
     def ready(self) -> None:
         from agents_app.engine.channels.file_kind import CHANNELS
         from agents_app.engine.file_kinds.agents import AGENTS
-        from agents_app.releases import agent_form, channels_form, hooks, privacy
+        from agents_app.engine.file_kinds.settings import SETTINGS
+        from agents_app.releases import agent_form, channels_form, hooks, privacy, settings_form
         from audit_app import registry as audit
 
         hooks.editors.register(AGENTS.name, hooks.Editor("releases/agent_form.html", agent_form.handle))
         hooks.editors.register(
             CHANNELS.name, hooks.Editor("releases/channels_form.html", channels_form.handle)
+        )
+        hooks.editors.register(
+            SETTINGS.name, hooks.Editor("releases/settings_form.html", settings_form.handle)
         )
         audit.register_step_sentences(_SENTENCES)
         audit.register_personal_data(

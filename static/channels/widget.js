@@ -3,18 +3,65 @@
   "use strict";
   const script = document.currentScript;
   const options = script.dataset;
-  const DEFAULTS = {
-    title: "Chat with us", close: "Close the chat", message: "Your message", send: "Send",
-    you: "You", assistant: "AI assistant", staff: "Staff", empty: "How can we help?",
-    typing: "The assistant is typing", waiting: "Waiting for a member of staff.", withHuman: "A member of staff has this conversation.",
-    connecting: "Connecting…", offline: "No connection. Trying again…", signedOut: "Sign in again to chat.",
-    unavailable: "The chat is not available.", retry: "Try again", sending: "Sending…",
-    notSent: "That message could not be sent. Try a shorter one.", busy: "Please wait a moment, then send it again.",
-    helpful: "Helpful", notHelpful: "Not helpful", thanks: "Thank you for the feedback.", unread: "New message",
+  // The English is the original. The others are model-translated.
+  const LABELS = {
+    en: {
+      title: "Chat with us", close: "Close the chat", message: "Your message", send: "Send",
+      you: "You", assistant: "AI assistant", staff: "Staff", empty: "How can we help?",
+      typing: "The assistant is typing", waiting: "Waiting for a member of staff.", withHuman: "A member of staff has this conversation.",
+      connecting: "Connecting…", offline: "No connection. Trying again…", signedOut: "Sign in again to chat.",
+      unavailable: "The chat is not available.", retry: "Try again", sending: "Sending…",
+      notSent: "That message could not be sent. Try a shorter one.", busy: "Please wait a moment, then send it again.",
+      helpful: "Helpful", notHelpful: "Not helpful", thanks: "Thank you for the feedback.", unread: "New message",
+    },
+    es: {
+      title: "Chatee con nosotros", close: "Cerrar el chat", message: "Su mensaje", send: "Enviar",
+      you: "Usted", assistant: "Asistente de IA", staff: "Personal", empty: "¿En qué podemos ayudarle?",
+      typing: "El asistente está escribiendo", waiting: "Esperando a una persona del equipo.", withHuman: "Una persona del equipo tiene esta conversación.",
+      connecting: "Conectando…", offline: "Sin conexión. Reintentando…", signedOut: "Vuelva a iniciar sesión para chatear.",
+      unavailable: "El chat no está disponible.", retry: "Reintentar", sending: "Enviando…",
+      notSent: "No se pudo enviar el mensaje. Pruebe con uno más corto.", busy: "Espere un momento y vuelva a enviarlo.",
+      helpful: "Útil", notHelpful: "No es útil", thanks: "Gracias por su opinión.", unread: "Mensaje nuevo",
+    },
+    pt: {
+      title: "Fale conosco", close: "Fechar o chat", message: "Sua mensagem", send: "Enviar",
+      you: "Você", assistant: "Assistente de IA", staff: "Equipe", empty: "Como podemos ajudar?",
+      typing: "O assistente está digitando", waiting: "Aguardando alguém da equipe.", withHuman: "Alguém da equipe está com esta conversa.",
+      connecting: "Conectando…", offline: "Sem conexão. Tentando de novo…", signedOut: "Entre de novo para conversar.",
+      unavailable: "O chat não está disponível.", retry: "Tentar de novo", sending: "Enviando…",
+      notSent: "Não foi possível enviar a mensagem. Tente uma mais curta.", busy: "Aguarde um momento e envie de novo.",
+      helpful: "Útil", notHelpful: "Não foi útil", thanks: "Agradecemos a sua opinião.", unread: "Nova mensagem",
+    },
+    fr: {
+      title: "Discutez avec nous", close: "Fermer le chat", message: "Votre message", send: "Envoyer",
+      you: "Vous", assistant: "Assistant IA", staff: "Conseiller", empty: "Comment pouvons-nous vous aider ?",
+      typing: "L'assistant écrit", waiting: "En attente d'un conseiller.", withHuman: "Un conseiller a pris en charge cette conversation.",
+      connecting: "Connexion…", offline: "Pas de connexion. Nouvel essai…", signedOut: "Reconnectez-vous pour discuter.",
+      unavailable: "Le chat n'est pas disponible.", retry: "Réessayer", sending: "Envoi…",
+      notSent: "Ce message n'a pas pu être envoyé. Essayez plus court.", busy: "Patientez un instant, puis renvoyez-le.",
+      helpful: "Utile", notHelpful: "Pas utile", thanks: "Merci pour votre avis.", unread: "Nouveau message",
+    },
+    de: {
+      title: "Chatten Sie mit uns", close: "Chat schließen", message: "Ihre Nachricht", send: "Senden",
+      you: "Sie", assistant: "KI-Assistent", staff: "Team", empty: "Wie können wir helfen?",
+      typing: "Der Assistent schreibt", waiting: "Warten auf jemanden aus dem Team.", withHuman: "Jemand aus dem Team betreut dieses Gespräch.",
+      connecting: "Verbindung wird hergestellt…", offline: "Keine Verbindung. Neuer Versuch…", signedOut: "Melden Sie sich erneut an, um zu chatten.",
+      unavailable: "Der Chat ist nicht verfügbar.", retry: "Erneut versuchen", sending: "Wird gesendet…",
+      notSent: "Die Nachricht konnte nicht gesendet werden. Versuchen Sie eine kürzere.", busy: "Bitte warten Sie kurz und senden Sie dann erneut.",
+      helpful: "Hilfreich", notHelpful: "Nicht hilfreich", thanks: "Danke für Ihre Rückmeldung.", unread: "Neue Nachricht",
+    },
+    hi: {
+      title: "हमसे चैट करें", close: "चैट बंद करें", message: "आपका संदेश", send: "भेजें",
+      you: "आप", assistant: "AI सहायक", staff: "कर्मचारी", empty: "हम आपकी क्या मदद कर सकते हैं?",
+      typing: "सहायक लिख रहा है", waiting: "कर्मचारी की प्रतीक्षा है।", withHuman: "यह बातचीत एक कर्मचारी के पास है।",
+      connecting: "कनेक्ट हो रहा है…", offline: "कनेक्शन नहीं है। फिर से कोशिश हो रही है…", signedOut: "चैट के लिए फिर से साइन इन करें।",
+      unavailable: "चैट उपलब्ध नहीं है।", retry: "फिर से कोशिश करें", sending: "भेजा जा रहा है…",
+      notSent: "संदेश नहीं भेजा जा सका। छोटा संदेश भेजकर देखें।", busy: "कृपया थोड़ा रुकें, फिर दोबारा भेजें।",
+      helpful: "उपयोगी", notHelpful: "उपयोगी नहीं", thanks: "आपकी राय के लिए धन्यवाद।", unread: "नया संदेश",
+    },
   };
+  const RIGHT_TO_LEFT = ["Arab", "Hebr", "Thaa", "Syrc", "Nkoo", "Adlm", "Rohg"];
   const given = JSON.parse(options.words || "{}");
-  // A site that has translated only `withHuman` keeps it for both states, and so shows no English.
-  const words = { ...DEFAULTS, ...(given.withHuman && { waiting: given.withHuman }), ...given, ...(options.title && { title: options.title }) };
   const ICONS = {
     chat: "M4 5h16v11H9l-5 4z",
     close: "M6 6l12 12M18 6L6 18",
@@ -23,11 +70,33 @@
   const FORBIDDEN = 4403, EXPIRED = 4408, SIGNED_OUT = 4410, SERVER_FAULT = 4500;
   const MAX_CHARS = 16000, MAX_FAULTS = 3, SIGN_OUT_MS = 5000;
 
+  let language = ""; // the conversation's
+  let words = wordsIn("");
+
+  // The labels for a language. `lang` is the language that they are in, which may be English.
+  function wordsIn(tag) {
+    const base = tag.split("-")[0];
+    const translated = [given[base], given[tag]].filter((each) => typeof each === "object");
+    const own = Object.assign({}, given, options.title && { title: options.title }, ...translated);
+    // A site that has translated only `withHuman` keeps it for both states, and so shows no English.
+    const waiting = own.withHuman && { waiting: own.withHuman };
+    return { ...(LABELS[base] || LABELS.en), ...waiting, ...own, lang: LABELS[base] || translated.length ? tag : "en" };
+  }
+
+  // `data-word` and `data-label` name the label that is a node's text, and its accessible name.
+  function label(node) {
+    const { word, label: name } = node.dataset;
+    if (word) node.textContent = words[word];
+    if (name) node.setAttribute("aria-label", words[name]);
+    if (node.localName === "textarea") node.placeholder = words[name];
+    return node;
+  }
+
   function make(tag, attributes = {}, ...children) {
     const node = document.createElement(tag);
     for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
     node.append(...children);
-    return node;
+    return label(node);
   }
 
   function icon(name) {
@@ -40,18 +109,18 @@
   }
 
   const inline = Boolean(options.inline);
-  const unread = make("span", { class: "unread", hidden: "" }, words.unread);
-  const launcher = make("button", { class: "launcher", type: "button", "aria-expanded": "false", "aria-controls": "panel" }, icon("chat"), words.title, unread);
-  const closer = make("button", { class: "icon", type: "button", "aria-label": words.close }, icon("close"));
-  const empty = make("p", { class: "empty" }, words.empty);
+  const unread = make("span", { class: "unread", hidden: "", "data-word": "unread" });
+  const launcher = make("button", { class: "launcher", type: "button", "aria-expanded": "false", "aria-controls": "panel" }, icon("chat"), make("span", { "data-word": "title" }), unread);
+  const closer = make("button", { class: "icon", type: "button", "data-label": "close" }, icon("close"));
+  const empty = make("p", { class: "empty", "data-word": "empty" });
   const log = make("div", { class: "log", role: "log", tabindex: "0", "aria-labelledby": "title", "aria-live": "off" }, empty);
   const status = make("p", { class: "status", role: "status" });
-  const retry = make("button", { class: "retry", type: "button", hidden: "" }, words.retry);
-  const input = make("textarea", { rows: "1", maxlength: MAX_CHARS, "aria-label": words.message, placeholder: words.message, dir: "auto" });
-  const send = make("button", { class: "send" }, words.send);
+  const retry = make("button", { class: "retry", type: "button", hidden: "", "data-word": "retry" });
+  const input = make("textarea", { rows: "1", maxlength: MAX_CHARS, "data-label": "message", dir: "auto" });
+  const send = make("button", { class: "send", "data-word": "send" });
   const form = make("form", {}, input, send);
   const panel = make("section", { id: "panel", class: inline ? "panel inline" : "panel", "aria-labelledby": "title", ...(!inline && { role: "dialog", hidden: "" }) },
-    make("header", {}, make("h2", { id: "title" }, words.title), ...(inline ? [] : [closer])),
+    make("header", {}, make("h2", { id: "title", "data-word": "title" }), ...(inline ? [] : [closer])),
     log, make("div", { class: "notes" }, status, retry), form);
 
   const shown = new Map(); // by the server's id
@@ -63,8 +132,27 @@
   let attempt = 0; // rises when the widget stops, so that a connection still being made is dropped
   let failures = 0, faults = 0, retryTimer = 0;
 
-  function tell(text, kind = "") {
-    if (status.textContent !== text) status.textContent = text;
+  function setLanguage(tag) {
+    if (!tag || tag === language) return;
+    let locale;
+    try {
+      locale = new Intl.Locale(tag.replaceAll("_", "-"));
+    } catch {
+      return console.warn(`Zolva chat: "${tag}" is not a language tag.`);
+    }
+    language = locale.baseName;
+    words = wordsIn(language);
+    input.lang = language;
+    for (const part of [panel, launcher, empty]) { // `empty` is not always inside the panel.
+      part.lang = words.lang;
+      part.dir = RIGHT_TO_LEFT.includes(locale.maximize().script) ? "rtl" : "ltr";
+      [part, ...part.querySelectorAll("[data-word], [data-label]")].forEach(label);
+    }
+  }
+
+  function tell(word, kind = "") {
+    if (status.dataset.word !== word) status.textContent = word && words[word];
+    status.dataset.word = word;
     status.className = `status ${kind}`;
   }
 
@@ -80,11 +168,11 @@
       index % 2 ? make("a", { href: part, target: "_blank", rel: "noopener noreferrer" }, part) : part);
   }
 
-  function bubble(message) {
-    const who = { user: words.you, staff: words.staff }[message.role] || words.assistant;
-    const meta = make("div", { class: "meta" }, make("span", {}, who), make("time", {}, message.at ? clock(message.at) : words.sending));
+  function bubble(message, lang = language) {
+    const who = { user: "you", staff: "staff" }[message.role] || "assistant";
+    const meta = make("div", { class: "meta" }, make("span", { "data-word": who }), make("time", {}, message.at ? clock(message.at) : words.sending));
     if (message.turn_id) meta.append(thumbs(message));
-    const node = make("div", { class: `message ${message.role}` }, make("p", { class: "text", dir: "auto" }, ...textOf(message)), meta);
+    const node = make("div", { class: `message ${message.role}` }, make("p", { class: "text", dir: "auto", ...(lang && { lang }) }, ...textOf(message)), meta);
     const following = message.role === "user" || log.scrollHeight - log.scrollTop - log.clientHeight < 80;
     empty.remove();
     // What the server has stored came before anything that is still on its way.
@@ -95,16 +183,16 @@
   }
 
   function thumbs({ turn_id: turn, rating }) {
-    const buttons = [["thumbs_up", words.helpful], ["thumbs_down", words.notHelpful]].map(([signal, label]) => {
-      const button = make("button", { class: `icon ${signal}`, type: "button", "aria-label": label, "aria-pressed": String(signal === rating) }, icon("thumb"));
+    const buttons = [["thumbs_up", "helpful"], ["thumbs_down", "notHelpful"]].map(([signal, name]) => {
+      const button = make("button", { class: `icon ${signal}`, type: "button", "data-label": name, "aria-pressed": String(signal === rating) }, icon("thumb"));
       button.addEventListener("click", () => {
         if (button.getAttribute("aria-pressed") === "true") return;
         post({ type: "feedback", turn_id: turn, signal }, {
           stored() {
             for (const each of buttons) each.setAttribute("aria-pressed", String(each === button));
-            tell(words.thanks);
+            tell("thanks");
           },
-          refused: () => tell(words.busy, "problem"),
+          refused: () => tell("busy", "problem"),
         });
       });
       return button;
@@ -125,7 +213,7 @@
     if (!text || send.disabled) return;
     input.value = "";
     const node = bubble({ role: "user", text });
-    post({ type: "message", text }, {
+    post({ type: "message", text, language: pageLanguage || undefined }, {
       stored({ message_id: id }) {
         if (shown.has(id)) return node.remove();
         shown.set(id, node);
@@ -135,23 +223,30 @@
       refused(frame) {
         node.remove();
         input.value = [text, input.value].filter(Boolean).join("\n");
-        tell(frame.retry ? words.busy : words.notSent, "problem");
+        tell(frame.retry ? "busy" : "notSent", "problem");
       },
     });
   }
 
   function update(frame) {
+    const previous = language;
+    setLanguage(frame.language);
+    if (frame.type === "update" && language !== previous) { // The customer's last message changed it.
+      [...log.querySelectorAll(".user .text")].at(-1)?.setAttribute("lang", language);
+    }
+    let lang = language; // A reply is in the language of the message before it.
     for (const message of frame.messages) {
       const known = shown.get(message.id);
-      if (!known) shown.set(message.id, bubble(message));
+      lang = message.language || lang;
+      if (!known) shown.set(message.id, bubble(message, lang));
       else if (message.role === "user") known.querySelector(".text").textContent = message.text; // as it is stored
     }
     const isNews = frame.type === "history" ? frame.unread : frame.messages.some((message) => message.role !== "user");
     if (panel.hidden && isNews) unread.hidden = false;
     position = frame.position;
     reportRead();
-    if (frame.typing) tell(words.typing, "typing");
-    else if (frame.with_human) tell(frame.claimed ? words.withHuman : words.waiting);
+    if (frame.typing) tell("typing", "typing");
+    else if (frame.with_human) tell(frame.claimed ? "withHuman" : "waiting");
     else tell("");
   }
 
@@ -195,11 +290,11 @@
   }
 
   // Nothing is left as "Sending…": what was not stored goes back into the text box.
-  function giveUp(text) {
+  function giveUp(word) {
     stop();
     for (const each of [...unsent.values()].reverse()) each.refused({});
     unsent.clear();
-    tell(text, "problem");
+    tell(word, "problem");
     retry.hidden = false;
     send.disabled = empty.hidden = true;
   }
@@ -207,7 +302,7 @@
   // It does not reconnect by itself, since the bank may end its own session only a moment later.
   function showSignedOut() {
     clear();
-    giveUp(words.signedOut);
+    giveUp("signedOut");
     input.value = "";
   }
 
@@ -216,7 +311,7 @@
       clearLog(); // With no socket, it would not learn of a sign-out.
       return stop();
     }
-    tell(words.offline, "problem");
+    tell("offline", "problem");
     retryTimer = setTimeout(connect, Math.min(500 * 2 ** failures++, 15000) * (0.5 + Math.random()));
   }
 
@@ -245,7 +340,7 @@
     if (thisAttempt !== attempt) return;
     if (failure === "offline") return later();
     if (failure) {
-      giveUp(words[failure]);
+      giveUp(failure);
       if (failure === "signedOut") clear();
       return;
     }
@@ -253,6 +348,7 @@
       clear();
       input.value = "";
     }
+    if (session !== minted.session_id) setLanguage(pageLanguage || minted.language);
     session = minted.session_id;
     if (!opened && !minted.active) return stop();
     const current = (socket = openSocket(minted.token));
@@ -263,8 +359,8 @@
   function closed({ code }) {
     ready = false;
     if (code === SIGNED_OUT) showSignedOut();
-    else if (code === FORBIDDEN) giveUp(words.unavailable);
-    else if (code === SERVER_FAULT && unsent.size && ++faults >= MAX_FAULTS) giveUp(words.unavailable);
+    else if (code === FORBIDDEN) giveUp("unavailable");
+    else if (code === SERVER_FAULT && unsent.size && ++faults >= MAX_FAULTS) giveUp("unavailable");
     // Asking for tokens would keep the bank's session alive, so a chat that was never opened does not renew.
     else if (code === EXPIRED && opened) connect();
     else later();
@@ -275,7 +371,7 @@
     [running, faults] = [true, 0];
     retry.hidden = true;
     send.disabled = empty.hidden = false;
-    tell(words.connecting);
+    tell("connecting");
     connect();
   }
 
@@ -331,6 +427,8 @@
     start();
   }
 
+  setLanguage(options.language);
+  const pageLanguage = language;
   window.ZolvaChat = { signOut, connect: reconnect };
   tabs.addEventListener("message", signedOutElsewhere);
   document.addEventListener("visibilitychange", reportRead);

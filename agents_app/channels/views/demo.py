@@ -67,6 +67,8 @@ def token(request: HttpRequest) -> HttpResponse:
             customer_ref=chosen["customer"],
             session_id=_session(chosen),
         )
-        return JsonResponse(tokens.issue(tokens.grant_for(asked, live.runtime())).model_dump())
+        runtime = live.runtime()
+        minted = tokens.issue(tokens.grant_for(asked, runtime), runtime.settings.languages)
+        return JsonResponse(minted.model_dump())
     except (ChannelError, ValueError) as error:
         raise BadRequest(str(error)) from None

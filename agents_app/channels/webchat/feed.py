@@ -29,6 +29,7 @@ class View:
     with_human: bool = False
     #: Someone has claimed the handover's ticket.
     claimed: bool = False
+    language: str = ""
     #: Deliveries among `messages` that are not yet known to have been shown.
     unconfirmed: list[str] = field(default_factory=list)
 
@@ -68,6 +69,7 @@ def read(grant: Grant, after: int) -> View:
         typing=not conversation.with_human and answering,
         with_human=conversation.with_human,
         claimed=conversation.with_human and ticket.exclude(assignee="").exists(),
+        language=conversation.language,
         unconfirmed=list(sent.values_list("message_id", flat=True)),
     )
 
@@ -84,7 +86,7 @@ def ratings(grant: Grant) -> dict[int | None, str]:
 
 
 def _shown(name: str, message: Message) -> dict[str, Any]:
-    return {
+    shown = {
         "id": name,
         "role": selectors.public_role(message),
         "text": message.content,
@@ -93,3 +95,4 @@ def _shown(name: str, message: Message) -> dict[str, Any]:
         "turn_id": message.turn if message.role == "assistant" and not message.kind else None,
         "rating": None,
     }
+    return {**shown, "language": message.data["language"]} if "language" in message.data else shown

@@ -133,7 +133,7 @@ class _Socket:
         self._send = send
         self._last_entry = self._last_read = 0
         self._own: set[str] = set()
-        self._state: dict[str, bool] | None = None
+        self._state: dict[str, bool | str] | None = None
 
     async def send_frame(self, **frame: Any) -> None:
         await self._send({"type": "websocket.send", "text": dumps(frame)})
@@ -197,7 +197,13 @@ class _Socket:
         if self._state is None and any(message["turn_id"] for message in unsent):
             ratings = await database.read(partial(feed.ratings, grant))
             unsent = [{**message, "rating": ratings.get(message["turn_id"])} for message in unsent]
-        state = {"typing": view.typing, "with_human": view.with_human, "claimed": view.claimed}
+        state: dict[str, bool | str] = {
+            "typing": view.typing,
+            "with_human": view.with_human,
+            "claimed": view.claimed,
+        }
+        if view.language:
+            state["language"] = view.language
         frame = {"messages": unsent, "position": view.last_entry, **state}
         if self._state is None:
             await self.send_frame(

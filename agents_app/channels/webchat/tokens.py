@@ -1,5 +1,6 @@
 """The token with which the bank's backend lets a signed-in customer into one conversation."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from datetime import timedelta
 from uuid import uuid4
@@ -12,7 +13,7 @@ from agents_app.channels import routes
 from agents_app.channels.models import ChatToken
 from agents_app.channels.webchat import notifications, unread
 from agents_app.conversations import selectors
-from agents_app.conversations.models import conversation_id
+from agents_app.conversations.models import Conversation, conversation_id
 from agents_app.conversations.routing import GivenLanguage, Identifier
 from agents_app.engine import inputs
 from agents_app.engine.channels import Channel, ChannelError
@@ -46,6 +47,7 @@ class WebChatToken(BaseModel):
     expires_in: int = Field(description="Seconds within which it must be used.")
     session_id: str = Field(description="The conversation, as the other routes name it.")
     active: bool = Field(description="A message is unread or may come, so a closed widget connects too.")
+    language: str | None = Field(description="The language in which the widget starts, if there is one.")
 
 
 class WebChatSignOut(BaseModel):
@@ -97,21 +99,26 @@ def grant_for(request: WebChatTokenRequest, runtime: Runtime, key_id: int | None
     return grant
 
 
-def issue(grant: Grant) -> WebChatToken:
+def issue(grant: Grant, languages: Sequence[str] = ()) -> WebChatToken:
+    """`languages` are the workspace's."""
     pk = conversation_id(grant.session_id)
     ChatToken.objects.create(
         id=grant.id, customer_ref=grant.customer_ref, conversation_id=pk, created_at=timezone.now()
     )
     contents = {name: value for name, value in asdict(grant).items() if value is not None}
     token = signing.dumps(contents, salt=_SALT)
+    conversation = selectors.find(grant.session_id)
+    known = conversation.language if conversation else ""
     return WebChatToken(
-        token=token, expires_in=SECONDS, session_id=grant.session_id, active=_is_active(grant)
+        token=token,
+        expires_in=SECONDS,
+        session_id=grant.session_id,
+        active=conversation is not None and _is_active(conversation),
+        language=known or grant.language or next(iter(languages), None),
     )
 
 
-def _is_active(grant: Grant) -> bool:
-    if (conversation := selectors.find(grant.session_id)) is None:
-        return False
+def _is_active(conversation: Conversation) -> bool:
     is_recent = timezone.now() - conversation.updated_at < ACTIVE
     return is_recent or conversation.with_human or unread.has_unread(conversation)
 

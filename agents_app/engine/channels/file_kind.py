@@ -22,7 +22,14 @@ from agents_app.engine.file_kinds import (
     missing_from,
     with_defaults,
 )
+from agents_app.engine.file_kinds.notices import notice_changes, warn_of_untranslated
 from agents_app.engine.file_kinds.sentences import shown
+
+_NOTICES = {
+    "attachment": "The notice when a message has no text",
+    "opted_out": "The notice that confirms an opt-out",
+    "opted_in": "The notice that confirms an opt-in",
+}
 
 
 @dataclass(frozen=True)
@@ -44,7 +51,12 @@ class ChannelsKind(FileKind[ChannelsSpec, Channels]):
         return map(Claim, config.workspace.variants("channels"))
 
     def load(self, loaded: LoadedWorkspace) -> ChannelsSpec:
-        return ChannelsSpec(loaded.config, load_channels(loaded.config, loaded.problems))
+        declared = load_channels(loaded.config, loaded.problems)
+        if document := declared.document:
+            for name, channel in declared.channels.items():
+                at = ("channels", name, "messages")
+                warn_of_untranslated(document, at, channel.messages, loaded.config.settings.languages)
+        return ChannelsSpec(loaded.config, declared)
 
     def json_schema(self) -> dict[str, Any]:
         return ChannelsFile.model_json_schema()
@@ -61,7 +73,7 @@ class ChannelsKind(FileKind[ChannelsSpec, Channels]):
 
     def describe(self, before: ChannelsSpec, after: ChannelsSpec) -> Iterable[Sentence]:
         texts = [
-            *_channel_changes(before.declared, after.declared),
+            *_channel_changes(before.declared, after.declared, after.config.settings.languages),
             *_agent_changes(before.declared, after.declared),
         ]
         return (Sentence(after.path or before.path, text) for text in texts)
@@ -70,7 +82,9 @@ class ChannelsKind(FileKind[ChannelsSpec, Channels]):
         return build_channels(spec.declared, builder.problems) if builder.options.channels else Channels()
 
 
-def _channel_changes(before: DeclaredChannels, after: DeclaredChannels) -> Iterator[str]:
+def _channel_changes(
+    before: DeclaredChannels, after: DeclaredChannels, languages: list[str]
+) -> Iterator[str]:
     for name in missing_from(after.channels, before.channels):
         yield f"The channel {name} is removed."
     for name, settings in after.channels.items():
@@ -78,7 +92,9 @@ def _channel_changes(before: DeclaredChannels, after: DeclaredChannels) -> Itera
         if earlier is None:
             yield f"New channel: {name}, of the type “{settings.adapter}”."
             earlier = with_defaults(type(settings), adapter=settings.adapter)
-        for text in field_changes(earlier, settings, skip=["burst_seconds"]):
+        for text in field_changes(earlier, settings, skip=["burst_seconds", "messages"]):
+            yield f"Channel {name}. {text}"
+        for text in notice_changes(earlier.messages, settings.messages, _NOTICES, languages):
             yield f"Channel {name}. {text}"
         if settings.burst_seconds != earlier.burst_seconds:
             yield f"Channel {name}. {_burst_change(earlier.burst_seconds, settings.burst_seconds)}"

@@ -7,6 +7,8 @@ from pydantic import AfterValidator, Field, model_validator
 
 from agents_app.engine.bursts import MAX_PAUSE_SECONDS
 from agents_app.engine.config import NOT_SECRET, Count, EnvSection, Number, Section, Text, Url, has_reference
+from agents_app.engine.config.schema import NoticeText
+from agents_app.engine.languages.notices import standard_text
 
 
 def _matching(pattern: str, complaint: str) -> AfterValidator:
@@ -29,16 +31,16 @@ Origin = Annotated[
 class ChannelWording(Section):
     """What the platform itself says on a channel."""
 
-    attachment: Text = Field(
-        default="I got that, but I can only read text here. Please type your message, or ask for a person.",
+    attachment: NoticeText = Field(
+        default=standard_text("attachment"),
         description="When the customer sends an image, a recording or anything else with no text.",
     )
-    opted_out: Text = Field(
-        default="You will get no more reminders from us here. Send START to get them again.",
+    opted_out: NoticeText = Field(
+        default=standard_text("opted_out"),
         description="Confirms an opt-out.",
     )
-    opted_in: Text = Field(
-        default="You may get reminders from us here again. Send STOP to end them.",
+    opted_in: NoticeText = Field(
+        default=standard_text("opted_in"),
         description="Confirms that an opt-out is lifted.",
     )
 

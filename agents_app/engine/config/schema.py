@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 from agents_app.engine.config.fields import NOT_SECRET, Count, EnvSection, Number, Section, Text, Url
 from agents_app.engine.config.problems import quoted
 from agents_app.engine.languages import LanguageTag
+from agents_app.engine.languages.notices import standard_text
 
 __all__ = [
     "BLOCKED_MESSAGE",
@@ -19,6 +20,7 @@ __all__ = [
     "HandoverSettings",
     "ModelConfig",
     "ModuleName",
+    "NoticeText",
     "RetentionSettings",
     "ScorecardSettings",
     "Section",
@@ -32,7 +34,7 @@ AGENT_NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
 HUMAN = "human-escalation"
 HANDOFF_TOOL = "handoff"
 #: The default wording that a customer gets when the conversation is handed over to a person.
-BLOCKED_MESSAGE = "I can't help with this myself, so I've passed it to a colleague who will follow up."
+BLOCKED_MESSAGE = standard_text("handover")
 MINUTES_IN_A_YEAR = 365 * 24 * 60
 #: Anthropic's API requires `max_tokens`, and thinking counts against it.
 ANTHROPIC_MAX_TOKENS = 8192
@@ -65,6 +67,8 @@ ModuleName = Annotated[
 HeaderName = Annotated[str, _matching(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+", "is not a valid name for a header.")]
 HeaderValue = Annotated[str, _matching(r"[ -~]*", "must be one line of ASCII text.")]
 Minutes = Annotated[Count, Field(gt=0, le=MINUTES_IN_A_YEAR)]
+#: One text, or a text for each language.
+NoticeText = Text | Annotated[dict[LanguageTag, Text], Field(min_length=1)]
 
 
 class ModelConfig(EnvSection):
@@ -131,20 +135,22 @@ class ToolEntry(Section):
 class Wording(Section):
     """What the platform itself says to a customer."""
 
-    handover: Text = Field(default=BLOCKED_MESSAGE, description="When the conversation passes to a person.")
-    blocked: Text = Field(
-        default="I can't help with that here. You can ask for a person at any time.",
+    handover: NoticeText = Field(
+        default=BLOCKED_MESSAGE, description="When the conversation passes to a person."
+    )
+    blocked: NoticeText = Field(
+        default=standard_text("blocked"),
         description="When a rule blocks a message without passing it to a person.",
     )
-    with_human: Text = Field(
-        default="A colleague has your conversation and will reply here.",
+    with_human: NoticeText = Field(
+        default=standard_text("with_human"),
         description="When the customer writes while a person has the conversation.",
     )
-    awaiting_approval: Text = Field(
-        default="A colleague needs to approve that first. I'll tell you once they have decided.",
+    awaiting_approval: NoticeText = Field(
+        default=standard_text("awaiting_approval"),
         description="When a tool call waits for a person's approval.",
     )
-    ai_disclosure: Text | None = Field(
+    ai_disclosure: NoticeText | None = Field(
         default=None, description="Tells the customer that an AI is answering. Said only if set."
     )
 

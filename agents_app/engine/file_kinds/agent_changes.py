@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from agents_app.engine.config import HUMAN, AgentConfig, ModelConfig, WorkspaceConfig
 from agents_app.engine.file_kinds.base import Sentence
+from agents_app.engine.file_kinds.notices import notice_changes
 from agents_app.engine.file_kinds.sentences import field_changes, missing_from, quoted_list, with_defaults
 
 _BOUND_TO = {"customer_ref": "the verified customer", "session_id": "the conversation's id"}
@@ -11,14 +12,16 @@ _LABELS = {
     "model.name": "Model",
     "guardrails": "Policy",
     "evals": "Test sets",
-    "messages.handover": "The notice when a person takes over",
-    "messages.blocked": "The notice when a rule blocks a message",
-    "messages.with_human": "The notice while a person has the conversation",
-    "messages.awaiting_approval": "The notice while a call waits for approval",
-    "messages.ai_disclosure": "The notice that an AI is answering",
+}
+_NOTICES = {
+    "handover": "The notice when a person takes over",
+    "blocked": "The notice when a rule blocks a message",
+    "with_human": "The notice while a person has the conversation",
+    "awaiting_approval": "The notice while a call waits for approval",
+    "ai_disclosure": "The notice that an AI is answering",
 }
 #: `field_changes` leaves these out. The text of the instructions is another kind of file.
-_HAVE_OWN_SENTENCES = ("name", "instructions", "tools", "bind", "handoffs")
+_HAVE_OWN_SENTENCES = ("name", "instructions", "tools", "bind", "handoffs", "messages")
 
 
 def describe(before: WorkspaceConfig, after: WorkspaceConfig) -> Iterator[Sentence]:
@@ -40,6 +43,7 @@ def describe(before: WorkspaceConfig, after: WorkspaceConfig) -> Iterator[Senten
         texts += _tool_changes(earlier, agent)
         texts += _handoff_changes(earlier, agent)
         texts += field_changes(earlier, agent, skip=_HAVE_OWN_SENTENCES, labels=_LABELS)
+        texts += notice_changes(earlier.messages, agent.messages, _NOTICES, after.settings.languages)
         yield from (Sentence(after.documents[name].file, text) for text in texts)
 
 

@@ -45,6 +45,11 @@ def closest(wanted: str, available: Iterable[str]) -> str | None:
     return next((tag for tag in (wanted, base, *variants) if tag in variants), None)
 
 
+def all_languages() -> list[str]:
+    """The languages that have a two-letter tag, which are the widely written ones."""
+    return [tag for tag in Locale("en").languages if len(tag) == 2]
+
+
 def language_name(tag: str) -> str:
     """The name in English: "Spanish" for `es`, and "Portuguese (Brazil)" for `pt-BR`."""
     english = Locale("en")

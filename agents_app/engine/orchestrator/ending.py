@@ -65,7 +65,7 @@ async def hand_over(journal: Journal, stop: HandoverNeeded) -> TurnResult:
     await close_open_calls(journal)
     state, verdict = journal.state, stop.verdict or Verdict()
     if verdict.then == "block":
-        notice = "" if verdict.quiet else journal.agent.messages.blocked
+        notice = "" if verdict.quiet else journal.notice("blocked")
         return await send_notice(journal, TurnStatus.BLOCKED, notice)
     ticket = journal.ticket(
         stop.reason,
@@ -75,7 +75,7 @@ async def hand_over(journal: Journal, stop: HandoverNeeded) -> TurnResult:
         blocked_text=stop.blocked_text,
         quiet=verdict.quiet,
     )
-    notice = journal.agent.messages.handover
+    notice = journal.notice("handover")
     if verdict.quiet and state.handover and state.handover.quiet_code == verdict.code:
         # The same rule caused the open handover, and allows no second notice.
         ticket.id = state.handover.ticket_id
@@ -118,7 +118,7 @@ async def _finish(
     is_from_model = response is not None and response.labels["source"] == ResponseSource.MODEL
     if response is not None:
         text = response.data["text"]
-        disclosure = journal.agent.messages.ai_disclosure
+        disclosure = journal.notice("ai_disclosure")
         if disclosure and not state.disclosed:
             text = f"{disclosure}\n\n{text}"
             state.disclosed = True

@@ -8,7 +8,9 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 
 from agents_app.engine.channels import agent_channels
-from agents_app.engine.config import HUMAN, Problems, Workspace, load_workspace_config
+from agents_app.engine.config import HUMAN, AgentConfig, Problems, Workspace, load_workspace_config
+from agents_app.engine.languages import language_name
+from agents_app.engine.languages.notices import completed, notice_text
 from agents_app.releases import live, release_files, services
 from agents_app.releases.agent_form import SOURCES, WORDING
 from agents_app.releases.forms import PauseForm
@@ -59,12 +61,23 @@ def detail(request: HttpRequest, name: str) -> HttpResponse:
             for tool in agent.tool_names
         ],
         "binds": [(parameter, dict(SOURCES)[source]) for parameter, source in agent.bind.items()],
-        "wording": [
-            (label, text) for key, label in WORDING.items() if (text := getattr(agent.messages, key))
-        ],
+        "wording": _wording(agent, checked.config.settings.languages),
         "human": HUMAN,
     }
     return render(request, "releases/agent.html", context)
+
+
+def _wording(agent: AgentConfig, languages: list[str]) -> list[tuple[Any, dict[str, str]]]:
+    """Each notice's label, and what a customer of each language gets."""
+    wording = []
+    for key, label in WORDING.items():
+        if notice := getattr(agent.messages, key):
+            tags = [*languages, *(notice if isinstance(notice, dict) else ())] or [""]
+            texts = {
+                language_name(tag): notice_text(completed(key, notice), [tag, *languages[:1]]) for tag in tags
+            }
+            wording.append((label, texts))
+    return wording
 
 
 def _switch(request: HttpRequest, name: str) -> None:

@@ -1,6 +1,15 @@
 import pytest
+from django.db import transaction
+from django.urls import reverse
 
+from agents_app.conversations import selectors
+from agents_app.conversations.models import conversation_id
+from agents_app.desk import open_tickets
+from agents_app.engine.languages.standard_notices import STANDARD_NOTICES
+from agents_app.engine.tickets import HandoverReason
+from agents_app.outbox.models import Delivery
 from tests.agents_app.channels.chat import mint, opened
+from tests.support.server import db
 
 SPANISH = "Perdí mi tarjeta y necesito ayuda"
 LISTED = {"zolva.yaml": "languages: [en, es, hi]"}
@@ -65,3 +74,59 @@ async def test_every_route_refuses_a_bad_tag_and_says_why(world):
         answer = await request
         assert answer.is_client_error and "language must be a language tag" in answer.text
     assert await languages(world) == []
+
+
+async def test_a_channels_notices_follow_the_language(world):
+    await world.sms(SPANISH)
+    await world.settle()
+    for word in ("no more texts", "start."):
+        await world.sms(word)
+        await world.settle()
+    assert world.twilio.texts[1:] == [STANDARD_NOTICES[name]["es"] for name in ("opted_out", "opted_in")]
+
+
+async def test_a_channels_own_wording_may_be_a_map_that_the_standard_notices_complete(world):
+    channels = """
+channels:
+  app: { adapter: fake, inbound_secret: "${ENV:IN}", messages: { opted_out: { es: Hecho } } }
+agents: { support: [app] }
+"""
+    await world.republish(files={**LISTED, "channels.yaml": channels})
+    for language in ("es", "hi"):
+        await world.hook("STOP", session_id=language, language=language)
+    await world.settle()
+    assert await world.transcript("app:es") == ["STOP", "Hecho"]
+    assert await world.transcript("app:hi") == ["STOP", STANDARD_NOTICES["opted_out"]["hi"]]
+
+
+async def test_staff_see_the_language_on_the_ticket_the_queue_and_the_conversation(world, client_as):
+    await world.republish("pre:\n  - block_patterns: [tarjeta]", files=LISTED)
+    await rest(world, "What do I owe?")
+    ticket_id = (await rest(world, SPANISH)).json()["ticket_id"]
+    for address in ("sessions/r1", f"tickets/{ticket_id}"):
+        assert (await world.client.get(f"/api/v1/{address}")).json()["language"] == "es"
+
+    def pages():
+        client = client_as("admin")
+        record = reverse("conversations:detail", args=[conversation_id("r1")])
+        addresses = [reverse("desk:queue"), reverse("desk:ticket", args=[ticket_id]), record]
+        return [client.get(address).text for address in addresses]
+
+    queue, *transcripts = await db(pages)
+    assert "Spanish" in queue
+    for page in transcripts:
+        assert "<dd>Spanish</dd>" in page
+        assert f'lang="es" dir="auto">{SPANISH}' in page and 'lang="en" dir="auto">What do I owe?' in page
+
+
+async def test_a_ticket_that_is_opened_outside_a_turn_reaches_its_backend_with_the_language(world):
+    await world.republish(
+        files={"zolva.yaml": "languages: [en, es]\nhandover: { backends: [{ type: log }] }"}
+    )
+    await rest(world, SPANISH)
+
+    def sent():
+        open_tickets.escalate(selectors.find("r1"), reason=HandoverReason.STAFF_TAKEOVER, trigger="")
+        return Delivery.objects.get().payload["ticket"]
+
+    assert (await db(transaction.atomic(sent)))["language"] == "es"
