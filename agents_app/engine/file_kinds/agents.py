@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from typing import Any
 
 from agents_app.engine.bridge import LLMAdapter
@@ -22,8 +23,10 @@ from agents_app.engine.file_kinds.building import RuntimeBuilder
 from agents_app.engine.file_kinds.connections import Connection, find_connections
 from agents_app.engine.file_kinds.loading import LoadedWorkspace
 from agents_app.engine.file_kinds.markdown import MarkdownKind
+from agents_app.engine.tools.calculate import CalculateTool
 
 _FIRST_INSTRUCTIONS = "Say whom this agent helps, what it should do and what it must never do."
+_calculate_tool = cache(CalculateTool)
 
 
 class AgentKind(FileKind[WorkspaceConfig, Mapping[str, LLMAdapter]]):
@@ -44,6 +47,7 @@ class AgentKind(FileKind[WorkspaceConfig, Mapping[str, LLMAdapter]]):
             yield Claim(path, is_read=False)
 
     def load(self, loaded: LoadedWorkspace) -> WorkspaceConfig:
+        loaded.add_tool(_calculate_tool())
         check_agents(loaded.config, loaded.problems, tools=loaded.tools, providers=loaded.providers)
         return loaded.config
 

@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from functools import partial
 from typing import Any, TypeVar, overload
 
+from agents_app.engine.tools.calculate import CalculateTool
 from agents_app.engine.tools.errors import ToolDefinitionError
 from agents_app.engine.tools.fixture import FixtureTool
 from agents_app.engine.tools.function import FunctionTool
@@ -46,7 +47,12 @@ class ToolRegistry(Mapping[str, Tool]):
 
     def with_fixtures(self, fixtures: Mapping[str, Callable[..., Any]]) -> "ToolRegistry":
         """A copy in which each tool calls the fixture of its name. Calling a tool that has none fails."""
-        return ToolRegistry({name: FixtureTool(real, fixtures.get(name)) for name, real in self.items()})
+        return ToolRegistry(
+            {
+                name: real if isinstance(real, CalculateTool) else FixtureTool(real, fixtures.get(name))
+                for name, real in self.items()
+            }
+        )
 
     @contextmanager
     def collecting(self) -> Iterator[None]:

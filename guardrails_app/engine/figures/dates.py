@@ -1,7 +1,14 @@
 """Finds dates, in the forms in which people and systems write them."""
 
 import re
+from contextlib import suppress
+from datetime import date
+from decimal import Decimal
 from typing import NamedTuple
+
+from guardrails_app.engine.figures.figure import GAP, Fact, Figure, facts
+from guardrails_app.engine.figures.passage import Passage
+from guardrails_app.engine.figures.spelling import LETTER
 
 
 class Day(NamedTuple):
@@ -12,31 +19,15 @@ class Day(NamedTuple):
     day: int | None
 
 
-# English, then Spanish, French, German, Portuguese and Italian where they differ, without accents.
-_MONTH_NAMES = (
-    "january jan enero janvier januar janeiro gennaio",
-    "february feb febrero fevrier februar fevereiro febbraio",
-    "march mar marzo mars marz marco",
-    "april apr abril avril aprile",
-    "may mayo mai maio maggio",
-    "june jun junio juin juni junho giugno",
-    "july jul julio juillet juli julho luglio",
-    "august aug agosto aout",
-    "september sept sep septiembre septembre setembro settembre",
-    "october oct octubre octobre oktober outubro ottobre",
-    "november nov noviembre novembre novembro",
-    "december dec diciembre decembre dezember dezembro dicembre",
-)
-_MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, start=1) for name in names.split()}
-
 _DIGITS = re.compile(r"[0-9][0-9]*")
 _END = r"(?![0-9]|[.,:][0-9]| ?%)"
-_YEAR = rf"(?:,? (?:de |of )?|[-/])?((?:19|20)[0-9]{{2}}){_END}"
+_YEAR = rf"(?:,? (?:del? |of )?|[-/])?((?:19|20)[0-9]{{2}}){_END}"
 _YEAR_FIRST = re.compile(r"((?:19|20)[0-9]{2})([-/.])([0-9]{1,2})\2([0-9]{1,2})(?![0-9])(?:T[0-9:.+Z-]+)?")
 _YEAR_LAST = re.compile(r"([0-9]{1,2})([-/.])([0-9]{1,2})\2((?:19|20)?[0-9]{2})(?![0-9]|[-/.][0-9])")
 _NO_YEAR = re.compile(r"([0-9]{2})/((?:20)?[0-9]{2})(?![0-9/])")
+_WITH_FULL_STOPS = re.compile(r"([0-9]{1,2})\.(0[1-9]|1[0-2]|[1-9])\.(?![0-9])")
 _DAY_FIRST = re.compile(
-    rf"([0-9]{{1,2}})(st|nd|rd|th|er|\.)?(?:\s(?:of|de)\s|[\s/-])?([a-z]{{3,10}})(?![a-z])"
+    rf"([0-9]{{1,2}})(st|nd|rd|th|er|\.?o|\.)?(?:\s(?:of|de)\s|[\s/-])?({LETTER}{{2,12}})(?!{LETTER})"
     rf"(?:\.?{_YEAR}|-([0-9]{{2}}){_END})?",
     re.IGNORECASE,
 )
@@ -47,23 +38,17 @@ _ONLY_DAY = re.compile(
     r"| of (?!these|those|them|your|[0-9]))",
     re.MULTILINE,
 )
+_NUMBER_AND_WORD = re.compile(rf"([0-9]{{1,2}}){_END} ?({LETTER}*)")
 _SHORT = re.compile(r"([0-9]{1,2})/([0-9]{1,2})(?![0-9/])")
 _A_PERIOD = re.compile(r" (?:working |business )?(?:day|hour|minute|week|month)s\b")
 _BEFORE_A_DATE = ("on ", "by ", "due ", "until ", "before ")
-_SPELT = (
-    "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth fourteenth "
-    "fifteenth sixteenth seventeenth eighteenth nineteenth twentieth thirtieth"
-)
-_ORDINALS = dict(zip(_SPELT.split(), (*range(1, 21), 30), strict=True))
-_ORDINAL_HINTS = ("first", "second", "third", "rth", "fth", "xth", "hth", "inth", "enth", "ieth")
-_ORDINAL = rf"(?:(twenty|thirty)[ -])?({'|'.join(_ORDINALS)})\b"
-_ENGLISH_MONTHS = [names.split()[0].capitalize() for names in _MONTH_NAMES]
-_MONTH = "|".join(_ENGLISH_MONTHS)
-_SPELT_DAY = re.compile(
-    rf"\b(?i:{_ORDINAL})(?= of (?:{_MONTH})\b)"
-    rf"|\b((?:{_MONTH}) (?:the )?)(?i:{_ORDINAL})(?! [a-z]+s\b| we| you)"
-)
-_VERB_FOLLOWS = re.compile(r" (?!and |or |at |to |if |so |is |was |for )[a-z]")
+_VERB_FOLLOWS = re.compile(r" (?!and |or |at |to |if |so |is |was |for |in )[a-z]")
+#: The weekday in "Friday, 13 March", "Freitag, den 13. März" and "13 March (Friday)".
+_WEEKDAY_BEFORE = re.compile(rf"({LETTER}+(?:-feira)?)[ ,(]+(?:(?:the|den|dem|der|dia|le|el) )?$")
+_WEEKDAY_AFTER = re.compile(rf"(?:, | \()({LETTER}+(?:-feira)?)")
+
+#: Every date in a source gives this fact.
+ANY_DATE: Fact = ("any_date", None)
 
 _Found = tuple[int, int, list[Day]]
 
@@ -79,7 +64,7 @@ def _either_order(first: int, second: int, year: int | None) -> list[Day]:
     return [Day(year, month, day) for day, month in orders if 1 <= month <= 12 and 1 <= day <= 31]
 
 
-def _in_digits(text: str, at: int) -> _Found | None:
+def _in_digits(text: str, at: int, passage: Passage) -> _Found | None:
     days: list[Day] = []
     if found := _YEAR_FIRST.match(text, at):
         days = [Day(int(found[1]), int(found[3]), int(found[4]))]
@@ -89,14 +74,17 @@ def _in_digits(text: str, at: int) -> _Found | None:
         days = _either_order(int(found[1]), int(found[2]), None)
         if 1 <= int(found[1]) <= 12:  # It may be a month and year, as on a card.
             days.append(Day(_year(found[2]), int(found[1]), None))
-    elif (found := _SHORT.match(text, at)) and text.endswith(_BEFORE_A_DATE, 0, at) and found[0] != "24/7":
-        days = _either_order(int(found[1]), int(found[2]), None)
+    elif (found := _SHORT.match(text, at)) and found[0] != "24/7":
+        if text.endswith(_BEFORE_A_DATE, 0, at) or (passage.language != "en" and len(found[0]) > 3):
+            days = _either_order(int(found[1]), int(found[2]), None)
+    elif passage.language != "en" and (found := _WITH_FULL_STOPS.match(text, at)):
+        days = _either_order(int(found[1]), int(found[2]), None)[:1]
     return (at, found.end(), days) if found and days else None
 
 
-def _in_words(text: str, at: int) -> _Found | None:
+def _in_words(text: str, at: int, passage: Passage) -> _Found | None:
     found = _DAY_FIRST.match(text, at)
-    if found and (month := _MONTHS.get(found[3].lower())) and 1 <= int(found[1]) <= 31:
+    if found and (month := passage.month(found[3])) and 1 <= int(found[1]) <= 31:
         year = _year(found[4] or found[5])
         is_verb = found[3] == "may" and not (found[2] or year) and _VERB_FOLLOWS.match(text, found.end())
         if not is_verb:
@@ -104,49 +92,96 @@ def _in_words(text: str, at: int) -> _Found | None:
 
     lead = text[max(0, at - 18) : at]
     before = lead.lower().replace("-", " ").split() or [""]
-    name = before[-2] if before[-1] in ("the", "of") and len(before) > 1 else before[-1]
-    name = name.lstrip("(\"'")
+    name = before[-2] if before[-1] in ("the", "of", "de", "del") and len(before) > 1 else before[-1]
+    name = name.lstrip("(\"'").rpartition("'")[2]
     # A full stop after a whole name ends a sentence; after "Jul" it does not.
     may_be_abbreviated = len(name) <= 5 and name != "may."
-    if month := _MONTHS.get(name.rstrip(".") if may_be_abbreviated else name):
+    if month := passage.month(name.rstrip(".") if may_be_abbreviated else name):
         start = at - len(lead) + lead.lower().rfind(name)
-        if (found := _AFTER_MONTH.match(text, at)) and 1 <= int(found[1]) <= 31:
+        found = _AFTER_MONTH.match(text, at)
+        if found and 1 <= int(found[1]) <= 31 and before[-1] not in ("de", "del"):
             return start, found.end(), [Day(_year(found[2]), month, int(found[1]))]
         if found := _ONLY_YEAR.match(text, at):
             return start, found.end(), [Day(int(found[0]), month, None)]
     if before[-1] in ("the", "by", "on") and (found := _ONLY_DAY.match(text, at)):
         return at, found.end(), [Day(None, None, int(found[1]))]
+    found = _NUMBER_AND_WORD.match(text, at)
+    if found and (before[-1] == "dia" or found[2].lower() in passage.vocabulary.day_of_month):
+        return at, found.end(1), [Day(None, None, int(found[1]))]
     return None
 
 
-def _day_in_digits(found: re.Match[str]) -> str:
-    """Rewrite a match of `_SPELT_DAY`, such as "twenty-first", as "21th". Any suffix would do."""
-    tens = (found[1] or found[4] or "").lower()
-    ordinal = (found[2] or found[5]).lower()
-    day = {"twenty": 20, "thirty": 30}.get(tens, 0) + _ORDINALS[ordinal]
-    month_before = found[3] or ""
-    return f"{month_before}{day}th"
+def day_facts(day: Day) -> tuple[Fact, ...]:
+    """What a source's date supports. A reply may say less than it: "20 July", "July 2026" or "the 20th"."""
+    year, month, number = day
+    days = (day, Day(None, month, number), Day(year, month, None), Day(None, None, number))
+    numbers = (Decimal(part) for part in (year, number) if part is not None)
+    return (
+        *facts("day", days),
+        *facts("number", numbers),
+        *facts("any_year", [] if year else [day]),
+        ANY_DATE,
+    )
 
 
-def extract_dates(text: str) -> tuple[list[tuple[str, tuple[Day, ...]]], str]:
-    """Return each date with its possible values, and the text without the dates.
+def needed_for(day: Day) -> tuple[Fact, ...]:
+    """The facts, any of which supports a reply's date."""
+    needs: tuple[Fact, ...] = (("day", day), ("any_year", day._replace(year=None)))
+    # A field such as `billing_day: 15` supports "the 15th".
+    return (*needs, ("number", Decimal(day.day))) if day.day and day.month is None else needs
 
-    Removing them ensures that "20 July" is not also read as the number 20.
-    """
-    if any(map(text.__contains__, _ORDINAL_HINTS)) and any(map(text.__contains__, _ENGLISH_MONTHS)):
-        text = _SPELT_DAY.sub(_day_in_digits, text)
-    dates = []
+
+def _on_weekday(days: list[Day], weekday: int, today: date | None) -> list[Day]:
+    """Those of the dates that fall on the weekday. One that has no year is tried in the nearest years."""
+    found = []
+    for day in days:
+        if day.month is None or day.day is None or not (day.year or today):
+            found.append(day)
+            continue
+        for year in [day.year] if day.year or today is None else range(today.year - 1, today.year + 2):
+            with suppress(ValueError):
+                if date(year or 1, day.month, day.day).weekday() == weekday:
+                    found.append(day._replace(year=year))
+    return found
+
+
+def _weekday_beside(text: str, start: int, end: int, passage: Passage) -> tuple[int, int, int | None]:
+    """The date's start and end with its weekday included, and that weekday."""
+    weekdays = passage.vocabulary.weekdays
+    before = _WEEKDAY_BEFORE.search(text, max(0, start - 24), start)
+    if before and (weekday := weekdays.get(before[1].lower())) is not None:
+        return before.start(), end, weekday
+    after = _WEEKDAY_AFTER.match(text, end)
+    if after and (weekday := weekdays.get(after[1].lower())) is not None:
+        return start, after.end(), weekday
+    return start, end, None
+
+
+def take_dates(text: str, passage: Passage, figures: list[Figure]) -> str:
+    """Add each date to `figures`, and return the text without them."""
     rest = []
     done = 0
     for digits in _DIGITS.finditer(text):
         at = digits.start()
         before = text[max(0, at - 2) : at].rjust(2)
-        inside_a_number = before[1] in "$£€₹¥" or (before[1] in ".,:" and before[0].isdigit())
+        inside_a_number = before[1] in "$£€₹¥" or (before[1] in ".,:/" and before[0].isdigit())
+        inside_a_code = before[1] in "-/" and before[0].isupper()
         if at < done or inside_a_number or len(digits[0]) > 4:
             continue
-        if found := _in_digits(text, at) or _in_words(text, at):
-            start, end, days = found
-            dates.append((text[start:end], tuple(days)))
-            rest.append(text[done:start])
-            done = end
-    return dates, " ; ".join([*rest, text[done:]])
+        found = _in_digits(text, at, passage) or _in_words(text, at, passage)
+        if found is None or (inside_a_code and found[0] == at):
+            continue
+        start, end, weekday = _weekday_beside(text, found[0], found[1], passage)
+        days = found[2] if weekday is None else _on_weekday(found[2], weekday, passage.today)
+        needs = tuple(fact for day in days for fact in needed_for(day))
+        gives = tuple(fact for day in found[2] for fact in day_facts(day))
+        if _WITH_FULL_STOPS.fullmatch(text, start, end):  # 14.09 may be an amount that ends a sentence.
+            same = facts("number", [Decimal(text[start : end - 1])])
+            needs, gives = needs + same, gives + same
+        elif _YEAR_LAST.fullmatch(text, start, end):  # 20-11-26 may be a sort code.
+            same = facts("identifier", ["".join(_DIGITS.findall(text, start, end))])
+            needs, gives = needs + same, gives + same
+        figures.append(Figure(text[start:end].strip(), ("dates",), needs, gives))
+        rest.append(text[done:start])
+        done = end
+    return GAP.join([*rest, text[done:]])

@@ -83,6 +83,11 @@ def links_in(text: str) -> set[str]:
     return {text[link.start : link.end].strip().strip(_PUNCTUATION) for link in _links(text)} - {""}
 
 
+def link_spans(text: str) -> list[tuple[int, int]]:
+    """The start and end of everything that a client might follow. Spans may overlap."""
+    return [(link.start, link.end) for link in _links(text)]
+
+
 def _joined(pieces: Sequence[str]) -> tuple[str, list[tuple[int, int]]]:
     """The whole text, and where each value is in it."""
     values, position = [], 0

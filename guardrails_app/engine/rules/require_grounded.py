@@ -1,67 +1,94 @@
-from collections.abc import Iterator
-from datetime import UTC
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import Field
 
-from agents_app.engine.bridge.types import MessageKind
 from agents_app.engine.config import Text
 from agents_app.engine.file_kinds import listed, quoted_list
-from guardrails_app.engine.fields import result_of
-from guardrails_app.engine.figures import SourceFigures, stated_figures
-from guardrails_app.engine.rule import Finding, OneOrMany, Rule, SectionName, Subject
-from guardrails_app.engine.rules.block_outside_window import zone_named
+from guardrails_app.engine.figures import Kind
+from guardrails_app.engine.grounding import Grounding, SourceName
+from guardrails_app.engine.rule import Finding, OneOrMany, Rule, SectionName, Subject, ToolName
 
-_Kind = Literal["amounts", "dates"]
-_WRITTEN_BY_THE_BANK = (MessageKind.STAFF, MessageKind.OUTREACH, MessageKind.NOTICE, MessageKind.RESUME)
+FIGURE_WORDS: dict[Kind, str] = {
+    "amounts": "amounts",
+    "dates": "dates",
+    "percentages": "percentages",
+    "phones": "phone numbers",
+    "links": "links and payment addresses",
+    "references": "references",
+}
+SOURCE_WORDS: dict[SourceName, str] = {
+    "tools": "a tool",
+    "knowledge": "an article",
+    "instructions": "the instructions",
+    "staff": "staff",
+    "customer": "the customer",
+}
+DEFAULT_SOURCES: list[SourceName] = ["tools", "knowledge", "staff", "customer"]
 
 
 class RequireGrounded(Rule):
-    """Amounts and dates in a reply must come from a tool, from staff or from the customer."""
+    """Figures in a reply, such as amounts, dates and links, must come from a source that the bank trusts."""
 
     key = "require_grounded"
     title = "Require grounded figures"
     shorthand = "figures"
-    violation = "The reply stated an amount or date that no tool had returned"
+    violation = "The reply stated a figure that had no source"
 
-    figures: Annotated[list[_Kind], Field(min_length=1), OneOrMany] = Field(title="Figures to check")
+    figures: Annotated[list[Kind], Field(min_length=1), OneOrMany] = Field(
+        title="Figures to check", json_schema_extra={"format": "figure-kind"}
+    )
     allow: list[Text] = Field(
         default_factory=list,
         title="Always allowed",
-        description="Figures that need no tool, such as a published fee.",
+        description="Figures that need no source, such as a published fee.",
+    )
+    # A field that is left out of the dump does not change the `rule_id` of a rule that does not set it.
+    sources: Annotated[list[SourceName], Field(min_length=1), OneOrMany] = Field(
+        default=DEFAULT_SOURCES,
+        title="Sources",
+        description="If the customer is one, they can make the agent repeat any figure.",
+        json_schema_extra={"format": "figure-source"},
+        exclude_if=lambda sources: sources == DEFAULT_SOURCES,
+    )
+    trusted_tools: Annotated[list[ToolName], OneOrMany] = Field(
+        default_factory=list,
+        title="Tools that check their arguments",
+        description="A result is no source for what it repeats from the call, unless its tool is listed here.",
+        exclude_if=lambda tools: not tools,
     )
 
     def covers(self, earlier: Self) -> bool:
-        return set(self.figures) >= set(earlier.figures) and set(self.allow) <= set(earlier.allow)
+        return (
+            set(self.figures) >= set(earlier.figures)
+            and set(self.allow) <= set(earlier.allow)
+            and set(self.sources) <= set(earlier.sources)
+            and set(self.trusted_tools) <= set(earlier.trusted_tools)
+        )
 
     def sentence(self, section: SectionName) -> str:
+        kinds = listed((FIGURE_WORDS[kind] for kind in self.figures), "and").capitalize()
         but = f", except {quoted_list(self.allow, 'and')}" if self.allow else ""
-        kinds = listed(self.figures, "and").capitalize()
-        return f"{kinds} in a reply must come from a tool, from staff or from the customer{but}."
+        sentence = f"{kinds} in a reply must come from {self._sources_in_words}{but}."
+        if self.trusted_tools:
+            sentence += f" What {quoted_list(self.trusted_tools)} repeats from a call counts too."
+        return sentence
+
+    @property
+    def _sources_in_words(self) -> str:
+        return listed(words for source, words in SOURCE_WORDS.items() if source in self.sources)
 
     def check(self, subject: Subject) -> Finding | None:
         if subject.outreach:  # The bank wrote it, not the model.
             return None
-        stated = [each for each in stated_figures(subject.reading.rendered) if each.kind in self.figures]
-        if not stated:
-            return None
-        evidence = SourceFigures(zone_named(subject.context.state.timezone) or UTC)
-        for count, source in enumerate(self._sources(subject), start=1):
-            evidence.add(source)
-            # The newest result usually supports every figure, so try to stop early. Trying only after 1, 2,
-            # 4, 8... sources keeps the worst case linear.
-            if count.bit_count() == 1 and all(map(evidence.supports, stated)):
-                return None
-        missing = list(dict.fromkeys(each.text for each in stated if not evidence.supports(each)))
+        grounding = Grounding(
+            subject, sources=self.sources, allowed=self.allow, trusted_tools=self.trusted_tools
+        )
+        stated = [each for each in grounding.stated() if any(kind in self.figures for kind in each.kinds)]
+        missing = list(dict.fromkeys(each.text for each in grounding.unsupported(stated))) if stated else []
         if not missing:
             return None
-        return Finding(f"The reply states {quoted_list(missing[:10], 'and')}, which no tool result supports")
-
-    def _sources(self, subject: Subject) -> Iterator[Any]:
-        if self.allow:
-            yield self.allow
-        for message in reversed(subject.context.history):
-            if message.role == "tool":
-                yield result_of(message)
-            elif message.role == "user" or message.kind in _WRITTEN_BY_THE_BANK:
-                yield message.content
+        return Finding(
+            f"The reply states {quoted_list(missing[:10], 'and')}, which no source supports",
+            detail=f"A figure must come from {self._sources_in_words}, with its currency unchanged. "
+            "One that is worked out must come from the tool “calculate”, if the agent has it.",
+        )

@@ -1,0 +1,86 @@
+"""Walks a tool's result, and finds what the fields around each value say about it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+from guardrails_app.engine.figures.currencies import Codes, Currencies
+from guardrails_app.engine.figures.field_names import meaning_of, words_of
+
+#: Fields that say how many of an amount's digits are decimals.
+_DECIMALS = frozenset({"exponent", "decimals"})
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    key: str
+    value: Any
+    #: The currencies named beside it, or in the nearest object around it that names any.
+    currencies: Codes = frozenset()
+    #: How many digits of a whole amount are decimals, if a field such as `unit: cents` says so.
+    decimals: int = 0
+
+
+def fields_in(data: Any, currencies: Currencies) -> Iterator[Field]:
+    """Every scalar in JSON data. Keys count too, since some results are keyed by date or by account."""
+    stack = [Field("", data)]
+    while stack:
+        field = stack.pop()
+        if isinstance(field.value, dict):
+            stack += _inside(field, currencies)
+        elif isinstance(field.value, list | tuple):
+            stack += (replace(field, value=item) for item in field.value)
+        elif field.value is not None:
+            yield field
+
+
+def _inside(outer: Field, currencies: Currencies) -> Iterator[Field]:
+    record = {str(key): value for key, value in outer.value.items()}
+    beside = _currencies_in(record, currencies) or outer.currencies
+    decimals = _decimals_in(record) or outer.decimals
+    for key, value in record.items():
+        in_key = frozenset(word.upper() for word in words_of(key) if _is_code(word, currencies))
+        # In {"rate": {"value": 5}}, the outer key says what the number is.
+        yield Field(outer.key if key == "value" and outer.key else key, value, in_key or beside, decimals)
+        if not key.replace("_", "").isalpha():
+            yield Field("id", key)
+    yield from _joined(record)
+
+
+def _is_code(word: str, currencies: Currencies) -> bool:
+    """Whether a word in lower case is a currency's code. "all", "top" and "try" are not taken for one."""
+    return word.upper() in currencies.codes and currencies.named_by(word) is not None
+
+
+def _currencies_in(record: dict[str, Any], currencies: Currencies) -> Codes:
+    found: set[str] = set()
+    for key, value in record.items():
+        if isinstance(value, str) and len(value) <= 12:
+            if "cur" in key.lower() or "ccy" in key.lower():
+                found |= currencies.named_by(value.upper()) or currencies.named_by(value) or set()
+            elif _is_code(value.lower(), currencies):
+                found.add(value.upper())
+    return frozenset(found)
+
+
+def _decimals_in(record: dict[str, Any]) -> int:
+    for key, value in record.items():
+        last = words_of(key)[-1]
+        if last in _DECIMALS and isinstance(value, int) and abs(value) <= 8:
+            return abs(value)
+        if last in ("unit", "units") and isinstance(value, str) and meaning_of(value) == "hundredths":
+            return 2
+    return 0
+
+
+def _joined(record: dict[str, Any]) -> Iterator[Field]:
+    """Values that are given in parts: a card's `exp_month` and `exp_year`, or a number and its check digit."""
+    parts = {words_of(key)[-1]: str(value) for key, value in record.items() if isinstance(value, int | str)}
+    year, month, day = (parts.get(name, "") for name in ("year", "month", "day"))
+    if year.isdecimal() and month.isdecimal():
+        century = "20" if len(year) == 2 else ""
+        yield Field("date", f"{century}{year}-{month:0>2}" + (f"-{day:0>2}" if day.isdecimal() else ""))
+    for first, second in pairwise(record.values()):
+        if isinstance(first, str) and isinstance(second, str) and (first + second).lstrip("+").isdecimal():
+            yield Field("id", first + second)

@@ -1,0 +1,150 @@
+"""Finds account numbers, phone numbers and references. They are compared by their letters and digits."""
+
+import re
+from decimal import Decimal
+
+from guardrails_app.engine.figures.figure import Fact, Figure, Kind, facts, take
+from guardrails_app.engine.figures.numerals import possible_values
+from guardrails_app.engine.figures.passage import Passage
+
+_IBAN = re.compile(
+    r"(?<![A-Za-z0-9])[A-Z]{2}[0-9]{2}(?: [A-Z0-9]{4}(?![A-Za-z0-9])){2,7}(?: [A-Z0-9]{1,3}(?![A-Za-z0-9]))?"
+)
+_BIC = re.compile(r"(?:BIC|SWIFT)[^A-Z\n]{1,24}([A-Z]{6}[A-Z0-9]{2}(?:[A-Z0-9]{3})?)\b")
+_CODE = re.compile(r"(?<![A-Za-z0-9])(?=[A-Za-z/-]{0,40}[0-9])[A-Za-z0-9]++(?:[/-][A-Za-z0-9]++)*+")
+#: A number with a word, as in "10-digit", "30-Tage-Frist", "5pm", "9h30" and "24x7".
+_NUMBER_WITH_WORD = re.compile(r"(?:[0-9]{1,4}+(?![0-9])|AM|PM|[A-Z]?[a-z]++|[/-])*+")
+#: Such as the tax form 1099-INT.
+_FORM = re.compile(r"[0-9]{1,4}-[A-Z]{1,4}")
+_HEX = re.compile(r"[0-9a-f-]{6,}")
+_MASKED = re.compile(r"(?:[0-9]{0,6}[Xx]{2,}-?)+([0-9]{2,6})")
+_LETTERS_AND_AMOUNT = re.compile(r"([A-Za-z]{2,3})[0-9]+|[0-9]+([A-Za-z]{2,3})")
+_DIGIT_GROUPS = re.compile(
+    r"(?<![0-9])(?<![0-9][.,'])(?:\(?\+ ?|\()?[0-9]++(?:(?:\) ?| ?\(| ?/ ?|[ .-])[0-9]++)*+(?![.,][0-9])"
+)
+_SORT_CODE = re.compile(r"[0-9]{2}-[0-9]{2}-[0-9]{2}")
+_RANGE_OR_LIST = re.compile(r"[1-9][0-9]*00-[1-9][0-9]*00|[0-9]{1,2}(?:\.[0-9]{2})?-[0-9]{1,2}\.[0-9]{2}")
+_NOT_ALPHANUMERIC = re.compile("[^A-Za-z0-9]")
+_DIGITS = re.compile("[0-9]+")
+
+#: A run of digits needs this many to be a whole phone or account number.
+LONG = 7
+#: From this length, a code is taken for a payment address, such as an IBAN or a Pix key.
+_ADDRESS_LENGTH = 15
+
+
+def take_codes(text: str, passage: Passage, figures: list[Figure]) -> str:
+    """Add each identifier that has letters to `figures`, and return the text without them."""
+    for code in _BIC.findall(text):
+        figures.append(_identifier(code, ("links",)))
+    text = take(_IBAN, text, _iban, figures)
+    return take(_CODE, text, lambda found: _code(found[0], passage), figures)
+
+
+def take_digit_groups(text: str, passage: Passage, figures: list[Figure]) -> str:
+    """As `take_codes`, for digits in groups that cannot be one amount: phone numbers, sort codes and the like."""
+    return take(_DIGIT_GROUPS, text, lambda found: _digit_groups(found, passage), figures)
+
+
+def _iban(found: re.Match[str]) -> Figure:
+    written = found[0]
+    figure = _identifier(written, ("links",))
+    head, _, last = written.rpartition(" ")
+    if last.isalpha():  # The last group may be a word, such as BIC or EUR.
+        shorter = _identifier(head, ("links",))
+        return Figure(head, figure.kinds, figure.needs + shorter.needs, figure.gives + shorter.gives)
+    return figure
+
+
+def _code(written: str, passage: Passage) -> Figure | None:
+    code = _NOT_ALPHANUMERIC.sub("", written)
+    if code.isdigit():
+        return None
+    if masked := _MASKED.fullmatch(written):
+        return Figure(written, ("references",), facts("ending", [masked[1]]), digit_facts(masked[1]))
+    if _FORM.fullmatch(written):
+        return Figure(written, (), (), identifier_facts(written))
+    if priced := _LETTERS_AND_AMOUNT.fullmatch(written.partition("/")[0].rstrip("-")):
+        if passage.vocabulary.currencies.named_by(priced[1] or priced[2]) is not None:
+            return None
+        if priced[2]:
+            return None
+    if (
+        written[0].isdigit()
+        and len(code) < 32
+        and _NUMBER_WITH_WORD.fullmatch(written)
+        and not _HEX.fullmatch(written)
+    ):
+        return None
+    if len(code) < 5:  # "Q1", "2FA" and "W-2" are names.
+        return Figure(written, (), (), facts("identifier", [code.upper()]))
+    kinds: tuple[Kind, ...] = ("links", "references") if len(code) >= _ADDRESS_LENGTH else ("references",)
+    return _identifier(written, kinds)
+
+
+def _identifier(written: str, kinds: tuple[Kind, ...]) -> Figure:
+    code = _NOT_ALPHANUMERIC.sub("", written).upper()
+    return Figure(written, kinds, facts("identifier", [code]), identifier_facts(written))
+
+
+def identifier_facts(written: str) -> tuple[Fact, ...]:
+    """What a source's identifier supports: itself, its last digits, and each number in it."""
+    code = _NOT_ALPHANUMERIC.sub("", written).upper()
+    numbers = _DIGITS.findall(written)
+    ending = _DIGITS.findall(code[-6:])[-1:]
+    return (("identifier", code), *(fact for digits in numbers + ending for fact in digit_facts(digits)))
+
+
+def digit_facts(digits: str) -> tuple[Fact, ...]:
+    """What a run of digits in a source supports: itself, and its last few digits, as on a card."""
+    endings = facts("ending", (digits[-length:] for length in range(2, 7)))
+    return (("identifier", digits), *endings, *(national_facts(digits) if len(digits) >= LONG else ()))
+
+
+def national_facts(digits: str) -> tuple[Fact, ...]:
+    """A phone number with no country code, whether or not it has the 0 or 1 that is dialled before it."""
+    significant = digits.lstrip("0")
+    national = significant[1:] if len(significant) == 11 and significant[0] == "1" else significant
+    return ("national", national), ("without_country", national)
+
+
+def _digit_groups(found: re.Match[str], passage: Passage) -> Figure | None:
+    written = found[0]
+    groups = _DIGITS.findall(written)
+    digits = "".join(groups)
+    if _SORT_CODE.fullmatch(written):
+        return _identifier(written, ("links", "references"))
+    has_country = "+" in written or written.startswith("00")
+    is_amount = possible_values(written.lstrip("(+ ")) and not (has_country and len(digits) > 9)
+    if len(digits) < LONG or is_amount or _RANGE_OR_LIST.fullmatch(written) or _is_priced(found, passage):
+        return None
+    needs, gives = list(facts("identifier", [digits])), [*identifier_facts(written), *digit_facts(digits)]
+    gives += facts("number", (Decimal(group) for group in groups if len(group) < 20))
+    if has_country and (parts := _country_and_national(written)):
+        country, national = parts
+        # Another country's code before the same digits is another number.
+        needs += [("international", country + national), ("without_country", national)]
+        gives = [fact for fact in gives if fact[0] != "without_country"]
+        gives += [("international", country + national), ("national", national)]
+        return Figure(written, ("phones",), tuple(needs), tuple(gives))
+    needs.append(national_facts(digits)[0])
+    kinds: tuple[Kind, ...] = ("phones", "links", "references") if len(digits) > 12 else ("phones",)
+    return Figure(written, kinds, tuple(needs), tuple(gives))
+
+
+def _is_priced(found: re.Match[str], passage: Passage) -> bool:
+    """Whether the digits have a currency's sign beside them, as in "$1200-1500"."""
+    text, named_by = found.string, passage.vocabulary.currencies.named_by
+    before = text[max(0, found.start() - 2) : found.start()].strip()[-1:]
+    after = text[found.end() : found.end() + 2].strip()[:1]
+    return any(sign and not sign.isalpha() and named_by(sign) is not None for sign in (before, after))
+
+
+def _country_and_national(written: str) -> tuple[str, str] | None:
+    import phonenumbers  # slow to load
+
+    try:
+        number = phonenumbers.parse("+" + written.lstrip("(+ ").removeprefix("00"))
+    except phonenumbers.NumberParseException:
+        return None
+    return str(number.country_code), str(number.national_number)

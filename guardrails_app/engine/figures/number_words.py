@@ -1,0 +1,286 @@
+"""Rewrites numbers that are written with words as digits: "quinientos", "two and a half lakh", "3.1 लाख"."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cache, lru_cache
+
+from babel.numbers import get_decimal_symbol
+from text_to_num import alpha2digit
+
+from guardrails_app.engine.figures.numerals import NUMERAL, possible_values
+from guardrails_app.engine.figures.passage import Passage
+from guardrails_app.engine.figures.spelling import LETTER, plain_word
+from guardrails_app.engine.figures.vocabulary import listed_words, supplement, valued_words
+
+_TEXT2NUM_LANGUAGES = ("en", "es", "pt", "fr", "de", "it", "nl", "da")
+_TOKEN = re.compile(rf"{NUMERAL}|{LETTER}+(?:-{LETTER}+)*|[^ ]")
+_CONVERTED = re.compile(r"([0-9]+)([^0-9 -]*)")
+#: These may stand between a number and what it counts: "un millón de pesos", "the first of May".
+_OF = frozenset({"of", "de", "d", "'", "the"})
+#: No number has more words. The limit keeps a long run of them from costing more than linear time.
+_MOST_WORDS = 24
+
+
+@dataclass(frozen=True, slots=True)
+class _NumberWord:
+    value: Decimal
+    is_ordinal: bool
+    languages: set[str]
+
+
+@dataclass(frozen=True, slots=True)
+class _Tables:
+    by_language: dict[str, dict[str, Decimal]]
+    fractions: dict[str, Decimal]
+    short_scales: dict[str, Decimal]
+    shortest_scales: dict[str, Decimal]
+    joiners: frozenset[str]
+    decimal_points: frozenset[str]
+
+
+@cache
+def tables() -> _Tables:
+    from number_parser.data import hi  # Importing this package loads `attrs`.
+
+    words = supplement()
+    by_language = {language: valued_words(values) for language, values in words["numbers"].items()}
+    for group in ("UNIT_NUMBERS", "DIRECT_NUMBERS", "BIG_POWERS_OF_TEN"):
+        by_language["hi"] |= valued_words(hi.info[group])
+    return _Tables(
+        by_language,
+        *(valued_words(words[name]) for name in ("fractions", "short_scales", "shortest_scales")),
+        joiners=listed_words("joiners"),
+        decimal_points=listed_words("decimal_points"),
+    )  # type: ignore[misc]
+
+
+@lru_cache(maxsize=20_000)
+def _number_word(word: str, accented: str) -> _NumberWord | None:
+    """What a word means as a number, in the first language in which it is one."""
+    meanings = [
+        (language, values[word], False) for language, values in tables().by_language.items() if word in values
+    ]
+    for language in _TEXT2NUM_LANGUAGES:
+        if found := _CONVERTED.fullmatch(alpha2digit(accented, language, 0)):
+            meanings.append((language, Decimal(found[1]), bool(found[2])))
+    if not meanings:
+        return None
+    _, value, is_ordinal = meanings[0]
+    return _NumberWord(value, is_ordinal, {language for language, same, _ in meanings if same == value})
+
+
+class _Sum:
+    """Adds up the parts of one number, from the left."""
+
+    def __init__(self) -> None:
+        self._groups: list[Decimal] = []
+        self._part: Decimal | None = None
+        self._last_scale = Decimal(1)
+        #: The next part must be less than this: "twenty" may be followed by "five", but not by "thirty".
+        self._room = Decimal("Infinity")
+
+    @property
+    def value(self) -> Decimal:
+        return sum(self._groups, self._part or Decimal(0))
+
+    def add(self, number: Decimal) -> bool:
+        if number == Decimal("0.5") and self._part is None and self._groups:
+            number *= self._last_scale  # "un millón y medio"
+        if number >= self._room:
+            return False
+        self._part = (self._part or 0) + number
+        zeros = len(str(int(number))) - len(str(int(number)).rstrip("0"))
+        self._room = Decimal(10**zeros if number % 1 == 0 else 0)
+        return True
+
+    def multiply(self, scale: Decimal) -> bool:
+        if scale == 100:
+            if (self._part or 1) >= 100:
+                return False
+            self._part = (self._part or 1) * scale
+        else:
+            smaller = [group for group in self._groups if group < scale]  # "dos mil millones"
+            count = sum(smaller, self._part or Decimal(0)) or 1
+            self._groups = [*self._groups[: len(self._groups) - len(smaller)], count * scale]
+            self._part, self._last_scale = None, scale
+        self._room = scale
+        return True
+
+
+class _Rewriter:
+    def __init__(self, text: str, passage: Passage, accented: Mapping[str, str]) -> None:
+        self._passage, self._vocabulary, self._accented = passage, passage.vocabulary, accented
+        self._matches = list(_TOKEN.finditer(text))
+        self._tokens = [*(found[0].lower() for found in self._matches), "", "", ""]
+        self._words = {token: word for token in set(self._tokens) if (word := self._look_up(token))}
+        self._tables = tables()
+
+    def _look_up(self, token: str) -> _NumberWord | None:
+        if scale := self._vocabulary.scales.get(token):
+            return _NumberWord(scale, False, set())
+        if len(token) < 2 or token[0] < "a" or len(token) > 60:
+            return None
+        if token in self._vocabulary.minor_units and self._passage.language != "fr":
+            return None  # In French, "cent" is a hundred.
+        word = _number_word(token, self._accented.get(token, token))
+        return None if word is None or self._passage.is_false_friend(token, word.languages) else word
+
+    def replacements(self) -> Iterator[tuple[int, int, str]]:
+        """The start, end and digits of each number that is to be rewritten."""
+        done = 0
+        for start, token in enumerate(self._tokens):
+            may_start = token in self._words or token in self._tables.fractions or "0" <= token[:1] <= "9"
+            if start < done or not may_start:
+                continue
+            done, digits = self._spelt_out_digits(start) or self._number(start)
+            if digits:
+                yield self._matches[start].start(), self._matches[done - 1].end(), digits
+
+    def _spelt_out_digits(self, start: int) -> tuple[int, str] | None:
+        """Reads "four four one zero" as 4410."""
+        end, digits = start, ""
+        while (
+            (word := self._words.get(self._tokens[end])) and word.value in range(10) and not word.is_ordinal
+        ):
+            end, digits = end + 1, digits + str(word.value)
+        return (end, digits) if len(digits) >= 3 else None
+
+    def _number(self, start: int) -> tuple[int, str]:
+        """Where the number that begins at `start` ends, and its digits. Those are empty if it is left as it is."""
+        total, end, at = _Sum(), start, start
+        has_scale = is_ordinal = False
+        while at - start < _MOST_WORDS and not is_ordinal:
+            token = self._tokens[at]
+            word = self._words.get(token)
+            if scale := self._scale_at(at):
+                if at > end or not total.multiply(scale):
+                    break
+                has_scale = True
+            elif word:
+                if not total.add(word.value):
+                    break
+                is_ordinal = word.is_ordinal
+            elif fraction := self._tables.fractions.get(token):
+                whole = self._words.get(self._tokens[at + 1])
+                takes_next = whole is not None and whole.value < 100
+                if not total.add(fraction + (whole.value if whole and takes_next else 1)):
+                    break
+                at += takes_next
+            elif "0" <= token[:1] <= "9":
+                is_part = self._scale_at(at + 1) or (has_scale and self._is_unit_at(at + 1))
+                if not (is_part and (value := self._value_of(token)) and total.add(value)):
+                    break
+            elif token in self._tables.joiners and at - end < 2:
+                at += 1
+                continue
+            else:
+                break
+            at = end = at + 1
+        if end == start:
+            return start + 1, ""
+        end, value = self._with_decimals(end, total.value)
+        return end, self._digits(start, end, value, is_ordinal=is_ordinal)
+
+    def _with_decimals(self, end: int, whole: Decimal) -> tuple[int, Decimal]:
+        """Reads the rest of "nine point seven five" or "tres coma veinticinco"."""
+        if self._tokens[end] not in self._tables.decimal_points or whole % 1:
+            return end, whole
+        at, decimals = end + 1, ""
+        while at - end < 8 and (word := self._words.get(self._tokens[at])) and word.value in range(100):
+            is_units = (
+                decimals.endswith("0") and len(decimals) == 2 and decimals[0] != "0" and word.value < 10
+            )
+            at, decimals = at + 1, (decimals[:-1] if is_units else decimals) + str(word.value)
+            at += self._tokens[at] in ("y", "e") and self._tokens[at + 1] in self._words
+        if not decimals:
+            return end, whole
+        value, scale = whole + Decimal(f"0.{decimals}"), self._scale_at(at)
+        return (at + 1, value * scale) if scale else (at, value)
+
+    def _scale_at(self, at: int) -> Decimal | None:
+        token = self._tokens[at]
+        if word := self._words.get(token):
+            is_scale = word.value in (100, 1000) or token in self._vocabulary.scales or word.value >= 10**6
+            return word.value if is_scale and not word.is_ordinal and _is_power_of_ten(word.value) else None
+        numeral = self._tokens[at - 1]
+        if not "0" <= numeral[:1] <= "9" or (token == "cr" and len(numeral) > 5):
+            return None  # "4,200.00 CR" on a statement is a credit, not crores.
+        if token in self._tables.shortest_scales and len(numeral) <= 5 and self._is_currency_at(at - 2):
+            if self._tokens[at + 1 : at + 3] == [".", "n"]:
+                return None  # "$500 M.N." is in Mexican pesos.
+            return self._tables.shortest_scales[token]
+        return self._tables.short_scales.get(token)
+
+    def _value_of(self, numeral: str) -> Decimal | None:
+        values = possible_values(numeral, decimal_marks=get_decimal_symbol(self._passage.language or "en"))
+        return values[-1] if values else None
+
+    def _is_currency_at(self, at: int) -> bool:
+        return (
+            0 <= at < len(self._matches)
+            and self._vocabulary.currencies.named_by(self._matches[at][0]) is not None
+        )
+
+    def _is_unit_at(self, at: int) -> bool:
+        at += self._tokens[at] in _OF or self._tokens[at - 1 : at + 1] == ["half", "a"]
+        at += self._tokens[at] == "'"
+        token = self._tokens[at]
+        return token == "%" or token in self._vocabulary.minor_units or self._is_currency_at(at)
+
+    def _digits(self, start: int, end: int, value: Decimal, *, is_ordinal: bool) -> str:
+        """A number is rewritten only if it may be a figure: "one of them" and "mil gracias" are not."""
+        tokens, vocabulary = self._tokens, self._vocabulary
+        digits = f"{value.normalize():,f}" if value % 1 == 0 else f"{value.normalize():f}"
+        if _is_day(tokens, start, end, value, is_ordinal, self._passage):
+            return f"{digits}th"
+        if is_ordinal:
+            return ""
+        is_one_word = end - start == 1
+        after_sign = self._is_currency_at(start - 1) and len(tokens[start - 1]) <= 3
+        if self._is_unit_at(end) or after_sign or tokens[end] in vocabulary.day_units:
+            is_article = is_one_word and value == 1 and not self._is_unit_at(end)
+            return "" if is_article else digits
+        if tokens[start - 1] in ("and", "con", "y", "e", "et", "und") and self._is_currency_at(start - 2):
+            return digits  # "doce euros con cincuenta"
+        is_large = value >= 100 and not (is_one_word and _is_power_of_ten(value))
+        return digits if is_large or (value == 0 and self._passage.language == "en") else ""
+
+
+def _is_day(
+    tokens: Sequence[str], start: int, end: int, value: Decimal, is_ordinal: bool, passage: Passage
+) -> bool:
+    """Whether the number is the day in "quince de marzo", "the first of May" or "July thirtieth"."""
+    if value not in range(1, 32):
+        return False
+    after = tokens[end + 1] if tokens[end] in _OF else tokens[end]
+    if passage.month(after):
+        return after != "may" or tokens[end] == "of"
+    before = tokens[start - 2] if tokens[start - 1] in _OF else tokens[start - 1]
+    ends_the_phrase = not tokens[end][:1].isalpha() or tokens[end] in ("and", "or", "at", "so", "to")
+    return is_ordinal and ends_the_phrase and passage.month(before) is not None
+
+
+def _is_power_of_ten(value: Decimal) -> bool:
+    return value.normalize().as_tuple().digits == (1,)
+
+
+def with_digits(text: str, raw: str, passage: Passage) -> str:
+    """`text`, which is `raw` in plain spelling, with digits in place of number words."""
+    accented = {}
+    if not raw.isascii():  # The library knows "fünf", but not "funf".
+        written = _TOKEN.findall(unicodedata.normalize("NFC", raw).lower().translate(_QUOTES))
+        accented = {
+            _plain_word(word): word for word in set(written) if not word.isascii() and word[0] < "\u0250"
+        }
+    pieces, done = [], 0
+    for start, end, digits in _Rewriter(text, passage, accented).replacements():
+        pieces += (text[done:start], digits)
+        done = end
+    return "".join((*pieces, text[done:]))
+
+
+_QUOTES = str.maketrans("’«»“”„¿–—…", "          ")
+_plain_word = lru_cache(maxsize=5000)(plain_word)

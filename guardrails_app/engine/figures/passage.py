@@ -1,0 +1,35 @@
+"""What is known about a text while its figures are read."""
+
+from dataclasses import dataclass
+from datetime import date
+
+from guardrails_app.engine.figures.common_words import languages_by_word
+from guardrails_app.engine.figures.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    vocabulary: Vocabulary
+    #: The text's likely language. Empty if it could not be told.
+    language: str
+    #: The day on which it was written, where the customer is. None for instructions, which hold on any day.
+    today: date | None
+    #: False if its language or its script is one whose words are not in the vocabulary.
+    is_understood: bool
+
+    def is_common(self, word: str) -> bool:
+        """Whether this is a word such as "the" or "and" in the text's language."""
+        return self.language in languages_by_word().get(word, ())
+
+    def is_false_friend(self, word: str, languages: set[str]) -> bool:
+        """Whether a word of `languages` is a different, common word in this text, as "hier" is in German."""
+        return self.language not in languages and self.is_common(word)
+
+    def month(self, word: str) -> int | None:
+        word = word.lower()
+        number = self.vocabulary.months.get(word)
+        if number is None or word == "may":
+            return number
+        languages = self.vocabulary.languages_of[word]
+        is_foreign_abbreviation = len(word) <= 3 and self.language == "en" and "en" not in languages
+        return None if is_foreign_abbreviation or self.is_false_friend(word, languages) else number

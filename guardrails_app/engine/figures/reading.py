@@ -1,0 +1,69 @@
+"""Reads all the figures of a text. Each step takes its figures out, so that the next does not see them."""
+
+import re
+from collections.abc import Iterable
+from datetime import date, datetime, tzinfo
+
+from agents_app.engine.languages import base_language
+from guardrails_app.engine.figures.common_words import languages_by_word, likely_language
+from guardrails_app.engine.figures.dates import take_dates
+from guardrails_app.engine.figures.figure import Figure
+from guardrails_app.engine.figures.identifiers import take_codes, take_digit_groups
+from guardrails_app.engine.figures.links import take_links
+from guardrails_app.engine.figures.number_words import tables, with_digits
+from guardrails_app.engine.figures.numbers import find_numbers
+from guardrails_app.engine.figures.passage import Passage
+from guardrails_app.engine.figures.relative_dates import find_relative_dates, patterns_for
+from guardrails_app.engine.figures.spelling import WORD, plain
+from guardrails_app.engine.figures.vocabulary import vocabulary_for
+from guardrails_app.engine.text import TextForms
+
+#: The hidden digits of a card or account, which would otherwise be removed as emphasis.
+_HIDDEN_DIGITS = re.compile(r"(?:\\?\*){4,}|[•●·]{2,}|(?<![^ ])\*{2,3}(?= )")
+_DIGIT = re.compile("[0-9]")
+
+
+class Reader:
+    """Reads the texts of one conversation."""
+
+    def __init__(self, languages: Iterable[str], language: str | None, zone: tzinfo) -> None:
+        """`languages` are the workspace's. `language` and `zone` are the conversation's."""
+        self.vocabulary = vocabulary_for(languages)
+        self.zone = zone
+        self._language = base_language(language or "")
+
+    def load(self) -> None:
+        """Load every word list now, so that the first reply does not wait for them."""
+        languages_by_word()
+        tables()
+        patterns_for(self.vocabulary)
+
+    def day_of(self, moment: datetime) -> date:
+        return moment.astimezone(self.zone).date()
+
+    def figures(self, raw: str, today: date | None) -> list[Figure]:
+        """The figures in a text that was written `today`."""
+        figures: list[Figure] = []
+        rest = take_links(raw, figures)
+        text = plain(TextForms(_HIDDEN_DIGITS.sub(" # ", rest)).rendered)
+        lower = text.lower()
+        words = WORD.findall(lower)
+        language = likely_language(words, self.vocabulary.languages) or self._language
+        is_understood = language in ("", *self.vocabulary.languages) and self.vocabulary.knows_scripts(words)
+        passage = Passage(self.vocabulary, language if is_understood else "", today, is_understood)
+        text = _with_percent_signs(text, lower, passage)
+        text = with_digits(text, rest, passage)
+        if _DIGIT.search(text):
+            text = take_dates(text, passage, figures)
+            text = take_codes(text, passage, figures)
+            text = take_digit_groups(text, passage, figures)
+            figures += find_numbers(text, passage)
+        figures += find_relative_dates(text, passage)
+        return figures
+
+
+def _with_percent_signs(text: str, lower: str, passage: Passage) -> str:
+    """Rewrite "per cent" and "pour cent" as a sign, before "cent" is read as money or as a hundred."""
+    for found in reversed(list(passage.vocabulary.percent.finditer(lower))):
+        text = f"{text[: found.start()]}%{text[found.end() :]}"
+    return text

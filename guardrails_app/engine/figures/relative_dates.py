@@ -1,0 +1,119 @@
+"""Finds dates that are given from today: "tomorrow", "on Friday", "in 3 days", "next month".
+
+Such words are often not about the customer's account: "How can I help today?", "We are closed on Sunday".
+So they must match a source's date only in a sentence about a deadline. Elsewhere "today" and "next month"
+are not checked, a weekday is checked only if a source has a date that it might contradict, and it is enough
+that the instructions or a source use the same words.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from datetime import date, timedelta
+from decimal import Decimal
+from functools import cache
+
+from guardrails_app.engine.figures.dates import ANY_DATE, Day, day_facts, needed_for
+from guardrails_app.engine.figures.figure import Fact, Figure, facts
+from guardrails_app.engine.figures.passage import Passage
+from guardrails_app.engine.figures.spelling import WORD
+from guardrails_app.engine.figures.vocabulary import Offset, Vocabulary, any_phrase, listed_words
+
+#: The name of the facts that say only that the same words were used. See above.
+SAME_WORDS = "same_words"
+
+_CLAUSE = re.compile(r"(?:[^.!?;,:\n]|[.,:](?=[0-9]))+")
+#: Stands before the second day of "Monday to Friday" and "sábado y domingo".
+_NEXT_WEEKDAY = re.compile(r"[ ,/-]*(?:[^ ]{1,7} ){0,2}")
+#: A weekday may be any from a week ago to the end of next week.
+_WEEKDAY_RANGE = range(-7, 14)
+
+
+class _Patterns:
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self.mornings = listed_words("mornings")
+        phrases = [*vocabulary.relative_dates, *vocabulary.weekdays, *self.mornings]
+        self.phrases = re.compile(any_phrase(phrases))
+        #: A text that has none of these words is not searched, which saves most of the time.
+        self.hints = {max(WORD.findall(phrase), key=len) for phrase in phrases} | vocabulary.day_units
+
+
+patterns_for = cache(_Patterns)
+
+
+def find_relative_dates(text: str, passage: Passage) -> Iterator[Figure]:
+    patterns = patterns_for(passage.vocabulary)
+    for clause in _CLAUSE.findall(text.lower()):
+        words = WORD.findall(clause)
+        if patterns.hints.isdisjoint(words):
+            continue
+        is_deadline = passage.vocabulary.deadline.search(clause) is not None
+        found = [each for each in patterns.phrases.finditer(clause) if each[0] not in patterns.mornings]
+        for each in found:
+            if each[0] in passage.vocabulary.relative_dates:
+                yield from _relative(each[0], passage, is_deadline)
+        yield from _weekdays(
+            [each for each in found if each[0] in passage.vocabulary.weekdays], passage, is_deadline
+        )
+        if not passage.vocabulary.day_units.isdisjoint(words):
+            yield from _days_from_now(clause, passage, is_deadline)
+
+
+def _relative(phrase: str, passage: Passage, is_deadline: bool) -> Iterator[Figure]:
+    if passage.is_false_friend(phrase, passage.vocabulary.languages_of[phrase]):
+        return
+    offsets = passage.vocabulary.relative_dates[phrase]
+    is_one_day = all(unit == "day" for unit, _ in offsets)
+    days = [day for offset in offsets for day in _days_at(offset, passage.today)]
+    if is_deadline or (is_one_day and ("day", 0) not in offsets):
+        yield _figure(phrase, days, facts(SAME_WORDS, offsets), is_deadline, is_exact=is_one_day)
+
+
+def _days_at(offset: Offset, today: date | None) -> list[Day]:
+    unit, count = offset
+    if today is None:
+        return []
+    if unit == "month":
+        year, month = divmod(today.year * 12 + today.month - 1 + count, 12)
+        return [Day(year, month + 1, None)]
+    if unit == "week":  # Eight days, since some weeks start on Sunday.
+        return _days_after(today, (7 * count - today.weekday() + day for day in range(-1, 7)))
+    return _days_after(today, [count])
+
+
+def _days_after(today: date | None, counts: Iterable[int]) -> list[Day]:
+    return [Day(*(today + timedelta(count)).timetuple()[:3]) for count in counts] if today else []
+
+
+def _weekdays(found: list[re.Match[str]], passage: Passage, is_deadline: bool) -> Iterator[Figure]:
+    is_range = len(found) > 1 and _NEXT_WEEKDAY.fullmatch(found[0].string, found[0].end(), found[1].start())
+    for each in found:
+        weekday, today = passage.vocabulary.weekdays[each[0]], passage.today
+        same_words = facts(SAME_WORDS, [("weekday", weekday)])
+        if is_range:  # Opening days are not a date.
+            yield Figure(each[0], (), (), same_words)
+            continue
+        counts = [count for count in _WEEKDAY_RANGE if today and (today.weekday() + count) % 7 == weekday]
+        figure = _figure(each[0], _days_after(today, counts), same_words, is_deadline, is_exact=False)
+        yield figure if is_deadline else replace(figure, only_against=(ANY_DATE,))
+
+
+def _days_from_now(clause: str, passage: Passage, is_deadline: bool) -> Iterator[Figure]:
+    for pattern, direction in passage.vocabulary.days_from_now:
+        for found in pattern.finditer(clause):
+            count = int(found[1])
+            days = _days_after(passage.today, [direction * count])
+            # A field such as `days_left: 3` supports it too.
+            needs = (*(fact for day in days for fact in needed_for(day)), ("number", Decimal(count)))
+            same_words = () if is_deadline else facts(SAME_WORDS, [count])
+            yield Figure(found[0].strip(), ("dates",), needs + same_words)
+
+
+def _figure(
+    text: str, days: list[Day], same_words: tuple[Fact, ...], is_deadline: bool, *, is_exact: bool
+) -> Figure:
+    needs = tuple(fact for day in days for fact in needed_for(day))
+    gives = tuple(fact for day in days for fact in day_facts(day)) if is_exact else ()
+    if not is_exact or not is_deadline:
+        needs += same_words
+    return Figure(text, ("dates",), needs, gives + same_words)

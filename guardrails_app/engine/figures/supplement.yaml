@@ -1,0 +1,67 @@
+# What the libraries lack, for the built-in languages. Everything else comes from them: see vocabulary.py.
+# These words are model-written. Under `hi`, the ones in Latin letters are Hindi as it is typed in chats.
+
+# Other names for a currency, by its name in English.
+currency_names:
+  dollar: [$, buck, bucks]
+  peso: [$]
+  pound: [£, quid]
+  yen: [¥]
+  yuan: [¥]
+  rupee: [rs, ₨, रु, रू, रुपये, रुपयों, रूपये, रूपए, rupaye, rupaya, rupay, rupiya]
+  real: [reais]
+  franc: [fr, sfr]
+  krona: [kr]
+  krone: [kr]
+  rupiah: [rp]
+  ringgit: [rm]
+  shilling: [ksh]
+# Names of currencies that more often mean something else.
+not_currencies: [mark, marks, sum, won, som, gold, oro, or, ouro, livre]
+# A hundredth of a currency.
+minor_units: [¢, cent, cents, pence, paise, paisa, पैसे, पैसा, centavo, centavos, céntimo, céntimos, centime, centimes, rappen]
+
+percent: [per cent, pct, फ़ीसदी, फ़ीसद, परसेंट, pratishat, feesadi]
+
+numbers:
+  de: { eine: 1, einen: 1, einer: 1, anderthalb: 1.5, eineinhalb: 1.5, zweieinhalb: 2.5, halbe: 0.5 }
+  en: { half: 0.5 }
+  es: { medio: 0.5 }
+  fr: { demi: 0.5 }
+  pt: { meio: 0.5 }
+  hi:
+    { छः: 6, छ: 6, डेढ़: 1.5, ढाई: 2.5, आधा: 0.5, dedh: 1.5, dhai: 2.5, ek: 1, do: 2, teen: 3, char: 4, chaar: 4,
+      panch: 5, paanch: 5, chhe: 6, saat: 7, aath: 8, nau: 9, das: 10, pandrah: 15, bees: 20, pachees: 25,
+      tees: 30, chalis: 40, pachas: 50, pachaas: 50, saath: 60, sattar: 70, assi: 80, nabbe: 90, sau: 100 }
+# Words that change the number after them: "साढ़े छह" is 6.5.
+fractions: { साढ़े: 0.5, सवा: 0.25, पौने: -0.25, sadhe: 0.5, saadhe: 0.5, sawa: 0.25, paune: -0.25 }
+scales: { lac: 100000, lacs: 100000, lakhs: 100000, crores: 10000000, hazar: 1000, hazaar: 1000, hajar: 1000 }
+# These count only straight after digits.
+short_scales: { k: 1000, tsd: 1000, mn: 1000000, mio: 1000000, cr: 10000000, bn: 1000000000, mrd: 1000000000 }
+# These count only after a currency sign and digits.
+shortest_scales: { l: 100000, m: 1000000, mi: 1000000 }
+# Words inside one number, as in "two and a half", "treinta y dos" and "nine point five".
+joiners: [and, a, y, e, et, und]
+decimal_points: [point, coma, punto, vírgula, virgule, komma, दशमलव]
+
+# Days from today.
+relative_days:
+  en: { tonight: [0] }
+  es: { pasado mañana: [2], antier: [-2] }
+  pt: { depois de amanhã: [2] }
+  hi: { परसों: [-2, 2], aaj: [0], kal: [-1, 1], parso: [-2, 2], parson: [-2, 2] }
+# Here the word for "tomorrow" means "morning".
+mornings:
+  [la mañana, una mañana, esta mañana, esa mañana, cada mañana, buena mañana, media mañana, misma mañana, guten morgen,
+   schönen morgen, heute morgen, gestern morgen, am morgen, jeden morgen, nächsten morgen, frühen morgen]
+weekdays: [somvaar, mangalvaar, budhvaar, guruvaar, shukravaar, shanivaar, ravivaar]
+# A number before one of these is a day of the month.
+day_of_month: [तारीख़, tareekh, tarikh, tarik]
+# A number before one of these is a time or a period.
+time_units: [uhr, o'clock, am, pm, a m, p m, hs, baje, बजे, din, ghante, mahine, saal, महीनों, दिनों, घंटों, हफ़्ते]
+# A sentence with a word that starts with one of these is about a deadline.
+deadline_stems:
+  [due, deadline, expir, venc, caduc, límite, plazo, prazo, échéance, échoit, exigible, fällig, frist, देय, ड्यू, आख़िरी]
+# Hindi's commonest words in Latin letters, which show that a text is not English.
+common_words:
+  hi: [aap, aapka, aapke, aapki, aapko, hai, hain, hoga, ka, ke, ki, ko, mein, nahi, se, tak, aur, liye, gaya]

@@ -1,0 +1,150 @@
+"""Each language's words for numbers, currencies, months and days.
+
+They come from Unicode's CLDR, through babel and dateparser. `supplement.yaml` holds the few that it lacks.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from decimal import Decimal
+from functools import cache
+from importlib import import_module
+from importlib.resources import files
+from typing import Any
+
+import yaml
+from babel import Locale, UnknownLocaleError
+
+from agents_app.engine.languages import base_language
+from guardrails_app.engine.figures.currencies import Currencies
+from guardrails_app.engine.figures.spelling import LETTER, plain_word, scripts_of
+
+#: These are always read. A workspace's `languages` adds to them.
+BUILT_IN = ("en", "es", "pt", "fr", "de", "hi", "it")
+
+_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_TIME_UNITS = ("year", "month", "week", "day", "hour", "minute", "second")
+_RELATIVE = re.compile(r"(?:in (?P<ahead>\d) |(?P<back>\d) )(?P<unit>day|week|month)(?: ago)?")
+_DATEPARSERS_NUMBER = r"(\d++[.,]?\d*+)"
+
+#: What a relative date may mean, such as `("day", 1)` for tomorrow and `("month", -1)` for last month.
+Offset = tuple[str, int]
+
+
+@cache
+def supplement() -> dict[str, Any]:
+    text = (files(__package__) / "supplement.yaml").read_text(encoding="utf-8")
+    words: dict[str, Any] = yaml.safe_load(text)
+    return words
+
+
+def listed_words(name: str) -> frozenset[str]:
+    return frozenset(map(plain_word, supplement()[name]))
+
+
+def valued_words(values: Mapping[str, float]) -> dict[str, Decimal]:
+    return {plain_word(word): Decimal(str(value)) for word, value in values.items()}
+
+
+def any_phrase(phrases: Iterable[str]) -> str:
+    """A pattern for any of these whole phrases, in lower-case text."""
+    longest_first = sorted(phrases, key=len, reverse=True)
+    return rf"(?<!{LETTER})(?:{'|'.join(map(re.escape, longest_first))})(?!{LETTER})"
+
+
+class Vocabulary:
+    """The words of several languages together, since a reply may be in any of them or mix them."""
+
+    def __init__(self, languages: Iterable[str]) -> None:
+        found = {language: data for language in languages if (data := _library_data(language))}
+        locales = [locale for locale, _ in found.values()]
+        #: The languages that the libraries know.
+        self.languages = tuple(found)
+        self.currencies = Currencies(locales, supplement()["currency_names"], listed_words("not_currencies"))
+        self.minor_units = listed_words("minor_units")
+        self.percent = re.compile(any_phrase(listed_words("percent") | set(map(_percent_word, locales))))
+        self.scales = valued_words(supplement()["scales"])
+        for locale in (*locales, Locale("en", "IN")):
+            self.scales |= _scales(locale)
+        self.day_of_month = listed_words("day_of_month")
+        self.deadline = re.compile(rf"(?<!{LETTER})(?:{'|'.join(listed_words('deadline_stems'))})")
+        self.time_units = set(listed_words("time_units"))
+        self.day_units: set[str] = set()
+        #: Each month's number by its names. Abbreviations such as "out" and "set" are words in other languages.
+        self.months: dict[str, int] = {}
+        self.weekdays = {plain_word(name): day for day, name in enumerate(supplement()["weekdays"])}
+        self.relative_dates: dict[str, set[Offset]] = defaultdict(set)
+        #: Patterns such as "in (n) days", with 1 for the future and -1 for the past.
+        self.days_from_now: list[tuple[re.Pattern[str], int]] = []
+        #: The languages to which a month's name or a relative date belongs.
+        self.languages_of: dict[str, set[str]] = defaultdict(set)
+        for language, (locale, words) in found.items():
+            self._add_calendar(language, locale, words)
+            self._add_relative_dates(language, words)
+        self._scripts = scripts_of(self.months)
+
+    def knows_scripts(self, words: Iterable[str]) -> bool:
+        return scripts_of(words) <= self._scripts
+
+    def _add_calendar(self, language: str, locale: Locale, words: Mapping[str, Any]) -> None:
+        for number, month in enumerate(_MONTHS, start=1):
+            for name in map(plain_word, words[month]):
+                self.months.setdefault(name, number)
+                self.languages_of[name].add(language)
+        for day, name in locale.days["format"]["wide"].items():
+            self.weekdays[plain_word(name)] = day
+        for unit in _TIME_UNITS:
+            self.time_units.update(map(plain_word, words.get(unit, ())))
+        self.day_units.update(name for name in map(plain_word, words.get("day", ())) if len(name) > 2)
+
+    def _add_relative_dates(self, language: str, words: Mapping[str, Any]) -> None:
+        for phrase, offset in _relative_dates(language, words):
+            self.relative_dates[plain_word(phrase)].add(offset)
+            self.languages_of[plain_word(phrase)].add(language)
+        for meaning, direction in (("in \\1 day", 1), ("\\1 day ago", -1)):
+            for pattern in words.get("relative-type-regex", {}).get(meaning, ()):
+                before, _, after = (plain_word(part) for part in pattern.partition(_DATEPARSERS_NUMBER))
+                if len(after) > 2:  # Not "in 3 d".
+                    phrase = rf"{re.escape(before)} ?(?<![0-9])([0-9]{{1,3}}) {re.escape(after)}"
+                    self.days_from_now.append((re.compile(rf"(?<!{LETTER}){phrase}(?!{LETTER})"), direction))
+
+
+def _library_data(language: str) -> tuple[Locale, Mapping[str, Any]] | None:
+    try:
+        return Locale(language), import_module(f"dateparser.data.date_translation_data.{language}").info
+    except (UnknownLocaleError, ModuleNotFoundError):
+        return None
+
+
+def _percent_word(locale: Locale) -> str:
+    from babel.units import format_unit
+
+    return plain_word(format_unit(5, "percent", length="long", locale=locale).replace("5", "")) or "%"
+
+
+def _scales(locale: Locale) -> dict[str, Decimal]:
+    """Words such as "thousand", "millones" and "लाख", from the patterns for rounded numbers."""
+    scales = {}
+    for patterns in locale.compact_decimal_formats["long"].values():
+        for size, pattern in patterns.items():
+            zeros, _, word = plain_word(pattern.pattern).partition(" ")
+            if zeros == "0" and word and " " not in word and int(size) <= 10**9:
+                scales[word] = Decimal(size)
+    return scales
+
+
+def _relative_dates(language: str, words: Mapping[str, Any]) -> Iterator[tuple[str, Offset]]:
+    for meaning, phrases in words.get("relative-type", {}).items():
+        if found := _RELATIVE.fullmatch(meaning):
+            count = int(found["ahead"]) if found["ahead"] else -int(found["back"])
+            yield from ((phrase, (found["unit"], count)) for phrase in phrases)
+    for phrase, counts in supplement()["relative_days"].get(language, {}).items():
+        yield from ((phrase, ("day", count)) for count in counts)
+
+
+def vocabulary_for(languages: Iterable[str]) -> Vocabulary:
+    """The vocabulary of the built-in languages and of these. The first call takes about a fifth of a second."""
+    return _vocabulary(tuple(dict.fromkeys((*BUILT_IN, *map(base_language, languages)))))
+
+
+_vocabulary = cache(Vocabulary)
