@@ -87,7 +87,7 @@ class Grounding:
         return _read_config(context.instructions.get(self._subject.step.agent, ""), tuple(context.languages))
 
     def _evidence(self, before: int) -> Iterator[_Evidence]:
-        """Everything that came before a position in the history. The newest, which usually suffices, is first."""
+        """Everything before a position in the history. The newest, which usually suffices, is first."""
         for position in reversed(range(before)):
             yield from self._evidence_at(position)
         if self._allowed:

@@ -61,15 +61,20 @@ def written_form(tag: str) -> str:
     return ROMANISED_HINDI if tag.startswith(ROMANISED_HINDI) else base_language(tag)
 
 
-@lru_cache(maxsize=256)
-def vocabulary(language: str) -> Vocabulary:
-    """The vocabulary of a `written_form`. The first call reads files, so make it off the event loop."""
+def common_words(language: str) -> set[str]:
+    """The words of a `written_form` that nearly every text has some of."""
     import stopwordsiso  # It reads every language's list as it is imported.
 
     words = {*stopwordsiso.stopwords(language), *_CHAT_WORDS.get(language, "").split()}
     length, short_words = _SHORT_WORDS.get(language, (0, ""))
     words = {word for word in words if len(word) > length}.union(short_words.split())
-    words = {unicodedata.normalize("NFC", word) for word in words}
+    return {unicodedata.normalize("NFC", word) for word in words}
+
+
+@lru_cache(maxsize=256)
+def vocabulary(language: str) -> Vocabulary:
+    """The vocabulary of a `written_form`. The first call reads files, so make it off the event loop."""
+    words = common_words(language)
     letters = [char for word in (*words, *_calendar_words(language)) for char in word if char.isalpha()]
     scripts = [script_of(char) for char in letters]
     # A list may hold a few foreign words, whose script is not the language's own.

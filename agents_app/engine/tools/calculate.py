@@ -139,7 +139,7 @@ async def calculate(expression: Annotated[str, Field(max_length=MAX_LENGTH)]) ->
     """Exact arithmetic. Use it for every amount or date that you would otherwise work out yourself.
 
     Numbers: `487.99 + 299.95`, `(4200 - 150) / 3`, `4200 * 2.5%`, with no currency or thousands separator.
-    Dates: `2026-07-20 + 30 days` (or weeks, months, years), and `2026-07-20 - 2026-07-01` for the days between.
+    Dates: `2026-07-20 + 30 days` (or weeks, months, years). Days between: `2026-07-20 - 2026-07-01`.
     Use only figures that you were given.
     """
     return evaluate(expression)

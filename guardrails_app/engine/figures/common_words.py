@@ -1,11 +1,16 @@
-"""Tells a text's language from its commonest words. A statistical model would cost about 100 MB of memory."""
+"""Tells a reply's or a source's language from its common words.
+
+A conversation's language is chosen among the few that a bank lists. Here every language takes part, since a
+reply in one that we cannot read must not be mistaken for English.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from functools import cache
 
+from agents_app.engine.languages import base_language
+from agents_app.engine.languages.vocabulary import ROMANISED_HINDI, common_words
 from guardrails_app.engine.figures.spelling import plain_word
-from guardrails_app.engine.figures.vocabulary import supplement
 
 #: A word that only one language has scores 1, and a word that two share scores a half for each.
 _ENOUGH = 1.2
@@ -16,10 +21,9 @@ def languages_by_word() -> dict[str, tuple[str, ...]]:
     import stopwordsiso  # It reads all its lists when imported.
 
     found: dict[str, tuple[str, ...]] = defaultdict(tuple)
-    for language in sorted(stopwordsiso.langs()):
-        words = [*stopwordsiso.stopwords(language), *supplement()["common_words"].get(language, ())]
-        for word in set(map(plain_word, words)):
-            found[word] += (language,)
+    for form in (*sorted(stopwordsiso.langs()), ROMANISED_HINDI):
+        for word in set(map(plain_word, common_words(form))):
+            found[word] += (base_language(form),)
     return dict(found)
 
 

@@ -52,7 +52,7 @@ _TIME = re.compile(r"(?:[01]?[0-9]|2[0-3])\.[0-5][0-9]")
 _BEFORE_A_TIME = _set("at by from to until before after between and -")
 _PART_OF_SOMETHING = re.compile(r"[-/:][0-9]")
 _PHONE = re.compile(r"[0-9]{3,5} [0-9]{3} ?[0-9]{4}(?![0-9.,]?[0-9])")
-_LAST_DIGITS = ("ending ", "ending in ", "ending with ", "ends in ", "ends with ")
+_LAST_DIGITS = ("ending", "ending in", "ending with", "ends in", "ends with", "#")
 
 #: `count`: it is plainly a count or a time. `label`: it may be a reference or a phone number.
 Meaning = Literal["money", "count", "label"]
@@ -66,7 +66,7 @@ def meaning_in_english(text: str, start: int, end: int, *, ends_a_range: bool) -
     before = ["", "", *_TOKEN.findall(lead, lead.rfind(" ", 0, -5) + 1)]
     after = [*_TOKEN.findall(text[end : end + 20].lower()), "", ""]
     sign, unit = before[-2] if before[-1] == "-" else before[-1], after[0]
-    if lead.endswith(_LAST_DIGITS) or _PHONE.match(text, start):
+    if is_last_digits(text, start) or _PHONE.match(text, start):
         return "label"
     if unit in _COUNTED or _is_not_money(text, start, end, lead, after, sign, unit):
         return "count"
@@ -79,6 +79,11 @@ def meaning_in_english(text: str, start: int, end: int, *, ends_a_range: bool) -
     ):
         return "money"
     return "label"
+
+
+def is_last_digits(text: str, start: int) -> bool:
+    """Whether the number at `start` is the end of a card's. `# ` stands for its hidden digits."""
+    return text[max(0, start - 12) : start].lower().rstrip().endswith(_LAST_DIGITS)
 
 
 def is_counted(word: str) -> bool:

@@ -33,7 +33,7 @@ def _words(key: str) -> tuple[str, ...]:
 
 
 def meaning_of(key: str) -> Meaning:
-    """A number may be an amount unless its key says otherwise: `days_overdue` cannot support "you owe $12"."""
+    """A number may be an amount unless its key says otherwise. `days_overdue` is no source for "$12"."""
     return _meaning(words_of(key))
 
 

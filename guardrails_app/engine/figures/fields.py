@@ -75,7 +75,7 @@ def _decimals_in(record: dict[str, Any]) -> int:
 
 
 def _joined(record: dict[str, Any]) -> Iterator[Field]:
-    """Values that are given in parts: a card's `exp_month` and `exp_year`, or a number and its check digit."""
+    """Values that are given in parts: `exp_month` and `exp_year`, or a number and its check digit."""
     parts = {words_of(key)[-1]: str(value) for key, value in record.items() if isinstance(value, int | str)}
     year, month, day = (parts.get(name, "") for name in ("year", "month", "day"))
     if year.isdecimal() and month.isdecimal():

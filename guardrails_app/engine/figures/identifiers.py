@@ -42,7 +42,7 @@ def take_codes(text: str, passage: Passage, figures: list[Figure]) -> str:
 
 
 def take_digit_groups(text: str, passage: Passage, figures: list[Figure]) -> str:
-    """As `take_codes`, for digits in groups that cannot be one amount: phone numbers, sort codes and the like."""
+    """As `take_codes`, for groups of digits that cannot be one amount, such as phone numbers."""
     return take(_DIGIT_GROUPS, text, lambda found: _digit_groups(found, passage), figures)
 
 

@@ -149,7 +149,7 @@ class _Rewriter:
         return (end, digits) if len(digits) >= 3 else None
 
     def _number(self, start: int) -> tuple[int, str]:
-        """Where the number that begins at `start` ends, and its digits. Those are empty if it is left as it is."""
+        """The end and the digits of the number at `start`. The digits are empty if it is left as it is."""
         total, end, at = _Sum(), start, start
         has_scale = is_ordinal = False
         while at - start < _MOST_WORDS and not is_ordinal:

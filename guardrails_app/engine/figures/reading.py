@@ -21,6 +21,11 @@ from guardrails_app.engine.text import TextForms
 #: The hidden digits of a card or account, which would otherwise be removed as emphasis.
 _HIDDEN_DIGITS = re.compile(r"(?:\\?\*){4,}|[•●·]{2,}|(?<![^ ])\*{2,3}(?= )")
 _DIGIT = re.compile("[0-9]")
+#: 17:30, 9h30, 24/7 and 24 h/24.
+_TIME = re.compile(
+    r"(?<![A-Za-z0-9])(?:([0-9]{1,2})(?::| ?h ?)[0-5][0-9](?::[0-5][0-9])?"
+    r"|(24) ?(?:[/xX ] ?7|(?:h|heures)? ?(?:/|sur) ?24))(?![0-9])"
+)
 
 
 class Reader:
@@ -55,6 +60,7 @@ class Reader:
         text = with_digits(text, rest, passage)
         if _DIGIT.search(text):
             text = take_dates(text, passage, figures)
+            text = _with_plain_times(text)
             text = take_codes(text, passage, figures)
             text = take_digit_groups(text, passage, figures)
             figures += find_numbers(text, passage)
@@ -67,3 +73,8 @@ def _with_percent_signs(text: str, lower: str, passage: Passage) -> str:
     for found in reversed(list(passage.vocabulary.percent.finditer(lower))):
         text = f"{text[: found.start()]}%{text[found.end() :]}"
     return text
+
+
+def _with_plain_times(text: str) -> str:
+    """Rewrite each time of day as its hour, so that its other digits are not read as a code or a number."""
+    return _TIME.sub(lambda time: f"{time[1] or time[2]} h ", text)

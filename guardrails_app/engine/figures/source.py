@@ -26,7 +26,7 @@ _IDENTIFIER_LENGTH = 64
 
 
 class Source:
-    """The facts in some JSON data or text. Here any number counts as money, since JSON has no currency signs."""
+    """The facts in some JSON data or text. Any number may be money here, since JSON has no currency signs."""
 
     def __init__(self, data: Any, reader: Reader, today: date | None) -> None:
         self._reader, self._today = reader, today
@@ -140,7 +140,7 @@ class Source:
         self._add([("percentage", rate), ("percentage", rate.quantize(_CENT, ROUND_HALF_UP))])
 
     def _add_timestamp(self, whole: int) -> bool:
-        """Add a date written as YYYYMMDD, or a Unix time in seconds or milliseconds. False if it is neither."""
+        """Add a date written as YYYYMMDD, or a Unix time. True for a Unix time, which is no amount."""
         if 19_000_101 <= whole <= 21_991_231:
             self._add(day_facts(Day(whole // 10_000, whole // 100 % 100, whole % 100)))
         elif 10**9 <= whole < 10**13:

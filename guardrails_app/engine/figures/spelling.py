@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
 
 from guardrails_app.engine.characters import replace_special_characters
 from guardrails_app.engine.text import fold
@@ -39,8 +38,3 @@ def plain(folded: str) -> str:
 def plain_word(word: str) -> str:
     """A word or phrase of a vocabulary, as it is looked up."""
     return plain(fold(word)).lower().strip(" .")
-
-
-def scripts_of(words: Iterable[str]) -> set[str]:
-    """The scripts that the words begin in, such as LATIN and DEVANAGARI."""
-    return {unicodedata.name(letter, "").partition(" ")[0] for letter in {word[0] for word in words}}

@@ -10,6 +10,7 @@ currency_names:
   yuan: [¥]
   rupee: [rs, ₨, रु, रू, रुपये, रुपयों, रूपये, रूपए, rupaye, rupaya, rupay, rupiya]
   real: [reais]
+  sol: [s/]
   franc: [fr, sfr]
   krona: [kr]
   krone: [kr]
@@ -62,6 +63,3 @@ time_units: [uhr, o'clock, am, pm, a m, p m, hs, baje, बजे, din, ghante, m
 # A sentence with a word that starts with one of these is about a deadline.
 deadline_stems:
   [due, deadline, expir, venc, caduc, límite, plazo, prazo, échéance, échoit, exigible, fällig, frist, देय, ड्यू, आख़िरी]
-# Hindi's commonest words in Latin letters, which show that a text is not English.
-common_words:
-  hi: [aap, aapka, aapke, aapki, aapko, hai, hain, hoga, ka, ke, ki, ko, mein, nahi, se, tak, aur, liye, gaya]

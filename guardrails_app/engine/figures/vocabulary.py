@@ -14,15 +14,16 @@ from typing import Any
 
 import yaml
 from babel import Locale, UnknownLocaleError
+from babel.units import format_unit
 
 from agents_app.engine.languages import base_language
+from agents_app.engine.languages.vocabulary import script_of
 from guardrails_app.engine.figures.currencies import Currencies
-from guardrails_app.engine.figures.spelling import LETTER, plain_word, scripts_of
+from guardrails_app.engine.figures.spelling import LETTER, plain_word
 
 #: These are always read. A workspace's `languages` adds to them.
 BUILT_IN = ("en", "es", "pt", "fr", "de", "hi", "it")
 
-_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _TIME_UNITS = ("year", "month", "week", "day", "hour", "minute", "second")
 _RELATIVE = re.compile(r"(?:in (?P<ahead>\d) |(?P<back>\d) )(?P<unit>day|week|month)(?: ago)?")
 _DATEPARSERS_NUMBER = r"(\d++[.,]?\d*+)"
@@ -70,7 +71,7 @@ class Vocabulary:
         self.deadline = re.compile(rf"(?<!{LETTER})(?:{'|'.join(listed_words('deadline_stems'))})")
         self.time_units = set(listed_words("time_units"))
         self.day_units: set[str] = set()
-        #: Each month's number by its names. Abbreviations such as "out" and "set" are words in other languages.
+        #: Each month's number, by each of its names and abbreviations.
         self.months: dict[str, int] = {}
         self.weekdays = {plain_word(name): day for day, name in enumerate(supplement()["weekdays"])}
         self.relative_dates: dict[str, set[Offset]] = defaultdict(set)
@@ -81,14 +82,14 @@ class Vocabulary:
         for language, (locale, words) in found.items():
             self._add_calendar(language, locale, words)
             self._add_relative_dates(language, words)
-        self._scripts = scripts_of(self.months)
+        self._scripts = set(map(script_of, self.months))
 
     def knows_scripts(self, words: Iterable[str]) -> bool:
-        return scripts_of(words) <= self._scripts
+        return self._scripts.issuperset(map(script_of, {word[0] for word in words}))
 
     def _add_calendar(self, language: str, locale: Locale, words: Mapping[str, Any]) -> None:
-        for number, month in enumerate(_MONTHS, start=1):
-            for name in map(plain_word, words[month]):
+        for number, month in Locale("en").months["format"]["wide"].items():
+            for name in map(plain_word, words[month.lower()]):
                 self.months.setdefault(name, number)
                 self.languages_of[name].add(language)
         for day, name in locale.days["format"]["wide"].items():
@@ -117,8 +118,6 @@ def _library_data(language: str) -> tuple[Locale, Mapping[str, Any]] | None:
 
 
 def _percent_word(locale: Locale) -> str:
-    from babel.units import format_unit
-
     return plain_word(format_unit(5, "percent", length="long", locale=locale).replace("5", "")) or "%"
 
 
@@ -143,7 +142,7 @@ def _relative_dates(language: str, words: Mapping[str, Any]) -> Iterator[tuple[s
 
 
 def vocabulary_for(languages: Iterable[str]) -> Vocabulary:
-    """The vocabulary of the built-in languages and of these. The first call takes about a fifth of a second."""
+    """The vocabulary of the built-in languages and of these. The first call reads files."""
     return _vocabulary(tuple(dict.fromkeys((*BUILT_IN, *map(base_language, languages)))))
 
 

@@ -53,7 +53,7 @@ class RequireGrounded(Rule):
     trusted_tools: Annotated[list[ToolName], OneOrMany] = Field(
         default_factory=list,
         title="Tools that check their arguments",
-        description="A result is no source for what it repeats from the call, unless its tool is listed here.",
+        description="What a result repeats from the call is a source only if its tool is listed here.",
         exclude_if=lambda tools: not tools,
     )
 
