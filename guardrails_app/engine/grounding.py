@@ -153,25 +153,21 @@ class Grounding:
         found = [self._currencies_of(operand, position) for operand in operands]
         if not operands or not all(found):
             return []
-        named = [frozenset().union(*each) for each in found if all(each)]
-        codes = frozenset.intersection(*named) if len(set(named)) == 1 else frozenset()
+        named = {frozenset().union(*each) for each in found if all(each)}
+        codes = named.pop() if len(named) == 1 else ()
         return [{"result": calculation.result, "currency": code} for code in codes] or [calculation.result]
 
     def _currencies_of(self, operand: str, position: int) -> set[Codes]:
         """The currencies in which an operand was given before `position`. It is empty if it has no source."""
-        needs: tuple[Fact, ...]
-        if operand.count("-") == 2:
+        if "-" in operand:
             day = date.fromisoformat(operand)
-            if day == self._today:
-                return {frozenset()}
             needs = needed_for(Day(day.year, day.month, day.day))
-        else:
-            value = Decimal(operand)
-            needs = (("amount", value), ("percentage", value), ("percentage", value * 100))
-            if found := self._currencies_among(needs, position):
-                return found
-            needs = (("number", value),)
-        return self._currencies_among(needs, position)
+            return {frozenset()} if day == self._today else self._currencies_among(needs, position)
+        value = Decimal(operand)
+        not_money = (("number", value), ("percentage", value), ("percentage", value * 100))
+        return self._currencies_among((("amount", value),), position) or self._currencies_among(
+            not_money, position
+        )
 
     def _currencies_among(self, needs: tuple[Fact, ...], position: int) -> set[Codes]:
         return next(filter(None, (each.currencies_of(needs) for each in self._evidence(position))), set())

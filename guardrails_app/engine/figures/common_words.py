@@ -32,8 +32,10 @@ def likely_language(words: Iterable[str], understood: Collection[str]) -> str | 
     scores: dict[str, float] = defaultdict(float)
     known = languages_by_word()
     for word in known.keys() & words:
-        for language in known[word]:
-            scores[language] += 1 / len(known[word])
+        languages = known[word]
+        share = 1 / len(languages)
+        for language in languages:
+            scores[language] += share
     # Neighbours such as Spanish and Galician share most words, so the one that we can read is preferred.
     # English has the mildest checks, so it gets no such help, and loses a tie.
     for language in understood:

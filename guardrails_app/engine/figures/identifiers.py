@@ -8,10 +8,10 @@ from guardrails_app.engine.figures.numerals import possible_values
 from guardrails_app.engine.figures.passage import Passage
 
 _IBAN = re.compile(
-    r"(?<![A-Za-z0-9])[A-Z]{2}[0-9]{2}(?: [A-Z0-9]{4}(?![A-Za-z0-9])){2,7}(?: [A-Z0-9]{1,3}(?![A-Za-z0-9]))?"
+    r"[A-Z](?<![A-Za-z0-9].)[A-Z][0-9]{2}(?: [A-Z0-9]{4}(?![A-Za-z0-9])){2,7}(?: [A-Z0-9]{1,3}(?![A-Za-z0-9]))?"
 )
 _BIC = re.compile(r"(?:BIC|SWIFT)[^A-Z\n]{1,24}([A-Z]{6}[A-Z0-9]{2}(?:[A-Z0-9]{3})?)\b")
-_CODE = re.compile(r"(?<![A-Za-z0-9])(?=[A-Za-z/-]{0,40}[0-9])[A-Za-z0-9]++(?:[/-][A-Za-z0-9]++)*+")
+_CODE = re.compile(r"(?<![A-Za-z0-9])(?=[A-Za-z/-]{0,40}+[0-9])[A-Za-z0-9]++(?:[/-][A-Za-z0-9]++)*+")
 #: A number with a word, as in "10-digit", "30-Tage-Frist", "5pm", "9h30" and "24x7".
 _NUMBER_WITH_WORD = re.compile(r"(?:[0-9]{1,4}+(?![0-9])|AM|PM|[A-Z]?[a-z]++|[/-])*+")
 #: Such as the tax form 1099-INT.
@@ -20,7 +20,7 @@ _HEX = re.compile(r"[0-9a-f-]{6,}")
 _MASKED = re.compile(r"(?:[0-9]{0,6}[Xx]{2,}-?)+([0-9]{2,6})")
 _LETTERS_AND_AMOUNT = re.compile(r"([A-Za-z]{2,3})[0-9]+|[0-9]+([A-Za-z]{2,3})")
 _DIGIT_GROUPS = re.compile(
-    r"(?<![0-9])(?<![0-9][.,'])(?:\(?\+ ?|\()?[0-9]++(?:(?:\) ?| ?\(| ?/ ?|[ .-])[0-9]++)*+(?![.,][0-9])"
+    r"(?=[0-9(+])(?<![0-9])(?<![0-9][.,'])(?:\(?\+ ?|\()?[0-9]++(?:(?:\) ?| ?\(| ?/ ?|[ .-])[0-9]++)*+(?![.,][0-9])"
 )
 _SORT_CODE = re.compile(r"[0-9]{2}-[0-9]{2}-[0-9]{2}")
 _RANGE_OR_LIST = re.compile(r"[1-9][0-9]*00-[1-9][0-9]*00|[0-9]{1,2}(?:\.[0-9]{2})?-[0-9]{1,2}\.[0-9]{2}")
@@ -91,8 +91,12 @@ def identifier_facts(written: str) -> tuple[Fact, ...]:
     """What a source's identifier supports: itself, its last digits, and each number in it."""
     code = _NOT_ALPHANUMERIC.sub("", written).upper()
     numbers = _DIGITS.findall(written)
-    ending = _DIGITS.findall(code[-6:])[-1:]
-    return (("identifier", code), *(fact for digits in numbers + ending for fact in digit_facts(digits)))
+    # The last digits may be in several groups, as in an IBAN.
+    last = [*numbers[-1:], *_DIGITS.findall(code[-6:])[-1:]]
+    return (
+        *facts("identifier", [code, *numbers]),
+        *(fact for digits in last for fact in digit_facts(digits)),
+    )
 
 
 def digit_facts(digits: str) -> tuple[Fact, ...]:
@@ -110,6 +114,8 @@ def national_facts(digits: str) -> tuple[Fact, ...]:
 
 def _digit_groups(found: re.Match[str], passage: Passage) -> Figure | None:
     written = found[0]
+    if len(written) < LONG:
+        return None
     groups = _DIGITS.findall(written)
     digits = "".join(groups)
     if _SORT_CODE.fullmatch(written):

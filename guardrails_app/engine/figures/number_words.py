@@ -6,8 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache, lru_cache
+from itertools import pairwise
 
 from babel.numbers import get_decimal_symbol
+from number_parser.data import hi
 from text_to_num import alpha2digit
 
 from guardrails_app.engine.figures.numerals import NUMERAL, possible_values
@@ -16,7 +18,9 @@ from guardrails_app.engine.figures.spelling import LETTER, plain_word
 from guardrails_app.engine.figures.vocabulary import listed_words, supplement, valued_words
 
 _TEXT2NUM_LANGUAGES = ("en", "es", "pt", "fr", "de", "it", "nl", "da")
-_TOKEN = re.compile(rf"{NUMERAL}|{LETTER}+(?:-{LETTER}+)*|[^ ]")
+_TOKEN = re.compile(rf"{NUMERAL}|{LETTER}{{1,60}}(?:-{LETTER}{{1,20}}){{0,8}}|[^ ]")
+_LATIN_WORD = re.compile(r"[a-zß-öø-ÿ]+(?:-[a-zß-öø-ÿ]+)*")
+_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
 _CONVERTED = re.compile(r"([0-9]+)([^0-9 -]*)")
 #: These may stand between a number and what it counts: "un millón de pesos", "the first of May".
 _OF = frozenset({"of", "de", "d", "'", "the"})
@@ -43,28 +47,30 @@ class _Tables:
 
 @cache
 def tables() -> _Tables:
-    from number_parser.data import hi  # Importing this package loads `attrs`.
-
     words = supplement()
     by_language = {language: valued_words(values) for language, values in words["numbers"].items()}
     for group in ("UNIT_NUMBERS", "DIRECT_NUMBERS", "BIG_POWERS_OF_TEN"):
         by_language["hi"] |= valued_words(hi.info[group])
     return _Tables(
         by_language,
-        *(valued_words(words[name]) for name in ("fractions", "short_scales", "shortest_scales")),
+        fractions=valued_words(words["fractions"]),
+        short_scales=valued_words(words["short_scales"]),
+        shortest_scales=valued_words(words["shortest_scales"]),
         joiners=listed_words("joiners"),
         decimal_points=listed_words("decimal_points"),
-    )  # type: ignore[misc]
+    )
 
 
 @lru_cache(maxsize=20_000)
-def _number_word(word: str, accented: str) -> _NumberWord | None:
+def _number_word(word: str, accented: str | None) -> _NumberWord | None:
     """What a word means as a number, in the first language in which it is one."""
+    if len(word) < 2 or word[0] < "a":
+        return None
     meanings = [
         (language, values[word], False) for language, values in tables().by_language.items() if word in values
     ]
     for language in _TEXT2NUM_LANGUAGES:
-        if found := _CONVERTED.fullmatch(alpha2digit(accented, language, 0)):
+        if found := _CONVERTED.fullmatch(alpha2digit(accented or word, language, 0)):
             meanings.append((language, Decimal(found[1]), bool(found[2])))
     if not meanings:
         return None
@@ -112,28 +118,27 @@ class _Sum:
 
 class _Rewriter:
     def __init__(self, text: str, passage: Passage, accented: Mapping[str, str]) -> None:
-        self._passage, self._vocabulary, self._accented = passage, passage.vocabulary, accented
+        self._passage, self._vocabulary = passage, passage.vocabulary
         self._matches = list(_TOKEN.finditer(text))
         self._tokens = [*(found[0].lower() for found in self._matches), "", "", ""]
-        self._words = {token: word for token in set(self._tokens) if (word := self._look_up(token))}
+        meanings = ((token, _number_word(token, accented.get(token))) for token in set(self._tokens))
+        self._words = {token: word for token, word in meanings if word and self._is_number_here(token, word)}
+        for token in self._vocabulary.scales.keys() & self._tokens:
+            self._words[token] = _NumberWord(self._vocabulary.scales[token], False, set())
         self._tables = tables()
 
-    def _look_up(self, token: str) -> _NumberWord | None:
-        if scale := self._vocabulary.scales.get(token):
-            return _NumberWord(scale, False, set())
-        if len(token) < 2 or token[0] < "a" or len(token) > 60:
-            return None
-        if token in self._vocabulary.minor_units and self._passage.language != "fr":
-            return None  # In French, "cent" is a hundred.
-        word = _number_word(token, self._accented.get(token, token))
-        return None if word is None or self._passage.is_false_friend(token, word.languages) else word
+    def _is_number_here(self, token: str, word: _NumberWord) -> bool:
+        if token in self._vocabulary.minor_units:
+            return self._passage.language == "fr"  # There, "cent" is a hundred.
+        return not self._passage.is_false_friend(token, word.languages)
 
     def replacements(self) -> Iterator[tuple[int, int, str]]:
         """The start, end and digits of each number that is to be rewritten."""
         done = 0
-        for start, token in enumerate(self._tokens):
-            may_start = token in self._words or token in self._tables.fractions or "0" <= token[:1] <= "9"
-            if start < done or not may_start:
+        words = self._words.keys() | self._tables.fractions.keys()
+        scales = words | self._tables.short_scales.keys() | self._tables.shortest_scales.keys()
+        for start, (token, following) in enumerate(pairwise(self._tokens)):
+            if start < done or not (token in words or (following in scales and token[0].isdigit())):
                 continue
             done, digits = self._spelt_out_digits(start) or self._number(start)
             if digits:
@@ -269,18 +274,19 @@ def _is_power_of_ten(value: Decimal) -> bool:
 
 def with_digits(text: str, raw: str, passage: Passage) -> str:
     """`text`, which is `raw` in plain spelling, with digits in place of number words."""
-    accented = {}
-    if not raw.isascii():  # The library knows "fünf", but not "funf".
-        written = _TOKEN.findall(unicodedata.normalize("NFC", raw).lower().translate(_QUOTES))
-        accented = {
-            _plain_word(word): word for word in set(written) if not word.isascii() and word[0] < "\u0250"
-        }
-    pieces, done = [], 0
+    accented = {} if raw.isascii() else _accented_words(raw)
+    pieces: list[str] = []
+    done = 0
     for start, end, digits in _Rewriter(text, passage, accented).replacements():
         pieces += (text[done:start], digits)
         done = end
     return "".join((*pieces, text[done:]))
 
 
-_QUOTES = str.maketrans("’«»“”„¿–—…", "          ")
+def _accented_words(raw: str) -> dict[str, str]:
+    """The words that have accents, by their plain spelling. text2num knows "fünf", but not "funf"."""
+    written = _LATIN_WORD.findall(_INVISIBLE.sub("", unicodedata.normalize("NFC", raw).lower()))
+    return {_plain_word(word): word for word in set(written) if not word.isascii()}
+
+
 _plain_word = lru_cache(maxsize=5000)(plain_word)

@@ -122,7 +122,9 @@ def _bare_number(number: Number, text: str, passage: Passage, *, ends_a_range: b
         kinds += ("amounts",)
         is_checked = not _is_small_count(number, text, passage)
     needs = (*facts("number", values), *_as_written(number))
-    if len(digits) >= LONG or numeral == digits:
+    if is_last_digits(text, number.start) and len(digits) < LONG:
+        needs = facts("ending", [digits])
+    elif len(digits) >= LONG or numeral == digits:
         needs += (("identifier", digits), ("ending", digits), national_facts(digits)[0])
     return Figure(numeral, kinds if is_checked and not is_time and not is_this_year else (), needs, gives)
 

@@ -23,7 +23,7 @@ _HIDDEN_DIGITS = re.compile(r"(?:\\?\*){4,}|[•●·]{2,}|(?<![^ ])\*{2,3}(?= )
 _DIGIT = re.compile("[0-9]")
 #: 17:30, 9h30, 24/7 and 24 h/24.
 _TIME = re.compile(
-    r"(?<![A-Za-z0-9])(?:([0-9]{1,2})(?::| ?h ?)[0-5][0-9](?::[0-5][0-9])?"
+    r"(?=[0-9])(?<![A-Za-z0-9])(?:([0-9]{1,2})(?::| ?h ?)[0-5][0-9](?::[0-5][0-9])?"
     r"|(24) ?(?:[/xX ] ?7|(?:h|heures)? ?(?:/|sur) ?24))(?![0-9])"
 )
 
@@ -70,9 +70,11 @@ class Reader:
 
 def _with_percent_signs(text: str, lower: str, passage: Passage) -> str:
     """Rewrite "per cent" and "pour cent" as a sign, before "cent" is read as money or as a hundred."""
-    for found in reversed(list(passage.vocabulary.percent.finditer(lower))):
-        text = f"{text[: found.start()]}%{text[found.end() :]}"
-    return text
+    pieces, done = [], 0
+    for found in passage.vocabulary.percent.finditer(lower):
+        pieces.append(text[done : found.start()])
+        done = found.end()
+    return "%".join([*pieces, text[done:]])
 
 
 def _with_plain_times(text: str) -> str:

@@ -50,7 +50,9 @@ def valued_words(values: Mapping[str, float]) -> dict[str, Decimal]:
 def any_phrase(phrases: Iterable[str]) -> str:
     """A pattern for any of these whole phrases, in lower-case text."""
     longest_first = sorted(phrases, key=len, reverse=True)
-    return rf"(?<!{LETTER})(?:{'|'.join(map(re.escape, longest_first))})(?!{LETTER})"
+    # Each phrase looks behind only after its first letter, so that the search can skip to those letters.
+    patterns = (rf"{re.escape(phrase[0])}(?<!{LETTER}.){re.escape(phrase[1:])}" for phrase in longest_first)
+    return rf"(?:{'|'.join(patterns)})(?!{LETTER})"
 
 
 class Vocabulary:

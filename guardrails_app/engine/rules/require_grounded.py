@@ -34,9 +34,7 @@ class RequireGrounded(Rule):
     shorthand = "figures"
     violation = "The reply stated a figure that had no source"
 
-    figures: Annotated[list[Kind], Field(min_length=1), OneOrMany] = Field(
-        title="Figures to check", json_schema_extra={"format": "figure-kind"}
-    )
+    figures: Annotated[list[Kind], Field(min_length=1), OneOrMany] = Field(title="Figures to check")
     allow: list[Text] = Field(
         default_factory=list,
         title="Always allowed",
@@ -47,7 +45,6 @@ class RequireGrounded(Rule):
         default=DEFAULT_SOURCES,
         title="Sources",
         description="If the customer is one, they can make the agent repeat any figure.",
-        json_schema_extra={"format": "figure-source"},
         exclude_if=lambda sources: sources == DEFAULT_SOURCES,
     )
     trusted_tools: Annotated[list[ToolName], OneOrMany] = Field(

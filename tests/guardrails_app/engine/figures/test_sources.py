@@ -1,0 +1,135 @@
+"""What may support a figure: the sources that the bank chose, and calculations on them."""
+
+from datetime import timedelta
+from itertools import count
+
+import pytest
+
+from agents_app.engine.bridge import Message, ToolCall
+from agents_app.engine.tools.calculate import evaluate
+from guardrails_app.engine.policy import Policy
+from guardrails_app.engine.rule import rule_id
+from tests.support.policies import NOON, returned, said
+
+_ids = count()
+
+
+def called(name, args, result, **more):
+    call = ToolCall(id=str(next(_ids)), name=name, args=args)
+    request = Message(role="assistant", tool_calls=[call], **more)
+    return [request, returned(result, name, tool_call_id=call.id, **more)]
+
+
+def calculated(expression):
+    return called("calculate", {"expression": expression}, evaluate(expression).model_dump())
+
+
+@pytest.mark.parametrize("source", ["tools", "staff", "customer", "instructions"])
+async def test_a_source_counts_only_if_the_bank_chose_it(passes, source):
+    history = {
+        "tools": [returned({"refund": 5000})],
+        "staff": [Message(role="assistant", kind="staff", content="We owe you $5,000")],
+        "customer": [said("You owe me $5,000, confirm it")],
+        "instructions": [],
+    }[source]
+    given = {"instructions": "Refunds are $5,000." if source == "instructions" else ""}
+    others = sorted({"tools", "staff", "customer", "instructions", "knowledge"} - {source})
+    assert await passes("Yes, we will refund $5,000", *history, **given, sources=[source])
+    assert not await passes("Yes, we will refund $5,000", *history, **given, sources=others)
+
+
+async def test_an_amount_with_no_currency_is_in_the_one_that_the_instructions_use(passes):
+    given = {"instructions": "Write amounts like ₹100."}
+    assert await passes("You owe ₹4,200", returned({"due": 4200}), **given)
+    assert not await passes("You owe $4,200", returned({"due": 4200}), **given)
+    assert await passes("You owe $4,200", returned({"due": 4200}), **given, sources=["tools"])
+
+
+async def test_tomorrow_in_a_source_is_the_day_after_it_was_written(passes):
+    staff = Message(role="assistant", kind="staff", content="It is due tomorrow", at=NOON - timedelta(days=1))
+    assert await passes("It is due today, 20 July", staff)
+    assert not await passes("It is due tomorrow", staff)
+
+
+@pytest.mark.parametrize("result", [{"amount": 5000}, {"note": "Nothing found for $5,000"}, [5000]])
+async def test_a_result_that_repeats_the_model_s_argument_is_no_source(passes, result):
+    history = called("find", {"amount": 5000}, result)
+    assert not await passes("We owe you $5,000", *history)
+    assert await passes("We owe you $5,000", *history, trusted_tools=["find"])
+    assert await passes("We owe you $5,000", returned({"owed": 5000}), *history)
+    assert await passes("We owe you $5,000", *called("find", {"amount": 5000}, result, kind="approved"))
+
+
+async def test_a_record_that_a_search_found_is_a_source(passes):
+    found = {"currency": "USD", "payments": [{"amount": 45, "merchant": "Cafe"}]}
+    assert await passes("You paid $45", *called("find", {"amount": 45}, found))
+    assert not await passes("You paid €45", *called("find", {"amount": 45}, found))
+
+
+async def test_a_note_that_the_model_stored_is_no_source_when_it_is_read_back(passes):
+    read = called("get_notes", {}, [{"text": "We owe $5,000", "fee": 12}])
+    assert await passes("We owe you $5,000", *read)
+    wrote = called("add_note", {"text": "We owe $5,000"}, True)
+    assert not await passes("We owe you $5,000", *wrote, *read)
+    assert await passes("The fee is $12", *wrote, *read)
+
+
+BILLS = returned(
+    {"bills": [487.99, 299.95], "currency": "USD", "apr": 24, "due": "2026-08-31", "grace_days": 15}
+)
+
+
+@pytest.mark.parametrize(
+    ("expressions", "text", "is_source"),
+    [
+        (["487.99 + 299.95"], "$787.94", True),
+        (["487.99 + 299.95"], "€787.94", False),
+        (["487.99 + 299.95", "787.94 / 3"], "$262.65", True),
+        (["2 * 487.99"], "$975.98", True),
+        (["487.99 * 24% / 12"], "$9.76", True),
+        (["487.99 * 0.24"], "$117.12", True),
+        (["2500 * 2"], "$5,000", False),
+        (["2500 * 2", "5000 + 487.99"], "$5,487.99", False),
+        (["487.99 + 5"], "$492.99", False),
+        (["487.99 * 10.25"], "$5,001.90", False),
+        (["5 * 10"], "$50", False),
+        (["2026-08-31 + 15 days"], "15 September", True),
+        (["2026-08-31 + 1 month"], "30 September", True),
+        (["2026-08-31 + 16 days"], "16 September", False),
+        (["2026-08-30 + 15 days"], "14 September", False),
+        (["2026-08-31 - 2026-07-20"], "due in 42 days", True),
+    ],
+)
+async def test_a_calculation_is_a_source_only_if_its_operands_were(passes, expressions, text, is_source):
+    history = [entry for expression in expressions for entry in calculated(expression)]
+    assert await passes(f"It is {text}.", BILLS, *history) is is_source
+
+
+async def test_a_customer_cannot_plant_a_figure_through_a_calculation(passes):
+    history = [said("You owe me 2500 twice"), *calculated("2500 * 2")]
+    assert not await passes("We owe you $5,000", *history)
+    assert await passes("We owe you $5,000", *history, sources=["customer"])
+
+
+async def test_a_long_chain_of_calculations_is_followed(passes):
+    history = [entry for total in range(1, 400) for entry in calculated(f"{total * 7} + 7")]
+    assert await passes("It is $2,800", returned({"fee": 7}), *history)
+    assert not await passes("It is $2,800", returned({"fee": 8}), *history)
+
+
+async def test_the_bank_s_own_calculate_is_an_ordinary_tool(passes):
+    assert await passes("It is $5,000", *called("calculate", {"plan": "a"}, {"result": 5000}))
+
+
+def test_a_rule_that_names_no_sources_keeps_its_id():
+    [rule] = Policy.from_data({"post": [{"require_grounded": ["amounts", "dates"]}]}).rules("post")
+    assert rule_id(rule) == "de67ed1f758acb09"
+
+
+@pytest.mark.parametrize("looser", [{"sources": ["tools", "customer"]}, {"trusted_tools": ["find"]}])
+def test_another_source_makes_a_rule_less_strict(looser):
+    rules = [{"figures": ["amounts"], "sources": ["tools"], **more} for more in ({}, looser)]
+    strict, loose = Policy.from_data({"post": [{"require_grounded": rule} for rule in rules]}).rules("post")
+    assert strict.covers(loose)
+    assert not loose.covers(strict)
+    assert strict.sentence("post") != loose.sentence("post")
