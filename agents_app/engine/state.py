@@ -69,6 +69,8 @@ class ConversationState(BaseModel):
     turns: int = 0
     #: How often each tool has been started.
     calls: dict[str, int] = Field(default_factory=dict)
+    #: For each tool that has been called: whether its latest call succeeded.
+    succeeded: dict[str, bool] = Field(default_factory=dict)
     pending: list[PendingApproval] = Field(default_factory=list)
     #: In an embedded app: the backend's `HandoverRef` for each pending approval, by the approval's id.
     pending_refs: dict[str, dict[str, str]] = Field(default_factory=dict)

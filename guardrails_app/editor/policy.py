@@ -1,6 +1,7 @@
 """The policy editor: a list of the rules as sentences, and a form for each rule."""
 
 import inspect
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,11 +14,13 @@ from agents_app.releases import live
 from agents_app.releases.hooks import OpenFile
 from agents_app.releases.schema_form import SchemaForm
 from guardrails_app.action_labels import ACTION_LABELS, own_action_label
+from guardrails_app.editor.claims_form import ClaimsForm
+from guardrails_app.editor.language_fields import workspace_languages
 from guardrails_app.editor.rule_form import ActionForm, RuleForm
-from guardrails_app.engine.actions import action_warnings, useful_actions
-from guardrails_app.engine.policy import OnViolation, read_rule
+from guardrails_app.engine.actions import useful_actions
+from guardrails_app.engine.policy import OnViolation, read_rule, warnings_about
 from guardrails_app.engine.rule import SECTIONS, Rule, SectionName, registered_rules
-from guardrails_app.engine.rules import BlockContactFrequency, BlockPatterns, BlockPhrases
+from guardrails_app.engine.rules import BlockContactFrequency, BlockPatterns, BlockPhrases, RequireDone
 from guardrails_app.engine.rules.block_outside_window import DAYS
 from guardrails_app.models import Stage
 
@@ -35,6 +38,7 @@ class PolicyItem:
     problem: str = ""
     #: The `action` beside the rule, as the file has it.
     action: Any = None
+    warnings: Sequence[str] = ()
 
     @property
     def address(self) -> str:
@@ -52,10 +56,6 @@ class PolicyItem:
     def action_label(self) -> str:
         return own_action_label(self.rule) if self.rule else ""
 
-    @property
-    def warnings(self) -> list[str]:
-        return [*self.rule.likely_mistakes(), *action_warnings(self.rule)] if self.rule else []
-
 
 def handle(request: HttpRequest, file: OpenFile) -> dict[str, Any] | str:
     registry = live.runtime(newest=True).registry  # This also imports the plugins, and so their rules.
@@ -63,6 +63,7 @@ def handle(request: HttpRequest, file: OpenFile) -> dict[str, Any] | str:
         "tools": {name: tool.parameters for name, tool in registry.items()},
         "registry": registry,
         "in_workspace": True,
+        "languages": workspace_languages(file.workspace),
     }
     document = parse_document(file.path, file.text, Problems())
     if document is None:
@@ -107,7 +108,8 @@ def _entries(document: Document, context: dict[str, Any]) -> list[PolicyItem]:
             rule = read_rule(document, section, index, context)
             problem = " ".join(each.message for each in document.problems.errors)
             kind = registered_rules().get(key)
-            found.append(PolicyItem(section, index, kind, written, rule, problem, action))
+            warnings = warnings_about(rule, context["languages"]) if rule else []
+            found.append(PolicyItem(section, index, kind, written, rule, problem, action, warnings))
     return found
 
 
@@ -139,10 +141,11 @@ def _rule_page(
     file: OpenFile, entry: PolicyItem, kind: type[Rule], data: Any, context: dict[str, Any], fallback: str
 ) -> dict[str, Any] | str:
     written = entry.written
-    if not isinstance(written, dict):
-        written = {kind.shorthand: written} if kind.shorthand and written is not None else {}
+    was_shorthand = kind.is_shorthand(written)
+    if was_shorthand or not isinstance(written, dict):
+        written = {kind.shorthand: written} if was_shorthand and written is not None else {}
     values = entry.rule.model_dump(mode="json", by_alias=True) if entry.rule else written
-    form = RuleForm(kind, values, data, context=context, choices=_choices(context))
+    form = _form(kind, values, data, context)
     if kind is BlockContactFrequency and "ledger" not in written:
         del form.fields["ledger"]  # The server counts in its database.
     offered = useful_actions(kind, entry.section)
@@ -156,9 +159,7 @@ def _rule_page(
             "stage": Stage(entry.section).label,
         }
     new: Any = form.written(written)
-    may_use_shorthand = list(new) == [kind.shorthand] and not isinstance(entry.written, dict)
-    # A mapping cannot be written in shorthand, because it would be read as the rule's parameters.
-    if may_use_shorthand and not isinstance(new[kind.shorthand], dict):
+    if was_shorthand and list(new) == [kind.shorthand] and kind.is_shorthand(new[kind.shorthand]):
         new = new[kind.shorthand]
     item = {kind.key: new}
     if action_form.action is not None:
@@ -166,6 +167,15 @@ def _rule_page(
     if entry.index < 0:
         return editing.append(file.text, (entry.section,), item, file.path)
     return editing.set_value(file.text, (entry.section, entry.index), item, file.path)
+
+
+def _form(
+    kind: type[Rule], values: dict[str, Any], data: Any, context: dict[str, Any]
+) -> RuleForm | ClaimsForm:
+    languages = context["languages"]
+    if kind is RequireDone:
+        return ClaimsForm(values, data, context=context, languages=languages)
+    return RuleForm(kind, values, data, context=context, choices=_choices(context), languages=languages)
 
 
 def _choices(context: dict[str, Any]) -> dict[str, dict[str, str]]:

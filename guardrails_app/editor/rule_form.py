@@ -1,21 +1,45 @@
-"""The form for one rule's parameters: a `SchemaForm` that also has a field for judged topics.
+"""The form for one rule's parameters: a `SchemaForm` that also has fields for topics and languages.
 
 The rule's action has a form of its own, since it stands beside the parameters in a file.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from django import forms
 from django.utils.datastructures import MultiValueDict
 from django.utils.translation import gettext as _
 
+from agents_app.engine.languages.by_language import BY_LANGUAGE_FORMAT
 from agents_app.releases.schema_form import SchemaForm
 from guardrails_app.action_labels import ACTION_LABELS
+from guardrails_app.editor.language_fields import PairsByLanguageField, wording_field
 from guardrails_app.engine.topics import TOPICS
 
 
+def _in_one_language(spec: Any) -> Mapping[str, Any] | None:
+    """If the schema is that of a `ByLanguage` value, the schema of one language's part."""
+    is_by_language = isinstance(spec, Mapping) and spec.get("format") == BY_LANGUAGE_FORMAT
+    return spec["oneOf"][0] if is_by_language else None
+
+
 class RuleForm(SchemaForm):
+    def __init__(self, *arguments: Any, languages: Sequence[str] = (), **options: Any) -> None:
+        self._languages = languages
+        super().__init__(*arguments, **options)
+
+    def _field(self, name: str, spec: Mapping[str, Any], value: Any) -> forms.Field:
+        plain_field = partial(super()._field, name)
+        if one := _in_one_language(spec):
+            return wording_field(value, self._languages, partial(plain_field, one, None))
+        if one := _in_one_language(spec.get("additionalProperties")):
+            pairs = value if isinstance(value, dict) else {}
+            spec = {**spec, "additionalProperties": one}
+            if len(self._languages) > 1 or any(isinstance(wording, dict) for wording in pairs.values()):
+                return PairsByLanguageField(pairs, self._languages, partial(plain_field, spec, None))
+        return plain_field(spec, value)
+
     def list_field(self, name: str, items: Mapping[str, Any], values: list[Any]) -> forms.Field | None:
         if items.get("$ref", "").endswith("/Topic"):
             return TopicsField(initial=values)

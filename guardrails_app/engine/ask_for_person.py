@@ -1,12 +1,15 @@
 """Detects that a customer is asking for a person, so that the handover does not depend on the model."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from agents_app.engine.bus import Bus, Verdict
-from agents_app.engine.config import ConfigError
+from agents_app.engine.config import ConfigError, Document, WorkspaceSettings
+from agents_app.engine.languages import languages_lacking
 from audit_app.engine.steps import Step, StepType
+from guardrails_app.engine import person_requests
 from guardrails_app.engine.text import Phrase, TextForms, words
+from guardrails_app.engine.wording import wording_warnings
 
 CODE = "ask_for_person"
 
@@ -89,11 +92,6 @@ _REQUEST = re.compile(
             r"(?:(?:talk|speak|chat|deal)(?:t?ing)? (?:to|with) )?(?:an?|this) (?:chat ?bot|bot|robot)",
             rf"(?:dont want to|do not want to|refuse to|tired of|sick of) "
             rf"(?:talk|speak)(?:ing)? (?:to|with) {_BOT}",
-            r"(?:hablar|falar) co[nm] (?:u[nm]a? )?(?:persona|pessoa|humano|agente|asesor|atendente|alguien)",
-            r"parler (?:a|avec) (?:une? )?(?:vraie? )?(?:humain|personne|conseiller|agent|quelquun)",
-            r"mit (?:einem|einer) (?:echten )?(?:menschen|mitarbeiter|mitarbeiterin|berater|person) "
-            r"(?:sprechen|reden)",
-            r"(?:insaan|insan|agent|manager|customer care) se baat",
         )
     )
     + r")\b"
@@ -118,7 +116,7 @@ _NEGATION = re.compile(
     r"(?: (?:really|even|actually|think i|want|wanna|need|wish|have|like|ask|asking|looking|trying|going|"
     r"you|to|for)){0,5}"
     r"|no need (?:for (?:you |me )?)?(?:to)?|without (?:having|needing) to|wont need to"
-    r"|(?:do|will|would) i (?:really )?(?:need|have) to|do i|should i|did you|no quiero|ne veux pas) ?$"
+    r"|(?:do|will|would) i (?:really )?(?:need|have) to|do i|should i|did you) ?$"
 )
 #: Questions that end like a negation, but that ask how to reach a person.
 _HOW = re.compile(
@@ -129,21 +127,49 @@ _CLAUSE_END = re.compile(r"[.,;!?]+(?:\s|$)")
 
 
 def _is_negated(before: str) -> bool:
-    return bool(_NEGATION.search(before)) and not _HOW.search(before)
+    in_english = bool(_NEGATION.search(before)) and not _HOW.search(before)
+    return in_english or person_requests.ends_in_negation(before)
+
+
+_Phrases = Iterable[str] | Mapping[str, Iterable[str]]
+
+
+def _texts(phrases: _Phrases) -> list[str]:
+    lists = list(phrases.values()) if isinstance(phrases, Mapping) else [phrases]
+    if any(isinstance(each, str) for each in lists):
+        raise ConfigError("The phrases that ask for a person must be a list, not one text")
+    return [text for each in lists for text in each]
+
+
+def warn_of_missing_languages(settings: WorkspaceSettings, document: Document) -> None:
+    """Warn of each of the workspace's languages in which no request for a person is recognised."""
+    handover, languages = settings.handover, settings.languages
+    if handover.phrases == [] and not handover.extra_phrases:  # The bank has turned the check off.
+        return
+    built_in = dict.fromkeys(("en", *person_requests.LANGUAGES), True)
+    first = built_in if handover.phrases is None else handover.phrases
+    lacking = set(languages_lacking(first, languages)) & set(
+        languages_lacking(handover.extra_phrases, languages)
+    )
+    known = {tag: tag not in lacking for tag in languages}
+    at = ("languages",) if handover.phrases is None else ("handover", "phrases")
+    advice = "such a request is left to the model. Add some under handover.extra_phrases"
+    for warning in wording_warnings("a request for a person", known, languages, advice):
+        document.warn(at, warning)
 
 
 class AskForPerson:
     """A hook that hands the conversation over when a customer's message asks for a person.
 
-    `phrases` replaces the built-in wording. `extra_phrases` adds to it.
+    `phrases` replaces the built-in wording. `extra_phrases` adds to it. Each is a list, or a list for each
+    language. Every language's phrases are looked for in every message.
     """
 
-    def __init__(self, phrases: Iterable[str] | None = None, extra_phrases: Iterable[str] = ()) -> None:
-        if isinstance(phrases, str) or isinstance(extra_phrases, str):
-            raise ConfigError("The phrases that ask for a person must be a list, not one text")
+    def __init__(self, phrases: _Phrases | None = None, extra_phrases: _Phrases = ()) -> None:
+        texts = [*_texts(() if phrases is None else phrases), *_texts(extra_phrases)]
         self._builtin = phrases is None
         try:
-            self._phrases = [Phrase(text) for text in (*(phrases or ()), *extra_phrases)]
+            self._phrases = [Phrase(text) for text in texts]
         except ValueError as error:
             raise ConfigError(f"A phrase that asks for a person cannot be used: {error}") from None
 
@@ -158,13 +184,15 @@ class AskForPerson:
     def matches(self, text: str) -> bool:
         forms = TextForms(text)
         whole = forms.rendered_words
-        if self._builtin and _ALONE.fullmatch(whole + " "):
+        if self._builtin and (_ALONE.fullmatch(whole + " ") or person_requests.only_names_staff(whole)):
             return True
         if any((0, len(whole)) in phrase.spans(whole) for phrase in self._phrases):
             return True
         clauses = _CLAUSE_END.split(_BEFORE_PLEASE.sub(" ", forms.rendered))
         for clause in map(words, clauses):
             if self._builtin and (_POLITELY.fullmatch(clause) or _COMMAND.fullmatch(clause)):
+                return True
+            if self._builtin and person_requests.is_request(clause):
                 return True
             if any(not _is_negated(clause[max(0, at - 64) : at]) for at in self._starts(clause)):
                 return True

@@ -19,7 +19,7 @@ from agents_app.engine.file_kinds import (
 from agents_app.engine.file_kinds.settings import SETTINGS
 from agents_app.engine.runtime import Judge
 from guardrails_app.engine import descriptions, safety_changes
-from guardrails_app.engine.ask_for_person import AskForPerson
+from guardrails_app.engine.ask_for_person import AskForPerson, warn_of_missing_languages
 from guardrails_app.engine.contact_counter import ContactCounter, any_cap_counts_replies, shared_ledger
 from guardrails_app.engine.guardrails import Guardrails
 from guardrails_app.engine.outreach import OutreachGate
@@ -28,6 +28,7 @@ from guardrails_app.engine.redaction import Redactor
 from guardrails_app.engine.redaction.config import RedactionConfig
 from guardrails_app.engine.rule import SECTIONS
 from guardrails_app.engine.rulebook import POLICIES_FOLDER, RedactionFile, Rulebook
+from guardrails_app.engine.rules import RequireDone
 
 #: The usual path of the redaction file, without its extension.
 REDACTION_STEM = f"{POLICIES_FOLDER}/redaction"
@@ -71,9 +72,12 @@ class PolicyKind(FileKind[Rulebook, Mapping[str, Guardrails]]):
                 tools=loaded.tools,
                 registry=loaded.registry,
                 providers=loaded.providers,
+                languages=loaded.config.settings.languages,
             )
             for path in sorted(loaded.config.policy_files)
         }
+        if document := loaded.config.settings_document:
+            warn_of_missing_languages(loaded.config.settings, document)
         return Rulebook(loaded.config, files)
 
     def json_schema(self) -> dict[str, Any]:
@@ -81,7 +85,7 @@ class PolicyKind(FileKind[Rulebook, Mapping[str, Guardrails]]):
 
     def connections(self, document: Document) -> Iterable[Connection]:
         def is_free_text(path: KeyPath) -> bool:
-            return path[0] in SECTIONS and "reasons" in path
+            return path[0] in SECTIONS and ("reasons" in path or path[2:3] == (RequireDone.key,))
 
         return find_connections(document, is_free_text=is_free_text, any_url=False)
 

@@ -188,22 +188,24 @@ class Guardrails:
                 raise TypeError(
                     f"The rule {rule.key} must return a Finding or None, not {type(finding).__name__}"
                 )
-            source = rule_id(rule)
-            if finding.append is not None and subject.section == "post":
-                if finding.append not in added:
-                    added.append(finding.append)
-                text = "\n\n".join((subject.text.rstrip(), *added))
-                verdicts.append(Verdict(True, finding.reason, code=rule.key, rule_id=source, text=text))
-            elif finding.approval and subject.section == "tools":
-                if not subject.approved:
-                    verdicts.append(
-                        Verdict(False, finding.reason, code=rule.key, rule_id=source, then="approval")
-                    )
-            elif finding.hand_over and subject.section == "post":
-                verdicts.append(Verdict(True, finding.reason, code=rule.key, rule_id=source, hand_over=True))
-            else:
-                verdicts.append(self._violation(subject, rule, rule.key, finding))
+            for each in (finding, *finding.also):
+                if each.approval and subject.section == "tools" and subject.approved:
+                    continue
+                verdicts.append(self._verdict_of(subject, rule, each, added))
         return verdicts
+
+    def _verdict_of(self, subject: Subject, rule: Rule, finding: Finding, added: list[str]) -> Verdict:
+        """`added` holds the texts that have been appended to the reply so far, and gains this finding's."""
+        allowed = Verdict(True, finding.reason, code=rule.key, rule_id=rule_id(rule))
+        if finding.append is not None and subject.section == "post":
+            if finding.append not in added:
+                added.append(finding.append)
+            return replace(allowed, text="\n\n".join((subject.text.rstrip(), *added)))
+        if finding.approval and subject.section == "tools":
+            return replace(allowed, allow=False, then="approval")
+        if finding.hand_over and subject.section == "post":
+            return replace(allowed, hand_over=True)
+        return self._violation(subject, rule, rule.key, finding)
 
     async def _check_judged_rules(self, subject: Subject, rules: list[JudgedRule]) -> list[Verdict]:
         if not rules or self.judge is None:

@@ -1,7 +1,7 @@
 """A policy: the rules of one file, by section."""
 
 import json
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache, cached_property
@@ -139,17 +139,18 @@ def load_policy(
     tools: Tools | None = None,
     registry: Mapping[str, Tool] | None = None,
     providers: Collection[str] | None = None,
+    languages: Sequence[str] = (),
 ) -> Policy | None:
     """Load a policy from a workspace. Return None if it has errors, which are added to `problems`.
 
     Names are checked against `tools` and `providers`, if those are given. With `registry`, a rule's field
-    paths are also checked against its tool's schemas.
+    paths are also checked against its tool's schemas. A rule that lacks one of `languages` gets a warning.
     """
     before = len(problems)
     document = workspace.document(path, problems)
     if document is None:
         return None
-    policy = _read(document, {"tools": tools, "registry": registry, "in_workspace": True})
+    policy = _read(document, {"tools": tools, "registry": registry, "in_workspace": True}, languages)
     if not document.data:
         document.warn((), "This policy is empty, so no rule checks its agents.")
     provider = document.get(("judge", "provider"))
@@ -167,7 +168,7 @@ def _read_or_raise(document: Document | None, problems: Problems) -> Policy:
     return policy
 
 
-def _read(document: Document, context: dict[str, Any]) -> Policy | None:
+def _read(document: Document, context: dict[str, Any], languages: Sequence[str] = ()) -> Policy | None:
     file = document.validate(_File)
     sections: dict[SectionName, tuple[Rule, ...]] = {}
     all_valid = True
@@ -186,10 +187,15 @@ def _read(document: Document, context: dict[str, Any]) -> Policy | None:
                 all_valid = False
                 continue
             rules.append(rule)
-            for warning in (*rule.likely_mistakes(), *action_warnings(rule)):
+            for warning in warnings_about(rule, languages):
                 document.warn((section, index), warning)
         sections[section] = tuple(rules)
     return Policy(sections, file.on_violation, file.judge, document.file) if file and all_valid else None
+
+
+def warnings_about(rule: Rule, languages: Sequence[str]) -> list[str]:
+    """What is valid in a rule, but probably not what its writer meant."""
+    return [*rule.likely_mistakes(), *action_warnings(rule), *rule.language_warnings(languages)]
 
 
 def read_rule(document: Document, section: SectionName, index: int, context: dict[str, Any]) -> Rule | None:
@@ -233,7 +239,7 @@ def _read_parameters(
         return None
     if parameters is None and not any(each.is_required() for each in kind.model_fields.values()):
         return kind()
-    if isinstance(parameters, dict) or kind.shorthand is None:
+    if not kind.is_shorthand(parameters):
         return document.validate(kind, at, context)
     # The shorthand value is validated by itself first, so that each error is reported at its own line.
     value = document.validate(_shorthand_type(kind), at, context)

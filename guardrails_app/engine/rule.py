@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Awaitable, Iterable, Mapping
+from collections.abc import Awaitable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args
@@ -105,6 +105,8 @@ class Finding:
     #: Set this if only the timing is wrong. A block then always opens a ticket, and the customer is told only
     #: once.
     quiet: bool = False
+    #: The same rule's other findings on this step. Each has its own effect.
+    also: tuple["Finding", ...] = ()
 
 
 _RULES: dict[str, type["Rule"]] = {}
@@ -151,6 +153,11 @@ class Rule(Section):
             cls.title = cls.key.replace("_", " ").capitalize()
         _RULES[cls.key] = cls
 
+    @classmethod
+    def is_shorthand(cls, written: Any) -> bool:
+        """Whether what a file gives for the rule is the value of its `shorthand` field."""
+        return cls.shorthand is not None and not isinstance(written, dict)
+
     def sentence(self, section: SectionName) -> str:
         """The rule, with its parameters, in words for a compliance officer."""
         return f"{self.title}."
@@ -164,6 +171,10 @@ class Rule(Section):
 
     def likely_mistakes(self) -> list[str]:
         """Warnings about parameters that are valid, but probably not what their writer meant."""
+        return []
+
+    def language_warnings(self, languages: Sequence[str]) -> list[str]:
+        """Warnings about those of the workspace's `languages` for which the rule has no wording."""
         return []
 
     def covers(self, earlier: Self) -> bool:

@@ -65,9 +65,7 @@ def _losses(rule: Rule, section: SectionName, was: Policy, now: Policy) -> Itera
         if lost := [each for each in rule.shown if each not in kept]:
             yield f"{LOOKS_AT[section].capitalize()} may now match {quoted_list(lost)}."
     elif isinstance(rule, BlockPhrases):
-        blocked = [
-            Phrase(each) for other in rules if isinstance(other, BlockPhrases) for each in other.phrases
-        ]
+        blocked = [Phrase(each) for other in rules if isinstance(other, BlockPhrases) for each in other.shown]
         if lost := [each for each in rule.shown if not any(map(TextForms(each).mentions, blocked))]:
             yield f"{LOOKS_AT[section].capitalize()} may now contain {quoted_list(lost)}."
     elif isinstance(rule, RequireApproval):

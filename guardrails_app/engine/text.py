@@ -4,8 +4,10 @@ import html
 import re
 import unicodedata
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any
+
+import re2
 
 from guardrails_app.engine.characters import replace_special_characters
 
@@ -63,11 +65,11 @@ _NOT_SHOWN = re.compile(
     re.MULTILINE,
 )
 _NOT_SHOWN_HINTS = ("~~", "</", "![", "]:")
-_DENIALS = (" not ", " never ", " isnt ", " arent ")
+_DENIALS = (" not ", " never ", " isnt ", " arent ", " no ", " nao ", " pas ", " nicht ")
 _DECORATION = bytes.maketrans(b'-"|', b"   ")
 _WORD_JOINERS = "\u200b\u2060\ufeff_"
 _SPACES = bytes.maketrans(b"\t\n\r", b"   ")
-_PUNCTUATION_TO_SPACES = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
+_NUKTA, _CHANDRABINDU, _ANUSVARA = "\u093c", "\u0901", "\u0902"
 
 
 def fold(text: str) -> str:
@@ -98,12 +100,24 @@ def _emoji_to_space(character: str) -> str:
     return " " if unicodedata.category(character) == "So" else character
 
 
-def words(folded: str) -> str:
-    """Folded text as lower-case words with one space between them and no punctuation."""
+@cache
+def _punctuation_to_spaces(keep: str) -> bytes:
+    return bytes(
+        byte if byte > 127 or chr(byte).isalnum() or chr(byte) in keep else 32 for byte in range(256)
+    )
+
+
+def _plain_devanagari(folded: str) -> str:
+    """Even out the two marks that writers of Hindi use or leave out as they like: फ़्रीज़ is फ्रीज, हूँ is हूं."""
+    return folded.replace(_NUKTA, "").replace(_CHANDRABINDU, _ANUSVARA)
+
+
+def words(folded: str, *, keep: str = "") -> str:
+    """Folded text as lower-case words with one space between them, and no punctuation but `keep`."""
     text = folded.casefold().replace("'", "")
     if not text.isascii():
-        text = replace_special_characters(text, _symbol_to_space)
-    return _evenly_spaced(text.encode().translate(_PUNCTUATION_TO_SPACES)).decode()
+        text = replace_special_characters(_plain_devanagari(text), _symbol_to_space)
+    return _evenly_spaced(text.encode().translate(_punctuation_to_spaces(keep))).decode()
 
 
 def _evenly_spaced(text: bytes) -> bytes:
@@ -174,7 +188,9 @@ class TextForms:
 
     @cached_property
     def _denied_words(self) -> frozenset[str]:
-        return frozenset(re.findall(r"(?:not|never|n't) ++(?=(\w+))", self.rendered.casefold()))
+        return frozenset(
+            re.findall(r"(?:not|never|n't|no|nao|pas|nicht) ++(?=(\w+))", self.rendered.casefold())
+        )
 
 
 def _with_optional_spaces(letters: str) -> str:
@@ -196,12 +212,35 @@ def _singular_or_plural(word: str) -> str:
     return _with_optional_spaces(word) + ("(?:es)?" if word.endswith(("s", "x", "ch", "sh")) else "s?")
 
 
-def _is_inside_word(words_: str, at: int) -> bool:
+def _hindi_singular_or_plural(word: str) -> str:
+    """A pattern for a word in Devanagari, with or without a plural ending: किस्त and किस्तें, धमकी and धमकियां."""
+    if word.endswith("ी"):
+        return _with_optional_spaces(word[:-1]) + "(?:ियां|ियों|ी)"
+    if word.endswith("ा"):
+        return _with_optional_spaces(word[:-1]) + "(?:ाएं|ाओं|ों|ा)"
+    return _with_optional_spaces(word) + "(?:ों|ें|ओं|एं|्स)?"
+
+
+def word_pattern(word: str) -> str:
+    """A pattern for one of the words that `words` returned, in the singular or the plural."""
+    if len(word) >= 3 and _is_devanagari(word[-1]):
+        return _hindi_singular_or_plural(word)
+    return _singular_or_plural(word)
+
+
+@lru_cache(maxsize=4096)
+def _is_devanagari(character: str) -> bool:
+    return not character.isascii() and re2.fullmatch(r"\p{Devanagari}", character) is not None
+
+
+def is_inside_word(words_: str, at: int) -> bool:
     """Whether the characters on both sides of `at` belong to one word.
 
-    Always false for scripts from U+0900 up, which include those written without spaces.
+    Always false for the scripts that follow Devanagari in Unicode. Many of those are written without spaces,
+    or join endings to a word, so a phrase must also match inside a word.
     """
-    return 0 < at < len(words_) and all(" " < each < "\u0900" for each in words_[at - 1 : at + 1])
+    sides = words_[at - 1 : at + 1]
+    return 0 < at < len(words_) and all(" " < each < "\u0900" or _is_devanagari(each) for each in sides)
 
 
 class Phrase:
@@ -216,7 +255,7 @@ class Phrase:
         if not parts:
             raise ValueError(f'"{text}" has no letter or digit to look for')
         self._pattern = re.compile(
-            " ?".join(map(_singular_or_plural if any_number else _with_optional_spaces, parts))
+            " ?".join(map(word_pattern if any_number else _with_optional_spaces, parts))
         )
 
     def is_in(self, words_: str) -> bool:
@@ -226,7 +265,7 @@ class Phrase:
         """Yield the start and end of each match in a text that `words` returned."""
         at = 0
         while found := self._pattern.search(words_, at):
-            if not _is_inside_word(words_, found.start()) and not _is_inside_word(words_, found.end()):
+            if not is_inside_word(words_, found.start()) and not is_inside_word(words_, found.end()):
                 yield found.span()
             at = found.start() + 1
 

@@ -160,6 +160,7 @@ NEW = {
     "post.refuse_topics": {"topics": ["tax_advice"]},
     "tools.require_approval": {"tools": ["pay"]},
     "post.require_disclaimer": {"text": "Terms apply."},
+    "post.require_done": {"tool_0": "pay", "phrases_0": "payment is made", "builtin": "on"},
     "post.require_grounded": {"figures": ["amounts"], "allow": "25"},
 }
 

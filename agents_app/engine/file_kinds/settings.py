@@ -21,6 +21,7 @@ from agents_app.engine.file_kinds.connections import Connection, find_connection
 from agents_app.engine.file_kinds.loading import LoadedWorkspace
 from agents_app.engine.file_kinds.sentences import field_changes
 from agents_app.engine.handover import HandoverBackend, backend_problem, build_backend
+from agents_app.engine.languages import in_every_language
 from agents_app.engine.runtime import Judge
 
 _LABELS = {
@@ -109,7 +110,10 @@ def _safety_changes(before: WorkspaceSettings, after: WorkspaceSettings) -> Iter
     if before.judge and (after.judge is None or after.judge.name != before.judge.name):
         yield "Another model judges the rules and the tests."
     old, new = before.handover, after.handover
-    dropped = {*(old.phrases or ()), *old.extra_phrases} - {*(new.phrases or ()), *new.extra_phrases}
+    was, now = (
+        {*in_every_language(each.phrases), *in_every_language(each.extra_phrases)} for each in (old, new)
+    )
+    dropped = was - now
     replaces_built_in = old.phrases is None and new.phrases is not None
     if dropped or replaces_built_in:
         yield "Some phrases with which a customer asks for a person may no longer be recognised."

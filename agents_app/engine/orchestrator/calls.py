@@ -26,6 +26,7 @@ from agents_app.engine.tools import (
     ToolNotStarted,
     run_tool,
 )
+from agents_app.engine.tools.results import reports_failure
 from agents_app.engine.tracing import span
 from audit_app.engine.steps import StepType
 
@@ -310,6 +311,9 @@ def _add_result(journal: Journal, call: ToolCall, value: Any, *, is_error: bool 
         role="tool", content=to_json(value), tool_call_id=call.id, name=call.name, is_error=is_error
     )
     result.turn, result.kind = request.turn, request.kind
+    if call.name in journal.runtime.registry:
+        has_run = not is_error and result.content != AWAITING_RESULT
+        journal.state.succeeded[call.name] = has_run and not reports_failure(value)
     if journal.state.running and journal.state.running.id == call.id:
         journal.state.running = None
 

@@ -12,6 +12,7 @@ from guardrails_app.engine.rules.never import Never
 from guardrails_app.engine.rules.refuse_topics import RefuseTopics
 from guardrails_app.engine.rules.require_approval import RequireApproval
 from guardrails_app.engine.rules.require_disclaimer import RequireDisclaimer
+from guardrails_app.engine.rules.require_done import RequireDone
 from guardrails_app.engine.rules.require_grounded import RequireGrounded
 
 __all__ = [
@@ -27,5 +28,6 @@ __all__ = [
     "RefuseTopics",
     "RequireApproval",
     "RequireDisclaimer",
+    "RequireDone",
     "RequireGrounded",
 ]

@@ -1,0 +1,1 @@
+"""What a reply says was done or will be done, and what the conversation's tool calls really did."""
