@@ -79,6 +79,8 @@ def lines(conversation: Conversation, history: list[Message], tickets: list[Tick
             failed = result is not None and result.is_error
             asked = result is not None and result.content == AWAITING_RESULT
             remark = _("Asked for approval") if asked else ""
+            if result is not None and result.data.get("reused"):
+                remark = _("Not run again")
             found.append(
                 TimelineItem("call", at, call.name, text, remark, args=display_args(call.args), failed=failed)
             )
@@ -118,9 +120,9 @@ def _message_item(entry: Message, at: datetime, conversation: Conversation) -> T
 def _retried_item(step: Step) -> TimelineItem:
     if step.type == StepType.TOOL_CALL:
         args = ", ".join(f"{name}={value}" for name, value in display_args(step.data["args"]))
-        text, remark = f"{step.data['name']}({args})", _("Not run. The agent tried again")
+        text, remark = f"{step.data['name']}({args})", _("Not run. The agent was told why")
     else:
-        text, remark = step.data["text"], _("Not sent. The agent tried again")
+        text, remark = step.data["text"], _("Not sent. The agent was told why")
     objections = [
         check.reason.removesuffix(f" ({check.code})") or check.hook
         for check in step.checks

@@ -69,6 +69,12 @@ def test_both_timelines_show_each_attempt_with_its_objection(turn, client_as):
         assert "The police will come." in text[second:]
 
 
+def test_the_ticket_does_not_show_a_reused_result_as_a_second_payment(turn, client_as):
+    ticket = turn(calls("pay", amount=5), BAD, calls("pay", amount=5), BAD, BAD)["ticket_id"]
+    text = words(client_as("compliance").get(reverse("desk:ticket", args=[ticket])))
+    assert text.count("pay · Not run again") == 1
+
+
 def test_a_retry_is_counted_on_its_own_line_and_is_no_violation_or_failure(turn, client_as, key, tmp_path):
     assert turn(calls("pay", amount=5), BAD, calls("pay", amount=5), GOOD)["reply"] == GOOD
     assert ran(tmp_path) == ["pay c1 5"]

@@ -252,6 +252,7 @@ async def _reuse_result(journal: Journal, call: ToolCall, earlier: SucceededCall
         "result": value,
     }
     await _give_result(journal, call, data, "reused")
+    journal.context.history[-1].data["reused"] = True  # Staff must not take it for a second run.
 
 
 async def _give_result(journal: Journal, call: ToolCall, data: dict[str, Any], outcome: str) -> None:
