@@ -1,6 +1,6 @@
 """A conversation's audit rows, as the turns and events that its page shows."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
@@ -124,9 +124,23 @@ def _customer(row: Row, data: dict[str, Any]) -> TimelineEvent:
 
 
 def _model_call(row: Row, data: dict[str, Any]) -> TimelineEvent | None:
-    """Show a model call only if a check had a finding on it. Otherwise its result is enough."""
-    event = TimelineEvent(row, sentence(row), "agents", minor=True)
-    return event if event.findings else None
+    """Show a model call only if it was shortened or a check had a finding. Otherwise its result is enough."""
+    event = TimelineEvent(row, sentence(row), "agents", note=" ".join(_shortening(data)), minor=True)
+    return event if event.findings or event.note else None
+
+
+def _shortening(data: dict[str, Any]) -> Iterator[str]:
+    """What was left out of a request so that it would fit the model."""
+    left_out = data.get("left_out", {})
+    if data.get("after_overflow"):
+        yield _("The last request was too long for the model, so a shorter one was sent.")
+    if turns := left_out.get("turns"):
+        yield _("Turns left out: %s.") % ", ".join(map(str, turns))
+    for key, words in ("results", _("Results left out: %s.")), ("cut_results", _("Shown only in part: %s.")):
+        if results := left_out.get(key):
+            yield words % ", ".join(_("%(tool)s (turn %(turn)s)") % result for result in results)
+    if left_out.get("cut_drafts"):
+        yield _("Its refused draft was shown only in part.")
 
 
 def _model_result(row: Row, data: dict[str, Any]) -> TimelineEvent:

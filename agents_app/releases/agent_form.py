@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy as _
 
 from agents_app.engine.channels import agent_channels
 from agents_app.engine.config import HUMAN, AgentConfig, Problems, editing, is_config, parse_document
+from agents_app.engine.config.schema import MIN_REQUEST_TOKENS, request_tokens
 from agents_app.releases import live, release_files
 from agents_app.releases.hooks import Edits, OpenFile
 from agents_app.releases.notice_boxes import NoticeBoxes
@@ -39,6 +40,15 @@ WORDING = {
 
 class AgentForm(forms.Form):
     model = forms.CharField(label=_("Model"), max_length=200)
+    context_tokens = forms.IntegerField(
+        label=_("Context window, in tokens"),
+        required=False,
+        min_value=1000,
+        help_text=_(
+            "The most that the model can read and write at once. A long conversation is shortened to fit. "
+            "If this is empty, it is shortened when the provider refuses it."
+        ),
+    )
     guardrails = forms.ChoiceField(label=_("Policy"), required=False)
     evals = forms.ChoiceField(
         label=_("Test sets"),
@@ -65,11 +75,20 @@ class AgentForm(forms.Form):
         others = [(name, name) for name in targets if name not in (agent.name, HUMAN)]
         self._choose("handoffs", [*others, (HUMAN, _("A person at the desk"))])
         self.initial.update(model=agent.model.name, handoffs=agent.handoffs)
+        self.initial["context_tokens"] = agent.model.context_tokens
         self.fields["model"].help_text = _("Served by %(name)s.") % {"name": agent.model.provider}
         self._add_channels()
         self._add_tools(checked.config.agents)
         self._notices = NoticeBoxes("say", agent.messages, WORDING, checked.config.settings.languages)
         self.fields.update(self._notices.fields())
+
+    def clean_context_tokens(self) -> int | None:
+        tokens: int | None = self.cleaned_data["context_tokens"]
+        room = request_tokens(self.agent.model.model_copy(update={"context_tokens": tokens}))
+        if tokens and room is not None and room < MIN_REQUEST_TOKENS:
+            least = f"{tokens - room + MIN_REQUEST_TOKENS:,}"
+            raise forms.ValidationError(_("Enter at least %s, to leave room for the model's reply.") % least)
+        return tokens
 
     def _choose(self, name: str, choices: list[tuple[str, Any]]) -> None:
         field = self.fields[name]
@@ -158,6 +177,11 @@ class AgentForm(forms.Form):
             values["messages"] = messages
         if "model" in self.changed_data:
             text = editing.set_value(text, ("model", "name"), data["model"], path)
+        if "context_tokens" in self.changed_data:
+            place, tokens = ("model", "context_tokens"), data["context_tokens"]
+            text = (
+                editing.set_value(text, place, tokens, path) if tokens else editing.delete(text, place, path)
+            )
         for key, value in values.items():
             if value:
                 text = editing.set_value(text, (key,), value, path)

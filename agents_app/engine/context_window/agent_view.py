@@ -115,6 +115,8 @@ def fitted(
 
 
 def _chars(entry: Message) -> int:
+    if not entry.tool_calls:
+        return len(entry.content)
     return len(entry.content) + sum(len(str(call.args)) for call in entry.tool_calls)
 
 

@@ -34,6 +34,9 @@ _FIELD = 60
 _IN_A_VALUE = r"[\dA-Za-z\[\]_.,:/?=&%#@$+*'~-]"
 #: A position between two of those, or beside a space in a number such as 12 500.
 _INSIDE_A_VALUE = re.compile(rf"(?<={_IN_A_VALUE}){_IN_A_VALUE}|(?<=\d)[^\S\n]\d|(?<=\d[^\S\n])\d")
+#: A longer run of such characters is no link, but something like an encoded file. It may be split.
+_LONGEST_VALUE = 2000
+_INSIDE_A_NUMBER_OR_PLACEHOLDER = re.compile(r"(?<=[\d., ])[\d., ]|\w{0,80}\]")
 
 
 def result_note(failed: bool) -> str:
@@ -50,9 +53,10 @@ def cut_result(result: str, tokens: int, failed: bool) -> str:
 def cut_text(text: str, tokens: int) -> str:
     """The start of `text`, followed by a marker."""
     # JSON's escapes are counted, since the text may be part of a result.
-    end = bisect_right(range(1, len(text)), tokens - _MARKER, key=lambda length: _size(text[:length]))
-    while end and _INSIDE_A_VALUE.match(text, end):
-        end -= 1
+    most = bisect_right(range(1, len(text)), tokens - _MARKER, key=lambda length: _size(text[:length]))
+    end = _cut_position(text, most, _INSIDE_A_VALUE)
+    if most - end > _LONGEST_VALUE:
+        end = _cut_position(text, most, _INSIDE_A_NUMBER_OR_PLACEHOLDER)
     return f"{text[:end].rstrip()} {_REST}".lstrip()
 
 
@@ -63,6 +67,12 @@ def share(needs: Sequence[int], room: int) -> list[int]:
         shares[index] = min(needs[index], max(room, 0) // (len(needs) - served))
         room -= shares[index]
     return shares
+
+
+def _cut_position(text: str, end: int, forbidden: re.Pattern[str]) -> int:
+    while end and forbidden.match(text, end):
+        end -= 1
+    return end
 
 
 def _size(value: Any) -> int:

@@ -1,8 +1,10 @@
 """A change to agents' files in sentences: all of it, and the parts that make an agent less safe."""
 
+import math
 from collections.abc import Iterator
 
 from agents_app.engine.config import HUMAN, AgentConfig, ModelConfig, WorkspaceConfig
+from agents_app.engine.config.schema import request_tokens
 from agents_app.engine.file_kinds.base import Sentence
 from agents_app.engine.file_kinds.notices import notice_changes
 from agents_app.engine.file_kinds.sentences import field_changes, missing_from, quoted_list, with_defaults
@@ -10,6 +12,7 @@ from agents_app.engine.file_kinds.sentences import field_changes, missing_from, 
 _BOUND_TO = {"customer_ref": "the verified customer", "session_id": "the conversation's id"}
 _LABELS = {
     "model.name": "Model",
+    "model.context_tokens": "The model's context window, in tokens",
     "guardrails": "Policy",
     "evals": "Test sets",
 }
@@ -106,8 +109,14 @@ def _safeguards_lost(before: AgentConfig, after: AgentConfig) -> Iterator[str]:
         yield f"{name} moves to another policy, {after.guardrails}."
     if before.evals and before.evals != after.evals:
         yield f"{name} no longer names the test sets in {before.evals}."
+    if has_smaller_window(before.model, after.model):
+        yield f"{name}'s model has a smaller context window, so it may see less of a long conversation."
     if before.messages.ai_disclosure and not after.messages.ai_disclosure:
         yield f"{name} no longer tells customers that an AI is answering."
+
+
+def has_smaller_window(before: ModelConfig, after: ModelConfig) -> bool:
+    return (request_tokens(after) or math.inf) < (request_tokens(before) or math.inf)
 
 
 def _safeguards_lacking(agent: AgentConfig, bound_elsewhere: set[str]) -> Iterator[str]:

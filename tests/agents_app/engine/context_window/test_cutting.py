@@ -38,3 +38,9 @@ def test_a_placeholder_number_or_link_is_shown_whole_or_not_at_all(value, betwee
 def test_a_cut_error_does_not_say_that_the_call_succeeded():
     cut = json.loads(cut_result(to_json({"error": "No such account. " * 200}), CUT_TOKENS, failed=True))
     assert "returned an error" in cut["note"] and cut["partial_result"]["error"].startswith("No such account")
+
+
+def test_a_text_with_no_spaces_keeps_its_start():
+    for tokens in range(2000, 2020):
+        shown = cut_text("abc[EMAIL_12]1250" * 900, tokens).removesuffix(" [the rest is left out]")
+        assert len(shown) > 2000 and re.fullmatch(r"(a|b|c|\[EMAIL_12\]|1250)+", shown)
