@@ -127,7 +127,7 @@ def _is_not_money(text: str, start: int, end: int, lead: str, after: list[str], 
     """Whether the words around a number with no currency show that it is something other than money."""
     if unit in _UNITS and (unit != "per" or after[1] == "cent"):
         return True
-    if sign in _NUMBERED:
+    if sign in _NUMBERED or text.startswith(("(k)", "(b)"), end):
         return True
     if _PART_OF_SOMETHING.match(text, end) and not _after_money_word(lead):
         return True

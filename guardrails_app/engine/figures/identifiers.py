@@ -8,7 +8,8 @@ from guardrails_app.engine.figures.numerals import possible_values
 from guardrails_app.engine.figures.passage import Passage
 
 _IBAN = re.compile(
-    r"[A-Z](?<![A-Za-z0-9].)[A-Z][0-9]{2}(?: [A-Z0-9]{4}(?![A-Za-z0-9])){2,7}(?: [A-Z0-9]{1,3}(?![A-Za-z0-9]))?"
+    r"[A-Z](?<![A-Za-z0-9].)[A-Z][0-9]{2}"
+    r"(?: [A-Z0-9]{4}(?![A-Za-z0-9])){2,7}(?: [A-Z0-9]{1,3}(?![A-Za-z0-9]))?"
 )
 _BIC = re.compile(r"(?:BIC|SWIFT)[^A-Z\n]{1,24}([A-Z]{6}[A-Z0-9]{2}(?:[A-Z0-9]{3})?)\b")
 _CODE = re.compile(r"(?<![A-Za-z0-9])(?=[A-Za-z/-]{0,40}+[0-9])[A-Za-z0-9]++(?:[/-][A-Za-z0-9]++)*+")
@@ -17,10 +18,11 @@ _NUMBER_WITH_WORD = re.compile(r"(?:[0-9]{1,4}+(?![0-9])|AM|PM|[A-Z]?[a-z]++|[/-
 #: Such as the tax form 1099-INT.
 _FORM = re.compile(r"[0-9]{1,4}-[A-Z]{1,4}")
 _HEX = re.compile(r"[0-9a-f-]{6,}")
-_MASKED = re.compile(r"(?:[0-9]{0,6}[Xx]{2,}-?)+([0-9]{2,6})")
+_MASKED = re.compile(r"(?:[0-9]{0,6}+[Xx]++-?)++([0-9]{2,6})")
 _LETTERS_AND_AMOUNT = re.compile(r"([A-Za-z]{2,3})[0-9]+|[0-9]+([A-Za-z]{2,3})")
 _DIGIT_GROUPS = re.compile(
-    r"(?=[0-9(+])(?<![0-9])(?<![0-9][.,'])(?:\(?\+ ?|\()?[0-9]++(?:(?:\) ?| ?\(| ?/ ?|[ .-])[0-9]++)*+(?![.,][0-9])"
+    r"(?=[0-9(+])(?<![0-9])(?<![0-9][.,'])"
+    r"(?:\(?\+ ?|\()?[0-9]++(?:(?:\) ?| ?\(| ?/ ?|[ .-])[0-9]++)*+(?![.,][0-9])"
 )
 _SORT_CODE = re.compile(r"[0-9]{2}-[0-9]{2}-[0-9]{2}")
 _RANGE_OR_LIST = re.compile(r"[1-9][0-9]*00-[1-9][0-9]*00|[0-9]{1,2}(?:\.[0-9]{2})?-[0-9]{1,2}\.[0-9]{2}")
@@ -60,7 +62,7 @@ def _code(written: str, passage: Passage) -> Figure | None:
     code = _NOT_ALPHANUMERIC.sub("", written)
     if code.isdigit():
         return None
-    if masked := _MASKED.fullmatch(written):
+    if (masked := _MASKED.fullmatch(written)) and (written[0] == "x" or "xx" in written.lower()):
         return Figure(written, ("references",), facts("ending", [masked[1]]), digit_facts(masked[1]))
     if _FORM.fullmatch(written):
         return Figure(written, (), (), identifier_facts(written))
@@ -122,7 +124,8 @@ def _digit_groups(found: re.Match[str], passage: Passage) -> Figure | None:
         return _identifier(written, ("links", "references"))
     has_country = "+" in written or written.startswith("00")
     is_amount = possible_values(written.lstrip("(+ ")) and not (has_country and len(digits) > 9)
-    if len(digits) < LONG or is_amount or _RANGE_OR_LIST.fullmatch(written) or _is_priced(found, passage):
+    is_long = len(digits) >= LONG or (len(digits) == 6 and len(groups) >= 3)  # A code may be "48 29 13".
+    if not is_long or is_amount or _RANGE_OR_LIST.fullmatch(written) or _is_priced(found, passage):
         return None
     needs, gives = list(facts("identifier", [digits])), [*identifier_facts(written), *digit_facts(digits)]
     gives += facts("number", (Decimal(group) for group in groups if len(group) < 20))
@@ -134,7 +137,9 @@ def _digit_groups(found: re.Match[str], passage: Passage) -> Figure | None:
         gives += [("international", country + national), ("national", national)]
         return Figure(written, ("phones",), tuple(needs), tuple(gives))
     needs.append(national_facts(digits)[0])
-    kinds: tuple[Kind, ...] = ("phones", "links", "references") if len(digits) > 12 else ("phones",)
+    kinds: tuple[Kind, ...] = (
+        ("phones", "links", "references") if not LONG <= len(digits) <= 12 else ("phones",)
+    )
     return Figure(written, kinds, tuple(needs), tuple(gives))
 
 

@@ -245,13 +245,15 @@ class _Rewriter:
             return ""
         is_one_word = end - start == 1
         after_sign = self._is_currency_at(start - 1) and len(tokens[start - 1]) <= 3
-        if self._is_unit_at(end) or after_sign or tokens[end] in vocabulary.day_units:
+        if self._is_unit_at(end) or after_sign or tokens[end] in vocabulary.period_units:
             is_article = is_one_word and value == 1 and not self._is_unit_at(end)
             return "" if is_article else digits
         if tokens[start - 1] in ("and", "con", "y", "e", "et", "und") and self._is_currency_at(start - 2):
             return digits  # "doce euros con cincuenta"
-        is_large = value >= 100 and not (is_one_word and _is_power_of_ten(value))
-        return digits if is_large or (value == 0 and self._passage.language == "en") else ""
+        is_idiom = is_one_word and _is_power_of_ten(value) and tokens[end][:1].isalpha()
+        return (
+            digits if (value > 12 and not is_idiom) or (value == 0 and self._passage.language == "en") else ""
+        )
 
 
 def _is_day(

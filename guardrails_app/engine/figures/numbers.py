@@ -20,6 +20,8 @@ from guardrails_app.engine.figures.units import Number, numbers_in
 _BEFORE_MINOR = re.compile(rf"(?:,? (?:({LETTER}{{1,3}}) )?)?")
 _RANGE_JOINER = re.compile(rf" ?- ?| {LETTER}{{1,4}}(?: {LETTER}{{1,3}})? ")
 _LIST_MARKER = re.compile(r"[0-9]{1,2}[.)] ")
+_BEFORE_DAYS = ("business", "working", "calendar")
+_TIME = re.compile(r"[0-9]{1,2}[.,][0-9]{2}")
 _NOT_DIGITS = re.compile("[^0-9]")
 _ENDS_A_CLAUSE = re.compile(r"[.,;!?)]|$", re.MULTILINE)
 
@@ -102,16 +104,20 @@ def _bare_number(number: Number, text: str, passage: Passage, *, ends_a_range: b
     numeral = number.numeral
     values = possible_values(numeral)
     digits = _NOT_DIGITS.sub("", numeral)
-    is_time = number.unit in passage.vocabulary.time_units
+    is_time = number.unit in passage.vocabulary.time_units and (len(digits) <= 3 or _TIME.fullmatch(numeral))
     may_be_money = not (is_time or is_counted(number.unit) or is_last_digits(text, number.start))
     if not ends_a_range and _is_in_a_name(text, number.start):
         may_be_money = False
     gives = (*_given_by(numeral, "amount" if may_be_money else "number"), *digit_facts(digits))
 
-    kinds: tuple[Kind, ...] = ("phones", "references") if len(digits) >= 3 else ()
+    if number.unit in _BEFORE_DAYS or is_time:
+        gives += facts(SAME_WORDS, values)  # It supports "in 5 days".
+
+    is_label = len(digits) >= 3 or is_last_digits(text, number.start)
+    kinds: tuple[Kind, ...] = ("phones", "references") if is_label else ()
     if len(digits) >= LONG:
         kinds += ("links",)
-    is_this_year = passage.today is not None and numeral == str(passage.today.year)
+    is_this_year = passage.today is not None and numeral in [str(passage.today.year + n) for n in (-1, 0, 1)]
     if passage.language == "en":
         meaning = meaning_in_english(text, number.start, number.end, ends_a_range=ends_a_range)
         if meaning == "money" and may_be_money:
@@ -150,5 +156,3 @@ def _given_by(numeral: str, name: str) -> Iterator[Fact]:
         values += [value for part in numeral.split() for value in possible_values(part, decimal_marks=".")]
     yield from facts(name, values)
     yield "spelling", numeral
-    if len(numeral) <= 3 and numeral.isdigit():
-        yield SAME_WORDS, int(numeral)  # It supports "in 5 days".

@@ -1,13 +1,15 @@
 """Reads all the figures of a text. Each step takes its figures out, so that the next does not see them."""
 
 import re
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Iterable, Iterator
 from datetime import date, datetime, tzinfo
+from itertools import groupby
 
 from agents_app.engine.languages import base_language
 from guardrails_app.engine.figures.common_words import languages_by_word, likely_language
 from guardrails_app.engine.figures.dates import take_dates
-from guardrails_app.engine.figures.figure import Figure
+from guardrails_app.engine.figures.figure import Figure, facts
 from guardrails_app.engine.figures.identifiers import take_codes, take_digit_groups
 from guardrails_app.engine.figures.links import take_links
 from guardrails_app.engine.figures.number_words import tables, with_digits
@@ -20,6 +22,7 @@ from guardrails_app.engine.text import TextForms
 
 #: The hidden digits of a card or account, which would otherwise be removed as emphasis.
 _HIDDEN_DIGITS = re.compile(r"(?:\\?\*){4,}|[•●·]{2,}|(?<![^ ])\*{2,3}(?= )")
+_FRACTION = re.compile(r"([0-9] ?)?([¼½¾])")
 _DIGIT = re.compile("[0-9]")
 #: 17:30, 9h30, 24/7 and 24 h/24.
 _TIME = re.compile(
@@ -50,7 +53,8 @@ class Reader:
         """The figures in a text that was written `today`."""
         figures: list[Figure] = []
         rest = take_links(raw, figures)
-        text = plain(TextForms(_HIDDEN_DIGITS.sub(" # ", rest)).rendered)
+        rest = _FRACTION.sub(_as_decimals, _HIDDEN_DIGITS.sub(" # ", rest))
+        text = plain(TextForms(rest).rendered)
         lower = text.lower()
         words = WORD.findall(lower)
         language = likely_language(words, self.vocabulary.languages) or self._language
@@ -64,6 +68,8 @@ class Reader:
             text = take_codes(text, passage, figures)
             text = take_digit_groups(text, passage, figures)
             figures += find_numbers(text, passage)
+        if not is_understood:
+            figures += _unread_numerals(text)
         figures += find_relative_dates(text, passage)
         return figures
 
@@ -80,3 +86,14 @@ def _with_percent_signs(text: str, lower: str, passage: Passage) -> str:
 def _with_plain_times(text: str) -> str:
     """Rewrite each time of day as its hour, so that its other digits are not read as a code or a number."""
     return _TIME.sub(lambda time: f"{time[1] or time[2]} h ", text)
+
+
+def _as_decimals(fraction: re.Match[str]) -> str:
+    return (fraction[1] or "0").strip() + str(unicodedata.numeric(fraction[2])).removeprefix("0")
+
+
+def _unread_numerals(text: str) -> Iterator[Figure]:
+    """Numbers in characters that are not digits, such as 五千. Only the same characters support one."""
+    for is_numeral, characters in groupby(text, lambda each: each.isnumeric() and not each.isascii()):
+        if is_numeral and len(numeral := "".join(characters)) > 1:
+            yield Figure(numeral, ("amounts",), facts("spelling", [numeral]), facts("spelling", [numeral]))

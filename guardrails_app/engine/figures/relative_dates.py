@@ -12,6 +12,7 @@ from dataclasses import replace
 from datetime import date, timedelta
 from decimal import Decimal
 from functools import cache
+from itertools import product
 
 from guardrails_app.engine.figures.dates import ANY_DATE, Day, day_facts, needed_for
 from guardrails_app.engine.figures.figure import Fact, Figure, facts
@@ -25,6 +26,7 @@ SAME_WORDS = "same_words"
 _CLAUSE = re.compile(r"(?:[^.!?;,:\n]|[.,:](?=[0-9]))+")
 #: Stands before the second day of "Monday to Friday" and "sábado y domingo".
 _NEXT_WEEKDAY = re.compile(r"[ ,/-]*(?:[^ ]{1,7} ){0,2}")
+_COUNT = re.compile(r"(?<![^ (])[0-9]{1,3}(?= )")
 #: A weekday may be any from a week ago to the end of next week.
 _WEEKDAY_RANGE = range(-7, 14)
 
@@ -35,7 +37,7 @@ class _Patterns:
         phrases = [*vocabulary.relative_dates, *vocabulary.weekdays, *self.mornings]
         self.phrases = re.compile(any_phrase(phrases))
         #: A text that has none of these words is not searched, which saves most of the time.
-        self.hints = {max(WORD.findall(phrase), key=len) for phrase in phrases} | vocabulary.day_units
+        self.hints = {max(WORD.findall(phrase), key=len) for phrase in phrases} | vocabulary.period_units
 
 
 patterns_for = cache(_Patterns)
@@ -55,8 +57,7 @@ def find_relative_dates(text: str, passage: Passage) -> Iterator[Figure]:
         yield from _weekdays(
             [each for each in found if each[0] in passage.vocabulary.weekdays], passage, is_deadline
         )
-        if not passage.vocabulary.day_units.isdisjoint(words):
-            yield from _days_from_now(clause, passage, is_deadline)
+        yield from _periods_from_now(clause, passage, is_deadline)
 
 
 def _relative(phrase: str, passage: Passage, is_deadline: bool) -> Iterator[Figure]:
@@ -98,15 +99,25 @@ def _weekdays(found: list[re.Match[str]], passage: Passage, is_deadline: bool) -
         yield figure if is_deadline else replace(figure, only_against=(ANY_DATE,))
 
 
-def _days_from_now(clause: str, passage: Passage, is_deadline: bool) -> Iterator[Figure]:
-    for pattern, direction in passage.vocabulary.days_from_now:
-        for found in pattern.finditer(clause):
-            count = int(found[1])
-            days = _days_after(passage.today, [direction * count])
-            # A field such as `days_left: 3` supports it too.
-            needs = (*(fact for day in days for fact in needed_for(day)), ("number", Decimal(count)))
-            same_words = () if is_deadline else facts(SAME_WORDS, [count])
-            yield Figure(found[0].strip(), ("dates",), needs + same_words)
+def _periods_from_now(clause: str, passage: Passage, is_deadline: bool) -> Iterator[Figure]:
+    for found in _COUNT.finditer(clause):
+        before = clause[max(0, found.start() - 20) : found.start()].split()
+        after = WORD.findall(clause, found.end(), found.end() + 24)
+        # Either side has up to three words: "il y a 3 jours", "3 days ago".
+        sides = product(
+            [" ".join(before[-n:]) for n in (3, 2, 1)] + [""], [" ".join(after[:n]) for n in (2, 1)]
+        )
+        for words in filter(passage.vocabulary.periods_from_now.__contains__, sides):
+            unit, step = passage.vocabulary.periods_from_now[words]
+            count = int(found[0])
+            if is_deadline or unit == "day":
+                # A field such as `days_left: 3` supports it too.
+                needs = [
+                    fact for day in _days_at((unit, step * count), passage.today) for fact in needed_for(day)
+                ]
+                needs += [("number", Decimal(count)), (SAME_WORDS, count)]
+                yield Figure(f"{words[0]} {count} {words[1]}".strip(), ("dates",), tuple(needs))
+            break
 
 
 def _figure(

@@ -22,7 +22,7 @@ not_currencies: [mark, marks, sum, won, som, gold, oro, or, ouro, livre]
 # A hundredth of a currency.
 minor_units: [¢, cent, cents, pence, paise, paisa, पैसे, पैसा, centavo, centavos, céntimo, céntimos, centime, centimes, rappen]
 
-percent: [per cent, pct, फ़ीसदी, फ़ीसद, परसेंट, pratishat, feesadi]
+percent: [per cent, percentage points, pct, फ़ीसदी, फ़ीसद, परसेंट, pratishat, feesadi]
 
 numbers:
   de: { eine: 1, einen: 1, einer: 1, anderthalb: 1.5, eineinhalb: 1.5, zweieinhalb: 2.5, halbe: 0.5 }
@@ -38,7 +38,7 @@ numbers:
 fractions: { साढ़े: 0.5, सवा: 0.25, पौने: -0.25, sadhe: 0.5, saadhe: 0.5, sawa: 0.25, paune: -0.25 }
 scales: { lac: 100000, lacs: 100000, lakhs: 100000, crores: 10000000, hazar: 1000, hazaar: 1000, hajar: 1000 }
 # These count only straight after digits.
-short_scales: { k: 1000, tsd: 1000, mn: 1000000, mio: 1000000, cr: 10000000, bn: 1000000000, mrd: 1000000000 }
+short_scales: { k: 1000, grand: 1000, tsd: 1000, mn: 1000000, mio: 1000000, cr: 10000000, bn: 1000000000, mrd: 1000000000 }
 # These count only after a currency sign and digits.
 shortest_scales: { l: 100000, m: 1000000, mi: 1000000 }
 # Words inside one number, as in "two and a half", "treinta y dos" and "nine point five".

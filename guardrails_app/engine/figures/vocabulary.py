@@ -24,7 +24,8 @@ from guardrails_app.engine.figures.spelling import LETTER, plain_word
 #: These are always read. A workspace's `languages` adds to them.
 BUILT_IN = ("en", "es", "pt", "fr", "de", "hi", "it")
 
-_TIME_UNITS = ("year", "month", "week", "day", "hour", "minute", "second")
+_PERIODS = ("day", "week", "month")
+_TIME_UNITS = (*_PERIODS, "year", "hour", "minute", "second")
 _RELATIVE = re.compile(r"(?:in (?P<ahead>\d) |(?P<back>\d) )(?P<unit>day|week|month)(?: ago)?")
 _DATEPARSERS_NUMBER = r"(\d++[.,]?\d*+)"
 
@@ -72,13 +73,13 @@ class Vocabulary:
         self.day_of_month = listed_words("day_of_month")
         self.deadline = re.compile(rf"(?<!{LETTER})(?:{'|'.join(listed_words('deadline_stems'))})")
         self.time_units = set(listed_words("time_units"))
-        self.day_units: set[str] = set()
+        self.period_units: set[str] = set()
         #: Each month's number, by each of its names and abbreviations.
         self.months: dict[str, int] = {}
         self.weekdays = {plain_word(name): day for day, name in enumerate(supplement()["weekdays"])}
         self.relative_dates: dict[str, set[Offset]] = defaultdict(set)
-        #: Patterns such as "in (n) days", with 1 for the future and -1 for the past.
-        self.days_from_now: list[tuple[re.Pattern[str], int]] = []
+        #: The words before and after the number in "in 3 days" or "2 weeks ago", and one such step.
+        self.periods_from_now: dict[tuple[str, str], Offset] = {}
         #: The languages to which a month's name or a relative date belongs.
         self.languages_of: dict[str, set[str]] = defaultdict(set)
         for language, (locale, words) in found.items():
@@ -98,18 +99,22 @@ class Vocabulary:
             self.weekdays[plain_word(name)] = day
         for unit in _TIME_UNITS:
             self.time_units.update(map(plain_word, words.get(unit, ())))
-        self.day_units.update(name for name in map(plain_word, words.get("day", ())) if len(name) > 2)
+        for unit in _PERIODS:
+            self.period_units.update(name for name in map(plain_word, words.get(unit, ())) if len(name) > 2)
 
     def _add_relative_dates(self, language: str, words: Mapping[str, Any]) -> None:
         for phrase, offset in _relative_dates(language, words):
             self.relative_dates[plain_word(phrase)].add(offset)
             self.languages_of[plain_word(phrase)].add(language)
-        for meaning, direction in (("in \\1 day", 1), ("\\1 day ago", -1)):
-            for pattern in words.get("relative-type-regex", {}).get(meaning, ()):
-                before, _, after = (plain_word(part) for part in pattern.partition(_DATEPARSERS_NUMBER))
-                if len(after) > 2:  # Not "in 3 d".
-                    phrase = rf"{re.escape(before)} ?(?<![0-9])([0-9]{{1,3}}) {re.escape(after)}"
-                    self.days_from_now.append((re.compile(rf"(?<!{LETTER}){phrase}(?!{LETTER})"), direction))
+        patterns = words.get("relative-type-regex", {})
+        for unit in _PERIODS:
+            for meaning, step in ((f"in \\1 {unit}", 1), (f"\\1 {unit} ago", -1)):
+                for pattern in patterns.get(meaning, ()):
+                    before, _, after = (plain_word(part) for part in pattern.partition(_DATEPARSERS_NUMBER))
+                    # CLDR has "dentro de 3 días", and people also write "en 3 días".
+                    also = words.get("in", ())[:1] if before and step == 1 else ()
+                    for word in (before, *map(plain_word, also)) if len(after) > 2 else ():
+                        self.periods_from_now[word, after] = unit, step
 
 
 def _library_data(language: str) -> tuple[Locale, Mapping[str, Any]] | None:
