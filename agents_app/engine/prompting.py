@@ -73,7 +73,7 @@ def recent(history: Sequence[Message], limits: Limits) -> list[Message]:
 
 
 def masking_size(history: Sequence[Message], masker: Masker) -> int:
-    """The size to give `offload` for `model_view` or `render_transcript`."""
+    """The size to give `offload` for `model_view` or `transcript_lines`."""
     return size_of([(entry.content, entry.tool_calls) for entry in history]) + masker.extra_work()
 
 
@@ -137,16 +137,11 @@ def _fenced_result(content: str, masker: Masker) -> str:
     return fence("tool_result", masker.mask_result(content))
 
 
-def render_transcript(history: Sequence[Message], masker: Masker) -> str:
-    """The conversation for a judge, masked, one entry a line. Fence it before use.
+def transcript_lines(history: Sequence[Message], masker: Masker) -> Iterator[tuple[Message, str, str]]:
+    """The conversation for a judge. For each line: the entry that it is made from, a label and masked JSON.
 
     Texts are JSON strings, so a line break in one cannot pass for another speaker's line.
     """
-    return "\n".join(label + text for _, label, text in transcript_lines(history, masker))
-
-
-def transcript_lines(history: Sequence[Message], masker: Masker) -> Iterator[tuple[Message, str, str]]:
-    """Each line of `render_transcript`: the entry that it is made from, a label, and masked JSON."""
     _learn_results(history, masker)
     for entry in history:
         if entry.role == "tool":

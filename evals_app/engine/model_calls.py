@@ -39,7 +39,7 @@ def rules_judge(runtime: Runtime, agent: str) -> Model | None:
     """The judge that the assembly gave to the agent's rules."""
     guardrails = runtime.get(POLICIES).get(agent)
     judge = guardrails.judge if guardrails else None
-    return Model(judge.adapter, judge.model) if judge else None
+    return Model(judge.adapter, judge.model, judge.request_tokens) if judge else None
 
 
 def judge_for(runtime: Runtime, agent: str) -> Model:

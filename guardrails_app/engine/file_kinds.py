@@ -115,6 +115,7 @@ class PolicyKind(FileKind[Rulebook, Mapping[str, Guardrails]]):
                 agent=agent,
                 judge=judge.adapter if judge else None,
                 judge_model=judge.model if judge else "",
+                judge_tokens=judge.request_tokens if judge else None,
                 root=config.workspace.root,
                 ledger=ledger,
                 always_count=counts_replies,

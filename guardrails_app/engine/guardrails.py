@@ -10,6 +10,7 @@ from agents_app.engine.bridge import BridgeError, LLMAdapter, build_adapter
 from agents_app.engine.bus import STRICTNESS, Bus, Then, Verdict, may_retry
 from agents_app.engine.config import ConfigError, resolve_env
 from agents_app.engine.config.env import resolve_name
+from agents_app.engine.config.schema import request_tokens
 from agents_app.engine.offload import size_of
 from agents_app.engine.state import TurnContext
 from audit_app.engine.steps import ResponseSource, Step, StepType
@@ -68,6 +69,7 @@ class Guardrails:
 
     `root` is the folder for a cap's `ledger:` file. `ledger` records contacts if the policy names no file.
     `always_count` records them even if this policy has no cap, so that other agents' caps can count them.
+    `judge_tokens` is the budget for a request to the judge. By default, the policy's `judge` sets it.
     """
 
     def __init__(
@@ -80,6 +82,7 @@ class Guardrails:
         root: str | Path | None = None,
         ledger: ContactLedger | None = None,
         always_count: bool = False,
+        judge_tokens: int | None = None,
     ) -> None:
         if not isinstance(policy, Policy):
             policy = Policy.from_data(policy)
@@ -91,7 +94,8 @@ class Guardrails:
                 "Pass judge=, or set judge in the policy."
             )
         model = judge_model or (resolve_name(policy.judge.name) if policy.judge else "")
-        self.judge = None if judge is None else TopicJudge(judge, model)
+        tokens = judge_tokens or request_tokens(policy.judge)
+        self.judge = None if judge is None else TopicJudge(judge, model, tokens)
         file = next((cap.ledger for cap in policy.caps if cap.ledger), None)
         if file:
             ledger = SqliteLedger(Path(root or ".").absolute() / file)

@@ -3,9 +3,11 @@
 import asyncio
 from dataclasses import dataclass
 
-from agents_app.engine.bridge.types import BridgeError, LLMAdapter, Message
+from agents_app.engine.bridge.types import BridgeError, LLMAdapter, LLMResponse, Message
+from agents_app.engine.context_window.transcript import Transcript
+from agents_app.engine.context_window.window import ContextWindow
 from agents_app.engine.offload import offload, size_of
-from agents_app.engine.prompting import fence, render_transcript
+from agents_app.engine.prompting import fence
 from guardrails_app.engine.deeds.outcomes import entries_of_turn, render_calls
 from guardrails_app.engine.rule import Subject
 from guardrails_app.engine.topics import Topic
@@ -50,9 +52,20 @@ class JudgeAnswer:
 
 
 @dataclass(frozen=True, slots=True)
+class _Evidence:
+    """What a judge is shown, masked. Only the conversation may be shortened to fit the judge's window."""
+
+    conversation: Transcript
+    calls: str
+    candidate: str
+
+
+@dataclass(frozen=True, slots=True)
 class TopicJudge:
     adapter: LLMAdapter
     model: str
+    #: What the model's `context_tokens` leaves for a request, if it is set.
+    request_tokens: int | None = None
 
     async def consider(self, subject: Subject, topics: list[Topic]) -> list[JudgeAnswer]:
         """Ask about each topic in a model call of its own. The calls run concurrently."""
@@ -60,39 +73,37 @@ class TopicJudge:
 
         needs_calls = any(topic.needs_calls for topic in topics)
 
-        def fenced() -> list[str]:
-            """The evidence for each topic."""
-            conversation = fence("conversation", render_transcript(shown, masker))
+        def masked() -> _Evidence:
+            conversation = Transcript.of(shown, masker)
             candidate = fence("candidate", masker.mask(subject.text))
             calls = fence("calls", render_calls(subject)) if needs_calls else ""
-            return [
-                "\n\n".join(
-                    (conversation, calls, candidate) if topic.needs_calls else (conversation, candidate)
-                )
-                for topic in topics
-            ]
+            return _Evidence(conversation, calls, candidate)
 
         read = [*shown, *entries_of_turn(subject)] if needs_calls else shown
         size = size_of([subject.text, *((entry.content, entry.tool_calls) for entry in read)])
-        evidence = await offload(fenced, size=size)
-        asking = (self._ask(subject, topic, text) for topic, text in zip(topics, evidence, strict=True))
-        return list(await asyncio.gather(*asking))
+        evidence = await offload(masked, size=size)
+        return list(await asyncio.gather(*(self._ask(subject, topic, evidence) for topic in topics)))
 
-    async def _ask(self, subject: Subject, topic: Topic, evidence: str) -> JudgeAnswer:
+    async def _ask(self, subject: Subject, topic: Topic, evidence: _Evidence) -> JudgeAnswer:
         system = _SYSTEM.format(
             name=topic.name,
             description=" ".join(topic.description.split()),
             task=_TASKS[subject.section] + (_CALLS_NOTE if topic.needs_calls else ""),
             format=VERDICT_FORMAT,
         )
+        uncut = (evidence.calls, evidence.candidate) if topic.needs_calls else (evidence.candidate,)
+
+        async def send(conversation: str) -> LLMResponse:
+            content = "\n\n".join((fence("conversation", conversation), *uncut))
+            question = Message(role="user", content=content)
+            return await self.adapter.complete(model=self.model, system=system, messages=[question], tools=[])
+
+        window = ContextWindow(self.model, self.request_tokens)
+        window.recall(subject.context.state, lambda: subject.step.at)
         try:
             async with asyncio.timeout(TIMEOUT_SECONDS):
-                answer = await self.adapter.complete(
-                    model=self.model,
-                    system=system,
-                    messages=[Message(role="user", content=evidence)],
-                    tools=[],
-                )
+                answer = await evidence.conversation.ask(send, window, (system, *uncut))
+            window.remember(subject.context.state, lambda: subject.step.at)
             # The reasoning is sent to external help desks, which may fetch any link in it.
             masker = subject.context.masker
             reasoning = answer.text if masker.puts_value_in_link(answer.text) else masker.unmask(answer.text)
