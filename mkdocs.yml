@@ -74,6 +74,7 @@ nav:
       - redaction.md
       - channels.md
       - outreach.md
+      - languages.md
       - ticketing.md
       - python.md
       - extending.md

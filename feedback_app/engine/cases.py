@@ -94,6 +94,10 @@ def case_for(
         case["customer_ref"] = customer_ref
     if failure.timezone:
         case["timezone"] = failure.timezone
+    # A language that was detected is left to be detected again, since that may be what failed.
+    given = [entry.data["language"] for entry in failure.transcript if entry.data.get("language_is_given")]
+    if given:
+        case["language"] = given[-1]
     if failure.cause == _CONTACT_WINDOW_RULE:
         case["now"] = failure.created_at.isoformat(timespec="minutes")
     return case

@@ -23,6 +23,7 @@ from agents_app.engine.file_kinds.building import RuntimeBuilder
 from agents_app.engine.file_kinds.connections import Connection, find_connections
 from agents_app.engine.file_kinds.loading import LoadedWorkspace
 from agents_app.engine.file_kinds.markdown import MarkdownKind
+from agents_app.engine.file_kinds.notices import warn_of_untranslated
 from agents_app.engine.tools.calculate import CalculateTool
 
 _FIRST_INSTRUCTIONS = "Say whom this agent helps, what it should do and what it must never do."
@@ -49,6 +50,9 @@ class AgentKind(FileKind[WorkspaceConfig, Mapping[str, LLMAdapter]]):
     def load(self, loaded: LoadedWorkspace) -> WorkspaceConfig:
         loaded.add_tool(_calculate_tool())
         check_agents(loaded.config, loaded.problems, tools=loaded.tools, providers=loaded.providers)
+        languages = loaded.config.settings.languages
+        for name, agent in loaded.config.agents.items():
+            warn_of_untranslated(loaded.config.documents[name], ("messages",), agent.messages, languages)
         return loaded.config
 
     def json_schema(self) -> dict[str, Any]:

@@ -19,9 +19,10 @@ from agents_app.engine.file_kinds.base import Claim, FileKind, Sentence
 from agents_app.engine.file_kinds.building import RuntimeBuilder
 from agents_app.engine.file_kinds.connections import Connection, find_connections
 from agents_app.engine.file_kinds.loading import LoadedWorkspace
-from agents_app.engine.file_kinds.sentences import field_changes
+from agents_app.engine.file_kinds.sentences import field_changes, listed, missing_from
 from agents_app.engine.handover import HandoverBackend, backend_problem, build_backend
-from agents_app.engine.languages import in_every_language
+from agents_app.engine.languages import closest, in_every_language, language_name
+from agents_app.engine.languages.detection import undetectable
 from agents_app.engine.runtime import Judge
 
 _LABELS = {
@@ -63,6 +64,7 @@ class SettingsKind(FileKind[WorkspaceConfig, SharedServices]):
         if document := config.settings_document:
             _check_backends(config.settings, document)
             _check_use(config.settings, document)
+            _check_languages(config.settings.languages, document)
         return config
 
     def json_schema(self) -> dict[str, Any]:
@@ -77,9 +79,11 @@ class SettingsKind(FileKind[WorkspaceConfig, SharedServices]):
 
     def describe(self, before: WorkspaceConfig, after: WorkspaceConfig) -> Iterable[Sentence]:
         path = _path(before, after)
-        return (
-            Sentence(path, text) for text in field_changes(before.settings, after.settings, labels=_LABELS)
-        )
+        texts = [
+            *_language_changes(before.settings.languages, after.settings.languages),
+            *field_changes(before.settings, after.settings, skip=["languages"], labels=_LABELS),
+        ]
+        return (Sentence(path, text) for text in texts)
 
     def build(self, spec: WorkspaceConfig, builder: RuntimeBuilder) -> SharedServices:
         backends = list(_backends(spec, builder)) if builder.options.backends else []
@@ -104,7 +108,32 @@ def _check_use(settings: WorkspaceSettings, document: Document) -> None:
             document.error(("use", index), f"There is no optional kind of file named {quoted(name)}.{hint}")
 
 
+def _check_languages(languages: list[str], document: Document) -> None:
+    for index, tag in enumerate(languages):
+        if tag in languages[:index]:
+            document.error(("languages", index), f"{quoted(tag)} is listed twice.")
+    for tag in undetectable(languages) if len(languages) > 1 else ():
+        document.warn(
+            ("languages", languages.index(tag)),
+            f'{language_name(tag)} cannot be told from a text alone. Send "language" with each message.',
+        )
+
+
+def _language_changes(before: list[str], after: list[str]) -> Iterator[str]:
+    if added := missing_from(before, after):
+        yield f"Languages: adds {listed(map(language_name, added), 'and')}."
+    if removed := missing_from(after, before):
+        yield f"Languages: removes {listed(map(language_name, removed), 'and')}."
+    if after and after[:1] != before[:1]:
+        yield f"The default language is now {language_name(after[0])}."
+    elif before != after and not added and not removed:
+        yield f"Languages: now {listed(map(language_name, after), 'and')}, in that order."
+
+
 def _safety_changes(before: WorkspaceSettings, after: WorkspaceSettings) -> Iterator[str]:
+    for tag in before.languages:
+        if not closest(tag, after.languages):
+            yield f"{language_name(tag)} is no longer detected, so its notices and disclaimers may go unused."
     if before.redaction and not after.redaction:
         yield "Redaction is switched off, so models see card numbers and the like."
     if before.judge and (after.judge is None or after.judge.name != before.judge.name):

@@ -66,7 +66,7 @@ def detect(text: str, languages: Sequence[str], current: str | None = None) -> D
     is_phrase = len(words) > 1 and (not common or not common.isdisjoint(words))
     # A name counts towards a sentence's length, since German gives every noun a capital.
     is_sentence = is_phrase and sum(map(len, sentences)) >= _SENTENCE_WORDS
-    lead = votes[best] - (votes[written_form(current)] if current else 0)
+    lead = votes[best] - max((votes[form] for form, tag in tags.items() if tag == current), default=0)
     return Detection(tags[best], is_sentence, is_phrase and lead >= _CLEAR_LEAD)
 
 

@@ -47,7 +47,7 @@ def closest(wanted: str, available: Iterable[str]) -> str | None:
 
 def all_languages() -> list[str]:
     """The languages that have a two-letter tag, which are the widely written ones."""
-    return [tag for tag in Locale("en").languages if len(tag) == 2]
+    return [tag for tag in map(str, Locale("en").languages) if len(tag) == 2]
 
 
 def language_name(tag: str) -> str:

@@ -7,17 +7,19 @@ from agents_app.engine.languages import closest, language_name
 from agents_app.engine.languages.detection import Detection, detect
 from agents_app.engine.offload import SMALL, offload
 from agents_app.engine.orchestrator.journal import Journal
-from agents_app.engine.state import ConversationState
+from agents_app.engine.state import ConversationState, TurnContext
 
 #: The choices of language whose words are in memory, so that detecting among them reads no file.
 _loaded: set[frozenset[str | None]] = set()
 
 
 async def follow_message(journal: Journal, message: Message) -> None:
-    """As `follow_language` for a customer's message, which keeps the language for the staff's screens."""
+    """As `follow_language` for a customer's message, which keeps the language for screens and tests."""
     await follow_language(journal, message.content)
     if journal.state.language:
         message.data["language"] = journal.state.language
+    if journal.language_is_given:
+        message.data["language_is_given"] = True
 
 
 async def follow_language(journal: Journal, text: str) -> None:
@@ -49,11 +51,14 @@ def _is_enough(found: Detection, state: ConversationState) -> bool:
     return found.is_sentence and found.has_clear_lead
 
 
-def language_note(language: str) -> str:
+def language_note(language: str, context: TurnContext) -> str:
     """What the system prompt says about the conversation's language."""
     name = language_name(language)
-    return (
+    note = (
         f"The conversation's language is {name} ({language}). Write to the customer in {name}, even where "
-        "your instructions or a tool's result are in another language. If the customer writes it in another "
-        "script than its usual one, do the same."
+        "your instructions or a tool's result are in another language. Use the script that they use."
     )
+    others = [language_name(tag) for tag in context.languages if not closest(tag, [language])]
+    if context.state.language_source or not others:
+        return note
+    return f"{note} This is only a guess so far: if they plainly write in {' or '.join(others)}, use that."

@@ -117,7 +117,7 @@ def _system_prompt(journal: Journal) -> str:
     runtime = journal.runtime
     notes = [FENCE_NOTE] if isinstance(runtime.redaction, NoRedaction) else [FENCE_NOTE, PLACEHOLDER_NOTE]
     if journal.state.language:
-        notes.append(language_note(journal.state.language))
+        notes.append(language_note(journal.state.language, journal.context))
     return "\n\n".join([journal.agent.instructions, *notes])
 
 

@@ -76,8 +76,20 @@ def test_the_settings_form_edits_the_languages_and_keeps_the_rest(edit):
     page = edit(SETTINGS, languages="[en, es-MX, hi]")
     page.submit(default="es-MX", ticked=["en", "es-MX"], another="it")
     assert page.saved() == {"languages": ["es-MX", "en", "it"], "scorecard": {"recontact_days": 3}}
+    review = page.review()
+    assert "Languages: adds Italian." in review and "Hindi is no longer detected" in review
+    assert "The default language is now Spanish (Mexico)." in review
     page.submit(default="", ticked=[])
     assert page.saved() == {"scorecard": {"recontact_days": 3}}
+
+
+def test_the_playground_sends_the_language_with_each_message(edit):
+    page = Window(edit(AGENT).client, reverse("agents:playground", args=["support"]))
+    said = {"do": "say", "agent": "support", "text": "What do I owe?"}
+    assert "Give a language tag" in page.client.post(page.url, {**said, "language": "Spanish"}).text
+    for given, expected in [("es", "es"), ("", "en")]:
+        shown = page.client.post(page.url, {**said, "language": given}, follow=True).text
+        assert f'lang="{expected}" dir="auto">What do I owe?' in shown
 
 
 def test_the_settings_form_asks_for_a_default(edit):

@@ -68,6 +68,7 @@ async def test_a_clear_sentence_changes_the_language_and_the_model_is_told(bank)
     systems = [request["system"] for request in app.model.calls]
     assert ["language is Spanish (es)" in system for system in systems] == [False, True, False]
     assert "language is English (en)" in systems[2]
+    assert ["plainly write in Spanish or Hindi" in system for system in systems] == [True, False, False]
 
 
 async def test_a_given_language_wins_and_lasts_until_a_clear_sentence_comes_without_one(bank):
