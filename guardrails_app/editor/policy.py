@@ -22,6 +22,7 @@ from guardrails_app.engine.policy import OnViolation, read_rule, warnings_about
 from guardrails_app.engine.rule import SECTIONS, Rule, SectionName, registered_rules
 from guardrails_app.engine.rules import BlockContactFrequency, BlockPatterns, BlockPhrases, RequireDone
 from guardrails_app.engine.rules.block_outside_window import DAYS
+from guardrails_app.engine.rules.require_grounded import FIGURE_WORDS, SOURCE_WORDS
 from guardrails_app.models import Stage
 
 
@@ -183,5 +184,7 @@ def _choices(context: dict[str, Any]) -> dict[str, dict[str, str]]:
         "tool-name": {name: name for name in sorted(context["tools"])},
         "weekday": {day[:3]: str(WEEKDAYS[number]) for number, day in enumerate(DAYS)},
         "applies-to": {"all": _("All contact"), "outreach": _("Only contact that the bank starts")},
+        "figure-kind": {kind: words.capitalize() for kind, words in FIGURE_WORDS.items()},
+        "figure-source": {source: words.capitalize() for source, words in SOURCE_WORDS.items()},
         "on-missing": {"block": _("Treat it as a violation"), "append": _("Add it to the reply")},
     }

@@ -21,6 +21,7 @@ from agents_app.engine.runtime import Judge
 from guardrails_app.engine import descriptions, safety_changes
 from guardrails_app.engine.ask_for_person import AskForPerson, warn_of_missing_languages
 from guardrails_app.engine.contact_counter import ContactCounter, any_cap_counts_replies, shared_ledger
+from guardrails_app.engine.figures import load_words
 from guardrails_app.engine.guardrails import Guardrails
 from guardrails_app.engine.outreach import OutreachGate
 from guardrails_app.engine.policy import Policy, load_policy, policy_json_schema
@@ -28,6 +29,7 @@ from guardrails_app.engine.redaction import Redactor
 from guardrails_app.engine.redaction.config import RedactionConfig
 from guardrails_app.engine.rule import SECTIONS
 from guardrails_app.engine.rulebook import POLICIES_FOLDER, RedactionFile, Rulebook
+from guardrails_app.engine.rules import RequireGrounded
 from guardrails_app.engine.rules import RequireDone
 
 #: The usual path of the redaction file, without its extension.
@@ -103,6 +105,8 @@ class PolicyKind(FileKind[Rulebook, Mapping[str, Guardrails]]):
         judges = {agent: _judge(agent, policy, builder) for agent, policy in policies.items()}
         if builder.problems:
             return {}
+        if any(isinstance(rule, RequireGrounded) for each in policies.values() for _, rule in each.entries()):
+            load_words(config.settings.languages)
         handover = config.settings.handover
         builder.add_hook(AskForPerson(handover.phrases, handover.extra_phrases).attach)
         ledger = shared_ledger(policies.values(), config.workspace.root)

@@ -4,7 +4,7 @@
 """
 
 from guardrails_app.engine.figures.figure import Figure, Kind
-from guardrails_app.engine.figures.reading import Reader
+from guardrails_app.engine.figures.reading import Reader, load_words
 from guardrails_app.engine.figures.source import Source
 
-__all__ = ["Figure", "Kind", "Reader", "Source"]
+__all__ = ["Figure", "Kind", "Reader", "Source", "load_words"]

@@ -31,6 +31,13 @@ _TIME = re.compile(
 )
 
 
+def load_words(languages: Iterable[str]) -> None:
+    """Load every word list now, so that the first reply does not hold up the event loop."""
+    languages_by_word()
+    tables()
+    patterns_for(vocabulary_for(languages))
+
+
 class Reader:
     """Reads the texts of one conversation."""
 
@@ -39,12 +46,6 @@ class Reader:
         self.vocabulary = vocabulary_for(languages)
         self.zone = zone
         self._language = base_language(language or "")
-
-    def load(self) -> None:
-        """Load every word list now, so that the first reply does not wait for them."""
-        languages_by_word()
-        tables()
-        patterns_for(self.vocabulary)
 
     def day_of(self, moment: datetime) -> date:
         return moment.astimezone(self.zone).date()

@@ -25,6 +25,9 @@ SOURCE_WORDS: dict[SourceName, str] = {
 }
 DEFAULT_SOURCES: list[SourceName] = ["tools", "knowledge", "staff", "customer"]
 
+_Kind = Annotated[Kind, Field(json_schema_extra={"format": "figure-kind"})]
+_Source = Annotated[SourceName, Field(json_schema_extra={"format": "figure-source"})]
+
 
 class RequireGrounded(Rule):
     """Figures in a reply, such as amounts, dates and links, must come from a source that the bank trusts."""
@@ -34,14 +37,14 @@ class RequireGrounded(Rule):
     shorthand = "figures"
     violation = "The reply stated a figure that had no source"
 
-    figures: Annotated[list[Kind], Field(min_length=1), OneOrMany] = Field(title="Figures to check")
+    figures: Annotated[list[_Kind], Field(min_length=1), OneOrMany] = Field(title="Figures to check")
     allow: list[Text] = Field(
         default_factory=list,
         title="Always allowed",
         description="Figures that need no source, such as a published fee.",
     )
     # A field that is left out of the dump does not change the `rule_id` of a rule that does not set it.
-    sources: Annotated[list[SourceName], Field(min_length=1), OneOrMany] = Field(
+    sources: Annotated[list[_Source], Field(min_length=1), OneOrMany] = Field(
         default=DEFAULT_SOURCES,
         title="Sources",
         description="If the customer is one, they can make the agent repeat any figure.",
