@@ -115,7 +115,7 @@ def _safeguards_lost(before: AgentConfig, after: AgentConfig) -> Iterator[str]:
         yield f"{name} no longer tells customers that an AI is answering."
 
 
-def has_smaller_window(before: ModelConfig, after: ModelConfig) -> bool:
+def has_smaller_window(before: ModelConfig | None, after: ModelConfig) -> bool:
     return (request_tokens(after) or math.inf) < (request_tokens(before) or math.inf)
 
 

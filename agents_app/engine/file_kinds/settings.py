@@ -15,6 +15,8 @@ from agents_app.engine.config import (
 )
 from agents_app.engine.config.env import resolve_name
 from agents_app.engine.config.layout import SETTINGS_FILE, Layout, all_kinds
+from agents_app.engine.config.schema import request_tokens
+from agents_app.engine.file_kinds.agent_changes import has_smaller_window
 from agents_app.engine.file_kinds.base import Claim, FileKind, Sentence
 from agents_app.engine.file_kinds.building import RuntimeBuilder
 from agents_app.engine.file_kinds.connections import Connection, find_connections
@@ -27,6 +29,7 @@ from agents_app.engine.runtime import Judge
 
 _LABELS = {
     "judge.name": "The model that judges",
+    "judge.context_tokens": "The judge's context window, in tokens",
     "redaction": "The redaction file",
     "use": "Optional features",
     "handover.backends": "Where tickets are sent",
@@ -138,6 +141,8 @@ def _safety_changes(before: WorkspaceSettings, after: WorkspaceSettings) -> Iter
         yield "Redaction is switched off, so models see card numbers and the like."
     if before.judge and (after.judge is None or after.judge.name != before.judge.name):
         yield "Another model judges the rules and the tests."
+    if after.judge and has_smaller_window(before.judge, after.judge):
+        yield "The judge has a smaller context window, so it may see less of a long conversation."
     old, new = before.handover, after.handover
     was, now = (
         {*in_every_language(each.phrases), *in_every_language(each.extra_phrases)} for each in (old, new)
@@ -161,7 +166,8 @@ def _judge(config: WorkspaceConfig, builder: RuntimeBuilder) -> Judge | None:
     """The judge that the caller gave, else the one in zolva.yaml."""
     model, options = config.settings.judge, builder.options
     if options.judge is not None:
-        return Judge(options.judge, options.judge_model or (resolve_name(model.name) if model else "judge"))
+        name = options.judge_model or (resolve_name(model.name) if model else "judge")
+        return Judge(options.judge, name, request_tokens(model))
     if model is None:
         return None
     return builder.judge(model, config.settings_document, "judge", options.judge_model)

@@ -5,6 +5,7 @@ from tests.support.bank import calls, ran
 from tests.support.changes import Window, draft_of, editor_url, text_of
 from tests.support.long_conversations import SmallProvider, long_bank, said_in
 from tests.support.server import db, publish, running, say
+from zolva.bridge.fake import FakeAdapter
 
 AGENT = "agents/support.yaml"
 
@@ -44,3 +45,13 @@ def test_an_officer_sets_the_window_on_the_form_and_review_describes_it(tmp_path
 
     Window(ann, editor_url(draft, AGENT)).submit(context_tokens="")
     assert "context_tokens" not in text_of(draft, AGENT)
+
+
+@pytest.mark.django_db
+@pytest.mark.parametrize(("tokens", "is_less_safe"), [(8000, True), (32_000, False)])
+def test_review_calls_out_a_smaller_window_for_the_judge(tmp_path, client_as, tokens, is_less_safe):
+    judge = "judge: { provider: openai, name: j, base_url: 'http://127.0.0.1:9', context_tokens: %d }"
+    publish(long_bank(files={"zolva.yaml": judge % 16_000}), tmp_path, adapter=FakeAdapter())
+    review = client_as("compliance").get(draft_of({"zolva.yaml": judge % tokens}).get_absolute_url()).text
+    assert f"context window, in tokens: now {tokens:,}. It was 16,000." in review
+    assert ("The judge has a smaller context window" in review) == is_less_safe
