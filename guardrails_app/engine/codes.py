@@ -2,10 +2,12 @@
 
 from agents_app.engine.masking import VALUE_IN_LINK
 from guardrails_app.engine import ask_for_person
-from guardrails_app.engine.rule import registered_rules
+from guardrails_app.engine.rule import Rule, registered_rules
+from guardrails_app.engine.rules import JudgedRule
 from guardrails_app.engine.topics import TOPICS
 
 JUDGE_ERROR = "judge_error"
+_HAND_OVER = "hand_over"
 
 _OTHERS = {
     JUDGE_ERROR: "The judge gave no clear verdict",
@@ -16,6 +18,11 @@ _OTHERS = {
 }
 
 
+def hand_over_code(rule: Rule) -> str:
+    """The code of a finding that allows a reply and opens a ticket, which breaks no rule."""
+    return f"{rule.key}:{_HAND_OVER}"
+
+
 def describe_code(code: str) -> str:
     """Say what went wrong, with no full stop. The code's rule need not be deployed any more."""
     if code in _OTHERS:
@@ -24,6 +31,8 @@ def describe_code(code: str) -> str:
     rule = registered_rules().get(key)
     if rule is None:
         return code.replace("_", " ").replace(":", ": ").capitalize()
+    if topic == _HAND_OVER and not issubclass(rule, JudgedRule):
+        return "The reply promised a person"
     if topic in TOPICS:
         return TOPICS[topic].violation
     words = rule.violation or f"The rule “{rule.title}” was broken"

@@ -29,8 +29,7 @@ from guardrails_app.engine.redaction import Redactor
 from guardrails_app.engine.redaction.config import RedactionConfig
 from guardrails_app.engine.rule import SECTIONS
 from guardrails_app.engine.rulebook import POLICIES_FOLDER, RedactionFile, Rulebook
-from guardrails_app.engine.rules import RequireGrounded
-from guardrails_app.engine.rules import RequireDone
+from guardrails_app.engine.rules import RequireDone, RequireGrounded
 
 #: The usual path of the redaction file, without its extension.
 REDACTION_STEM = f"{POLICIES_FOLDER}/redaction"

@@ -14,7 +14,7 @@ from agents_app.engine.config.schema import request_tokens
 from agents_app.engine.offload import size_of
 from agents_app.engine.state import TurnContext
 from audit_app.engine.steps import ResponseSource, Step, StepType
-from guardrails_app.engine.codes import JUDGE_ERROR, describe_code
+from guardrails_app.engine.codes import JUDGE_ERROR, describe_code, hand_over_code
 from guardrails_app.engine.contact_counter import contact_of, is_counted_now, ledger_for
 from guardrails_app.engine.contact_rules import check_caps
 from guardrails_app.engine.contacts import ContactLedger, MemoryLedger, SqliteLedger
@@ -208,7 +208,7 @@ class Guardrails:
         if finding.approval and subject.section == "tools":
             return replace(allowed, allow=False, then="approval")
         if finding.hand_over and subject.section == "post":
-            return replace(allowed, hand_over=True)
+            return replace(allowed, code=hand_over_code(rule), hand_over=True)
         return self._violation(subject, rule, rule.key, finding)
 
     async def _check_judged_rules(self, subject: Subject, rules: list[JudgedRule]) -> list[Verdict]:

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from agents_app.engine.config.fields import NOT_SECRET, Count, EnvSection, Number, Section, Text, Url
 from agents_app.engine.config.problems import quoted
-from agents_app.engine.languages import LanguageTag
+from agents_app.engine.languages import ByLanguage, LanguageTag
 from agents_app.engine.languages.notices import standard_text
 
 __all__ = [
@@ -228,10 +228,10 @@ class HandoverSettings(Section):
 
     backends: list[BackendConfig] = Field(default_factory=list, description="Where tickets are sent.")
     deadlines: Deadlines = Field(default_factory=Deadlines, description="How long a ticket may wait.")
-    phrases: list[Text] | None = Field(
+    phrases: ByLanguage[list[Text]] | None = Field(
         default=None, description="Replaces the built-in phrases with which a customer asks for a person."
     )
-    extra_phrases: list[Text] = Field(default_factory=list, description="Adds to those phrases.")
+    extra_phrases: ByLanguage[list[Text]] = Field(default_factory=list, description="Adds to those phrases.")
 
 
 class ScorecardSettings(Section):

@@ -31,8 +31,17 @@ async def send_reply(journal: Journal, draft: str) -> TurnResult:
         channel_steps.append(journal.batch.steps.pop())
     if results.follow_up is None:
         return await _finish(journal, TurnStatus.ANSWERED, response, steps=channel_steps)
-    trigger = results.follow_up.reason or "The reply promised a person"
-    ticket = journal.ticket(HandoverReason.AGENT_REQUEST, trigger=trigger, code=results.follow_up.code)
+    return await _reply_and_hand_over(journal, response, results.follow_up, channel_steps)
+
+
+async def _reply_and_hand_over(
+    journal: Journal, response: Step, verdict: Verdict, channel_steps: Sequence[Step]
+) -> TurnResult:
+    """Send a reply that promises a person, and open its ticket in the same commit. No notice is added."""
+    trigger = verdict.reason or "The reply promised a person"
+    ticket = journal.ticket(HandoverReason.AGENT_REQUEST, trigger=trigger, code=verdict.code)
+    # An external help desk has only the ticket, and must see what the customer was promised.
+    ticket.transcript.append(journal.new_message(role="assistant", content=response.data["text"]))
     journal.state.handover = OpenHandover(ticket_id=ticket.id)
     steps = [await journal.observe(_handover_step(journal, ticket)), *channel_steps]
     return await _finish(journal, TurnStatus.ESCALATED, response, ticket.id, steps, [ticket])

@@ -58,7 +58,7 @@ _AUXILIARY = (
     r"l[aeo]s?|se|te|he|ha|hemos|han|sido|esta|todavia|aun|foi|ainda|encore|ete|a|ai|vous|mehr)"
 )
 _DENIED = re.compile(rf" (?:{NEGATION}|{_NONE}|{_COULD})(?: {_AUXILIARY}){{0,3}}$")
-_DENIED_AFTERWARDS = re.compile(r" (?:noch )?(?:nicht|नहीं|nahin?)(?: |$)")
+_DENIED_AFTERWARDS = re.compile(r" (?:noch )?(?:nicht|nie|niemals|नहीं|nahin?)(?: |$)")
 _DOUBTED = re.compile(
     r" (?:not|unable to|no puedo|nao posso|peux pas) (?:yet )?"
     r"(?:confirm|say|tell you|guarantee|sure|certain|mean|think|confirmar|confirmer)(?: \S+){0,3}$"

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from audit_app.engine.steps import VIOLATIONS
 from guardrails_app.engine.actions import Consequence
-from guardrails_app.engine.codes import describe_code
+from guardrails_app.engine.codes import describe_code, hand_over_code
 from guardrails_app.engine.contact_counter import is_contact
 from guardrails_app.engine.guardrails import HOOK_PREFIX, rules_in_force
 from guardrails_app.engine.impact.tally import ContactTally
@@ -273,12 +273,23 @@ async def _apply(in_force: RuleInForce, subject: Subject) -> RuleEffect | None:
         return None
     if not isinstance(finding, Finding):
         return RuleEffect("block", "hook_error", f"The rule {rule.key} returned a {type(finding).__name__}")
+    effects = (_effect_of(each, in_force, subject) for each in (finding, *finding.also))
+    return max(filter(None, effects), key=_severity_of_findings, default=None)
+
+
+def _severity_of_findings(effect: RuleEffect) -> tuple[int, bool]:
+    """A reply that is both flagged and handed over counts as handed over."""
+    return _SEVERITY[effect.outcome], effect.outcome == "person"
+
+
+def _effect_of(finding: Finding, in_force: RuleInForce, subject: Subject) -> RuleEffect | None:
+    rule = in_force.rule
     if finding.append is not None and subject.section == "post":
         return RuleEffect("amend", rule.key, finding.reason, finding.append)
     if finding.approval and subject.section == "tools":
         return None if subject.approved else RuleEffect("approval", rule.key, finding.reason)
     if finding.hand_over and subject.section == "post":
-        return RuleEffect("person", rule.key, finding.reason)
+        return RuleEffect("person", hand_over_code(rule), finding.reason)
     if isinstance(rule, BlockOutsideWindow) and subject.outreach and in_force.consequence.last != "flag":
         waits = rule.zone(subject.context.state.timezone) is not None
         return RuleEffect("defer" if waits else "block", rule.key, finding.reason)

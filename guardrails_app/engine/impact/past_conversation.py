@@ -7,6 +7,7 @@ from agents_app.engine.bridge.types import Message, MessageKind, ToolCall
 from agents_app.engine.orchestrator.calls import AWAITING_RESULT
 from agents_app.engine.orchestrator.retries import RETRIES_IN_A_TURN
 from agents_app.engine.state import ConversationState, PendingApproval, TurnContext
+from agents_app.engine.tools.results import reports_failure
 from audit_app.engine.steps import ResponseSource, Step, StepType
 from guardrails_app.engine.guardrails import SECTION_OF, is_checked
 from guardrails_app.engine.rule import Subject
@@ -83,6 +84,7 @@ class PastConversation:
             failed = bool(blocked) or "result" not in step.data
             content = json.dumps({"error": "There was no result."} if failed else step.data["result"])
             self._add_result(step, content, is_error=failed)
+            state.succeeded[name] = not failed and not reports_failure(step.data["result"])
             if step.labels.get("outcome") in _RAN:
                 state.calls[name] = state.calls.get(name, 0) + 1
         elif step.type == StepType.RESUME:
@@ -95,6 +97,7 @@ class PastConversation:
         elif step.type == StepType.APPROVAL_REQUEST:
             waiting = PendingApproval(id="", agent=step.agent, tool=name, args={}, requested_at=step.at)
             state.pending.append(waiting)
+            state.succeeded[name] = False
             self._add_result(step, AWAITING_RESULT)
         elif step.type == StepType.APPROVAL_DECISION:
             decided = [each for each in state.pending if each.tool == step.labels.get("tool")][:1]

@@ -19,7 +19,7 @@ FROZEN = {
     "hi": ["कार्ड फ़्रीज़ कर दिया", "कार्ड ब्लॉक"],
 }
 BUS = guarded({"post": [{"require_done": {"freeze_card": FROZEN, "human-escalation": "builtin"}}]})
-STOPPED, TICKET = [("block", "require_done")], [("person", "require_done")]
+STOPPED, TICKET = [("block", "require_done")], [("person", "require_done:hand_over")]
 SENTENCES = yaml.safe_load((Path(__file__).parent / "promises.yaml").read_text())
 
 
