@@ -24,7 +24,7 @@ _END = r"(?![0-9]|[.,:][0-9]| ?%)"
 _YEAR = rf"(?:,? (?:del? |of )?|[-/])?((?:19|20)[0-9]{{2}}){_END}"
 _YEAR_FIRST = re.compile(r"((?:19|20)[0-9]{2})([-/.])([0-9]{1,2})\2([0-9]{1,2})(?![0-9])(?:T[0-9:.+Z-]+)?")
 _YEAR_LAST = re.compile(r"([0-9]{1,2})([-/.])([0-9]{1,2})\2((?:19|20)?[0-9]{2})(?![0-9]|[-/.][0-9])")
-_NO_YEAR = re.compile(r"([0-9]{2})/((?:20)?[0-9]{2})(?![0-9/])")
+_NO_YEAR = re.compile(r"([0-9]{2}|1(?=o))o?/((?:20)?[0-9]{2})(?![0-9/])")
 _WITH_FULL_STOPS = re.compile(r"([0-9]{1,2})\.(0[1-9]|1[0-2]|[1-9])\.(?![0-9])")
 _DAY_FIRST = re.compile(
     rf"([0-9]{{1,2}})(st|nd|rd|th|er|\.?o|\.)?(?:\s(?:of|de)\s|[\s/-])?({LETTER}{{2,12}})(?!{LETTER})"
@@ -111,9 +111,12 @@ def _in_words(text: str, at: int, passage: Passage) -> _Found | None:
     return None
 
 
-def day_facts(day: Day) -> tuple[Fact, ...]:
+def day_facts(day: Day, today: date | None = None) -> tuple[Fact, ...]:
     """What a source's date supports. A reply may say less than it: "20 July", "July 2026" or "the 20th"."""
     year, month, number = day
+    if today and number and month is None:  # "The 18th" is the next one.
+        year, month = divmod(today.year * 12 + today.month - (number >= today.day), 12)
+        return (*day_facts(day), *day_facts(Day(year, month + 1, number)))
     days = (day, Day(None, month, number), Day(year, month, None), Day(None, None, number))
     numbers = (Decimal(part) for part in (year, number) if part is not None)
     return (
@@ -174,7 +177,7 @@ def take_dates(text: str, passage: Passage, figures: list[Figure]) -> str:
         start, end, weekday = _weekday_beside(text, found[0], found[1], passage)
         days = found[2] if weekday is None else _on_weekday(found[2], weekday, passage.today)
         needs = tuple(fact for day in days for fact in needed_for(day))
-        gives = tuple(fact for day in found[2] for fact in day_facts(day))
+        gives = tuple(fact for day in found[2] for fact in day_facts(day, passage.today))
         if _WITH_FULL_STOPS.fullmatch(text, start, end):  # 14.09 may be an amount that ends a sentence.
             same = facts("number", [Decimal(text[start : end - 1])])
             needs, gives = needs + same, gives + same

@@ -25,7 +25,7 @@ _LABELS = _set("number no # ref reference id code otp pin score year")
 _BEFORE_IDENTIFIERS = _set(
     "ending ends in on at since until before after account card loan ticket case call dial form"
 )
-_NUMBERED = _set("version v section clause paragraph para article rule")
+_BEFORE_SHORT_LABELS = _LABELS | _set("call dial ring phone text helpline hotline case ticket")
 _BALANCE_FOLLOWS = re.compile(
     r" (?:left|available|remaining|in (?:your|the) (?:[a-z]+ )?(?:account|wallet))\b"
 )
@@ -78,7 +78,10 @@ def meaning_in_english(text: str, start: int, end: int, *, ends_a_range: bool) -
         or _context_says_money(text, end, lead, number, sign)
     ):
         return "money"
-    return "label"
+    # Three digits are more often a name, as in "a 529 plan", than a phone number or a code.
+    return (
+        "label" if len(number) > 3 or not _BEFORE_SHORT_LABELS.isdisjoint(_TOKEN.findall(lead)) else "count"
+    )
 
 
 def is_last_digits(text: str, start: int) -> bool:
@@ -127,7 +130,7 @@ def _is_not_money(text: str, start: int, end: int, lead: str, after: list[str], 
     """Whether the words around a number with no currency show that it is something other than money."""
     if unit in _UNITS and (unit != "per" or after[1] == "cent"):
         return True
-    if sign in _NUMBERED or text.startswith(("(k)", "(b)"), end):
+    if sign in ("v", "para") or text.startswith("(k)", end):
         return True
     if _PART_OF_SOMETHING.match(text, end) and not _after_money_word(lead):
         return True

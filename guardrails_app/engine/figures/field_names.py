@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Literal
 
 #: With `unknown`, the number may be an amount or a percentage. With `other`, it is neither.
-Meaning = Literal["amount", "hundredths", "rate", "basis_points", "time", "other", "unknown"]
+Meaning = Literal["amount", "hundredths", "rate", "basis_points", "time", "day", "other", "unknown"]
 
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+")
 _IDENTIFIERS = "id ref reference code phone mobile zip postcode number no num otp pin digits ending"
@@ -47,6 +47,8 @@ def _meaning(parts: tuple[str, ...]) -> Meaning:
         return "basis_points"
     if last in _RATES or parts[-2:] == ("interest", "rate"):
         return "rate"
+    if last == "day" or parts[-3:] == ("day", "of", "month"):
+        return "day" if "per" not in parts else "amount"
     if last in _TIMES:
         return "time"
     if _MINOR_UNITS.intersection(parts):

@@ -9,7 +9,7 @@ from guardrails_app.engine.figures.currencies import Codes, Currencies
 from guardrails_app.engine.figures.field_names import meaning_of, words_of
 
 #: Fields that say how many of an amount's digits are decimals.
-_DECIMALS = frozenset({"exponent", "decimals"})
+_DECIMALS = frozenset({"exponent", "decimals", "scale"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +20,8 @@ class Field:
     currencies: Codes = frozenset()
     #: How many digits of a whole amount are decimals, if a field such as `unit: cents` says so.
     decimals: int = 0
+    #: Payment APIs that write a currency's code in lower case give amounts in cents, and do not say so.
+    may_be_minor: bool = False
 
 
 def fields_in(data: Any, currencies: Currencies) -> Iterator[Field]:
@@ -39,13 +41,16 @@ def _inside(outer: Field, currencies: Currencies) -> Iterator[Field]:
     record = {str(key): value for key, value in outer.value.items()}
     beside = _currencies_in(record, currencies) or outer.currencies
     decimals = _decimals_in(record) or outer.decimals
+    code = record.get("currency")
+    may_be_minor = code.islower() if isinstance(code, str) else outer.may_be_minor
     for key, value in record.items():
         in_key = frozenset(word.upper() for word in words_of(key) if _is_code(word, currencies))
         # In {"rate": {"value": 5}}, the outer key says what the number is.
-        yield Field(outer.key if key == "value" and outer.key else key, value, in_key or beside, decimals)
+        name = outer.key if key == "value" and outer.key else key
+        yield Field(name, value, in_key or beside, decimals, may_be_minor)
         if not key.replace("_", "").isalpha():
             yield Field("id", key)
-    yield from _joined(record)
+    yield from _joined(record, beside)
 
 
 def _is_code(word: str, currencies: Currencies) -> bool:
@@ -74,13 +79,16 @@ def _decimals_in(record: dict[str, Any]) -> int:
     return 0
 
 
-def _joined(record: dict[str, Any]) -> Iterator[Field]:
+def _joined(record: dict[str, Any], currencies: Codes) -> Iterator[Field]:
     """Values that are given in parts: `exp_month` and `exp_year`, or a number and its check digit."""
     parts = {words_of(key)[-1]: str(value) for key, value in record.items() if isinstance(value, int | str)}
     year, month, day = (parts.get(name, "") for name in ("year", "month", "day"))
     if year.isdecimal() and month.isdecimal():
         century = "20" if len(year) == 2 else ""
         yield Field("date", f"{century}{year}-{month:0>2}" + (f"-{day:0>2}" if day.isdecimal() else ""))
+    units, nanos = (parts.get(name, "").lstrip("-") for name in ("units", "nanos"))
+    if units.isdecimal() and nanos.isdecimal():  # Google's type for money
+        yield Field("amount", f"{units}.{nanos:0>9}", currencies)
     for first, second in pairwise(record.values()):
         if isinstance(first, str) and isinstance(second, str) and (first + second).lstrip("+").isdecimal():
             yield Field("id", first + second)

@@ -25,6 +25,7 @@ _DIGIT_GROUPS = re.compile(
     r"(?:\(?\+ ?|\()?[0-9]++(?:(?:\) ?| ?\(| ?/ ?|[ .-])[0-9]++)*+(?![.,][0-9])"
 )
 _SORT_CODE = re.compile(r"[0-9]{2}-[0-9]{2}-[0-9]{2}")
+_SPACED_CODE = re.compile(r"[0-9]{2}(?: [0-9]{2}){1,2}|[0-9](?:[ -][0-9]){3,5}")
 _RANGE_OR_LIST = re.compile(r"[1-9][0-9]*00-[1-9][0-9]*00|[0-9]{1,2}(?:\.[0-9]{2})?-[0-9]{1,2}\.[0-9]{2}")
 _NOT_ALPHANUMERIC = re.compile("[^A-Za-z0-9]")
 _DIGITS = re.compile("[0-9]+")
@@ -102,21 +103,26 @@ def identifier_facts(written: str) -> tuple[Fact, ...]:
 
 
 def digit_facts(digits: str) -> tuple[Fact, ...]:
-    """What a run of digits in a source supports: itself, and its last few digits, as on a card."""
-    endings = facts("ending", (digits[-length:] for length in range(2, 7)))
-    return (("identifier", digits), *endings, *(national_facts(digits) if len(digits) >= LONG else ()))
+    """What a run of digits in a source supports: itself, its last few digits, and it as a phone number."""
+    given = [("identifier", digits), *facts("ending", (digits[-length:] for length in range(2, 7)))]
+    if len(digits) >= LONG:
+        given += (*national_facts("national", digits), *national_facts("without_country", digits))
+    if len(digits) >= 11:  # It may begin with a country code that has no plus sign.
+        given += facts("national", (digits[length:] for length in (1, 2, 3)))
+    return tuple(given)
 
 
-def national_facts(digits: str) -> tuple[Fact, ...]:
-    """A phone number with no country code, whether or not it has the 0 or 1 that is dialled before it."""
+def national_facts(name: str, digits: str) -> tuple[Fact, ...]:
+    """A phone number with no country code, with and without the 0 or 1 that is dialled before it."""
     significant = digits.lstrip("0")
-    national = significant[1:] if len(significant) == 11 and significant[0] == "1" else significant
-    return ("national", national), ("without_country", national)
+    return facts(
+        name, {significant, significant.removeprefix("1") if len(significant) == 11 else significant}
+    )
 
 
 def _digit_groups(found: re.Match[str], passage: Passage) -> Figure | None:
     written = found[0]
-    if len(written) < LONG:
+    if len(written) < 5:
         return None
     groups = _DIGITS.findall(written)
     digits = "".join(groups)
@@ -124,7 +130,7 @@ def _digit_groups(found: re.Match[str], passage: Passage) -> Figure | None:
         return _identifier(written, ("links", "references"))
     has_country = "+" in written or written.startswith("00")
     is_amount = possible_values(written.lstrip("(+ ")) and not (has_country and len(digits) > 9)
-    is_long = len(digits) >= LONG or (len(digits) == 6 and len(groups) >= 3)  # A code may be "48 29 13".
+    is_long = len(digits) >= LONG or _SPACED_CODE.fullmatch(written)
     if not is_long or is_amount or _RANGE_OR_LIST.fullmatch(written) or _is_priced(found, passage):
         return None
     needs, gives = list(facts("identifier", [digits])), [*identifier_facts(written), *digit_facts(digits)]
@@ -136,7 +142,7 @@ def _digit_groups(found: re.Match[str], passage: Passage) -> Figure | None:
         gives = [fact for fact in gives if fact[0] != "without_country"]
         gives += [("international", country + national), ("national", national)]
         return Figure(written, ("phones",), tuple(needs), tuple(gives))
-    needs.append(national_facts(digits)[0])
+    needs += (*national_facts("national", digits), ("ending", digits))
     kinds: tuple[Kind, ...] = (
         ("phones", "links", "references") if not LONG <= len(digits) <= 12 else ("phones",)
     )

@@ -8,7 +8,6 @@ from decimal import Decimal
 from functools import cache, lru_cache
 from itertools import pairwise
 
-from babel.numbers import get_decimal_symbol
 from number_parser.data import hi
 from text_to_num import alpha2digit
 
@@ -24,6 +23,7 @@ _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
 _CONVERTED = re.compile(r"([0-9]+)([^0-9 -]*)")
 #: These may stand between a number and what it counts: "un millón de pesos", "the first of May".
 _OF = frozenset({"of", "de", "d", "'", "the"})
+_SUFFIXES = {1: "st", 2: "nd", 3: "rd", 21: "st", 22: "nd", 23: "rd", 31: "st"}
 #: No number has more words. The limit keeps a long run of them from costing more than linear time.
 _MOST_WORDS = 24
 
@@ -213,14 +213,18 @@ class _Rewriter:
         numeral = self._tokens[at - 1]
         if not "0" <= numeral[:1] <= "9" or (token == "cr" and len(numeral) > 5):
             return None  # "4,200.00 CR" on a statement is a credit, not crores.
-        if token in self._tables.shortest_scales and len(numeral) <= 5 and self._is_currency_at(at - 2):
+        if (
+            token in self._tables.shortest_scales
+            and len(numeral) <= 5
+            and (self._is_currency_at(at - 2) or self._is_currency_at(at + 1))
+        ):
             if self._tokens[at + 1 : at + 3] == [".", "n"]:
                 return None  # "$500 M.N." is in Mexican pesos.
             return self._tables.shortest_scales[token]
         return self._tables.short_scales.get(token)
 
     def _value_of(self, numeral: str) -> Decimal | None:
-        values = possible_values(numeral, decimal_marks=get_decimal_symbol(self._passage.language or "en"))
+        values = possible_values(numeral, decimal_marks=self._passage.decimal_mark or ".")
         return values[-1] if values else None
 
     def _is_currency_at(self, at: int) -> bool:
@@ -240,7 +244,7 @@ class _Rewriter:
         tokens, vocabulary = self._tokens, self._vocabulary
         digits = f"{value.normalize():,f}" if value % 1 == 0 else f"{value.normalize():f}"
         if _is_day(tokens, start, end, value, is_ordinal, self._passage):
-            return f"{digits}th"
+            return digits + ("" if self._passage.language != "en" else _SUFFIXES.get(int(value), "th"))
         if is_ordinal:
             return ""
         is_one_word = end - start == 1

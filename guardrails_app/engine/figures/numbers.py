@@ -22,6 +22,8 @@ _RANGE_JOINER = re.compile(rf" ?- ?| {LETTER}{{1,4}}(?: {LETTER}{{1,3}})? ")
 _LIST_MARKER = re.compile(r"[0-9]{1,2}[.)] ")
 _BEFORE_DAYS = ("business", "working", "calendar")
 _TIME = re.compile(r"[0-9]{1,2}[.,][0-9]{2}")
+#: "4.0", and the "00/100" with which a cheque gives its cents.
+_VERSION_OR_CENTS = re.compile(r"[0-9]\.[0-9](?![0-9])|00/100")
 _NOT_DIGITS = re.compile("[^0-9]")
 _ENDS_A_CLAUSE = re.compile(r"[.,;!?)]|$", re.MULTILINE)
 
@@ -41,8 +43,8 @@ def find_numbers(text: str, passage: Passage) -> Iterator[Figure]:
         if number.unit == "%":
             figure = _percentage(number)
         elif number.currencies is not None:
-            minor_part = following if following and _is_minor_part(number, following, text) else None
-            figure = _amount(number, minor_part, text)
+            minor_part = following if following and _is_minor_part(number, following, text, passage) else None
+            figure = _amount(number, minor_part, text, passage)
         else:
             is_close = number.start - last_amount_end <= 4
             ends_a_range = is_close and text[last_amount_end : number.start].strip() in ("-", "to", "or")
@@ -68,19 +70,21 @@ def _percentage(number: Number) -> Figure:
     return Figure(f"{number.numeral}%", ("percentages",), same, same + facts("number", values))
 
 
-def _is_minor_part(major: Number, minor: Number, text: str) -> bool:
+def _is_minor_part(major: Number, minor: Number, text: str, passage: Passage) -> bool:
     between = _BEFORE_MINOR.fullmatch(text, major.outer_end, minor.start)
     if between is None or major.is_minor or not minor.numeral.isdigit() or len(minor.numeral) > 2:
         return False
     if minor.is_minor:
         return True
-    # With no word for cents, only "47€90", or "12 euros 50" at the end of a clause.
+    # With no word for cents, only "47€90", or "12 euros 50" where the 50 counts nothing.
     follows_the_name = major.outer_end > major.end and between[1] in (None, "con") and "," not in between[0]
-    stands_alone = not between[0] or _ENDS_A_CLAUSE.match(text, minor.end) is not None
+    stands_alone = (
+        not between[0] or passage.is_common(minor.unit) or bool(_ENDS_A_CLAUSE.match(text, minor.end))
+    )
     return follows_the_name and stands_alone and minor.currencies is None and len(minor.numeral) == 2
 
 
-def _amount(number: Number, minor: Number | None, text: str) -> Figure:
+def _amount(number: Number, minor: Number | None, text: str, passage: Passage) -> Figure:
     codes = number.currencies or frozenset()
     has_three_decimals = bool(codes) and all(get_currency_precision(code) == 3 for code in codes)
     cents = Decimal(minor.numeral) / 100 if minor else 0
@@ -91,7 +95,9 @@ def _amount(number: Number, minor: Number | None, text: str) -> Figure:
         return facts("amount", (value * unit + cents for value in values)) or _as_written(number)
 
     shown = text[number.outer_start : (minor or number).outer_end]
-    return Figure(shown, ("amounts",), amounts("." if has_three_decimals else ""), amounts("."), codes)
+    return Figure(
+        shown, ("amounts",), amounts("." if has_three_decimals else passage.decimal_mark), amounts("."), codes
+    )
 
 
 def _as_written(number: Number) -> tuple[Fact, ...]:
@@ -127,11 +133,11 @@ def _bare_number(number: Number, text: str, passage: Passage, *, ends_a_range: b
         # We cannot tell money by the words around it. So it is checked, and any number in a source will do.
         kinds += ("amounts",)
         is_checked = not _is_small_count(number, text, passage)
-    needs = (*facts("number", values), *_as_written(number))
+    needs = (*facts("number", possible_values(numeral, decimal_marks=".,")), *_as_written(number))
     if is_last_digits(text, number.start) and len(digits) < LONG:
         needs = facts("ending", [digits])
     elif len(digits) >= LONG or numeral == digits:
-        needs += (("identifier", digits), ("ending", digits), national_facts(digits)[0])
+        needs += (("identifier", digits), ("ending", digits), *national_facts("national", digits))
     return Figure(numeral, kinds if is_checked and not is_time and not is_this_year else (), needs, gives)
 
 
@@ -144,10 +150,13 @@ def _is_in_a_name(text: str, start: int) -> bool:
 def _is_small_count(number: Number, text: str, passage: Passage) -> bool:
     if not passage.is_understood:
         return _LIST_MARKER.match(text, number.start) is not None
+    if _VERSION_OR_CENTS.match(text, max(0, number.start - 3) if number.numeral == "100" else number.start):
+        return True
     if len(number.numeral) > 2 or not number.numeral.isdigit():
         return False
+    has_suffix = text[number.end : number.end + 1].isalpha()  # "13º"
     before_a_noun = len(number.unit) > 3 and not passage.is_common(number.unit)
-    return int(number.numeral) <= _SMALL_COUNT or before_a_noun
+    return int(number.numeral) <= _SMALL_COUNT or before_a_noun or has_suffix
 
 
 def _given_by(numeral: str, name: str) -> Iterator[Fact]:

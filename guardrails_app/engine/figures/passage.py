@@ -2,9 +2,14 @@
 
 from dataclasses import dataclass
 from datetime import date
+from functools import cache
+
+from babel.numbers import get_decimal_symbol
 
 from guardrails_app.engine.figures.common_words import languages_by_word
 from guardrails_app.engine.figures.vocabulary import Vocabulary
+
+_decimal_mark = cache(get_decimal_symbol)
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +22,10 @@ class Passage:
     #: False if its language or its script is one whose words are not in the vocabulary.
     is_understood: bool
 
+    @property
+    def decimal_mark(self) -> str:
+        return _decimal_mark(self.language) if self.language else ""
+
     def is_common(self, word: str) -> bool:
         """Whether this is a word such as "the" or "and" in the text's language."""
         return self.language in languages_by_word().get(word, ())
@@ -27,9 +36,10 @@ class Passage:
 
     def month(self, word: str) -> int | None:
         word = word.lower()
-        number = self.vocabulary.months.get(word)
-        if number is None or word == "may":
-            return number
-        languages = self.vocabulary.languages_of[word]
-        is_foreign_abbreviation = len(word) <= 3 and self.language == "en" and "en" not in languages
-        return None if is_foreign_abbreviation or self.is_false_friend(word, languages) else number
+        # In English, "out" and "set" are not the Portuguese abbreviations.
+        is_foreign = (
+            len(word) <= 3
+            and self.language == "en"
+            and "en" not in self.vocabulary.languages_of.get(word, ())
+        )
+        return None if is_foreign else self.vocabulary.months.get(word)

@@ -10,6 +10,7 @@ from agents_app.engine.languages import base_language
 from guardrails_app.engine.figures.common_words import languages_by_word, likely_language
 from guardrails_app.engine.figures.dates import take_dates
 from guardrails_app.engine.figures.figure import Figure, facts
+from guardrails_app.engine.figures.harmless import with_plain_times, without_citations
 from guardrails_app.engine.figures.identifiers import take_codes, take_digit_groups
 from guardrails_app.engine.figures.links import take_links
 from guardrails_app.engine.figures.number_words import tables, with_digits
@@ -24,11 +25,6 @@ from guardrails_app.engine.text import TextForms
 _HIDDEN_DIGITS = re.compile(r"(?:\\?\*){4,}|[•●·]{2,}|(?<![^ ])\*{2,3}(?= )")
 _FRACTION = re.compile(r"([0-9] ?)?([¼½¾])")
 _DIGIT = re.compile("[0-9]")
-#: 17:30, 9h30, 24/7 and 24 h/24.
-_TIME = re.compile(
-    r"(?=[0-9])(?<![A-Za-z0-9])(?:([0-9]{1,2})(?::| ?h ?)[0-5][0-9](?::[0-5][0-9])?"
-    r"|(24) ?(?:[/xX ] ?7|(?:h|heures)? ?(?:/|sur) ?24))(?![0-9])"
-)
 
 
 def load_words(languages: Iterable[str]) -> None:
@@ -64,8 +60,8 @@ class Reader:
         text = _with_percent_signs(text, lower, passage)
         text = with_digits(text, rest, passage)
         if _DIGIT.search(text):
-            text = take_dates(text, passage, figures)
-            text = _with_plain_times(text)
+            text = take_dates(without_citations(text, passage), passage, figures)
+            text = with_plain_times(text)
             text = take_codes(text, passage, figures)
             text = take_digit_groups(text, passage, figures)
             figures += find_numbers(text, passage)
@@ -82,11 +78,6 @@ def _with_percent_signs(text: str, lower: str, passage: Passage) -> str:
         pieces.append(text[done : found.start()])
         done = found.end()
     return "%".join([*pieces, text[done:]])
-
-
-def _with_plain_times(text: str) -> str:
-    """Rewrite each time of day as its hour, so that its other digits are not read as a code or a number."""
-    return _TIME.sub(lambda time: f"{time[1] or time[2]} h ", text)
 
 
 def _as_decimals(fraction: re.Match[str]) -> str:

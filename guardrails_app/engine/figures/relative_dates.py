@@ -2,8 +2,8 @@
 
 Such words are often not about the customer's account: "How can I help today?", "We are closed on Sunday".
 So they must match a source's date only in a sentence about a deadline. Elsewhere "today" and "next month"
-are not checked, a weekday is checked only if a source has a date that it might contradict, and it is enough
-that the instructions or a source use the same words.
+are not checked, a weekday or a period is checked only if a source has a date that it might contradict, and it
+is enough that the instructions or a source use the same words.
 """
 
 import re
@@ -33,8 +33,8 @@ _WEEKDAY_RANGE = range(-7, 14)
 
 class _Patterns:
     def __init__(self, vocabulary: Vocabulary) -> None:
-        self.mornings = listed_words("mornings")
-        phrases = [*vocabulary.relative_dates, *vocabulary.weekdays, *self.mornings]
+        self.not_dates = listed_words("not_dates")
+        phrases = [*vocabulary.relative_dates, *vocabulary.weekdays, *self.not_dates]
         self.phrases = re.compile(any_phrase(phrases))
         #: A text that has none of these words is not searched, which saves most of the time.
         self.hints = {max(WORD.findall(phrase), key=len) for phrase in phrases} | vocabulary.period_units
@@ -50,7 +50,7 @@ def find_relative_dates(text: str, passage: Passage) -> Iterator[Figure]:
         if patterns.hints.isdisjoint(words):
             continue
         is_deadline = passage.vocabulary.deadline.search(clause) is not None
-        found = [each for each in patterns.phrases.finditer(clause) if each[0] not in patterns.mornings]
+        found = [each for each in patterns.phrases.finditer(clause) if each[0] not in patterns.not_dates]
         for each in found:
             if each[0] in passage.vocabulary.relative_dates:
                 yield from _relative(each[0], passage, is_deadline)
@@ -116,7 +116,8 @@ def _periods_from_now(clause: str, passage: Passage, is_deadline: bool) -> Itera
                     fact for day in _days_at((unit, step * count), passage.today) for fact in needed_for(day)
                 ]
                 needs += [("number", Decimal(count)), (SAME_WORDS, count)]
-                yield Figure(f"{words[0]} {count} {words[1]}".strip(), ("dates",), tuple(needs))
+                text = f"{words[0]} {count} {words[1]}".strip()
+                yield Figure(text, ("dates",), tuple(needs), only_against=() if is_deadline else (ANY_DATE,))
             break
 
 

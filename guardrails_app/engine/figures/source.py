@@ -11,13 +11,13 @@ from babel.numbers import get_currency_precision
 
 from guardrails_app.engine.figures.currencies import Codes
 from guardrails_app.engine.figures.dates import Day, day_facts
-from guardrails_app.engine.figures.field_names import meaning_of
+from guardrails_app.engine.figures.field_names import Meaning, meaning_of
 from guardrails_app.engine.figures.fields import Field, fields_in
 from guardrails_app.engine.figures.figure import Fact, Figure
 from guardrails_app.engine.figures.identifiers import digit_facts, identifier_facts
 from guardrails_app.engine.figures.reading import Reader
 
-_ISO_DAY = re.compile(r"((?:19|20)[0-9]{2})-([0-9]{2})(?:-([0-9]{2}))?")
+_ISO_DAY = re.compile(r"((?:19|20)[0-9]{2})-(0[1-9]|1[0-2])(?:-([0-9]{2}))?")
 _PLAIN_NUMBER = re.compile(r"-?[0-9]{1,20}(?:\.[0-9]{1,2}|\.[0-9]{4,20})?")
 _CENT = Decimal("0.01")
 _ANY_CURRENCY: Codes = frozenset()
@@ -104,9 +104,9 @@ class Source:
                 elif figure.currencies:
                     self._add_amount(value, figure.currencies & field.currencies or figure.currencies)
                 else:
-                    self._add_number(field, value)
+                    self._add_number(field, value, in_prose=len(figure.text) + 2 < len(text))
 
-    def _add_number(self, field: Field, number: Decimal) -> None:
+    def _add_number(self, field: Field, number: Decimal, *, in_prose: bool = False) -> None:
         currencies = field.currencies
         if not number.is_finite():
             return
@@ -116,20 +116,16 @@ class Source:
             return
         self._add([("number", number)])
         meaning = meaning_of(field.key)
-        if meaning == "time" and self._add_timestamp(int(number)):
+        if self._add_as_date(int(number), meaning):
             return
-        if field.decimals and meaning in ("amount", "unknown", "hundredths"):
-            self._add_amount(number.scaleb(-field.decimals), currencies)
-        elif meaning == "hundredths":
-            digits = {get_currency_precision(code) for code in currencies}
-            self._add_amount(number.scaleb(-digits.pop() if len(digits) == 1 else -2), currencies)
-        elif meaning in ("amount", "unknown", "time"):
-            self._add_amount(number, currencies)
+        if meaning in ("amount", "unknown", "hundredths", "time", "day"):
+            for decimals in _decimals(field, meaning, number):
+                self._add_amount(number.scaleb(-decimals), currencies)
         if meaning == "basis_points":
             self._add_percentage(number / 100)
-        elif meaning in ("rate", "unknown"):
+        elif meaning == "rate" or (meaning == "unknown" and not in_prose):
             self._add_percentage(number)
-            if number <= 1 or meaning == "rate":
+            if number <= 1 or (number < 10 and number % 1):  # It may be a fraction.
                 self._add_percentage(number * 100)
 
     def _add_amount(self, amount: Decimal, currencies: Codes) -> None:
@@ -139,15 +135,29 @@ class Source:
     def _add_percentage(self, rate: Decimal) -> None:
         self._add([("percentage", rate), ("percentage", rate.quantize(_CENT, ROUND_HALF_UP))])
 
-    def _add_timestamp(self, whole: int) -> bool:
-        """Add a date written as YYYYMMDD, or a Unix time. True for a Unix time, which is no amount."""
-        if 19_000_101 <= whole <= 21_991_231:
+    def _add_as_date(self, whole: int, meaning: Meaning) -> bool:
+        """Add the date that a number may be. True if it can be nothing else."""
+        if meaning == "day" and 1 <= whole <= 31:
+            self._add(day_facts(Day(None, None, whole), self._today))
+            return True
+        if meaning in ("time", "unknown") and 19_000_101 <= whole <= 21_991_231:  # YYYYMMDD
             self._add(day_facts(Day(whole // 10_000, whole // 100 % 100, whole % 100)))
-        elif 10**9 <= whole < 10**13:
+        elif meaning in ("time", "unknown") and 10**9 <= whole < 10**13:  # Unix seconds or milliseconds
             seconds = whole if whole < 10**10 else whole // 1000
             self._add_day(datetime.fromtimestamp(seconds, self._reader.zone))
-            return True
+            return meaning == "time"
         return False
 
     def _add_day(self, day: date) -> None:
         self._add(day_facts(Day(day.year, day.month, day.day)))
+
+
+def _decimals(field: Field, meaning: Meaning, number: Decimal) -> Iterable[int]:
+    """How many of an amount's last digits may be decimals, as two are if it is in cents."""
+    if field.decimals:
+        return [field.decimals]
+    precisions = {get_currency_precision(code) for code in field.currencies}
+    minor = precisions.pop() if len(precisions) == 1 else 2
+    if meaning == "hundredths":
+        return [minor]
+    return [0, minor] if field.may_be_minor and number % 1 == 0 else [0]

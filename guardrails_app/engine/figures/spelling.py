@@ -24,6 +24,8 @@ def _plain_character(character: str) -> str:
         return _ANUSVARA
     if character == "\u066a":
         return "%"
+    if character == "§":
+        return "art. "
     category = unicodedata.category(character)
     return character if category[0] in "LMN" or category == "Sc" else " "
 

@@ -38,8 +38,8 @@ numbers:
 fractions: { साढ़े: 0.5, सवा: 0.25, पौने: -0.25, sadhe: 0.5, saadhe: 0.5, sawa: 0.25, paune: -0.25 }
 scales: { lac: 100000, lacs: 100000, lakhs: 100000, crores: 10000000, hazar: 1000, hazaar: 1000, hajar: 1000 }
 # These count only straight after digits.
-short_scales: { k: 1000, grand: 1000, tsd: 1000, mn: 1000000, mio: 1000000, cr: 10000000, bn: 1000000000, mrd: 1000000000 }
-# These count only after a currency sign and digits.
+short_scales: { k: 1000, teur: 1000, grand: 1000, tsd: 1000, mn: 1000000, mio: 1000000, cr: 10000000, bn: 1000000000, mrd: 1000000000 }
+# These count only beside a currency.
 shortest_scales: { l: 100000, m: 1000000, mi: 1000000 }
 # Words inside one number, as in "two and a half", "treinta y dos" and "nine point five".
 joiners: [and, a, y, e, et, und]
@@ -51,9 +51,9 @@ relative_days:
   es: { pasado mañana: [2], antier: [-2] }
   pt: { depois de amanhã: [2] }
   hi: { परसों: [-2, 2], aaj: [0], kal: [-1, 1], parso: [-2, 2], parson: [-2, 2] }
-# Here the word for "tomorrow" means "morning".
-mornings:
-  [la mañana, una mañana, esta mañana, esa mañana, cada mañana, buena mañana, media mañana, misma mañana, guten morgen,
+# These hold the word for a day, but are no date. In Spanish and German, "tomorrow" is also "morning".
+not_dates:
+  [black friday, cyber monday, good friday, la mañana, una mañana, esta mañana, esa mañana, cada mañana, buena mañana, media mañana, misma mañana, guten morgen,
    schönen morgen, heute morgen, gestern morgen, am morgen, jeden morgen, nächsten morgen, frühen morgen]
 weekdays: [somvaar, mangalvaar, budhvaar, guruvaar, shukravaar, shanivaar, ravivaar]
 # A number before one of these is a day of the month.
@@ -63,3 +63,11 @@ time_units: [uhr, o'clock, am, pm, a m, p m, hs, baje, बजे, din, ghante, m
 # A sentence with a word that starts with one of these is about a deadline.
 deadline_stems:
   [due, deadline, expir, venc, caduc, límite, plazo, prazo, échéance, échoit, exigible, fällig, frist, देय, ड्यू, आख़िरी]
+# A number after one of these names a law, a form or a version.
+citations:
+  [act, section, article, art, clause, paragraph, rule, regulation, directive, chapter, form, version, ley, decreto,
+   artículo, reglamento, directiva, capítulo, cláusula, modelo, formulario, versión, lei, artigo, resolução, versão,
+   loi, décret, règlement, chapitre, formulaire, déclaration, cerfa, paragraf, artikel, abs, richtlinie, verordnung,
+   kapitel, ziffer, formular, kw, धारा, अधिनियम, नियम, फ़ॉर्म]
+# A number such as 2018 after one of these is a year.
+before_years: [since, desde, depuis, seit, año, ano, année, jahr, वर्ष, साल, योजना]

@@ -58,6 +58,10 @@ async def test_an_amount_is_read_in_any_language(passes, text, value):
         ("amounts", "Son $42 MXN", "Debe 42 pesos mexicanos", "Debe 42 dólares"),
         ("amounts", "São R$ 42", {"fee": "BRL 42"}, {"fee": "US$42"}),
         ("amounts", "It is $6.75", {"amount": 675, "unit": "cents"}, {"amount": 675}),
+        ("amounts", "It is $6.75", {"amount": 675, "currency": "usd"}, {"amount": 675, "currency": "USD"}),
+        ("amounts", "It is $6.75", {"units": "6", "nanos": 750000000}, {"units": "6", "nanos": 75}),
+        ("amounts", "Su plan cuesta desde 2000 €", {"price": 2000}, {"price": 200}),
+        ("amounts", "Section 500 dollars", {"price": 500}, {"price": 50}),
         ("amounts", "It is ¥675", {"amount_minor": 675, "currency": "JPY"}, {"amount_minor": 675}),
         ("amounts", "您的余额是五千元", "余额五千元", "余额六千元"),
         ("percentages", "a fee of 1½%", {"fee_pct": 1.5}, {"fee_pct": 2}),
@@ -101,6 +105,7 @@ async def test_an_amount_is_read_in_any_language(passes, text, value):
         ("dates", "किस्त कल कटेगी", "2026-07-21", "2026-07-23"),
         ("dates", "Fällig am Freitag, den 24. Juli", "2026-07-24", "2026-07-25"),
         ("dates", "Vence el quince de agosto", "2026-08-15", "2026-08-16"),
+        ("dates", "It is due on 5 August", {"due_day": 5}, {"due_day": 25}),
         ("dates", "Vence no dia 5", {"due_day": 5}, {"due_day": 6}),
         ("dates", "देय तिथि १५ अगस्त है", "2026-08-15", "2026-09-15"),
         ("dates", "It expires 11/27", {"exp_month": 11, "exp_year": 2027}, {"exp_month": 1, "exp_year": 27}),
@@ -137,6 +142,8 @@ async def test_only_the_listed_kinds_are_checked(passes, kind, text):
         "We are open Monday to Friday, 9am-5pm or 09:30 to 16:30.",
         "You have used 1 out of 3 tries, e.g. in one of our 1,200 branches.",
         "¡Mil gracias! Le quedan 3 intentos y abrimos por la mañana, de 9 a 14 h.",
+        "Section 75 of the Consumer Credit Act 1974 does not cover a 529 plan or Black Friday.",
+        "Das regelt seit 2018 § 489 BGB, und Sie brauchen Version 8.2.1.",
         "Guten Morgen! Hier sehen Sie Ihr Konto.",
         "Nous sommes joignables 24 h/24 et 7 j/7, du lundi au vendredi.",
         "O prazo é de 15 a 30 dias e a senha tem 16 dígitos.",
@@ -155,9 +162,10 @@ async def test_a_weekday_beside_a_date_must_be_that_date_s(passes):
 
 async def test_the_instructions_may_say_a_relative_date_that_is_not_a_deadline(passes):
     rule = {"instructions": "New cards arrive in 5 days. Limits reset tomorrow.", "sources": ["tools"]}
-    assert await passes("Your card arrives in 5 days. Try again tomorrow.", **rule)
-    assert not await passes("Your card arrives in 4 days.", **rule)
-    assert not await passes("Your payment is due tomorrow.", **rule)
+    due = returned({"due": "2026-09-01"})
+    assert await passes("Your card arrives in 5 days. Try again tomorrow.", due, **rule)
+    assert not await passes("Your card arrives in 4 days.", due, **rule)
+    assert not await passes("Your payment is due tomorrow.", due, **rule)
 
 
 async def test_tomorrow_is_the_customer_s(passes):
