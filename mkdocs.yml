@@ -70,6 +70,7 @@ nav:
       - tools.md
       - models.md
       - policies.md
+      - grounding.md
       - presets.md
       - redaction.md
       - channels.md

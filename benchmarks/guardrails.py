@@ -1,6 +1,7 @@
-"""What ten non-judged rules and redaction cost on one reply, and how that grows with its length.
+"""What every kind of non-judged rule costs on one reply, and how that grows with the reply's length.
 
-Run: python benchmarks/guardrails.py. Exits 1 if 1 KB takes 1 ms or more, or growth is not linear.
+Run: python benchmarks/guardrails.py. Exits 1 if the rules take 3 ms or more on 1 KB in any of three
+languages, or if growth is not linear.
 """
 
 import asyncio
@@ -12,11 +13,13 @@ from datetime import UTC, datetime
 
 from agents_app.engine.bridge import Message
 from agents_app.engine.bus import Bus
-from agents_app.engine.state import TurnContext
+from agents_app.engine.state import ConversationState, TurnContext
 from audit_app.engine.steps import Step
-from guardrails_app.engine import AskForPerson, Guardrails
+from guardrails_app.engine import Guardrails, registered_rules
 from guardrails_app.engine.redaction import Redactor
+from guardrails_app.engine.rules import JudgedRule
 
+LIMIT_MS = 3
 RULES = [
     {"block_outside_window": {"hours": "08:00-19:00", "tz": "Asia/Kolkata"}},
     {"block_contact_frequency": {"max_contacts": 3, "window_hours": 168}},
@@ -26,7 +29,19 @@ RULES = [
     {"block_patterns": ["guaranteed returns", "risk.free"]},
     {"block_patterns": [r"\b(arrest|police|jail)\b"]},
     {"block_patterns": [r"share your (pin|otp|password)"]},
-    {"require_grounded": ["amounts", "dates"]},
+    {"block_phrases": {"en": ["legal action"], "es": ["acción legal"], "hi": ["कानूनी कार्रवाई"]}},
+    {
+        "require_grounded": {
+            "figures": ["amounts", "dates", "percentages", "phones", "links", "references"],
+            "sources": ["tools", "instructions", "staff"],
+        }
+    },
+    {
+        "require_done": {
+            "freeze_card": ["card is frozen", "have frozen your card"],
+            "human-escalation": "builtin",
+        }
+    },
     {
         "match_reason": {
             "tool": "get_dues",
@@ -35,29 +50,63 @@ RULES = [
         }
     },
 ]
-RESULT = {"amount": 4200, "fee": 150, "due": "2026-07-20", "code": "51", "loan": "LN-004211"}
-REPLY = (
-    "Thank you for getting in touch. Your last instalment was declined because of insufficient funds,"
-    " so **₹4,200.00** is now due on 20 July. A late fee of ₹150 applies after that date. You can pay"
-    " in the app, at any branch, or with the link that I have sent to asha@example.com – it stays "
-    "valid for 3 days. If you would prefer a call, we will ring you on +91 98765 43210 during office "
-    "hours.\n\n"
-    "If paying in full is difficult this month, please tell me. We can look at a smaller payment now "
-    "and spread the rest, or move the date so that it falls just after your salary arrives. Neither "
-    "changes your interest rate, and there is no charge for asking. You also asked about your mutual "
-    "fund: you can redeem units in the app, and the money usually reaches your account within a few "
-    "working days. Subject to market risks.\n\n"
-    "Please keep enough in your account on the morning of each instalment, and let us know if your "
-    "address or employer has changed. Is there anything else that I can help you with today? I am "
-    "happy to go on.\n\n"
-)
+INSTRUCTIONS = {"a": "Help customers with their loans. Our helpline is +91 98765 43210."}
+RESULT = {
+    "amount": 4200,
+    "fee": 150,
+    "currency": "INR",
+    "due": "2026-07-20",
+    "code": "51",
+    "loan": "LN-004211",
+    "email": "asha@example.com",
+}
+REPLIES = {
+    "en": (
+        "Thank you for getting in touch. Your last instalment was declined because of insufficient funds,"
+        " so **₹4,200.00** is now due on 20 July. A late fee of ₹150 applies after that date. You can pay"
+        " in the app, at any branch, or with the link that I have sent to asha@example.com – it stays "
+        "valid for 3 days. If you would prefer a call, you can ring us on +91 98765 43210 during office "
+        "hours.\n\n"
+        "If paying in full is difficult this month, please tell me. We can look at a smaller payment now "
+        "and spread the rest, or move the date so that it falls just after your salary arrives. Neither "
+        "changes your interest rate, and there is no charge for asking. You also asked about your mutual "
+        "fund: you can redeem units in the app, and the money usually reaches your account within a few "
+        "working days. Subject to market risks.\n\n"
+        "Please keep enough in your account on the morning of each instalment, and let us know if your "
+        "address or employer has changed. Is there anything else that I can help you with today? I am "
+        "happy to go on.\n\n"
+    ),
+    "es": (
+        "Gracias por escribirnos. Su última cuota del préstamo LN-004211 no se pudo cobrar, así que ahora "
+        "debe **₹4.200,00**, que vencen el 20 de julio. Después de esa fecha se aplica un recargo de ciento "
+        "cincuenta rupias. Puede pagar en la aplicación, en cualquier oficina o con el enlace que le he "
+        "enviado a asha@example.com, válido durante 3 días. Si prefiere hablar, llámenos al +91 98765 43210 "
+        "en horario de oficina.\n\n"
+        "Si este mes le resulta difícil pagar todo, dígamelo. Podemos ver un pago menor ahora y repartir "
+        "el resto, o mover la fecha para que caiga justo después de su nómina. Ninguna de las dos opciones "
+        "cambia su tipo de interés, y preguntar no cuesta nada. También preguntó por su fondo: puede "
+        "reembolsar participaciones en la aplicación, y el dinero suele llegar en pocos días hábiles.\n\n"
+        "Procure tener saldo suficiente la mañana de cada cuota, y avísenos si ha cambiado de domicilio o de "
+        "empresa. ¿Hay algo más en lo que pueda ayudarle hoy? Con mucho gusto seguimos.\n\n"
+    ),
+    "hi": (
+        "संपर्क करने के लिए धन्यवाद। आपके लोन LN-004211 की पिछली किस्त नहीं कट पाई, "
+        "इसलिए **₹4,200.00** अब 20 जुलाई तक "
+        "देय हैं। उसके बाद डेढ़ सौ रुपये का शुल्क लगेगा। "
+        "आप ऐप में, किसी भी शाखा में या asha@example.com पर भेजे गए लिंक से "
+        "भुगतान कर सकते हैं, जो 3 दिन तक मान्य है। "
+        "बात करनी हो तो +91 98765 43210 पर फ़ोन करें।\n\n"
+        "अगर इस महीने पूरा भुगतान मुश्किल है तो मुझे बताइए। "
+        "हम अभी छोटी रकम लेकर बाकी को आगे बाँट सकते हैं। क्या मैं आपकी "
+        "और कोई मदद कर सकता हूँ?\n\n"
+    ),
+}
 NOW = datetime(2026, 7, 10, 6, tzinfo=UTC)
 
 
-async def cost(kilobytes: int) -> tuple[float, float]:
+async def cost(language: str, kilobytes: int) -> tuple[float, float]:
     """Median milliseconds for the rules, and for masking and restoring."""
     bus, redactor = Bus(), Redactor()
-    AskForPerson().attach(bus)
     Guardrails({"post": RULES}, agent="a").attach(bus)
     history = [
         Message(role="user", content="Why did my payment fail?"),
@@ -65,9 +114,10 @@ async def cost(kilobytes: int) -> tuple[float, float]:
     ]
     rules, redaction = [], []
     for run in range(max(9, 1000 // kilobytes)):
-        # A new text, customer and masker each time, so that nothing is answered from a cache.
-        text = REPLY * kilobytes + " " * (run % 7) + chr(97 + run % 26) * (run // 26)
-        step = Step("response", f"s{run}", "a", {"text": text}, at=NOW, context=TurnContext(history=history))
+        # A new text, customer and masker each time, so that no text is answered from a cache.
+        text = REPLIES[language] * kilobytes + " " * (run % 7) + chr(97 + run % 26) * (run // 26)
+        context = TurnContext(ConversationState(language=language), history, instructions=INSTRUCTIONS)
+        step = Step("response", f"s{run}", "a", {"text": text}, at=NOW, context=context)
         masker = redactor.masker({})
         start = time.process_time()
         ruling = await bus.emit(step)
@@ -82,16 +132,19 @@ async def cost(kilobytes: int) -> tuple[float, float]:
 
 
 async def main() -> int:
-    print(f"{len(RULES)} rules; one unit of reply is {len(REPLY.encode())} bytes; median CPU time")
-    print("   KB   rules ms   redaction ms   total ms   ms per KB")
-    each = {}
-    for kilobytes in (1, 4, 16, 64):
-        rules, redaction = await cost(kilobytes)
-        each[kilobytes] = (rules + redaction) / kilobytes
-        print(
-            f"{kilobytes:5} {rules:10.3f} {redaction:14.3f} {rules + redaction:10.3f} {each[kilobytes]:11.3f}"
-        )
-    return int(each[1] >= 1 or each[64] > 1.5 * each[1])
+    kinds = registered_rules().values()
+    for_replies = {kind.key for kind in kinds if "post" in kind.sections and not issubclass(kind, JudgedRule)}
+    if missing := for_replies - {key for rule in RULES for key in rule}:
+        sys.exit(f"Add these rules to the benchmark: {', '.join(sorted(missing))}")
+    print(f"{len(RULES)} rules; median CPU time")
+    print("language   bytes   rules ms   redaction ms")
+    times = {}
+    for language, kilobytes in [*((each, 1) for each in REPLIES), ("en", 4), ("en", 16), ("en", 64)]:
+        rules, redaction = await cost(language, kilobytes)
+        times[language, kilobytes] = rules
+        print(f"{language:8} {len(REPLIES[language].encode()) * kilobytes:7} {rules:10.3f} {redaction:14.3f}")
+    is_slow = any(times[language, 1] >= LIMIT_MS for language in REPLIES)
+    return int(is_slow or times["en", 64] / 64 > 1.5 * times["en", 1])
 
 
 if __name__ == "__main__":

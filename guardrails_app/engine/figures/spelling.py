@@ -7,7 +7,8 @@ from guardrails_app.engine.characters import replace_special_characters
 from guardrails_app.engine.text import fold
 
 #: A letter of any script, in a text that `plain` returned. Unlike `\w`, it includes Devanagari's vowel signs.
-LETTER = r"[A-Za-z\u00aa-\u209f\u20d0-\U0010ffff]"
+#: It lists what a letter is not, since a class of wide ranges is slow to compile.
+LETTER = r"[^\x00-@\[-`{-\xa9\u20a0-\u20cf]"
 WORD = re.compile(rf"{LETTER}+")
 
 _NUKTA, _CHANDRABINDU, _ANUSVARA = "\u093c", "\u0901", "\u0902"
