@@ -68,7 +68,7 @@ HeaderName = Annotated[str, _matching(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+", "is not a 
 HeaderValue = Annotated[str, _matching(r"[ -~]*", "must be one line of ASCII text.")]
 Minutes = Annotated[Count, Field(gt=0, le=MINUTES_IN_A_YEAR)]
 #: One text, or a text for each language.
-NoticeText = Text | Annotated[dict[LanguageTag, Text], Field(min_length=1)]
+NoticeText = ByLanguage[Text]
 
 
 class ModelConfig(EnvSection):
