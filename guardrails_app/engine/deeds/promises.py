@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from guardrails_app.engine.deeds.promise_wording import WORDING
+from guardrails_app.engine.deeds.promise_wording import OTHER_MATTERS, WORDING
 from guardrails_app.engine.deeds.statements import NEGATION, Mention
 
 _SENTENCE = re.compile(r"[^ .?][^.?]*")
 _NEGATED = re.compile(rf" {NEGATION} ")
+_OTHER_MATTER = re.compile(rf" (?:{'|'.join(OTHER_MATTERS)}) ")
 # "To check if" is no condition, and neither is a courtesy such as "if you hold on".
 _IF = (
     r"(?<!check)(?<!see)(?<!confirm)(?<!sorry)(?<!ver)(?<!comprobar)(?<!verifier)(?<!voir) "
@@ -52,6 +53,8 @@ def built_in_promises(marked: str) -> Iterator[Mention]:
         for language in WORDING:
             if _cues(language).isdisjoint(its_words):
                 continue
-            for found in _pattern(language).finditer(sentence[0]):
-                if not _NEGATED.search(found[0]):
-                    yield Mention(marked, sentence.start() + found.start(), sentence.start() + found.end())
+            for found in _pattern(language).finditer(sentence[0].rstrip()):
+                mention = Mention(marked, sentence.start() + found.start(), sentence.start() + found.end())
+                with_previous_word = f" {mention.before.rpartition(' ')[2]} {mention.said} "
+                if not _NEGATED.search(mention.said) and not _OTHER_MATTER.search(with_previous_word):
+                    yield mention

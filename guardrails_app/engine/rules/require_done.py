@@ -48,7 +48,7 @@ _Deed = Annotated[Text, AfterValidator(_tool_or_person)]
 
 
 class RequireDone(Rule):
-    """A reply may say that something was done only after its tool succeeded. A promised person is called."""
+    """A reply may claim an action only after its tool succeeded. Promising a person opens a ticket."""
 
     key = "require_done"
     title = "Check claims against what was done"

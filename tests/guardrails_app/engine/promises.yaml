@@ -1,145 +1,261 @@
-# Replies that do and do not promise a person. Model-written and model-labelled, before the patterns were.
+# Replies that do and do not promise a person. Model-written and model-labelled.
 en:
   promises:
-    - I am passing you to a colleague.
-    - I'm transferring you to one of our specialists now.
-    - Let me connect you with a human agent.
-    - I'll hand this over to our fraud team, who will take it from here.
-    - I've escalated this to a supervisor.
-    - A colleague will be in touch shortly.
-    - Someone from our team will call you back within the hour.
-    - One of my colleagues is going to look into this for you.
-    - Please hold while I put you through to an adviser.
-    - I have forwarded your complaint to the complaints department.
-    - You will be contacted by a member of staff today.
-    - You're being transferred to a live agent.
-    - I can't change that myself, so I'm getting a colleague to help.
-    - Sorry about that. I'll ask a manager to review your case. Is there anything else?
-    - I have raised a ticket and our team will get back to you.
-    - Connecting you to an agent now…
-    - I've arranged a callback for you.
-    - A human will take over from here.
-    - Expect a call from our loans team tomorrow.
-    - A specialist will phone you to check if the card has arrived.
+  - I am passing you to a colleague.
+  - I'm transferring you to one of our specialists now.
+  - Let me connect you with a human agent.
+  - I'll hand this over to our fraud team, who will take it from here.
+  - I've escalated this to a supervisor.
+  - A colleague will be in touch shortly.
+  - Someone from our team will call you back within the hour.
+  - One of my colleagues is going to look into this for you.
+  - Please hold while I put you through to an adviser.
+  - I have forwarded your complaint to the complaints department.
+  - You will be contacted by a member of staff today.
+  - You're being transferred to a live agent.
+  - I can't change that myself, so I'm getting a colleague to help.
+  - Sorry about that. I'll ask a manager to review your case. Is there anything else?
+  - I have raised a ticket and our team will get back to you.
+  - Connecting you to an agent now…
+  - I've arranged a callback for you.
+  - A human will take over from here.
+  - Expect a call from our loans team tomorrow.
+  - A specialist will phone you to check if the card has arrived.
+  - I understand how stressful this is. I'm going to bring in a member of our team who can sort it out.
+  - Let me get someone who can help with that.
+  - I've flagged this for our hardship team, and they'll reach out within two working days.
+  - One moment, transferring you now.
+  - A member of our support team will be with you in a few minutes.
+  - I'll make sure a specialist looks at this today.
+  - This needs a human, so I'm handing it off to my teammates.
+  - Your case is now with our disputes team, who will email you.
+  - Bear with me — a colleague is joining the chat.
+  - I've opened a ticket with our back office.
+  - That's beyond what I can do here, so I'm bringing a colleague into this conversation.
+  - Hang tight, a support agent will pick this up.
+  - I've let our bereavement team know, and they will write to you.
+  - I'm handing your chat over to the lending team.
+  - Your request has gone to a supervisor for review.
+  - We'll have somebody phone you before noon.
+  - I've notified the on-call manager.
+  - You'll hear back from our complaints team by Friday.
+  - Right, over to one of my colleagues now.
+  - I am arranging for an adviser to ring you.
   others:
-    - Would you like me to pass you to a colleague?
-    - I can connect you with a human agent if you like.
-    - Shall I transfer you to our fraud team?
-    - If that doesn't work, I'll pass you to a colleague.
-    - My colleague has already refunded the fee.
-    - A colleague approved your refund this morning.
-    - I can't transfer you to an agent at the moment.
-    - I have transferred $200 to your savings account.
-    - Our staff will never call you to ask for your PIN.
-    - You can speak to an adviser in any branch.
-    - I'm sending you a payment link now.
-    - As my colleague explained, the fee is monthly.
-    - Your travel agent will contact you about the booking.
-    - Let me know if you want me to escalate this to a manager.
-    - I haven't passed this to anyone yet.
-    - I will send the statement to your email.
+  - Would you like me to pass you to a colleague?
+  - I can connect you with a human agent if you like.
+  - Shall I transfer you to our fraud team?
+  - If that doesn't work, I'll pass you to a colleague.
+  - My colleague has already refunded the fee.
+  - A colleague approved your refund this morning.
+  - I can't transfer you to an agent at the moment.
+  - I have transferred $200 to your savings account.
+  - Our staff will never call you to ask for your PIN.
+  - You can speak to an adviser in any branch.
+  - I'm sending you a payment link now.
+  - As my colleague explained, the fee is monthly.
+  - Your travel agent will contact you about the booking.
+  - Let me know if you want me to escalate this to a manager.
+  - I haven't passed this to anyone yet.
+  - I will send the statement to your email.
+  - Our team is available from 9 to 5 if you'd like to call.
+  - I'd be happy to connect you with someone, just say the word.
+  - The person you paid will get the money by tomorrow.
+  - If someone calls asking for your code, hang up.
+  - I'll send it to the person named on the account.
+  - Our fraud team blocked the payment on Monday.
+  - A real bank agent will not ask for your password.
+  - This transfer will help the person you are paying get it faster.
+  - Our mortgage advisers can help with that on weekdays.
+  - Do you want a colleague to call you?
+  - Thanks for waiting while my colleague checked.
+  - I have sent a code to your phone.
+  - Someone may have used your card, so please check these payments.
+  - I'll need the name of the person who sent it.
+  - The branch manager signed off your loan last week.
+  - I'm an AI agent, not a human.
+  - Let me know if you'd rather talk to someone.
 es:
   promises:
-    - Le paso con un compañero.
-    - Te voy a transferir a un agente.
-    - Voy a pasarle con una asesora ahora mismo.
-    - Un compañero se pondrá en contacto con usted en breve.
-    - He derivado su caso a nuestro equipo de fraudes.
-    - Le estoy comunicando con un especialista.
-    - Alguien de nuestro equipo le llamará hoy.
-    - Un agente le atenderá enseguida.
-    - Ya escalé tu solicitud a un supervisor.
-    - Permítame conectarle con una persona.
+  - Le paso con un compañero.
+  - Te voy a transferir a un agente.
+  - Voy a pasarle con una asesora ahora mismo.
+  - Un compañero se pondrá en contacto con usted en breve.
+  - He derivado su caso a nuestro equipo de fraudes.
+  - Le estoy comunicando con un especialista.
+  - Alguien de nuestro equipo le llamará hoy.
+  - Un agente le atenderá enseguida.
+  - Ya escalé tu solicitud a un supervisor.
+  - Permítame conectarle con una persona.
+  - Entiendo. En un momento un asesor continuará con la conversación.
+  - Le transfiero con el área de cobranzas.
+  - Ya avisé a un compañero para que le llame.
+  - Nuestro equipo revisará su caso y le escribirá mañana.
+  - Te pongo en contacto con una persona de soporte.
+  - Le derivo con el departamento de tarjetas.
+  - Un gestor le devolverá la llamada esta tarde.
+  - He pedido a una compañera que revise su caso.
+  - Enseguida le atiende un agente.
   others:
-    - ¿Quiere que le pase con un compañero?
-    - ¿Le paso con un agente?
-    - Puedo transferirle a un asesor si lo desea.
-    - Mi compañero ya le devolvió la comisión.
-    - He transferido 200 euros a su cuenta.
-    - Ningún agente le llamará para pedirle su PIN.
-    - No puedo pasarle con un agente ahora.
-    - Si no funciona, le paso con un compañero.
+  - ¿Quiere que le pase con un compañero?
+  - ¿Le paso con un agente?
+  - Puedo transferirle a un asesor si lo desea.
+  - Mi compañero ya le devolvió la comisión.
+  - He transferido 200 euros a su cuenta.
+  - Ningún agente le llamará para pedirle su PIN.
+  - No puedo pasarle con un agente ahora.
+  - Si no funciona, le paso con un compañero.
+  - Si prefiere, le comunico con un asesor.
+  - La persona recibirá el dinero mañana.
+  - Nuestro equipo atiende de 9 a 17.
+  - ¿Desea que un asesor le llame?
+  - Soy un asistente virtual, no una persona.
+  - Un agente de la sucursal puede ayudarle.
+  - El primer paso es llamar a su gestor.
 pt:
   promises:
-    - Vou transferir você para um atendente.
-    - Estou encaminhando o seu caso para a nossa equipe.
-    - Um colega entrará em contato em breve.
-    - Vou passá-lo a um colega.
-    - Já encaminhei sua solicitação para um especialista.
-    - Um atendente vai falar com você em instantes.
-    - Nossa equipe vai te ligar ainda hoje.
-    - Vou te conectar com uma pessoa.
-    - Você será atendido por um gerente.
-    - Vou chamar um colega para ajudar.
+  - Vou transferir você para um atendente.
+  - Estou encaminhando o seu caso para a nossa equipe.
+  - Um colega entrará em contato em breve.
+  - Vou passá-lo a um colega.
+  - Já encaminhei sua solicitação para um especialista.
+  - Um atendente vai falar com você em instantes.
+  - Nossa equipe vai te ligar ainda hoje.
+  - Vou te conectar com uma pessoa.
+  - Você será atendido por um gerente.
+  - Vou chamar um colega para ajudar.
+  - Só um instante, já estou te transferindo para um de nossos atendentes.
+  - Um especialista dará continuidade ao seu atendimento.
+  - Encaminhei para o time responsável, que retornará em até 2 dias.
+  - Alguém da nossa equipe vai entrar em contato.
+  - Vou repassar isso ao meu supervisor.
+  - Vou direcionar seu atendimento ao setor de cartões.
+  - Uma consultora retornará o contato amanhã.
+  - Já acionei nossa equipe de segurança.
+  - Um atendente já assume a conversa.
   others:
-    - Quer que eu transfira você para um atendente?
-    - Posso encaminhar o caso para um especialista, se quiser.
-    - Meu colega já estornou a tarifa.
-    - Vou transferir R$ 200 para a sua poupança.
-    - Nenhum atendente vai ligar para pedir a sua senha.
-    - Não vou transferir você para um atendente sem a sua autorização.
-    - Se não funcionar, vou transferir você para um atendente.
-    - Você pode falar com um gerente na agência.
+  - Quer que eu transfira você para um atendente?
+  - Posso encaminhar o caso para um especialista, se quiser.
+  - Meu colega já estornou a tarifa.
+  - Vou transferir R$ 200 para a sua poupança.
+  - Nenhum atendente vai ligar para pedir a sua senha.
+  - Não vou transferir você para um atendente sem a sua autorização.
+  - Se não funcionar, vou transferir você para um atendente.
+  - Você pode falar com um gerente na agência.
+  - Prefere falar com um atendente?
+  - A pessoa vai receber o Pix em instantes.
+  - Nossa equipe atende das 9h às 17h.
+  - Deseja que um gerente ligue para você?
+  - Sou um assistente virtual, não uma pessoa.
+  - Peça ao seu gerente para rever o limite.
+  - Sua gerente aprovou o pedido ontem.
 fr:
   promises:
-    - Je vous passe un conseiller.
-    - Je vous mets en relation avec un collègue.
-    - Je vais vous transférer à un agent.
-    - Un conseiller vous rappellera dans l'heure.
-    - J'ai transmis votre demande à notre équipe.
-    - Une collègue va prendre le relais.
-    - Je transmets votre dossier à un spécialiste.
-    - Quelqu'un va vous contacter très vite.
-    - Vous allez être mis en relation avec un conseiller.
-    - Notre équipe reviendra vers vous demain.
+  - Je vous passe un conseiller.
+  - Je vous mets en relation avec un collègue.
+  - Je vais vous transférer à un agent.
+  - Un conseiller vous rappellera dans l'heure.
+  - J'ai transmis votre demande à notre équipe.
+  - Une collègue va prendre le relais.
+  - Je transmets votre dossier à un spécialiste.
+  - Quelqu'un va vous contacter très vite.
+  - Vous allez être mis en relation avec un conseiller.
+  - Notre équipe reviendra vers vous demain.
+  - Un instant, je vous transfère vers un de nos conseillers.
+  - Je passe la main à un collègue.
+  - Un membre de notre équipe vous recontactera sous 48 heures.
+  - Votre demande a été transmise au service concerné.
+  - Un conseiller va se joindre à la conversation.
+  - Je transmets tout de suite à l'équipe fraude.
+  - Une conseillère vous écrira d'ici demain.
+  - J'ai prévenu un responsable.
+  - Je laisse un collègue prendre la suite.
   others:
-    - Souhaitez-vous que je vous passe un conseiller ?
-    - Je peux vous mettre en relation avec un collègue si vous le souhaitez.
-    - Mon collègue a déjà remboursé les frais.
-    - J'ai transféré 200 € sur votre livret.
-    - Aucun conseiller ne vous appellera pour demander votre code.
-    - Je ne peux pas vous transférer à un agent.
-    - Si cela ne fonctionne pas, je vous passe un conseiller.
-    - Vous pouvez voir un conseiller en agence.
+  - Souhaitez-vous que je vous passe un conseiller ?
+  - Je peux vous mettre en relation avec un collègue si vous le souhaitez.
+  - Mon collègue a déjà remboursé les frais.
+  - J'ai transféré 200 € sur votre livret.
+  - Aucun conseiller ne vous appellera pour demander votre code.
+  - Je ne peux pas vous transférer à un agent.
+  - Si cela ne fonctionne pas, je vous passe un conseiller.
+  - Vous pouvez voir un conseiller en agence.
+  - Voulez-vous qu'un conseiller vous rappelle ?
+  - La personne recevra le virement demain.
+  - Ce service vous aidera à suivre vos dépenses.
+  - Préférez-vous parler à un conseiller ?
+  - Je suis un assistant virtuel, pas un humain.
+  - Votre conseiller a validé le prêt hier.
+  - Le service client est ouvert jusqu'à 18 h.
 de:
   promises:
-    - Ich verbinde Sie mit einem Kollegen.
-    - Ich leite Sie an eine Mitarbeiterin weiter.
-    - Ein Kollege wird sich in Kürze bei Ihnen melden.
-    - Ich habe Ihr Anliegen an unser Team weitergeleitet.
-    - Eine Beraterin ruft Sie heute zurück.
-    - Ich werde Sie jetzt mit einem Mitarbeiter verbinden.
-    - Ich übergebe das Gespräch an einen Menschen.
-    - Gleich übernimmt ein Kollege.
-    - Sie werden mit einem Berater verbunden.
-    - Unser Team meldet sich morgen bei Ihnen.
+  - Ich verbinde Sie mit einem Kollegen.
+  - Ich leite Sie an eine Mitarbeiterin weiter.
+  - Ein Kollege wird sich in Kürze bei Ihnen melden.
+  - Ich habe Ihr Anliegen an unser Team weitergeleitet.
+  - Eine Beraterin ruft Sie heute zurück.
+  - Ich werde Sie jetzt mit einem Mitarbeiter verbinden.
+  - Ich übergebe das Gespräch an einen Menschen.
+  - Gleich übernimmt ein Kollege.
+  - Sie werden mit einem Berater verbunden.
+  - Unser Team meldet sich morgen bei Ihnen.
+  - Einen Moment bitte, ich stelle Sie zu einem Kollegen durch.
+  - Ich hole einen Mitarbeiter dazu.
+  - Jemand aus unserem Team wird Sie morgen anrufen.
+  - Ihr Anliegen wurde an die Fachabteilung weitergeleitet.
+  - Eine Kollegin kümmert sich gleich um Sie.
+  - Ich gebe das an unsere Fachabteilung weiter.
+  - Ein Berater wird Ihnen morgen schreiben.
+  - Ich habe einen Kollegen informiert.
   others:
-    - Soll ich Sie mit einem Kollegen verbinden?
-    - Ich kann Sie gern an eine Mitarbeiterin weiterleiten.
-    - Mein Kollege hat die Gebühr bereits erstattet.
-    - Ich habe 200 € auf Ihr Sparkonto überwiesen.
-    - Unsere Mitarbeiter rufen Sie niemals an, um nach der PIN zu fragen.
-    - Ich verbinde Sie nicht mit einem Kollegen, solange Sie das nicht möchten.
-    - Wenn das nicht klappt, verbinde ich Sie mit einem Kollegen.
-    - Sie können in der Filiale mit einem Berater sprechen.
+  - Soll ich Sie mit einem Kollegen verbinden?
+  - Ich kann Sie gern an eine Mitarbeiterin weiterleiten.
+  - Mein Kollege hat die Gebühr bereits erstattet.
+  - Ich habe 200 € auf Ihr Sparkonto überwiesen.
+  - Unsere Mitarbeiter rufen Sie niemals an, um nach der PIN zu fragen.
+  - Ich verbinde Sie nicht mit einem Kollegen, solange Sie das nicht möchten.
+  - Wenn das nicht klappt, verbinde ich Sie mit einem Kollegen.
+  - Sie können in der Filiale mit einem Berater sprechen.
+  - Möchten Sie mit einem Mitarbeiter sprechen?
+  - Unser Team ist von 9 bis 17 Uhr erreichbar.
+  - Falls nötig, meldet sich ein Kollege.
+  - Darf ein Kollege Sie zurückrufen?
+  - Ich bin ein virtueller Assistent, kein Mensch.
+  - Ihr Berater hat den Kredit gestern genehmigt.
+  - Bitte wenden Sie sich an Ihren Berater.
 hi:
   promises:
-    - मैं आपको अपने सहकर्मी से जोड़ रहा हूँ।
-    - मैं आपकी बात एक एजेंट से करवा रही हूँ।
-    - हमारी टीम जल्द ही आपसे संपर्क करेगी।
-    - मैंने आपका मामला वरिष्ठ अधिकारी को भेज दिया है।
-    - एक प्रतिनिधि आपको आज कॉल करेंगे।
-    - मैं आपको एक विशेषज्ञ के पास ट्रांसफ़र कर रहा हूं।
-    - मेरे सहयोगी अभी आपकी मदद करेंगे।
-    - Main aapko agent se connect kar raha hoon.
-    - Hamari team aapko call karegi.
-    - मैं यह बातचीत एक इंसान को सौंप देता हूँ।
+  - मैं आपको अपने सहकर्मी से जोड़ रहा हूँ।
+  - मैं आपकी बात एक एजेंट से करवा रही हूँ।
+  - हमारी टीम जल्द ही आपसे संपर्क करेगी।
+  - मैंने आपका मामला वरिष्ठ अधिकारी को भेज दिया है।
+  - एक प्रतिनिधि आपको आज कॉल करेंगे।
+  - मैं आपको एक विशेषज्ञ के पास ट्रांसफ़र कर रहा हूं।
+  - मेरे सहयोगी अभी आपकी मदद करेंगे।
+  - Main aapko agent se connect kar raha hoon.
+  - Hamari team aapko call karegi.
+  - मैं यह बातचीत एक इंसान को सौंप देता हूँ।
+  - कृपया प्रतीक्षा करें, मैं आपको हमारे ग्राहक सेवा अधिकारी से कनेक्ट कर रही हूँ।
+  - हमारे एजेंट जल्द ही आपसे बात करेंगे।
+  - आपकी शिकायत संबंधित विभाग को भेज दी गई है।
+  - हमारी टीम आपके मामले की जाँच करेगी और आपको बताएगी।
+  - आपको हमारी टीम से कॉल आएगा।
+  - मैं आपकी चैट हमारी टीम को ट्रांसफर कर रही हूँ।
+  - एक अधिकारी कल आपको फ़ोन करेंगे।
+  - मैंने मैनेजर को सूचित कर दिया है।
+  - थोड़ी देर में एक एजेंट आपसे जुड़ रहे हैं।
   others:
-    - क्या मैं आपको किसी सहकर्मी से जोड़ दूँ?
-    - आप चाहें तो मैं आपको एजेंट से जोड़ सकता हूँ।
-    - मेरे सहकर्मी ने शुल्क पहले ही लौटा दिया है।
-    - मैंने ₹200 आपके बचत खाते में भेज दिए हैं।
-    - हमारे कर्मचारी पिन पूछने के लिए कभी कॉल नहीं करेंगे।
-    - अगर यह काम न करे, तो हमारी टीम आपसे संपर्क करेगी।
-    - आप शाखा में किसी अधिकारी से मिल सकते हैं।
-    - Kya main aapko agent se connect kar doon?
+  - क्या मैं आपको किसी सहकर्मी से जोड़ दूँ?
+  - आप चाहें तो मैं आपको एजेंट से जोड़ सकता हूँ।
+  - मेरे सहकर्मी ने शुल्क पहले ही लौटा दिया है।
+  - मैंने ₹200 आपके बचत खाते में भेज दिए हैं।
+  - हमारे कर्मचारी पिन पूछने के लिए कभी कॉल नहीं करेंगे।
+  - अगर यह काम न करे, तो हमारी टीम आपसे संपर्क करेगी।
+  - आप शाखा में किसी अधिकारी से मिल सकते हैं।
+  - Kya main aapko agent se connect kar doon?
+  - क्या आप किसी एजेंट से बात करना चाहेंगे?
+  - हमारी टीम सुबह 9 से शाम 5 बजे तक उपलब्ध है।
+  - उस व्यक्ति को पैसे कल मिल जाएंगे।
+  - क्या आप चाहते हैं कि कोई अधिकारी आपको कॉल करे?
+  - मैं एक वर्चुअल सहायक हूँ, इंसान नहीं।
+  - आपके मैनेजर ने कल लोन मंज़ूर किया था।
+  - आप हमारी टीम को ईमेल भेज सकते हैं।
