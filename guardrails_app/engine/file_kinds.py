@@ -27,7 +27,7 @@ from guardrails_app.engine.outreach import OutreachGate
 from guardrails_app.engine.policy import Policy, load_policy, policy_json_schema
 from guardrails_app.engine.redaction import Redactor
 from guardrails_app.engine.redaction.config import RedactionConfig
-from guardrails_app.engine.rule import SECTIONS
+from guardrails_app.engine.rule import SECTIONS, registered_rules
 from guardrails_app.engine.rulebook import POLICIES_FOLDER, RedactionFile, Rulebook
 from guardrails_app.engine.rules import RequireDone, RequireGrounded
 
@@ -86,7 +86,9 @@ class PolicyKind(FileKind[Rulebook, Mapping[str, Guardrails]]):
 
     def connections(self, document: Document) -> Iterable[Connection]:
         def is_free_text(path: KeyPath) -> bool:
-            return path[0] in SECTIONS and ("reasons" in path or path[2:3] == (RequireDone.key,))
+            # The keys of the built-in `require_done` name tools, such as reset_password.
+            names_tools = len(path) > 2 and registered_rules().get(str(path[2])) is RequireDone
+            return path[0] in SECTIONS and ("reasons" in path or names_tools)
 
         return find_connections(document, is_free_text=is_free_text, any_url=False)
 

@@ -7,7 +7,9 @@ import yaml
 
 from agents_app.engine.config import ConfigError, Problems, Workspace
 from agents_app.engine.state import PendingApproval
-from guardrails_app.engine import Policy, describe_code, load_policy
+from guardrails_app.engine import Policy, Rule, describe_code, load_policy
+from guardrails_app.engine import rule as registry
+from guardrails_app.engine.file_kinds import POLICIES
 from tests.support.policies import NOON, context, guarded, outcomes, reply, returned
 
 FROZEN = {
@@ -201,3 +203,27 @@ def test_the_rule_has_a_sentence_and_a_failure_title_and_knows_when_it_is_loosen
     assert wider.covers(plain)
     assert not plain.covers(wider)
     assert not rule({"freeze_card": FROZEN}).covers(plain)
+
+
+def connections_in(rule):
+    document = Workspace({"p.yaml": f"post: [require_done: {rule}]"}).document("p.yaml", Problems())
+    return list(POLICIES.connections(document))
+
+
+def test_a_tool_named_like_a_secret_needs_no_admin():
+    assert connections_in("{reset_password: password is reset}") == []
+
+
+def test_a_banks_own_rule_of_the_same_name_wins(monkeypatch):
+    monkeypatch.setattr(registry, "_RULES", dict(registry.registered_rules()))
+
+    class OwnRule(Rule):
+        key = "require_done"
+        url: str
+
+        def check(self, subject):
+            return None
+
+    written = {"post": [{"require_done": {"url": "https://bank.example"}}]}
+    assert Policy.from_data(written).rules("post") == (OwnRule(url="https://bank.example"),)
+    assert len(connections_in("{url: 'https://bank.example'}")) == 1
