@@ -8,6 +8,7 @@ from typing import Any, Literal, Protocol
 from uuid import uuid4
 
 from agents_app.engine.channels.splitting import split
+from agents_app.engine.inputs import InputError, check_language
 from agents_app.engine.signing import (
     SIGNATURE_HEADER,
     TIMESTAMP_HEADER,
@@ -74,7 +75,7 @@ class ChannelMessage:
         message_id = _id_as_text(meta.pop("message_id", None))
         customer_ref = meta.pop("customer_ref", None)
         timezone = meta.pop("timezone", None)
-        language = meta.get("language")  # It stays in `meta` too, where hooks may already read it.
+        language = _tag_or_none(meta.get("language"))  # It stays in `meta` too, where hooks may read it.
         text = meta.pop("text", None)
         return cls(
             session_id,
@@ -85,6 +86,14 @@ class ChannelMessage:
             timezone=timezone,
             language=language,
         )
+
+
+def _tag_or_none(value: object) -> str | None:
+    """A gateway may have its own `language` field, such as "English". That must not lose it a message."""
+    try:
+        return check_language(value)
+    except InputError:
+        return None
 
 
 def _id_as_text(value: Any) -> Any:

@@ -68,9 +68,16 @@ async def test_outreach_under_one_key_cannot_change_its_language(world):
     assert [answer.is_success for answer in answers] == [True, True, False]
 
 
+@pytest.mark.parametrize("value", ["English", 7, {"code": "en"}])
+async def test_a_gateways_own_language_field_that_is_no_tag_loses_no_message(world, value):
+    assert (await world.hook(SPANISH, language=value)).is_success
+    await world.settle()
+    assert await languages(world) == ["es"]
+
+
 async def test_every_route_refuses_a_bad_tag_and_says_why(world):
     bad = {"language": "Spanish"}
-    for request in (rest(world, **bad), world.hook(**bad), world.reach(**bad), mint(world, **bad)):
+    for request in (rest(world, **bad), world.reach(**bad), mint(world, **bad)):
         answer = await request
         assert answer.is_client_error and "language must be a language tag" in answer.text
     assert await languages(world) == []
