@@ -8,6 +8,7 @@ from guardrails_app.engine.presets import Preset
 from guardrails_app.engine.rule import SECTIONS
 
 AGENT = "agents/support.yaml"
+SETTINGS = "zolva.yaml"
 POLICY = "policies/support.yaml"
 _FILES = Path(__file__).parent / "files"
 _GITIGNORE = "# The database and generated keys\n.zolva/\n__pycache__/\neval-results/\n"
@@ -30,8 +31,11 @@ def starter_files(presets: Sequence[Preset] = (), model: tuple[str, str] | None 
             policy = _with_rules_of(policy, other.policy_text)
         files[first.path] = _with_rules_of(policy, files.pop(POLICY))
         files[AGENT] = editing.set_value(files[AGENT], ("guardrails",), first.path)
+        languages = list(dict.fromkeys(tag for preset in presets for tag in preset.languages))
+        files[SETTINGS] = editing.set_value(files[SETTINGS], ("languages",), languages)
     for preset in presets:
-        for key, wording in preset.messages.items():
+        for key, english in preset.messages.items():
+            wording = {"en": english, **preset.translations.get(key, {})}
             files[AGENT] = editing.set_value(files[AGENT], ("messages", key), wording)
     return files
 

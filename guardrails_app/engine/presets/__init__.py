@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from importlib.resources import files
 
 from agents_app.engine.config import ConfigError, did_you_mean
+from agents_app.engine.languages.standard_notices import STANDARD_NOTICES
+
+_DISCLOSURE = STANDARD_NOTICES["ai_disclosure"]
 
 
 @dataclass(frozen=True)
@@ -13,6 +16,10 @@ class Preset:
     title: str
     #: Wording for the agent's own `messages:`.
     messages: Mapping[str, str] = field(default_factory=dict)
+    #: The same wording in other languages, by the notice's name and the language. It is model-translated.
+    translations: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    #: What a new workspace lists under `languages`. The policy has wording in each.
+    languages: tuple[str, ...] = ("en",)
 
     @property
     def path(self) -> str:
@@ -26,13 +33,14 @@ class Preset:
 PRESETS = {
     preset.name: preset
     for preset in (
-        Preset("rbi", "India: RBI rules on loan recovery"),
-        Preset("reg-f", "United States: Regulation F"),
+        Preset("rbi", "India: RBI rules on loan recovery", languages=("en", "hi")),
+        Preset("reg-f", "United States: Regulation F", languages=("en", "es")),
         Preset("uk-conc", "United Kingdom: FCA CONC 7"),
         Preset(
             "eu-ai",
             "European Union: AI Act disclosure",
-            {"ai_disclosure": "You are talking to an AI assistant. You can ask for a person at any time."},
+            messages={"ai_disclosure": _DISCLOSURE["en"]},
+            translations={"ai_disclosure": {tag: _DISCLOSURE[tag] for tag in ("es", "pt", "fr", "de")}},
         ),
     )
 }

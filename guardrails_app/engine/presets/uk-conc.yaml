@@ -29,6 +29,15 @@ post:
 
   # CONC 7.9 and 7.11.
   - never: [threats, harassment, false_statements, third_party_disclosure]
-  - require_grounded: [amounts, dates]
+
+  # A figure, a helpline or a payment address needs a source, and the customer is not one. The model may
+  # write a refused reply again, twice at most.
+  - require_grounded:
+      figures: [amounts, dates, percentages, phones, links, references]
+      sources: [tools, instructions, staff]
+    action: retry
+
+  # A reply that promises a person opens the ticket, so that the promise is true.
+  - require_done: { human-escalation: builtin }
 
 on_violation: { action: block_and_escalate }

@@ -5,6 +5,7 @@ from guardrails_app.engine import Policy
 from guardrails_app.engine.presets import PRESETS
 from tests.support.cli import zolva
 from tests.support.config_files import write
+from tests.support.policies import ScriptedJudge
 from zolva import AgentApp, load_agents
 from zolva.bridge import LLMResponse, ToolCall
 from zolva.bridge.fake import FakeAdapter
@@ -32,6 +33,46 @@ async def test_the_starter_answers_with_its_tools_and_with_its_fixtures(tmp_path
     app = AgentApp.from_config(tmp_path, adapter=FakeAdapter(script=script * 2))
     for each in (app, app.rehearsal(fixtures=load_fixtures(tmp_path))):
         assert await each.run("support-agent", "s1", "What do I owe?", customer_ref="c1") == reply
+
+
+async def test_the_starter_retries_a_sum_and_a_false_claim_and_then_sends_the_calculated_figure(tmp_path):
+    zolva("init", tmp_path)
+    reply = "Without the fee, you would owe ₹4,050."
+    script = [
+        LLMResponse(tool_calls=[ToolCall(id="1", name="get_dues", args={})]),
+        LLMResponse(text="I have waived the fee."),
+        LLMResponse(text=reply),
+        LLMResponse(tool_calls=[ToolCall(id="2", name="calculate", args={"expression": "4200 - 150"})]),
+        LLMResponse(text=reply),
+    ]
+    app = AgentApp.from_config(tmp_path, adapter=FakeAdapter(script=script)).rehearsal()
+    assert await app.run("support-agent", "s1", "And without the fee?", customer_ref="c1") == reply
+    retried = [check.code for step in app.steps for check in step.checks if check.outcome == "retry"]
+    assert retried == ["require_done", "require_grounded"]
+
+
+@pytest.mark.parametrize(
+    ("preset", "language", "reply", "added"),
+    [
+        ("rbi", "hi", "आपका कुछ बकाया है।", "शिकायत निवारण अधिकारी"),
+        ("reg-f", "es", "Buenos días.", "cobrador de deudas"),
+        ("eu-ai", "de", "Guten Tag.", "KI-Assistenten"),
+    ],
+)
+async def test_a_presets_wording_is_in_the_customers_language(tmp_path, preset, language, reply, added):
+    zolva("init", tmp_path, "--preset", preset)
+    app = AgentApp.from_config(tmp_path, adapter=FakeAdapter(script=[reply]), judge=ScriptedJudge())
+    result = await app.respond("support-agent", "s1", "?", customer_ref="c1", language=language)
+    assert (result.status, reply in result.reply, added in result.reply) == ("answered", True, True)
+
+
+async def test_the_officers_contact_details_in_the_rbi_disclaimer_need_no_other_source(tmp_path):
+    zolva("init", tmp_path, "--preset", "rbi")
+    policy, details = tmp_path / "policies/rbi.yaml", "Officer on 1800 555 0100 or at officer@bank.example."
+    policy.write_text(policy.read_text().replace("Officer.", details))
+    adapter = FakeAdapter(script=["Your loan is overdue."])
+    app = AgentApp.from_config(tmp_path, adapter=adapter, judge=ScriptedJudge())
+    assert (await app.run("support-agent", "s1", "Hello", customer_ref="c1")).endswith(details)
 
 
 def test_the_model_can_be_named(tmp_path):

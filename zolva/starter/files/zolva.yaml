@@ -1,6 +1,10 @@
 # What holds for every agent. Everything here is optional.
 redaction: policies/redaction.yaml
 
+# The languages that your customers write in, such as [en, es, hi]. The first is the default.
+# `zolva validate` names each rule and notice that lacks wording in one.
+languages: [en]
+
 # The model for judged rules and graders. Without it, each agent's own model is used.
 # judge: { provider: anthropic, name: your-model-name }
 

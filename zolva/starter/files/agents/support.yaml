@@ -6,13 +6,15 @@ instructions: support.md
 model:
   provider: openai         # or anthropic, or an adapter that a plugin registers
   name: your-model-name    # as the provider spells it
+  # context_tokens: 128000   # the model's context window, which long conversations are shortened to fit
   # The key is read from OPENAI_API_KEY or ANTHROPIC_API_KEY. To use a gateway instead:
   # base_url: https://gateway.example/v1
   # api_key: "${ENV:GATEWAY_KEY}"
 
-# The only tools that this agent may call. They are defined in tools.py.
+# The only tools that this agent may call. Your own are defined in tools.py.
 tools:
   - get_dues
+  - calculate                             # built in: exact arithmetic on amounts and dates
   - { name: waive_fee, confirm: human }   # a person approves each call
 
 # Filled in from the identity that your systems verified. The model never sees these parameters.
