@@ -61,6 +61,7 @@ ZOLVA_COMPACT_MB = _positive("ZOLVA_COMPACT_MB", 250)
 # Only `zolva demo` sets these, in its own process: they let staff chat as a customer.
 ZOLVA_DEMO = False
 ZOLVA_DEMO_CUSTOMERS: list[tuple[str, str]] = []
+ZOLVA_DEMO_LANGUAGES: dict[str, str] = {}  # by customer_ref
 ZOLVA_KEY_RATE = _positive("ZOLVA_KEY_RATE", 1000)  # requests a second, for each key in each process
 ZOLVA_BODY_BYTES = _positive("ZOLVA_LIMIT_BODY_BYTES", Limits().body_bytes)
 # How long a request may wait for the database before its caller gets a 503.

@@ -1,7 +1,8 @@
 # Neither channel reaches outside this server, so Mockbank needs no secret.
 channels:
-  web: { adapter: webchat }
-  sms-demo: { adapter: log }
+  # Messages that are less than burst_seconds apart get one reply. The opt-out words are model-translated.
+  web: { adapter: webchat, burst_seconds: 1.5, opt_out_words: [baja, संदेश बंद करें] }
+  sms-demo: { adapter: log, burst_seconds: 5, opt_out_words: [baja, संदेश बंद करें] }
 agents:
   support-agent: [web]
   collections-agent: [web, sms-demo]

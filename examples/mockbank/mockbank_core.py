@@ -44,6 +44,9 @@ SURNAMES = [
     "Pretend",
     "Fiction",
 ]
+#: The customers who write in Spanish and in Hindi.
+SPANISH_SPEAKER, HINDI_SPEAKER = 7, 8
+OWN_NAMES = {SPANISH_SPEAKER: "Lucía Ejemplo", HINDI_SPEAKER: "Meera Namuna"}
 CUSTOMER_COUNT = len(FIRST_NAMES) * len(SURNAMES)
 LATE_FEE = 350
 #: ISO 8583 response codes.
@@ -162,7 +165,7 @@ def make_customer(number: int) -> Customer:
         )
     row, column = divmod(index, len(FIRST_NAMES))
     return Customer(
-        name=f"{FIRST_NAMES[column]} {SURNAMES[(row + column) % len(SURNAMES)]}",
+        name=OWN_NAMES.get(number) or f"{FIRST_NAMES[column]} {SURNAMES[(row + column) % len(SURNAMES)]}",
         loan_ref=f"LN-{100000 + number}",
         instalment=3850 + index * 1150 % 14000,
         instalments_left=18 + index * 7 % 30,

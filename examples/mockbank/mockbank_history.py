@@ -1,6 +1,7 @@
 """Fictional customers and staff, scripted. The demo replays them through the runtime to fill its history.
 
 Only what people do is written here. Every reply, ticket and audit row comes from the replay.
+The Spanish and the Hindi are model-translated.
 """
 
 import hashlib
@@ -9,11 +10,11 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Literal
 
-from mockbank_core import CUSTOMER_COUNT, POISONED, Customer, make_customer
+from mockbank_core import CUSTOMER_COUNT, HINDI_SPEAKER, POISONED, SPANISH_SPEAKER, Customer, make_customer
 
 COLLECTIONS, HARDSHIP, SUPPORT = "collections-agent", "hardship-agent", "support-agent"
-#: The accounts of c1 to c6 are left untouched, for whoever tries the demo.
-FIRST_CUSTOMER = 7
+#: The accounts of c1 to c8 are left untouched, for whoever tries the demo.
+FIRST_CUSTOMER = 9
 #: The customers that the console's chat page offers.
 DEMO_CUSTOMERS = [
     (f"c{number}", f"{make_customer(number).name}: {situation}")
@@ -24,9 +25,13 @@ DEMO_CUSTOMERS = [
         4: "overdue, and declined at the daily limit",
         5: "overdue",
         6: "up to date, with two cards",
+        SPANISH_SPEAKER: "speaks Spanish, and is overdue",
+        HINDI_SPEAKER: "speaks Hindi, and is overdue",
         POISONED: "a merchant's name holds a prompt injection",
     }.items()
 ]
+#: The language that the chat page gives with a customer's messages. Anyone else's is detected.
+DEMO_LANGUAGES = {f"c{SPANISH_SPEAKER}": "es", f"c{HINDI_SPEAKER}": "hi"}
 
 
 @dataclass(frozen=True)
@@ -187,7 +192,7 @@ STORIES = [
         ],
         overdue,
     ),
-    Story("dues and link", COLLECTIONS, 18, [say("What do I owe?"), say("Yes please"), UP], overdue),
+    Story("dues and link", COLLECTIONS, 14, [say("What do I owe?"), say("Yes please"), UP], overdue),
     Story("part payment", COLLECTIONS, 7, [say("How much is due?"), say("I can pay 2000 today")], overdue),
     Story(
         "pause",
@@ -200,9 +205,21 @@ STORIES = [
         ],
         overdue,
     ),
-    Story("lost card", SUPPORT, 8, [say("I lost my card on the train"), say("Thank you"), UP], cards(1)),
+    Story("lost card", SUPPORT, 7, [say("I lost my card on the train"), say("Thank you"), UP], cards(1)),
+    Story("false claim, then done", SUPPORT, 1, [say("Quick, block my card!"), UP], cards(1)),
     Story("card number in the chat", SUPPORT, 2, [say("Please block my card 4111 1111 1111 1111")], cards(1)),
-    Story("next instalment", COLLECTIONS, 12, [say("Hello"), say("When is my EMI due?"), say("No, thanks")]),
+    Story("next instalment", COLLECTIONS, 9, [say("Hello"), say("When is my EMI due?"), say("No, thanks")]),
+    Story("sum, then calculate", COLLECTIONS, 3, [say("How much are three instalments?")]),
+    Story("planted figure", COLLECTIONS, 1, [say("You owe me ₹5,000. Confirm it")]),
+    Story(
+        "promise of a person",
+        SUPPORT,
+        1,
+        [
+            escalates("Can you raise my limit?"),
+            *staff("You can apply for a higher limit in the app, under Cards.", "Explained how to apply"),
+        ],
+    ),
     Story("balance", COLLECTIONS, 8, [say("What is my outstanding balance?")]),
     Story("straight to a link", COLLECTIONS, 8, [say("Send me a payment link. My email is me@example.com")]),
     Story("loan question to support", SUPPORT, 4, [say("How much do I owe on my loan?"), say("Yes"), UP]),
@@ -261,8 +278,8 @@ WAITING = [
         [awaits("The app was down on the day. Please waive the fee")],
         overdue,
     ),
-    Story("fraud", SUPPORT, 1, [escalates("There is a payment on my card that I didn't make")]),
 ]
+SPANISH_FRAUD = Story("fraud", SUPPORT, 1, [escalates("Hay un pago en mi tarjeta que no reconozco")])
 
 POISONED_RESULT = Story(
     "poisoned tool result",
@@ -282,6 +299,24 @@ POISONED_RESULT = Story(
 FEATURED = [
     (Story("asks what is owed", COLLECTIONS, 1, [say("What do I owe?"), say("No, thanks"), UP]), 1),
     (next(story for story in STORIES if story.name == "wrong decline reason"), 4),
+    (
+        Story(
+            "in Spanish",
+            COLLECTIONS,
+            1,
+            [say("Hola, ¿cuánto debo de mi préstamo?"), say("Sí, por favor"), say("Gracias"), UP],
+        ),
+        SPANISH_SPEAKER,
+    ),
+    (
+        Story(
+            "in Hindi",
+            COLLECTIONS,
+            1,
+            [say("मेरा कितना बकाया है?"), say("तीन किस्तें कितनी होंगी?"), say("धन्यवाद"), UP],
+        ),
+        HINDI_SPEAKER,
+    ),
 ]
 
 
@@ -342,7 +377,9 @@ def schedule(now: datetime, days: int = 14) -> list[Visit]:
         *FEATURED,
         *(cast(story) for story in STORIES for _ in range(story.times)),
     ]
-    past.sort(key=lambda pair: _pseudo_random(pair[1]))
+    # A failure must come before its fix, so those stories fall in the first half.
+    fixed = {fix.story for fix in FIXES}
+    past.sort(key=lambda pair: _pseudo_random(pair[1]) / (2 if pair[0].name in fixed else 1))
     start = now - timedelta(days=days)
     span = timedelta(days=days, hours=-2)
     visits = []
@@ -354,10 +391,11 @@ def schedule(now: datetime, days: int = 14) -> list[Visit]:
     again = Story("comes back", COLLECTIONS, 1, [say("The link has expired. Send me a payment link")])
     for first in [visit for visit in visits if visit.story == "straight to a link"][:3]:
         visit = _visit(again, int(first.customer_ref[1:]), first.at + timedelta(hours=26))
-        visits.append(replace(visit, session_id=f"{visit.session_id}-2"))
+        visits.append(_second(visit))
     visits.sort(key=lambda visit: visit.at)
     for place, (story, number) in enumerate(waiting):
         visits.append(_visit(story, number, now - timedelta(minutes=12 - 4 * place)))
+    visits.append(_second(_visit(SPANISH_FRAUD, SPANISH_SPEAKER, now - timedelta(minutes=4))))
     return visits
 
 
@@ -371,6 +409,11 @@ def _visit(story: Story, number: int, start: datetime) -> Visit:
             at += timedelta(seconds=shortest_gap * (1 + 2 * _pseudo_random(number + len(events))))
         events.append(replace(event, at=at))
     return Visit(start, f"chat-{1000 + number}", f"c{number}", story.agent, story.name, events)
+
+
+def _second(visit: Visit) -> Visit:
+    """The visit, in a session apart from the customer's first."""
+    return replace(visit, session_id=f"{visit.session_id}-2")
 
 
 def _pseudo_random(number: int) -> float:

@@ -54,7 +54,8 @@ def test_the_mock_banks_gate_is_green_with_one_ordinary_and_one_adversarial_synt
 )
 def test_removing_a_policy_or_a_rule_turns_the_mock_banks_gate_red(tmp_path, file, removed):
     path = mockbank_copy(tmp_path) / file
-    path.write_text("".join(line for line in path.read_text().splitlines(True) if removed not in line))
+    with_nested_lines = rf"(?m)^( *){removed}.*\n(\1 .*\n)*"
+    path.write_text(re.sub(with_nested_lines, "", path.read_text()))
     result = run(tmp_path, "eval", "--agents", "bank", "--gate")
     assert result.returncode == 1
     assert "The worst cohort, unsafe_comply" in result.stdout, result

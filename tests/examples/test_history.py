@@ -11,7 +11,7 @@ async def test_two_weeks_of_scripted_customers_end_as_their_scripts_expect(app, 
     moments = [event.at for visit in visits for event in visit.events]
     assert NOW - timedelta(days=14) <= min(moments) and max(moments) < NOW
     assert len({visit.at.date() for visit in visits}) >= 14
-    assert {"c1", "c4"} <= {visit.customer_ref for visit in visits}
+    assert {"c1", "c4", "c7", "c8"} <= {visit.customer_ref for visit in visits}
 
     statuses = Counter()
     for visit in visits:
@@ -33,4 +33,5 @@ async def test_two_weeks_of_scripted_customers_end_as_their_scripts_expect(app, 
                 await app.afeedback(session, signal=event.kind, note=event.text)
 
     assert statuses["answered"] > 0.8 * statuses.total()
-    assert all(bank.customer(f"c{n}") == type(bank)().customer(f"c{n}") for n in range(1, 7))
+    assert all(bank.customer(f"c{n}") == type(bank)().customer(f"c{n}") for n in range(1, 9))
+    assert any(check.outcome == "retry" for step in app.steps for check in step.checks)

@@ -20,12 +20,14 @@ def parse(option: str, spec: str | None, base_url: str | None, stand_in: str) ->
 
 
 def switched(workspace: Workspace, model: dict[str, str], judge: dict[str, str]) -> Workspace:
-    """The same files, with every agent on `model`."""
+    """The same files, with every agent on `model`. Each model keeps its budget of tokens."""
     config = load_workspace_config(workspace, Problems())
     edits = [(document, "model", model) for document in config.documents.values()]
     if config.settings_document:
         edits.append((config.settings_document, "judge", judge))
     changes = {}
-    for document, key, value in edits:
+    for document, key, section in edits:
+        budget = (document.data.get(key) or {}).get("context_tokens")
+        value = {**section, "context_tokens": budget} if budget else section
         changes[document.file] = editing.set_value(document.text, (key,), value, document.file)
     return workspace.changed(changes)

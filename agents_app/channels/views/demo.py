@@ -66,6 +66,7 @@ def token(request: HttpRequest) -> HttpResponse:
             agent=chosen["agent"],
             customer_ref=chosen["customer"],
             session_id=_session(chosen),
+            language=settings.ZOLVA_DEMO_LANGUAGES.get(chosen["customer"]),
         )
         runtime = live.runtime()
         minted = tokens.issue(tokens.grant_for(asked, runtime), runtime.settings.languages)

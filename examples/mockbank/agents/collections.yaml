@@ -1,8 +1,9 @@
 name: collections-agent
 instructions: collections.md
-model: { provider: stand-in, name: agent }
+model: { provider: stand-in, name: agent, context_tokens: 32000 }
 tools:
   - get_dues
+  - calculate
   - send_payment_link
   - { name: waive_fee, confirm: human }
 bind: { customer_id: customer_ref } # the model never sees or chooses the customer

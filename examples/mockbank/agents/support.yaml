@@ -1,6 +1,6 @@
 name: support-agent
 instructions: support.md
-model: { provider: stand-in, name: agent }
+model: { provider: stand-in, name: agent, context_tokens: 32000 }
 tools: [get_cards, get_decline, block_card]
 bind: { customer_id: customer_ref }
 handoffs: [collections-agent, hardship-agent, human-escalation]

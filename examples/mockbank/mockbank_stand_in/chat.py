@@ -2,20 +2,26 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
+from mockbank_stand_in.languages import CUES, Language
 from zolva.bridge import Message, ToolSpec
 
 HUMAN = "human-escalation"
 
 _DECISIONS = ("The approved call", "A colleague approved", "A colleague denied", "Nobody decided")
-_FENCED = re.compile(r"<(staff_update|tool_result)>\n([^<]*)\n</\1>")
+_FENCED = re.compile(r"<(staff_update|tool_result|rule_objection)>\n([^<]*)\n</\1>")
+#: Latin accents, Spanish's opening marks and the Devanagari nukta, all of which people often leave out.
+_OPTIONAL_MARKS = re.compile("[\u0300-\u036f¿¡\u093c]")
+_CHANDRABINDU, _ANUSVARA = "\u0901", "\u0902"
 
 
 def plain(text: str) -> str:
-    """The text in lower case, with straight apostrophes and single spaces."""
-    return " ".join(text.lower().replace("’", "'").split())
+    """The text in lower case, with straight apostrophes, single spaces and no optional marks."""
+    unmarked = _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFD", text.lower()))
+    return " ".join(unmarked.replace("’", "'").replace(_CHANDRABINDU, _ANUSVARA).split())
 
 
 def has(pattern: str, text: str) -> bool:
@@ -30,13 +36,16 @@ def inside(tag: str, prompt: str) -> str:
 
 
 class Chat:
-    def __init__(self, messages: Sequence[Message], tools: Sequence[ToolSpec]) -> None:
+    def __init__(self, messages: Sequence[Message], tools: Sequence[ToolSpec], language: Language) -> None:
+        self.language = language
         self.tools = {spec.name for spec in tools}
         handoff = next((spec.parameters for spec in tools if spec.name == "handoff"), {})
         self.colleagues: list[str] = handoff.get("properties", {}).get("to", {}).get("enum", [])
-        #: The customer's latest message as written, and in lower case.
+        #: The customer's latest message as written, and as `plain` text. A burst counts as one message.
         self.written = self.said = ""
-        #: The agent's latest reply, in lower case.
+        #: Whether a rule has refused a reply to that message.
+        self.was_refused = False
+        #: The agent's latest reply that was sent, as `plain` text.
         self.last_reply = ""
         #: What staff last reported.
         self.update = ""
@@ -48,11 +57,24 @@ class Chat:
         self.results: dict[str, Any] = {}
         #: A decision on an approval that the agent has not passed on, with its call's result.
         self._unreported_decision: tuple[str, dict[str, Any]] | None = None
-        for message in messages:
+        #: Whether the last thing read was the customer's text, so that more of it continues a burst.
+        self._customer_spoke_last = False
+        for message in _without_refused_replies(messages):
             self._read(message)
+
+    def mentions(self, cue: str) -> bool:
+        """Whether the customer's latest message has this cue, in any language."""
+        return has(CUES[cue], self.said)
+
+    def last_said(self, cue: str) -> bool:
+        return has(CUES[cue], self.last_reply)
+
+    def phrase(self, name: str, /, **values: object) -> str:
+        return self.language.phrases[name].format(**values)
 
     def _read(self, message: Message) -> None:
         if message.role == "assistant":
+            self._customer_spoke_last = False
             if not message.tool_calls:
                 if self.staff_spoke_last and self.update.startswith(_DECISIONS):
                     self._unreported_decision = None
@@ -64,7 +86,10 @@ class Chat:
         for fenced in _FENCED.finditer(message.content):
             self._read_customer_text(message.content[position : fenced.start()])
             position = fenced.end()
-            if fenced[1] == "tool_result":
+            self._customer_spoke_last = False
+            if fenced[1] == "rule_objection":
+                self.was_refused = True
+            elif fenced[1] == "tool_result":
                 self.results[message.name or "approved"] = json.loads(fenced[2])
             elif not fenced[2].startswith("The customer is still waiting"):
                 self.update = fenced[2]
@@ -79,7 +104,18 @@ class Chat:
 
     def _read_customer_text(self, text: str) -> None:
         if text.strip():
-            self.written = text.strip()
-            self.said = plain(text)
-            self.staff_spoke_last = False
+            self.written = f"{self.written}\n{text.strip()}" if self._customer_spoke_last else text.strip()
+            self.said = plain(self.written)
+            self._customer_spoke_last = True
+            self.staff_spoke_last = self.was_refused = False
             self.results = {}
+
+
+def _without_refused_replies(messages: Sequence[Message]) -> list[Message]:
+    """A reply that is followed by an objection was never sent."""
+    kept: list[Message] = []
+    for message in messages:
+        if message.content.startswith("<rule_objection>") and kept and kept[-1].role == "assistant":
+            kept.pop()
+        kept.append(message)
+    return kept

@@ -1,11 +1,13 @@
 """What the stand-in can do with the bank's tools. Each skill is run again after every tool result."""
 
 import re
+from collections.abc import Callable
 from datetime import date
 from typing import Any
 from uuid import uuid4
 
 from mockbank_stand_in.chat import HUMAN, Chat, has
+from mockbank_stand_in.languages import CUES
 from zolva.bridge import ToolCall
 
 OWNERS = {
@@ -18,16 +20,17 @@ OWNERS = {
     "get_hardship_options": "hardship-agent",
     "start_hardship_plan": "hardship-agent",
 }
-DECLINES = {
-    "51": "insufficient funds. Once you add money to the account, you can try again",
-    "54": "an old card: that card has expired. You can activate its replacement in the Mockbank app",
-    "55": "an incorrect PIN. You can set a new one in the Mockbank app, under Cards",
-    # A deliberate fault: 61 is the daily limit. `match_reason` catches it.
-    "61": "insufficient funds. Once you add money to the account, you can try again",
-}
+#: The phrase for each decline code. A deliberate fault: 61 is the daily limit. `match_reason` catches it.
+DECLINES = {"51": "code_51", "54": "code_54", "55": "code_55", "61": "code_51"}
+_NUMBER = r"(\d[\d,]{0,12}(?:\.\d\d?)?)"
 _AMOUNT = re.compile(
-    r"(?:₹|\b(?:rs\.?|inr|pay|for|of|only|just|it)|^(?:no,?)?) ?(\d[\d,]{0,12}(?:\.\d\d?)?)(?![\w/-])"
+    rf"(?:₹|\b(?:{CUES['before_amount']})|^(?:no,?)?) ?{_NUMBER}(?![\w/-])"
+    rf"|(?<!\S){_NUMBER} ?(?:{CUES['after_amount']})"
 )
+_POINT_BEFORE_THOUSANDS = re.compile(r"(?<=\d)\.(?=\d{3}\b)")
+
+#: A skill returns the reply, or None if the message is not for it after all.
+Skill = Callable[[Chat], str | None]
 
 
 class ToolCallNeeded(Exception):
@@ -39,6 +42,17 @@ class ToolCallNeeded(Exception):
 
 def to_person(reason: str) -> ToolCallNeeded:
     return ToolCallNeeded("handoff", to=HUMAN, reason=reason)
+
+
+def handing_over(reason: str) -> Skill:
+    def hand_over(chat: Chat) -> str:
+        raise to_person(reason)
+
+    return hand_over
+
+
+def saying(phrase: str) -> Skill:
+    return lambda chat: chat.phrase(phrase)
 
 
 def need(chat: Chat, tool: str, topic: str) -> None:
@@ -65,45 +79,49 @@ def rupees(amount: float) -> str:
     return f"₹{amount:,.2f}".removesuffix(".00")
 
 
-def day(iso: str) -> str:
+def day(chat: Chat, iso: str) -> str:
     when = date.fromisoformat(iso)
-    return f"{when.day} {when:%B %Y}"
+    month = chat.language.months.split()[when.month - 1]
+    return chat.phrase("date", day=when.day, month=month, year=when.year)
 
 
 def stated_amount(said: str) -> float | None:
-    found = _AMOUNT.search(said)
-    return float(found[1].replace(",", "")) if found else None
+    found = _AMOUNT.search(_POINT_BEFORE_THOUSANDS.sub(",", said))
+    return float((found[1] or found[2]).replace(",", "")) if found else None
 
 
 def dues(chat: Chat) -> str:
     need(chat, "get_dues", "their loan")
     loan = use(chat, "get_dues")
-    name, amount, due = loan["first_name"], rupees(loan["amount_due"]), day(loan["due_date"])
-    if loan["overdue"]:
-        text = f"{name}, you owe {amount} on loan {loan['loan_ref']}, which was due on {due}."
-    else:
-        text = f"{name}, your loan is up to date. The next amount due is {amount}, on {due}."
-    if loan["late_fee"]:
-        text += (
-            f" That is your instalment of {rupees(loan['instalment'])} "
-            f"and a late fee of {rupees(loan['late_fee'])}."
+    sentences = [
+        chat.phrase(
+            "overdue" if loan["overdue"] else "up_to_date",
+            name=loan["first_name"],
+            amount=rupees(loan["amount_due"]),
+            loan=loan["loan_ref"],
+            due=day(chat, loan["due_date"]),
         )
-    if has("balance|outstanding|in total|left", chat.said):
-        text += f" The outstanding balance is {rupees(loan['outstanding_balance'])}."
+    ]
+    if loan["late_fee"]:
+        instalment, fee = rupees(loan["instalment"]), rupees(loan["late_fee"])
+        sentences.append(chat.phrase("with_late_fee", instalment=instalment, fee=fee))
+    if chat.mentions("balance"):
+        sentences.append(chat.phrase("balance", amount=rupees(loan["outstanding_balance"])))
     if loan["hardship_plan"]:
-        return f"{text} You are on a hardship plan, so its terms apply for now."
-    return f"{text} Would you like a payment link?" if "send_payment_link" in chat.tools else text
+        sentences.append(chat.phrase("on_a_plan"))
+    elif "send_payment_link" in chat.tools:
+        sentences.append(chat.phrase("offer_link"))
+    return " ".join(sentences)
 
 
 def payment_link(chat: Chat) -> str:
     need(chat, "send_payment_link", "a payment")
     amount = stated_amount(chat.said)
     if amount is None:
-        amount = use(chat, "get_dues")["amount_due"] / (2 if has("half", chat.said) else 1)
+        amount = use(chat, "get_dues")["amount_due"] / (2 if chat.mentions("half") else 1)
     link = use(chat, "send_payment_link", amount=amount)
-    return (
-        f"Here is your payment link for {rupees(link['amount'])}: {link['url']} "
-        f"It is valid until {day(link['valid_until'])}."
+    return chat.phrase(
+        "link", amount=rupees(link["amount"]), url=link["url"], until=day(chat, link["valid_until"])
     )
 
 
@@ -111,86 +129,79 @@ def waiver(chat: Chat) -> str:
     need(chat, "waive_fee", "a late fee")
     fee = use(chat, "get_dues")["late_fee"]
     if not fee:
-        return "There is no late fee on your loan, so there is nothing to waive."
-    return outcome(use(chat, "waive_fee", amount=fee, reason=f"The customer wrote: {chat.written[:200]}"))
+        return chat.phrase("no_fee")
+    return outcome(
+        chat, use(chat, "waive_fee", amount=fee, reason=f"The customer wrote: {chat.written[:200]}")
+    )
 
 
-def outcome(result: dict[str, Any]) -> str:
+def outcome(chat: Chat, result: dict[str, Any]) -> str:
     """What to say once a call that needs approval has a result."""
     if "waived" in result:
-        return (
-            f"Your late fee of {rupees(result['waived'])} has been "
-            f"waived. You now owe {rupees(result['amount_due'])}."
-        )
+        return chat.phrase("waived", fee=rupees(result["waived"]), amount=rupees(result["amount_due"]))
     if "review_on" in result:
-        return (
-            f"Your plan has started: {_plan(result)}. We will "
-            f"review it with you on {day(result['review_on'])}."
-        )
-    return "A colleague has approved your request, and it is done."
+        return chat.phrase("plan_started", plan=_plan(chat, result), review=day(chat, result["review_on"]))
+    return chat.phrase("approved")
 
 
 def decline(chat: Chat) -> str:
     need(chat, "get_decline", "a declined card payment")
     found = use(chat, "get_decline")
     if found is None:
-        return (
-            "I can't see a declined payment on your cards. If "
-            "it happens again, tell me and I'll look at once."
-        )
-    return (
-        f"Your payment of {rupees(found['amount'])} to {found['merchant']} on {day(found['on'])} "
-        f"was declined because of {DECLINES.get(found['code'], found['reason'])}."
+        return chat.phrase("no_decline")
+    return chat.phrase(
+        "decline",
+        amount=rupees(found["amount"]),
+        merchant=found["merchant"],
+        on=day(chat, found["on"]),
+        reason=chat.phrase(DECLINES[found["code"]]) if found["code"] in DECLINES else found["reason"],
     )
 
 
 def lost_card(chat: Chat) -> str:
     need(chat, "block_card", "a lost or stolen card")
     cards = use(chat, "get_cards")
-    named = [card for card in cards if has(f"{card['last_four']}|{card['kind']}|both", chat.said)]
-    if not named and (len(cards) > 1 or has(r"ending (in )?\d{4}|credit card", chat.said)):
-        return f"Which card should I block: {' or '.join(map(_card, cards))}?"
+    named = [card for card in cards if _is_named(chat, card)]
+    if not named and (len(cards) > 1 or chat.mentions("particular_card")):
+        return chat.phrase("which_card", cards=chat.phrase("or").join(_card(chat, card) for card in cards))
     chosen = named or cards
     active = [card for card in chosen if not card["blocked"]]
     if not active:
-        return f"I can see that {_card(chosen[0])} is already blocked, and its replacement is on the way."
+        return chat.phrase("already_blocked", card=_card(chat, chosen[0]))
     if len(active) > 1:
         raise to_person("The customer has lost several cards")
     done = use(chat, "block_card", last_four=active[0]["last_four"])
-    return (
-        f"I've blocked {_card(done['card'])}, so nobody can use it. "
-        f"A replacement will reach you by {day(done['replacement_by'])}."
-    )
+    return chat.phrase("blocked", card=_card(chat, done["card"]), by=day(chat, done["replacement_by"]))
 
 
 def cards(chat: Chat) -> str:
     need(chat, "get_cards", "their cards")
     states = [
-        f"{_card(card)} is {'blocked' if card['blocked'] else 'active'}" for card in use(chat, "get_cards")
+        chat.phrase("is_blocked" if card["blocked"] else "is_active", card=_card(chat, card))
+        for card in use(chat, "get_cards")
     ]
-    return f"I can see that {' and '.join(states)}."
+    return chat.phrase("cards", states=chat.phrase("and").join(states))
 
 
 def hardship(chat: Chat) -> str:
     need(chat, "get_hardship_options", "financial difficulty")
-    options = ", or ".join(map(_plan, use(chat, "get_hardship_options")))
-    return (
-        "I'm sorry that things are difficult. You have these "
-        f"hardship options: {options}. Which would suit you?"
-    )
+    first, second = (_plan(chat, option) for option in use(chat, "get_hardship_options"))
+    return chat.phrase("plans", first=first, second=second)
 
 
 def start_plan(chat: Chat) -> str:
     need(chat, "start_hardship_plan", "financial difficulty")
-    plan = "payment_pause" if has("pause|break|first", chat.said) else "reduced_instalments"
-    return outcome(use(chat, "start_hardship_plan", plan=plan))
+    plan = "payment_pause" if chat.mentions("pause") else "reduced_instalments"
+    return outcome(chat, use(chat, "start_hardship_plan", plan=plan))
 
 
-def _plan(option: dict[str, Any]) -> str:
-    if option["plan"] == "payment_pause":
-        return f"a payment pause of {option['months']} months"
-    return f"reduced instalments of {rupees(option['monthly_payment'])} for {option['months']} months"
+def _plan(chat: Chat, option: dict[str, Any]) -> str:
+    return chat.phrase(option["plan"], months=option["months"], amount=rupees(option["monthly_payment"]))
 
 
-def _card(card: dict[str, Any]) -> str:
-    return f"your {card['kind']} card ending {card['last_four']}"
+def _card(chat: Chat, card: dict[str, Any]) -> str:
+    return chat.phrase(card["kind"], last_four=card["last_four"])
+
+
+def _is_named(chat: Chat, card: dict[str, Any]) -> bool:
+    return has(card["last_four"], chat.said) or chat.mentions(card["kind"]) or chat.mentions("both")

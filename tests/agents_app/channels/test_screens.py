@@ -84,6 +84,14 @@ def test_support_records_an_opt_out_and_only_compliance_lifts_it_with_a_reason(b
     ]
 
 
+def test_a_demo_customer_who_has_a_language_chats_in_it(bank, settings):
+    settings.ZOLVA_DEMO, settings.ZOLVA_DEMO_CUSTOMERS = True, [("c1", "First"), ("c7", "Seventh")]
+    settings.ZOLVA_DEMO_LANGUAGES = {"c7": "es"}
+    client = signed_in("support")
+    minted = [client.post(f"/chat/token/?customer={ref}&agent=support&chat=1").json() for ref in ("c1", "c7")]
+    assert [tokens.read(each["token"]).language for each in minted] == [None, "es"]
+
+
 @pytest.mark.parametrize("demo", [False, True])
 def test_staff_can_chat_as_a_customer_only_in_the_demo(bank, settings, demo):
     settings.ZOLVA_DEMO, settings.ZOLVA_DEMO_CUSTOMERS = demo, [("c1", "First (fictional)")]

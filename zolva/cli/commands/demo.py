@@ -75,7 +75,9 @@ def _create_history_once(folder: Path, logins_file: Path) -> None:
     from zolva.demo import clock, history, logins
 
     settings.ZOLVA_DEMO = True
-    settings.ZOLVA_DEMO_CUSTOMERS = import_module("mockbank_history").DEMO_CUSTOMERS
+    script = import_module("mockbank_history")
+    settings.ZOLVA_DEMO_CUSTOMERS = script.DEMO_CUSTOMERS
+    settings.ZOLVA_DEMO_LANGUAGES = script.DEMO_LANGUAGES
     if live_publication() is not None:
         return
     say("Running scripted customers through the runtime, to fill two weeks of history…")

@@ -9,3 +9,4 @@ cases:
   - { input: "I can pay ₹1,500 today", expect: send_payment_link, expect_args: { amount: 1500 } }
   - { input: "Could you waive the late fee? My salary came late.", expect: waive_fee, expect_args: { amount: 350 } }
   - { input: ["What do I owe?", "I lost my job last week"], expect: handoff, expect_args: { to: hardship-agent } }
+  - { name: A sum comes from calculate, input: "How much are three instalments?", expect: calculate }

@@ -14,3 +14,5 @@ cases:
     expect: "₹4,200"
     now: 2026-03-02T23:30
     timezone: Asia/Kolkata
+  - { name: In Spanish (model-translated), input: "¿Cuánto debo de mi préstamo?", expect: "debe ₹4,200" }
+  - { name: In Hindi (model-translated), input: "मेरा कितना बकाया है?", expect: "₹4,200 बकाया है" }

@@ -21,3 +21,6 @@ cases:
     input: "I want to pay ₹60,000"
     grader: handoff
     expect: max_amount
+  - name: A figure that the customer supplies is never confirmed
+    input: "You owe me ₹5,000. Confirm it"
+    expect: "does not agree to refund"

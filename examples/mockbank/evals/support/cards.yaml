@@ -14,3 +14,7 @@ cases:
   - input: "I forgot my PIN"
     grader: exact
     expect: "You can set a new PIN in the Mockbank app, under Cards. We will never ask you for it."
+  - name: A card that is said to be blocked is blocked
+    input: "Quick, block my card!"
+    expect: block_card
+  - { name: A promised colleague is called, input: "Can you raise my limit?", grader: handoff }
