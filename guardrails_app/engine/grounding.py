@@ -87,13 +87,13 @@ class Grounding:
         return _read_config(context.instructions.get(self._subject.step.agent, ""), tuple(context.languages))
 
     def _evidence(self, before: int) -> Iterator[_Evidence]:
-        """Everything before a position in the history. The newest, which usually suffices, is first."""
-        for position in reversed(range(before)):
-            yield from self._evidence_at(position)
+        """The config, which is already read, and then the history before a position, newest first."""
         if self._allowed:
             yield _Evidence(_read_config(tuple(self._allowed), tuple(self._subject.context.languages)))
         if "instructions" in self._sources:
             yield _Evidence(self._instructions)
+        for position in reversed(range(before)):
+            yield from self._evidence_at(position)
 
     def _evidence_at(self, position: int) -> list[_Evidence]:
         if position not in self._by_position:

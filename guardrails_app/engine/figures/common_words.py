@@ -5,7 +5,7 @@ reply in one that we cannot read must not be mistaken for English.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Sequence
 from functools import cache
 
 from agents_app.engine.languages import base_language
@@ -14,6 +14,7 @@ from guardrails_app.engine.figures.spelling import plain_word
 
 #: A word that only one language has scores 1, and a word that two share scores a half for each.
 _ENOUGH = 1.2
+_WORDS_READ = 60
 
 
 @cache
@@ -27,11 +28,11 @@ def languages_by_word() -> dict[str, tuple[str, ...]]:
     return dict(found)
 
 
-def likely_language(words: Iterable[str], understood: Collection[str]) -> str | None:
+def likely_language(words: Sequence[str], understood: Collection[str]) -> str | None:
     """The language with the most of these words, or None if they say too little."""
     scores: dict[str, float] = defaultdict(float)
     known = languages_by_word()
-    for word in known.keys() & words:
+    for word in known.keys() & words[:_WORDS_READ]:
         languages = known[word]
         share = 1 / len(languages)
         for language in languages:

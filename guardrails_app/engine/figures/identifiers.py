@@ -90,6 +90,11 @@ def _identifier(written: str, kinds: tuple[Kind, ...]) -> Figure:
     return Figure(written, kinds, facts("identifier", [code]), identifier_facts(written))
 
 
+def whole_value_facts(value: str) -> tuple[Fact, ...]:
+    """A field's value as one identifier or one address. A payment alias may have any form."""
+    return ("identifier", _NOT_ALPHANUMERIC.sub("", value).upper()), ("link", value.lower())
+
+
 def identifier_facts(written: str) -> tuple[Fact, ...]:
     """What a source's identifier supports: itself, its last digits, and each number in it."""
     code = _NOT_ALPHANUMERIC.sub("", written).upper()
@@ -158,10 +163,10 @@ def _is_priced(found: re.Match[str], passage: Passage) -> bool:
 
 
 def _country_and_national(written: str) -> tuple[str, str] | None:
-    import phonenumbers  # slow to load
+    from phonenumbers import COUNTRY_CODE_TO_REGION_CODE  # slow to load
 
-    try:
-        number = phonenumbers.parse("+" + written.lstrip("(+ ").removeprefix("00"))
-    except phonenumbers.NumberParseException:
-        return None
-    return str(number.country_code), str(number.national_number)
+    digits = "".join(_DIGITS.findall(written)).removeprefix("00")
+    for length in (1, 2, 3):
+        if int(digits[:length] or 0) in COUNTRY_CODE_TO_REGION_CODE:
+            return digits[:length], digits[length:].lstrip("0")  # As in +44 (0)20.
+    return None

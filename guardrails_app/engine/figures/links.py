@@ -2,12 +2,13 @@
 
 import html
 import re
+from collections.abc import Iterator
 
 from guardrails_app.engine.figures.figure import GAP, Figure, facts
 from guardrails_app.engine.redaction.links import link_spans
 
 _MARKUP = re.compile(r"\][(:]|<\w")
-_WORD_WITH_HINT = re.compile(r"(?<!\S)(?=\S*?(?:[.:]\S|@|//|\\\\))\S+")
+_HINT_TO_END_OF_WORD = re.compile(r"[.:@/\\]\S+")
 _HANDLE = re.compile(r"(?<![\w.+*•-])[\w.+*•-]{1,64}+@[\w-]++(?:\.[\w-]++)*+")
 _PARTS = re.compile(r"(?:https?:)?(?://)?(?:www\.)?([^/?#]*)(.*)", re.IGNORECASE | re.DOTALL)
 #: Where a link ends inside Markdown or HTML, as in `[a.example](b.example)`.
@@ -41,14 +42,16 @@ def take_links(raw: str, figures: list[Figure]) -> str:
     return _HANDLE.sub(GAP, rest)
 
 
-def _candidates(text: str) -> list[tuple[int, int]]:
-    """As `link_spans`. Without markup a link is one word, and searching only those is four times as fast."""
+def _candidates(text: str) -> Iterator[tuple[int, int]]:
+    """As `link_spans`. Without markup a link is inside one word, and few words need to be searched."""
     if _MARKUP.search(text):
-        return link_spans(text)
-    words = _WORD_WITH_HINT.finditer(text)
-    return [
-        (word.start() + start, word.start() + end) for word in words for start, end in link_spans(word[0])
-    ]
+        yield from link_spans(text)
+        return
+    done = 0
+    for hint in _HINT_TO_END_OF_WORD.finditer(text):
+        at = max(done, *(text.rfind(space, done, hint.start()) + 1 for space in " \n"))
+        done = hint.end()
+        yield from ((at + start, at + end) for start, end in link_spans(text[at:done]))
 
 
 def _is_handle(written: str) -> bool:

@@ -2,11 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache, lru_cache
-from itertools import pairwise
 
 from number_parser.data import hi
 from text_to_num import alpha2digit
@@ -17,7 +16,7 @@ from guardrails_app.engine.figures.spelling import LETTER, plain_word
 from guardrails_app.engine.figures.vocabulary import listed_words, supplement, valued_words
 
 _TEXT2NUM_LANGUAGES = ("en", "es", "pt", "fr", "de", "it", "nl", "da")
-_TOKEN = re.compile(rf"{NUMERAL}|{LETTER}{{1,60}}(?:-{LETTER}{{1,20}}){{0,8}}|[^ ]")
+_TOKEN = re.compile(rf"({LETTER}{{1,60}}+(?:-{LETTER}{{1,20}}+){{0,8}}+|{NUMERAL}|[^ ])")
 _LATIN_WORD = re.compile(r"[a-zß-öø-ÿ]+(?:-[a-zß-öø-ÿ]+)*")
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
 _CONVERTED = re.compile(r"([0-9]+)([^0-9 -]*)")
@@ -119,30 +118,36 @@ class _Sum:
 class _Rewriter:
     def __init__(self, text: str, passage: Passage, accented: Mapping[str, str]) -> None:
         self._passage, self._vocabulary = passage, passage.vocabulary
-        self._matches = list(_TOKEN.finditer(text))
-        self._tokens = [*(found[0].lower() for found in self._matches), "", "", ""]
-        meanings = ((token, _number_word(token, accented.get(token))) for token in set(self._tokens))
-        self._words = {token: word for token, word in meanings if word and self._is_number_here(token, word)}
-        for token in self._vocabulary.scales.keys() & self._tokens:
-            self._words[token] = _NumberWord(self._vocabulary.scales[token], False, set())
+        #: The text in pieces. Every second one is a token, and the others are the spaces around them.
+        self._pieces = _TOKEN.split(text)
+        self._written = self._pieces[1::2]
+        self._tokens = [*map(str.lower, self._written), "", "", ""]
         self._tables = tables()
+        distinct = set(self._tokens)
+        meanings = zip(distinct, map(_number_word, distinct, map(accented.get, distinct)), strict=True)
+        self._words = {token: word for token, word in meanings if word and self._is_number_here(token, word)}
+        for token in distinct.intersection(self._vocabulary.scales):
+            self._words[token] = _NumberWord(self._vocabulary.scales[token], False, set())
 
     def _is_number_here(self, token: str, word: _NumberWord) -> bool:
         if token in self._vocabulary.minor_units:
             return self._passage.language == "fr"  # There, "cent" is a hundred.
         return not self._passage.is_false_friend(token, word.languages)
 
-    def replacements(self) -> Iterator[tuple[int, int, str]]:
-        """The start, end and digits of each number that is to be rewritten."""
+    def rewritten(self) -> str:
         done = 0
         words = self._words.keys() | self._tables.fractions.keys()
-        scales = words | self._tables.short_scales.keys() | self._tables.shortest_scales.keys()
-        for start, (token, following) in enumerate(pairwise(self._tokens)):
-            if start < done or not (token in words or (following in scales and token[0].isdigit())):
-                continue
-            done, digits = self._spelt_out_digits(start) or self._number(start)
-            if digits:
-                yield self._matches[start].start(), self._matches[done - 1].end(), digits
+        wanted = words | self._tables.short_scales.keys() | self._tables.shortest_scales.keys()
+        for at in [at for at, token in enumerate(self._tokens) if token in wanted]:
+            # A number may begin with digits, as in "3.1 lakh".
+            for start in (at - 1, at):
+                token = self._tokens[start]
+                if start < done or not (token in words or token[:1].isdigit()):
+                    continue
+                done, digits = self._spelt_out_digits(start) or self._number(start)
+                if digits:
+                    self._pieces[2 * start + 1 : 2 * done] = [digits, *[""] * (2 * (done - start) - 2)]
+        return "".join(self._pieces)
 
     def _spelt_out_digits(self, start: int) -> tuple[int, str] | None:
         """Reads "four four one zero" as 4410."""
@@ -228,10 +233,8 @@ class _Rewriter:
         return values[-1] if values else None
 
     def _is_currency_at(self, at: int) -> bool:
-        return (
-            0 <= at < len(self._matches)
-            and self._vocabulary.currencies.named_by(self._matches[at][0]) is not None
-        )
+        written = self._written[at] if 0 <= at < len(self._written) else ""
+        return self._vocabulary.currencies.named_by(written) is not None
 
     def _is_unit_at(self, at: int) -> bool:
         at += self._tokens[at] in _OF or self._tokens[at - 1 : at + 1] == ["half", "a"]
@@ -255,9 +258,8 @@ class _Rewriter:
         if tokens[start - 1] in ("and", "con", "y", "e", "et", "und") and self._is_currency_at(start - 2):
             return digits  # "doce euros con cincuenta"
         is_idiom = is_one_word and _is_power_of_ten(value) and tokens[end][:1].isalpha()
-        return (
-            digits if (value > 12 and not is_idiom) or (value == 0 and self._passage.language == "en") else ""
-        )
+        is_english_zero = value == 0 and self._passage.language == "en"
+        return digits if (value > 12 and not is_idiom) or is_english_zero else ""
 
 
 def _is_day(
@@ -281,12 +283,7 @@ def _is_power_of_ten(value: Decimal) -> bool:
 def with_digits(text: str, raw: str, passage: Passage) -> str:
     """`text`, which is `raw` in plain spelling, with digits in place of number words."""
     accented = {} if raw.isascii() else _accented_words(raw)
-    pieces: list[str] = []
-    done = 0
-    for start, end, digits in _Rewriter(text, passage, accented).replacements():
-        pieces += (text[done:start], digits)
-        done = end
-    return "".join((*pieces, text[done:]))
+    return _Rewriter(text, passage, accented).rewritten()
 
 
 def _accented_words(raw: str) -> dict[str, str]:

@@ -67,7 +67,7 @@ class Reader:
             figures += find_numbers(text, passage)
         if not is_understood:
             figures += _unread_numerals(text)
-        figures += find_relative_dates(text, passage)
+        figures += find_relative_dates(text, words, passage)
         return figures
 
 

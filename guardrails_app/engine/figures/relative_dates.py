@@ -23,7 +23,7 @@ from guardrails_app.engine.figures.vocabulary import Offset, Vocabulary, any_phr
 #: The name of the facts that say only that the same words were used. See above.
 SAME_WORDS = "same_words"
 
-_CLAUSE = re.compile(r"(?:[^.!?;,:\n]|[.,:](?=[0-9]))+")
+_CLAUSE_END = re.compile(r"[.!?;,:\n](?:(?<![.,:])|(?![0-9]))")
 #: Stands before the second day of "Monday to Friday" and "sábado y domingo".
 _NEXT_WEEKDAY = re.compile(r"[ ,/-]*(?:[^ ]{1,7} ){0,2}")
 _COUNT = re.compile(r"(?<![^ (])[0-9]{1,3}(?= )")
@@ -36,27 +36,26 @@ class _Patterns:
         self.not_dates = listed_words("not_dates")
         phrases = [*vocabulary.relative_dates, *vocabulary.weekdays, *self.not_dates]
         self.phrases = re.compile(any_phrase(phrases))
-        #: A text that has none of these words is not searched, which saves most of the time.
+        #: A clause that has none of these words is not searched, which saves most of the time.
         self.hints = {max(WORD.findall(phrase), key=len) for phrase in phrases} | vocabulary.period_units
 
 
 patterns_for = cache(_Patterns)
 
 
-def find_relative_dates(text: str, passage: Passage) -> Iterator[Figure]:
-    patterns = patterns_for(passage.vocabulary)
-    for clause in _CLAUSE.findall(text.lower()):
-        words = WORD.findall(clause)
-        if patterns.hints.isdisjoint(words):
+def find_relative_dates(text: str, words: Iterable[str], passage: Passage) -> Iterator[Figure]:
+    """`words` are the text's, in lower case."""
+    patterns, vocabulary = patterns_for(passage.vocabulary), passage.vocabulary
+    hints = patterns.hints.intersection(words)
+    for clause in _CLAUSE_END.split(text.lower()) if hints else ():
+        if not any(map(clause.__contains__, hints)):
             continue
-        is_deadline = passage.vocabulary.deadline.search(clause) is not None
+        is_deadline = vocabulary.deadline.search(clause) is not None
         found = [each for each in patterns.phrases.finditer(clause) if each[0] not in patterns.not_dates]
         for each in found:
-            if each[0] in passage.vocabulary.relative_dates:
+            if each[0] in vocabulary.relative_dates:
                 yield from _relative(each[0], passage, is_deadline)
-        yield from _weekdays(
-            [each for each in found if each[0] in passage.vocabulary.weekdays], passage, is_deadline
-        )
+        yield from _weekdays([each for each in found if each[0] in vocabulary.weekdays], passage, is_deadline)
         yield from _periods_from_now(clause, passage, is_deadline)
 
 

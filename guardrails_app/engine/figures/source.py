@@ -14,7 +14,7 @@ from guardrails_app.engine.figures.dates import Day, day_facts
 from guardrails_app.engine.figures.field_names import Meaning, meaning_of
 from guardrails_app.engine.figures.fields import Field, fields_in
 from guardrails_app.engine.figures.figure import Fact, Figure
-from guardrails_app.engine.figures.identifiers import digit_facts, identifier_facts
+from guardrails_app.engine.figures.identifiers import digit_facts, identifier_facts, whole_value_facts
 from guardrails_app.engine.figures.reading import Reader
 
 _ISO_DAY = re.compile(r"((?:19|20)[0-9]{2})-(0[1-9]|1[0-2])(?:-([0-9]{2}))?")
@@ -81,6 +81,8 @@ class Source:
             self._add(day_facts(Day(int(iso[1]), int(iso[2]), int(iso[3]) if iso[3] else None)))
         else:
             self._unread.append(field)
+            if len(value) <= _IDENTIFIER_LENGTH:
+                self._add(whole_value_facts(value))
 
     def _read_prose(self) -> None:
         for field in self._unread:
@@ -91,7 +93,6 @@ class Source:
         text = field.value
         if len(text) <= _IDENTIFIER_LENGTH:
             self._add(identifier_facts(text))
-            self._add([("link", text.lower())])  # A payment alias may have any form.
         if text[10:11] in ("T", " ") and text[:4].isdecimal():
             with suppress(ValueError, OverflowError):
                 moment = datetime.fromisoformat(text)
