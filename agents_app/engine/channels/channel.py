@@ -118,7 +118,7 @@ class Channel:
         consent: Consent | None = None
         if message.opted_out:
             consent, canned = "opt_out", CannedReply(regardless=True)
-        elif keywords.opts_out(message.text, self.settings.opt_out_words):
+        elif keywords.opts_out(message.text, self.settings.opt_out_words, runtime.settings.languages):
             consent, canned = "opt_out", self.confirmation(message.text, "opted_out")
         elif keywords.opts_in(message.text):
             consent = "opt_in"

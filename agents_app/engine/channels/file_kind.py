@@ -7,6 +7,7 @@ from typing import Any
 from agents_app.engine.channels import agent_channels
 from agents_app.engine.channels.channel import Channels
 from agents_app.engine.channels.config import DeclaredChannels, build_channels, load_channels
+from agents_app.engine.channels.keywords import lacking_opt_outs
 from agents_app.engine.channels.schema import ChannelsFile
 from agents_app.engine.config import Document, WorkspaceConfig
 from agents_app.engine.file_kinds import (
@@ -24,6 +25,7 @@ from agents_app.engine.file_kinds import (
 )
 from agents_app.engine.file_kinds.notices import notice_changes, warn_of_untranslated
 from agents_app.engine.file_kinds.sentences import shown
+from agents_app.engine.languages import language_name
 
 _NOTICES = {
     "attachment": "The notice when a message has no text",
@@ -52,10 +54,14 @@ class ChannelsKind(FileKind[ChannelsSpec, Channels]):
 
     def load(self, loaded: LoadedWorkspace) -> ChannelsSpec:
         declared = load_channels(loaded.config, loaded.problems)
+        languages = loaded.config.settings.languages
+        lacking = " or ".join(map(language_name, lacking_opt_outs(languages)))
         if document := declared.document:
             for name, channel in declared.channels.items():
-                at = ("channels", name, "messages")
-                warn_of_untranslated(document, at, channel.messages, loaded.config.settings.languages)
+                warn_of_untranslated(document, ("channels", name, "messages"), channel.messages, languages)
+                if lacking and not channel.opt_out_words:
+                    warning = f'No word in {lacking} opts a customer out. Add some as "opt_out_words".'
+                    document.warn(("channels", name), warning)
         return ChannelsSpec(loaded.config, declared)
 
     def json_schema(self) -> dict[str, Any]:

@@ -2,6 +2,9 @@
 
 import unicodedata
 from collections.abc import Iterable
+from functools import cache
+
+from agents_app.engine.languages import base_language
 
 OPT_OUT = ("STOP", "STOPALL", "UNSUBSCRIBE", "CANCEL", "END", "QUIT", "REVOKE", "OPTOUT")
 OPT_IN = ("START", "UNSTOP")
@@ -15,6 +18,26 @@ _REQUESTS = (
     "unsubscribe me",
     "opt me out",
 )
+#: Used where the workspace lists the language. A model wrote them, and no native speaker has checked them.
+#: Words that usually mean something else to a bank are left out, such as "cancelar" and "बंद करो".
+_BY_LANGUAGE = {
+    "es": (
+        *("baja", "alto", "parar", "darme de baja", "quiero darme de baja de los mensajes"),
+        *("no más mensajes", "no quiero más mensajes", "no me escriban más", "no me envíen más mensajes"),
+    ),
+    "pt": (
+        *("parar", "pare", "sair", "descadastrar"),
+        *("não quero mais mensagens", "não quero receber mais mensagens", "não me mandem mais mensagens"),
+    ),
+    "fr": ("arrêt", "désabonner", "désinscrire", "ne me contactez plus", "ne m'envoyez plus de messages"),
+    "de": ("stopp", "abbestellen", "keine Nachrichten mehr", "keine weiteren Nachrichten", "keine SMS mehr"),
+    "hi": (
+        *("स्टॉप", "मैसेज बंद करो", "मैसेज बंद करें", "संदेश बंद करें", "मैसेज मत भेजो", "मुझे मैसेज मत भेजो"),
+        *("message band karo", "message mat bhejo", "mujhe message mat bhejo"),
+    ),
+}
+_PLEASE = {"es": "por favor", "pt": "por favor", "fr": "s'il vous plaît", "de": "bitte", "hi": "कृपया"}
+_ACCENTS = dict.fromkeys(range(0x300, 0x370))
 
 
 def _normalised(text: str) -> str:
@@ -28,9 +51,36 @@ _OPT_OUT = frozenset(map(_normalised, (*OPT_OUT, *_REQUESTS)))
 _OPT_IN = frozenset(map(_normalised, OPT_IN))
 
 
-def opts_out(text: str, more: Iterable[str] = ()) -> bool:
+def opts_out(text: str, more: Iterable[str] = (), languages: Iterable[str] = ()) -> bool:
+    """`more` are the channel's own words, and `languages` are the workspace's."""
     said = _normalised(text) if len(text) < _MAX_CHARS else ""
-    return bool(said) and (said in _OPT_OUT or said in map(_normalised, more))
+    if not said:
+        return False
+    if said in _OPT_OUT or said in map(_normalised, more):
+        return True
+    return any(_unaccented(said) in _opt_outs_in(base_language(tag)) for tag in languages)
+
+
+def lacking_opt_outs(languages: Iterable[str]) -> list[str]:
+    """Those of `languages` in which Zolva knows no way to opt out."""
+    return [tag for tag in languages if base_language(tag) not in ("en", *_BY_LANGUAGE)]
+
+
+@cache
+def _opt_outs_in(language: str) -> frozenset[str]:
+    """The language's own words and the English keywords, each with and without its "please"."""
+    if language not in _BY_LANGUAGE:
+        return frozenset()
+    please = _PLEASE[language]
+    return frozenset(
+        _unaccented(_normalised(form))
+        for words in (*_BY_LANGUAGE[language], *OPT_OUT)
+        for form in (words, f"{please} {words}", f"{words} {please}")
+    )
+
+
+def _unaccented(text: str) -> str:
+    return unicodedata.normalize("NFD", text).translate(_ACCENTS)
 
 
 def opts_in(text: str) -> bool:

@@ -29,7 +29,8 @@ _ALWAYS_COUNTED = ("en", "es", "pt", "fr", "de")
 #: Notes in square brackets, which the platform adds, and links, addresses and anything with a digit.
 _NOT_PROSE = re.compile(r"\[[^\[\]]*\]|(?<!\S)\S*(?:[\d@_]|://|www\.)\S*")
 _SENTENCE_END = re.compile(r"[.!?\n]")
-_IN_EVERY_LANGUAGE = frozenset({"ok", "okay", "app", "online", "email", "web", "internet"})
+#: The notices of every language tell customers to send STOP or START.
+_IN_EVERY_LANGUAGE = frozenset({"ok", "okay", "app", "online", "email", "web", "internet", "stop", "start"})
 _SCRIPTS_WITHOUT_SPACES = frozenset({"CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR"})
 
 

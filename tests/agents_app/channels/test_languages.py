@@ -137,3 +137,36 @@ async def test_a_ticket_that_is_opened_outside_a_turn_reaches_its_backend_with_t
         return Delivery.objects.get().payload["ticket"]
 
     assert (await db(transaction.atomic(sent)))["language"] == "es"
+
+
+@pytest.mark.parametrize(
+    ("text", "opts_out"),
+    [
+        ("PARAR", True),
+        ("¡No mas mensajes, por favor!", True),
+        ("stop por favor", True),
+        ("कृपया मैसेज बंद करें।", True),
+        ("Quiero dar de baja mi tarjeta", False),
+        ("बंद करो", False),
+        ("por favor", False),
+        ("SAIR", False),
+    ],
+)
+async def test_a_customer_opts_out_in_a_listed_language(world, text, opts_out):
+    await world.sms(text)
+    await world.settle()
+    assert (await world.reach()).json().get("code") == ("opted_out" if opts_out else None)
+
+
+async def test_only_english_opts_out_where_no_language_is_listed(world):
+    await world.republish()
+    await world.sms("PARAR")
+    await world.settle()
+    assert (world.twilio.texts, await world.audited("opt_out")) == (["echo PARAR"], [])
+
+
+async def test_stop_is_not_taken_for_english(world):
+    await world.republish(files={"zolva.yaml": "languages: [es, en]"})
+    await world.hook("STOP")
+    await world.settle()
+    assert world.gateway.texts == [STANDARD_NOTICES["opted_out"]["es"]]

@@ -66,3 +66,13 @@ def test_a_language_that_cannot_be_detected_is_a_warning(validate):
 def test_a_mistake_is_an_error(validate, languages, messages, complaint):
     code, output = validate(languages, messages)
     assert code != 0 and complaint in output
+
+
+@pytest.mark.parametrize(
+    ("languages", "words", "is_warned"),
+    [("en, it", "[]", True), ("en, it", "[basta]", False), ("en-GB, es-MX, hi", "[]", False)],
+)
+def test_a_language_in_which_nobody_can_opt_out_is_a_warning(validate, languages, words, is_warned):
+    channels = CHANNELS.replace("webchat", f"webchat\n    opt_out_words: {words}")
+    code, output = validate(languages, **{"channels.yaml": channels})
+    assert (code, "opts a customer out" in output) == (0, is_warned)
