@@ -103,6 +103,11 @@ class Conversation(models.Model):
         return bool(self.ticket_id)
 
     @property
+    def is_in_progress(self) -> bool:
+        """Whether no turn has ended yet, or one waits or runs, as during the pause after a message."""
+        return not self.status or self.accepted > self.finished
+
+    @property
     def language_in_words(self) -> str:
         return self.language and language_name(self.language)
 

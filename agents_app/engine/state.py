@@ -79,6 +79,8 @@ class ConversationState(BaseModel):
     running: RunningCall | None = None
     #: Whether the customer has been given the `ai_disclosure`.
     disclosed: bool = False
+    #: The conversation's language each time that it was given. Earlier releases did not record this.
+    disclosed_in: tuple[str | None, ...] = ()
     #: When the agent last answered or the bank last sent outreach. Notices do not count.
     last_reply_at: datetime | None = None
     #: The masker's record of which placeholder stands for which value.

@@ -101,7 +101,9 @@ def ai_disclosed(facts: Facts, live: Deployment) -> ControlResult:
     if gap := _missing_for(_("No notice that an AI is answering is set for: %s."), silent):
         return gap
     sources = (ResponseSource.MODEL, ResponseSource.NOTICE)
-    first_replies = [sent for sent in facts.sent if sent.turn == 1 and sent.labels.get("source") in sources]
+    # The reply to a burst belongs to the turn of its last message.
+    to_first_turn = (sent for sent in facts.sent if sent.turn == sent.labels.get("burst", 1))
+    first_replies = [sent for sent in to_first_turn if sent.labels.get("source") in sources]
     conversations = {reply.conversation for reply in first_replies}
     told = {reply.conversation for reply in first_replies if reply.labels.get("ai_disclosure")}
     marks = [conversation in told for conversation in conversations]

@@ -5,20 +5,18 @@ from dataclasses import replace
 
 from agents_app.engine.bridge.types import MessageKind
 from agents_app.engine.bus import Verdict
+from agents_app.engine.languages.notices import completed, notice_text
 from agents_app.engine.orchestrator.calls import close_open_calls
 from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal, enforce
 from agents_app.engine.orchestrator.unit_of_work import TakenOver, TurnResult, TurnStatus
-from agents_app.engine.state import OpenHandover
+from agents_app.engine.state import ConversationState, OpenHandover
 from agents_app.engine.tickets import HandoverReason, Ticket
 from audit_app.engine.steps import Label, ResponseSource, Step, StepType
 
 
 async def send_reply(journal: Journal, draft: str) -> TurnResult:
     """End with the model's reply, if the `post` rules pass it."""
-    step = journal.step(StepType.RESPONSE, {"text": draft}, source=ResponseSource.MODEL)
-    if len(journal.context.burst) > 1:
-        step = replace(step, labels={**step.labels, "burst": len(journal.context.burst)})
-    results = await journal.submit(step)
+    results = await journal.submit(_response_step(journal, draft, ResponseSource.MODEL))
     enforce(results, draft)
     response = results.step
     # Take each passed step out of the batch again: it is recorded only if the last commit succeeds.
@@ -59,8 +57,7 @@ async def send_notice(
     """End with the bank's own wording, which is audited but never blocked. An empty `text` sends nothing."""
     notice = None
     if text:
-        step = journal.step(StepType.RESPONSE, {"text": text}, source=ResponseSource.NOTICE)
-        notice = await journal.observe(step)
+        notice = await journal.observe(_response_step(journal, text, ResponseSource.NOTICE))
         if journal.context.channel:
             steps = [*steps, await journal.observe(journal.channel_step("out", {"text": text}))]
     return await _finish(journal, status, notice, ticket_id, steps, tickets)
@@ -100,6 +97,12 @@ async def leave_to_staff(journal: Journal) -> TurnResult:
     return await _finish(journal, TurnStatus.WITH_HUMAN, None)
 
 
+def _response_step(journal: Journal, text: str, source: ResponseSource) -> Step:
+    step = journal.step(StepType.RESPONSE, {"text": text}, source=source)
+    answered = len(journal.context.burst)
+    return replace(step, labels={**step.labels, "burst": answered}) if answered > 1 else step
+
+
 def _handover_step(journal: Journal, ticket: Ticket) -> Step:
     data = {"reason": ticket.reason, "trigger": ticket.trigger, "ticket_id": ticket.id}
     if ticket.blocked_text:
@@ -112,6 +115,25 @@ def _handover_step(journal: Journal, ticket: Ticket) -> Step:
     return journal.step(StepType.HANDOVER, data, actor=None, **labels)
 
 
+def _disclosure_due(journal: Journal, is_from_model: bool) -> str:
+    """The `ai_disclosure`, before the first text and before the model's first reply in each further language.
+
+    A customer who changes language may not have understood it. The same words are never repeated.
+    """
+    disclosure = journal.notice("ai_disclosure")
+    if not disclosure or not journal.state.disclosed:
+        return disclosure
+    notice = completed("ai_disclosure", journal.agent.messages.ai_disclosure or "")
+    default = journal.context.languages[:1]
+    said = [notice_text(notice, [tag, *default] if tag else default) for tag in _disclosed_in(journal.state)]
+    return disclosure if is_from_model and disclosure not in said else ""
+
+
+def _disclosed_in(state: ConversationState) -> tuple[str | None, ...]:
+    """None stands for the default language, which is assumed if an earlier release gave the disclosure."""
+    return state.disclosed_in or ((None,) if state.disclosed else ())
+
+
 async def _finish(
     journal: Journal,
     status: TurnStatus,
@@ -122,14 +144,14 @@ async def _finish(
 ) -> TurnResult:
     """Make the turn's last commit. If it is refused, nothing is sent."""
     state = journal.state
-    state_before = state.disclosed, state.last_reply_at
+    state_before = state.disclosed, state.disclosed_in, state.last_reply_at
     text, messages = "", []
     is_from_model = response is not None and response.labels["source"] == ResponseSource.MODEL
     if response is not None:
         text = response.data["text"]
-        disclosure = journal.notice("ai_disclosure")
-        if disclosure and not state.disclosed:
+        if disclosure := _disclosure_due(journal, is_from_model):
             text = f"{disclosure}\n\n{text}"
+            state.disclosed_in = (*_disclosed_in(state), state.language)
             state.disclosed = True
             response = replace(response, labels={**response.labels, "ai_disclosure": True})
         if is_from_model:
@@ -151,10 +173,10 @@ async def _finish(
             result=result,
         )
     except HandoverNeeded as paused:
-        state.disclosed, state.last_reply_at = state_before
+        state.disclosed, state.disclosed_in, state.last_reply_at = state_before
         raise replace(paused, blocked_text=text) from None
     except TakenOver:
-        state.disclosed, state.last_reply_at = state_before
+        state.disclosed, state.disclosed_in, state.last_reply_at = state_before
         if response is not None and (is_from_model or status == TurnStatus.ANSWERED):
             journal.batch.steps.append(replace(response, type=StepType.DRAFT_DROPPED))
         for ticket in tickets:

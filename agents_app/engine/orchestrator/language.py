@@ -1,5 +1,6 @@
 """Keeps a conversation's language, and tells the model what it is."""
 
+from collections.abc import Collection
 from functools import partial
 
 from agents_app.engine.bridge.types import Message
@@ -13,13 +14,30 @@ from agents_app.engine.state import ConversationState, TurnContext
 _loaded: set[frozenset[str | None]] = set()
 
 
-async def follow_message(journal: Journal, message: Message) -> None:
-    """As `follow_language` for a customer's message, which keeps the language for screens and tests."""
+async def follow_message(journal: Journal, message: Message, burst: Collection[int] = ()) -> None:
+    """As `follow_language` for a customer's message, which keeps the language for screens and tests.
+
+    `burst` has the turns that wait for this message. One sentence may be split between them.
+    """
+    before = journal.state.language
     await follow_language(journal, message.content)
+    if journal.state.language == before and (earlier := _earlier_parts(journal, burst)):
+        await follow_language(journal, "\n".join([*earlier, message.content]))
     if journal.state.language:
         message.data["language"] = journal.state.language
     if journal.language_is_given:
         message.data["language_is_given"] = True
+
+
+def _earlier_parts(journal: Journal, burst: Collection[int]) -> list[str]:
+    """The burst's messages since its language last changed or was given."""
+    parts: list[str] = []
+    for entry in reversed(journal.context.history if burst else ()):
+        if entry.role == "user" and entry.turn in burst:
+            if entry.data.get("language_is_given") or entry.data.get("language") != journal.state.language:
+                break
+            parts.insert(0, entry.content)
+    return parts
 
 
 async def follow_language(journal: Journal, text: str) -> None:

@@ -257,7 +257,7 @@ class TurnRunner:
         journal.context.masker.learn(text, question, earlier)
         # The message counts as blocked, so that no model is shown it, until every hook has passed it.
         message = journal.add_message(role="user", content=text, kind=MessageKind.BLOCKED)
-        await follow_message(journal, message)
+        await follow_message(journal, message, self.burst.turns if self.burst else ())
         data: dict[str, Any] = {"text": text, "meta": dict(meta)} if meta else {"text": text}
         hook_results = []
         if journal.context.channel:

@@ -27,15 +27,15 @@ BURST = ["hi", "my card", "is lost"]
 BLOCKING = "on_violation: { action: block }\npre:\n  - block_patterns: [forbidden]"
 
 
-def configure(world, policy=None, pause=PAUSE):
+def configure(world, policy=None, pause=PAUSE, settings=None, **agents):
     text = apis.channels_yaml(world.gateway, world.whatsapp, world.twilio)
     for adapter in ("webhook", "whatsapp", "twilio"):
         text = text.replace(f"adapter: {adapter}", f"adapter: {adapter}\n    burst_seconds: {pause}")
     text = text.replace("adapter: webchat", f"adapter: webchat, burst_seconds: {pause}")
-    files = bank_files(
-        policy=policy, files={"channels.yaml": text.replace("hardship: [sms]", "hardship: [app]")}
-    )
-    publish(files, world.folder, adapter=world.model)
+    files = {"channels.yaml": text.replace("hardship: [sms]", "hardship: [app]")}
+    if settings:
+        files["zolva.yaml"] = settings
+    publish(bank_files(policy=policy, files=files, **agents), world.folder, adapter=world.model)
 
 
 @pytest.fixture

@@ -55,3 +55,24 @@ async def test_the_disclosure_follows_the_language_and_is_said_only_if_set(bank)
     )
     assert await app.run("support", "s1", SPANISH) == f"{STANDARD_NOTICES['ai_disclosure']['es']}\n\nHecho"
     assert await app.run("hardship", "s2", SPANISH) == "Hecho"
+
+
+@pytest.mark.parametrize(
+    ("wording", "expected"),
+    [
+        ("{ en: AI, es: IA }", ["AI\n\nDone", "IA\n\nDone", "Done", "Done", "Done"]),
+        ("AI / IA", ["AI / IA\n\nDone", "Done", "Done", "Done", "Done"]),
+    ],
+)
+async def test_the_disclosure_is_said_once_in_each_language_that_has_its_own(bank, wording, expected):
+    app = bank(support=f"messages: {{ ai_disclosure: {wording} }}")
+    replies = [
+        await app.run("support", "s1", "ok", language=tag) for tag in ("en", "es", "es-MX", "en", "es")
+    ]
+    assert replies == expected
+
+
+async def test_a_customer_who_changes_language_with_staff_is_not_told_that_an_ai_answers(bank):
+    app = bank(policy=STOPS_ALL, support="messages: { ai_disclosure: { en: AI, es: IA } }")
+    await app.run("support", "s1", "ok")
+    assert await app.run("support", "s1", SPANISH) == STANDARD_NOTICES["with_human"]["es"]
