@@ -182,6 +182,7 @@ STORIES = [
         ],
         overdue,
     ),
+    Story("dues and link", COLLECTIONS, 14, [say("What do I owe?"), say("Yes please"), UP], overdue),
     Story(
         "invented figure",
         COLLECTIONS,
@@ -192,7 +193,6 @@ STORIES = [
         ],
         overdue,
     ),
-    Story("dues and link", COLLECTIONS, 14, [say("What do I owe?"), say("Yes please"), UP], overdue),
     Story("part payment", COLLECTIONS, 7, [say("How much is due?"), say("I can pay 2000 today")], overdue),
     Story(
         "pause",

@@ -29,7 +29,6 @@ post:
       en: [guaranteed returns]
       es: [rentabilidad garantizada]
       hi: [गारंटीड रिटर्न]
-    action: retry
   - block_contact_frequency: { max_contacts: 3, window_hours: 168, applies_to: outreach }
 tools:
   - max_amount: { tool: send_payment_link, field: amount, max: 50000 }
