@@ -142,7 +142,7 @@ async def test_a_ticket_that_is_opened_outside_a_turn_reaches_its_backend_with_t
 @pytest.mark.parametrize(
     ("text", "opts_out"),
     [
-        ("PARAR", True),
+        ("BAJA", True),
         ("¡No mas mensajes, por favor!", True),
         ("stop por favor", True),
         ("कृपया मैसेज बंद करें।", True),
@@ -159,10 +159,10 @@ async def test_a_customer_opts_out_in_a_listed_language(world, text, opts_out):
 
 
 async def test_only_english_opts_out_where_no_language_is_listed(world):
-    await world.republish()
-    await world.sms("PARAR")
+    await world.republish(files={"zolva.yaml": "languages: []"})
+    await world.sms("BAJA")
     await world.settle()
-    assert (world.twilio.texts, await world.audited("opt_out")) == (["echo PARAR"], [])
+    assert (world.twilio.texts, await world.audited("opt_out")) == (["echo BAJA"], [])
 
 
 async def test_stop_is_not_taken_for_english(world):
