@@ -14,6 +14,7 @@ from django.utils.translation import gettext as _
 
 from agents_app.engine.bridge.types import Message, MessageKind
 from agents_app.engine.embedded import Rehearsal
+from agents_app.engine.languages import language_name
 from agents_app.engine.plugins import load_fixtures
 from agents_app.engine.rehearsal_unit_of_work import RehearsalState, Takeover
 from agents_app.engine.runtime import Runtime
@@ -174,6 +175,7 @@ def _stored_step(step: Step) -> dict[str, Any]:
         "agent": step.agent,
         "data": step.data,
         "labels": dict(step.labels),
+        "language_name": language_name(str(step.labels.get("language", ""))),
         "why": REASONS[reason][0] if reason in REASONS else reason,
         "verdicts": [
             {**asdict(check), "reason": check.reason.removesuffix(f" ({check.code})")}

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 
 from agents_app.engine.bridge.types import Message, MessageKind
 from agents_app.engine.inputs import InputError
+from agents_app.engine.languages import language_name
 from agents_app.engine.prompting import seen_by_customer
 from agents_app.engine.tickets import reason_words
 from audit_app.engine.steps import StepType, StoredEnum, utc_now
@@ -124,6 +125,12 @@ class Failure(BaseModel):
     @property
     def title(self) -> str:
         return cause_words(self.kind, self.cause)
+
+    @property
+    def language_in_words(self) -> str:
+        """The conversation's language when it failed. Empty if it had none."""
+        tags = [entry.data.get("language", "") for entry in self.transcript if entry.role == "user"]
+        return language_name(tags[-1]) if tags else ""
 
     @property
     def customer_turns(self) -> list[str]:

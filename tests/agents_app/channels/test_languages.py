@@ -8,6 +8,7 @@ from agents_app.desk import open_tickets
 from agents_app.engine.languages.standard_notices import STANDARD_NOTICES
 from agents_app.engine.tickets import HandoverReason
 from agents_app.outbox.models import Delivery
+from feedback_app.models import FailureRecord
 from tests.agents_app.channels.chat import mint, opened
 from tests.support.server import db
 
@@ -119,6 +120,10 @@ async def test_staff_see_the_language_on_the_ticket_the_queue_and_the_conversati
         addresses = [reverse("desk:queue"), reverse("desk:ticket", args=[ticket_id]), record]
         return [client.get(address).text for address in addresses]
 
+    def failure_page():
+        return client_as("compliance").get(FailureRecord.objects.get().get_absolute_url()).text
+
+    assert " · Spanish" in await db(failure_page)
     queue, *transcripts = await db(pages)
     assert "Spanish" in queue
     for page in transcripts:

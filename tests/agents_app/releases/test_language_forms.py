@@ -87,9 +87,18 @@ def test_the_playground_sends_the_language_with_each_message(edit):
     page = Window(edit(AGENT).client, reverse("agents:playground", args=["support"]))
     said = {"do": "say", "agent": "support", "text": "What do I owe?"}
     assert "Give a language tag" in page.client.post(page.url, {**said, "language": "Spanish"}).text
-    for given, expected in [("es", "es"), ("", "en")]:
+    for given, expected, name in [("es", "es", "Spanish"), ("", "en", "English")]:
         shown = page.client.post(page.url, {**said, "language": given}, follow=True).text
         assert f'lang="{expected}" dir="auto">What do I owe?' in shown
+        assert f">{name}</span>" in shown
+
+
+@pytest.mark.parametrize(("setting", "is_open"), [(", language: hi", True), ("", False)])
+def test_a_tests_own_language_is_not_hidden_in_its_form(edit, setting, is_open):
+    text = f"cohort: c\nagent: support\ngrader: contains\ncases: [{{ input: a, expect: b{setting} }}]"
+    address = editor_url(draft_of({"evals/c.yaml": text}), "evals/c.yaml")
+    page = edit(AGENT).client.get(f"{address}&case=0").text
+    assert ('<details class="eval-more" open>' in page) == is_open
 
 
 def test_the_settings_form_asks_for_a_default(edit):
