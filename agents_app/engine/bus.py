@@ -182,11 +182,13 @@ class Bus:
                         finding = replace(finding, then="escalate")
                     outcome = _OUTCOME[finding.then]
                     refusals.append(finding)
-                elif may_veto and finding.hand_over and step.type == StepType.RESPONSE:
-                    outcome, follow_up = "person", finding
-                elif may_veto and finding.text is not None and step.type == StepType.RESPONSE:
-                    outcome = "amend"
-                    step = replace(step, data={"draft": step.data["text"], **step.data, "text": finding.text})
+                elif may_veto and step.type == StepType.RESPONSE:
+                    if finding.text is not None:
+                        outcome = "amend"
+                        data = {"draft": step.data["text"], **step.data, "text": finding.text}
+                        step = replace(step, data=data)
+                    if finding.hand_over:
+                        outcome, follow_up = "person", finding
                 reason = finding.reason or ""
                 checks.append(
                     Check(subscription.name, outcome, finding.code, reason, finding.detail, finding.rule_id)

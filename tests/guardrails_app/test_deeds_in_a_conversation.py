@@ -6,7 +6,7 @@ from tests.guardrails_app.test_in_a_conversation import Desk
 from tests.support.bank import FAILING_TOOLS, bank_files, calls, ran, tool_call, write_files
 from tests.support.evals import case, cohort, run_cohort
 from tests.support.policies import ScriptedJudge
-from zolva import BLOCKED_MESSAGE, AgentApp
+from zolva import BLOCKED_MESSAGE, AgentApp, Verdict
 from zolva.bridge import LLMResponse
 from zolva.bridge.fake import FakeAdapter
 
@@ -135,6 +135,14 @@ async def test_a_promise_beside_a_false_claim_opens_a_ticket_only_if_it_is_sent(
     bank = chat(f"{RULE}    action: {action}\n", f"{PAID} {PROMISE}", "I could not do that.")
     assert (await bank.say()).status == status
     assert [each.reason for each in bank.desk.tickets] == reasons
+
+
+async def test_a_hook_can_both_replace_a_reply_and_hand_over(chat):
+    bank = chat(None, "Something rude.")
+    bank.app.bus.on(lambda step: Verdict(text=PROMISE, hand_over=True), steps=["response"])
+    answer = await bank.say()
+    [ticket] = bank.desk.tickets
+    assert (answer.status, answer.reply, ticket.transcript[-1].content) == ("escalated", PROMISE, PROMISE)
 
 
 async def test_the_handoff_grader_counts_a_promise_that_opened_a_ticket(tmp_path):
