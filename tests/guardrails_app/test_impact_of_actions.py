@@ -114,3 +114,27 @@ def test_a_past_conversation_has_its_language_its_times_and_each_call_with_its_r
     assert "approval" in results[made[-1].id].content
     assert (past.context.state.language, past.context.state.calls) == ("es", {"pay": 1})
     assert all(entry.at and entry.content != BAD for entry in messages)
+
+
+def test_a_reply_that_is_newly_flagged_is_still_handed_to_a_person(bank):
+    promises = "post:\n  - require_done: { human-escalation: builtin }\n"
+    bank(promises)
+    talk("a", ["hi"], ["Sorry. I am passing you to a colleague."])
+    talk("b", ["hi"], ["Sorry."])
+    flagged = f"{promises}  - block_phrases: [sorry]\n    action: flag\n"
+    assert differences(previewed(flagged)) == [("allow", "flag", 1)]
+
+
+def test_a_change_to_a_rules_second_finding_is_shown(bank, monkeypatch):
+    monkeypatch.setattr(rule, "_RULES", dict(rule._RULES))
+
+    class Signed(Rule):
+        key = "signed"
+        name: str
+
+        def check(self, subject):
+            return Finding("Unsigned", also=(Finding("Signed", append=self.name),))
+
+    bank("post: [{signed: {name: Sam}, action: flag}]")
+    talk("a", ["hi"], ["Hello"])
+    assert differences(previewed("post: [{signed: {name: Kim}, action: flag}]")) == [("flag", "flag", 1)]

@@ -23,15 +23,15 @@ Outcome = Literal["allow", "amend", "person", "flag", "defer", "approval", "retr
 _SEVERITY: dict[Outcome, int] = {
     "allow": 0,
     "amend": 1,
-    "person": 2,
     "flag": 2,
-    "defer": 3,
-    "approval": 3,
-    "retry": 4,
-    "block": 5,
+    "person": 3,
+    "defer": 4,
+    "approval": 4,
+    "retry": 5,
+    "block": 6,
 }
 #: A step with an outcome up to this severity still goes ahead at once.
-_MAX_SEVERITY_SENT = _SEVERITY["flag"]
+_MAX_SEVERITY_SENT = _SEVERITY["person"]
 _NO_POLICY = Policy()
 #: The two sets of policies, as indexes.
 _BEFORE, _AFTER = 0, 1
@@ -208,8 +208,7 @@ class Comparison:
         for in_force in rules:
             rule = in_force.rule
             if in_force.checks:
-                if effect := await _apply(in_force, subject):
-                    effects.append(effect)
+                effects += await _apply(in_force, subject)
             elif isinstance(rule, JudgedRule):
                 broken = {code.partition(":")[2] for code in _recorded_violations(in_force.agent, subject)}
                 codes = [f"{rule.key}:{topic.name}" for topic in rule.topics if topic.name in broken]
@@ -262,24 +261,20 @@ def _is_decided_by_check(rule: Rule) -> bool:
     return not isinstance(rule, JudgedRule | BlockContactFrequency)
 
 
-async def _apply(in_force: RuleInForce, subject: Subject) -> RuleEffect | None:
+async def _apply(in_force: RuleInForce, subject: Subject) -> list[RuleEffect]:
+    """The effect of each of the rule's findings."""
     rule = in_force.rule
     try:
         answer: object = rule.check(subject)
         finding = await answer if answer is not None and inspect.isawaitable(answer) else answer
     except Exception as error:  # As on the bus: a rule that fails blocks.
-        return RuleEffect("block", "hook_error", f"The rule {rule.key} failed with {type(error).__name__}")
+        return [RuleEffect("block", "hook_error", f"The rule {rule.key} failed with {type(error).__name__}")]
     if finding is None:
-        return None
+        return []
     if not isinstance(finding, Finding):
-        return RuleEffect("block", "hook_error", f"The rule {rule.key} returned a {type(finding).__name__}")
+        return [RuleEffect("block", "hook_error", f"The rule {rule.key} returned a {type(finding).__name__}")]
     effects = (_effect_of(each, in_force, subject) for each in (finding, *finding.also))
-    return max(filter(None, effects), key=_severity_of_findings, default=None)
-
-
-def _severity_of_findings(effect: RuleEffect) -> tuple[int, bool]:
-    """A reply that is both flagged and handed over counts as handed over."""
-    return _SEVERITY[effect.outcome], effect.outcome == "person"
+    return [effect for effect in effects if effect]
 
 
 def _effect_of(finding: Finding, in_force: RuleInForce, subject: Subject) -> RuleEffect | None:
