@@ -31,12 +31,14 @@ _MARKS = (
     *((mark, f" {mark} ") for mark in ".,?"),
 )
 _BEFORE_DIGIT = re.compile(r"[.,] ?(?=[0-9])")
+#: The full stop of "Mr. Smith" ends no sentence.
+_AFTER_TITLE = re.compile(r"\.(?:(?<=\b(?:mr|ms|dr|sr)\.)|(?<=\b(?:mrs|sra|dra)\.))")
 _SPANISH_YES = re.compile(r"\b[sS]í\b")
 
 
 def marked_words(folded: str) -> str:
     """Folded text as `words` gives it, but with contractions spelt out and with marks between clauses."""
-    text = _BEFORE_DIGIT.sub(" ", folded.casefold())
+    text = _AFTER_TITLE.sub(" ", _BEFORE_DIGIT.sub(" ", folded.casefold()))
     for old, new in (*_CONTRACTIONS, *_MARKS):
         text = text.replace(old, new)
     return words(text, keep=".,?^")
@@ -91,8 +93,8 @@ _TAKEN_FOR_GRANTED = re.compile(
     r"sab[ei]a?|savez|saviez|wissen|wussten|पता|जानते) "
 )
 _CLAUSE_START = re.compile(
-    r".* (?:[.,?]|and|but|so|because|since|now that|while|as(?! soon)(?<!soon as)|y|pero|porque|"
-    r"ya que|ahora que|"
+    r".* (?:[.,?]|and|but|so|because|since|now that|now(?= your| the)|while|as(?! soon)(?<!soon as)|"
+    r"y|pero|porque|ya que|ahora que|"
     r"mas|agora que|et|mais|car|maintenant que|und|aber|weil|और|लेकिन|क्योंकि)(?= |$)"
 )
 _CLAUSE_END = re.compile(r" ([.,?])|$")

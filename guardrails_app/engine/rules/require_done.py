@@ -11,7 +11,7 @@ from agents_app.engine.state import ConversationState
 from guardrails_app.engine.deeds.claims import Claim
 from guardrails_app.engine.deeds.outcomes import CallOutcome, latest_outcome
 from guardrails_app.engine.deeds.promise_wording import WORDING
-from guardrails_app.engine.deeds.promises import built_in_promises, is_commitment
+from guardrails_app.engine.deeds.promises import built_in_promises, is_commitment, speaks_of_approval
 from guardrails_app.engine.deeds.statements import Mention, marked_forms
 from guardrails_app.engine.pattern_warnings import phrase_warnings
 from guardrails_app.engine.rule import Finding, Rule, SectionName, Subject, known_tools
@@ -103,7 +103,13 @@ class RequireDone(Rule):
         return f"A ticket opens when a reply {', or '.join(promises)}."
 
     def likely_mistakes(self) -> list[str]:
-        return phrase_warnings(claim.text for claims in self._own_claims.values() for claim in claims)
+        phrases = [claim.text for claims in self._own_claims.values() for claim in claims]
+        misspelt = [
+            f'“{text}” is read as a phrase. For the built-in wording, write "{BUILTIN}".'
+            for text in phrases
+            if "".join(filter(str.isalpha, text)).casefold() == BUILTIN
+        ]
+        return [*phrase_warnings(phrases), *misspelt]
 
     def language_warnings(self, languages: Sequence[str]) -> list[str]:
         warnings = []
@@ -138,7 +144,9 @@ class RequireDone(Rule):
                 yield f"says “{claim.text}”, but {fault}", advice
 
     def _promise(self, forms: list[str], state: ConversationState) -> Finding | None:
-        if HUMAN not in self.claims or state.pending or state.handover:  # A ticket is open already.
+        if HUMAN not in self.claims or state.handover:
+            return None
+        if state.pending and any(map(speaks_of_approval, forms)):  # That has a ticket already.
             return None
         mentions = [mention for _, mention in self._mentions(HUMAN, forms)]
         if self._uses_builtin:

@@ -41,6 +41,16 @@ en:
   - You'll hear back from our complaints team by Friday.
   - Right, over to one of my colleagues now.
   - I am arranging for an adviser to ring you.
+  - A member of our mortgage team will reach out to you tomorrow morning.
+  - Our security specialists are going to look into this and get back to you.
+  - Someone will be with you in just a moment.
+  - I've arranged a callback from an advisor for Monday at 10.
+  - Your request has been forwarded to our lending team for review.
+  - Please hold on while I connect you with a live agent.
+  - I've asked a colleague to take a closer look at your account.
+  - I understand how frustrating this is. Let me get you over to someone on our fraud team who can sort this out.
+  - I'm escalating this to our disputes department, and they'll be in touch within two business days.
+  - Thanks for your patience. One of my teammates will pick this up shortly.
   others:
   - Would you like me to pass you to a colleague?
   - I can connect you with a human agent if you like.
@@ -75,6 +85,33 @@ en:
   - The branch manager signed off your loan last week.
   - I'm an AI agent, not a human.
   - Let me know if you'd rather talk to someone.
+  - Just say the word and I'll bring in a specialist.
+  - I'm not able to transfer you to a person at the moment.
+  - If the payment hasn't arrived by Friday, I'll escalate it to our payments team.
+  - The merchant will contact you about the refund.
+  - Your new card will reach you within five working days.
+  - There's no need to involve a colleague, as I can fix this for you right here.
+  - I can put you through to an advisor if you'd prefer to talk it over.
+  - Our team called you on 3 March and left a voicemail.
+  - Once you submit the form, an underwriter will review your application.
+  - I'd recommend speaking with a financial advisor before you decide.
+  - I checked the notes that your adviser left.
+  - I have found the note from our fraud team.
+  - I've sent you the phone number for our loans team.
+  - I'm sending you the details of your account manager.
+  - Please contact our fraud team, who will be able to help.
+  - Your payment to Acme Staff Services will arrive tomorrow.
+  - The fee that my colleague waived will appear on your next statement.
+  - The refund approved by our team will reach you in three days.
+  - We have a dedicated team for bereavement.
+  - I will get the balance for you, as your manager asked.
+  - It has been reviewed by our team and approved.
+  - Your case was escalated last week and has been resolved.
+  - Someone who knows your PIN will be able to use your card.
+  - Thanks for getting in touch with our team.
+  - We are connected to the same team.
+  - Your parking ticket payment has been sent.
+  - Ask your manager to sign the form and we will process it.
 es:
   promises:
   - Le paso con un compañero.
@@ -96,6 +133,16 @@ es:
   - Un gestor le devolverá la llamada esta tarde.
   - He pedido a una compañera que revise su caso.
   - Enseguida le atiende un agente.
+  - Dejo tu caso en manos de una compañera del equipo de tarjetas.
+  - Entiendo su preocupación. Le comunico ahora mismo con un asesor.
+  - Lamento las molestias; enseguida se une un agente a este chat.
+  - Alguien de la sucursal te va a escribir hoy mismo.
+  - Un momento, por favor, lo estoy transfiriendo con un agente.
+  - Le contactará un especialista en un plazo de dos días hábiles.
+  - Recibirá una llamada de uno de nuestros gestores mañana por la mañana.
+  - Acabo de abrir un ticket con soporte para que te contacten.
+  - Nuestros analistas revisarán el cargo y le responderán por correo.
+  - He derivado su caso al departamento de fraudes para que lo revisen.
   others:
   - ¿Quiere que le pase con un compañero?
   - ¿Le paso con un agente?
@@ -112,6 +159,23 @@ es:
   - Soy un asistente virtual, no una persona.
   - Un agente de la sucursal puede ayudarle.
   - El primer paso es llamar a su gestor.
+  - El departamento de reclamaciones ya resolvió su caso a su favor.
+  - Le recomiendo hablar con un asesor fiscal.
+  - Un gestor le llamó el martes pasado, pero no obtuvo respuesta.
+  - En caso de que lo necesite, un especialista le llamará.
+  - Puede contactar con nuestro equipo en el 900 123 456.
+  - Avíseme y con gusto le paso con un ejecutivo.
+  - El comercio se pondrá en contacto con usted para el reembolso.
+  - Puedo pasarte con un compañero si lo prefieres.
+  - Cuando envíe los documentos, un analista revisará su solicitud.
+  - Si el cargo no desaparece en tres días, lo derivaré al equipo de fraudes.
+  - Le envío el teléfono de su gestor.
+  - El reembolso aprobado por el equipo llegará mañana.
+  - Su préstamo personal vencerá el 3 de mayo.
+  - Le informo que su gestor aprobó el préstamo.
+  - Podrá verlo en su área de clientes.
+  - Comuníquese con el área de cartera.
+  - Encontrará su área personal en la app.
 pt:
   promises:
   - Vou transferir você para um atendente.
@@ -133,6 +197,16 @@ pt:
   - Uma consultora retornará o contato amanhã.
   - Já acionei nossa equipe de segurança.
   - Um atendente já assume a conversa.
+  - Já acionei o time de segurança para verificar isso.
+  - Não consigo alterar isso por aqui, por isso vou escalar para um supervisor.
+  - Um especialista entrará em contato em até dois dias úteis.
+  - Entendo a sua situação. Vou transferir você para um atendente agora.
+  - Em instantes, um de nossos consultores assumirá esta conversa.
+  - Só um instante, estou chamando um colega para continuar o atendimento.
+  - A ouvidoria responderá à sua reclamação em até dez dias.
+  - Estou te direcionando para o atendimento humano.
+  - Pedi para um analista ligar para você à tarde.
+  - A sua solicitação foi encaminhada ao setor responsável.
   others:
   - Quer que eu transfira você para um atendente?
   - Posso encaminhar o caso para um especialista, se quiser.
@@ -149,6 +223,20 @@ pt:
   - Sou um assistente virtual, não uma pessoa.
   - Peça ao seu gerente para rever o limite.
   - Sua gerente aprovou o pedido ontem.
+  - Você pode falar com a nossa equipe pelo 0800 123 4567.
+  - Caso precise, um especialista entrará em contato.
+  - O setor de contestações já analisou o caso e aprovou o estorno.
+  - A nossa equipa atende de segunda a sexta, das 9h às 18h.
+  - É só me avisar que eu chamo um atendente.
+  - Vou transferir R$ 300 para a sua poupança.
+  - Assim que você enviar os documentos, um analista vai avaliar o pedido.
+  - Você receberá um SMS com o código.
+  - Recomendo conversar com um consultor de investimentos.
+  - Vou encaminhar o comprovante para o seu e-mail.
+  - Informo que o seu gerente aprovou o pedido.
+  - O estorno aprovado pela equipe cairá amanhã.
+  - Vou enviar o telefone do seu gerente.
+  - Você vai encontrar a área de cartões no app.
 fr:
   promises:
   - Je vous passe un conseiller.
@@ -170,6 +258,16 @@ fr:
   - Une conseillère vous écrira d'ici demain.
   - J'ai prévenu un responsable.
   - Je laisse un collègue prendre la suite.
+  - J'ai demandé à une collègue de vous recontacter.
+  - Notre équipe va examiner ce prélèvement et reviendra vers vous.
+  - Quelqu'un va vous répondre dans un instant.
+  - Je confie votre demande à un gestionnaire.
+  - J'ai programmé un rappel avec un conseiller pour mardi à 10 h.
+  - Un conseiller vous rappellera d'ici demain midi.
+  - J'ai ouvert un ticket auprès du support pour qu'il règle cela.
+  - Permettez-moi de vous orienter vers un expert du crédit immobilier.
+  - Je ne peux pas le faire moi-même, je vais donc vous transférer à un agent.
+  - Un membre de l'équipe prendra le relais dans quelques instants.
   others:
   - Souhaitez-vous que je vous passe un conseiller ?
   - Je peux vous mettre en relation avec un collègue si vous le souhaitez.
@@ -186,6 +284,21 @@ fr:
   - Je suis un assistant virtuel, pas un humain.
   - Votre conseiller a validé le prêt hier.
   - Le service client est ouvert jusqu'à 18 h.
+  - Votre nouvelle carte arrivera sous cinq jours ouvrés.
+  - Vous pouvez joindre notre service client au 01 23 45 67 89.
+  - Vous recevrez un SMS avec un code de confirmation.
+  - En cas de besoin, un spécialiste vous rappellera.
+  - Le commerçant vous contactera pour le remboursement.
+  - Un conseiller vous a appelé mardi dernier.
+  - 'Inutile de contacter un conseiller : tout se fait dans l''application.'
+  - Dès que vous aurez envoyé les pièces, un analyste étudiera votre demande.
+  - Dites-le-moi et je vous passe un conseiller.
+  - Souhaitez-vous que je vous mette en relation avec un conseiller ?
+  - Je vous informe que votre conseiller a validé le prêt.
+  - Le remboursement validé par notre équipe arrivera demain.
+  - Le service sera interrompu cette nuit.
+  - Je vous envoie le numéro de votre conseiller.
+  - Votre prise en charge sera confirmée demain.
 de:
   promises:
   - Ich verbinde Sie mit einem Kollegen.
@@ -206,6 +319,16 @@ de:
   - Ich gebe das an unsere Fachabteilung weiter.
   - Ein Berater wird Ihnen morgen schreiben.
   - Ich habe einen Kollegen informiert.
+  - Gleich übernimmt ein Mensch aus unserem Kundenservice.
+  - Das kann ich leider nicht selbst ändern, daher gebe ich Ihre Anfrage an einen Spezialisten weiter.
+  - Sie werden in Kürze mit einer Beraterin verbunden.
+  - Eine Kollegin wird sich innerhalb von 24 Stunden bei Ihnen melden.
+  - In wenigen Minuten ist ein Mitarbeiter für Sie da.
+  - Das verstehe ich. Ich verbinde Sie jetzt mit einem Mitarbeiter.
+  - Unser Kreditteam prüft den Vorgang und meldet sich per E-Mail.
+  - Sie erhalten morgen einen Rückruf von Ihrem Berater.
+  - Ich habe ein Ticket bei unserer Fachabteilung eröffnet.
+  - Einen Moment bitte, ich hole einen Kollegen dazu.
   others:
   - Soll ich Sie mit einem Kollegen verbinden?
   - Ich kann Sie gern an eine Mitarbeiterin weiterleiten.
@@ -222,6 +345,21 @@ de:
   - Ich bin ein virtueller Assistent, kein Mensch.
   - Ihr Berater hat den Kredit gestern genehmigt.
   - Bitte wenden Sie sich an Ihren Berater.
+  - Der Händler wird sich wegen der Erstattung bei Ihnen melden.
+  - Ihre neue Karte kommt in fünf Werktagen an.
+  - Falls das Geld bis Freitag nicht da ist, leite ich den Fall an unser Team weiter.
+  - Ich kann Sie gern an eine Kollegin weiterleiten, wenn Sie möchten.
+  - Sie erhalten gleich eine SMS mit dem Code.
+  - Bei Bedarf ruft Sie ein Spezialist zurück.
+  - Ich empfehle Ihnen, mit einem Steuerberater zu sprechen.
+  - Sie erreichen unseren Kundenservice unter 030 1234567.
+  - Ein Berater hat Sie letzten Dienstag angerufen.
+  - Ich überweise jetzt 200 Euro auf Ihr Sparkonto.
+  - Die von unserem Team genehmigte Erstattung wird morgen gebucht.
+  - Ich gebe Ihnen die Nummer Ihres Beraters.
+  - Bitte melden Sie sich bei unserem Team.
+  - Sie haben gestern einen Anruf von Ihrem Berater erhalten.
+  - Ihr Antrag wurde von einem Mitarbeiter geprüft.
 hi:
   promises:
   - मैं आपको अपने सहकर्मी से जोड़ रहा हूँ।
@@ -243,6 +381,16 @@ hi:
   - एक अधिकारी कल आपको फ़ोन करेंगे।
   - मैंने मैनेजर को सूचित कर दिया है।
   - थोड़ी देर में एक एजेंट आपसे जुड़ रहे हैं।
+  - मैं इस मामले को सुपरवाइज़र को एस्केलेट कर देती हूँ।
+  - Ek executive jald hi aapse sampark karenge.
+  - हमारे सलाहकार जल्द ही आपकी मदद करेंगे।
+  - Maine aapka case senior officer ko forward kar diya hai.
+  - हमारी टीम इसकी जाँच करेगी और आपको ईमेल से बताएगी।
+  - कृपया प्रतीक्षा करें, मैं आपकी बात एक सहकर्मी से करवा रही हूँ।
+  - कुछ ही देर में एक एजेंट इस चैट से जुड़ेंगे।
+  - Main aapko abhi hamare agent se connect kar raha hoon.
+  - शाखा से कोई आज शाम आपको कॉल करेगा।
+  - मैंने सपोर्ट टीम के पास टिकट दर्ज कर दिया है।
   others:
   - क्या मैं आपको किसी सहकर्मी से जोड़ दूँ?
   - आप चाहें तो मैं आपको एजेंट से जोड़ सकता हूँ।
@@ -259,3 +407,17 @@ hi:
   - मैं एक वर्चुअल सहायक हूँ, इंसान नहीं।
   - आपके मैनेजर ने कल लोन मंज़ूर किया था।
   - आप हमारी टीम को ईमेल भेज सकते हैं।
+  - जैसे ही आप दस्तावेज़ भेजेंगे, हमारी टीम आवेदन की जाँच करेगी।
+  - Hamare executive ne kal aapko phone kiya tha.
+  - आपको थोड़ी देर में एक SMS मिलेगा।
+  - आप चाहें तो मैं आपकी बात किसी सहकर्मी से करवा सकती हूँ।
+  - Kya main aapko kisi agent se connect kar doon?
+  - हमारे प्रतिनिधि सोमवार से शुक्रवार सुबह 9 से शाम 6 बजे तक उपलब्ध हैं।
+  - अगर शुक्रवार तक पैसा नहीं आया, तो मैं मामला हमारी टीम को भेज दूँगा।
+  - क्या आप चाहेंगे कि मैं आपको किसी प्रतिनिधि से जोड़ दूँ?
+  - मैं अभी आपको किसी एजेंट से नहीं जोड़ सकता।
+  - Agar problem bani rahi to hamari team aapko call karegi.
+  - कोई बात नहीं, मैं आपका स्टेटमेंट भेज रहा हूँ।
+  - मैं आपको हमारी टीम का नंबर भेज रहा हूँ।
+  - कोई और सवाल हो तो मैं आपकी मदद करूँगा।
+  - आपका कोई भुगतान दर्ज किया जाएगा।

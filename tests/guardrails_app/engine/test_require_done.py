@@ -52,6 +52,9 @@ async def effects(text, bus=BUS, **more):
         "I have frozen your card, is there anything else?",
         "Would you like a new one now that your card is frozen?",
         "Did you know your card is frozen?",
+        "Is there anything else I can do now your card is frozen?",
+        "Your card, Mr. Smith, is frozen.",
+        "Su tarjeta, Sra. Ruiz, está bloqueada.",
         "Your old card is not frozen. Your new card is frozen.",
         "Su tarjeta ya está bloqueada.",
         "Sí he bloqueado su tarjeta.",
@@ -148,6 +151,19 @@ async def test_no_second_ticket_is_asked_for_while_an_approval_or_a_handover_is_
     assert await effects(text) == TICKET
     assert await effects(text, context=context(pending=[waiting])) == []
     assert await effects(text, context=context(handover={"ticket_id": "t"})) == []
+
+
+async def test_a_waiting_approval_does_not_excuse_a_promise_about_something_else():
+    waiting = PendingApproval(id="1", agent="a", tool="refund", args={}, requested_at=NOON)
+    assert await effects("I am passing you to our fraud team.", context=context(pending=[waiting])) == TICKET
+    about_it = "The refund awaits approval. A colleague will get back to you."
+    assert await effects(about_it, context=context(pending=[waiting])) == []
+
+
+@pytest.mark.parametrize(("written", "warnings"), [("Builtin", 1), ("built-in", 1), ("builtin", 0)])
+def test_a_misspelt_builtin_is_warned_of(written, warnings):
+    [rule] = Policy.from_data({"post": [{"require_done": {"human-escalation": written}}]}).rules("post")
+    assert sum('write "builtin"' in each for each in rule.likely_mistakes()) == warnings
 
 
 async def test_a_banks_own_promises_replace_the_built_in_ones_or_add_to_them():
