@@ -17,7 +17,7 @@ PICTURES = {
     "failure": ("compliance", "/failures/", ""),
     "review": ("approver", "/changes/", ""),
     "overview": ("compliance", "/", None),
-    "conversation": ("compliance", "/conversations/?q=never+pay", ""),
+    "conversation": ("compliance", "/conversations/?q=happens+never+pay", ""),
 }
 
 
