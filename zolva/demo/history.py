@@ -37,7 +37,7 @@ def fill(now: datetime, move_to: Callable[[datetime], None]) -> None:
     actions: list[tuple[datetime, Action]] = [
         (event.at, partial(_play_event, visit, event)) for visit in visits for event in visit.events
     ]
-    for days in range(DAYS - 1, 0, -3):
+    for days in range(DAYS - 1, 0, -6):
         at = now - timedelta(days=days)
         actions.append(
             (at, partial(background.run_in_thread, partial(record_past_run, at=at, actor="system")))
