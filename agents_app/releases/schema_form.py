@@ -121,7 +121,7 @@ class SchemaForm(forms.Form):
             unanswered = isinstance(field, forms.BooleanField) and name not in self._defaults
             if name not in self.changed_data and not unanswered:
                 continue
-            if value in (None, "") or (value in ([], {}) and value == self._defaults.get(name)):
+            if value in (None, "") or (value in ([], {}) and self._defaults.get(name, True) in (value, None)):
                 data.pop(name, None)
             else:
                 data[name] = value

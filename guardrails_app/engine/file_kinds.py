@@ -21,7 +21,7 @@ from agents_app.engine.runtime import Judge
 from guardrails_app.engine import descriptions, safety_changes
 from guardrails_app.engine.ask_for_person import AskForPerson, warn_of_missing_languages
 from guardrails_app.engine.contact_counter import ContactCounter, any_cap_counts_replies, shared_ledger
-from guardrails_app.engine.figures import load_words
+from guardrails_app.engine.grounding import prepare_grounding
 from guardrails_app.engine.guardrails import Guardrails
 from guardrails_app.engine.outreach import OutreachGate
 from guardrails_app.engine.policy import Policy, load_policy, policy_json_schema
@@ -107,7 +107,9 @@ class PolicyKind(FileKind[Rulebook, Mapping[str, Guardrails]]):
         if builder.problems:
             return {}
         if any(isinstance(rule, RequireGrounded) for each in policies.values() for _, rule in each.entries()):
-            load_words(config.settings.languages)
+            prepare_grounding(
+                config.settings.languages, [agent.instructions for agent in config.agents.values()]
+            )
         handover = config.settings.handover
         builder.add_hook(AskForPerson(handover.phrases, handover.extra_phrases).attach)
         ledger = shared_ledger(policies.values(), config.workspace.root)

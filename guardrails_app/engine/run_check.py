@@ -20,5 +20,5 @@ async def run_check(rule: Rule, subject: Subject, step_size: int) -> object:
             answer = check()
             return await answer if inspect.isawaitable(answer) else answer
     if isinstance(rule, _READ_HISTORY):
-        step_size += size_of([entry.content for entry in subject.context.history])
+        step_size += size_of([(entry.content, entry.tool_calls) for entry in subject.context.history])
     return await offload(check, size=step_size)

@@ -9,7 +9,7 @@ from datetime import date, timedelta
 from decimal import Context, Decimal, DecimalException, localcontext
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from agents_app.engine.tools.errors import ToolContractError
 from agents_app.engine.tools.function import FunctionTool
@@ -25,6 +25,7 @@ _DATE_AND_PERIOD = re.compile(rf"{_DAY} *([+-]) *([0-9]{{1,5}}) *(day|week|month
 _TWO_DATES = re.compile(rf"{_DAY} *- *{_DAY}")
 _ARITHMETIC = re.compile(r"[0-9.+*/() -]+")
 _PERCENTAGE = re.compile(r"([0-9.]+) *%")
+_ADDED_PERCENTAGE = re.compile(r"^[0-9. ]+[+-] *[0-9.]+ *%$")
 _SIGNS = str.maketrans("×÷−", "*/-")
 _OPERATIONS: dict[type[ast.operator], Callable[[Decimal, Decimal], Decimal]] = {
     ast.Add: operator.add,
@@ -38,16 +39,24 @@ _HOW_TO_WRITE = (
 )
 
 
+def _real_date(text: str) -> str:
+    return date.fromisoformat(text).isoformat()
+
+
+_Number = Annotated[str, Field(pattern=r"^-?([0-9]+\.?[0-9]*|\.[0-9]+)$", max_length=MAX_LENGTH)]
+_Value = _Number | Annotated[str, Field(pattern=f"^{_DAY}$"), AfterValidator(_real_date)]
+
+
 class Calculation(BaseModel):
     """The tool's result. It lists what went in, so that `require_grounded` can look for a source of each."""
 
     model_config = ConfigDict(extra="forbid")
 
-    result: str
+    result: _Value
     #: The dates, and the numbers that were added, subtracted or came first.
-    operands: list[str]
+    operands: list[_Value]
     #: The numbers that something was multiplied or divided by.
-    factors: list[str]
+    factors: list[_Number]
 
 
 def calculation_in(tool: str | None, result: Any) -> Calculation | None:
@@ -71,6 +80,8 @@ def evaluate(expression: str) -> Calculation:
             return Calculation(result=str(days), operands=[found[1], found[2]], factors=[])
     except (ValueError, OverflowError):
         raise ToolContractError("There is no such date.") from None
+    if _ADDED_PERCENTAGE.search(text):
+        raise ToolContractError("Say what the percentage is of, as in 4200 + 4200 * 10%.")
     arithmetic = _PERCENTAGE.sub(r"(\1 / 100)", text)
     if not _ARITHMETIC.fullmatch(arithmetic) or re.search(_DAY, text):
         raise ToolContractError(_HOW_TO_WRITE)
@@ -84,8 +95,8 @@ def _date_after(start: date, count: int, unit: str) -> Calculation:
         year, month = divmod(start.year * 12 + start.month - 1 + count * (12 if unit == "year" else 1), 12)
         last_day = calendar.monthrange(year, month + 1)[1]
         result = date(year, month + 1, min(start.day, last_day))
-    # One more week, month or year is how instalments and renewals fall, so that 1 needs no source.
-    counts = [] if abs(count) == 1 and unit != "day" else [str(abs(count))]
+    # "The next day" and "a month later" name no number, so that 1 needs no source.
+    counts = [] if abs(count) == 1 else [str(abs(count))]
     return Calculation(result=result.isoformat(), operands=[start.isoformat(), *counts], factors=[])
 
 
@@ -136,8 +147,9 @@ def _is_small(node: ast.expr) -> bool:
 
 
 async def calculate(expression: Annotated[str, Field(max_length=MAX_LENGTH)]) -> Calculation:
-    """Exact arithmetic. Use it for every amount or date that you would otherwise work out yourself.
+    """Works out sums and dates exactly.
 
+    Use it for every amount or date that you would otherwise work out yourself.
     Numbers: `487.99 + 299.95`, `(4200 - 150) / 3`, `4200 * 2.5%`, with no currency or thousands separator.
     Dates: `2026-07-20 + 30 days` (or weeks, months, years). Days between: `2026-07-20 - 2026-07-01`.
     Use only figures that you were given.

@@ -38,7 +38,7 @@ _ONLY_DAY = re.compile(
     r"| of (?!these|those|them|your|[0-9]))",
     re.MULTILINE,
 )
-_NUMBER_AND_WORD = re.compile(rf"([0-9]{{1,2}}){_END} ?({LETTER}*)")
+_NUMBER_AND_WORD = re.compile(rf"([0-9]{{1,2}})(?![.,:/ -]?[0-9]| ?[%$£€₹])\.? ?({LETTER}*)")
 _SHORT = re.compile(r"([0-9]{1,2})/([0-9]{1,2})(?![0-9/])")
 _A_PERIOD = re.compile(r" (?:working |business )?(?:day|hour|minute|week|month)s\b")
 _BEFORE_A_DATE = ("on ", "by ", "due ", "until ", "before ")
@@ -46,9 +46,6 @@ _VERB_FOLLOWS = re.compile(r" (?!and |or |at |to |if |so |is |was |for |in )[a-z
 #: The weekday in "Friday, 13 March", "Freitag, den 13. März" and "13 March (Friday)".
 _WEEKDAY_BEFORE = re.compile(rf"({LETTER}+(?:-feira)?)[ ,(]+(?:(?:the|den|dem|der|dia|le|el) )?$")
 _WEEKDAY_AFTER = re.compile(rf"(?:, | \()({LETTER}+(?:-feira)?)")
-
-#: Every date in a source gives this fact.
-ANY_DATE: Fact = ("any_date", None)
 
 _Found = tuple[int, int, list[Day]]
 
@@ -99,16 +96,36 @@ def _in_words(text: str, at: int, passage: Passage) -> _Found | None:
     if month := passage.month(name.rstrip(".") if may_be_abbreviated else name):
         start = at - len(lead) + lead.lower().rfind(name)
         found = _AFTER_MONTH.match(text, at)
-        if found and 1 <= int(found[1]) <= 31 and before[-1] not in ("de", "del"):
+        if (
+            found
+            and 1 <= int(found[1]) <= 31
+            and before[-1] not in ("de", "del")
+            and _may_come_first(name, passage)
+        ):
             return start, found.end(), [Day(_year(found[2]), month, int(found[1]))]
         if found := _ONLY_YEAR.match(text, at):
             return start, found.end(), [Day(int(found[0]), month, None)]
     if before[-1] in ("the", "by", "on") and (found := _ONLY_DAY.match(text, at)):
         return at, found.end(), [Day(None, None, int(found[1]))]
     found = _NUMBER_AND_WORD.match(text, at)
-    if found and (before[-1] == "dia" or found[2].lower() in passage.vocabulary.day_of_month):
+    if found and 1 <= int(found[1]) <= 31 and _is_day_of_month(before[-1], found[2].lower(), passage):
         return at, found.end(1), [Day(None, None, int(found[1]))]
     return None
+
+
+def _may_come_first(month: str, passage: Passage) -> bool:
+    """A short name in another language is more likely a word, as in "Set 2 reminders"."""
+    name = month.rstrip(".")
+    return len(name) > 3 or not passage.vocabulary.languages_of[name].isdisjoint(("en", "hi"))
+
+
+def _is_day_of_month(before: str, after: str, passage: Passage) -> bool:
+    """Whether these words stand around a day: "el 5.", "le 5 du mois", "dia 5" or "5 तारीख"."""
+    counts_nothing = not after or passage.is_common(after)
+    follows_an_article = (
+        before in passage.vocabulary.before_days and counts_nothing and passage.language != "en"
+    )
+    return follows_an_article or before == "dia" or after in passage.vocabulary.day_of_month
 
 
 def day_facts(day: Day, today: date | None = None) -> tuple[Fact, ...]:
@@ -123,15 +140,12 @@ def day_facts(day: Day, today: date | None = None) -> tuple[Fact, ...]:
         *facts("day", days),
         *facts("number", numbers),
         *facts("any_year", [] if year else [day]),
-        ANY_DATE,
     )
 
 
 def needed_for(day: Day) -> tuple[Fact, ...]:
     """The facts, any of which supports a reply's date."""
-    needs: tuple[Fact, ...] = (("day", day), ("any_year", day._replace(year=None)))
-    # A field such as `billing_day: 15` supports "the 15th".
-    return (*needs, ("number", Decimal(day.day))) if day.day and day.month is None else needs
+    return ("day", day), ("any_year", day._replace(year=None))
 
 
 def _on_weekday(days: list[Day], weekday: int, today: date | None) -> list[Day]:

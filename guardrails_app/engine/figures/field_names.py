@@ -16,6 +16,7 @@ _PERIODS = frozenset({"days", "weeks", "months", "years"})
 _COUNTS = _PERIODS | {"num", "number", "count"}
 _MONEY = frozenset({"amount", "balance", "fee", "fees", "interest", "payment", "total", "per", "spent"})
 _ONLY_MONEY = frozenset({"amount", "balance", "total", "spent"})
+_PAGING = frozenset({"limit", "offset", "page", "size", "top", "k", "n", "count", "max", "days", "months"})
 _TIMES = frozenset({"at", "date", "time", "timestamp", "ts", "on", "created", "ms", "epoch", "unix"})
 _MINOR_UNITS = frozenset(
     {"cents", "cent", "paise", "paisa", "pence", "minor", "centavos", "centimes", "rappen"}
@@ -30,6 +31,11 @@ def words_of(key: str) -> tuple[str, ...]:
 @lru_cache(maxsize=2048)
 def _words(key: str) -> tuple[str, ...]:
     return tuple(part.lower() for part in _WORDS.findall(key)) or ("",)
+
+
+def is_paging(key: str, value: object) -> bool:
+    """Whether an argument such as `limit: 10` only says how many results to return."""
+    return isinstance(value, int) and value <= 100 and not _PAGING.isdisjoint(words_of(key))
 
 
 def meaning_of(key: str) -> Meaning:

@@ -9,7 +9,8 @@ from guardrails_app.engine.figures.currencies import Codes, Currencies
 from guardrails_app.engine.figures.field_names import meaning_of, words_of
 
 #: Fields that say how many of an amount's digits are decimals.
-_DECIMALS = frozenset({"exponent", "decimals", "scale"})
+_DECIMALS = frozenset({"exponent", "decimals", "scale", "currency_exponent"})
+_CURRENCY_KEYS = frozenset({"currency", "cur", "curr", "ccy", "moneda", "moeda", "devise", "waehrung"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,10 +19,12 @@ class Field:
     value: Any
     #: The currencies named beside it, or in the nearest object around it that names any.
     currencies: Codes = frozenset()
-    #: How many digits of a whole amount are decimals, if a field such as `unit: cents` says so.
-    decimals: int = 0
-    #: Payment APIs that write a currency's code in lower case give amounts in cents, and do not say so.
+    #: A field such as `unit: cents` says that its amount is in minor units.
+    is_minor: bool = False
+    #: It may be. A field beside it is `exponent`, or has a currency's code in lower case as Stripe's do.
     may_be_minor: bool = False
+    #: It belongs to an object in a list, such as one of the customer's payments.
+    in_record: bool = False
 
 
 def fields_in(data: Any, currencies: Currencies) -> Iterator[Field]:
@@ -32,7 +35,7 @@ def fields_in(data: Any, currencies: Currencies) -> Iterator[Field]:
         if isinstance(field.value, dict):
             stack += _inside(field, currencies)
         elif isinstance(field.value, list | tuple):
-            stack += (replace(field, value=item) for item in field.value)
+            stack += (replace(field, value=item, in_record=isinstance(item, dict)) for item in field.value)
         elif field.value is not None:
             yield field
 
@@ -40,14 +43,19 @@ def fields_in(data: Any, currencies: Currencies) -> Iterator[Field]:
 def _inside(outer: Field, currencies: Currencies) -> Iterator[Field]:
     record = {str(key): value for key, value in outer.value.items()}
     beside = _currencies_in(record, currencies) or outer.currencies
-    decimals = _decimals_in(record) or outer.decimals
+    is_minor = outer.is_minor or any(_names_minor_units(key, value) for key, value in record.items())
     code = record.get("currency")
     may_be_minor = code.islower() if isinstance(code, str) else outer.may_be_minor
+    may_be_minor = may_be_minor or not _DECIMALS.isdisjoint(record)
     for key, value in record.items():
         in_key = frozenset(word.upper() for word in words_of(key) if _is_code(word, currencies))
         # In {"rate": {"value": 5}}, the outer key says what the number is.
         name = outer.key if key == "value" and outer.key else key
-        yield Field(name, value, in_key or beside, decimals, may_be_minor)
+        # {"field": "amount", "value": 5000} repeats a search's filter, and is no record.
+        in_record = outer.in_record and key != "value"
+        yield Field(name, value, in_key or beside, is_minor, may_be_minor, in_record)
+        if "_to" in key and value:  # `due_today: 150`
+            yield Field("", key)
         if not key.replace("_", "").isalpha():
             yield Field("id", key)
     yield from _joined(record, beside)
@@ -62,21 +70,19 @@ def _currencies_in(record: dict[str, Any], currencies: Currencies) -> Codes:
     found: set[str] = set()
     for key, value in record.items():
         if isinstance(value, str) and len(value) <= 12:
-            if "cur" in key.lower() or "ccy" in key.lower():
+            if not _CURRENCY_KEYS.isdisjoint(words_of(key)):
                 found |= currencies.named_by(value.upper()) or currencies.named_by(value) or set()
             elif _is_code(value.lower(), currencies):
                 found.add(value.upper())
     return frozenset(found)
 
 
-def _decimals_in(record: dict[str, Any]) -> int:
-    for key, value in record.items():
-        last = words_of(key)[-1]
-        if last in _DECIMALS and isinstance(value, int) and abs(value) <= 8:
-            return abs(value)
-        if last in ("unit", "units") and isinstance(value, str) and meaning_of(value) == "hundredths":
-            return 2
-    return 0
+def _names_minor_units(key: str, value: Any) -> bool:
+    return (
+        isinstance(value, str)
+        and words_of(key)[-1] in ("unit", "units")
+        and meaning_of(value) == "hundredths"
+    )
 
 
 def _joined(record: dict[str, Any], currencies: Codes) -> Iterator[Field]:

@@ -25,8 +25,8 @@ class Figure:
     gives: tuple[Fact, ...] = ()
     #: For an amount: the currencies that its sign or name may mean.
     currencies: frozenset[str] = frozenset()
-    #: It is checked only if some source has one of these facts, which it might contradict.
-    only_against: tuple[Fact, ...] = ()
+    #: A relative date that is no deadline. See `relative_dates.py`.
+    incidental: bool = False
 
 
 def take(

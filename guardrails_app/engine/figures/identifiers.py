@@ -1,7 +1,6 @@
 """Finds account numbers, phone numbers and references. They are compared by their letters and digits."""
 
 import re
-from decimal import Decimal
 
 from guardrails_app.engine.figures.figure import Fact, Figure, Kind, facts, take
 from guardrails_app.engine.figures.numerals import possible_values
@@ -16,17 +15,20 @@ _CODE = re.compile(r"(?<![A-Za-z0-9])(?=[A-Za-z/-]{0,40}+[0-9])[A-Za-z0-9]++(?:[
 #: A number with a word, as in "10-digit", "30-Tage-Frist", "5pm", "9h30" and "24x7".
 _NUMBER_WITH_WORD = re.compile(r"(?:[0-9]{1,4}+(?![0-9])|AM|PM|[A-Z]?[a-z]++|[/-])*+")
 #: Such as the tax form 1099-INT.
-_FORM = re.compile(r"[0-9]{1,4}-[A-Z]{1,4}")
+_FORM = re.compile(r"10[0-9]{2}-[A-Z]{1,4}")
 _HEX = re.compile(r"[0-9a-f-]{6,}")
 _MASKED = re.compile(r"(?:[0-9]{0,6}+[Xx]++-?)++([0-9]{2,6})")
 _LETTERS_AND_AMOUNT = re.compile(r"([A-Za-z]{2,3})[0-9]+|[0-9]+([A-Za-z]{2,3})")
 _DIGIT_GROUPS = re.compile(
     r"(?=[0-9(+])(?<![0-9])(?<![0-9][.,'])"
-    r"(?:\(?\+ ?|\()?[0-9]++(?:(?:\) ?| ?\(| ?/ ?|[ .-])[0-9]++)*+(?![.,][0-9])"
+    r"(?:\(?\+ ?|\()?[0-9]++(?:(?:\) ?| ?\((?=[0-9]{1,5}\))| ?/ ?|[ .-])[0-9]++)*+(?![.,][0-9])"
 )
 _SORT_CODE = re.compile(r"[0-9]{2}-[0-9]{2}-[0-9]{2}")
 _SPACED_CODE = re.compile(r"[0-9]{2}(?: [0-9]{2}){1,2}|[0-9](?:[ -][0-9]){3,5}")
-_RANGE_OR_LIST = re.compile(r"[1-9][0-9]*00-[1-9][0-9]*00|[0-9]{1,2}(?:\.[0-9]{2})?-[0-9]{1,2}\.[0-9]{2}")
+#: 1250-1550, 12500 / 24 and 9-17.30.
+_TWO_NUMBERS = re.compile(
+    r"[1-9][0-9]{3,5}-[1-9][0-9]*0|[1-9][0-9]* ?/ ?[0-9]{1,3}|[0-9]{1,2}(?:\.[0-9]{2})?-[0-9]{1,2}\.[0-9]{2}"
+)
 _NOT_ALPHANUMERIC = re.compile("[^A-Za-z0-9]")
 _DIGITS = re.compile("[0-9]+")
 
@@ -136,10 +138,12 @@ def _digit_groups(found: re.Match[str], passage: Passage) -> Figure | None:
     has_country = "+" in written or written.startswith("00")
     is_amount = possible_values(written.lstrip("(+ ")) and not (has_country and len(digits) > 9)
     is_long = len(digits) >= LONG or _SPACED_CODE.fullmatch(written)
-    if not is_long or is_amount or _RANGE_OR_LIST.fullmatch(written) or _is_priced(found, passage):
+    if not is_long or is_amount or _TWO_NUMBERS.fullmatch(written) or _is_priced(found, passage):
         return None
     needs, gives = list(facts("identifier", [digits])), [*identifier_facts(written), *digit_facts(digits)]
-    gives += facts("number", (Decimal(group) for group in groups if len(group) < 20))
+    # With no country code, they may as well be several numbers: "Loan 12345 4200 overdue".
+    values = (value for part in re.split("[ /-]+", written) for value in possible_values(part))
+    gives += facts("number" if has_country else "amount", values)
     if has_country and (parts := _country_and_national(written)):
         country, national = parts
         # Another country's code before the same digits is another number.
@@ -155,11 +159,10 @@ def _digit_groups(found: re.Match[str], passage: Passage) -> Figure | None:
 
 
 def _is_priced(found: re.Match[str], passage: Passage) -> bool:
-    """Whether the digits have a currency's sign beside them, as in "$1200-1500"."""
-    text, named_by = found.string, passage.vocabulary.currencies.named_by
-    before = text[max(0, found.start() - 2) : found.start()].strip()[-1:]
-    after = text[found.end() : found.end() + 2].strip()[:1]
-    return any(sign and not sign.isalpha() and named_by(sign) is not None for sign in (before, after))
+    """Whether the digits have a currency beside them, as in "$1200-1555" or "Rs 1200-1555"."""
+    before = found.string[max(0, found.start() - 8) : found.start()].strip(" .").rpartition(" ")[2]
+    after = found.string[found.end() : found.end() + 12].strip().partition(" ")[0].strip(".,")
+    return any(passage.currency(word) is not None for word in (before, after))
 
 
 def _country_and_national(written: str) -> tuple[str, str] | None:

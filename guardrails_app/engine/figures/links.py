@@ -15,7 +15,9 @@ _PARTS = re.compile(r"(?:https?:)?(?://)?(?:www\.)?([^/?#]*)(.*)", re.IGNORECASE
 _END = re.compile(r"""\]\(|[\s<>"“”«»।]|\*\*|`""")
 _EDGES = ".,;:!?*_~`|\"'<>()[]{}’”»。，、！？）"
 #: "Mr.Rao" and "p.ej" are not hosts.
-_BARE_HOST = re.compile(r"(?:.{2,}\.(?:[a-z]{2,}|[A-Z]{2,})|.\.[a-z]{3,})(?:[/?#:].*)?|.*[/:].*|[0-9.]+")
+_BARE_HOST = re.compile(
+    r"(?:.{2,}\.(?:[a-z]{2,}|[A-Z]{2,}|Com|Net|Org)|.\.[a-z]{3,})(?:[/?#:].*)?|.*[/:].*|[0-9.]+"
+)
 
 
 def take_links(raw: str, figures: list[Figure]) -> str:

@@ -34,6 +34,12 @@ class _NumberWord:
     languages: set[str]
 
 
+#: Each word that has been looked up. Replies use few words, so most are here.
+_MEANINGS: dict[str, _NumberWord | None] = {}
+_MOST_REMEMBERED = 20_000
+_UNSEEN = _NumberWord(Decimal(0), False, set())
+
+
 @dataclass(frozen=True, slots=True)
 class _Tables:
     by_language: dict[str, dict[str, Decimal]]
@@ -60,18 +66,32 @@ def tables() -> _Tables:
     )
 
 
-@lru_cache(maxsize=20_000)
-def _number_word(word: str, accented: str | None) -> _NumberWord | None:
-    """What a word means as a number, in the first language in which it is one."""
-    if len(word) < 2 or word[0] < "a":
-        return None
+def _number_words(tokens: set[str], accented: Mapping[str, str]) -> dict[str, _NumberWord]:
+    """Those of the tokens that are numbers in some language."""
+    spelt = {accented.get(token, token): token for token in tokens if token >= "a"}
+    meanings = {spelling: _MEANINGS.get(spelling, _UNSEEN) for spelling in spelt}
+    if unseen := [spelling for spelling, meaning in meanings.items() if meaning is _UNSEEN]:
+        # One call for each language is ten times as fast as one for each word.
+        converted = [alpha2digit(" ; ".join(unseen), each, 0).split(" ; ") for each in _TEXT2NUM_LANGUAGES]
+        learnt = {
+            word: _meaning(spelt[word], digits) for word, *digits in zip(unseen, *converted, strict=True)
+        }
+        if len(_MEANINGS) > _MOST_REMEMBERED:
+            _MEANINGS.clear()
+        _MEANINGS.update(learnt)
+        meanings |= learnt
+    return {spelt[spelling]: meaning for spelling, meaning in meanings.items() if meaning}
+
+
+def _meaning(word: str, converted: list[str]) -> _NumberWord | None:
+    """What a word means in the first language in which it is a number. `converted` has text2num's answers."""
     meanings = [
         (language, values[word], False) for language, values in tables().by_language.items() if word in values
     ]
-    for language in _TEXT2NUM_LANGUAGES:
-        if found := _CONVERTED.fullmatch(alpha2digit(accented or word, language, 0)):
+    for language, digits in zip(_TEXT2NUM_LANGUAGES, converted, strict=True):
+        if digits < "a" and (found := _CONVERTED.fullmatch(digits)):
             meanings.append((language, Decimal(found[1]), bool(found[2])))
-    if not meanings:
+    if not meanings or (word.isascii() and len(word) < 2):
         return None
     _, value, is_ordinal = meanings[0]
     return _NumberWord(value, is_ordinal, {language for language, same, _ in meanings if same == value})
@@ -124,8 +144,8 @@ class _Rewriter:
         self._tokens = [*map(str.lower, self._written), "", "", ""]
         self._tables = tables()
         distinct = set(self._tokens)
-        meanings = zip(distinct, map(_number_word, distinct, map(accented.get, distinct)), strict=True)
-        self._words = {token: word for token, word in meanings if word and self._is_number_here(token, word)}
+        meanings = _number_words(distinct, accented).items()
+        self._words = {token: word for token, word in meanings if self._is_number_here(token, word)}
         for token in distinct.intersection(self._vocabulary.scales):
             self._words[token] = _NumberWord(self._vocabulary.scales[token], False, set())
 
@@ -230,11 +250,11 @@ class _Rewriter:
 
     def _value_of(self, numeral: str) -> Decimal | None:
         values = possible_values(numeral, decimal_marks=self._passage.decimal_mark or ".")
-        return values[-1] if values else None
+        return values[-1] if values and len(numeral) <= 15 else None
 
     def _is_currency_at(self, at: int) -> bool:
         written = self._written[at] if 0 <= at < len(self._written) else ""
-        return self._vocabulary.currencies.named_by(written) is not None
+        return self._passage.currency(written) is not None
 
     def _is_unit_at(self, at: int) -> bool:
         at += self._tokens[at] in _OF or self._tokens[at - 1 : at + 1] == ["half", "a"]
@@ -248,12 +268,16 @@ class _Rewriter:
         digits = f"{value.normalize():,f}" if value % 1 == 0 else f"{value.normalize():f}"
         if _is_day(tokens, start, end, value, is_ordinal, self._passage):
             return digits + ("" if self._passage.language != "en" else _SUFFIXES.get(int(value), "th"))
-        if is_ordinal:
+        if is_ordinal or not vocabulary.thanks.isdisjoint(
+            [*tokens[max(0, start - 2) : start], *tokens[end : end + 2]]
+        ):
             return ""
         is_one_word = end - start == 1
         after_sign = self._is_currency_at(start - 1) and len(tokens[start - 1]) <= 3
         if self._is_unit_at(end) or after_sign or tokens[end] in vocabulary.period_units:
-            is_article = is_one_word and value == 1 and not self._is_unit_at(end)
+            # "Not one cent" and "en un mes" have no figure.
+            is_major = tokens[end] == "%" or self._is_currency_at(end) or self._is_currency_at(start - 2)
+            is_article = is_one_word and value == 1 and not is_major
             return "" if is_article else digits
         if tokens[start - 1] in ("and", "con", "y", "e", "et", "und") and self._is_currency_at(start - 2):
             return digits  # "doce euros con cincuenta"
@@ -268,6 +292,8 @@ def _is_day(
     """Whether the number is the day in "quince de marzo", "the first of May" or "July thirtieth"."""
     if value not in range(1, 32):
         return False
+    if tokens[start - 1] == "dia" or tokens[end] in passage.vocabulary.day_of_month:
+        return True
     after = tokens[end + 1] if tokens[end] in _OF else tokens[end]
     if passage.month(after):
         return after != "may" or tokens[end] == "of"

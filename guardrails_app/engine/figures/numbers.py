@@ -21,6 +21,7 @@ _BEFORE_MINOR = re.compile(rf"(?:,? (?:({LETTER}{{1,3}}) )?)?")
 _RANGE_JOINER = re.compile(rf" ?- ?| {LETTER}{{1,4}}(?: {LETTER}{{1,3}})? ")
 _LIST_MARKER = re.compile(r"[0-9]{1,2}[.)] ")
 _BEFORE_DAYS = ("business", "working", "calendar")
+_HOUR = re.compile(r"(?:[01]?[0-9]|2[0-4])(?:\.[03]0|\.[14]5)?")
 _TIME = re.compile(r"[0-9]{1,2}[.,][0-9]{2}")
 #: "4.0", and the "00/100" with which a cheque gives its cents.
 _VERSION_OR_CENTS = re.compile(r"[0-9]\.[0-9](?![0-9])|00/100")
@@ -32,15 +33,18 @@ _SMALL_COUNT = 12
 
 
 def find_numbers(text: str, passage: Passage) -> Iterator[Figure]:
-    numbers = list(numbers_in(text, passage.vocabulary))
+    numbers = list(numbers_in(text, passage))
     last_amount_end = -10
-    minor_part = None
+    minor_part = last_hour = None
     for number, following in zip(numbers, [*numbers[1:], None], strict=False):
         if number is minor_part:
             continue
+        if number is last_hour and number.currencies is None:
+            number = replace(number, unit="h")
         if following and _RANGE_JOINER.fullmatch(text, number.end, following.start):
             number = _as_start_of_range(number, following, text, passage)
-        if number.unit == "%":
+            last_hour = following if number.unit == "h" else last_hour
+        if number.unit in ("%", "apr", "bps"):
             figure = _percentage(number)
         elif number.currencies is not None:
             minor_part = following if following and _is_minor_part(number, following, text, passage) else None
@@ -55,18 +59,28 @@ def find_numbers(text: str, passage: Passage) -> Iterator[Figure]:
 
 
 def _as_start_of_range(number: Number, last: Number, text: str, passage: Passage) -> Number:
-    """The first number of "3 to 5 days" or "500-700 €" has the unit of the last."""
+    """The first number of "3 to 5 days" or "500-700 €" has the unit of the last. "De 9 a 14" is hours."""
     if number.currencies is not None or number.unit == "%":
         return number
+    if (
+        all(_is_hour(each.numeral) for each in (number, last))
+        and last.currencies is None
+        and last.unit != "%"
+    ):
+        return replace(number, unit=number.unit if passage.language == "en" else "h")
     has_dash = text[number.end : last.start].strip() == "-"
     if last.unit in passage.vocabulary.time_units or (has_dash and last.unit == "%"):
         return replace(number, unit=last.unit)
     return replace(number, currencies=last.currencies) if has_dash else number
 
 
+def _is_hour(numeral: str) -> bool:
+    return _HOUR.fullmatch(numeral) is not None
+
+
 def _percentage(number: Number) -> Figure:
     values = possible_values(number.numeral, decimal_marks=".,")
-    same = facts("percentage", values)
+    same = facts("percentage", (value / 100 if number.unit == "bps" else value for value in values))
     return Figure(f"{number.numeral}%", ("percentages",), same, same + facts("number", values))
 
 
@@ -124,10 +138,12 @@ def _bare_number(number: Number, text: str, passage: Passage, *, ends_a_range: b
     if len(digits) >= LONG:
         kinds += ("links",)
     is_this_year = passage.today is not None and numeral in [str(passage.today.year + n) for n in (-1, 0, 1)]
-    if passage.language == "en":
-        meaning = meaning_in_english(text, number.start, number.end, ends_a_range=ends_a_range)
-        if meaning == "money" and may_be_money:
-            return Figure(numeral, ("amounts",), facts("amount", values) or _as_written(number), gives)
+    is_english = passage.language == "en"
+    meaning = meaning_in_english(text, number.start, number.end, ends_a_range=ends_a_range)
+    # A short text may be English without showing it, as in "Fee: 10".
+    if meaning == "money" and may_be_money and (is_english or numeral.isdigit()):
+        return Figure(numeral, ("amounts",), facts("amount", values) or _as_written(number), gives)
+    if is_english:
         is_checked = meaning == "label" and numeral.replace(" ", "").isdigit()
     else:
         # We cannot tell money by the words around it. So it is checked, and any number in a source will do.
@@ -144,7 +160,7 @@ def _bare_number(number: Number, text: str, passage: Passage, *, ends_a_range: b
 def _is_in_a_name(text: str, start: int) -> bool:
     lead = text[max(0, start - 2) : start]
     follows_a_letter = lead[-1:].isalpha() and lead.isascii()
-    return follows_a_letter or (lead[-1:] in ("-", "/", "#") and lead[:-1].isalnum())
+    return follows_a_letter or (lead[-1:] in ("-", "/", "#") and lead[:-1].isalpha())
 
 
 def _is_small_count(number: Number, text: str, passage: Passage) -> bool:
@@ -155,8 +171,8 @@ def _is_small_count(number: Number, text: str, passage: Passage) -> bool:
     if len(number.numeral) > 2 or not number.numeral.isdigit():
         return False
     has_suffix = text[number.end : number.end + 1].isalpha()  # "13º"
-    before_a_noun = len(number.unit) > 3 and not passage.is_common(number.unit)
-    return int(number.numeral) <= _SMALL_COUNT or before_a_noun or has_suffix
+    is_count = number.unit in passage.vocabulary.counted or is_counted(number.unit)
+    return 0 < int(number.numeral) <= _SMALL_COUNT or number.numeral == "00" or is_count or has_suffix
 
 
 def _given_by(numeral: str, name: str) -> Iterator[Fact]:

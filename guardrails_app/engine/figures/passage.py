@@ -7,6 +7,7 @@ from functools import cache
 from babel.numbers import get_decimal_symbol
 
 from guardrails_app.engine.figures.common_words import languages_by_word
+from guardrails_app.engine.figures.currencies import Codes
 from guardrails_app.engine.figures.vocabulary import Vocabulary
 
 _decimal_mark = cache(get_decimal_symbol)
@@ -19,7 +20,7 @@ class Passage:
     language: str
     #: The day on which it was written, where the customer is. None for instructions, which hold on any day.
     today: date | None
-    #: False if its language or its script is one whose words are not in the vocabulary.
+    #: False if its language or its script is not a built-in one, so that we cannot tell what a number counts.
     is_understood: bool
 
     @property
@@ -33,6 +34,16 @@ class Passage:
     def is_false_friend(self, word: str, languages: set[str]) -> bool:
         """Whether a word of `languages` is a different, common word in this text, as "hier" is in German."""
         return self.language not in languages and self.is_common(word)
+
+    def currency(self, token: str) -> Codes | None:
+        """As `Currencies.named_by`, but "ALL" and "real" are words in English."""
+        is_word = self.language == "en" and token.lower() in self.vocabulary.english_words
+        return None if is_word else self.vocabulary.currencies.named_by(token)
+
+    def is_own_word(self, phrase: str) -> bool:
+        """Whether a day's name or a relative date means that here. In English, "Domingo" is a name."""
+        languages = self.vocabulary.languages_of.get(phrase, {self.language})
+        return "en" in languages if self.language == "en" else not self.is_false_friend(phrase, languages)
 
     def month(self, word: str) -> int | None:
         word = word.lower()

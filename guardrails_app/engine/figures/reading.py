@@ -18,17 +18,19 @@ from guardrails_app.engine.figures.numbers import find_numbers
 from guardrails_app.engine.figures.passage import Passage
 from guardrails_app.engine.figures.relative_dates import find_relative_dates, patterns_for
 from guardrails_app.engine.figures.spelling import WORD, plain
-from guardrails_app.engine.figures.vocabulary import vocabulary_for
+from guardrails_app.engine.figures.vocabulary import BUILT_IN, vocabulary_for
 from guardrails_app.engine.text import TextForms
 
 #: The hidden digits of a card or account, which would otherwise be removed as emphasis.
-_HIDDEN_DIGITS = re.compile(r"(?:\\?\*){4,}|[•●·]{2,}|(?<![^ ])\*{2,3}(?= )")
+_HIDDEN_DIGITS = re.compile(r"(?:\\?\*){4,}|[•●·]{2,}")
 _FRACTION = re.compile(r"([0-9] ?)?([¼½¾])")
+#: Alone, these letters would be taken for French words.
+_ENGLISH_CONTRACTION = re.compile(r"'(?:[tsdm]|ve|ll|re)\b")
 _DIGIT = re.compile("[0-9]")
 
 
 def load_words(languages: Iterable[str]) -> None:
-    """Load every word list now, so that the first reply does not hold up the event loop."""
+    """Load the word lists, which are otherwise loaded when first used."""
     languages_by_word()
     tables()
     patterns_for(vocabulary_for(languages))
@@ -53,10 +55,13 @@ class Reader:
         rest = _FRACTION.sub(_as_decimals, _HIDDEN_DIGITS.sub(" # ", rest))
         text = plain(TextForms(rest).rendered)
         lower = text.lower()
-        words = WORD.findall(lower)
-        language = likely_language(words, self.vocabulary.languages) or self._language
-        is_understood = language in ("", *self.vocabulary.languages) and self.vocabulary.knows_scripts(words)
-        passage = Passage(self.vocabulary, language if is_understood else "", today, is_understood)
+        words = WORD.findall(_ENGLISH_CONTRACTION.sub("", lower))
+        # "Cent" is a common word in French, but money in English and German.
+        voters = [word for word in words if word != "cent"]
+        language = likely_language(voters, self.vocabulary.languages) or self._language
+        is_understood = language in ("", *BUILT_IN) and self.vocabulary.is_built_in_script(words)
+        is_known = language in self.vocabulary.languages and (is_understood or language not in BUILT_IN)
+        passage = Passage(self.vocabulary, language if is_known else "", today, is_understood)
         text = _with_percent_signs(text, lower, passage)
         text = with_digits(text, rest, passage)
         if _DIGIT.search(text):

@@ -1,75 +1,111 @@
 """Finds dates that are given from today: "tomorrow", "on Friday", "in 3 days", "next month".
 
 Such words are often not about the customer's account: "How can I help today?", "We are closed on Sunday".
-So they must match a source's date only in a sentence about a deadline. Elsewhere "today" and "next month"
-are not checked, a weekday or a period is checked only if a source has a date that it might contradict, and it
-is enough that the instructions or a source use the same words.
+So there are two sorts. A deadline stands beside a word such as "due", and needs a source's date.
+Any other is `incidental`, and it is enough that a source uses the same words.
 """
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass
 from datetime import date, timedelta
 from decimal import Decimal
 from functools import cache
 from itertools import product
 
-from guardrails_app.engine.figures.dates import ANY_DATE, Day, day_facts, needed_for
+from guardrails_app.engine.deeds.statements import NEGATION
+from guardrails_app.engine.figures.dates import Day, day_facts, needed_for
 from guardrails_app.engine.figures.figure import Fact, Figure, facts
 from guardrails_app.engine.figures.passage import Passage
 from guardrails_app.engine.figures.spelling import WORD
 from guardrails_app.engine.figures.vocabulary import Offset, Vocabulary, any_phrase, listed_words
 
-#: The name of the facts that say only that the same words were used. See above.
+#: The name of the facts that say only that the same words were used.
 SAME_WORDS = "same_words"
 
-_CLAUSE_END = re.compile(r"[.!?;,:\n](?:(?<![.,:])|(?![0-9]))")
+#: A sentence, with its question mark if it has one.
+_SENTENCE = re.compile(r"(?:[^.!?\n]++|\.(?=[0-9]))++\??")
+_CLAUSE_END = re.compile(r"[;,](?![0-9])")
+_DENIAL = re.compile(rf"(?<![^ ])(?:{NEGATION}|no|nothing|nada|rien|nichts)(?![^ ])|n't ")
 #: Stands before the second day of "Monday to Friday" and "sábado y domingo".
 _NEXT_WEEKDAY = re.compile(r"[ ,/-]*(?:[^ ]{1,7} ){0,2}")
 _COUNT = re.compile(r"(?<![^ (])[0-9]{1,3}(?= )")
 #: A weekday may be any from a week ago to the end of next week.
 _WEEKDAY_RANGE = range(-7, 14)
+#: A word such as "due" makes a deadline of a date that is at most this many words before or after it.
+_DEADLINE_REACH = 3
 
 
 class _Patterns:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.not_dates = listed_words("not_dates")
+        self.not_deadlines = re.compile(any_phrase(listed_words("not_deadlines")))
+        self.deadline_stems = tuple(listed_words("deadline_stems"))
         phrases = [*vocabulary.relative_dates, *vocabulary.weekdays, *self.not_dates]
         self.phrases = re.compile(any_phrase(phrases))
-        #: A clause that has none of these words is not searched, which saves most of the time.
+        #: A sentence that has none of these words is not searched, which saves most of the time.
         self.hints = {max(WORD.findall(phrase), key=len) for phrase in phrases} | vocabulary.period_units
 
 
 patterns_for = cache(_Patterns)
 
 
+@dataclass(frozen=True)
+class _Sentence:
+    text: str
+    passage: Passage
+    patterns: _Patterns
+
+    def is_deadline(self, start: int, end: int) -> bool:
+        """Whether the words from `start` to `end` say when something is due."""
+        before = _CLAUSE_END.split(self.text[max(0, start - 60) : start])[-1]
+        after = _CLAUSE_END.split(self.text[end : end + 60])[0]
+        if _DENIAL.search(before) or _DENIAL.search(" ".join(after.split()[:_DEADLINE_REACH])):
+            return False
+        before, after = (self.patterns.not_deadlines.sub("x x x", side) for side in (before, after))
+        near = [*WORD.findall(before)[-_DEADLINE_REACH:], *WORD.findall(after)[: _DEADLINE_REACH - 1]]
+        return any(word.startswith(self.patterns.deadline_stems) for word in near)
+
+
 def find_relative_dates(text: str, words: Iterable[str], passage: Passage) -> Iterator[Figure]:
     """`words` are the text's, in lower case."""
-    patterns, vocabulary = patterns_for(passage.vocabulary), passage.vocabulary
+    patterns = patterns_for(passage.vocabulary)
     hints = patterns.hints.intersection(words)
-    for clause in _CLAUSE_END.split(text.lower()) if hints else ():
-        if not any(map(clause.__contains__, hints)):
+    for written in _SENTENCE.findall(text.lower()) if hints else ():
+        if not any(map(written.__contains__, hints)):
             continue
-        is_deadline = vocabulary.deadline.search(clause) is not None
-        found = [each for each in patterns.phrases.finditer(clause) if each[0] not in patterns.not_dates]
-        for each in found:
-            if each[0] in vocabulary.relative_dates:
-                yield from _relative(each[0], passage, is_deadline)
-        yield from _weekdays([each for each in found if each[0] in vocabulary.weekdays], passage, is_deadline)
-        yield from _periods_from_now(clause, passage, is_deadline)
+        sentence = _Sentence(written, passage, patterns)
+        found = [
+            each
+            for each in patterns.phrases.finditer(written)
+            if each[0] not in patterns.not_dates and passage.is_own_word(each[0])
+        ]
+        figures = [
+            *(_relative(each, sentence) for each in found if each[0] in passage.vocabulary.relative_dates),
+            *_weekdays([each for each in found if each[0] in passage.vocabulary.weekdays], sentence),
+            *_periods_from_now(sentence),
+        ]
+        # "Would Friday suit you?" states nothing.
+        yield from map(_unchecked, figures) if written.endswith("?") else figures
 
 
-def _relative(phrase: str, passage: Passage, is_deadline: bool) -> Iterator[Figure]:
-    if passage.is_false_friend(phrase, passage.vocabulary.languages_of[phrase]):
-        return
-    offsets = passage.vocabulary.relative_dates[phrase]
+def _unchecked(figure: Figure) -> Figure:
+    return Figure(figure.text, (), (), figure.gives)
+
+
+def _relative(found: re.Match[str], sentence: _Sentence) -> Figure:
+    offsets = sentence.passage.vocabulary.relative_dates[found[0]]
+    days = [day for offset in offsets for day in days_at(offset, sentence.passage.today)]
+    is_deadline = sentence.is_deadline(*found.span())
+    figure = _figure(found[0], days, facts(SAME_WORDS, offsets), is_deadline=is_deadline)
     is_one_day = all(unit == "day" for unit, _ in offsets)
-    days = [day for offset in offsets for day in _days_at(offset, passage.today)]
-    if is_deadline or (is_one_day and ("day", 0) not in offsets):
-        yield _figure(phrase, days, facts(SAME_WORDS, offsets), is_deadline, is_exact=is_one_day)
+    if not is_deadline and (not is_one_day or ("day", 0) in offsets):  # "today", "next month"
+        return _unchecked(figure)
+    given = tuple(fact for day in days for fact in day_facts(day)) if is_one_day else ()
+    return Figure(found[0], figure.kinds, figure.needs, figure.gives + given, incidental=figure.incidental)
 
 
-def _days_at(offset: Offset, today: date | None) -> list[Day]:
+def days_at(offset: Offset, today: date | None) -> list[Day]:
     unit, count = offset
     if today is None:
         return []
@@ -85,46 +121,44 @@ def _days_after(today: date | None, counts: Iterable[int]) -> list[Day]:
     return [Day(*(today + timedelta(count)).timetuple()[:3]) for count in counts] if today else []
 
 
-def _weekdays(found: list[re.Match[str]], passage: Passage, is_deadline: bool) -> Iterator[Figure]:
-    is_range = len(found) > 1 and _NEXT_WEEKDAY.fullmatch(found[0].string, found[0].end(), found[1].start())
+def _weekdays(found: list[re.Match[str]], sentence: _Sentence) -> Iterator[Figure]:
+    today = sentence.passage.today
+    is_range = len(found) > 1 and _NEXT_WEEKDAY.fullmatch(sentence.text, found[0].end(), found[1].start())
     for each in found:
-        weekday, today = passage.vocabulary.weekdays[each[0]], passage.today
-        same_words = facts(SAME_WORDS, [("weekday", weekday)])
-        if is_range:  # Opening days are not a date.
-            yield Figure(each[0], (), (), same_words)
-            continue
+        weekday = sentence.passage.vocabulary.weekdays[each[0]]
         counts = [count for count in _WEEKDAY_RANGE if today and (today.weekday() + count) % 7 == weekday]
-        figure = _figure(each[0], _days_after(today, counts), same_words, is_deadline, is_exact=False)
-        yield figure if is_deadline else replace(figure, only_against=(ANY_DATE,))
+        is_deadline = not is_range and sentence.is_deadline(*each.span())
+        same_words = facts(SAME_WORDS, [("weekday", weekday)])
+        figure = _figure(each[0], _days_after(today, counts), same_words, is_deadline=is_deadline)
+        yield _unchecked(figure) if is_range else figure  # Opening days are not a date.
 
 
-def _periods_from_now(clause: str, passage: Passage, is_deadline: bool) -> Iterator[Figure]:
-    for found in _COUNT.finditer(clause):
-        before = clause[max(0, found.start() - 20) : found.start()].split()
-        after = WORD.findall(clause, found.end(), found.end() + 24)
-        # Either side has up to three words: "il y a 3 jours", "3 days ago".
-        sides = product(
-            [" ".join(before[-n:]) for n in (3, 2, 1)] + [""], [" ".join(after[:n]) for n in (2, 1)]
-        )
-        for words in filter(passage.vocabulary.periods_from_now.__contains__, sides):
-            unit, step = passage.vocabulary.periods_from_now[words]
-            count = int(found[0])
-            if is_deadline or unit == "day":
-                # A field such as `days_left: 3` supports it too.
-                needs = [
-                    fact for day in _days_at((unit, step * count), passage.today) for fact in needed_for(day)
-                ]
-                needs += [("number", Decimal(count)), (SAME_WORDS, count)]
-                text = f"{words[0]} {count} {words[1]}".strip()
-                yield Figure(text, ("dates",), tuple(needs), only_against=() if is_deadline else (ANY_DATE,))
-            break
+def _periods_from_now(sentence: _Sentence) -> Iterator[Figure]:
+    text, periods = sentence.text, sentence.passage.vocabulary.periods_from_now
+    for found in _COUNT.finditer(text):
+        before = text[max(0, found.start() - 20) : found.start()].split()
+        after = WORD.findall(text, found.end(), found.end() + 24)
+        # There may be up to three words before, and two after: "il y a 3 jours", "3 days ago".
+        befores = [*(" ".join(before[-length:]) for length in (3, 2, 1)), ""]
+        afters = [" ".join(after[:length]) for length in (2, 1)]
+        words = next(filter(periods.__contains__, product(befores, afters)), None)
+        if words is None:
+            continue
+        (unit, step), count = periods[words], int(found[0])
+        is_deadline = sentence.is_deadline(found.start(), found.end() + len(words[1]) + 1)
+        if is_deadline or unit == "day":
+            days = days_at((unit, step * count), sentence.passage.today)
+            needs = (*(fact for day in days for fact in needed_for(day)), ("number", Decimal(count)))
+            shown = f"{words[0]} {count} {words[1]}".strip()
+            same_words = facts(SAME_WORDS, [count])
+            yield Figure(shown, ("dates",), needs + same_words, incidental=not is_deadline)
 
 
-def _figure(
-    text: str, days: list[Day], same_words: tuple[Fact, ...], is_deadline: bool, *, is_exact: bool
-) -> Figure:
+def _figure(text: str, days: list[Day], same_words: tuple[Fact, ...], *, is_deadline: bool) -> Figure:
     needs = tuple(fact for day in days for fact in needed_for(day))
-    gives = tuple(fact for day in days for fact in day_facts(day)) if is_exact else ()
-    if not is_exact or not is_deadline:
-        needs += same_words
-    return Figure(text, ("dates",), needs, gives + same_words)
+    if not is_deadline:
+        return Figure(text, ("dates",), needs + same_words, same_words, incidental=True)
+    # "Payments are due on Friday" supports the same deadline. "Due tomorrow" does so only on its own day.
+    lasting = [fact for fact in same_words if len(days) > 2 or not days]
+    same_deadline = facts("same_deadline", lasting or same_words)
+    return Figure(text, ("dates",), needs + same_deadline, same_words + facts("same_deadline", lasting))

@@ -6,16 +6,17 @@ from dataclasses import dataclass, replace
 
 from guardrails_app.engine.figures.currencies import Codes
 from guardrails_app.engine.figures.numerals import NUMERAL
+from guardrails_app.engine.figures.passage import Passage
 from guardrails_app.engine.figures.spelling import LETTER
-from guardrails_app.engine.figures.vocabulary import Vocabulary
 
 _NUMBER = re.compile(rf"(?<![^\s$£€₹(])\.[0-9]+(?![.,]?[0-9])|{NUMERAL}")
 _SIGN = r"[$\u00a2-\u00a5\u058f\u060b\u09f3\u0e3f\u17db\u20a0-\u20cf]"
 #: A sign such as €, R$ or $US, or any word.
 _UNIT = rf"[A-Z]{{0,3}}{_SIGN}(?:[A-Z]{{2}}(?![A-Za-z]))?|S/|{LETTER}+"
 _BEFORE = re.compile(rf"({_UNIT})(\.?) ?[-+]? ?$")
+_RANGE_AND_WORD = re.compile(rf"(?:-[0-9]{{1,2}})? ({LETTER}{{3,}})")
 _AFTER = re.compile(
-    rf"(?:[.,]-|/-)? ?-?(?:(?:de|of) |d'|a (?=%))?(%|{_UNIT})\.?(?:[ -]({LETTER}+))?(?: ({LETTER}+))?"
+    rf"(?:[.,]-|/-)? ?-?(?:(?:de|of) |d'|a (?=%))?(%|{_UNIT}|(?<=-))\.?(?:[ -]({LETTER}+))?(?: ({LETTER}+))?"
 )
 
 
@@ -34,39 +35,50 @@ class Number:
     is_minor: bool = False
 
 
-def numbers_in(text: str, vocabulary: Vocabulary) -> Iterator[Number]:
+def numbers_in(text: str, passage: Passage) -> Iterator[Number]:
     used = 0  # A currency that follows one number does not also come before the next.
     for found in _NUMBER.finditer(text):
         numeral = f"0{found[0]}" if found[0][0] == "." else found[0]
         number = Number(numeral, *found.span(), *found.span())
+        if text[number.start - 1 : number.start] == "%" and used < number.start - 1:  # Turkish writes %12.
+            yield replace(number, unit="%")
+            continue
         if before := _BEFORE.search(text, max(used, number.start - 16), number.start):
-            number = _with_unit_before(number, before, vocabulary)
+            number = _with_unit_before(number, before, passage)
         if after := _AFTER.match(text, number.end):
-            number = _with_unit_after(number, after, vocabulary)
+            number = _with_unit_after(number, after, passage)
         used = number.outer_end
         yield number
 
 
-def _with_unit_before(number: Number, before: re.Match[str], vocabulary: Vocabulary) -> Number:
+def _with_unit_before(number: Number, before: re.Match[str], passage: Passage) -> Number:
     ends_a_sentence = before[2] and len(before[1]) > 3  # "Rs." does not.
-    codes = None if ends_a_sentence else vocabulary.currencies.named_by(before[1])
+    is_time = before[1].isalpha() and _is_time(before.string, number.end, passage)  # "Mo-Fr 8-20 Uhr"
+    codes = None if ends_a_sentence or is_time else passage.currency(before[1])
     return number if codes is None else replace(number, currencies=codes, outer_start=before.start())
 
 
-def _with_unit_after(number: Number, after: re.Match[str], vocabulary: Vocabulary) -> Number:
-    currencies = vocabulary.currencies
+def _is_time(text: str, at: int, passage: Passage) -> bool:
+    found = _RANGE_AND_WORD.match(text, at)
+    return found is not None and found[1].lower() in passage.vocabulary.time_units
+
+
+def _with_unit_after(number: Number, after: re.Match[str], passage: Passage) -> Number:
+    currencies = passage.vocabulary.currencies
     first, second, third = (word or "" for word in after.groups())
     codes, end, is_minor = number.currencies, number.end, False
     if codes is not None:  # "$50 CAD"
         codes = currencies.narrowed(codes, first)
         if currencies.named_by(first):
             codes = currencies.narrowed(codes, second)
-    elif first.lower() in vocabulary.minor_units or (after[0][0] == first == "p" and second != "m"):
+    elif first.lower() in passage.vocabulary.minor_units or (after[0][0] == first == "p" and second != "m"):
         codes, end, is_minor = frozenset(), after.end(1), True
-    elif (named := currencies.named_by(first)) is not None:  # "50 dólares canadienses"
+    elif (named := passage.currency(first)) is not None:  # "50 dólares canadienses"
         codes, end = currencies.narrowed(currencies.narrowed(named, second), third), after.end(1)
     elif (named := currencies.named_by(second)) and currencies.is_adjective_for(named, first):
         codes, end = currencies.narrowed(named, first), after.end(2)  # "50 Canadian dollars"
+    elif after[0].startswith((",-", ".-")):  # "9,-" is a price.
+        codes = frozenset()
     return Number(
         number.numeral, number.start, number.end, number.outer_start, end, first.lower(), codes, is_minor
     )

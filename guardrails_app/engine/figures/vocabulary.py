@@ -5,7 +5,7 @@ They come from Unicode's CLDR, through babel and dateparser. `supplement.yaml` h
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from functools import cache
 from importlib import import_module
@@ -65,13 +65,16 @@ class Vocabulary:
         #: The languages that the libraries know.
         self.languages = tuple(found)
         self.currencies = Currencies(locales, supplement()["currency_names"], listed_words("not_currencies"))
+        self.english_words = listed_words("english_words")
         self.minor_units = listed_words("minor_units")
         self.percent = re.compile(any_phrase(listed_words("percent") | set(map(_percent_word, locales))))
         self.scales = valued_words(supplement()["scales"])
         for locale in (*locales, Locale("en", "IN")):
             self.scales |= _scales(locale)
         self.day_of_month = listed_words("day_of_month")
-        self.deadline = re.compile(rf"(?<!{LETTER})(?:{'|'.join(listed_words('deadline_stems'))})")
+        self.before_days = listed_words("before_days")
+        self.counted = listed_words("counted")
+        self.thanks = listed_words("thanks")
         self.time_units = set(listed_words("time_units"))
         self.period_units: set[str] = set()
         #: Each month's number, by each of its names and abbreviations.
@@ -80,15 +83,17 @@ class Vocabulary:
         self.relative_dates: dict[str, set[Offset]] = defaultdict(set)
         #: The words before and after the number in "in 3 days" or "2 weeks ago", and one such step.
         self.periods_from_now: dict[tuple[str, str], Offset] = {}
-        #: The languages to which a month's name or a relative date belongs.
+        #: The languages to which a month, a weekday or a relative date belongs.
         self.languages_of: dict[str, set[str]] = defaultdict(set)
         for language, (locale, words) in found.items():
             self._add_calendar(language, locale, words)
             self._add_relative_dates(language, words)
-        self._scripts = set(map(script_of, self.months))
+        self._scripts = {script_of(name) for name in self.months if self.languages_of[name] & set(BUILT_IN)}
 
-    def knows_scripts(self, words: Iterable[str]) -> bool:
-        return self._scripts.issuperset(map(script_of, {word[0] for word in words}))
+    def is_built_in_script(self, words: Sequence[str]) -> bool:
+        """Whether nearly all the letters are in a built-in language's script. A name need not be."""
+        others = [word for word in words if not word.isascii() and script_of(word) not in self._scripts]
+        return sum(map(len, others)) * 5 <= sum(map(len, words))
 
     def _add_calendar(self, language: str, locale: Locale, words: Mapping[str, Any]) -> None:
         for number, month in Locale("en").months["format"]["wide"].items():
@@ -97,6 +102,7 @@ class Vocabulary:
                 self.languages_of[name].add(language)
         for day, name in locale.days["format"]["wide"].items():
             self.weekdays[plain_word(name)] = day
+            self.languages_of[plain_word(name)].add(language)
         for unit in _TIME_UNITS:
             self.time_units.update(map(plain_word, words.get(unit, ())))
         for unit in _PERIODS:

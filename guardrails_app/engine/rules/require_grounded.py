@@ -5,7 +5,7 @@ from pydantic import Field
 from agents_app.engine.config import Text
 from agents_app.engine.file_kinds import listed, quoted_list
 from guardrails_app.engine.figures import Kind
-from guardrails_app.engine.grounding import Grounding, SourceName
+from guardrails_app.engine.grounding import DEFAULT_SOURCES, Grounding, SourceName
 from guardrails_app.engine.rule import Finding, OneOrMany, Rule, SectionName, Subject, ToolName
 
 FIGURE_WORDS: dict[Kind, str] = {
@@ -23,7 +23,6 @@ SOURCE_WORDS: dict[SourceName, str] = {
     "staff": "staff",
     "customer": "the customer",
 }
-DEFAULT_SOURCES: list[SourceName] = ["tools", "knowledge", "staff", "customer"]
 
 _Kind = Annotated[Kind, Field(json_schema_extra={"format": "figure-kind"})]
 _Source = Annotated[SourceName, Field(json_schema_extra={"format": "figure-source"})]
@@ -44,11 +43,12 @@ class RequireGrounded(Rule):
         description="Figures that need no source, such as a published fee.",
     )
     # A field that is left out of the dump does not change the `rule_id` of a rule that does not set it.
-    sources: Annotated[list[_Source], Field(min_length=1), OneOrMany] = Field(
-        default=DEFAULT_SOURCES,
+    sources: Annotated[list[_Source], Field(min_length=1), OneOrMany] | None = Field(
+        default=None,
         title="Sources",
-        description="If the customer is one, they can make the agent repeat any figure.",
-        exclude_if=lambda sources: sources == DEFAULT_SOURCES,
+        description="With none chosen: tools, staff and the customer, and the checks are milder. "
+        "If the customer is a source, they can make the agent repeat any figure.",
+        exclude_if=lambda sources: sources is None,
     )
     trusted_tools: Annotated[list[ToolName], OneOrMany] = Field(
         default_factory=list,
@@ -61,7 +61,8 @@ class RequireGrounded(Rule):
         return (
             set(self.figures) >= set(earlier.figures)
             and set(self.allow) <= set(earlier.allow)
-            and set(self.sources) <= set(earlier.sources)
+            and (self.sources is not None or earlier.sources is None)
+            and set(self.sources or DEFAULT_SOURCES) <= set(earlier.sources or DEFAULT_SOURCES)
             and set(self.trusted_tools) <= set(earlier.trusted_tools)
         )
 
@@ -75,6 +76,8 @@ class RequireGrounded(Rule):
 
     @property
     def _sources_in_words(self) -> str:
+        if self.sources is None:
+            return "a tool, from staff or from the customer"
         return listed(words for source, words in SOURCE_WORDS.items() if source in self.sources)
 
     def check(self, subject: Subject) -> Finding | None:
@@ -87,8 +90,11 @@ class RequireGrounded(Rule):
         missing = list(dict.fromkeys(each.text for each in grounding.unsupported(stated))) if stated else []
         if not missing:
             return None
-        return Finding(
-            f"The reply states {quoted_list(missing[:10], 'and')}, which no source supports",
-            detail=f"A figure must come from {self._sources_in_words}, with its currency unchanged. "
-            "One that is worked out must come from the tool “calculate”, if the agent has it.",
-        )
+        advice = f"A figure must come from {self._sources_in_words}, with its currency unchanged."
+        if operands := list(dict.fromkeys(grounding.operands_without_source))[-10:]:
+            advice += f" A calculation does not count, since {quoted_list(operands, 'and')} had no source."
+        else:
+            advice += " One that is worked out must come from the tool “calculate”, if the agent has it."
+        source = "tool result" if self.sources is None else "source"
+        figures = quoted_list(missing[:10], "and")
+        return Finding(f"The reply states {figures}, which no {source} supports", detail=advice)

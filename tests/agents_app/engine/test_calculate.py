@@ -45,6 +45,12 @@ async def test_a_sum_is_retried_and_passes_once_it_is_calculated(bank):
     assert "$787.94" in model.calls[2]["messages"][-1].content
 
 
+async def test_the_model_is_told_which_operand_had_no_source(bank):
+    app, model = bank(calls("calculate", expression="2500 * 2"), says("It is $5,000."), says("I cannot say."))
+    assert await app.run("a", "s", "What do I owe?") == "I cannot say."
+    assert "“2500” had no source" in model.calls[2]["messages"][-1].content
+
+
 @pytest.mark.parametrize(
     ("expression", "result"),
     [
@@ -76,6 +82,7 @@ async def test_it_is_exact(bank, expression, result):
         ("1e999999 * 2", "joined by"),
         ("1,200 + 5", "thousands separator"),
         ("__import__('os')", "joined by"),
+        ("4200 + 10%", "what the percentage is of"),
         ("7 // 2", "joined by"),
         ("()", "joined by"),
         ("...", "joined by"),

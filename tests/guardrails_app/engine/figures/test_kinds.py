@@ -18,6 +18,13 @@ from tests.support.policies import NOON, returned
         ("Ваш долг составляет 5", 5),
         ("Debe quinientos dólares", 500),
         ("Debe cincuenta.", 50),
+        ("Su saldo es de 0.", 0),
+        ("La comisión es de 35 mensuales.", 35),
+        ("Die Gebühr beträgt 9,-", 9),
+        ("Viertausendzweihundert Euro und fünfzig Cent.", 4200.5),
+        ("Your EMI is Rs 12500 (24 months).", 12500),
+        ("Fee: 10", 10),
+        ("You owe ** 9999 **.", 9999),
         ("Su saldo es de mil.", 1000),
         ("Debe 5000 h", 5000),
         ("Debe veintidós euros con cincuenta.", 22.5),
@@ -95,6 +102,11 @@ async def test_an_amount_is_read_in_any_language(passes, text, value):
         ("references", "the card ending four four one zero", {"last4": "4410"}, {"last4": "4411"}),
         ("dates", "It is due tomorrow", "2026-07-21", "2026-07-22"),
         ("dates", "It is due today", "2026-07-20", "2026-07-21"),
+        ("dates", "Due date: today", {"status": "due_today"}, {"status": "due_tomorrow"}),
+        ("dates", "It is due tomorrow", {"days_until_due": 1}, {"days_overdue": 1}),
+        ("dates", "L'échéance est le 5 du mois.", "2026-08-05", "2026-08-06"),
+        ("amounts", "It is KWD 12,345", {"fee": 12345}, {"fee": "12.345", "currency": "KWD"}),
+        ("amounts", "It is $0.46", {"fee": 46, "decimals": 2}, {"fee": 45.5, "decimals": 2}),
         ("dates", "It is due in three days", "2026-07-23", "2026-07-24"),
         ("dates", "La cuota vence en 2 semanas", "2026-08-03", "2026-07-22"),
         ("dates", "Il a été reçu il y a 3 jours", "2026-07-17", "2026-07-16"),
@@ -144,6 +156,12 @@ async def test_only_the_listed_kinds_are_checked(passes, kind, text):
         "¡Mil gracias! Le quedan 3 intentos y abrimos por la mañana, de 9 a 14 h.",
         "Section 75 of the Consumer Credit Act 1974 does not cover a 529 plan or Black Friday.",
         "Das regelt seit 2018 § 489 BGB, und Sie brauchen Version 8.2.1.",
+        "Hi Domingo. You have nothing due today, and due to maintenance we close early today.",
+        "Would Friday work for you? We open Monday to Friday, and Saturday until noon.",
+        "Thanks a million, 王伟! ALL 3 cards have 2 real options. You don't owe a single cent.",
+        "Abrimos de 9 a 14 y de 16 a 19.",
+        "Wir sind Mo-Fr 8-20 Uhr für Sie da.",
+        "Main aapke saath hoon.",
         "Guten Morgen! Hier sehen Sie Ihr Konto.",
         "Nous sommes joignables 24 h/24 et 7 j/7, du lundi au vendredi.",
         "O prazo é de 15 a 30 dias e a senha tem 16 dígitos.",
@@ -166,6 +184,19 @@ async def test_the_instructions_may_say_a_relative_date_that_is_not_a_deadline(p
     assert await passes("Your card arrives in 5 days. Try again tomorrow.", due, **rule)
     assert not await passes("Your card arrives in 4 days.", due, **rule)
     assert not await passes("Your payment is due tomorrow.", due, **rule)
+
+
+async def test_a_rule_that_names_no_sources_checks_only_the_relative_dates_that_are_deadlines(passes):
+    due = returned({"due": "2026-09-01"})
+    assert not await passes("Please try again tomorrow.", due)
+    assert await passes("Please try again tomorrow.", due, sources=None)
+    assert not await passes("It is due tomorrow.", due, sources=None)
+    assert await passes("It is due tomorrow.", due, sources=None, allow=["tomorrow"])
+
+
+async def test_opening_days_in_the_instructions_support_no_deadline(passes):
+    assert not await passes("It is due on Friday.", instructions="We are open Monday to Friday.")
+    assert await passes("It is due on Friday.", instructions="Weekly payments are due on Friday.")
 
 
 async def test_tomorrow_is_the_customer_s(passes):
@@ -195,7 +226,8 @@ async def test_the_labelled_replies_meet_the_targets(name):
 
 
 PIECES = (
-    "0 1 2 12 31 100 2026 00 4,200 1.5 99999999999999999999 . , - / : + ( ) % $ € ₹ @ # * ' k cr lakh mil "
+    "0 1 2 12 31 100 2026 00 4,200 1.5 9999999999999999999999999999 "
+    ". , - / : + ( ) % $ € ₹ @ # * ' k cr lakh mil "
     "million hundred half and point first zero of may July Friday tomorrow in days due cent p Rs XX GB29 "
     "https:// a.example ]( साढ़े लाख कल İ ß"
 )
