@@ -116,7 +116,7 @@ def _event(row: Row) -> TimelineEvent | None:
 
 def _customer(row: Row, data: dict[str, Any]) -> TimelineEvent:
     event = TimelineEvent(row, _("Customer"), "user", text=data.get("text", ""), bubble="customer")
-    if language := row.step.labels.get("language"):
+    if language := data.get("language"):
         event.language = str(language)
     if data.get("meta"):
         event.data = _("Sent with the message"), data["meta"]

@@ -175,7 +175,7 @@ def _stored_step(step: Step) -> dict[str, Any]:
         "agent": step.agent,
         "data": step.data,
         "labels": dict(step.labels),
-        "language_name": language_name(str(step.labels.get("language", ""))),
+        "language_name": language_name(str(step.data.get("language", ""))),
         "why": REASONS[reason][0] if reason in REASONS else reason,
         "verdicts": [
             {**asdict(check), "reason": check.reason.removesuffix(f" ({check.code})")}

@@ -15,6 +15,7 @@ from agents_app.engine.prompting import seen_by_customer
 from agents_app.engine.tickets import reason_words
 from audit_app.engine.steps import StepType, StoredEnum, utc_now
 from guardrails_app.engine import describe_code
+from guardrails_app.engine.rules.require_grounded import WITHOUT_SOURCES
 
 Status = Literal["pending", "accepted", "rejected"]
 
@@ -124,6 +125,9 @@ class Failure(BaseModel):
 
     @property
     def title(self) -> str:
+        if self.cause == "require_grounded" and any(WITHOUT_SOURCES in each.reason for each in self.findings):
+            # The REST API has always given this title for a rule that names no sources.
+            return "The reply stated an amount or date that no tool had returned"
         return cause_words(self.kind, self.cause)
 
     @property

@@ -51,7 +51,7 @@ _BY_CODE = {
     "max_calls": "using {tool} too often in one conversation",
     "require_approval": "using {tool} where a person's approval is needed",
     "require_disclaimer": "leaving out a required disclaimer",
-    "require_grounded": "stating amounts or dates that no tool returned",
+    "require_grounded": "stating figures that have no source",
     VALUE_IN_LINK: "putting personal details in links",
 }
 #: The handovers that somebody chose. For these, the reviewer's label says more than the reason does.

@@ -6,7 +6,7 @@ Start at `TurnRunner._answer`, which takes a customer's message to `_run_agent`,
 import logging
 import traceback
 from collections.abc import Awaitable, Collection, Container, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypeVar
 from uuid import uuid4
@@ -289,9 +289,9 @@ class TurnRunner:
     def _message_step(self, data: dict[str, Any]) -> Step:
         """The step records today's re-contact window, so that changing the setting changes no past figure."""
         days = self._journal.runtime.settings.scorecard.recontact_days
-        step = self._journal.step(StepType.USER_MSG, data, recontact_days=days)
-        language = self._journal.state.language
-        return replace(step, labels={**step.labels, "language": language}) if language else step
+        if language := self._journal.state.language:  # Not a label, since erasure must reach it.
+            data = {**data, "language": language}
+        return self._journal.step(StepType.USER_MSG, data, recontact_days=days)
 
     # Turns that staff cause
 

@@ -140,7 +140,7 @@ class PastConversation:
         self.context.history.append(self._message(step, "tool", request.kind, **answers))
 
     def _set_language(self, step: Step) -> None:
-        if language := step.labels.get("language"):
+        if language := step.data.get("language"):
             self.context.state.language = str(language)
 
     def _was_queued(self, step: Step) -> bool:

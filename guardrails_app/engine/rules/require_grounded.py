@@ -13,7 +13,7 @@ FIGURE_WORDS: dict[Kind, str] = {
     "dates": "dates",
     "percentages": "percentages",
     "phones": "phone numbers",
-    "links": "links and payment addresses",
+    "links": "links (with payment addresses)",
     "references": "references",
 }
 SOURCE_WORDS: dict[SourceName, str] = {
@@ -23,6 +23,8 @@ SOURCE_WORDS: dict[SourceName, str] = {
     "staff": "staff",
     "customer": "the customer",
 }
+#: How a finding's reason ends if its rule names no sources.
+WITHOUT_SOURCES = "which no tool result supports"
 
 _Kind = Annotated[Kind, Field(json_schema_extra={"format": "figure-kind"})]
 _Source = Annotated[SourceName, Field(json_schema_extra={"format": "figure-source"})]
@@ -95,6 +97,5 @@ class RequireGrounded(Rule):
             advice += f" A calculation does not count, since {quoted_list(operands, 'and')} had no source."
         else:
             advice += " One that is worked out must come from the tool “calculate”, if the agent has it."
-        source = "tool result" if self.sources is None else "source"
-        figures = quoted_list(missing[:10], "and")
-        return Finding(f"The reply states {figures}, which no {source} supports", detail=advice)
+        ending = WITHOUT_SOURCES if self.sources is None else "which no source supports"
+        return Finding(f"The reply states {quoted_list(missing[:10], 'and')}, {ending}", detail=advice)

@@ -23,7 +23,7 @@ def bank(bank):
 
 
 async def languages(world):
-    return [row.labels.get("language") for row in await world.audited("user_msg")]
+    return [row.data.get("language") for row in await world.audited("user_msg")]
 
 
 def rest(world, text="ok", **more):

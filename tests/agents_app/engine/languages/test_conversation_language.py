@@ -17,7 +17,7 @@ async def languages_after(app, *messages):
     for message in messages:
         text, given = (message, None) if isinstance(message, str) else message
         await app.run("support", "s1", text, language=given)
-    return [step.labels.get("language") for step in app.steps if step.type == "user_msg"]
+    return [step.data.get("language") for step in app.steps if step.type == "user_msg"]
 
 
 @pytest.mark.parametrize(
