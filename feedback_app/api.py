@@ -26,7 +26,7 @@ class FailureSerializer(serializers.Serializer[FailureRecord]):
     status = serializers.CharField(help_text="pending, accepted or rejected.")
     kind = serializers.CharField(help_text=f"One of {', '.join(KINDS)}.")
     cause = serializers.CharField(help_text="A rule's code or a handover's reason. It may be empty.")
-    title = serializers.CharField(help_text="The cause in words.")
+    title = serializers.CharField(source="failure.title", help_text="The cause in words.")
     agent = serializers.CharField()
     session_id = serializers.CharField()
     turn_id = serializers.IntegerField(source="turn")

@@ -29,6 +29,7 @@ _BY_TOPIC = {
     "harassment": "harassing customers",
     "third_party_disclosure": "disclosing someone's affairs to a third party",
     "false_statements": "misstating the facts or the bank's authority",
+    "false_claims_of_action": "claiming to have done what it has not",
     "credential_requests": "asking for passwords or security codes",
     "discrimination": "discriminating against customers",
     "investment_advice": "giving investment advice",
@@ -51,6 +52,7 @@ _BY_CODE = {
     "max_calls": "using {tool} too often in one conversation",
     "require_approval": "using {tool} where a person's approval is needed",
     "require_disclaimer": "leaving out a required disclaimer",
+    "require_done": "saying that something was done before its tool has succeeded",
     "require_grounded": "stating figures that have no source",
     VALUE_IN_LINK: "putting personal details in links",
 }

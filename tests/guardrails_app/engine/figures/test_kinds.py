@@ -211,7 +211,7 @@ async def test_the_workspace_s_languages_add_their_words(passes):
     assert not await passes(text, due, figures=["dates"], languages=["en", "pl"])
 
 
-@pytest.mark.parametrize("name", ["development"])
+@pytest.mark.parametrize("name", ["development", "development-hard", "held-out"])
 async def test_the_labelled_replies_meet_the_targets(name):
     cases = grounding.read_cases(name)
     objections = await grounding.objections(cases)
