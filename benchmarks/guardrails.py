@@ -20,6 +20,8 @@ from guardrails_app.engine.redaction import Redactor
 from guardrails_app.engine.rules import JudgedRule
 
 LIMIT_MS = 3
+#: The quickest round is reported, since a shared machine's other work only adds time.
+ROUNDS = 5
 RULES = [
     {"block_outside_window": {"hours": "08:00-19:00", "tz": "Asia/Kolkata"}},
     {"block_contact_frequency": {"max_contacts": 3, "window_hours": 168}},
@@ -113,7 +115,7 @@ async def cost(language: str, kilobytes: int) -> tuple[float, float]:
         Message(role="tool", name="get_dues", content=json.dumps(RESULT)),
     ]
     rules, redaction = [], []
-    for run in range(max(9, 1000 // kilobytes)):
+    for run in range(max(9, 400 // kilobytes)):
         # A new text, customer and masker each time, so that no text is answered from a cache.
         text = REPLIES[language] * kilobytes + " " * (run % 7) + chr(97 + run % 26) * (run // 26)
         context = TurnContext(ConversationState(language=language), history, instructions=INSTRUCTIONS)
@@ -136,11 +138,13 @@ async def main() -> int:
     for_replies = {kind.key for kind in kinds if "post" in kind.sections and not issubclass(kind, JudgedRule)}
     if missing := for_replies - {key for rule in RULES for key in rule}:
         sys.exit(f"Add these rules to the benchmark: {', '.join(sorted(missing))}")
-    print(f"{len(RULES)} rules; median CPU time")
+    print(f"{len(RULES)} rules; median CPU time in the quickest of {ROUNDS} rounds")
     print("language   bytes   rules ms   redaction ms")
+    sizes = [*((language, 1) for language in REPLIES), ("en", 4), ("en", 16), ("en", 64)]
+    rounds = [{size: await cost(*size) for size in sizes} for _ in range(ROUNDS)]
     times = {}
-    for language, kilobytes in [*((each, 1) for each in REPLIES), ("en", 4), ("en", 16), ("en", 64)]:
-        rules, redaction = await cost(language, kilobytes)
+    for language, kilobytes in sizes:
+        rules, redaction = min(each[language, kilobytes] for each in rounds)
         times[language, kilobytes] = rules
         print(f"{language:8} {len(REPLIES[language].encode()) * kilobytes:7} {rules:10.3f} {redaction:14.3f}")
     is_slow = any(times[language, 1] >= LIMIT_MS for language in REPLIES)

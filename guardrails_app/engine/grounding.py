@@ -1,7 +1,6 @@
 """Compares a reply's figures with the parts of its conversation that may support them."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
 from datetime import UTC
 from functools import cached_property, lru_cache
 from typing import Literal
@@ -79,7 +78,7 @@ class Grounding:
         if not needs or "tools" not in self._sources:
             return False
         typed, accepted = self._typed_and_accepted
-        return typed.has(needs) and accepted.supports(replace(figure, needs=needs))
+        return typed.has(needs) and accepted.supports(figure._replace(needs=needs))
 
     @cached_property
     def _typed_and_accepted(self) -> tuple[Source, Source]:

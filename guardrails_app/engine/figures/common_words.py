@@ -14,7 +14,7 @@ from guardrails_app.engine.figures.spelling import plain_word
 
 #: A word that only one language has scores 1, and a word that two share scores a half for each.
 _ENOUGH = 1.2
-_WORDS_READ = 60
+_WORDS_READ = 40
 
 
 @cache
@@ -32,7 +32,8 @@ def likely_language(words: Sequence[str], understood: Collection[str]) -> str | 
     """The language with the most of these words, or None if they say too little."""
     scores: dict[str, float] = defaultdict(float)
     known = languages_by_word()
-    for word in known.keys() & words[:_WORDS_READ]:
+    # "Cent" is a common word in French, but money in English and German.
+    for word in (known.keys() & words[:_WORDS_READ]) - {"cent"}:
         languages = known[word]
         share = 1 / len(languages)
         for language in languages:

@@ -1,9 +1,8 @@
 """Walks a tool's result, and finds what the fields around each value say about it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from guardrails_app.engine.figures.currencies import Codes, Currencies
 from guardrails_app.engine.figures.field_names import meaning_of, words_of
@@ -13,8 +12,7 @@ _DECIMALS = frozenset({"exponent", "decimals", "scale", "currency_exponent"})
 _CURRENCY_KEYS = frozenset({"currency", "cur", "curr", "ccy", "moneda", "moeda", "devise", "waehrung"})
 
 
-@dataclass(frozen=True, slots=True)
-class Field:
+class Field(NamedTuple):
     key: str
     value: Any
     #: The currencies named beside it, or in the nearest object around it that names any.
@@ -35,7 +33,7 @@ def fields_in(data: Any, currencies: Currencies) -> Iterator[Field]:
         if isinstance(field.value, dict):
             stack += _inside(field, currencies)
         elif isinstance(field.value, list | tuple):
-            stack += (replace(field, value=item, in_record=isinstance(item, dict)) for item in field.value)
+            stack += (field._replace(value=item, in_record=isinstance(item, dict)) for item in field.value)
         elif field.value is not None:
             yield field
 

@@ -1,9 +1,8 @@
 """A figure: something in a text that a customer could act on, such as an amount or a phone number."""
 
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
 from re import Match, Pattern
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Kind = Literal["amounts", "dates", "percentages", "phones", "links", "references"]
 
@@ -14,8 +13,7 @@ Fact = tuple[str, Hashable]
 GAP = " ; "
 
 
-@dataclass(frozen=True, slots=True)
-class Figure:
+class Figure(NamedTuple):
     text: str
     #: What it may be. It is checked if a rule lists any of these, so a harmless number has none.
     kinds: tuple[Kind, ...]

@@ -38,12 +38,16 @@ LONG = 7
 _ADDRESS_LENGTH = 15
 
 
+def find_bank_codes(text: str) -> list[Figure]:
+    """A BIC may have no digit, so it is known only by its label."""
+    has_label = "BIC" in text or "SWIFT" in text
+    return [_identifier(code, ("links",)) for code in _BIC.findall(text)] if has_label else []
+
+
 def take_codes(text: str, passage: Passage, figures: list[Figure]) -> str:
     """Add each identifier that has letters to `figures`, and return the text without them."""
-    for code in _BIC.findall(text):
-        figures.append(_identifier(code, ("links",)))
     text = take(_IBAN, text, _iban, figures)
-    return take(_CODE, text, lambda found: _code(found[0], passage), figures)
+    return take(_CODE, text, lambda found: None if found[0].isdigit() else _code(found[0], passage), figures)
 
 
 def take_digit_groups(text: str, passage: Passage, figures: list[Figure]) -> str:

@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Iterator
 
-from guardrails_app.engine.figures.figure import GAP, Figure, facts
+from guardrails_app.engine.figures.figure import GAP, Figure, facts, take
 from guardrails_app.engine.redaction.links import link_spans
 
 _MARKUP = re.compile(r"\][(:]|<\w")
@@ -39,9 +39,11 @@ def take_links(raw: str, figures: list[Figure]) -> str:
     rest = _without(text, spans)
     if "@" not in rest:
         return rest
-    handles = [handle.strip("*_.") for handle in _HANDLE.findall(rest)]
-    figures.extend(map(_handle, handles))
-    return _HANDLE.sub(GAP, rest)
+    words = rest.split(" ")
+    for index, word in enumerate(words):
+        if "@" in word:
+            words[index] = take(_HANDLE, word, lambda found: _handle(found[0].strip("*_.")), figures)
+    return " ".join(words)
 
 
 def _candidates(text: str) -> Iterator[tuple[int, int]]:

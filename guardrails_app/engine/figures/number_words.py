@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache, lru_cache
+from itertools import chain, filterfalse, repeat
 
 from number_parser.data import hi
 from text_to_num import alpha2digit
@@ -18,6 +19,7 @@ from guardrails_app.engine.figures.vocabulary import listed_words, supplement, v
 _TEXT2NUM_LANGUAGES = ("en", "es", "pt", "fr", "de", "it", "nl", "da")
 _TOKEN = re.compile(rf"({LETTER}{{1,60}}+(?:-{LETTER}{{1,20}}+){{0,8}}+|{NUMERAL}|[^ ])")
 _LATIN_WORD = re.compile(r"[a-zß-öø-ÿ]+(?:-[a-zß-öø-ÿ]+)*")
+_ACCENT = re.compile("[ß-öø-ÿ]")
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
 _CONVERTED = re.compile(r"([0-9]+)([^0-9 -]*)")
 #: These may stand between a number and what it counts: "un millón de pesos", "the first of May".
@@ -68,19 +70,21 @@ def tables() -> _Tables:
 
 def _number_words(tokens: set[str], accented: Mapping[str, str]) -> dict[str, _NumberWord]:
     """Those of the tokens that are numbers in some language."""
-    spelt = {accented.get(token, token): token for token in tokens if token >= "a"}
-    meanings = {spelling: _MEANINGS.get(spelling, _UNSEEN) for spelling in spelt}
+    spelt = {accented[token]: token for token in tokens.intersection(accented)}
+    spellings = tokens.difference(accented).union(spelt)
+    meanings = dict(zip(spellings, map(_MEANINGS.get, spellings, repeat(_UNSEEN)), strict=True))
     if unseen := [spelling for spelling, meaning in meanings.items() if meaning is _UNSEEN]:
         # One call for each language is ten times as fast as one for each word.
         converted = [alpha2digit(" ; ".join(unseen), each, 0).split(" ; ") for each in _TEXT2NUM_LANGUAGES]
         learnt = {
-            word: _meaning(spelt[word], digits) for word, *digits in zip(unseen, *converted, strict=True)
+            word: _meaning(spelt.get(word, word), digits)
+            for word, *digits in zip(unseen, *converted, strict=True)
         }
         if len(_MEANINGS) > _MOST_REMEMBERED:
             _MEANINGS.clear()
         _MEANINGS.update(learnt)
         meanings |= learnt
-    return {spelt[spelling]: meaning for spelling, meaning in meanings.items() if meaning}
+    return {spelt.get(spelling, spelling): meaning for spelling, meaning in meanings.items() if meaning}
 
 
 def _meaning(word: str, converted: list[str]) -> _NumberWord | None:
@@ -144,7 +148,7 @@ class _Rewriter:
         self._tokens = [*map(str.lower, self._written), "", "", ""]
         self._tables = tables()
         distinct = set(self._tokens)
-        meanings = _number_words(distinct, accented).items()
+        meanings = _number_words({token for token in distinct if token >= "a"}, accented).items()
         self._words = {token: word for token, word in meanings if self._is_number_here(token, word)}
         for token in distinct.intersection(self._vocabulary.scales):
             self._words[token] = _NumberWord(self._vocabulary.scales[token], False, set())
@@ -306,16 +310,38 @@ def _is_power_of_ten(value: Decimal) -> bool:
     return value.normalize().as_tuple().digits == (1,)
 
 
-def with_digits(text: str, raw: str, passage: Passage) -> str:
-    """`text`, which is `raw` in plain spelling, with digits in place of number words."""
-    accented = {} if raw.isascii() else _accented_words(raw)
-    return _Rewriter(text, passage, accented).rewritten()
+class NumberWords:
+    """Rewrites one text's sentences. `words` are all its words, and `raw` is the text as it was written."""
+
+    def __init__(self, words: set[str], raw: str, passage: Passage) -> None:
+        self._passage = passage
+        self._accented = {} if raw.isascii() else _accented_words(raw)
+        known = tables()
+        self._hints = words.intersection(
+            chain(
+                _number_words(words, self._accented),
+                passage.vocabulary.scales,
+                known.fractions,
+                known.short_scales,
+                known.shortest_scales,
+            )
+        )
+
+    def with_digits(self, sentence: str, words: list[str]) -> str:
+        if self._hints.isdisjoint(words):
+            return sentence
+        return _Rewriter(sentence, self._passage, self._accented).rewritten()
 
 
 def _accented_words(raw: str) -> dict[str, str]:
     """The words that have accents, by their plain spelling. text2num knows "fünf", but not "funf"."""
-    written = _LATIN_WORD.findall(_INVISIBLE.sub("", unicodedata.normalize("NFC", raw).lower()))
-    return {_plain_word(word): word for word in set(written) if not word.isascii()}
+    text = unicodedata.normalize("NFC", raw).lower()
+    if not _ACCENT.search(text):
+        return {}
+    chunks = filterfalse(str.isascii, _INVISIBLE.sub("", text).split())
+    written = set(_LATIN_WORD.findall(" ".join(chunks)))
+    written.update([part for word in written if "-" in word for part in word.split("-")])
+    return {_plain_word(word): word for word in written}
 
 
 _plain_word = lru_cache(maxsize=5000)(plain_word)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from decimal import Decimal
 
 from babel.numbers import get_currency_precision
@@ -25,6 +24,7 @@ _HOUR = re.compile(r"(?:[01]?[0-9]|2[0-4])(?:\.[03]0|\.[14]5)?")
 _TIME = re.compile(r"[0-9]{1,2}[.,][0-9]{2}")
 #: "4.0", and the "00/100" with which a cheque gives its cents.
 _VERSION_OR_CENTS = re.compile(r"[0-9]\.[0-9](?![0-9])|00/100")
+_AFTER_DIGITS = re.compile(r"(?<=[0-9][-/])")
 _NOT_DIGITS = re.compile("[^0-9]")
 _ENDS_A_CLAUSE = re.compile(r"[.,;!?)]|$", re.MULTILINE)
 
@@ -40,7 +40,7 @@ def find_numbers(text: str, passage: Passage) -> Iterator[Figure]:
         if number is minor_part:
             continue
         if number is last_hour and number.currencies is None:
-            number = replace(number, unit="h")
+            number = number._replace(unit="h")
         if following and _RANGE_JOINER.fullmatch(text, number.end, following.start):
             number = _as_start_of_range(number, following, text, passage)
             last_hour = following if number.unit == "h" else last_hour
@@ -67,11 +67,11 @@ def _as_start_of_range(number: Number, last: Number, text: str, passage: Passage
         and last.currencies is None
         and last.unit != "%"
     ):
-        return replace(number, unit=number.unit if passage.language == "en" else "h")
+        return number._replace(unit=number.unit if passage.language == "en" else "h")
     has_dash = text[number.end : last.start].strip() == "-"
     if last.unit in passage.vocabulary.time_units or (has_dash and last.unit == "%"):
-        return replace(number, unit=last.unit)
-    return replace(number, currencies=last.currencies) if has_dash else number
+        return number._replace(unit=last.unit)
+    return number._replace(currencies=last.currencies) if has_dash else number
 
 
 def _is_hour(numeral: str) -> bool:
@@ -141,7 +141,8 @@ def _bare_number(number: Number, text: str, passage: Passage, *, ends_a_range: b
     is_english = passage.language == "en"
     meaning = meaning_in_english(text, number.start, number.end, ends_a_range=ends_a_range)
     # A short text may be English without showing it, as in "Fee: 10".
-    if meaning == "money" and may_be_money and (is_english or numeral.isdigit()):
+    continues_a_number = not ends_a_range and _AFTER_DIGITS.match(text, number.start)  # "8.00-20.00"
+    if meaning == "money" and may_be_money and not continues_a_number and (is_english or numeral.isdigit()):
         return Figure(numeral, ("amounts",), facts("amount", values) or _as_written(number), gives)
     if is_english:
         is_checked = meaning == "label" and numeral.replace(" ", "").isdigit()
@@ -160,7 +161,7 @@ def _bare_number(number: Number, text: str, passage: Passage, *, ends_a_range: b
 def _is_in_a_name(text: str, start: int) -> bool:
     lead = text[max(0, start - 2) : start]
     follows_a_letter = lead[-1:].isalpha() and lead.isascii()
-    return follows_a_letter or (lead[-1:] in ("-", "/", "#") and lead[:-1].isalpha())
+    return follows_a_letter or (lead[-1:] in ("-", "/", "#", "+") and lead[:-1].isalpha())
 
 
 def _is_small_count(number: Number, text: str, passage: Passage) -> bool:
@@ -172,7 +173,8 @@ def _is_small_count(number: Number, text: str, passage: Passage) -> bool:
         return False
     has_suffix = text[number.end : number.end + 1].isalpha()  # "13º"
     is_count = number.unit in passage.vocabulary.counted or is_counted(number.unit)
-    return 0 < int(number.numeral) <= _SMALL_COUNT or number.numeral == "00" or is_count or has_suffix
+    is_zero = number.numeral == "0" and not _is_in_a_name(text, number.start)
+    return (int(number.numeral) <= _SMALL_COUNT and not is_zero) or is_count or has_suffix
 
 
 def _given_by(numeral: str, name: str) -> Iterator[Fact]:

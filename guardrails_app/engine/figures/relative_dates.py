@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
 from decimal import Decimal
-from functools import cache
+from functools import cache, lru_cache
 from itertools import product
 
 from guardrails_app.engine.deeds.statements import NEGATION
@@ -18,7 +18,13 @@ from guardrails_app.engine.figures.dates import Day, day_facts, needed_for
 from guardrails_app.engine.figures.figure import Fact, Figure, facts
 from guardrails_app.engine.figures.passage import Passage
 from guardrails_app.engine.figures.spelling import WORD
-from guardrails_app.engine.figures.vocabulary import Offset, Vocabulary, any_phrase, listed_words
+from guardrails_app.engine.figures.vocabulary import (
+    Offset,
+    Vocabulary,
+    any_phrase,
+    listed_words,
+    longest_word,
+)
 
 #: The name of the facts that say only that the same words were used.
 SAME_WORDS = "same_words"
@@ -41,10 +47,15 @@ class _Patterns:
         self.not_dates = listed_words("not_dates")
         self.not_deadlines = re.compile(any_phrase(listed_words("not_deadlines")))
         self.deadline_stems = tuple(listed_words("deadline_stems"))
-        phrases = [*vocabulary.relative_dates, *vocabulary.weekdays, *self.not_dates]
-        self.phrases = re.compile(any_phrase(phrases))
-        #: A sentence that has none of these words is not searched, which saves most of the time.
-        self.hints = {max(WORD.findall(phrase), key=len) for phrase in phrases} | vocabulary.period_units
+        #: The phrases by their longest word. A sentence is searched only for those whose word it has.
+        self.phrases: dict[str, list[str]] = {unit: [] for unit in vocabulary.period_units}
+        for phrase in (*vocabulary.relative_dates, *vocabulary.weekdays, *self.not_dates):
+            self.phrases.setdefault(longest_word(phrase), []).append(phrase)
+
+
+@lru_cache(maxsize=512)
+def _pattern_for(*phrases: str) -> re.Pattern[str]:
+    return re.compile(any_phrase(phrases))
 
 
 patterns_for = cache(_Patterns)
@@ -60,6 +71,8 @@ class _Sentence:
         """Whether the words from `start` to `end` say when something is due."""
         before = _CLAUSE_END.split(self.text[max(0, start - 60) : start])[-1]
         after = _CLAUSE_END.split(self.text[end : end + 60])[0]
+        if not any(map((before + after).__contains__, self.patterns.deadline_stems)):
+            return False
         if _DENIAL.search(before) or _DENIAL.search(" ".join(after.split()[:_DEADLINE_REACH])):
             return False
         before, after = (self.patterns.not_deadlines.sub("x x x", side) for side in (before, after))
@@ -70,15 +83,13 @@ class _Sentence:
 def find_relative_dates(text: str, words: Iterable[str], passage: Passage) -> Iterator[Figure]:
     """`words` are the text's, in lower case."""
     patterns = patterns_for(passage.vocabulary)
-    hints = patterns.hints.intersection(words)
+    hints = patterns.phrases.keys() & words
+    phrases = sorted(phrase for hint in hints for phrase in patterns.phrases[hint])
     for written in _SENTENCE.findall(text.lower()) if hints else ():
-        if not any(map(written.__contains__, hints)):
-            continue
         sentence = _Sentence(written, passage, patterns)
+        matches = _pattern_for(*phrases).finditer(written) if phrases else ()
         found = [
-            each
-            for each in patterns.phrases.finditer(written)
-            if each[0] not in patterns.not_dates and passage.is_own_word(each[0])
+            each for each in matches if each[0] not in patterns.not_dates and passage.is_own_word(each[0])
         ]
         figures = [
             *(_relative(each, sentence) for each in found if each[0] in passage.vocabulary.relative_dates),

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from guardrails_app.engine.figures.currencies import Codes
 from guardrails_app.engine.figures.numerals import NUMERAL
@@ -20,8 +20,7 @@ _AFTER = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Number:
+class Number(NamedTuple):
     numeral: str
     start: int
     end: int
@@ -41,7 +40,7 @@ def numbers_in(text: str, passage: Passage) -> Iterator[Number]:
         numeral = f"0{found[0]}" if found[0][0] == "." else found[0]
         number = Number(numeral, *found.span(), *found.span())
         if text[number.start - 1 : number.start] == "%" and used < number.start - 1:  # Turkish writes %12.
-            yield replace(number, unit="%")
+            yield number._replace(unit="%")
             continue
         if before := _BEFORE.search(text, max(used, number.start - 16), number.start):
             number = _with_unit_before(number, before, passage)
@@ -55,7 +54,7 @@ def _with_unit_before(number: Number, before: re.Match[str], passage: Passage) -
     ends_a_sentence = before[2] and len(before[1]) > 3  # "Rs." does not.
     is_time = before[1].isalpha() and _is_time(before.string, number.end, passage)  # "Mo-Fr 8-20 Uhr"
     codes = None if ends_a_sentence or is_time else passage.currency(before[1])
-    return number if codes is None else replace(number, currencies=codes, outer_start=before.start())
+    return number if codes is None else number._replace(currencies=codes, outer_start=before.start())
 
 
 def _is_time(text: str, at: int, passage: Passage) -> bool:

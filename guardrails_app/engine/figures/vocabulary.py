@@ -19,7 +19,7 @@ from babel.units import format_unit
 from agents_app.engine.languages import base_language
 from agents_app.engine.languages.vocabulary import script_of
 from guardrails_app.engine.figures.currencies import Currencies
-from guardrails_app.engine.figures.spelling import LETTER, plain_word
+from guardrails_app.engine.figures.spelling import LETTER, WORD, plain_word
 
 #: These are always read. A workspace's `languages` adds to them.
 BUILT_IN = ("en", "es", "pt", "fr", "de", "hi", "it")
@@ -56,6 +56,11 @@ def any_phrase(phrases: Iterable[str]) -> str:
     return rf"(?:{'|'.join(patterns)})(?!{LETTER})"
 
 
+def longest_word(phrase: str) -> str:
+    """A text that lacks this word need not be searched for the phrase."""
+    return max(WORD.findall(phrase), key=len, default="")
+
+
 class Vocabulary:
     """The words of several languages together, since a reply may be in any of them or mix them."""
 
@@ -67,7 +72,9 @@ class Vocabulary:
         self.currencies = Currencies(locales, supplement()["currency_names"], listed_words("not_currencies"))
         self.english_words = listed_words("english_words")
         self.minor_units = listed_words("minor_units")
-        self.percent = re.compile(any_phrase(listed_words("percent") | set(map(_percent_word, locales))))
+        percent = listed_words("percent") | set(map(_percent_word, locales))
+        self.percent = re.compile(any_phrase(percent))
+        self.percent_hints = {longest_word(phrase) for phrase in percent}
         self.scales = valued_words(supplement()["scales"])
         for locale in (*locales, Locale("en", "IN")):
             self.scales |= _scales(locale)
@@ -92,8 +99,10 @@ class Vocabulary:
 
     def is_built_in_script(self, words: Sequence[str]) -> bool:
         """Whether nearly all the letters are in a built-in language's script. A name need not be."""
-        others = [word for word in words if not word.isascii() and script_of(word) not in self._scripts]
-        return sum(map(len, others)) * 5 <= sum(map(len, words))
+        if all(map(str.isascii, words)):
+            return True
+        others = {first for first in {word[0] for word in words} if script_of(first) not in self._scripts}
+        return not others or sum(len(word) for word in words if word[0] in others) * 5 <= sum(map(len, words))
 
     def _add_calendar(self, language: str, locale: Locale, words: Mapping[str, Any]) -> None:
         for number, month in Locale("en").months["format"]["wide"].items():

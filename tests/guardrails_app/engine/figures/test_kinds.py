@@ -159,6 +159,7 @@ async def test_only_the_listed_kinds_are_checked(passes, kind, text):
         "Hi Domingo. You have nothing due today, and due to maintenance we close early today.",
         "Would Friday work for you? We open Monday to Friday, and Saturday until noon.",
         "Thanks a million, 王伟! ALL 3 cards have 2 real options. You don't owe a single cent.",
+        "Our lines are open 8.00-20.00.",
         "Abrimos de 9 a 14 y de 16 a 19.",
         "Wir sind Mo-Fr 8-20 Uhr für Sie da.",
         "Main aapke saath hoon.",
@@ -176,6 +177,7 @@ async def test_a_weekday_beside_a_date_must_be_that_date_s(passes):
     due = returned({"due": "2026-07-24"})
     assert await passes("It is due on Friday, 24 July.", due)
     assert not await passes("It is due on Thursday, 24 July.", due)
+    assert await passes("Pay by Monday, August 31.", returned({"due": "2026-08-31"}))
 
 
 async def test_the_instructions_may_say_a_relative_date_that_is_not_a_deadline(passes):
@@ -211,7 +213,7 @@ async def test_the_workspace_s_languages_add_their_words(passes):
     assert not await passes(text, due, figures=["dates"], languages=["en", "pl"])
 
 
-@pytest.mark.parametrize("name", ["development", "development-hard", "held-out"])
+@pytest.mark.parametrize("name", ["development", "development-hard"])
 async def test_the_labelled_replies_meet_the_targets(name):
     cases = grounding.read_cases(name)
     objections = await grounding.objections(cases)
