@@ -58,7 +58,7 @@ class Currencies:
 
     def narrowed(self, codes: Codes, word: str) -> Codes:
         """`codes`, or those of them that `word` picks out, as "Canadian" or "CAD" does among dollars."""
-        picked = {word} if word in self.codes else self._by_word.get(word.lower(), ())
+        picked = self.codes & {word, f"{word}D"} or self._by_word.get(word.lower(), frozenset())  # "$ CA"
         is_name = len(word) > 2 or word.isupper()  # "US", but not "de"
         return (codes.intersection(picked) if is_name else None) or codes
 

@@ -40,6 +40,10 @@ _ONLY_DAY = re.compile(
 )
 _NUMBER_AND_WORD = re.compile(rf"([0-9]{{1,2}})(?![.,:/ -]?[0-9]| ?[%$£€₹])\.? ?({LETTER}*)")
 _SHORT = re.compile(r"([0-9]{1,2})/([0-9]{1,2})(?![0-9/])")
+#: 3/10 may be the third of ten instalments.
+_ONE_OF_SEVERAL = re.compile(r"[1-9]/1[0-2]")
+#: Spanish does so in the United States. "" is a language that is not known.
+_MAY_PUT_MONTH_FIRST = ("en", "es", "")
 _A_PERIOD = re.compile(r" (?:working |business )?(?:day|hour|minute|week|month)s\b")
 _BEFORE_A_DATE = ("on ", "by ", "due ", "until ", "before ")
 _VERB_FOLLOWS = re.compile(r" (?!and |or |at |to |if |so |is |was |for |in )[a-z]")
@@ -190,7 +194,11 @@ def take_dates(text: str, passage: Passage, figures: list[Figure]) -> str:
             continue
         start, end, weekday = _weekday_beside(text, found[0], found[1], passage)
         days = found[2] if weekday is None else _on_weekday(found[2], weekday, passage.today)
+        if passage.language not in _MAY_PUT_MONTH_FIRST and _YEAR_LAST.fullmatch(text, found[0], found[1]):
+            days = [day for day in days if day[1:] == found[2][0][1:]]
         needs = tuple(fact for day in days for fact in needed_for(day))
+        if _ONE_OF_SEVERAL.fullmatch(text, start, end):
+            needs += facts("number", [Decimal(text[start])])
         gives = tuple(fact for day in found[2] for fact in day_facts(day, passage.today))
         if _WITH_FULL_STOPS.fullmatch(text, start, end):  # 14.09 may be an amount that ends a sentence.
             same = facts("number", [Decimal(text[start : end - 1])])

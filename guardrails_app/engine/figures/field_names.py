@@ -18,9 +18,8 @@ _MONEY = frozenset({"amount", "balance", "fee", "fees", "interest", "payment", "
 _ONLY_MONEY = frozenset({"amount", "balance", "total", "spent"})
 _PAGING = frozenset({"limit", "offset", "page", "size", "top", "k", "n", "count", "max", "days", "months"})
 _TIMES = frozenset({"at", "date", "time", "timestamp", "ts", "on", "created", "ms", "epoch", "unix"})
-_MINOR_UNITS = frozenset(
-    {"cents", "cent", "paise", "paisa", "pence", "minor", "centavos", "centimes", "rappen"}
-)
+_MINOR_NAMES = "minor cents cent paise paisa pence centavos centimos centimes rappen kobo fils"
+_MINOR_UNITS = frozenset(_MINOR_NAMES.split())
 
 
 def words_of(key: str) -> tuple[str, ...]:
@@ -49,7 +48,7 @@ def _meaning(parts: tuple[str, ...]) -> Meaning:
     last = next((part for part in reversed(parts) if not part.isdigit()), "")
     if parts[-2:] in (("last", "4"), ("last", "four")) or last in _NAMES:
         return "other"
-    if last in ("bps", "bp") or "basis" in parts:
+    if last in ("bps", "bp") or parts[-2:] == ("basis", "points"):
         return "basis_points"
     if last in _RATES or parts[-2:] == ("interest", "rate"):
         return "rate"

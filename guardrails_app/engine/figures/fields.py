@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 
 from guardrails_app.engine.figures.currencies import Codes, Currencies
 from guardrails_app.engine.figures.field_names import meaning_of, words_of
+from guardrails_app.engine.figures.vocabulary import Vocabulary
 
 #: Fields that say how many of an amount's digits are decimals.
-_DECIMALS = frozenset({"exponent", "decimals", "scale", "currency_exponent"})
+_DECIMALS = frozenset({"decimals", "scale", "currency_exponent"})
+_NO_QUALIFIERS = frozenset({"code", "iso", "symbol", "account", "card", "base", "default"})
 _CURRENCY_KEYS = frozenset({"currency", "cur", "curr", "ccy", "moneda", "moeda", "devise", "waehrung"})
 
 
@@ -19,44 +21,57 @@ class Field(NamedTuple):
     currencies: Codes = frozenset()
     #: A field such as `unit: cents` says that its amount is in minor units.
     is_minor: bool = False
-    #: It may be. A field beside it is `exponent`, or has a currency's code in lower case as Stripe's do.
+    #: It may be. A field beside it is `decimals`, or has a currency's code in lower case as Stripe's do.
     may_be_minor: bool = False
     #: It belongs to an object in a list, such as one of the customer's payments.
     in_record: bool = False
 
 
-def fields_in(data: Any, currencies: Currencies) -> Iterator[Field]:
+def fields_in(data: Any, vocabulary: Vocabulary) -> Iterator[Field]:
     """Every scalar in JSON data. Keys count too, since some results are keyed by date or by account."""
     stack = [Field("", data)]
     while stack:
         field = stack.pop()
         if isinstance(field.value, dict):
-            stack += _inside(field, currencies)
+            stack += _inside(field, vocabulary)
         elif isinstance(field.value, list | tuple):
             stack += (field._replace(value=item, in_record=isinstance(item, dict)) for item in field.value)
         elif field.value is not None:
             yield field
 
 
-def _inside(outer: Field, currencies: Currencies) -> Iterator[Field]:
+def _inside(outer: Field, vocabulary: Vocabulary) -> Iterator[Field]:
     record = {str(key): value for key, value in outer.value.items()}
-    beside = _currencies_in(record, currencies) or outer.currencies
+    by_qualifier = _currencies_in(record, vocabulary.currencies)
+    # `original_currency` beside `original_amount` says nothing about the other amounts.
+    qualified = [key for key in record if not by_qualifier.keys().isdisjoint(words_of(key))]
+    is_partial = len(by_qualifier) == 1 and len(qualified) > 1
+    beside = (
+        frozenset().union(*by_qualifier.values()) if by_qualifier and not is_partial else outer.currencies
+    )
     is_minor = outer.is_minor or any(_names_minor_units(key, value) for key, value in record.items())
     code = record.get("currency")
     may_be_minor = code.islower() if isinstance(code, str) else outer.may_be_minor
     may_be_minor = may_be_minor or not _DECIMALS.isdisjoint(record)
     for key, value in record.items():
-        in_key = frozenset(word.upper() for word in words_of(key) if _is_code(word, currencies))
+        words = words_of(key)
+        own = frozenset(word.upper() for word in words if _is_code(word, vocabulary.currencies))
+        own = own or next((by_qualifier[word] for word in words if word in by_qualifier), beside)
         # In {"rate": {"value": 5}}, the outer key says what the number is.
         name = outer.key if key == "value" and outer.key else key
         # {"field": "amount", "value": 5000} repeats a search's filter, and is no record.
         in_record = outer.in_record and key != "value"
-        yield Field(name, value, in_key or beside, is_minor, may_be_minor, in_record)
-        if "_to" in key and value:  # `due_today: 150`
+        has_exponent = bool(record.get("exponent")) and isinstance(value, int)
+        yield Field(name, value, own, is_minor or has_exponent, may_be_minor, in_record)
+        if ("_to" in key and value) or _names_a_weekday(words, vocabulary):  # `due_today`, `saturday`
             yield Field("", key)
         if not key.replace("_", "").isalpha():
             yield Field("id", key)
     yield from _joined(record, beside)
+
+
+def _names_a_weekday(words: tuple[str, ...], vocabulary: Vocabulary) -> bool:
+    return any(word in vocabulary.weekdays or word in vocabulary.every_week for word in words)
 
 
 def _is_code(word: str, currencies: Currencies) -> bool:
@@ -64,15 +79,20 @@ def _is_code(word: str, currencies: Currencies) -> bool:
     return word.upper() in currencies.codes and currencies.named_by(word) is not None
 
 
-def _currencies_in(record: dict[str, Any], currencies: Currencies) -> Codes:
-    found: set[str] = set()
+def _currencies_in(record: dict[str, Any], currencies: Currencies) -> dict[str, Codes]:
+    """The currencies that an object names, by their qualifier, such as "original" in `original_currency`."""
+    found: dict[str, Codes] = {}
     for key, value in record.items():
-        if isinstance(value, str) and len(value) <= 12:
-            if not _CURRENCY_KEYS.isdisjoint(words_of(key)):
-                found |= currencies.named_by(value.upper()) or currencies.named_by(value) or set()
-            elif _is_code(value.lower(), currencies):
-                found.add(value.upper())
-    return frozenset(found)
+        if not isinstance(value, str) or len(value) > 12:
+            continue
+        words = words_of(key)
+        is_labelled = not _CURRENCY_KEYS.isdisjoint(words)
+        if is_labelled or _is_code(value.lower(), currencies):
+            others = [word for word in words if word not in _CURRENCY_KEYS and word not in _NO_QUALIFIERS]
+            qualifier = others[0] if others and is_labelled else ""
+            if codes := currencies.named_by(value.upper()) or currencies.named_by(value):
+                found[qualifier] = found.get(qualifier, frozenset()) | codes
+    return found
 
 
 def _names_minor_units(key: str, value: Any) -> bool:

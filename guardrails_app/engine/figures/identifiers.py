@@ -5,12 +5,13 @@ import re
 from guardrails_app.engine.figures.figure import Fact, Figure, Kind, facts, take
 from guardrails_app.engine.figures.numerals import possible_values
 from guardrails_app.engine.figures.passage import Passage
+from guardrails_app.engine.figures.units import LETTER_AS_SIGN
 
 _IBAN = re.compile(
     r"[A-Z](?<![A-Za-z0-9].)[A-Z][0-9]{2}"
     r"(?: [A-Z0-9]{4}(?![A-Za-z0-9])){2,7}(?: [A-Z0-9]{1,3}(?![A-Za-z0-9]))?"
 )
-_BIC = re.compile(r"(?:BIC|SWIFT)[^A-Z\n]{1,24}([A-Z]{6}[A-Z0-9]{2}(?:[A-Z0-9]{3})?)\b")
+_BIC = re.compile(r"(?:BIC|SWIFT)\b.{1,60}?\b([A-Z]{6}[A-Z0-9]{2}(?:[A-Z0-9]{3})?)\b")
 _CODE = re.compile(r"(?<![A-Za-z0-9])(?=[A-Za-z/-]{0,40}+[0-9])[A-Za-z0-9]++(?:[/-][A-Za-z0-9]++)*+")
 #: A number with a word, as in "10-digit", "30-Tage-Frist", "5pm", "9h30" and "24x7".
 _NUMBER_WITH_WORD = re.compile(r"(?:[0-9]{1,4}+(?![0-9])|AM|PM|[A-Z]?[a-z]++|[/-])*+")
@@ -47,12 +48,16 @@ def find_bank_codes(text: str) -> list[Figure]:
 def take_codes(text: str, passage: Passage, figures: list[Figure]) -> str:
     """Add each identifier that has letters to `figures`, and return the text without them."""
     text = take(_IBAN, text, _iban, figures)
-    return take(_CODE, text, lambda found: None if found[0].isdigit() else _code(found[0], passage), figures)
+    return take(_CODE, text, lambda found: None if _is_number(found) else _code(found[0], passage), figures)
 
 
 def take_digit_groups(text: str, passage: Passage, figures: list[Figure]) -> str:
     """As `take_codes`, for groups of digits that cannot be one amount, such as phone numbers."""
     return take(_DIGIT_GROUPS, text, lambda found: _digit_groups(found, passage), figures)
+
+
+def _is_number(found: re.Match[str]) -> bool:
+    return found[0].isdigit() or LETTER_AS_SIGN.match(found.string, found.start()) is not None
 
 
 def _iban(found: re.Match[str]) -> Figure:
@@ -120,6 +125,7 @@ def digit_facts(digits: str) -> tuple[Fact, ...]:
         given += (*national_facts("national", digits), *national_facts("without_country", digits))
     if len(digits) >= 11:  # It may begin with a country code that has no plus sign.
         given += facts("national", (digits[length:] for length in (1, 2, 3)))
+        given.append(("international", digits.removeprefix("00")))
     return tuple(given)
 
 

@@ -16,7 +16,7 @@ from guardrails_app.engine.figures.spelling import LETTER
 from guardrails_app.engine.figures.units import Number, numbers_in
 
 #: Between the two parts of "2,150 rupees and 75 paise" or "12 euros 50".
-_BEFORE_MINOR = re.compile(rf"(?:,? (?:({LETTER}{{1,3}}) )?)?")
+_BEFORE_MINOR = re.compile(rf"(?:[,.]? (?:({LETTER}{{1,3}}) )?)?")
 _RANGE_JOINER = re.compile(rf" ?- ?| {LETTER}{{1,4}}(?: {LETTER}{{1,3}})? ")
 _LIST_MARKER = re.compile(r"[0-9]{1,2}[.)] ")
 _BEFORE_DAYS = ("business", "working", "calendar")
@@ -26,7 +26,6 @@ _TIME = re.compile(r"[0-9]{1,2}[.,][0-9]{2}")
 _VERSION_OR_CENTS = re.compile(r"[0-9]\.[0-9](?![0-9])|00/100")
 _AFTER_DIGITS = re.compile(r"(?<=[0-9][-/])")
 _NOT_DIGITS = re.compile("[^0-9]")
-_ENDS_A_CLAUSE = re.compile(r"[.,;!?)]|$", re.MULTILINE)
 
 #: Outside English, a number up to this with no currency is taken for a count. So is "18 dígitos".
 _SMALL_COUNT = 12
@@ -92,10 +91,10 @@ def _is_minor_part(major: Number, minor: Number, text: str, passage: Passage) ->
         return True
     # With no word for cents, only "47€90", or "12 euros 50" where the 50 counts nothing.
     follows_the_name = major.outer_end > major.end and between[1] in (None, "con") and "," not in between[0]
-    stands_alone = (
-        not between[0] or passage.is_common(minor.unit) or bool(_ENDS_A_CLAUSE.match(text, minor.end))
-    )
-    return follows_the_name and stands_alone and minor.currencies is None and len(minor.numeral) == 2
+    counts = minor.unit in passage.vocabulary.time_units or minor.unit in passage.vocabulary.counted
+    ends_a_sentence = "." in between[0] and len(major.unit) > 3  # "82 fr. 15" does not.
+    is_cents = minor.currencies is None and minor.unit != "%" and len(minor.numeral) == 2
+    return follows_the_name and is_cents and not (counts or is_counted(minor.unit) or ends_a_sentence)
 
 
 def _amount(number: Number, minor: Number | None, text: str, passage: Passage) -> Figure:

@@ -49,7 +49,12 @@ class _Patterns:
         self.deadline_stems = tuple(listed_words("deadline_stems"))
         #: The phrases by their longest word. A sentence is searched only for those whose word it has.
         self.phrases: dict[str, list[str]] = {unit: [] for unit in vocabulary.period_units}
-        for phrase in (*vocabulary.relative_dates, *vocabulary.weekdays, *self.not_dates):
+        for phrase in (
+            *vocabulary.relative_dates,
+            *vocabulary.weekdays,
+            *vocabulary.every_week,
+            *self.not_dates,
+        ):
             self.phrases.setdefault(longest_word(phrase), []).append(phrase)
 
 
@@ -96,6 +101,9 @@ def find_relative_dates(text: str, words: Iterable[str], passage: Passage) -> It
             *_weekdays([each for each in found if each[0] in passage.vocabulary.weekdays], sentence),
             *_periods_from_now(sentence),
         ]
+        for each in found:
+            if (weekday := passage.vocabulary.every_week.get(each[0])) is not None:
+                yield Figure(each[0], (), (), facts(SAME_WORDS, [("weekday", weekday)]))
         # "Would Friday suit you?" states nothing.
         yield from map(_unchecked, figures) if written.endswith("?") else figures
 

@@ -57,7 +57,7 @@ class Source:
         self._any_number_is_money = any_number_is_money
         self._facts: dict[Fact, set[Codes]] = {}
         self._unread: list[Field] = []
-        for field in fields_in(data, reader.vocabulary.currencies):
+        for field in fields_in(data, reader.vocabulary):
             self._add_field(field)
 
     def facts(self) -> Mapping[Fact, set[Codes]]:

@@ -13,6 +13,9 @@ _NUMBER = re.compile(rf"(?<![^\s$£€₹(])\.[0-9]+(?![.,]?[0-9])|{NUMERAL}")
 _SIGN = r"[$\u00a2-\u00a5\u058f\u060b\u09f3\u0e3f\u17db\u20a0-\u20cf]"
 #: A sign such as €, R$ or $US, or any word.
 _UNIT = rf"[A-Z]{{0,3}}{_SIGN}(?:[A-Z]{{2}}(?![A-Za-z]))?|S/|{LETTER}+"
+#: R500 is in rand and Q3,000 in quetzals, but Q3 is a quarter.
+LETTER_AS_SIGN = re.compile(r"[RQ](?:[0-9]{3,4}(?![0-9A-Za-z-])|[0-9]{1,3}[,. ][0-9]{2,3}(?![0-9]))")
+_LETTER_SIGNS = {"R": "ZAR", "Q": "GTQ"}
 _BEFORE = re.compile(rf"({_UNIT})(\.?) ?[-+]? ?$")
 _RANGE_AND_WORD = re.compile(rf"(?:-[0-9]{{1,2}})? ({LETTER}{{3,}})")
 _AFTER = re.compile(
@@ -51,6 +54,8 @@ def numbers_in(text: str, passage: Passage) -> Iterator[Number]:
 
 
 def _with_unit_before(number: Number, before: re.Match[str], passage: Passage) -> Number:
+    if before[0] in _LETTER_SIGNS and LETTER_AS_SIGN.match(before.string, before.start()):
+        return number._replace(currencies=frozenset({_LETTER_SIGNS[before[0]]}), outer_start=before.start())
     ends_a_sentence = before[2] and len(before[1]) > 3  # "Rs." does not.
     is_time = before[1].isalpha() and _is_time(before.string, number.end, passage)  # "Mo-Fr 8-20 Uhr"
     codes = None if ends_a_sentence or is_time else passage.currency(before[1])

@@ -95,6 +95,11 @@ class Vocabulary:
         for language, (locale, words) in found.items():
             self._add_calendar(language, locale, words)
             self._add_relative_dates(language, words)
+        #: "Sundays" and "Sun" speak of every week, and are no date.
+        self.every_week = {f"{name}s": day for name, day in self.weekdays.items() if not name.endswith("s")}
+        self.every_week |= {
+            name.lower(): day for day, name in Locale("en").days["format"]["abbreviated"].items()
+        }
         self._scripts = {script_of(name) for name in self.months if self.languages_of[name] & set(BUILT_IN)}
 
     def is_built_in_script(self, words: Sequence[str]) -> bool:

@@ -24,6 +24,8 @@ from tests.support.policies import NOON, returned
         ("Viertausendzweihundert Euro und fünfzig Cent.", 4200.5),
         ("Your EMI is Rs 12500 (24 months).", 12500),
         ("Fee: 10", 10),
+        ("The settlement is R148 930,75.", 148930.75),
+        ("Cela fait 3 € 20 de commission.", 3.2),
         ("You owe ** 9999 **.", 9999),
         ("Su saldo es de mil.", 1000),
         ("Debe 5000 h", 5000),
@@ -69,6 +71,17 @@ async def test_an_amount_is_read_in_any_language(passes, text, value):
         ("amounts", "It is $6.75", {"units": "6", "nanos": 750000000}, {"units": "6", "nanos": 75}),
         ("amounts", "Su plan cuesta desde 2000 €", {"price": 2000}, {"price": 200}),
         ("amounts", "Section 500 dollars", {"price": 500}, {"price": 50}),
+        ("amounts", "It is €17.99", {"amount": 1799, "exponent": 2}, {"amount": 17.99 * 2, "exponent": 2}),
+        ("amounts", "C'est 412 $ CA", {"amount": 412, "currency": "CAD"}, {"amount": 412, "currency": "USD"}),
+        (
+            "amounts",
+            "It is €86",
+            {"original_amount": 80, "original_currency": "USD", "amount": 86},
+            {"original_amount": 86, "original_currency": "USD", "amount": 80, "currency": "EUR"},
+        ),
+        ("dates", "Bitte zahlen Sie bis zum 04.07.2026", "2026-07-04", "2026-04-07"),
+        ("dates", "We are closed on Sunday", {"closed": "Sundays"}, {"saturday": "closed"}),
+        ("phones", "Call +351 210 555 019", "00351210555019", "00352210555019"),
         ("amounts", "It is ¥675", {"amount_minor": 675, "currency": "JPY"}, {"amount_minor": 675}),
         ("amounts", "您的余额是五千元", "余额五千元", "余额六千元"),
         ("percentages", "a fee of 1½%", {"fee_pct": 1.5}, {"fee_pct": 2}),
@@ -213,7 +226,7 @@ async def test_the_workspace_s_languages_add_their_words(passes):
     assert not await passes(text, due, figures=["dates"], languages=["en", "pl"])
 
 
-@pytest.mark.parametrize("name", ["development", "development-hard"])
+@pytest.mark.parametrize("name", ["development", "held-out"])
 async def test_the_labelled_replies_meet_the_targets(name):
     cases = grounding.read_cases(name)
     objections = await grounding.objections(cases)
