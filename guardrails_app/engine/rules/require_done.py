@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator
 
+from agents_app.engine.bridge.types import Message, MessageKind
 from agents_app.engine.config import HUMAN, NOT_SECRET, Text, did_you_mean
 from agents_app.engine.languages import ByLanguage, in_every_language, languages_lacking
 from agents_app.engine.state import ConversationState
@@ -15,6 +16,7 @@ from guardrails_app.engine.deeds.promises import built_in_promises, is_commitmen
 from guardrails_app.engine.deeds.statements import Mention, marked_forms
 from guardrails_app.engine.pattern_warnings import phrase_warnings
 from guardrails_app.engine.rule import Finding, Rule, SectionName, Subject, known_tools
+from guardrails_app.engine.text import TextForms
 from guardrails_app.engine.wording import Phrases, quoted_by_language, wording_warnings
 
 #: Among the phrases for `human-escalation`, this stands for the built-in wording.
@@ -139,9 +141,19 @@ class RequireDone(Rule):
             if tool == HUMAN:
                 continue
             claim = next((claim for claim, at in self._mentions(tool, forms) if at.is_stated()), None)
-            if claim and (outcome := latest_outcome(tool, subject.context)) != "succeeded":
+            if claim is None or (outcome := latest_outcome(tool, subject.context)) == "succeeded":
+                continue
+            if outcome != "none" or not self._staff_said_it(tool, subject.context.history):
                 fault, advice = (text.format(tool=tool) for text in _OBJECTIONS[outcome])
                 yield f"says “{claim.text}”, but {fault}", advice
+
+    def _staff_said_it(self, tool: str, history: Sequence[Message]) -> bool:
+        """Staff may do by hand what the tool does. The agent may then repeat what they wrote."""
+        written = (
+            entry.content for entry in history if entry.kind in (MessageKind.STAFF, MessageKind.RESUME)
+        )
+        mentions = (at for text in written for _, at in self._mentions(tool, marked_forms(TextForms(text))))
+        return any(mention.is_stated() for mention in mentions)
 
     def _promise(self, forms: list[str], state: ConversationState) -> Finding | None:
         if HUMAN not in self.claims or state.handover:

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from agents_app.engine.bridge import Message
 from agents_app.engine.config import ConfigError, Problems, Workspace
 from agents_app.engine.state import PendingApproval
 from guardrails_app.engine import Policy, Rule, describe_code, load_policy
@@ -243,3 +244,17 @@ def test_a_banks_own_rule_of_the_same_name_wins(monkeypatch):
     written = {"post": [{"require_done": {"url": "https://bank.example"}}]}
     assert Policy.from_data(written).rules("post") == (OwnRule(url="https://bank.example"),)
     assert len(connections_in("{url: 'https://bank.example'}")) == 1
+
+
+@pytest.mark.parametrize(
+    ("earlier", "passes"),
+    [
+        (Message(role="assistant", kind="staff", content="I have frozen your card."), True),
+        (Message(role="event", kind="resume", content="The card is frozen"), True),
+        (Message(role="event", kind="resume", content="The card is not frozen"), False),
+        (Message(role="assistant", content="I have frozen your card."), False),
+        (Message(role="user", content="My card is frozen."), False),
+    ],
+)
+async def test_a_reply_may_repeat_what_staff_say_they_did_by_hand(earlier, passes):
+    assert await effects("Your card is frozen.", context=context(earlier)) == ([] if passes else STOPPED)
