@@ -161,6 +161,8 @@ async def run_request(journal: Journal, conversation: Conversation, turn: Turn) 
         state.agent = before.agent
         state.addressed = before.addressed
         state.held_by = before.held_by
+    if status == "refused":
+        state.language, state.language_source = before.language, before.language_source
     if ticket:
         return await _escalate(journal, conversation, ticket)
     return await _end(journal, conversation, refused=status == "refused")

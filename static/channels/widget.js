@@ -158,7 +158,9 @@
 
   function clock(at) {
     const moment = new Date(at), today = moment.toDateString() === new Date().toDateString();
-    return moment.toLocaleString([], { timeStyle: "short", ...(!today && { dateStyle: "medium" }) });
+    // The browser's own conventions apply while it is in the conversation's language.
+    const locales = language && !navigator.language.startsWith(language.split("-")[0]) ? [language] : [];
+    return moment.toLocaleString(locales, { timeStyle: "short", ...(!today && { dateStyle: "medium" }) });
   }
 
   // Text only ever becomes text nodes. Of it, only a whole https address in the bank's own words is a link.

@@ -122,6 +122,12 @@ def test_an_edit_changes_only_its_own_value(editor, address, changes, old, new):
     assert editor.post(f"rule={address}", next(iter(changes)), **changes) == POLICY.replace(old, new)
 
 
+def test_groundings_sources_are_chosen_in_words_and_may_all_be_unticked(editor):
+    assert "The customer" in editor.page("rule=post.4")
+    assert "sources: [tools, staff]" in editor.post("rule=post.4", "figures", sources=["tools", "staff"])
+    assert "sources" not in editor.post("rule=post.4", "figures", sources=[])
+
+
 @pytest.mark.parametrize(
     ("address", "changes", "words"),
     [

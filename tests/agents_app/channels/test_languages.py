@@ -64,6 +64,16 @@ async def test_the_answer_to_outreach_is_in_the_language_of_the_outreach(world, 
     assert await languages(world) == ["es"]
 
 
+async def test_outreach_that_is_refused_does_not_change_the_language(world):
+    await world.sms(SPANISH)
+    await world.sms("STOP")
+    await world.settle()
+    assert (await world.reach(language="hi")).json()["status"] == "refused"
+    await world.sms("ok")
+    await world.settle()
+    assert await languages(world) == ["es", "es", "es"]
+
+
 async def test_outreach_under_one_key_cannot_change_its_language(world):
     answers = [await world.reach(key="k", language=language) for language in ("es", "es", "hi")]
     assert [answer.is_success for answer in answers] == [True, True, False]
