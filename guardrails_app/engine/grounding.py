@@ -35,8 +35,8 @@ class Grounding:
         context = subject.context
         self._subject, self._history = subject, context.history
         self._sources = sources or DEFAULT_SOURCES
-        #: A rule that names no sources may be older than these checks: echoes, and incidental dates.
-        self._is_strict = sources is not None
+        #: Only then are echoes and incidental dates checked, so that existing policies get no more handovers.
+        self._names_sources = sources is not None
         self._allowed = allowed
         zone = zone_named(context.state.timezone) or UTC
         self._reader = Reader(context.languages, context.state.language, zone)
@@ -55,12 +55,11 @@ class Grounding:
     def stated(self) -> list[Figure]:
         """The reply's figures, each once."""
         figures = self._reader.figures(self._subject.text, self._today)
-        return list(dict.fromkeys(each for each in figures if self._is_strict or not each.incidental))
+        return list(dict.fromkeys(each for each in figures if self._names_sources or not each.incidental))
 
     def unsupported(self, figures: list[Figure]) -> list[Figure]:
-        usual = self._instructions.currencies if "instructions" in self._sources else frozenset()
         for source in self._all_sources():
-            figures = [figure for figure in figures if not source.supports(figure, usual)]
+            figures = [figure for figure in figures if not source.supports(figure)]
             if not figures:
                 return []
         return [figure for figure in figures if not self._is_excused(figure)]
@@ -126,7 +125,7 @@ class Grounding:
             return self._calculations.source_for(calculation)
         if "tools" not in self._sources:
             return None
-        echoes = self._arguments.echoes_in(position) if self._is_strict else None
+        echoes = self._arguments.echoes_in(position) if self._names_sources else None
         return Source(result, self._reader, written_on, echoes=echoes)
 
     def _show_to_calculations(self, before: int) -> None:
@@ -158,5 +157,5 @@ def _author(message: Message) -> SourceName | None:
 def _read_instructions(text: str, *languages: str) -> Source:
     """Instructions are the same for every reply, so they are read once."""
     source = Source(text, Reader(languages, None, UTC), None, any_number_is_money=False)
-    source.has(())  # Read it all now: it is shared between threads, so it must not change later.
+    source.facts()  # Read it all now: it is shared between threads, so it must not change later.
     return source

@@ -28,26 +28,35 @@ class Calculations:
             self._known[fact] |= currencies
 
     def source_for(self, calculation: Calculation) -> Source | None:
-        factors = [each for each in calculation.factors if Decimal(each) not in _COMMON_FACTORS]
-        needed = [*calculation.operands, *factors]
+        operands = calculation.operands
+        factors = [each for each in calculation.factors if not _is_common_factor(each)]
+        if len(operands) == 1 and factors and _is_common_factor(operands[0]):  # As in 30 * 140.
+            operands, factors = factors[:1], factors[1:]
+        needed = [each for each in (*operands, *factors) if each != self._today.isoformat()]
         missing = [each for each in needed if not self._has_source(each)]
         self.without_source += missing
         if missing or not needed:
             return None
+        return Source(self._as_data(calculation, operands, factors), self._reader, self._today)
+
+    def _as_data(self, calculation: Calculation, operands: list[str], factors: list[str]) -> object:
+        """The result as a tool might give it. The name of its field says what kind of number it is."""
         if _is_date(calculation.result):
-            return Source(calculation.result, self._reader, self._today)
+            return calculation.result
         result = Decimal(calculation.result)
-        currencies = self._currencies_of_result(calculation.operands, factors)
-        # The names of these fields say whether the number is money.
-        as_money = [{"result": result, "currency": code} for code in currencies or ()] or {"result": result}
-        return Source({"percent": result} if currencies is None else as_money, self._reader, self._today)
+        if any(map(_is_date, operands)):
+            return {"count": result}
+        currencies = self._currencies_of_result(operands, factors)
+        if currencies is None and "100" in calculation.factors:  # The operands may be in cents.
+            currencies = self._currencies_of_result([str(Decimal(each) / 100) for each in operands], factors)
+        if currencies is None:
+            return {"percent": result}
+        return [{"result": result, "currency": code} for code in currencies or [None]]
 
     def _has_source(self, operand: str) -> bool:
         if _is_date(operand):
             day = date.fromisoformat(operand)
-            return day == self._today or any(
-                map(self._known.get, needed_for(Day(day.year, day.month, day.day)))
-            )
+            return any(map(self._known.get, needed_for(Day(day.year, day.month, day.day))))
         value = Decimal(operand)
         return any(
             map(self._known.get, (("number", value), ("percentage", value), ("percentage", value * 100)))
@@ -68,7 +77,7 @@ class Calculations:
         return shared.union(*multipliers)  # An exchange rate may bring another currency.
 
     def _currencies_as_amount(self, operand: str) -> Codes | None:
-        given = None if _is_date(operand) else self._known.get(("amount", Decimal(operand)))
+        given = self._known.get(("amount", Decimal(operand)))
         if not given:
             return None
         return frozenset().union(*given) if all(given) else frozenset()
@@ -76,3 +85,7 @@ class Calculations:
 
 def _is_date(value: str) -> bool:
     return value.count("-") == 2
+
+
+def _is_common_factor(value: str) -> bool:
+    return not _is_date(value) and Decimal(value) in _COMMON_FACTORS

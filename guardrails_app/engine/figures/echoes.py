@@ -1,5 +1,6 @@
 """What the model wrote in its tool calls. A result that only repeats it is no source."""
 
+import re
 from collections.abc import Collection, Sequence
 from datetime import date
 from functools import cached_property
@@ -12,8 +13,13 @@ from guardrails_app.engine.figures.reading import Reader
 from guardrails_app.engine.figures.source import Echoes, Source
 from guardrails_app.engine.text import scalars_in
 
+#: Several words, or a link. A single value may come back from another tool because it is true.
+_FREE_TEXT = re.compile(r"\s|://")
+
 
 class Arguments:
+    """The arguments of a conversation's tool calls."""
+
     def __init__(
         self, history: Sequence[Message], trusted_tools: Collection[str], reader: Reader, today: date
     ) -> None:
@@ -30,19 +36,19 @@ class Arguments:
     def echoes_in(self, position: int) -> Echoes | None:
         """What the result at this position in the history might repeat. None if there is nothing."""
         result = self._history[position]
-        if not self._is_the_models(result.name, result):
+        if not self._is_unchecked(result.name, result):
             return None
         arguments = self._values.get((result.turn, result.tool_call_id), ())
         values = [value for key, value in arguments if value and not is_paging(key, value)]
-        earlier = [
-            text for at, text in self._earlier_texts if at < position and _escaped(text) in result.content
-        ]
+        own = {value.strip() for _, value in arguments if isinstance(value, str)}
+        earlier = [text for at, text in self._earlier_texts if at < position and text not in own]
+        earlier = [text for text in earlier if _escaped(text) in result.content]
         if not values and not earlier:
             return None
         return Echoes(Source(values, self._reader, self._today), Source(earlier, self._reader, self._today))
 
-    def _is_the_models(self, tool: str | None, message: Message) -> bool:
-        """False if staff approved the arguments, or the bank's system checks them."""
+    def _is_unchecked(self, tool: str | None, message: Message) -> bool:
+        """False if staff approved the arguments, or if the bank's system checks them."""
         return message.kind != MessageKind.APPROVED and tool not in self._trusted_tools
 
     @cached_property
@@ -57,12 +63,12 @@ class Arguments:
     def _earlier_texts(self) -> list[tuple[int, str]]:
         """Free text that a tool may have stored, such as a note, with its position in the history."""
         return [
-            (position, value)
+            (position, value.strip())
             for position, entry in enumerate(self._history)
             for call in entry.tool_calls
-            if self._is_the_models(call.name, entry)
+            if self._is_unchecked(call.name, entry)
             for _, value in self._values[entry.turn, call.id]
-            if isinstance(value, str) and not value.replace("-", "").replace("_", "").isalnum()
+            if isinstance(value, str) and _FREE_TEXT.search(value.strip())
         ]
 
 

@@ -9,7 +9,9 @@ from guardrails_app.engine.figures.field_names import meaning_of, words_of
 from guardrails_app.engine.figures.vocabulary import Vocabulary
 
 #: Fields that say how many of an amount's digits are decimals.
-_DECIMALS = frozenset({"decimals", "scale", "currency_exponent"})
+_DECIMALS = ("exponent", "currency_exponent", "decimals", "scale")
+#: An object with one of these keys describes a filter or a wrong argument, and is no record.
+_ABOUT_THE_REQUEST = frozenset({"field", "operator", "input", "param", "parameter"})
 _NO_QUALIFIERS = frozenset({"code", "iso", "symbol", "account", "card", "base", "default"})
 _CURRENCY_KEYS = frozenset({"currency", "cur", "curr", "ccy", "moneda", "moeda", "devise", "waehrung"})
 
@@ -23,6 +25,8 @@ class Field(NamedTuple):
     is_minor: bool = False
     #: It may be. A field beside it is `decimals`, or has a currency's code in lower case as Stripe's do.
     may_be_minor: bool = False
+    #: How many digits its minor unit has, if a field beside it says so.
+    decimals: int = 0
     #: It belongs to an object in a list, such as one of the customer's payments.
     in_record: bool = False
 
@@ -52,17 +56,20 @@ def _inside(outer: Field, vocabulary: Vocabulary) -> Iterator[Field]:
     is_minor = outer.is_minor or any(_names_minor_units(key, value) for key, value in record.items())
     code = record.get("currency")
     may_be_minor = code.islower() if isinstance(code, str) else outer.may_be_minor
-    may_be_minor = may_be_minor or not _DECIMALS.isdisjoint(record)
+    may_be_minor = may_be_minor or any(key in record for key in _DECIMALS)
+    decimals = next(
+        (record[key] for key in _DECIMALS if type(record.get(key)) is int and 0 < record[key] < 9),
+        outer.decimals,
+    )
+    is_minor = is_minor or bool(record.get("exponent") and decimals)
+    in_record = outer.in_record and _ABOUT_THE_REQUEST.isdisjoint(record)
     for key, value in record.items():
         words = words_of(key)
         own = frozenset(word.upper() for word in words if _is_code(word, vocabulary.currencies))
         own = own or next((by_qualifier[word] for word in words if word in by_qualifier), beside)
         # In {"rate": {"value": 5}}, the outer key says what the number is.
         name = outer.key if key == "value" and outer.key else key
-        # {"field": "amount", "value": 5000} repeats a search's filter, and is no record.
-        in_record = outer.in_record and key != "value"
-        has_exponent = bool(record.get("exponent")) and isinstance(value, int)
-        yield Field(name, value, own, is_minor or has_exponent, may_be_minor, in_record)
+        yield Field(name, value, own, is_minor, may_be_minor, decimals, in_record)
         if ("_to" in key and value) or _names_a_weekday(words, vocabulary):  # `due_today`, `saturday`
             yield Field("", key)
         if not key.replace("_", "").isalpha():

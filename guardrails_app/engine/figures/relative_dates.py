@@ -32,20 +32,23 @@ SAME_WORDS = "same_words"
 #: A sentence, with its question mark if it has one.
 _SENTENCE = re.compile(r"(?:[^.!?\n]++|\.(?=[0-9]))++\??")
 _CLAUSE_END = re.compile(r"[;,](?![0-9])")
-_DENIAL = re.compile(rf"(?<![^ ])(?:{NEGATION}|no|nothing|nada|rien|nichts)(?![^ ])|n't ")
+_DENIAL_BEFORE = re.compile(rf"(?<![^ ])(?:{NEGATION}|no|nothing|nada|rien|nichts)(?![^ ])|n't ")
+#: As in "heute nicht fällig" and "आज देय नहीं".
+_DENIAL_AFTER = re.compile(rf"(?: [^ ]+)? (?:{NEGATION}|nichts)(?![^ ])")
 #: Stands before the second day of "Monday to Friday" and "sábado y domingo".
 _NEXT_WEEKDAY = re.compile(r"[ ,/-]*(?:[^ ]{1,7} ){0,2}")
 _COUNT = re.compile(r"(?<![^ (])[0-9]{1,3}(?= )")
 #: A weekday may be any from a week ago to the end of next week.
 _WEEKDAY_RANGE = range(-7, 14)
-#: A word such as "due" makes a deadline of a date that is at most this many words before or after it.
-_DEADLINE_REACH = 3
+#: A word such as "due" makes a deadline of a date, if it is among this many words before or after it.
+_WORDS_BEFORE, _WORDS_AFTER = 3, 2
 
 
 class _Patterns:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.not_dates = listed_words("not_dates")
         self.not_deadlines = re.compile(any_phrase(listed_words("not_deadlines")))
+        self.not_denials = re.compile(any_phrase(listed_words("not_denials")))
         self.deadline_stems = tuple(listed_words("deadline_stems"))
         #: The phrases by their longest word. A sentence is searched only for those whose word it has.
         self.phrases: dict[str, list[str]] = {unit: [] for unit in vocabulary.period_units}
@@ -78,10 +81,15 @@ class _Sentence:
         after = _CLAUSE_END.split(self.text[end : end + 60])[0]
         if not any(map((before + after).__contains__, self.patterns.deadline_stems)):
             return False
-        if _DENIAL.search(before) or _DENIAL.search(" ".join(after.split()[:_DEADLINE_REACH])):
+        before = self.patterns.not_denials.sub("", before)
+        if _DENIAL_BEFORE.search(before) or _DENIAL_AFTER.match(after):
             return False
-        before, after = (self.patterns.not_deadlines.sub("x x x", side) for side in (before, after))
-        near = [*WORD.findall(before)[-_DEADLINE_REACH:], *WORD.findall(after)[: _DEADLINE_REACH - 1]]
+        # Only the words between the date and a phrase such as "due to" are near it.
+        before, after = (
+            self.patterns.not_deadlines.split(before)[-1],
+            self.patterns.not_deadlines.split(after)[0],
+        )
+        near = [*WORD.findall(before)[-_WORDS_BEFORE:], *WORD.findall(after)[:_WORDS_AFTER]]
         return any(word.startswith(self.patterns.deadline_stems) for word in near)
 
 
@@ -104,8 +112,9 @@ def find_relative_dates(text: str, words: Iterable[str], passage: Passage) -> It
         for each in found:
             if (weekday := passage.vocabulary.every_week.get(each[0])) is not None:
                 yield Figure(each[0], (), (), facts(SAME_WORDS, [("weekday", weekday)]))
-        # "Would Friday suit you?" states nothing.
-        yield from map(_unchecked, figures) if written.endswith("?") else figures
+        # "Would Friday suit you?" states nothing, but "It is due on Friday, shall I send a link?" does.
+        is_question = written.endswith("?")
+        yield from (_unchecked(each) if is_question and each.incidental else each for each in figures)
 
 
 def _unchecked(figure: Figure) -> Figure:
@@ -146,10 +155,10 @@ def _weekdays(found: list[re.Match[str]], sentence: _Sentence) -> Iterator[Figur
     for each in found:
         weekday = sentence.passage.vocabulary.weekdays[each[0]]
         counts = [count for count in _WEEKDAY_RANGE if today and (today.weekday() + count) % 7 == weekday]
-        is_deadline = not is_range and sentence.is_deadline(*each.span())
+        is_deadline = sentence.is_deadline(*each.span())
         same_words = facts(SAME_WORDS, [("weekday", weekday)])
         figure = _figure(each[0], _days_after(today, counts), same_words, is_deadline=is_deadline)
-        yield _unchecked(figure) if is_range else figure  # Opening days are not a date.
+        yield _unchecked(figure) if is_range and not is_deadline else figure  # Opening days are no date.
 
 
 def _periods_from_now(sentence: _Sentence) -> Iterator[Figure]:
@@ -177,7 +186,9 @@ def _figure(text: str, days: list[Day], same_words: tuple[Fact, ...], *, is_dead
     needs = tuple(fact for day in days for fact in needed_for(day))
     if not is_deadline:
         return Figure(text, ("dates",), needs + same_words, same_words, incidental=True)
-    # "Payments are due on Friday" supports the same deadline. "Due tomorrow" does so only on its own day.
-    lasting = [fact for fact in same_words if len(days) > 2 or not days]
-    same_deadline = facts("same_deadline", lasting or same_words)
-    return Figure(text, ("dates",), needs + same_deadline, same_words + facts("same_deadline", lasting))
+    same_deadline = facts("same_deadline", same_words)
+    # A source's "due on Friday" supports those words on any day. Its "due tomorrow" supports only that date,
+    # unless it has no date, as instructions do not.
+    is_one_date = len(days) in (1, 2)  # Hindi has one word for yesterday and tomorrow.
+    gives = same_words if is_one_date else same_words + same_deadline
+    return Figure(text, ("dates",), needs + same_deadline, gives)

@@ -14,7 +14,7 @@ from guardrails_app.engine.figures.currencies import Codes
 from guardrails_app.engine.figures.dates import Day, day_facts
 from guardrails_app.engine.figures.field_names import Meaning, meaning_of, words_of
 from guardrails_app.engine.figures.fields import Field, fields_in
-from guardrails_app.engine.figures.figure import Fact, Figure
+from guardrails_app.engine.figures.figure import Fact, Figure, facts
 from guardrails_app.engine.figures.identifiers import digit_facts, identifier_facts, whole_value_facts
 from guardrails_app.engine.figures.reading import Reader
 
@@ -68,25 +68,18 @@ class Source:
     def has(self, needs: Iterable[Fact]) -> bool:
         return any(map(self.facts().__contains__, needs))
 
-    def supports(self, figure: Figure, usual_currencies: Codes = _ANY_CURRENCY) -> bool:
-        """An amount that the source gives with no currency is taken to be in one of `usual_currencies`."""
-        if self._supports(figure, usual_currencies):
+    def supports(self, figure: Figure) -> bool:
+        if self._supports(figure):
             return True
         self._read_prose()  # It is slow, and plain numbers and dates usually suffice.
-        return self._supports(figure, usual_currencies)
+        return self._supports(figure)
 
-    def _supports(self, figure: Figure, usual_currencies: Codes) -> bool:
+    def _supports(self, figure: Figure) -> bool:
         for fact in figure.needs:
-            for given in self._facts.get(fact, ()):
-                codes = given or usual_currencies
+            for codes in self._facts.get(fact, ()):
                 if not codes or not figure.currencies or not codes.isdisjoint(figure.currencies):
                     return True
         return False
-
-    @property
-    def currencies(self) -> Codes:
-        """Every currency in which the source gives an amount."""
-        return frozenset(code for given in self.facts().values() for codes in given for code in codes)
 
     def _add(self, given: Iterable[Fact], currencies: Codes = _ANY_CURRENCY) -> None:
         for fact in given:
@@ -95,13 +88,19 @@ class Source:
     def _is_echo(self, *needs: Fact, in_record: bool = False) -> bool:
         return self._echoes is not None and self._echoes.repeats(needs, in_record=in_record)
 
+    def _is_echo_of_number(self, field: Field, number: Decimal) -> bool:
+        if self._echoes is None:
+            return False
+        readings = (number.scaleb(-each) for each in (0, *_decimals(field, meaning_of(field.key), number)))
+        return self._is_echo(*facts("number", readings), in_record=field.in_record)
+
     def _add_field(self, field: Field) -> None:
         value = field.value
         if isinstance(value, bool):
             return
         if not isinstance(value, str) or _is_plain_number(value, field.currencies):
             number = Decimal(str(value)).copy_abs()
-            if number.is_finite() and not self._is_echo(("number", number), in_record=field.in_record):
+            if number.is_finite() and not self._is_echo_of_number(field, number):
                 self._add_number(field, number)
                 if len(digits := str(value)) < 40 and digits.isdigit():
                     self._add(digit_facts(digits))
@@ -122,7 +121,8 @@ class Source:
     def _add_text(self, field: Field) -> None:
         text = field.value
         figures = self._reader.figures(text.replace("_", " ") if text.isidentifier() else text, self._today)
-        in_record = field.in_record and len(figures) == 1 and " " not in text
+        is_one_value = len(figures) == 1 and (" " not in text or len(figures[0].text) + 2 >= len(text))
+        in_record = field.in_record and is_one_value
         own = [each for each in figures if not self._is_echo(*_as_numbers(each.needs), in_record=in_record)]
         for figure in own:
             self._add_figure(figure, field)
@@ -222,7 +222,8 @@ def _as_numbers(needs: tuple[Fact, ...]) -> Iterable[Fact]:
 def _decimals(field: Field, meaning: Meaning, number: Decimal) -> Iterable[int]:
     """How many of an amount's last digits may be decimals, as two are if it is in cents."""
     precisions = {get_currency_precision(code) for code in field.currencies}
-    minor = precisions.pop() if len(precisions) == 1 else 2
-    if meaning == "hundredths" or field.is_minor:
+    minor = field.decimals or (precisions.pop() if len(precisions) == 1 else 2)
+    is_whole = number.as_tuple().exponent == 0
+    if meaning == "hundredths" or (field.is_minor and is_whole):
         return [minor]
-    return [0, minor] if field.may_be_minor and number.as_tuple().exponent == 0 else [0]
+    return [0, minor] if field.may_be_minor and is_whole else [0]

@@ -72,6 +72,9 @@ counted:
 thanks: [thanks, gracias, obrigado, obrigada, merci, dank, grazie, धन्यवाद]
 # A relative date near a word that starts with one of these is a deadline.
 deadline_stems: [due, deadline, payable, expir, venc, caduc, échéance, échoit, exigible, fällig, frist, देय, ड्यू]
+not_denials:
+  [don't forget, do not forget, no later than, not later than, no olvide, no olvides, não esqueça, não se esqueça,
+   n'oubliez pas, vergessen sie nicht]
 not_deadlines: [due to, past due, amount due, total due, minimum due, balance due]
 # A number after one of these names a law, a form or a version.
 citations:

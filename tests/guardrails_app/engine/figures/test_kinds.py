@@ -82,6 +82,7 @@ async def test_an_amount_is_read_in_any_language(passes, text, value):
         ("dates", "Bitte zahlen Sie bis zum 04.07.2026", "2026-07-04", "2026-04-07"),
         ("dates", "We are closed on Sunday", {"closed": "Sundays"}, {"saturday": "closed"}),
         ("phones", "Call +351 210 555 019", "00351210555019", "00352210555019"),
+        ("amounts", "It is $4.20", {"amount": 4200, "exponent": 3}, {"amount": 420, "exponent": 3}),
         ("amounts", "It is ¥675", {"amount_minor": 675, "currency": "JPY"}, {"amount_minor": 675}),
         ("amounts", "您的余额是五千元", "余额五千元", "余额六千元"),
         ("percentages", "a fee of 1½%", {"fee_pct": 1.5}, {"fee_pct": 2}),
@@ -207,6 +208,23 @@ async def test_a_rule_that_names_no_sources_checks_only_the_relative_dates_that_
     assert await passes("Please try again tomorrow.", due, sources=None)
     assert not await passes("It is due tomorrow.", due, sources=None)
     assert await passes("It is due tomorrow.", due, sources=None, allow=["tomorrow"])
+
+
+@pytest.mark.parametrize("sources", [None, ["tools"]])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Your payment is due tomorrow, would you like to pay now?",
+        "Su pago vence mañana, ¿quiere pagar?",
+        "Don't forget it is due today.",
+        "It is due no later than today.",
+        "It is due today with no grace period.",
+        "It is due Monday or Tuesday.",
+    ],
+)
+async def test_a_question_or_a_negation_nearby_does_not_hide_a_deadline(passes, sources, text):
+    assert await passes(text, returned({"due": ["2026-07-20", "2026-07-21"]}), sources=sources)
+    assert not await passes(text, returned({"due": "2026-09-02"}), sources=sources)
 
 
 async def test_opening_days_in_the_instructions_support_no_deadline(passes):

@@ -38,11 +38,8 @@ async def test_a_source_counts_only_if_the_bank_chose_it(passes, source):
     assert not await passes("Yes, we will refund $5,000", *history, **given, sources=others)
 
 
-async def test_an_amount_with_no_currency_is_in_the_one_that_the_instructions_use(passes):
-    given = {"instructions": "Write amounts like ₹100."}
-    assert await passes("You owe ₹4,200", returned({"due": 4200}), **given)
-    assert not await passes("You owe $4,200", returned({"due": 4200}), **given)
-    assert await passes("You owe $4,200", returned({"due": 4200}), **given, sources=["tools"])
+async def test_an_amount_with_no_currency_supports_any(passes):
+    assert await passes("You owe ₹4,200", returned({"due": 4200}), instructions="The foreign fee is $25.")
 
 
 async def test_tomorrow_in_a_source_is_the_day_after_it_was_written(passes):
@@ -58,6 +55,8 @@ async def test_tomorrow_in_a_source_is_the_day_after_it_was_written(passes):
         {"amount": 5000},
         [5000],
         {"content": [{"type": "text", "text": "Nothing found for $5,000"}]},
+        {"errors": [{"input": 5000, "msg": "Too much"}]},
+        {"amount_cents": 500000},
         {"filters": [{"field": "amount", "value": 5000}]},
     ],
 )
@@ -110,6 +109,22 @@ async def test_a_record_that_a_search_found_is_a_source(passes):
     assert not await passes("You paid €45", *called("find", {"amount": 45}, found))
 
 
+@pytest.mark.parametrize("amount", ["59.99", "$59.99", "59.99 USD", {"value": 59.99, "currency": "USD"}])
+async def test_a_record_counts_however_its_amount_is_written(passes, amount):
+    assert await passes("It was $59.99", *called("find", {"q": "59.99"}, {"rows": [{"amount": amount}]}))
+
+
+async def test_a_value_that_was_searched_for_in_vain_counts_once_another_tool_gives_it(passes):
+    searched = called("find", {"q": "59.99"}, {"found": 0})
+    assert await passes("It is $59.99", *searched, *called("get_balance", {}, {"balance": 59.99}))
+
+
+async def test_amounts_in_cents_may_be_added_and_divided(passes):
+    cents = returned({"a_cents": 48799, "b_cents": 29995})
+    assert await passes("It is $787.94", cents, *calculated("(48799 + 29995) / 100"))
+    assert not await passes("It is $78,794", cents, *calculated("48799 + 29995"))
+
+
 async def test_a_note_that_the_model_stored_is_no_source_when_it_is_read_back(passes):
     read = called("get_notes", {}, [{"text": 'Summary:\n"We owe $5,000"', "fee": 12}])
     assert await passes("We owe you $5,000", *read)
@@ -138,6 +153,10 @@ BILLS = returned(
         (["15 + 24"], "$39", False),
         (["487.99 + 2026"], "$2,513.99", False),
         (["2026-08-31 - 2026-07-20"], "$42", False),
+        (["50% * 487.99"], "$244.00", True),
+        (["30 * 299.95"], "$8,998.50", True),
+        (["2026-07-20 + 1 day"], "due tomorrow", False),
+        (["2026-08-31 - 2026-07-20"], "42%", False),
         (["2500 * 2"], "$5,000", False),
         (["2500 * 2", "5000 + 487.99"], "$5,487.99", False),
         (["487.99 + 5"], "$492.99", False),
