@@ -148,7 +148,7 @@ class _Rewriter:
         self._tokens = [*map(str.lower, self._written), "", "", ""]
         self._tables = tables()
         distinct = set(self._tokens)
-        meanings = _number_words({token for token in distinct if token >= "a"}, accented).items()
+        meanings = _number_words({each for each in distinct if each >= "a"}, accented).items()
         self._words = {token: word for token, word in meanings if self._is_number_here(token, word)}
         for token in distinct.intersection(self._vocabulary.scales):
             self._words[token] = _NumberWord(self._vocabulary.scales[token], False, set())
@@ -240,8 +240,9 @@ class _Rewriter:
             is_scale = word.value in (100, 1000) or token in self._vocabulary.scales or word.value >= 10**6
             return word.value if is_scale and not word.is_ordinal and _is_power_of_ten(word.value) else None
         numeral = self._tokens[at - 1]
-        if not "0" <= numeral[:1] <= "9" or (token == "cr" and len(numeral) > 5):
-            return None  # "4,200.00 CR" on a statement is a credit, not crores.
+        is_credit = self._tokens[at] == "cr" and len(numeral) > 5  # "4,200.00 CR" is not in crores.
+        if is_credit or not "0" <= numeral[:1] <= "9":
+            return None
         if (
             token in self._tables.shortest_scales
             and len(numeral) <= 5
@@ -263,8 +264,8 @@ class _Rewriter:
     def _is_unit_at(self, at: int) -> bool:
         at += self._tokens[at] in _OF or self._tokens[at - 1 : at + 1] == ["half", "a"]
         at += self._tokens[at] == "'"
-        token = self._tokens[at]
-        return token == "%" or token in self._vocabulary.minor_units or self._is_currency_at(at)
+        unit = self._tokens[at]
+        return unit == "%" or unit in self._vocabulary.minor_units or self._is_currency_at(at)
 
     def _digits(self, start: int, end: int, value: Decimal, *, is_ordinal: bool) -> str:
         """A number is rewritten only if it may be a figure: "one of them" and "mil gracias" are not."""
