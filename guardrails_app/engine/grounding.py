@@ -35,7 +35,8 @@ class Grounding:
         context = subject.context
         self._subject, self._history = subject, context.history
         self._sources = sources or DEFAULT_SOURCES
-        #: Only then are echoes and incidental dates checked, so that existing policies get no more handovers.
+        #: Repeated arguments, and relative dates that are no deadline, are checked only if the rule names its
+        #: sources. A policy that does not may have no retries, and each wrong stop would be a handover.
         self._names_sources = sources is not None
         self._allowed = allowed
         zone = zone_named(context.state.timezone) or UTC

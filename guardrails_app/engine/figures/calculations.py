@@ -55,8 +55,7 @@ class Calculations:
 
     def _has_source(self, operand: str) -> bool:
         if _is_date(operand):
-            day = date.fromisoformat(operand)
-            return any(map(self._known.get, needed_for(Day(day.year, day.month, day.day))))
+            return any(map(self._known.get, needed_for(Day.of(date.fromisoformat(operand)))))
         value = Decimal(operand)
         return any(
             map(self._known.get, (("number", value), ("percentage", value), ("percentage", value * 100)))

@@ -18,6 +18,10 @@ class Day(NamedTuple):
     month: int | None
     day: int | None
 
+    @classmethod
+    def of(cls, day: date) -> "Day":
+        return cls(day.year, day.month, day.day)
+
 
 _DIGITS = re.compile(r"[0-9][0-9]*")
 _END = r"(?![0-9]|[.,:][0-9]| ?%)"

@@ -146,7 +146,7 @@ def days_at(offset: Offset, today: date | None) -> list[Day]:
 
 
 def _days_after(today: date | None, counts: Iterable[int]) -> list[Day]:
-    return [Day(*(today + timedelta(count)).timetuple()[:3]) for count in counts] if today else []
+    return [Day.of(today + timedelta(count)) for count in counts] if today else []
 
 
 def _weekdays(found: list[re.Match[str]], sentence: _Sentence) -> Iterator[Figure]:

@@ -196,7 +196,7 @@ class Source:
         return False
 
     def _add_day(self, day: date) -> None:
-        self._add(day_facts(Day(day.year, day.month, day.day)))
+        self._add(day_facts(Day.of(day)))
 
 
 def _direction(words: tuple[str, ...]) -> int:
@@ -207,7 +207,7 @@ def _direction(words: tuple[str, ...]) -> int:
 
 
 def _is_plain_number(text: str, currencies: Codes) -> bool:
-    """ "4.200" is left to be read as prose, in both its senses, unless the currency has three decimals."""
+    """False for "4.200", which may be 4200 or 4.2, unless its currency has three decimals."""
     found = _PLAIN_NUMBER.fullmatch(text)
     if found and len(found[1] or "") == 3:
         return {get_currency_precision(code) for code in currencies} == {3}
