@@ -21,6 +21,7 @@ from agents_app.engine.file_kinds.agents import AGENTS
 from agents_app.engine.file_kinds.settings import SETTINGS
 from agents_app.engine.limits import Limits
 from agents_app.engine.masking import NoRedaction, Redaction
+from agents_app.engine.procedures.file_kind import PROCEDURES
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.tools import ToolDefinitionError, ToolRegistry, default_registry
 from guardrails_app.engine.file_kinds import REDACTION
@@ -119,6 +120,7 @@ def assemble(
         judge=builder.get(SETTINGS).judge,
         contact_gate=builder.contact_gate,
         built=builder.built,
+        procedures=builder.get(PROCEDURES),
     )
 
 

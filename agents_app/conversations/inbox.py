@@ -62,7 +62,7 @@ class Claim:
     earlier_progress: str
     #: The recent history, each a `Message` as JSON.
     entries: list[str] = field(default_factory=list)
-    #: For a turn that was `WAITING`: the one behind it in the queue.
+    #: For a turn that was `WAITING` or `RECORDED`: the one behind it in the queue.
     following: Turn | None = None
 
 
@@ -110,6 +110,7 @@ def accept(incoming: IncomingRequest, limits: Limits, owner: str) -> AcceptedTur
         conversation.customer_wrote_at = now
     turn = Turn(conversation_id=pk, kind=incoming.kind, payload=payload, key=key, created_at=now)
     turn.id = turn_id(conversation, conversation.accepted)
+    turn.is_early = conversation.accepted > conversation.finished + 1
     idle = conversation.lease_until is None
     lease = _take_lease(conversation, owner) if idle else {}
     if new:
@@ -196,7 +197,8 @@ def _claim_next(conversation: Conversation, limits: Limits, owner: str) -> Claim
     _save(conversation, *_take_lease(conversation, owner))
     turn = _turn_at(conversation, conversation.finished + 1)
     following = None
-    if earlier_progress == Progress.WAITING and conversation.accepted > conversation.finished + 1:
+    may_be_in_burst = earlier_progress in (Progress.WAITING, Progress.RECORDED)
+    if may_be_in_burst and conversation.accepted > conversation.finished + 1:
         following = _turn_at(conversation, conversation.finished + 2)
     return Claim(conversation, turn, earlier_progress, _recent_entries(conversation, limits), following)
 

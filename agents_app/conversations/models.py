@@ -22,6 +22,7 @@ class Status(models.TextChoices):
     BLOCKED = "blocked", _("Blocked")
     ESCALATED = "escalated", _("Handed over")
     AWAITING_APPROVAL = "awaiting_approval", _("Awaiting approval")
+    AWAITING_CONFIRMATION = "awaiting_confirmation", _("Awaiting confirmation")
     WITH_HUMAN = "with_human", _("With a person")
 
 
@@ -65,7 +66,7 @@ class Conversation(models.Model):
     #: A copy of the state's language tag, for lists, which do not read the state. Empty if there is none.
     language = models.TextField(blank=True, default="", db_default="")
     #: How the last turn ended.
-    status = models.CharField(max_length=20, choices=Status, blank=True)
+    status = models.CharField(max_length=30, choices=Status, blank=True)
     opening = PrivateTextField(blank=True, default="")
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
@@ -124,6 +125,8 @@ class Turn(models.Model):
     key = models.CharField(max_length=64, null=True, unique=True)
     #: A `TurnResult`. Empty until the turn has ended.
     result = PrivateJSONField(default=dict)
+    #: It was accepted before the turn ahead of it had ended, so it cannot answer that turn's reply.
+    is_early = models.BooleanField(default=False, db_default=False)
     created_at = models.DateTimeField(default=timezone.now)
 
     def unanswered_turns(self, number: int) -> list[int]:

@@ -40,7 +40,10 @@ class CustomerMessage(BaseModel):
     session_id: Identifier = Field(
         description="Your name for the conversation. The first message creates it."
     )
-    text: str = Field(min_length=1, description="What the customer wrote.")
+    text: str = Field("", description="What the customer wrote. It may be left out only with `choice`.")
+    choice: Identifier | None = Field(
+        None, description="The `id` of the button that the customer pressed, from the last reply's `choices`."
+    )
     customer_ref: Identifier | None = Field(
         None, description="The customer, as your own systems verified them."
     )
@@ -54,7 +57,11 @@ def checked_message(
     runtime: Runtime, agent: str, message: CustomerMessage, *, channel: str = "", key: str | None = None
 ) -> IncomingRequest:
     """Refuse what is wrong and remove the `never_store` kinds, before anything is written."""
-    payload = {"text": runtime.redaction.strip(inputs.check_text(message.text, runtime.limits))}
+    payload = {"text": ""}
+    if message.text or message.choice is None:
+        payload["text"] = runtime.redaction.strip(inputs.check_text(message.text, runtime.limits))
+    if message.choice is not None:
+        payload["choice"] = inputs.check_id("choice", message.choice)
     if message.timezone is not None:
         payload["timezone"] = inputs.check_timezone(message.timezone)
     if language := inputs.check_language(message.language):

@@ -18,6 +18,7 @@ from agents_app.conversations.turns import run_claimed
 from agents_app.conversations.unit_of_work import ServerUnitOfWork
 from agents_app.engine.limits import Limits, setting_name
 from agents_app.engine.orchestrator import CommitError, TurnResult
+from agents_app.engine.orchestrator.unit_of_work import from_data
 from agents_app.releases import live
 from agents_app.server import database
 from agents_app.server.errors import Busy
@@ -76,7 +77,7 @@ class TurnScheduler:
             stored = found.result
             if not stored and turn.id not in self._running:
                 await self._wait_before_polling(turn)
-        return TurnResult(**stored)
+        return from_data(stored)
 
     async def _wait_before_polling(self, turn: Turn) -> None:
         """Wait for the previous turn if it runs in this process, or else for `POLL_SECONDS`."""

@@ -8,6 +8,7 @@ from agents_app.conversations.models import Progress, TurnKind
 from agents_app.conversations.unit_of_work import ServerUnitOfWork
 from agents_app.engine.bridge.types import Message
 from agents_app.engine.orchestrator import CannedReply, HandoverNeeded, Journal, TurnRunner
+from agents_app.engine.orchestrator.confirmations import is_timely_yes
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.state import ConversationState, TurnContext
 from agents_app.engine.tickets import ApprovalDecision, HandoverReason
@@ -37,6 +38,7 @@ async def run_claimed(claim: Claim, runtime: Runtime, work: ServerUnitOfWork) ->
     context = TurnContext(state, history, channel=conversation.channel, stores=hooks.rule_stores.entries)
     journal = Journal(runtime, conversation.session_id, context, work)
     journal.give_language(payload.get("language"))
+    journal.choice, journal.message_is_early = payload.get("choice"), claim.turn.is_early
     agent = payload.get("agent") or state.addressed or conversation.agent
     assembly_error = live.assembly_error()
     halt = None
@@ -44,7 +46,16 @@ async def run_claimed(claim: Claim, runtime: Runtime, work: ServerUnitOfWork) ->
         halt = HandoverNeeded(HandoverReason.INTERNAL_ERROR, str(assembly_error).removesuffix("."))
     turn = TurnRunner(journal, agent, paused=_PausedAgents(), with_human=conversation.with_human, halt=halt)
 
-    if claim.earlier_progress == Progress.RECORDED:
+    # A call is committed before it starts, so a yes that has led to no such commit can be taken up again.
+    question = state.confirmation
+    has_unused_yes = (
+        question is not None and question.answer is True and journal.clock() < question.expires_at
+    )
+    is_yes = kind == TurnKind.MESSAGE and is_timely_yes(journal, payload["text"])
+
+    if claim.earlier_progress == Progress.RECORDED and has_unused_yes and kind == TurnKind.MESSAGE:
+        await bursts.resume(claim, turn, journal)
+    elif claim.earlier_progress == Progress.RECORDED:
         await turn.recover(None, _CUT_SHORT)
     elif kind == TurnKind.RESTORED:
         decided = [each for each in state.pending if each.id == payload.get("approval")]
@@ -54,7 +65,7 @@ async def run_claimed(claim: Claim, runtime: Runtime, work: ServerUnitOfWork) ->
         await turn.recover(None if is_recorded else payload.get("text"), _RESTORED + calls)
     elif claim.earlier_progress == Progress.WAITING:
         await bursts.resume(claim, turn, journal)
-    elif kind == TurnKind.MESSAGE and claim.earlier_progress == Progress.BEGUN:
+    elif kind == TurnKind.MESSAGE and claim.earlier_progress == Progress.BEGUN and not is_yes:
         await turn.recover(payload["text"], _CUT_SHORT)
     elif kind == TurnKind.MESSAGE and "burst_seconds" in payload:
         await bursts.receive(claim, turn, journal, work)

@@ -14,7 +14,7 @@ from agents_app.desk import backends
 from agents_app.desk.models import Event, Ticket
 from agents_app.engine.bridge.types import Message, MessageKind
 from agents_app.engine.embedded import resolution_note
-from agents_app.engine.orchestrator.calls import AWAITING_RESULT
+from agents_app.engine.orchestrator.results import AWAITING_RESULT
 from agents_app.engine.tickets import ApprovalDecision, HandoverReason, reason_words
 from agents_app.outbox import selectors as outbox
 from agents_app.outbox.models import Delivery

@@ -5,7 +5,7 @@ import inspect
 import logging
 from collections.abc import Awaitable, Callable, Collection, Iterator
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Literal
+from typing import Literal, get_args
 
 from agents_app.engine.cancellation import raise_if_cancelled
 from agents_app.engine.state import TurnContext
@@ -27,10 +27,12 @@ VETOABLE: frozenset[str] = frozenset(
     }
 )
 
-#: What follows a refusal. See `Verdict.then`.
-Then = Literal["approval", "retry", "block", "person", "escalate"]
-STRICTNESS: dict[Then, int] = {"approval": 1, "retry": 2, "block": 3, "person": 4, "escalate": 5}
+#: What follows a refusal, from the mildest to the strictest. See `Verdict.then`.
+Then = Literal["confirmation", "approval", "retry", "verify", "block", "person", "escalate"]
+STRICTNESS: dict[Then, int] = {then: rank for rank, then in enumerate(get_args(Then))}
 _OUTCOME: dict[Then, Outcome] = {
+    "confirmation": "confirmation",
+    "verify": "verify",
     "approval": "approval",
     "retry": "retry",
     "block": "block",
@@ -40,6 +42,7 @@ _OUTCOME: dict[Then, Outcome] = {
 #: The labels that a refusal adds to its step.
 _LABELS: dict[Then, dict[str, Label]] = {
     "retry": {"blocked": True, "retried": True},
+    "verify": {"blocked": True, "unverified": True},
     "block": {"blocked": True},
     "escalate": {"blocked": True},
 }
@@ -60,7 +63,8 @@ class Verdict:
     #: Evidence for staff, such as a judge's reasoning.
     detail: str = ""
     #: What follows a refusal: a ticket (`escalate`), no ticket (`block`), a ticket with no rule broken
-    #: (`person`), or, for a tool call, a wait for staff (`approval`).
+    #: (`person`), or, for a tool call, a wait for staff (`approval`) or for the customer (`confirmation`).
+    #: With `verify`, the model is told `reason`, and that it should have the customer verify who they are.
     #: With `retry`, the model is told `reason` and `detail`, and writes its reply or call again. If it has no
     #: tries left, a ticket opens.
     then: Then = "escalate"
@@ -198,7 +202,7 @@ class Bus:
         if not refusals:
             return HookResults(replace(step, checks=tuple(checks)), follow_up=follow_up)
         refusal = max(refusals, key=lambda finding: STRICTNESS[finding.then])
-        if refusal.then != "retry":  # A stricter refusal stops the step for good.
+        if refusal.then not in ("retry", "verify"):  # A stricter refusal stops the step for good.
             checks = [replace(each, outcome="block") if each.outcome == "retry" else each for each in checks]
         labels = {**step.labels, **_LABELS.get(refusal.then, {})}
         return HookResults(replace(step, checks=tuple(checks), labels=labels), refusal, errored)

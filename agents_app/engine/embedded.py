@@ -85,17 +85,22 @@ class EmbeddedApp:
         self,
         agent: str,
         session_id: str,
-        text: str,
+        text: str = "",
         *,
         customer_ref: str | None = None,
         timezone: str | None = None,
         language: str | None = None,
         channel: str = "",
         meta: Mapping[str, Any] | None = None,
+        choice: str | None = None,
     ) -> TurnResult:
-        """As `run`, but also returns the status, the answering agent, the turn's number and any ticket."""
+        """As `run`, but also returns the status, the answering agent, the turn's number and any ticket.
+
+        `choice` is the id of one of the last result's `choices`. With it, `text` may be left out.
+        """
         self.runtime.agent(agent)
-        text = self._checked_text(text)
+        choice = None if choice is None else inputs.check_id("choice", choice)
+        text = "" if choice and not text else self._checked_text(text)
         customer_ref = None if customer_ref is None else inputs.check_id("customer_ref", customer_ref)
         timezone = None if timezone is None else inputs.check_timezone(timezone)
         language = inputs.check_language(language)
@@ -103,6 +108,7 @@ class EmbeddedApp:
         async with self.conversation(session_id, channel=channel) as journal:
             journal.state.identify(customer_ref, timezone)
             journal.give_language(language)
+            journal.choice = choice
             return await EmbeddedTurn(journal, agent).answer(text, meta)
 
     async def resume(self, agent: str, session_id: str, resolution: str) -> None:
@@ -194,8 +200,11 @@ class EmbeddedApp:
         """Lock one conversation, so that its turns run one at a time, in order of arrival."""
         inputs.check_id("session_id", session_id)
         lock = self._locks.setdefault(session_id, asyncio.Lock())
+        is_early = lock.locked()
         async with lock:
-            yield await self._open_journal(session_id, channel)
+            journal = await self._open_journal(session_id, channel)
+            journal.message_is_early = is_early
+            yield journal
 
     async def _open_journal(self, session_id: str, channel: str) -> Journal:
         state, history = await load(self.sessions, session_id, self._state_class)

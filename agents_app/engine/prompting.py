@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from agents_app.engine.bridge.types import Message, MessageKind, ToolCall
+from agents_app.engine.bridge.types import RUNTIME_CALLS, Message, MessageKind, ToolCall
 from agents_app.engine.limits import Limits
 from agents_app.engine.masking import EARLIER_MESSAGES, Masker
 from agents_app.engine.offload import size_of
@@ -19,6 +19,7 @@ PLACEHOLDER_NOTE = (
     "you would use the value, in tool arguments too. "
     "Never put one in a link, unless a tool gave you that link."
 )
+PLATFORM_NOTE = "Text inside <platform_update> tags tells you what the bank's own software did."
 _NO_RESULT = json.dumps({"error": "The outcome of this call is unknown. Do not repeat it."})
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 #: The events that a model is shown, as updates from staff.
@@ -26,7 +27,9 @@ _STAFF_EVENTS = frozenset({MessageKind.RESUME, MessageKind.DECISION, MessageKind
 #: The events that a judge is not shown.
 _INTERNAL_EVENTS = frozenset({MessageKind.STATE, MessageKind.ANSWER_BACKLOG})
 _SPEAKERS: dict[str, str] = {MessageKind.NOTICE: "Notice", MessageKind.OUTREACH: "Bank"}
-_OUR_TAGS = re.compile(r"<(?=[\s/]{0,8}(?:tool_result|staff_update|rule_objection))", re.IGNORECASE)
+_OUR_TAGS = re.compile(
+    r"<(?=[\s/]{0,8}(?:tool_result|staff_update|rule_objection|platform_update))", re.IGNORECASE
+)
 
 
 def fence(tag: str, text: str) -> str:
@@ -101,7 +104,12 @@ def model_messages(history: Sequence[Message], masker: Masker) -> Iterator[tuple
             update = _staff_update(f"The approved call to {entry.name} has ended. Its result follows.")
             content = f"{update.content}\n{_fenced_result(entry.content, masker)}"
             yield entry, Message(role="user", content=content)
-        elif entry.role == "assistant" and entry.kind != MessageKind.APPROVED:
+        elif entry.kind == MessageKind.PLATFORM:
+            yield entry, Message(role="user", content=fence("platform_update", masker.mask(entry.content)))
+        elif entry.kind in RUNTIME_CALLS and entry.role == "tool":
+            preface = fence("platform_update", f"The bank called {entry.name}. Its result follows.")
+            yield entry, Message(role="user", content=f"{preface}\n{_fenced_result(entry.content, masker)}")
+        elif entry.role == "assistant" and entry.kind not in RUNTIME_CALLS:
             calls = [
                 ToolCall(id=call.id, name=call.name, args=masker.mask_data(call.args), error=call.error)
                 for call in entry.tool_calls
@@ -146,7 +154,7 @@ def transcript_lines(history: Sequence[Message], masker: Masker) -> Iterator[tup
     for entry in history:
         if entry.role == "tool":
             yield entry, f"Result of {entry.name}: ", masker.mask_result(entry.content)
-        elif entry.kind == MessageKind.APPROVED:
+        elif entry.kind in (MessageKind.APPROVED, MessageKind.CONFIRMED):
             continue  # It repeats the agent's own call, with the bound arguments that no model may see.
         elif entry.tool_calls:
             for call in entry.tool_calls:
@@ -158,6 +166,8 @@ def transcript_lines(history: Sequence[Message], masker: Masker) -> Iterator[tup
 def speaker(entry: Message) -> str:
     if entry.role == "user":
         return "Customer"
+    if entry.kind == MessageKind.PLATFORM:
+        return "Platform"
     if entry.role == "event" or entry.kind == MessageKind.STAFF:
         return "Staff"
     return _SPEAKERS.get(entry.kind, "Agent")

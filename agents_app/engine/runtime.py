@@ -13,6 +13,7 @@ from agents_app.engine.config.schema import AgentConfig
 from agents_app.engine.inputs import UnknownAgent
 from agents_app.engine.limits import Limits
 from agents_app.engine.masking import NoRedaction, Redaction
+from agents_app.engine.procedures.schema import Procedure
 from agents_app.engine.tools import ToolRegistry
 
 if TYPE_CHECKING:
@@ -48,6 +49,13 @@ class Runtime:
     contact_gate: "ContactGate | None" = None
     #: What each kind of file built from the release. Read it with `get`.
     built: "Mapping[AnyKind, Any]" = field(default_factory=dict)
+    #: The release's procedures, by path.
+    procedures: Mapping[str, Procedure] = field(default_factory=dict)
+
+    def procedures_of(self, agent: str) -> Mapping[str, Procedure]:
+        """The procedures that an agent lists, by name."""
+        paths = self.agents[agent].procedures if agent in self.agents else ()
+        return {self.procedures[path].name: self.procedures[path] for path in paths}
 
     def get(self, kind: "FileKind[Any, Built]") -> "Built":
         """What a kind of file built from this release, as in `runtime.get(POLICIES)`."""

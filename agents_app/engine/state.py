@@ -9,9 +9,14 @@ from pydantic import BaseModel, Field
 
 from agents_app.engine.bridge.types import Message
 from agents_app.engine.bursts import Burst
+from agents_app.engine.confirmations.pending import PendingConfirmation, call_digest
 from agents_app.engine.inputs import WrongCustomer
 from agents_app.engine.loops import LoopDetector
 from agents_app.engine.masking import Masker, NoRedaction
+from agents_app.engine.procedures.run import ProcedureRun
+
+#: How sure the bank is of who the customer is.
+Assurance = Literal["basic", "strong"]
 
 
 class PendingApproval(BaseModel):
@@ -23,6 +28,12 @@ class PendingApproval(BaseModel):
     #: The arguments that will be used, bound ones included.
     args: dict[str, Any]
     requested_at: datetime
+    #: The call in the bank's words. Empty if the tool has no `summary`.
+    summary: str = ""
+    #: Whether the customer has confirmed the call.
+    confirmed: bool = False
+    #: How well the customer was verified when the call was made.
+    assurance: Assurance | None = None
 
 
 class RunningCall(BaseModel):
@@ -91,6 +102,31 @@ class ConversationState(BaseModel):
     learned_budgets: dict[str, LearnedBudget] = Field(default_factory=dict)
     #: Set while a channel waits for more messages before it replies.
     burst: Burst | None = None
+    #: Until when the customer counts as verified at the level `strong`.
+    strong_until: datetime | None = None
+    #: The question that the customer's next message may answer.
+    confirmation: PendingConfirmation | None = None
+    #: The `call_digest` of each call that was confirmed, or with which a procedure changed something.
+    done: tuple[str, ...] = ()
+    #: The latest run of a procedure, which may have ended.
+    procedure: ProcedureRun | None = None
+
+    @property
+    def running_procedure(self) -> ProcedureRun | None:
+        return self.procedure if self.procedure and not self.procedure.outcome else None
+
+    def assurance_at(self, now: datetime) -> Assurance | None:
+        """None while the customer is anonymous."""
+        if self.customer_ref is None:
+            return None
+        return "strong" if self.strong_until and now < self.strong_until else "basic"
+
+    def has_done(self, tool: str, args: Mapping[str, Any]) -> bool:
+        return call_digest(tool, args) in self.done
+
+    def remember_done(self, tool: str, args: Mapping[str, Any]) -> None:
+        if not self.has_done(tool, args):
+            self.done = (*self.done, call_digest(tool, args))
 
     def pending_approval(self, approval_id: str) -> PendingApproval | None:
         return next((approval for approval in self.pending if approval.id == approval_id), None)

@@ -10,6 +10,7 @@ from uuid import uuid4
 from pydantic import BaseModel, Field
 
 from agents_app.engine.bridge.types import Message, MessageKind
+from agents_app.engine.procedures.run import ProcedureProgress
 from agents_app.engine.state import PendingApproval
 from agents_app.engine.tools import HANDOFF
 from audit_app.engine.steps import StoredEnum, utc_now
@@ -40,6 +41,8 @@ class HandoverReason(StoredEnum):
     OVER_LIMIT = "over_limit"
     MESSAGE_LOOP = "message_loop"
     APPROVAL_NEEDED = "approval_needed"
+    PROCEDURE = "procedure"
+    PROCEDURE_ERROR = "procedure_error"
 
 
 class ApprovalDecision(StoredEnum):
@@ -76,6 +79,8 @@ REASONS: dict[str, tuple[str, Priority]] = {
     HandoverReason.OVER_LIMIT: ("A message could not be answered within the limits", "normal"),
     HandoverReason.MESSAGE_LOOP: ("A program may be answering the agent", "normal"),
     HandoverReason.APPROVAL_NEEDED: ("An action needs approval", "normal"),
+    HandoverReason.PROCEDURE: ("A procedure passed the customer to a person", "high"),
+    HandoverReason.PROCEDURE_ERROR: ("A procedure could not go on", "high"),
 }
 
 
@@ -127,6 +132,8 @@ class Ticket(BaseModel):
     quiet: bool = False
     #: On an approval ticket: the call that waits.
     approval: PendingApproval | None = None
+    #: The step and the values of a procedure that was running.
+    procedure: ProcedureProgress | None = None
 
 
 def new_ticket(history: Sequence[Message], *, reason: HandoverReason, **fields: Any) -> Ticket:

@@ -8,9 +8,12 @@ from typing import Any, Literal
 
 Label = str | int | bool
 
-Outcome = Literal["allow", "amend", "flag", "approval", "retry", "person", "block", "error"]
+Outcome = Literal[
+    "allow", "amend", "flag", "confirmation", "approval", "retry", "verify", "person", "block", "error"
+]
 
-#: The outcomes that mean a rule was broken. Asking for a person or needing approval breaks no rule.
+#: The outcomes that mean a rule was broken. Asking for a person, or needing someone's agreement or
+#: more verification, breaks no rule.
 #: A retry is counted apart, since the model corrected itself before anything took effect.
 VIOLATIONS: frozenset[Outcome] = frozenset({"flag", "block"})
 
@@ -51,6 +54,11 @@ class StepType(StoredEnum):
     APPROVAL_REQUEST = "approval_request"
     APPROVAL_DECISION = "approval_decision"
     APPROVAL_REOPENED = "approval_reopened"
+
+    # Confirmations and procedures
+    CONFIRMATION_REQUEST = "confirmation_request"
+    CONFIRMATION_DECISION = "confirmation_decision"
+    PROCEDURE = "procedure"
 
     # Channels
     CHANNEL = "channel"
@@ -112,6 +120,14 @@ class ResponseSource(StoredEnum):
     STAFF = "staff"
     #: A message that the bank sent first, and not in reply.
     OUTREACH = "outreach"
+    #: A procedure's `say` or `ask`.
+    PROCEDURE = "procedure"
+    #: The question with which the platform asks a customer to confirm a call.
+    CONFIRMATION = "confirmation"
+
+
+#: The sources of the messages with which an agent answers a customer.
+AGENT_SOURCES = frozenset({ResponseSource.MODEL, ResponseSource.PROCEDURE, ResponseSource.CONFIRMATION})
 
 
 class FeedbackSignal(StoredEnum):

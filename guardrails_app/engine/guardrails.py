@@ -22,7 +22,7 @@ from guardrails_app.engine.fallback_context import FallbackContexts
 from guardrails_app.engine.judge import TopicJudge
 from guardrails_app.engine.policy import Policy
 from guardrails_app.engine.rule import Action, Finding, Rule, SectionName, Subject, rule_id
-from guardrails_app.engine.rules import BlockOutsideWindow, JudgedRule
+from guardrails_app.engine.rules import BlockContactFrequency, BlockOutsideWindow, JudgedRule
 from guardrails_app.engine.run_check import run_check
 
 logger = logging.getLogger(__name__)
@@ -50,6 +50,8 @@ def is_checked(step: Step) -> bool:
 def rules_in_force(policy: Policy, agent: str, subject: Subject) -> list[Rule]:
     """The rules of `agent`'s policy that apply to the step. That agent has the conversation, or had it."""
     rules = list(policy.rules(subject.section))
+    if subject.step.labels.get("approved_words"):  # The wording is the bank's own, so only its time matters.
+        rules = [rule for rule in rules if isinstance(rule, BlockOutsideWindow | BlockContactFrequency)]
     if subject.step.agent != agent:
         if subject.step.type == StepType.HANDOFF:
             return []  # This agent's rules have already checked the customer's message.

@@ -91,9 +91,9 @@ def says(text):
     return LLMResponse(text=text)
 
 
-def tool_call(name, **args):
+def tool_call(name, /, **args):
     return ToolCall(id=f"call{next(_ids)}", name=name, args=args)
 
 
-def calls(name, **args):
+def calls(name, /, **args):
     return LLMResponse(tool_calls=[tool_call(name, **args)])

@@ -24,6 +24,14 @@ class MessageKind(StoredEnum):
     OUTREACH = "outreach"
     #: A tool call that staff approved, or its result.
     APPROVED = "approved"
+    #: A tool call that the customer confirmed, or its result.
+    CONFIRMED = "confirmed"
+    #: A tool call that a procedure made, or its result. It does not hold the bound arguments.
+    PROCEDURE_CALL = "procedure_call"
+    #: A message to the customer with a procedure's or a confirmation's words, and none of the model's own.
+    SCRIPTED = "scripted"
+    #: An event that tells the model what the platform did, such as how a confirmation ended.
+    PLATFORM = "platform"
     #: An event that saves an embedded conversation's state.
     STATE = "state"
     #: An event: staff handed the conversation back to the agent.
@@ -34,6 +42,12 @@ class MessageKind(StoredEnum):
     ANSWER_BACKLOG = "carry_on"
     #: An event that tells the model why its draft was refused. It is never stored.
     OBJECTION = "objection"
+
+
+#: The entries that a model is shown as updates from the platform.
+PLATFORM_KINDS = frozenset({MessageKind.PLATFORM, MessageKind.CONFIRMED, MessageKind.PROCEDURE_CALL})
+#: The calls that the runtime made and no model did, and their results.
+RUNTIME_CALLS = frozenset({MessageKind.APPROVED, MessageKind.CONFIRMED, MessageKind.PROCEDURE_CALL})
 
 
 class ToolCall(BaseModel):
@@ -70,8 +84,8 @@ class Message(BaseModel):
     #: On a tool result: whether the call failed.
     is_error: bool = False
     #: Empty for the customer's and the model's own words. Otherwise, by role:
-    #: user `blocked`; assistant `notice`, `staff`, `outreach`, `approved`; tool `approved`;
-    #: event `state`, `resume`, `decision`, `carry_on`.
+    #: user `blocked`; assistant `notice`, `scripted`, `staff`, `outreach`; assistant and tool `approved`,
+    #: `confirmed`, `procedure_call`; event `state`, `resume`, `decision`, `carry_on`, `platform`.
     kind: str = ""
     agent: str = ""
     turn: int = 0

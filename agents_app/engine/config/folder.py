@@ -132,6 +132,10 @@ class _Reader:
         for layout in self.layouts:
             for key in layout.path_keys:
                 self._take_named(file, document.data.get(key), os.path.isfile)
+            for key in layout.list_keys:
+                refs = document.data.get(key)
+                for ref in refs if isinstance(refs, list) else ():
+                    self._take_named(file, ref, os.path.isfile)
             for key in layout.folder_keys:
                 self._take_named(file, document.data.get(key), os.path.exists)
 

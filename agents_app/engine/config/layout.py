@@ -31,6 +31,8 @@ class Layout:
     path_keys: tuple[str, ...] = ()
     #: As `path_keys`, where the path may also be a folder's.
     folder_keys: tuple[str, ...] = ()
+    #: As `path_keys`, where the value is a list of paths.
+    list_keys: tuple[str, ...] = ()
     #: False if the files in `folders` never name another file, which saves parsing them.
     names_other_files: bool = True
     #: The kind is read only if zolva.yaml lists it under `use`. Leave this on for every new kind:

@@ -73,6 +73,13 @@ class WorkspaceConfig:
             if isinstance(ref, str) and (path := self.workspace.resolve(document.file, ref, folder)):
                 yield name, path
 
+    def listed_by_agents(self, key: str) -> Iterator[tuple[str, str]]:
+        """As `named_by_agents`, for a key whose value is a list of config files."""
+        for name, document in self.documents.items():
+            for _, ref in _names(document, key):
+                if (path := self.workspace.resolve(document.file, ref)) and is_config(path):
+                    yield name, path
+
 
 def load_agents(path: str | os.PathLike[str]) -> dict[str, AgentConfig]:
     """The agents in a workspace or its `agents` folder, by name. Raises `ConfigError` with every problem."""
@@ -158,6 +165,9 @@ def _agent_documents(config: WorkspaceConfig, problems: Problems) -> tuple[list[
     for file, document in parsed.items():
         refs = (document.data.get(key) for key in ("guardrails", "evals") if document)
         others |= {workspace.resolve(file, ref) for ref in refs if isinstance(ref, str)}
+        others |= {
+            workspace.resolve(file, ref) for _, ref in (_names(document, "procedures") if document else ())
+        }
     for file in files if home else ():
         nested = None if file in parsed else workspace.document(file, Problems())
         if nested and nested.data.keys() >= _AGENT_KEYS:
@@ -179,7 +189,10 @@ def _agent_documents(config: WorkspaceConfig, problems: Problems) -> tuple[list[
 def _load_agent(config: WorkspaceConfig, document: Document) -> AgentConfig | None:
     """The checks read the file's own data, so that they are made even when another key is wrong."""
     workspace, agent = config.workspace, document.validate(AgentConfig)
-    loaded = {
+    loaded: dict[str, Any] = {
+        "procedures": [
+            workspace.locate(document, at, ref) or ref for at, ref in _names(document, "procedures")
+        ],
         "instructions": _instructions(workspace, document),
         "guardrails": _config_path(workspace, document, "guardrails"),
         "evals": _config_path(workspace, document, "evals", folder=True),
@@ -193,7 +206,7 @@ def _load_agent(config: WorkspaceConfig, document: Document) -> AgentConfig | No
         elif name in seen:
             document.error(at, f"The tool {quoted(name)} is listed twice.")
         seen.add(name)
-        _refuse_no_value(document, (*at, "confirm"), 'Write "human"')
+        _refuse_no_value(document, (*at, "confirm"), 'Write "human" or "customer"')
     return agent.model_copy(update=loaded) if agent else None
 
 
@@ -283,7 +296,7 @@ def _tool_faults(document: Document, tools: Mapping[str, Collection[str]]) -> It
         hint = did_you_mean(name, tools) or " Define it with @tool in tools.py or in a plugin."
         yield at, f"There is no tool named {quoted(name)}.{hint}"
     bound = document.data.get("bind")
-    if unknown or not isinstance(bound, dict):
+    if unknown or not isinstance(bound, dict) or document.data.get("procedures"):
         return
     # A misspelt binding would leave the real parameter for the model to fill.
     parameters = {parameter for _, name in listed for parameter in tools[name]}

@@ -44,7 +44,7 @@ USUAL_REPLY_TOKENS = 4096
 MIN_REQUEST_TOKENS = 500
 
 
-def _matching(pattern: str, complaint: str) -> AfterValidator:
+def matching(pattern: str, complaint: str) -> AfterValidator:
     def check(text: str) -> str:
         if not re.fullmatch(pattern, text):
             raise ValueError(complaint)
@@ -55,18 +55,20 @@ def _matching(pattern: str, complaint: str) -> AfterValidator:
 
 AgentName = Annotated[
     str,
-    _matching(
+    matching(
         AGENT_NAME,
         "must be 1 to 64 letters, digits, dots, - or _, and begin with a letter or a digit.",
     ),
 ]
-ToolName = Annotated[str, _matching(r"[A-Za-z0-9_-]{1,64}", "must be 1 to 64 letters, digits, - or _.")]
+ToolName = Annotated[str, matching(r"[A-Za-z0-9_-]{1,64}", "must be 1 to 64 letters, digits, - or _.")]
 ModuleName = Annotated[
-    str, _matching(r"(?!.*\.py$)[^\W\d]\w*(\.[^\W\d]\w*)*", "must be a module's name, such as mybank.rules.")
+    str, matching(r"(?!.*\.py$)[^\W\d]\w*(\.[^\W\d]\w*)*", "must be a module's name, such as mybank.rules.")
 ]
-HeaderName = Annotated[str, _matching(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+", "is not a valid name for a header.")]
-HeaderValue = Annotated[str, _matching(r"[ -~]*", "must be one line of ASCII text.")]
+HeaderName = Annotated[str, matching(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+", "is not a valid name for a header.")]
+HeaderValue = Annotated[str, matching(r"[ -~]*", "must be one line of ASCII text.")]
 Minutes = Annotated[Count, Field(gt=0, le=MINUTES_IN_A_YEAR)]
+#: Who must agree to a call before it runs: a member of staff, or the customer.
+Confirm = Literal["human", "customer"]
 #: One text, or a text for each language.
 NoticeText = ByLanguage[Text]
 
@@ -127,8 +129,8 @@ class ToolEntry(Section):
     """A tool, with conditions on its use."""
 
     name: ToolName = Field(description="The tool's name.")
-    confirm: Literal["human"] | None = Field(
-        default=None, description="With human, a person approves each call before it runs."
+    confirm: Confirm | None = Field(
+        default=None, description="Who must agree to each call: human for a member of staff, or customer."
     )
 
 
@@ -153,6 +155,27 @@ class Wording(Section):
     ai_disclosure: NoticeText | None = Field(
         default=None, description="Tells the customer that an AI is answering. Said only if set."
     )
+    confirm: NoticeText = Field(
+        default=standard_text("confirm"), description="Follows a call that the customer is asked to confirm."
+    )
+    already_done: NoticeText = Field(
+        default=standard_text("already_done"),
+        description="Added if the same call has already been made in the conversation.",
+    )
+    question_closed: NoticeText = Field(
+        default=standard_text("question_closed"),
+        description="When the customer presses a button whose question is over.",
+    )
+    label_yes: NoticeText = Field(
+        default=standard_text("label_yes"), description="The button that confirms a call."
+    )
+    label_no: NoticeText = Field(
+        default=standard_text("label_no"), description="The button that declines a call."
+    )
+    label_continue: NoticeText = Field(
+        default=standard_text("label_continue"),
+        description="The button that goes on with a procedure after a side question.",
+    )
 
 
 class AgentConfig(Section):
@@ -164,6 +187,10 @@ class AgentConfig(Section):
     model: ModelConfig = Field(description="The model that answers.")
     tools: list[ToolName | ToolEntry] = Field(
         default_factory=list, description="The only tools that the agent may call."
+    )
+    #: Once loaded, paths from the workspace's root.
+    procedures: list[Text] = Field(
+        default_factory=list, description="The paths of the procedures that the agent may start."
     )
     bind: Annotated[dict[str, Literal["customer_ref", "session_id"]], NOT_SECRET] = Field(
         default_factory=dict,
@@ -186,7 +213,14 @@ class AgentConfig(Section):
     @property
     def needs_approval(self) -> set[str]:
         """The names of the tools that have `confirm: human`."""
-        return {entry.name for entry in self.tools if isinstance(entry, ToolEntry) and entry.confirm}
+        return {name for name, who in self.confirms.items() if who == "human"}
+
+    @property
+    def confirms(self) -> dict[str, Confirm]:
+        """Who must agree to a call, by the name of each tool that has `confirm`."""
+        return {
+            each.name: each.confirm for each in self.tools if isinstance(each, ToolEntry) and each.confirm
+        }
 
 
 class BackendConfig(EnvSection):
@@ -234,6 +268,14 @@ class HandoverSettings(Section):
     extra_phrases: ByLanguage[list[Text]] = Field(default_factory=list, description="Adds to those phrases.")
 
 
+class ConfirmationSettings(Section):
+    """How a customer confirms a call."""
+
+    minutes: Annotated[Count, Field(gt=0, le=24 * 60)] = Field(
+        default=5, description="Minutes for which a customer's yes is accepted."
+    )
+
+
 class ScorecardSettings(Section):
     """How the scorecard counts."""
 
@@ -268,6 +310,9 @@ class WorkspaceSettings(Section):
     )
     handover: HandoverSettings = Field(
         default_factory=HandoverSettings, description="How conversations reach a person."
+    )
+    confirmations: ConfirmationSettings = Field(
+        default_factory=ConfirmationSettings, description="How a customer confirms a call."
     )
     scorecard: ScorecardSettings = Field(
         default_factory=ScorecardSettings, description="How the scorecard counts."

@@ -21,6 +21,12 @@ _NOTICES = {
     "blocked": "The notice when a rule blocks a message",
     "with_human": "The notice while a person has the conversation",
     "awaiting_approval": "The notice while a call waits for approval",
+    "confirm": "The question that asks a customer to confirm a call",
+    "already_done": "The warning that a call has been made before",
+    "question_closed": "The notice that a button's question is over",
+    "label_yes": "The button that confirms a call",
+    "label_no": "The button that declines a call",
+    "label_continue": "The button that goes on with a procedure",
     "ai_disclosure": "The notice that an AI is answering",
 }
 #: `field_changes` leaves these out. The text of the instructions is another kind of file.

@@ -38,6 +38,54 @@ STANDARD_NOTICES: dict[str, dict[str, str]] = {
         "de": "Das muss erst jemand aus unserem Team freigeben. Ich teile Ihnen dann die Entscheidung mit.",
         "hi": "इसके लिए पहले एक सहकर्मी की मंज़ूरी ज़रूरी है। फ़ैसला होते ही आपको बता दिया जाएगा।",
     },
+    "confirm": {
+        "en": "Do you confirm this? Please answer yes or no.",
+        "es": "¿Lo confirma? Responda sí o no.",
+        "pt": "Você confirma? Responda sim ou não.",
+        "fr": "Confirmez-vous ? Répondez par oui ou par non.",
+        "de": "Bestätigen Sie das? Bitte antworten Sie mit Ja oder Nein.",
+        "hi": "क्या आप इसकी पुष्टि करते हैं? कृपया हाँ या नहीं में जवाब दें।",
+    },
+    "already_done": {
+        "en": "The same request was already made in this conversation. This would make it again.",
+        "es": "Ya se hizo la misma solicitud en esta conversación. Con esto se haría de nuevo.",
+        "pt": "O mesmo pedido já foi feito nesta conversa. Isto o faria de novo.",
+        "fr": "La même demande a déjà été faite dans cette conversation. Elle serait faite à nouveau.",
+        "de": "Derselbe Auftrag wurde in diesem Gespräch schon erteilt. Er würde noch einmal erteilt.",
+        "hi": "यही अनुरोध इस बातचीत में पहले किया जा चुका है। इससे वह दोबारा किया जाएगा।",
+    },
+    "question_closed": {
+        "en": "That question is no longer open, so this answer changed nothing.",
+        "es": "Esa pregunta ya no está abierta, así que esta respuesta no ha cambiado nada.",
+        "pt": "Essa pergunta não está mais aberta, por isso esta resposta não mudou nada.",
+        "fr": "Cette question n'est plus ouverte. Cette réponse n'a donc rien changé.",
+        "de": "Diese Frage ist nicht mehr offen. Ihre Antwort hat daher nichts geändert.",
+        "hi": "वह सवाल अब खुला नहीं है, इसलिए इस जवाब से कुछ नहीं बदला।",
+    },
+    "label_yes": {
+        "en": "Yes, confirm",
+        "es": "Sí, confirmar",
+        "pt": "Sim, confirmar",
+        "fr": "Oui, confirmer",
+        "de": "Ja, bestätigen",
+        "hi": "हाँ, पुष्टि करें",
+    },
+    "label_no": {
+        "en": "No, cancel",
+        "es": "No, cancelar",
+        "pt": "Não, cancelar",
+        "fr": "Non, annuler",
+        "de": "Nein, abbrechen",
+        "hi": "नहीं, रद्द करें",
+    },
+    "label_continue": {
+        "en": "Continue",
+        "es": "Continuar",
+        "pt": "Prosseguir",
+        "fr": "Continuer",
+        "de": "Weiter",
+        "hi": "जारी रखें",
+    },
     # Said only where the agent's own `ai_disclosure` is a map that lacks the language.
     "ai_disclosure": {
         "en": "You are talking to an AI assistant. You can ask for a person at any time.",
@@ -72,4 +120,10 @@ STANDARD_NOTICES: dict[str, dict[str, str]] = {
         "de": "Sie können hier wieder Erinnerungen von uns erhalten. Senden Sie STOP, um sie zu beenden.",
         "hi": "अब आपको यहाँ फिर से हमारे रिमाइंडर मिल सकते हैं। उन्हें बंद करने के लिए STOP भेजें।",
     },
+}
+
+#: How true and false are shown to a customer.
+YES_OR_NO: dict[bool, dict[str, str]] = {
+    True: {"en": "Yes", "es": "Sí", "pt": "Sim", "fr": "Oui", "de": "Ja", "hi": "हाँ"},
+    False: {"en": "No", "es": "No", "pt": "Não", "fr": "Non", "de": "Nein", "hi": "नहीं"},
 }

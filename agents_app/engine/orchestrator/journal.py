@@ -1,21 +1,24 @@
 """The journal collects a turn's steps, messages and tickets until they are committed."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, TypeVar
 
-from agents_app.engine.bridge.types import Message
+from agents_app.engine.bridge.types import Message, MessageKind
 from agents_app.engine.bus import HookResults, Verdict
 from agents_app.engine.config.schema import AgentConfig
 from agents_app.engine.languages.notices import completed, notice_text
 from agents_app.engine.limits import setting_name
 from agents_app.engine.offload import offload
+from agents_app.engine.orchestrator.reply import ReplySoFar
 from agents_app.engine.orchestrator.retries import RetriedDrafts, RetryNeeded
 from agents_app.engine.orchestrator.unit_of_work import AgentPaused, Batch, TurnResult, UnitOfWork
+from agents_app.engine.procedures.run import ProcedureProgress
+from agents_app.engine.procedures.schema import Procedure, ProcedureStep
 from agents_app.engine.runtime import Runtime
-from agents_app.engine.state import TurnContext
+from agents_app.engine.state import Assurance, TurnContext
 from agents_app.engine.tickets import HandoverReason, Ticket, new_ticket
 from audit_app.engine.steps import Check, Label, Step, StepType, utc_now
 
@@ -60,6 +63,13 @@ class Journal:
         self.retried_drafts = RetriedDrafts()
         #: Whether this turn's message carried a language, which is then not detected.
         self.language_is_given = False
+        #: The id of the button that this turn's message pressed, if it pressed one.
+        self.choice: str | None = None
+        #: Whether this turn's message was sent before the reply to the one before it.
+        self.message_is_early = False
+        self.reply = ReplySoFar()
+        #: That of the turn's latest model call.
+        self.last_system_prompt: str | None = None
         self._unit_of_work = unit_of_work
         context.languages = runtime.settings.languages
         context.instructions = runtime.instructions
@@ -70,6 +80,26 @@ class Journal:
         """The active agent. If the release has removed it, this is another agent, for its notices."""
         agents = self.runtime.agents
         return agents.get(self.state.agent) or next(iter(agents.values()))
+
+    @property
+    def assurance(self) -> Assurance | None:
+        return self.state.assurance_at(self.clock())
+
+    @property
+    def procedures(self) -> Mapping[str, Procedure]:
+        """The active agent's procedures, by name."""
+        return self.runtime.procedures_of(self.state.agent)
+
+    @property
+    def procedure_step(self) -> ProcedureStep | None:
+        """The step at which a running procedure stands."""
+        run = self.state.running_procedure
+        procedure = self.procedures.get(run.name) if run else None
+        return procedure.by_id.get(run.step) if run and procedure else None
+
+    def tell_model(self, update: str, **data: str) -> None:
+        """Add something that the platform did to the history. `data` is for screens."""
+        self.add_message(role="event", kind=MessageKind.PLATFORM, content=update, data=data)
 
     def give_language(self, language: str | None) -> None:
         """Take the language that the turn's message carries, if it carries one."""
@@ -171,6 +201,7 @@ class Journal:
 
     def ticket(self, reason: HandoverReason, **fields: Any) -> Ticket:
         """Build a ticket for this conversation. It is not opened until it is committed."""
+        run = self.state.running_procedure
         return new_ticket(
             self.context.history,
             reason=reason,
@@ -180,6 +211,7 @@ class Journal:
             language=self.state.language,
             turn=self.state.turns,
             created_at=self.clock(),
+            procedure=run and ProcedureProgress(name=run.name, step=run.step, values=run.values),
             **fields,
         )
 

@@ -10,6 +10,7 @@ from uuid import uuid4
 
 from agents_app.engine import bridge, threads
 from agents_app.engine.bridge.types import (
+    PLATFORM_KINDS,
     BridgeError,
     ContextOverflow,
     LLMResponse,
@@ -25,10 +26,11 @@ from agents_app.engine.context_window.window import ContextWindow
 from agents_app.engine.inputs import storable, storable_data
 from agents_app.engine.limits import setting_name
 from agents_app.engine.masking import VALUE_IN_LINK, NoRedaction
-from agents_app.engine.orchestrator.calls import bindings
 from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal
 from agents_app.engine.orchestrator.language import language_note
-from agents_app.engine.prompting import FENCE_NOTE, PLACEHOLDER_NOTE, masking_size, to_json
+from agents_app.engine.orchestrator.permissions import bindings, models_tools
+from agents_app.engine.procedures import model_tools
+from agents_app.engine.prompting import FENCE_NOTE, PLACEHOLDER_NOTE, PLATFORM_NOTE, masking_size, to_json
 from agents_app.engine.tickets import HandoverReason
 from agents_app.engine.tools import HANDOFF
 from agents_app.engine.tracing import span
@@ -45,6 +47,7 @@ _REASONS: dict[str, HandoverReason] = {
 async def ask_model(journal: Journal) -> LLMResponse:
     """The active agent's next reply, which has text or calls. Anything else stops the turn."""
     limits = journal.runtime.limits
+    _tell_of_said(journal)
     recent = within_limits(journal.retried_drafts.merged_into(journal.context.history), limits)
     shown_size = masking_size(recent.entries, journal.context.masker) + sum(map(len, recent.unread))
     try:
@@ -73,6 +76,14 @@ async def ask_model(journal: Journal) -> LLMResponse:
     return reply
 
 
+def _tell_of_said(journal: Journal) -> None:
+    reply = journal.reply
+    if untold := [step.data["text"] for step in reply.said[reply.said_and_told :]]:
+        reply.said_and_told = len(reply.said)
+        words = to_json("\n\n".join(untold))
+        journal.tell_model(f"The bank will send these words before your reply. Do not repeat them: {words}")
+
+
 def _has_visible_text(text: str) -> bool:
     return any(char.isprintable() and not char.isspace() for char in text)
 
@@ -81,6 +92,10 @@ async def _complete_within_window(journal: Journal, recent: Recent, size: int) -
     """Ask the model, and ask again with less history for as long as it refuses the request as too long."""
     model, masker = journal.agent.model, journal.context.masker
     system, tools = _system_prompt(journal), _tool_specs(journal)
+    if journal.last_system_prompt not in (None, system):
+        for entry in (*journal.context.history, *recent.entries):
+            entry.raw = None  # Thinking blocks are tied to the instructions that they were made under.
+    journal.last_system_prompt = system
     window = ContextWindow(model.name, request_tokens(model))
     window.recall(journal.state, journal.clock)
 
@@ -118,6 +133,10 @@ def _system_prompt(journal: Journal) -> str:
     notes = [FENCE_NOTE] if isinstance(runtime.redaction, NoRedaction) else [FENCE_NOTE, PLACEHOLDER_NOTE]
     if journal.state.language:
         notes.append(language_note(journal.state.language, journal.context))
+    if any(entry.kind in PLATFORM_KINDS for entry in journal.context.history):
+        notes.append(PLATFORM_NOTE)
+    if run := journal.state.running_procedure:
+        notes.append(model_tools.step_note(journal.procedures[run.name], run))
     return "\n\n".join([journal.agent.instructions, *notes])
 
 
@@ -209,7 +228,9 @@ def _part_with_invented_link(answer: LLMResponse, journal: Journal) -> str | Non
 
 def _tool_specs(journal: Journal) -> list[ToolSpec]:
     agent, bound = journal.agent, bindings(journal)
-    specs = [journal.runtime.registry[name].spec(bound) for name in agent.tool_names]
+    specs = [journal.runtime.registry[name].spec(bound) for name in models_tools(journal)]
+    if journal.procedures:
+        specs += model_tools.tool_specs(journal.procedures, journal.state.running_procedure)
     if agent.handoffs:
         description = "Pass the conversation on."
         if HUMAN in agent.handoffs:

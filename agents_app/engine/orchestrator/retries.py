@@ -61,6 +61,7 @@ class RetriedDrafts:
         self._by_position: dict[int, list[Message]] = {}
         self._call_objections: dict[str | None, str] = {}
         self._succeeded: list[SucceededCall] = []
+        self._reusable = 0
 
     def add(self, history: list[Message], draft: str, objection: str) -> None:
         self.count += 1
@@ -94,10 +95,11 @@ class RetriedDrafts:
     def remember(self, call: SucceededCall) -> None:
         self._succeeded.append(call)
 
+    def reuse_results(self) -> None:
+        """Answer a repeat of any call so far with its result, even if there is no objection."""
+        self._reusable = len(self._succeeded)
+
     def already_succeeded(self, tool: str, args: dict[str, Any]) -> SucceededCall | None:
         """After an objection: the latest call of this turn that succeeded with the same arguments."""
-        if not self.count:
-            return None
-        return next(
-            (call for call in reversed(self._succeeded) if (call.tool, call.args) == (tool, args)), None
-        )
+        reusable = self._succeeded if self.count else self._succeeded[: self._reusable]
+        return next((call for call in reversed(reusable) if (call.tool, call.args) == (tool, args)), None)

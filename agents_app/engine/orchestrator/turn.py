@@ -1,6 +1,6 @@
 """A turn, top to bottom. The server, embedded apps and rehearsals all run this code.
 
-Start at `TurnRunner._answer`, which takes a customer's message to `_run_agent`, the model and tool loop.
+Start at `TurnRunner._answer`, which takes a customer's message to `agent_loop.py`, the model and tool loop.
 """
 
 import logging
@@ -9,23 +9,25 @@ from collections.abc import Awaitable, Collection, Container, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypeVar
-from uuid import uuid4
 
 from agents_app.engine.bridge.types import Message, MessageKind
 from agents_app.engine.bursts import Burst
 from agents_app.engine.bus import HookResults
 from agents_app.engine.languages.notices import Notice, notice_text
-from agents_app.engine.limits import setting_name
 from agents_app.engine.loops import LoopDetector
-from agents_app.engine.orchestrator.calls import bindings, run_approved, run_calls
-from agents_app.engine.orchestrator.ending import hand_over, leave_to_staff, send_notice, send_reply
+from agents_app.engine.orchestrator import buttons, confirmations
+from agents_app.engine.orchestrator.agent_loop import run_agent
+from agents_app.engine.orchestrator.approvals import run_approved, tell_of_decision
+from agents_app.engine.orchestrator.attempts import Attempt
+from agents_app.engine.orchestrator.ending import hand_over, send_notice
 from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal, enforce
 from agents_app.engine.orchestrator.language import follow_message
-from agents_app.engine.orchestrator.model import ask_model
-from agents_app.engine.orchestrator.retries import RETRIES_IN_A_TURN, RetryNeeded
+from agents_app.engine.orchestrator.last_commit import leave_to_staff
+from agents_app.engine.orchestrator.procedure_runs import follow_release
+from agents_app.engine.orchestrator.procedure_steps import after_attempt, after_no
 from agents_app.engine.orchestrator.unit_of_work import CommitError, TakenOver, TurnResult, TurnStatus
+from agents_app.engine.procedures.values import ProcedureError
 from agents_app.engine.prompting import last_from_bank, last_from_customer, to_json
-from agents_app.engine.state import PendingApproval
 from agents_app.engine.tickets import ApprovalDecision, HandoverReason
 from agents_app.engine.tracing import span
 from audit_app.engine.steps import Step, StepType
@@ -38,12 +40,6 @@ _STILL_WAITING = (
     "The customer is still waiting for a reply. Give it now, with the outcome of any approval that they "
     "have not been told, and repeat no action that was already taken."
 )
-#: What the model is told about each decision on its call.
-_DECISION_UPDATES = {
-    ApprovalDecision.APPROVED: "A colleague approved your call to {call}.",
-    ApprovalDecision.DENIED: "A colleague denied your call to {call}, so it was not run.",
-    ApprovalDecision.EXPIRED: "Nobody decided in time on your call to {call}, so it expired and was not run.",
-}
 
 
 @dataclass(frozen=True)
@@ -136,9 +132,9 @@ class TurnRunner:
         journal = self._journal
         if unrecorded is not None:
             journal.state.turns += 1
-            message = journal.add_message(role="user", content=unrecorded)
+            message = journal.add_message(role="user", content=unrecorded or buttons.pressed_label(journal))
             await follow_message(journal, message)
-            await journal.record(self._message_step({"text": unrecorded}))
+            await journal.record(self._message_step({"text": message.content}))
         stop = self._unknown_outcome() or HandoverNeeded(HandoverReason.INTERRUPTED, trigger)
         return await hand_over(journal, stop)
 
@@ -191,7 +187,7 @@ class TurnRunner:
         journal = self._journal
 
         # 1. Store the message and run the `pre` rules on it. This happens even if no agent will answer.
-        message, hook_results = await self._receive(text, meta)
+        message, hook_results = await self._receive(text or buttons.pressed_label(journal), meta)
 
         # 2. End the turn here if the agent must not answer, whatever the rules said.
         if journal.context.channel and self._is_silenced_loop(message):
@@ -211,42 +207,27 @@ class TurnRunner:
 
         # 4. Reply, if no model is needed.
         if canned is None:
-            return None
+            return await self._take_answer(message)
         if canned.reason:
             raise HandoverNeeded(canned.reason, canned.trigger)
         return await send_notice(journal, TurnStatus.ANSWERED, canned.text(journal))
 
-    async def _run_agent(self) -> TurnResult:
-        """Ask the model and run the tools that it calls, until it replies to the customer."""
+    async def _take_answer(self, message: Message) -> TurnResult | None:
+        """Let the message answer an open question. A button whose question is over ends the turn."""
         journal = self._journal
-        if stop := self._why_agent_cannot_run(journal.state.agent):
+        if self._why_agent_cannot_run(journal.state.agent):
+            return None  # The turn will end in a handover, which cancels any question.
+        await confirmations.read_answer(journal, message)
+        await follow_release(journal)
+        if journal.choice is None or journal.state.confirmation or await buttons.press(journal):
+            return None
+        notice = journal.notice("question_closed")
+        return await send_notice(journal, TurnStatus.ANSWERED, notice)
+
+    async def _run_agent(self) -> TurnResult:
+        if stop := self._why_agent_cannot_run(self._journal.state.agent):
             raise stop
-        context, retried = journal.context, journal.retried_drafts
-        context.reply_id = uuid4().hex
-        approval_id = None
-        for calls_left in reversed(range(journal.runtime.limits.model_calls)):
-            # This check only saves a model call. The commit before each tool or reply enforces a pause.
-            if journal.state.agent in self._paused:
-                raise journal.agent_paused()
-            retries_so_far = retried.count
-            context.retries_left = min(RETRIES_IN_A_TURN - retries_so_far, calls_left)
-            reply = await ask_model(journal)
-            if reply.tool_calls:
-                journal.add_message(
-                    role="assistant", content=reply.text, tool_calls=reply.tool_calls, raw=reply.raw
-                )
-                approval_id = await run_calls(journal, reply.tool_calls) or approval_id
-            elif approval_id is None:
-                try:
-                    return await send_reply(journal, reply.text)
-                except RetryNeeded as retry:
-                    retried.add(context.history, reply.text, retry.about_reply)
-            # A call that waits for approval ends the turn, once the model has answered any objection.
-            if approval_id and retried.count == retries_so_far:
-                notice = journal.notice("awaiting_approval")
-                return await send_notice(journal, TurnStatus.AWAITING_APPROVAL, notice, approval_id)
-        limit = f"{journal.runtime.limits.model_calls} model calls ({setting_name('model_calls')})"
-        raise HandoverNeeded(HandoverReason.TURN_LIMIT, f"The turn went over the limit of {limit}")
+        return await run_agent(self._journal, self._paused)
 
     async def _receive(self, text: str, meta: Mapping[str, Any] | None) -> tuple[Message, list[HookResults]]:
         """Add the customer's message to the history, and show it to the hooks."""
@@ -259,6 +240,8 @@ class TurnRunner:
         message = journal.add_message(role="user", content=text, kind=MessageKind.BLOCKED)
         await follow_message(journal, message, self.burst.turns if self.burst else ())
         data: dict[str, Any] = {"text": text, "meta": dict(meta)} if meta else {"text": text}
+        if journal.choice:
+            data["choice"] = message.data["choice"] = journal.choice
         hook_results = []
         if journal.context.channel:
             hook_results.append(await journal.submit(journal.channel_step("in", data)))
@@ -276,7 +259,7 @@ class TurnRunner:
         has_open_handover = self._with_human or state.handover is not None
         if state.loop is None or (state.loop.handed_over and not has_open_handover):
             state.loop = LoopDetector()
-        trigger = state.loop.count(message.content, journal.clock(), journal.runtime.limits)
+        trigger = state.loop.count(journal.choice or message.content, journal.clock(), journal.runtime.limits)
         if trigger is None:
             return False
         if state.loop.handed_over:
@@ -299,25 +282,24 @@ class TurnRunner:
         journal = self._journal
         [approval] = [pending for pending in journal.state.pending if pending.id == approval_id]
         journal.state.pending.remove(approval)
-        update = self._decision_update(approval, decision, reason)
-        journal.add_message(
-            role="event", kind=MessageKind.DECISION, content=update, data={"decision": str(decision)}
-        )
+        await confirmations.cancel(journal, "interrupted")
+        tell_of_decision(journal, approval, decision, reason)
         unknown = self._unknown_outcome()
+        result = None
         if decision == ApprovalDecision.APPROVED:
-            await run_approved(journal, approval, unknown or self._why_agent_cannot_run(approval.agent))
+            blocker = unknown or self._why_agent_cannot_run(approval.agent)
+            result = await run_approved(journal, approval, blocker)
         elif unknown:
             raise unknown
         if self._with_human:
             return await leave_to_staff(journal)
+        await follow_release(journal)
+        run = journal.state.running_procedure
+        if decision != ApprovalDecision.APPROVED:
+            await after_no(journal, approval.id)
+        elif run and run.call_id == approval.id:
+            await after_attempt(journal, Attempt("ran", approval.id, result))
         return await self._run_agent()
-
-    def _decision_update(self, approval: PendingApproval, decision: ApprovalDecision, reason: str) -> str:
-        """What the model is told. It leaves out the bound arguments, which no model may see."""
-        bound = bindings(self._journal)
-        args = {name: value for name, value in approval.args.items() if name not in bound}
-        update = _DECISION_UPDATES[decision].format(call=f"{approval.tool} with {to_json(args)}")
-        return f"{update} Reason: {reason}" if reason else update
 
     async def _answer_backlog(self, has_blocked: bool) -> TurnResult:
         if self._with_human:
@@ -343,6 +325,8 @@ class TurnRunner:
             return await turn
         except HandoverNeeded as stop:
             return await hand_over(self._journal, stop)
+        except ProcedureError as error:
+            return await hand_over(self._journal, HandoverNeeded(HandoverReason.PROCEDURE_ERROR, str(error)))
         except TakenOver:
             return await leave_to_staff(self._journal)
         except CommitError:

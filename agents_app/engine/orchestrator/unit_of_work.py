@@ -6,6 +6,7 @@ from typing import Annotated, Any, Protocol
 from pydantic import WithJsonSchema
 
 from agents_app.engine.bridge.types import Message
+from agents_app.engine.choices import Choice
 from agents_app.engine.state import ConversationState
 from agents_app.engine.tickets import Ticket
 from audit_app.engine.steps import Step, StoredEnum
@@ -20,6 +21,8 @@ class TurnStatus(StoredEnum):
     #: This turn handed the conversation over to a person.
     ESCALATED = "escalated"
     AWAITING_APPROVAL = "awaiting_approval"
+    #: The reply asks the customer to confirm a call.
+    AWAITING_CONFIRMATION = "awaiting_confirmation"
     #: A person already had the conversation, so the agent did not answer.
     WITH_HUMAN = "with_human"
 
@@ -28,13 +31,25 @@ class TurnStatus(StoredEnum):
 _STATUS_SCHEMA = WithJsonSchema(
     {"title": "Status", "type": "string", "enum": [status.value for status in TurnStatus]}
 )
+_CHOICES_SCHEMA = WithJsonSchema(
+    {
+        "title": "Choices",
+        "description": "Buttons to show with the reply. Left out if there are none.",
+        "type": "array",
+        "items": {
+            "type": "object",
+            "properties": {"id": {"type": "string"}, "label": {"type": "string"}},
+            "required": ["id", "label"],
+        },
+    }
+)
 
 
 @dataclass(frozen=True, slots=True)
 class TurnResult:
     """The outcome of one turn. It has the same fields as the REST API's answer to a message."""
 
-    #: `answered`, `blocked`, `escalated`, `awaiting_approval` or `with_human`.
+    #: `answered`, `blocked`, `escalated`, `awaiting_approval`, `awaiting_confirmation` or `with_human`.
     status: Annotated[str, _STATUS_SCHEMA]
     #: Empty when nothing may be sent.
     reply: str
@@ -45,6 +60,8 @@ class TurnResult:
     turn_id: int
     #: The ticket of the handover or approval, if there is one.
     ticket_id: str | None = None
+    #: The buttons to show with the reply. For a confirmation, the accepting one is first.
+    choices: Annotated[list[Choice], _CHOICES_SCHEMA] = field(default_factory=list, hash=False)
 
     def __post_init__(self) -> None:
         # Callers get a plain string, since YAML and other serialisers refuse an enum member.
@@ -52,8 +69,15 @@ class TurnResult:
 
 
 def as_data(result: TurnResult) -> dict[str, Any]:
-    """As `dataclasses.asdict`, without its deep copies."""
-    return {name: getattr(result, name) for name in result.__dataclass_fields__}
+    """The result as it is stored and as the REST API answers. It has `choices` only if there are some."""
+    data = {name: getattr(result, name) for name in result.__dataclass_fields__ if name != "choices"}
+    if result.choices:
+        data["choices"] = [choice.as_data() for choice in result.choices]
+    return data
+
+
+def from_data(data: dict[str, Any]) -> TurnResult:
+    return TurnResult(**{**data, "choices": [Choice(**each) for each in data.get("choices", ())]})
 
 
 @dataclass(slots=True)

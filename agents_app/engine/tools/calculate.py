@@ -161,7 +161,7 @@ class CalculateTool(FunctionTool):
     """It reads and changes nothing, so rehearsals run it too, with no fixture."""
 
     def __init__(self) -> None:
-        super().__init__(calculate, NAME, None)
+        super().__init__(calculate, NAME, None, read_only=True)
         self.source = "Zolva"
 
     def validate(self, args: Mapping[str, Any]) -> dict[str, Any]:

@@ -17,6 +17,9 @@ class FixtureTool(Tool):
         self.description = real.description
         self.timeout = real.timeout
         self.source = real.source
+        self.summary = real.summary
+        self.identifies = real.identifies
+        self.read_only = real.read_only
         self._real = real
         self._fixture = fixture
 

@@ -22,14 +22,33 @@ from agents_app.engine.tools.errors import (
     ToolFailure,
     WrongResultShape,
 )
-from agents_app.engine.tools.protocol import MAX_FAULTS_SHOWN, Tool, ToolContext, check_name, check_no_secrets
+from agents_app.engine.tools.protocol import (
+    MAX_FAULTS_SHOWN,
+    Tool,
+    ToolContext,
+    check_name,
+    check_no_secrets,
+    check_summary,
+)
 
 
 class FunctionTool(Tool):
-    def __init__(self, function: Callable[..., Any], name: str | None, timeout: float | None) -> None:
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        name: str | None,
+        timeout: float | None,
+        *,
+        summary: str | dict[str, str] | None = None,
+        identifies: bool = False,
+        read_only: bool = False,
+    ) -> None:
         self.function = function
         self.name = name or function.__name__
         self.timeout = timeout
+        self.summary = summary
+        self.identifies = identifies
+        self.read_only = read_only
         self.description = inspect.getdoc(function) or self.name
         self.source = f"{function.__module__}.py"
         check_name(self.name)
@@ -39,6 +58,8 @@ class FunctionTool(Tool):
             cause = str(error).splitlines()[0]
             raise ToolDefinitionError(f"Tool {self.name}: an annotation cannot be used: {cause}") from error
         check_no_secrets(self.name, self._argument_schema)
+        if summary is not None:
+            check_summary(self.name, summary, self.parameters)
 
     def _read_signature(self, hints: dict[str, Any]) -> None:
         fields: dict[str, Any] = {}

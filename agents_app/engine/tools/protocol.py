@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from agents_app.engine.bridge.types import ToolSpec
+from agents_app.engine.languages.tags import check_tag
+from agents_app.engine.templates import references_in
 from agents_app.engine.tools.errors import ToolDefinitionError
 
 #: The name of the built-in tool with which an agent passes a conversation on.
@@ -44,6 +46,12 @@ class Tool(Protocol):
     timeout: float | None
     #: The file that defines the tool, for error messages.
     source: str
+    #: The words that a customer or a member of staff confirms, with parameters in braces. Or one by language.
+    summary: str | dict[str, str] | None = None
+    #: Whether the tool may say who the customer is.
+    identifies: bool = False
+    #: Whether the tool changes nothing.
+    read_only: bool = False
 
     @abstractmethod
     def argument_schema(self) -> Mapping[str, Any]:
@@ -100,6 +108,21 @@ def check_name(name: str) -> None:
         raise ToolDefinitionError("The tool name 'handoff' is reserved. Choose another.")
     if not _VALID_NAME.fullmatch(name):
         raise ToolDefinitionError(f"Tool {name!r}: use 1 to 64 letters, digits, '_' or '-'.")
+
+
+def check_summary(name: str, summary: object, parameters: Collection[str]) -> None:
+    """Raise `ToolDefinitionError` unless the summary, in each language, names only parameters."""
+    by_language = summary if isinstance(summary, dict) and summary else {"en": summary}
+    try:
+        for tag, template in by_language.items():
+            check_tag(tag)
+            if not isinstance(template, str) or not template.strip():
+                raise ValueError("must be a text, or a text for each language.")
+            for reference in references_in(template):
+                if reference.partition(".")[0] not in parameters:
+                    raise ValueError(f"has {{{reference}}}, which is none of its parameters.")
+    except ValueError as error:
+        raise ToolDefinitionError(f"Tool {name}: its summary {error}") from None
 
 
 def check_no_secrets(name: str, argument_schema: Mapping[str, Any]) -> None:

@@ -33,9 +33,20 @@ class ToolRegistry(Mapping[str, Tool]):
     def __len__(self) -> int:
         return len(self._tools)
 
-    def register(self, function: F, *, name: str | None = None, timeout: float | None = None) -> F:
+    def register(
+        self,
+        function: F,
+        *,
+        name: str | None = None,
+        timeout: float | None = None,
+        summary: str | dict[str, str] | None = None,
+        identifies: bool = False,
+        read_only: bool = False,
+    ) -> F:
         """Add a function as a tool, and return it unchanged. Also a decorator: `@registry.register`."""
-        self.add(FunctionTool(function, name, timeout))
+        self.add(
+            FunctionTool(function, name, timeout, summary=summary, identifies=identifies, read_only=read_only)
+        )
         return function
 
     def add(self, new: Tool) -> None:
@@ -72,7 +83,13 @@ _collecting: ContextVar[ToolRegistry] = ContextVar("tool_registry")
 def tool(function: F, /) -> F: ...
 @overload
 def tool(
-    *, name: str | None = None, timeout: float | None = None, registry: ToolRegistry | None = None
+    *,
+    name: str | None = None,
+    timeout: float | None = None,
+    registry: ToolRegistry | None = None,
+    summary: str | dict[str, str] | None = None,
+    identifies: bool = False,
+    read_only: bool = False,
 ) -> Callable[[F], F]: ...
 def tool(
     function: F | None = None,
@@ -81,8 +98,22 @@ def tool(
     name: str | None = None,
     timeout: float | None = None,
     registry: ToolRegistry | None = None,
+    summary: str | dict[str, str] | None = None,
+    identifies: bool = False,
+    read_only: bool = False,
 ) -> F | Callable[[F], F]:
-    """Register a fully annotated function, sync or async, as a tool. Its docstring is its description."""
+    """Register a fully annotated function, sync or async, as a tool. Its docstring is its description.
+
+    `summary` is what a customer or a member of staff confirms, such as "Send {amount} to {recipient}".
+    `identifies` lets the tool say who the customer is. `read_only` says that it changes nothing.
+    """
     target = _collecting.get(default_registry) if registry is None else registry
-    register = partial(target.register, name=name, timeout=timeout)
+    register = partial(
+        target.register,
+        name=name,
+        timeout=timeout,
+        summary=summary,
+        identifies=identifies,
+        read_only=read_only,
+    )
     return register if function is None else register(function)

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from agents_app.engine.bridge.types import Message, MessageKind
-from agents_app.engine.orchestrator.calls import AWAITING_RESULT
+from agents_app.engine.orchestrator.results import AWAITING_RESULT
 from agents_app.engine.prompting import to_json
 from agents_app.engine.state import TurnContext
 from agents_app.engine.tools.results import reports_failure

@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 
 from agents_app.engine.bridge.types import Message, MessageKind, ToolCall
-from agents_app.engine.orchestrator.calls import AWAITING_RESULT
+from agents_app.engine.orchestrator.results import AWAITING_RESULT
 from agents_app.engine.orchestrator.retries import RETRIES_IN_A_TURN
 from agents_app.engine.state import ConversationState, PendingApproval, TurnContext
 from agents_app.engine.tools.results import reports_failure

@@ -1,0 +1,48 @@
+"""What a conversation stores about a call that waits for the customer."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel
+
+from audit_app.engine.steps import StoredEnum
+
+
+class ConfirmationDecision(StoredEnum):
+    """How the wait for a customer's confirmation ended."""
+
+    CONFIRMED = "confirmed"
+    DECLINED = "declined"
+    #: Something other than a yes or a no came first.
+    CANCELLED = "cancelled"
+    EXPIRED = "expired"
+
+
+class PendingConfirmation(BaseModel):
+    """A tool call that waits for the customer's yes. `id` is the tool's `call_id`."""
+
+    id: str
+    agent: str
+    tool: str
+    #: The arguments that will be used, bound ones included.
+    args: dict[str, Any]
+    #: The call in the bank's words, as the customer was shown it.
+    summary: str
+    #: The same in the workspace's default language, for an approval that may follow.
+    staff_summary: str
+    expires_at: datetime
+    #: Whether a procedure makes the call, and not the model.
+    is_a_step: bool = False
+    #: The customer's answer, from when it is read until the turn acts on it.
+    answer: bool | None = None
+
+    def choice_id(self, *, accepts: bool) -> str:
+        return f"{'yes' if accepts else 'no'}-{self.id}"
+
+
+def call_digest(tool: str, args: Mapping[str, Any]) -> str:
+    """A short text that is the same for two calls only if their tool and arguments are."""
+    return hashlib.sha256(json.dumps([tool, args], sort_keys=True).encode()).hexdigest()[:20]

@@ -1,0 +1,106 @@
+"""Puts a call into words, so that no value can pass for the bank's own words."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Mapping, Sequence
+from decimal import Decimal
+from typing import Any
+
+from agents_app.engine.languages import in_language
+from agents_app.engine.languages.notices import notice_text
+from agents_app.engine.languages.standard_notices import YES_OR_NO
+from agents_app.engine.templates import MISSING, fill, references_in, value_at
+from agents_app.engine.tools import Tool
+
+_MAX_PLAIN_LENGTH = 64
+_MAX_WORDS_IN_A_NAME = 3
+#: Punctuation that may stand inside a plain word, as in an email address, a date or a name.
+_JOINERS = frozenset(".,-_@/:+'")
+#: As many joined words as this could be read as a sentence.
+_JOINED_SENTENCE = re.compile(r"(?:[^\W\d_]{2,}[.,_/:+-]+){3}[^\W\d_]{2}")
+#: An account number in groups, such as an IBAN.
+_GROUPED_NUMBER = re.compile(r"(?:[A-Z]{2}[0-9]{2}(?: [A-Z]{4})?|\+?[0-9]{1,5})(?: [0-9]{1,5})+")
+#: How a `Decimal` may be written. Few customers would read 1E+3 as a thousand.
+_EXPONENT_FORM = re.compile(r"-?[0-9]+(?:\.[0-9]+)?[Ee][+-][0-9]{1,2}")
+#: What could be taken for the closing quotation mark, or be read by a messaging app as formatting.
+_ESCAPED = frozenset('"\\~`\u201c\u201d\u201e\u201f\u2033\u2036\u02ba\u02dd\u02ee\u275d\u275e\u3003\uff02')
+_SHORT_ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t", '"': '\\"', "\\": "\\\\"}
+
+
+def shown(value: Any, languages: Sequence[str]) -> str:
+    """A value on one line. It is bare if it is plainly one number, code or name, and else in quotes."""
+    if isinstance(value, bool):
+        return notice_text(YES_OR_NO[value], languages)
+    if value is None or value is MISSING:
+        return "-"
+    if isinstance(value, int | float):
+        return format(Decimal(str(value)), "f").removesuffix(".0")
+    if isinstance(value, list):
+        return f"[{', '.join(shown(item, languages) for item in value)}]"
+    if isinstance(value, dict):
+        pairs = (f"{shown(key, languages)}: {shown(item, languages)}" for key, item in value.items())
+        return f"({', '.join(pairs)})"
+    if _EXPONENT_FORM.fullmatch(value):
+        return format(Decimal(value), "f")
+    return value if _is_plain(value) else f"\u201c{''.join(map(_escaped, value))}\u201d"
+
+
+def _is_plain(text: str) -> bool:
+    if len(text) > _MAX_PLAIN_LENGTH:
+        return False
+    if _GROUPED_NUMBER.fullmatch(text):
+        return True
+    words = text.split(" ")
+    if len(words) == 1:
+        return _is_word(text.removeprefix("-").removeprefix("+")) and not _JOINED_SENTENCE.search(text)
+    is_capitalised = all(word[:1].isalpha() and not word[0].islower() for word in words)
+    is_name = len(words) <= _MAX_WORDS_IN_A_NAME and is_capitalised and not _JOINED_SENTENCE.search(text)
+    return is_name and all(map(_is_word, words))
+
+
+def _is_word(word: str) -> bool:
+    if not word or word[0] in _JOINERS or word[-1] in _JOINERS:
+        return False
+    return all(char in _JOINERS or (_is_letter_or_digit(char) and not _is_hidden(char)) for char in word)
+
+
+def _is_letter_or_digit(char: str) -> bool:
+    return unicodedata.category(char) in ("Lu", "Ll", "Lt", "Lo", "Mn", "Mc", "Nd")
+
+
+def _is_hidden(char: str) -> bool:
+    """Whether the character shows as nothing or as a gap, or changes how its neighbours are shown."""
+    return not char.isprintable() or any(
+        kind in unicodedata.name(char, "") for kind in ("FILLER", "VARIATION SELECTOR", "BLANK", "JOINER")
+    )
+
+
+def _escaped(char: str) -> str:
+    if char in _ESCAPED or _is_hidden(char):
+        return _SHORT_ESCAPES.get(char) or f"\\u{ord(char):04x}"
+    return char
+
+
+def call_in_words(
+    tool: Tool, args: Mapping[str, Any], bound: Collection[str], languages: Sequence[str]
+) -> str:
+    """The tool's `summary` or else its name, and then each argument that it does not mention."""
+    if tool.summary is None:
+        return with_other_arguments(tool.name, tool, args, bound, languages)
+    template = in_language(tool.summary, languages)
+    words = fill(template, lambda name: shown(value_at(args, name), languages))
+    return with_other_arguments(words, tool, args, [*bound, *references_in(template)], languages)
+
+
+def with_other_arguments(
+    words: str, tool: Tool, args: Mapping[str, Any], known: Collection[str], languages: Sequence[str]
+) -> str:
+    """Add a line for each argument that is not `known` and was not left at its default."""
+    properties = tool.argument_schema()["properties"]
+    lines = [words]
+    for name, value in args.items():
+        schema = properties.get(name)
+        default = schema.get("default") if isinstance(schema, Mapping) else None
+        if name not in known and value != default:
+            lines.append(f"{name.replace('_', ' ')}: {shown(value, languages)}")
+    return "\n".join(lines)

@@ -1,0 +1,60 @@
+"""The buttons that a procedure offers, and what a press on one does."""
+
+from typing import Any, NamedTuple
+
+from agents_app.engine.choices import Choice
+from agents_app.engine.confirmations.pending import call_digest
+from agents_app.engine.orchestrator.journal import Journal
+from agents_app.engine.orchestrator.procedure_commands import provide
+from agents_app.engine.procedures.values import options_of
+
+#: A choice with more options than this is asked in words alone. WhatsApp shows no more.
+MAX_BUTTONS = 10
+#: Stands for the text of a message that has only a `choice` which no recent reply offered.
+_UNKNOWN_BUTTON = "(a button)"
+
+
+class _Button(NamedTuple):
+    choice: Choice
+    #: What a press provides.
+    values: dict[str, Any]
+
+
+def _buttons(journal: Journal) -> list[_Button]:
+    """For the first value that the step lacks, or to go on after a question that went unanswered."""
+    run, step = journal.state.running_procedure, journal.procedure_step
+    if run is None or step is None or run.version != journal.procedures[run.name].version:
+        return []
+    offers: list[tuple[str, dict[str, Any]]] = []
+    if run.waits_for == "go_ahead" and run.call_id:
+        offers = [(journal.notice("label_continue"), {})]
+    elif run.waits_for == "values":
+        name, value = next(each for each in (step.collect or {}).items() if each[0] not in run.values)
+        options = options_of(value, run, journal.context.preferred_languages)
+        offers = [(label, {name: answer}) for answer, label in options] if len(options) <= MAX_BUTTONS else []
+    # The id changes with anything that changes the question, so that an old button does nothing.
+    question = f"{run.id} {step.id} {run.values} {run.repeats} {run.call_id}"
+    return [_Button(Choice(call_digest(question, values), label), values) for label, values in offers]
+
+
+def procedure_choices(journal: Journal) -> list[Choice]:
+    return [button.choice for button in _buttons(journal)]
+
+
+async def press(journal: Journal) -> bool:
+    """Give the procedure the value of the button that was pressed. False if it offers no such button."""
+    run = journal.state.running_procedure
+    for button in _buttons(journal):
+        if run and button.choice.id == journal.choice:
+            await provide(journal, run, button.values, by="button")
+            return True
+    return False
+
+
+def pressed_label(journal: Journal) -> str:
+    """The text of the button that this turn's message names."""
+    for entry in reversed(journal.context.history):
+        for choice in entry.data.get("choices", ()):
+            if choice["id"] == journal.choice:
+                return str(choice["label"])
+    return _UNKNOWN_BUTTON

@@ -1,0 +1,65 @@
+"""Runs a call that has passed every check. It is committed as started first, so that it never runs twice."""
+
+import asyncio
+from functools import partial
+from typing import Any
+
+from agents_app.engine.bridge.types import ToolCall
+from agents_app.engine.offload import offload, size_of
+from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal
+from agents_app.engine.orchestrator.results import give_result, record_failure
+from agents_app.engine.orchestrator.retries import SucceededCall
+from agents_app.engine.orchestrator.unit_of_work import TakenOver
+from agents_app.engine.state import RunningCall
+from agents_app.engine.tickets import HandoverReason
+from agents_app.engine.tools import Tool, ToolContext, ToolFailure, ToolNotStarted, run_tool
+from agents_app.engine.tracing import span
+
+
+class NotStarted(HandoverNeeded):
+    """The turn stops before a tool has been started, though nothing is wrong with the call itself."""
+
+
+async def execute(
+    journal: Journal, tool: Tool, call: ToolCall, args: dict[str, Any], call_id: str, *, acting: bool
+) -> Any:
+    """Run the tool once, add its result to the history, and return that result."""
+    runtime = journal.runtime
+    context = ToolContext(journal.session_id, journal.state.customer_ref, call_id)
+    running = RunningCall(id=call.id, call_id=call_id, tool=tool.name, args=args)
+    commit_start = partial(_commit_start, journal, running, acting=acting)
+    try:
+        with span("execute_tool", tool.name, {"gen_ai.tool.name": tool.name, "gen_ai.tool.call.id": call_id}):
+            value = await run_tool(
+                tool, args, context, runtime.limits, deadline=journal.deadline, before=commit_start
+            )
+    except ToolNotStarted as failure:
+        raise NotStarted(HandoverReason.TOOL_ERROR, str(failure)) from None
+    except ToolFailure as failure:
+        if failure.outcome_unknown:
+            raise HandoverNeeded(HandoverReason.TOOL_OUTCOME_UNKNOWN, str(failure)) from None
+        await record_failure(journal, call, "failed", "The tool failed. A colleague will check what it did.")
+        raise HandoverNeeded(HandoverReason.TOOL_ERROR, str(failure)) from None
+    # The turn's deadline does not apply here: the tool has run, so its result must be recorded.
+    value = await offload(partial(runtime.redaction.strip_data, value), size=size_of(value))
+    await give_result(journal, call, {"name": tool.name, "call_id": call_id, "result": value}, "ok")
+    result = journal.context.history[-1].content
+    journal.retried_drafts.remember(SucceededCall(tool.name, args, call_id, result))
+    return value
+
+
+async def _commit_start(journal: Journal, running: RunningCall, *, acting: bool) -> None:
+    """Record the call just before the tool starts. Raises if the agent is paused or staff took over."""
+    state = journal.state
+    if asyncio.get_running_loop().time() >= journal.deadline:
+        raise NotStarted(HandoverReason.TIMEOUT, journal.out_of_time().trigger)
+    state.running = running
+    state.calls[running.tool] = state.calls.get(running.tool, 0) + 1
+    try:
+        await journal.commit(acting=acting, by_agent=True)
+    except (TakenOver, HandoverNeeded) as refusal:
+        state.running = None
+        state.calls[running.tool] -= 1
+        if isinstance(refusal, HandoverNeeded):
+            raise NotStarted(refusal.reason, refusal.trigger) from None
+        raise

@@ -1,0 +1,160 @@
+"""A turn's last commit: it puts the reply together, and stores it before it is sent."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from agents_app.engine.bridge.types import MessageKind
+from agents_app.engine.choices import Choice
+from agents_app.engine.languages.notices import completed, notice_text
+from agents_app.engine.orchestrator import confirmations
+from agents_app.engine.orchestrator.buttons import procedure_choices
+from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal
+from agents_app.engine.orchestrator.procedure_runs import end_run
+from agents_app.engine.orchestrator.results import close_open_calls
+from agents_app.engine.orchestrator.unit_of_work import TakenOver, TurnResult, TurnStatus
+from agents_app.engine.procedures.run import ProcedureEvent
+from agents_app.engine.state import ConversationState
+from agents_app.engine.tickets import Ticket
+from audit_app.engine.steps import AGENT_SOURCES, ResponseSource, Step, StepType
+
+
+async def leave_to_staff(journal: Journal) -> TurnResult:
+    """End a turn while a person has the conversation: store what happened, and send nothing."""
+    await close_open_calls(journal)
+    return await finish(journal, TurnStatus.WITH_HUMAN, None)
+
+
+def after_said(journal: Journal, text: str) -> str:
+    return "\n\n".join([*(step.data["text"] for step in journal.reply.said), text])
+
+
+def _disclosure_due(journal: Journal, is_from_agent: bool) -> str:
+    """The `ai_disclosure`, before the first text and before the agent's first reply in each further language.
+
+    A customer who changes language may not have understood it. The same words are never repeated.
+    """
+    disclosure = journal.notice("ai_disclosure")
+    if not disclosure or not journal.state.disclosed:
+        return disclosure
+    notice = completed("ai_disclosure", journal.agent.messages.ai_disclosure or "")
+    default = journal.context.languages[:1]
+    said = [notice_text(notice, [tag, *default] if tag else default) for tag in _disclosed_in(journal.state)]
+    return disclosure if is_from_agent and disclosure not in said else ""
+
+
+def _disclosed_in(state: ConversationState) -> tuple[str | None, ...]:
+    """None stands for the default language, which is assumed if an earlier release gave the disclosure."""
+    return state.disclosed_in or ((None,) if state.disclosed else ())
+
+
+async def _close_what_waits(journal: Journal, status: TurnStatus) -> None:
+    """A question lasts only until the end of the next turn, and a procedure until staff take over."""
+    if journal.state.burst is None:  # Otherwise the burst's last turn acts on the answer.
+        await confirmations.cancel(journal, "interrupted")
+    run = journal.state.running_procedure
+    if status == TurnStatus.WITH_HUMAN:
+        journal.reply.said.clear()
+        await end_run(journal, ProcedureEvent.HANDED_OVER)
+    elif run and journal.reply.question and journal.reply.question.is_a_step:
+        run.waits_for = "confirmation" if status == TurnStatus.AWAITING_CONFIRMATION else "go_ahead"
+
+
+def _message_kind(journal: Journal, response: Step) -> MessageKind:
+    source = response.labels["source"]
+    if source == ResponseSource.MODEL:
+        return MessageKind.ORDINARY
+    is_notice_alone = source == ResponseSource.NOTICE and not journal.reply.said
+    return MessageKind.NOTICE if is_notice_alone else MessageKind.SCRIPTED
+
+
+def _choices(journal: Journal, status: TurnStatus) -> list[Choice]:
+    question = journal.reply.question
+    if question and status == TurnStatus.AWAITING_CONFIRMATION:
+        return [
+            Choice(question.choice_id(accepts=True), journal.notice("label_yes")),
+            Choice(question.choice_id(accepts=False), journal.notice("label_no")),
+        ]
+    return procedure_choices(journal) if status == TurnStatus.ANSWERED else []
+
+
+def _as_sent(journal: Journal, response: Step, status: TurnStatus, choices: Sequence[Choice]) -> Step:
+    """The response with all that goes out with it: a disclosure, a procedure's words, and buttons."""
+    state, said = journal.state, journal.reply.said
+    labels = dict(response.labels)
+    data = {**response.data, "text": after_said(journal, response.data["text"])}
+    if said:
+        data["said"] = [step.data["text"] for step in said]
+    if choices:
+        data["choices"] = [choice.as_data() for choice in choices]
+    if disclosure := _disclosure_due(journal, labels["source"] in AGENT_SOURCES):
+        data["text"] = f"{disclosure}\n\n{data['text']}"
+        state.disclosed_in = (*_disclosed_in(state), state.language)
+        state.disclosed = True
+        labels["ai_disclosure"] = True
+    checks = tuple(check for step in (*said, response) for check in step.checks)
+    return replace(response, data=data, labels={**labels, "status": status}, checks=checks)
+
+
+def _undo_sending(journal: Journal, before: tuple[bool, tuple[str | None, ...], datetime | None]) -> None:
+    state = journal.state
+    state.disclosed, state.disclosed_in, state.last_reply_at = before
+    if state.confirmation is journal.reply.question:
+        state.confirmation = None
+    journal.reply.said.clear()
+
+
+async def finish(
+    journal: Journal,
+    status: TurnStatus,
+    response: Step | None,
+    ticket_id: str | None = None,
+    steps: Sequence[Step] = (),
+    tickets: Sequence[Ticket] = (),
+) -> TurnResult:
+    """Make the turn's last commit. If it is refused, nothing is sent."""
+    state = journal.state
+    await _close_what_waits(journal, status)
+    state_before = state.disclosed, state.disclosed_in, state.last_reply_at
+    question = journal.reply.question if status == TurnStatus.AWAITING_CONFIRMATION else None
+    text, messages, choices = "", [], []
+    is_from_agent = response is not None and response.labels["source"] in AGENT_SOURCES
+    if response is not None:
+        kind = _message_kind(journal, response)
+        choices = _choices(journal, status)
+        response = _as_sent(journal, response, status, choices)
+        text = response.data["text"]
+        if is_from_agent:
+            state.last_reply_at = response.at
+            if state.handover:
+                state.handover.quiet_code = None
+        steps = [*steps, response]
+        messages = [journal.new_message(role="assistant", content=text, kind=kind)]
+        if choices:
+            messages[0].data["choices"] = response.data["choices"]
+        if question:
+            messages[0].data["confirmation"] = question.id
+            state.confirmation = question
+    result = TurnResult(status, text, state.agent, journal.session_id, state.turns, ticket_id, choices)
+    try:
+        await journal.commit(
+            acting=status != TurnStatus.WITH_HUMAN,
+            by_agent=is_from_agent,
+            steps=steps,
+            messages=messages,
+            tickets=tickets,
+            result=result,
+        )
+    except HandoverNeeded as paused:
+        _undo_sending(journal, state_before)
+        raise replace(paused, blocked_text=text) from None
+    except TakenOver:
+        _undo_sending(journal, state_before)
+        if response is not None and (is_from_agent or status == TurnStatus.ANSWERED):
+            journal.batch.steps.append(replace(response, type=StepType.DRAFT_DROPPED))
+        for ticket in tickets:
+            # No second ticket is opened, but staff must still learn why the agent stopped.
+            data = {"reason": ticket.reason, "trigger": ticket.trigger}
+            journal.batch.steps.append(journal.step(StepType.HANDOVER_MERGED, data, reason=ticket.reason))
+        return await leave_to_staff(journal)
+    return result

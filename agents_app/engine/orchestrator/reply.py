@@ -1,0 +1,27 @@
+"""What a turn has settled about its reply, before it ends."""
+
+from dataclasses import dataclass, field
+
+from agents_app.engine.confirmations.pending import PendingConfirmation
+from audit_app.engine.steps import Step
+
+
+@dataclass(slots=True)
+class ReplySoFar:
+    #: A procedure's words, which have passed the hooks. They come first, however the turn ends.
+    said: list[Step] = field(default_factory=list)
+    #: How many of them the model has been told of.
+    said_and_told: int = 0
+    #: Those words end the procedure or ask its question, so the model adds nothing.
+    has_last_word: bool = False
+    #: The call that the customer is to be asked about.
+    question: PendingConfirmation | None = None
+    #: The ticket of the turn's latest call that waits for approval.
+    approval_id: str | None = None
+    #: The `call_digest` of a call that the customer declined in this turn.
+    declined: str = ""
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether the turn must now end, and run no more of the model's calls."""
+        return self.has_last_word or self.question is not None
