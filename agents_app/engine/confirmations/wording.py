@@ -14,6 +14,7 @@ from agents_app.engine.tools import Tool
 
 _MAX_PLAIN_LENGTH = 64
 _MAX_WORDS_IN_A_NAME = 3
+_MAX_LETTERS_IN_A_ROW = 20
 #: Punctuation that may stand inside a plain word, as in an email address, a date or a name.
 _JOINERS = frozenset(".,-_@/:+'")
 #: As many joined words as this could be read as a sentence.
@@ -42,20 +43,33 @@ def shown(value: Any, languages: Sequence[str]) -> str:
         return f"({', '.join(pairs)})"
     if _EXPONENT_FORM.fullmatch(value):
         return format(Decimal(value), "f")
-    return value if _is_plain(value) else f"\u201c{''.join(map(_escaped, value))}\u201d"
+    text = value if _is_plain(value) else f"\u201c{''.join(map(_escaped, value))}\u201d"
+    # Without the isolating marks, right-to-left letters could move the bank's words and figures around.
+    is_right_to_left = any(unicodedata.bidirectional(char) in ("R", "AL", "AN") for char in text)
+    return f"\u2068{text}\u2069" if is_right_to_left else text
 
 
 def _is_plain(text: str) -> bool:
-    if len(text) > _MAX_PLAIN_LENGTH:
+    if len(text) > _MAX_PLAIN_LENGTH or _JOINED_SENTENCE.search(text) or _has_unspaced_sentence(text):
         return False
     if _GROUPED_NUMBER.fullmatch(text):
         return True
     words = text.split(" ")
     if len(words) == 1:
-        return _is_word(text.removeprefix("-").removeprefix("+")) and not _JOINED_SENTENCE.search(text)
+        return _is_word(text.removeprefix("-").removeprefix("+"))
     is_capitalised = all(word[:1].isalpha() and not word[0].islower() for word in words)
-    is_name = len(words) <= _MAX_WORDS_IN_A_NAME and is_capitalised and not _JOINED_SENTENCE.search(text)
-    return is_name and all(map(_is_word, words))
+    return len(words) <= _MAX_WORDS_IN_A_NAME and is_capitalised and all(map(_is_word, words))
+
+
+def _has_unspaced_sentence(text: str) -> bool:
+    """Whether there are more letters in a row than a name has. A Chinese character counts as three."""
+    run = 0
+    for char in text:
+        width = 3 if unicodedata.east_asian_width(char) == "W" else 1
+        run = run + width if unicodedata.category(char)[0] in "LM" else 0
+        if run > _MAX_LETTERS_IN_A_ROW:
+            return True
+    return False
 
 
 def _is_word(word: str) -> bool:

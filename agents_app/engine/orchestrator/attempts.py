@@ -13,7 +13,7 @@ from agents_app.engine.bus import HookResults
 from agents_app.engine.config.schema import Confirm
 from agents_app.engine.confirmations.pending import PendingConfirmation, call_digest
 from agents_app.engine.confirmations.wording import call_in_words
-from agents_app.engine.orchestrator.execution import execute
+from agents_app.engine.orchestrator.execution import NotStarted, execute
 from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal, enforce
 from agents_app.engine.orchestrator.permissions import bindings, can_verify, who_must_confirm
 from agents_app.engine.orchestrator.results import (
@@ -25,6 +25,7 @@ from agents_app.engine.orchestrator.results import (
     record_failure,
 )
 from agents_app.engine.orchestrator.retries import RetryNeeded, SucceededCall
+from agents_app.engine.orchestrator.unit_of_work import TakenOver
 from agents_app.engine.prompting import to_json
 from agents_app.engine.state import PendingApproval
 from agents_app.engine.tickets import HandoverReason
@@ -57,6 +58,8 @@ class Terms:
     confirm: Confirm | None = None
     #: Puts the arguments into words in the given languages, in place of the tool's summary.
     in_words: Callable[[Mapping[str, Any], Sequence[str]], str] | None = None
+    #: Add the call to `ConversationState.done`, as is done for every confirmed call.
+    is_remembered: bool = False
 
 
 async def telling_the_model(journal: Journal, call: ToolCall, attempt: Awaitable[Attempt]) -> Attempt:
@@ -125,9 +128,14 @@ async def attempt_call(
         summary = confirmed.staff_summary if confirmed else _staff_summary(journal, tool, args, terms)
         await _ask_staff(journal, call, args, call_id, summary, is_confirmed=confirmed is not None)
         return Attempt("approval", call_id)
-    if confirmed:
+    done_before = journal.state.done
+    if confirmed or terms.is_remembered:  # Before the call, so that one with an unknown outcome counts too.
         journal.state.remember_done(tool.name, args)
-    return Attempt("ran", call_id, await execute(journal, tool, call, args, call_id, acting=True))
+    try:
+        return Attempt("ran", call_id, await execute(journal, tool, call, args, call_id, acting=True))
+    except (ToolContractError, NotStarted, TakenOver):
+        journal.state.done = done_before
+        raise
 
 
 def call_step(

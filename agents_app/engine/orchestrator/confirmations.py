@@ -42,6 +42,8 @@ async def read_answer(journal: Journal, message: Message) -> None:
     is_first_answer = question.answer is None
     if answer is None or question.answer not in (None, answer):
         await cancel(journal, "other_message")
+    elif is_first_answer and journal.context.history[-2].role == "user":
+        await cancel(journal, "interrupted")
     # A button's id is known only from the question, so a button cannot have been pressed before it.
     elif is_first_answer and journal.message_is_early and journal.choice is None:
         await cancel(journal, "early")

@@ -11,7 +11,7 @@ from agents_app.engine.orchestrator.attempts import (
 )
 from agents_app.engine.orchestrator.journal import Journal
 from agents_app.engine.orchestrator.permissions import bindings, models_tools
-from agents_app.engine.orchestrator.procedure_steps import after_attempt, after_no
+from agents_app.engine.orchestrator.procedure_steps import after_attempt, after_no, stop_waiting
 from agents_app.engine.procedures.values import ProcedureError, filled_arguments
 from agents_app.engine.tools import ToolContractError
 
@@ -52,8 +52,7 @@ def _is_still_the_same_call(journal: Journal, question: PendingConfirmation) -> 
 
 async def _run(journal: Journal, question: PendingConfirmation) -> None:
     step = journal.procedure_step if question.is_a_step else None
-    if step and (run := journal.state.running_procedure):
-        run.waits_for = None
+    stop_waiting(journal, question.id)
     call = ToolCall(id=question.id, name=question.tool, args=question.args)
     journal.add_message(role="assistant", kind=MessageKind.CONFIRMED, tool_calls=[call])
     tool = journal.runtime.registry[question.tool]

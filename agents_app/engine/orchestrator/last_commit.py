@@ -48,9 +48,10 @@ def _disclosed_in(state: ConversationState) -> tuple[str | None, ...]:
     return state.disclosed_in or ((None,) if state.disclosed else ())
 
 
-async def _close_what_waits(journal: Journal, status: TurnStatus) -> None:
-    """A question lasts only until the end of the next turn, and a procedure until staff take over."""
-    if journal.state.burst is None:  # Otherwise the burst's last turn acts on the answer.
+async def _close_what_waits(journal: Journal, status: TurnStatus, *, is_silent: bool) -> None:
+    """A question lasts only until the next message, and a procedure until staff take over."""
+    another_turn_replies = status == TurnStatus.ANSWERED and is_silent
+    if not another_turn_replies:
         await confirmations.cancel(journal, "interrupted")
     run = journal.state.running_procedure
     if status == TurnStatus.WITH_HUMAN:
@@ -114,7 +115,7 @@ async def finish(
 ) -> TurnResult:
     """Make the turn's last commit. If it is refused, nothing is sent."""
     state = journal.state
-    await _close_what_waits(journal, status)
+    await _close_what_waits(journal, status, is_silent=response is None)
     state_before = state.disclosed, state.disclosed_in, state.last_reply_at
     question = journal.reply.question if status == TurnStatus.AWAITING_CONFIRMATION else None
     text, messages, choices = "", [], []

@@ -118,10 +118,8 @@ async def _attempt(journal: Journal, tool: Tool, call: ToolCall) -> Attempt:
     changes_something = not (tool.read_only or tool.identifies)
     is_repeat = changes_something and journal.state.has_done(tool.name, args)
     in_words = partial(_summary, journal, tool, step.summary) if step.summary else None
-    terms = Terms(step.confirm or ("customer" if is_repeat else None), in_words)
+    terms = Terms(step.confirm or ("customer" if is_repeat else None), in_words, changes_something)
     attempt = await attempt_call(journal, tool, call, args, terms=terms)
-    if changes_something and attempt.outcome == "ran":
-        journal.state.remember_done(tool.name, args)
     if journal.reply.question:
         journal.reply.question.is_a_step = True
     return attempt
@@ -148,6 +146,7 @@ async def after_attempt(journal: Journal, attempt: Attempt) -> None:
     procedure, run, step = _current(journal)
     tool = journal.runtime.registry[step.call or ""]
     run.call_id, run.assurance = attempt.call_id, journal.assurance
+    run.approval_digest = flow.step_digest(step, run) if attempt.outcome == "approval" else ""
     if attempt.outcome in ("ran", "approval") and not tool.read_only:
         run.has_acted = True
     if attempt.outcome != "ran":
@@ -162,11 +161,19 @@ async def after_attempt(journal: Journal, attempt: Attempt) -> None:
     await _move_on(journal)
 
 
+def stop_waiting(journal: Journal, call_id: str) -> None:
+    """A call has had its answer. If it is the run's, the run is in the middle of that step again."""
+    run = journal.state.running_procedure
+    if run and run.call_id == call_id:
+        run.waits_for = None
+
+
 async def after_no(journal: Journal, call_id: str) -> None:
     """The customer or a member of staff said no to a call. Nothing happens unless it is the run's."""
     run, step = journal.state.running_procedure, journal.procedure_step
     if run is None or step is None or run.call_id != call_id:
         return
+    run.approval_digest = ""
     if step.if_declined:
         await _go_to(journal, step.if_declined, branch="declined")
     else:

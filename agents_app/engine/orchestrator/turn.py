@@ -24,7 +24,7 @@ from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal, enfo
 from agents_app.engine.orchestrator.language import follow_message
 from agents_app.engine.orchestrator.last_commit import leave_to_staff
 from agents_app.engine.orchestrator.procedure_runs import follow_release
-from agents_app.engine.orchestrator.procedure_steps import after_attempt, after_no
+from agents_app.engine.orchestrator.procedure_steps import after_attempt, after_no, stop_waiting
 from agents_app.engine.orchestrator.unit_of_work import CommitError, TakenOver, TurnResult, TurnStatus
 from agents_app.engine.procedures.values import ProcedureError
 from agents_app.engine.prompting import last_from_bank, last_from_customer, to_json
@@ -285,6 +285,7 @@ class TurnRunner:
         await confirmations.cancel(journal, "interrupted")
         tell_of_decision(journal, approval, decision, reason)
         unknown = self._unknown_outcome()
+        stop_waiting(journal, approval.id)
         result = None
         if decision == ApprovalDecision.APPROVED:
             blocker = unknown or self._why_agent_cannot_run(approval.agent)

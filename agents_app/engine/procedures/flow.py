@@ -114,9 +114,11 @@ def step_that_acted_on(procedure: Procedure, run: ProcedureRun, names: Collectio
 
 
 def go_back(procedure: Procedure, run: ProcedureRun, step_id: str) -> None:
-    """After a correction: forget what the later steps found, but not what they did."""
+    """After a correction: forget what the later steps found, but not what they did or did it with."""
     later = run.path[run.path.index(step_id) + 1 :]
+    acted_on = {name: run.values[name] for name in run.values if step_that_acted_on(procedure, run, [name])}
     _forget_values(procedure, run, later)
+    run.values.update(acted_on)
     run.calls = {each: call for each, call in run.calls.items() if call.acted or each not in later}
     run.path = [each for each in run.path if each not in later]
     run.waits_for = None
@@ -138,6 +140,7 @@ def still_fits(procedure: Procedure, run: ProcedureRun) -> bool:
             and all(_leads_to(procedure, step, after.id, run) for step, after in pairwise(steps))
             and (run.waits_for == "values") == (steps[-1].kind == "collect")
             and (run.waits_for in (None, "values") or steps[-1].kind == "call")
+            and (not run.approval_digest or run.approval_digest == step_digest(steps[-1], run))
         )
     except (ProcedureError, ValueError):
         return False

@@ -1,5 +1,6 @@
 """A conversation's place in a procedure. It is stored with the state, so its fields cannot be renamed."""
 
+from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
@@ -48,6 +49,8 @@ class ProcedureRun(BaseModel):
     #: The `Procedure.version` that the run was last checked against.
     version: str
     first_turn: int
+    #: When a turn last found it running.
+    active_at: datetime
     #: The steps that led to the current one, which is last. Going back removes the later ones.
     path: list[str]
     values: dict[str, Any] = Field(default_factory=dict)
@@ -61,6 +64,8 @@ class ProcedureRun(BaseModel):
     waits_for: Wait | None = None
     #: The id of the confirmation or approval that it waits for.
     call_id: str = ""
+    #: The `step_digest` of a call that staff have been asked to approve.
+    approval_digest: str = ""
     #: While it waits for `identity`: the assurance that was not enough.
     assurance: str | None = None
     #: One of the last five `ProcedureEvent`s, once the run has ended.
