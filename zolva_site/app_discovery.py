@@ -15,6 +15,7 @@ _PACKAGES = (
     "agents_app.desk",
     "agents_app.outbox",
     "agents_app.channels",
+    "agents_app.procedures",
     "guardrails_app",
     "evals_app",
     "feedback_app",

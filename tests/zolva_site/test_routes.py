@@ -28,6 +28,7 @@ SECTIONS = {
     "desk": SUPPORT,
     "chat": SUPPORT,
     "agents": OFFICERS,
+    "procedures": OFFICERS,
     "policies": OFFICERS,
     "changes": OFFICERS,
     "evals": OFFICERS,

@@ -1,0 +1,40 @@
+"""The procedures of a workspace, each with its file and its agents."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from django.urls import reverse
+from django.utils.http import urlencode
+
+from agents_app.engine.file_kinds import LoadedWorkspace
+from agents_app.engine.procedures.file_kind import PROCEDURES
+from agents_app.engine.procedures.schema import Procedure
+
+
+@dataclass(frozen=True)
+class ListedProcedure:
+    procedure: Procedure
+    path: str
+    agents: list[str]
+    #: True if another agent has a different procedure of the same name.
+    shares_name: bool
+
+    @property
+    def url(self) -> str:
+        url = reverse("procedures:detail", args=[self.procedure.name])
+        return f"{url}?{urlencode({'file': self.path})}" if self.shares_name else url
+
+
+def procedures_in(loaded: LoadedWorkspace) -> list[ListedProcedure]:
+    """The valid procedures, in the order of their names."""
+    procedures = loaded.get(PROCEDURES)
+    names = Counter(procedure.name for procedure in procedures.values())
+    listed = [
+        ListedProcedure(procedure, path, agents_with(loaded, path), names[procedure.name] > 1)
+        for path, procedure in procedures.items()
+    ]
+    return sorted(listed, key=lambda each: (each.procedure.name, each.path))
+
+
+def agents_with(loaded: LoadedWorkspace, path: str) -> list[str]:
+    return sorted({agent for agent, listed in loaded.config.listed_by_agents("procedures") if listed == path})
