@@ -75,7 +75,10 @@ class AddForm(forms.Form):
     )
     agent = forms.ChoiceField(
         label=_("Agent"),
-        help_text=_("The agent that new tests are for. A new agent starts with this one's model and policy."),
+        help_text=_(
+            "The agent that a new test or procedure is for. "
+            "A new agent starts with this one's model and policy."
+        ),
     )
 
     def __init__(self, data: Any, workspace: Workspace, **options: Any) -> None:
@@ -103,7 +106,10 @@ class AddForm(forms.Form):
             return
         kind = self.kinds[self.cleaned_data["kind"]]
         name, agent = self.cleaned_data["name"], self.cleaned_data["agent"]
-        self.new_files = dict(kind.new_files(self.config, name, agent))
+        try:
+            self.new_files = dict(kind.new_files(self.config, name, agent))
+        except editing.EditError as refusal:
+            raise forms.ValidationError(str(refusal)) from None
         if error := self._name_error(kind, name, agent):
             self.add_error("name", error)
         elif kind not in kinds_in_use(self.config.settings_document):
@@ -111,7 +117,11 @@ class AddForm(forms.Form):
 
     def _name_error(self, kind: AnyKind, name: str, agent: str) -> str:
         workspace = self.config.workspace
-        stems = {posixpath.splitext(path)[0].casefold() for path in self.new_files}
+        # The agent's own file may be written too, to list the new one.
+        agent_file = self.config.documents[agent].file if agent else None
+        first, *others = self.new_files
+        added = [first, *(path for path in others if path != agent_file)]
+        stems = {posixpath.splitext(path)[0].casefold() for path in added}
         if any(posixpath.splitext(path)[0].casefold() in stems for path in workspace):
             return gettext("That name is taken.")
         if self._belongs_to_another(kind):

@@ -206,7 +206,7 @@ class ProcedureStep(Section):
 class Procedure(Section):
     """A job that an agent does in fixed steps."""
 
-    name: Name = Field(description="Names the procedure to the model, in tests and in the audit log.")
+    name: ToolName = Field(description="Names the procedure to the model, in tests and in the audit log.")
     when: Text = Field(description="Tells the model when to start it.")
     steps: Annotated[list[ProcedureStep], Field(min_length=1, max_length=MAX_STEPS)] = Field(
         description="The steps. A run begins at the first."
