@@ -26,6 +26,7 @@ from agents_app.engine.runtime import Runtime
 from agents_app.engine.sessions import InMemorySessionStore, SessionStore
 from agents_app.engine.state import ConversationState, OpenHandover, PendingApproval, TurnContext
 from agents_app.engine.tickets import ApprovalDecision, Ticket, decision_words
+from agents_app.engine.turn_queue import TurnQueue
 from audit_app.engine.steps import FeedbackSignal, Step, StepType, utc_now
 
 #: The feedback that a customer can give.
@@ -56,7 +57,7 @@ class EmbeddedApp:
         self.undelivered: list[Ticket] = []
         self._recorders: list[Recorder] = []
         self._stores: dict[str, Any] = {}
-        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._queues: WeakValueDictionary[str, TurnQueue] = WeakValueDictionary()
 
     def add_recorder(self, recorder: Recorder) -> None:
         """Call `recorder` with the steps of each commit and their checks. If it raises, the turn stops."""
@@ -199,9 +200,7 @@ class EmbeddedApp:
     async def conversation(self, session_id: str, *, channel: str = "") -> AsyncIterator[Journal]:
         """Lock one conversation, so that its turns run one at a time, in order of arrival."""
         inputs.check_id("session_id", session_id)
-        lock = self._locks.setdefault(session_id, asyncio.Lock())
-        is_early = lock.locked()
-        async with lock:
+        async with self._queues.setdefault(session_id, TurnQueue()).turn() as is_early:
             journal = await self._open_journal(session_id, channel)
             journal.message_is_early = is_early
             yield journal

@@ -18,7 +18,7 @@ _MAX_LETTERS_IN_A_ROW = 20
 #: Punctuation that may stand inside a plain word, as in an email address, a date or a name.
 _JOINERS = frozenset(".,-_@/:+'")
 #: As many joined words as this could be read as a sentence.
-_JOINED_SENTENCE = re.compile(r"(?:[^\W\d_]{2,}[.,_/:+-]+){3}[^\W\d_]{2}")
+_JOINED_SENTENCE = re.compile(r"(?:[^\W\d_]+[.,_/:+-]+){3}[^\W\d_]{2}")
 #: An account number in groups, such as an IBAN.
 _GROUPED_NUMBER = re.compile(r"(?:[A-Z]{2}[0-9]{2}(?: [A-Z]{4})?|\+?[0-9]{1,5})(?: [0-9]{1,5})+")
 #: How a `Decimal` may be written. Few customers would read 1E+3 as a thousand.
