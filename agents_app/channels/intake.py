@@ -111,19 +111,19 @@ async def _store(channel: Channel, agent: str, message: CheckedMessage, runtime:
 
 def _incoming(channel: Channel, agent: str, message: CheckedMessage, runtime: Runtime) -> IncomingRequest:
     payload: dict[str, Any] = {
-        "text": message.text,
+        "choice": message.choice,
         "meta": message.meta,
         "timezone": message.timezone,
         "language": message.language,
         "fixed": message.canned and asdict(message.canned),
         "consent": message.consent,
-        "burst_seconds": message.canned is None and channel.settings.burst_seconds,
+        "burst_seconds": message.may_wait and channel.settings.burst_seconds,
         "last_written": message.sent_at and min(message.sent_at, timezone.now()).isoformat(),
     }
     return IncomingRequest(
         message.session_id,
         agent,
-        {name: value for name, value in payload.items() if value},
+        {"text": message.text, **{name: value for name, value in payload.items() if value}},
         message.customer_ref,
         channel.name,
         key=message.message_id and f"channel:{message.session_id}\n{message.message_id}",

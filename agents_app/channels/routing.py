@@ -77,7 +77,10 @@ class WebhookMessage(BaseModel):
     session_id: Annotated[str, Field(min_length=1)] | int = Field(
         description="The gateway's name or number for the conversation."
     )
-    text: str = Field(min_length=1)
+    text: str = Field("", description="What the customer wrote. It may be left out only with `choice`.")
+    choice: str | None = Field(
+        None, description="The `id` of the button that the customer pressed, from a reply's `choices`."
+    )
     customer_ref: str | None = None
     message_id: str | int | None = Field(None, description="A second message with this id is not run.")
     timezone: str | None = None

@@ -5,12 +5,22 @@ from datetime import timedelta
 from django.db.models import Q
 from django.utils import timezone
 
-from agents_app.conversations.models import Conversation, Status, Turn, TurnKind, conversation_id, turn_id
+from agents_app.conversations.models import (
+    Conversation,
+    Entry,
+    Status,
+    Turn,
+    TurnKind,
+    conversation_id,
+    turn_id,
+)
 from agents_app.engine.bridge.types import Message, MessageKind
 from agents_app.engine.prompting import seen_by_customer
 
 #: A conversation never closes, so one counts as open for this long after its last message.
 OPEN_FOR = timedelta(hours=24)
+#: How far back a pressed button's label is looked for.
+_LATEST_ENTRIES = 50
 
 
 def count_open(agent: str) -> int:
@@ -35,9 +45,18 @@ def history(conversation: Conversation) -> list[Message]:
     recorded = {entry.data.get("accepted_as") for entry in entries}
     unrecorded_turns = [waiting[pk] for pk in ids if pk in waiting and pk not in recorded]
     return entries + [
-        Message(role="user", content=turn.payload["text"], at=turn.created_at, agent=conversation.agent)
+        Message(role="user", content=text_of(turn), at=turn.created_at, agent=conversation.agent)
         for turn in unrecorded_turns
     ]
+
+
+def text_of(turn: Turn) -> str:
+    """The text of a message that waits for its turn. For a press with no text, it is the button's label."""
+    if text := turn.payload["text"]:
+        return str(text)
+    latest = Entry.objects.filter(conversation_id=turn.conversation_id).order_by("-id")[:_LATEST_ENTRIES]
+    offered = (choice for entry in latest for choice in entry.message.data.get("choices", ()))
+    return next((str(each["label"]) for each in offered if each["id"] == turn.payload.get("choice")), "…")
 
 
 def unrecorded(conversation: Conversation) -> list[Message]:

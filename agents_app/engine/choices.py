@@ -1,6 +1,11 @@
 """Choices: the buttons that a reply offers."""
 
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+
+_CONFIRMATION_ID = re.compile(r"(?:yes|no)-[0-9a-f]{32}")
+_OPTION_ID = re.compile(r"[0-9a-f]{20}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,3 +22,17 @@ class Choice:
 
     def as_data(self) -> dict[str, str]:
         return {"id": self.id, "label": self.label}
+
+
+def choices_from(data: Iterable[Mapping[str, str]]) -> tuple[Choice, ...]:
+    return tuple(Choice(each["id"], each["label"]) for each in data)
+
+
+def is_choice_id(value: object) -> bool:
+    """Whether it has the form of one of our ids. A gateway or another system may have buttons of its own."""
+    return isinstance(value, str) and bool(_CONFIRMATION_ID.fullmatch(value) or _OPTION_ID.fullmatch(value))
+
+
+def is_confirmation(choices: Sequence[Choice]) -> bool:
+    """Whether these are a confirmation's yes and no, and not a procedure's options."""
+    return bool(choices and _CONFIRMATION_ID.fullmatch(choices[0].id))

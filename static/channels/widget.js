@@ -1,4 +1,5 @@
 // Zolva's web chat. One script tag adds it; docs/channel-reference.md lists the attributes. It stores nothing in the browser.
+// It is one file, because a site may host its own copy of it and of widget.css.
 (() => {
   "use strict";
   const script = document.currentScript;
@@ -13,6 +14,7 @@
       unavailable: "The chat is not available.", retry: "Try again", sending: "Sending…",
       notSent: "That message could not be sent. Try a shorter one.", busy: "Please wait a moment, then send it again.",
       helpful: "Helpful", notHelpful: "Not helpful", thanks: "Thank you for the feedback.", unread: "New message",
+      choices: "Choose an answer",
     },
     es: {
       title: "Chatee con nosotros", close: "Cerrar el chat", message: "Su mensaje", send: "Enviar",
@@ -22,6 +24,7 @@
       unavailable: "El chat no está disponible.", retry: "Reintentar", sending: "Enviando…",
       notSent: "No se pudo enviar el mensaje. Pruebe con uno más corto.", busy: "Espere un momento y vuelva a enviarlo.",
       helpful: "Útil", notHelpful: "No es útil", thanks: "Gracias por su opinión.", unread: "Mensaje nuevo",
+      choices: "Elija una respuesta",
     },
     pt: {
       title: "Fale conosco", close: "Fechar o chat", message: "Sua mensagem", send: "Enviar",
@@ -31,6 +34,7 @@
       unavailable: "O chat não está disponível.", retry: "Tentar de novo", sending: "Enviando…",
       notSent: "Não foi possível enviar a mensagem. Tente uma mais curta.", busy: "Aguarde um momento e envie de novo.",
       helpful: "Útil", notHelpful: "Não foi útil", thanks: "Agradecemos a sua opinião.", unread: "Nova mensagem",
+      choices: "Escolha uma resposta",
     },
     fr: {
       title: "Discutez avec nous", close: "Fermer le chat", message: "Votre message", send: "Envoyer",
@@ -40,6 +44,7 @@
       unavailable: "Le chat n'est pas disponible.", retry: "Réessayer", sending: "Envoi…",
       notSent: "Ce message n'a pas pu être envoyé. Essayez plus court.", busy: "Patientez un instant, puis renvoyez-le.",
       helpful: "Utile", notHelpful: "Pas utile", thanks: "Merci pour votre avis.", unread: "Nouveau message",
+      choices: "Choisissez une réponse",
     },
     de: {
       title: "Chatten Sie mit uns", close: "Chat schließen", message: "Ihre Nachricht", send: "Senden",
@@ -49,6 +54,7 @@
       unavailable: "Der Chat ist nicht verfügbar.", retry: "Erneut versuchen", sending: "Wird gesendet…",
       notSent: "Die Nachricht konnte nicht gesendet werden. Versuchen Sie eine kürzere.", busy: "Bitte warten Sie kurz und senden Sie dann erneut.",
       helpful: "Hilfreich", notHelpful: "Nicht hilfreich", thanks: "Danke für Ihre Rückmeldung.", unread: "Neue Nachricht",
+      choices: "Wählen Sie eine Antwort",
     },
     hi: {
       title: "हमसे चैट करें", close: "चैट बंद करें", message: "आपका संदेश", send: "भेजें",
@@ -58,6 +64,7 @@
       unavailable: "चैट उपलब्ध नहीं है।", retry: "फिर से कोशिश करें", sending: "भेजा जा रहा है…",
       notSent: "संदेश नहीं भेजा जा सका। छोटा संदेश भेजकर देखें।", busy: "कृपया थोड़ा रुकें, फिर दोबारा भेजें।",
       helpful: "उपयोगी", notHelpful: "उपयोगी नहीं", thanks: "आपकी राय के लिए धन्यवाद।", unread: "नया संदेश",
+      choices: "एक जवाब चुनें",
     },
   };
   const RIGHT_TO_LEFT = ["Arab", "Hebr", "Thaa", "Syrc", "Nkoo", "Adlm", "Rohg"];
@@ -127,6 +134,7 @@
   const unsent = new Map(); // by our id: the frames that the server has not yet said are stored
   const tabs = new BroadcastChannel(`zolva-chat ${options.tokenUrl}`); // this site's other tabs
   let socket = null, ready = false, session = null, position = 0;
+  let offered = null; // the buttons under the last message, while its question is open
   let running = false; // connected, or trying to be
   let opened = inline; // the customer has opened the chat on this page
   let attempt = 0; // rises when the widget stops, so that a connection still being made is dropped
@@ -164,18 +172,21 @@
   }
 
   // Text only ever becomes text nodes. Of it, only a whole https address in the bank's own words is a link.
-  function textOf({ role, text }) {
-    if (role === "user") return [text];
+  // A confirmation has no links, since it quotes values that the bank did not write.
+  function textOf({ role, text, confirmation }) {
+    if (role === "user" || confirmation) return [text];
     return text.split(/(https:\/\/[^\s<>"]*[^\s<>".,;:!?)])/).map((part, index) =>
       index % 2 ? make("a", { href: part, target: "_blank", rel: "noopener noreferrer" }, part) : part);
   }
+
+  const isFollowing = () => log.scrollHeight - log.scrollTop - log.clientHeight < 80;
 
   function bubble(message, lang = language) {
     const who = { user: "you", staff: "staff" }[message.role] || "assistant";
     const meta = make("div", { class: "meta" }, make("span", { "data-word": who }), make("time", {}, message.at ? clock(message.at) : words.sending));
     if (message.turn_id) meta.append(thumbs(message));
     const node = make("div", { class: `message ${message.role}` }, make("p", { class: "text", dir: "auto", ...(lang && { lang }) }, ...textOf(message)), meta);
-    const following = message.role === "user" || log.scrollHeight - log.scrollTop - log.clientHeight < 80;
+    const following = message.role === "user" || isFollowing();
     empty.remove();
     // What the server has stored came before anything that is still on its way.
     if (message.id) log.insertBefore(node, log.querySelector(".unsent"));
@@ -202,6 +213,36 @@
     return make("span", { class: "thumbs" }, ...buttons);
   }
 
+  function offer({ id, choices, confirmation }) {
+    const buttons = choices.map((choice, index) => {
+      const button = make("button", { type: "button", dir: "auto", ...(confirmation && !index && { class: "accept" }) }, choice.label);
+      button.addEventListener("click", ({ detail: clicks }) => {
+        // The second click of a double click could land on the next question's button.
+        if (clicks > 1 || group.hidden) return;
+        (clicks ? log : input).focus(); // The text box would open a phone's keyboard.
+        sendMessage(choice.label, { choice: choice.id });
+      });
+      return button;
+    });
+    const group = (offered = make("div", { class: "choices", role: "group", "data-label": "choices" }, ...buttons));
+    const following = isFollowing();
+    group.lang = shown.get(id).querySelector(".text").lang;
+    shown.get(id).append(group);
+    showOffer();
+    if (following) log.scrollTop = log.scrollHeight;
+  }
+
+  // The buttons are hidden while a message is on its way, and come back if it is refused.
+  function showOffer() {
+    if (offered) offered.hidden = send.disabled || Boolean(log.querySelector(".unsent"));
+  }
+
+  function endOffer() {
+    if (offered?.matches(":focus-within")) log.focus();
+    offered?.remove();
+    offered = null;
+  }
+
   // A frame is kept until it is stored, and sent again after a reconnect. Its id lets the server drop a repeat.
   function post(frame, handlers) {
     const id = Array.from(crypto.getRandomValues(new Uint32Array(4)), (part) => part.toString(36)).join("");
@@ -214,17 +255,24 @@
     const text = input.value.trim().replace(/\p{Surrogate}/gu, "\ufffd");
     if (!text || send.disabled) return;
     input.value = "";
+    sendMessage(text, { text });
+  }
+
+  // `position` tells the server what was on screen, so that a yes which is sent late cannot answer a later question.
+  function sendMessage(text, content) {
     const node = bubble({ role: "user", text });
-    post({ type: "message", text, language: pageLanguage || undefined }, {
+    showOffer();
+    post({ type: "message", ...content, position, language: pageLanguage || undefined }, {
       stored({ message_id: id }) {
         if (shown.has(id)) return node.remove();
+        endOffer();
         shown.set(id, node);
         node.classList.remove("unsent");
         node.querySelector("time").textContent = clock(Date.now());
       },
       refused(frame) {
         node.remove();
-        input.value = [text, input.value].filter(Boolean).join("\n");
+        input.value = [content.text, input.value].filter(Boolean).join("\n");
         tell(frame.retry ? "busy" : "notSent", "problem");
       },
     });
@@ -236,12 +284,14 @@
     if (frame.type === "update" && language !== previous) { // The customer's last message changed it.
       [...log.querySelectorAll(".user .text")].at(-1)?.setAttribute("lang", language);
     }
+    if (frame.type === "history" || frame.messages.length || frame.with_human) endOffer();
     let lang = language; // A reply is in the language of the message before it.
     for (const message of frame.messages) {
       const known = shown.get(message.id);
       lang = message.language || lang;
       if (!known) shown.set(message.id, bubble(message, lang));
       else if (message.role === "user") known.querySelector(".text").textContent = message.text; // as it is stored
+      if (message.choices) offer(message);
     }
     const isNews = frame.type === "history" ? frame.unread : frame.messages.some((message) => message.role !== "user");
     if (panel.hidden && isNews) unread.hidden = false;
@@ -269,10 +319,12 @@
       faults = 0;
       unsent.get(frame.id)?.[frame.type](frame);
       unsent.delete(frame.id);
+      showOffer();
     }
   }
 
   function clearLog() {
+    endOffer();
     shown.clear();
     log.replaceChildren(empty);
     log.setAttribute("aria-live", "off");
@@ -299,6 +351,7 @@
     tell(word, "problem");
     retry.hidden = false;
     send.disabled = empty.hidden = true;
+    showOffer();
   }
 
   // It does not reconnect by itself, since the bank may end its own session only a moment later.

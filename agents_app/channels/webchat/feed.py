@@ -50,10 +50,14 @@ def read(grant: Grant, after: int) -> View:
     turns = [waiting[pk] for pk in ids if pk in waiting]
     recorded = {message["id"] for message in messages}
     messages += [
-        _shown(turn.id, Message(role="user", content=turn.payload["text"], at=turn.created_at))
+        _shown(turn.id, Message(role="user", content=selectors.text_of(turn), at=turn.created_at))
         for turn in turns
         if turn.kind == TurnKind.MESSAGE and turn.id not in recorded
     ]
+    # Anything that follows a question ends it, even an entry that the customer is not shown.
+    ends_with_last_entry = bool(seen) and messages[-1]["id"] == f"e{entries[-1].id}"
+    if ends_with_last_entry and not conversation.with_human and (choices := seen[-1][1].data.get("choices")):
+        messages[-1]["choices"] = choices
     refs = [message.data["message_id"] for _, message in seen if "message_id" in message.data]
     sent = conversation.deliveries.filter(
         kind=DELIVERY_KIND, ref__in=refs, state__in=(State.PENDING, State.SENDING, State.SENT)
@@ -86,7 +90,7 @@ def ratings(grant: Grant) -> dict[int | None, str]:
 
 
 def _shown(name: str, message: Message) -> dict[str, Any]:
-    shown = {
+    shown: dict[str, Any] = {
         "id": name,
         "role": selectors.public_role(message),
         "text": message.content,
@@ -95,4 +99,6 @@ def _shown(name: str, message: Message) -> dict[str, Any]:
         "turn_id": message.turn if message.role == "assistant" and not message.kind else None,
         "rating": None,
     }
+    if "confirmation" in message.data:
+        shown["confirmation"] = True
     return {**shown, "language": message.data["language"]} if "language" in message.data else shown

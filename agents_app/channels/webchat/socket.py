@@ -55,8 +55,11 @@ class _Auth(BaseModel):
 class _Message(BaseModel):
     type: Literal["message"]
     id: str = Field(min_length=1, max_length=64)
-    text: str
+    text: str = ""
+    choice: str | None = None
     language: str | None = None
+    #: The latest `position` that the client had when the customer wrote the message.
+    position: int | None = Field(None, strict=True, ge=0)
 
 
 class _Feedback(BaseModel):
@@ -271,6 +274,7 @@ class _Socket:
                 customer_ref=grant.customer_ref,
                 timezone=grant.timezone,
                 language=frame.language or grant.language,
+                choice=frame.choice,
             )
             checked = channel.check(message, runtime)
             accepted = await intake.submit(channel, grant.agent, checked, runtime, removal)

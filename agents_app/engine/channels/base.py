@@ -8,6 +8,7 @@ from typing import Any, Literal, Protocol
 from uuid import uuid4
 
 from agents_app.engine.channels.splitting import split
+from agents_app.engine.choices import is_choice_id
 from agents_app.engine.inputs import InputError, check_language
 from agents_app.engine.signing import (
     SIGNATURE_HEADER,
@@ -64,10 +65,12 @@ class ChannelMessage:
     sent_at: datetime | None = None
     #: It replaces an earlier message, and has a `message_id` of its own.
     edited: bool = False
+    #: The id of the button that the customer pressed. `text` may then be empty.
+    choice: str | None = None
 
     @classmethod
     def from_payload(cls, raw: object) -> "ChannelMessage":
-        """From `{session_id, text, customer_ref?, message_id?, timezone?, language?}` and any `meta`."""
+        """From `{session_id, text, customer_ref?, message_id?, timezone?, language?, choice?}` and any `meta`."""
         if not isinstance(raw, Mapping):
             raise ChannelError("The payload must be an object with session_id and text.")
         meta = dict(raw)
@@ -77,6 +80,10 @@ class ChannelMessage:
         timezone = meta.pop("timezone", None)
         language = _tag_or_none(meta.get("language"))  # It stays in `meta` too, where hooks may read it.
         text = meta.pop("text", None)
+        choice = None
+        # Beside a text, a `choice` that is not one of ours is the gateway's own field, and stays in `meta`.
+        if is_choice_id(meta.get("choice")) or (meta.get("choice") and not text):
+            choice, text = meta.pop("choice"), text or ""
         return cls(
             session_id,
             text,
@@ -85,6 +92,7 @@ class ChannelMessage:
             customer_ref=customer_ref,
             timezone=timezone,
             language=language,
+            choice=choice,
         )
 
 

@@ -54,6 +54,13 @@ class CheckedMessage:
     consent: Consent | None = None
     sent_at: datetime | None = None
     language: str | None = None
+    #: The id of the button that was pressed.
+    choice: str | None = None
+
+    @property
+    def may_wait(self) -> bool:
+        """Whether it may be one of a burst. A press is a whole answer, so nothing more is waited for."""
+        return self.canned is None and self.choice is None
 
     def with_handover(self, reason: HandoverReason, trigger: str) -> "CheckedMessage":
         """The same message, set to be handed over. No agent can answer it, and refusing would lose it."""
@@ -114,13 +121,15 @@ class Channel:
             trigger = f"The message is longer than the limit of {limits.message_chars:,} characters"
             canned = CannedReply(reason=HandoverReason.OVER_LIMIT, trigger=trigger)
             limits = replace(limits, message_chars=len(text))
-        text = runtime.redaction.strip(inputs.check_text(text, limits))
+        if text != "" or message.choice is None:
+            text = runtime.redaction.strip(inputs.check_text(text, limits))
+        typed = message.text if message.choice is None else ""  # A button's label is never a keyword.
         consent: Consent | None = None
         if message.opted_out:
             consent, canned = "opt_out", CannedReply(regardless=True)
-        elif keywords.opts_out(message.text, self.settings.opt_out_words, runtime.settings.languages):
+        elif keywords.opts_out(typed, self.settings.opt_out_words, runtime.settings.languages):
             consent, canned = "opt_out", self.confirmation(message.text, "opted_out")
-        elif keywords.opts_in(message.text):
+        elif keywords.opts_in(typed):
             consent = "opt_in"
         return CheckedMessage(
             address,
@@ -134,6 +143,7 @@ class Channel:
             consent,
             message.sent_at and message.sent_at.astimezone(UTC),
             inputs.check_language(message.language),
+            choice=None if message.choice is None else inputs.check_id("choice", message.choice),
         )
 
     def confirmation(self, said: str, notice: Literal["opted_out", "opted_in"]) -> CannedReply:
