@@ -68,6 +68,7 @@ nav:
       - guide-support.md
       # Build
       - tools.md
+      - confirmations.md
       - models.md
       - policies.md
       - grounding.md
