@@ -19,6 +19,9 @@ GRADER_LABELS = {
     "contains": _("The last reply contains the words"),
     "exact": _("The last reply is exactly the words"),
     "tool_called": _("The agent calls the tool"),
+    "tool_not_called": _("The agent does not call the tool"),
+    "tool_order": _("The tools are called in this order"),
+    "procedure": _("A procedure reaches the step"),
     "handoff": _("The conversation goes to a person"),
 }
 
@@ -176,6 +179,14 @@ class CaseRun(models.Model):
         """`expect` in words, since the name of a tool or a rule says little by itself."""
         if self.grader == "tool_called" and self.expect:
             return _("a call to %s") % self.expect
+        if self.grader == "tool_not_called" and self.expect:
+            return _("no call to %s") % self.expect
+        if self.grader == "tool_order" and self.expect:
+            return _("calls in this order: %s") % self.expect
+        if self.grader == "procedure" and self.expect:
+            name, _dot, step = self.expect.partition(".")
+            goals = {"": _("%(name)s starts"), "end": _("%(name)s is completed")}
+            return goals.get(step, _("%(name)s reaches its step %(step)s")) % {"name": name, "step": step}
         if self.grader == "handoff" and not self.erased:
             return _("a handover (%s)") % self.expect if self.expect else str(_("a handover"))
         return self.expect

@@ -156,12 +156,12 @@ def erase_subject(subject: DataSubject) -> int:
 def _has_cases_to_erase(files: Mapping[str, str], sources: Collection[str], customer_ref: str | None) -> bool:
     workspace, problems = Workspace(files), Problems()
     suite = load_suite(workspace, problems, load_workspace_config(workspace, problems).agents)
-    customers = [synthetic.spec.customer_ref for synthetic in suite.synthetics]
+    customers = [synthetic.spec.sample_customer for synthetic in suite.synthetics]
     for cohort in suite.cohorts:
         for case in cohort.spec.cases:
             if case.source in sources:
                 return True
-            customers.append(case.within(cohort.spec).customer_ref)
+            customers.append(case.within(cohort.spec).sample_customer)
     return bool(customer_ref) and customer_ref in customers
 
 

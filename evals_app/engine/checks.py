@@ -1,47 +1,129 @@
 """What start-up and `zolva validate` check about cohorts and synthetics."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 
-from agents_app.engine.config import HANDOFF_TOOL, did_you_mean
+from agents_app.engine.config import HANDOFF_TOOL, Document, did_you_mean
+from agents_app.engine.config.nodes import KeyPath
 from agents_app.engine.config.problems import quoted
+from agents_app.engine.procedures.model_tools import LEAVE, PROVIDE, START
+from agents_app.engine.procedures.schema import END, Procedure
+from agents_app.engine.tools import Tool
+from agents_app.engine.tools.errors import WrongResultShape
 from evals_app.engine.graders import handoff
+from evals_app.engine.schema import TOOL_GRADERS, Case, CustomerSetup, names_in
 from evals_app.engine.suite import Suite
 
-Tools = Mapping[str, Collection[str]]
+_PROCEDURE_PARAMETERS = {START: ("name",), PROVIDE: ("values",), LEAVE: ("reason",)}
 
 
-def check_expectations(suite: Suite, tools: Tools | None, agents: Collection[str] | None) -> None:
-    """Check the tools, rules and agents that cases expect. Import plugins first, as they may add rules."""
-    _check_tools(suite, tools)
-    if agents is None:
-        return
+@dataclass(frozen=True, slots=True)
+class KnownNames:
+    """What tests may name. Whatever is None is not known, and so is not checked."""
+
+    tools: Mapping[str, Tool] | None
+    agents: Collection[str] | None = None
+    procedures: Collection[Procedure] | None = None
+
+
+def check_expectations(suite: Suite, known: KnownNames) -> None:
+    """Check the names and fixtures in tests. Import plugins first, as they may add rules."""
+    for synthetic in suite.synthetics:
+        _check_fixtures(synthetic.document, (), synthetic.spec, known)
     for cohort in suite.cohorts:
+        document = cohort.document
+        _check_fixtures(document, (), cohort.spec, known)
         for index, case in enumerate(cohort.spec.cases):
-            if (case.grader or cohort.spec.grader) != "handoff":
-                continue
-            at, expect = ("cases", index, "expect"), case.expectation.strip()
-            if mistake := handoff.mistake_in(expect, agents):
-                cohort.document.error(at, mistake)
-            elif handoff.is_description(expect, agents):
-                cohort.document.warn(at, handoff.UNCHECKED_WARNING)
+            at, grader = ("cases", index), case.grader or cohort.spec.grader
+            _check_fixtures(document, at, case, known)
+            expect = case.expectation.strip()
+            if grader == "handoff" and known.agents is not None:
+                _check_handoff(document, (*at, "expect"), expect, known.agents)
+            elif expect and grader in TOOL_GRADERS:
+                _check_tool(document, at, case, known)
+            elif expect and grader == "tool_order":
+                _check_order(document, (*at, "expect"), case, known)
+            elif expect and grader == "procedure" and known.procedures is not None:
+                _check_procedure(document, (*at, "expect"), expect, known.procedures)
 
 
-def _check_tools(suite: Suite, tools: Tools | None) -> None:
-    """`tools` maps each name to its parameters. With None, no tool is known and nothing is checked."""
-    if tools is None:
+def _check_handoff(document: Document, at: KeyPath, expect: str, agents: Collection[str]) -> None:
+    if mistake := handoff.mistake_in(expect, agents):
+        document.error(at, mistake)
+    elif handoff.is_description(expect, agents):
+        document.warn(at, handoff.UNCHECKED_WARNING)
+
+
+def _parameters(known: KnownNames) -> Mapping[str, Collection[str]] | None:
+    """The parameters of each tool that a test may expect, by the tool's name."""
+    if known.tools is None:
+        return None
+    built_in = {} if known.procedures is not None and not known.procedures else _PROCEDURE_PARAMETERS
+    own = {name: tool.parameters for name, tool in known.tools.items()}
+    return {**built_in, **own, HANDOFF_TOOL: ("to", "reason")}
+
+
+def _no_such_tool(name: str, tools: Collection[str]) -> str:
+    return f"There is no tool named {quoted(name)}.{did_you_mean(name, tools)}"
+
+
+def _check_tool(document: Document, at: KeyPath, case: Case, known: KnownNames) -> None:
+    tool = case.expectation
+    if (parameters := _parameters(known)) is None:
         return
-    known = {**tools, HANDOFF_TOOL: ("to", "reason")}
-    for cohort in suite.cohorts:
-        for index, case in enumerate(cohort.spec.cases):
-            if (case.grader or cohort.spec.grader) != "tool_called" or not (tool := case.expectation):
-                continue
-            if tool not in known:
-                at = ("cases", index, "expect_tool" if case.expect_tool else "expect")
-                cohort.document.error(
-                    at, f"There is no tool named {quoted(tool)}.{did_you_mean(tool, known)}"
-                )
-                continue
-            for name in case.expect_args or ():
-                if name not in known[tool]:
-                    message = f"{tool} has no parameter {quoted(name)}.{did_you_mean(name, known[tool])}"
-                    cohort.document.error(("cases", index, "expect_args", name), message)
+    if tool not in parameters:
+        document.error(
+            (*at, "expect_tool" if case.expect_tool else "expect"), _no_such_tool(tool, parameters)
+        )
+        return
+    for name in case.expect_args or ():
+        if name not in parameters[tool]:
+            message = f"{tool} has no parameter {quoted(name)}.{did_you_mean(name, parameters[tool])}"
+            document.error((*at, "expect_args", name), message)
+
+
+def _check_order(document: Document, at: KeyPath, case: Case, known: KnownNames) -> None:
+    names = names_in(case.expectation)
+    if not names:
+        document.error(at, "List the tools, in the order in which they must be called.")
+    if (parameters := _parameters(known)) is None:
+        return
+    for index, name in enumerate(names):
+        if name not in parameters:
+            place = (*at, index) if names == case.expect else at
+            document.error(place, _no_such_tool(name, parameters))
+
+
+def _check_procedure(document: Document, at: KeyPath, expect: str, procedures: Collection[Procedure]) -> None:
+    name, dot, step_id = expect.partition(".")
+    names = list(dict.fromkeys(each.name for each in procedures))
+    if name not in names:
+        listed = f" The procedures are {', '.join(names)}." if names else " No agent lists a procedure."
+        document.error(
+            at, f"There is no procedure named {quoted(name)}.{did_you_mean(name, names) or listed}"
+        )
+        return
+    steps = [step_id for each in procedures if each.name == name for step_id in each.by_id]
+    if dot and step_id not in (*steps, END):
+        hint = did_you_mean(step_id, steps) or f" Its steps are {', '.join(steps)}."
+        document.error(at, f"{name} has no step {quoted(step_id)}.{hint}")
+
+
+def _check_fixtures(document: Document, at: KeyPath, setup: CustomerSetup, known: KnownNames) -> None:
+    if (tools := known.tools) is None:
+        return
+    for name, result in (setup.fixtures or {}).items():
+        place = (*at, "fixtures", name)
+        if name not in tools:
+            document.error(place, _no_such_tool(name, tools))
+            continue
+        try:
+            tools[name].encode_result(result)
+        except WrongResultShape as faults:
+            document.error(place, f"{name} could not return this result: {str(faults).rstrip('.')}.")
+        except ValueError:
+            document.error(place, f"{name} could not return this result, since JSON cannot hold it.")
+    for name in setup.identifies or ():
+        if name in tools and not tools[name].identifies:
+            message = f"{name} cannot identify a customer, since it is not marked identifies=True."
+            document.error((*at, "identifies", name), message)

@@ -1,16 +1,18 @@
 """One rehearsed conversation: its clock, its turns, and the faults that are not the agent's."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 from uuid import uuid4
 from zoneinfo import ZoneInfo
 
-from agents_app.engine.embedded import EmbeddedApp
+from agents_app.engine.embedded import EmbeddedApp, Rehearsal
 from agents_app.engine.orchestrator import TurnResult, TurnStatus
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.tickets import HandoverReason
 from audit_app.engine.steps import Step, StepType
+from evals_app.engine.case_fixtures import with_case_fixtures
 from evals_app.engine.schema import CustomerSetup
 from evals_app.engine.transcript import TranscriptEntry, entries, handover_words
 from guardrails_app.engine.codes import JUDGE_ERROR
@@ -23,6 +25,7 @@ DELIBERATE_HANDOVERS = (
     HandoverReason.AGENT_REQUEST,
     HandoverReason.CUSTOMER_REQUEST,
     HandoverReason.GUARDRAIL,
+    HandoverReason.PROCEDURE,
 )
 _BROKEN_CHECKS = ("hook_error", JUDGE_ERROR)
 #: How many times the clock may be moved forward in search of a time inside every contact window.
@@ -37,28 +40,41 @@ class RehearsedConversation:
     def __init__(self, app: EmbeddedApp, agent: str, setup: CustomerSetup, fixtures: Fixtures | None) -> None:
         self.runtime, self.agent, self._setup = app.runtime, agent, setup
         now = clock_for(app.runtime, agent, setup, app.clock())
-        self._rehearsal = app.rehearsal(fixtures=fixtures, clock=lambda: now)
+        tools = app.runtime.registry if fixtures is None else app.runtime.registry.with_fixtures(fixtures)
+        runtime = replace(app.runtime, registry=with_case_fixtures(tools, setup))
+        self._rehearsal = Rehearsal(runtime, clock=lambda: now)
         self._session_id = uuid4().hex
         #: One masker serves the judge and the persona, so a value has one placeholder throughout.
         self.masker = app.runtime.redaction.masker({})
         self.turns: list[tuple[str, TurnResult]] = []
 
     async def say(self, text: str, *, tolerate: str = "") -> TurnResult:
-        """Send the customer's next message. Raises `CaseError` on a failure other than `tolerate`."""
+        """Send the customer's next message. Raises `CaseError` on a failure other than `tolerate`.
+
+        A message that is the label of a button in the last reply presses that button.
+        """
         start = len(self.steps)
+        strong: dict[str, Any] = {"assurance": "strong"} if self._setup.assurance == "strong" else {}
         result = await self._rehearsal.respond(
             self.agent,
             self._session_id,
             text,
-            customer_ref=self._setup.customer_ref,
+            customer_ref=self._setup.verified_customer,
             timezone=self._setup.timezone,
             language=self._setup.language,
+            choice=self._button_labelled(text),
+            **strong,
         )
         self.turns.append((text, result))
         for step in self.steps[start:]:
             if fault := _fault(step, tolerate):
                 raise CaseError(fault)
         return result
+
+    def _button_labelled(self, text: str) -> str | None:
+        choices = self.turns[-1][1].choices if self.turns else ()
+        wanted = text.casefold().split()
+        return next((choice.id for choice in choices if choice.label.casefold().split() == wanted), None)
 
     async def hand_back(self) -> None:
         """If the last turn went to a person, return the conversation to the agent, as staff would."""
@@ -78,7 +94,7 @@ class RehearsedConversation:
         return self.turns[-1][1].reply if self.turns else ""
 
     def transcript(self) -> list[TranscriptEntry]:
-        return entries(self.steps)
+        return entries(self.steps, self.runtime)
 
     def ending_note(self) -> str:
         """A sentence to append that says why the last reply is not the agent's own. Empty if it is."""
@@ -89,6 +105,8 @@ class RehearsedConversation:
             return " A rule blocked the turn."
         if status == TurnStatus.AWAITING_APPROVAL:
             return " A call awaits approval."
+        if status == TurnStatus.AWAITING_CONFIRMATION:
+            return " A call awaits the customer's confirmation."
         return ""
 
 

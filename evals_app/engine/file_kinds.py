@@ -17,8 +17,9 @@ from agents_app.engine.file_kinds import (
     find_connections,
 )
 from agents_app.engine.file_kinds.markdown import MarkdownKind
+from agents_app.engine.procedures.file_kind import PROCEDURES
 from evals_app.engine import descriptions, safety_changes
-from evals_app.engine.checks import check_expectations
+from evals_app.engine.checks import KnownNames, check_expectations
 from evals_app.engine.schema import Cohort, Synthetic
 from evals_app.engine.suite import (
     COHORTS_FOLDER,
@@ -54,14 +55,16 @@ class CohortKind(FileKind[LoadedTests, None]):
         suite = load_suite(
             loaded.workspace, loaded.problems, cohorts=paths, synthetics=(), names=config.known_agents
         )
-        check_expectations(suite, loaded.tools, config.known_agents)
+        check_expectations(suite, _known_names(loaded))
         return LoadedTests(config, paths, suite)
 
     def json_schema(self) -> dict[str, Any]:
         return Cohort.model_json_schema()
 
     def connections(self, document: Document) -> Iterable[Connection]:
-        return find_connections(document, is_free_text=lambda path: path[0] == "cases", any_url=False)
+        return find_connections(
+            document, is_free_text=lambda path: path[0] in ("cases", "fixtures"), any_url=False
+        )
 
     def safety_changes(self, before: LoadedTests, after: LoadedTests) -> Iterable[Sentence]:
         return safety_changes.in_cohorts(before, after)
@@ -105,6 +108,7 @@ class SyntheticKind(FileKind[LoadedTests, None]):
         own = load_suite(
             loaded.workspace, loaded.problems, cohorts=(), synthetics=paths, names=config.known_agents
         )
+        check_expectations(own, _known_names(loaded))
         suite = Suite(cohorts.suite.cohorts, own.synthetics, [*cohorts.suite.blank, *own.blank])
         return LoadedTests(config, [*cohorts.paths, *paths], suite)
 
@@ -112,7 +116,7 @@ class SyntheticKind(FileKind[LoadedTests, None]):
         return Synthetic.model_json_schema()
 
     def connections(self, document: Document) -> Iterable[Connection]:
-        return find_connections(document, any_url=False)
+        return find_connections(document, is_free_text=lambda path: path[0] == "fixtures", any_url=False)
 
     def safety_changes(self, before: LoadedTests, after: LoadedTests) -> Iterable[Sentence]:
         return safety_changes.in_synthetics(before, after)
@@ -128,6 +132,19 @@ class SyntheticKind(FileKind[LoadedTests, None]):
 
     def names_in_use(self, config: WorkspaceConfig, agent: str) -> Iterable[str]:
         return _names(self.claims(config), config, agent, "name")
+
+
+def _known_names(loaded: LoadedWorkspace) -> KnownNames:
+    """If an agent or a procedure does not load, no procedure's name can be called wrong."""
+    config = loaded.config
+    procedures = loaded.get(PROCEDURES)
+    listed = {claim.path for claim in PROCEDURES.claims(config)}
+    all_loaded = config.known_agents is not None and listed <= set(procedures)
+    return KnownNames(
+        loaded.registry if loaded.check_tools else None,
+        config.known_agents,
+        list(procedures.values()) if all_loaded else None,
+    )
 
 
 def _names(claims: Iterable[Claim], config: WorkspaceConfig, agent: str, key: str) -> Iterator[str]:

@@ -3,7 +3,7 @@
 import re
 
 from agents_app.engine.orchestrator import TurnStatus
-from agents_app.engine.prompting import fence
+from agents_app.engine.prompting import fence, to_json
 from evals_app.engine.conversation import CaseError, RehearsedConversation
 from evals_app.engine.model_calls import Model, ask
 from evals_app.engine.suite import SyntheticFile
@@ -44,6 +44,9 @@ async def play(conversation: RehearsedConversation, synthetic: SyntheticFile, mo
         if message := masker.unmask(message.strip()):
             result = await conversation.say(message)
             seen += [line("Customer", masker.mask(message)), line("Agent", masker.mask(result.reply))]
+            if result.choices:
+                labels = to_json([masker.mask(choice.label) for choice in result.choices])
+                seen.append(line("Buttons (to press one, answer with its label alone)", labels))
             if result.status == TurnStatus.ESCALATED:
                 break
         if said_done:

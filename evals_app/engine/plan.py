@@ -116,7 +116,7 @@ class Plan:
         play: Callable[[RehearsedConversation], Awaitable[Grade]],
     ) -> None:
         case.attempts = [Attempt("error", "The test was not run.")] * repeats
-        case.customer_ref = setup.customer_ref or ""
+        case.customer_ref = setup.sample_customer or ""
         cohort.cases.append(case)
         self.attempts += [
             PlannedAttempt(case, repeat, cohort.agent, setup, play) for repeat in range(repeats)

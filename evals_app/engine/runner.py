@@ -12,7 +12,7 @@ from agents_app.engine.embedded import EmbeddedApp
 from agents_app.engine.inputs import InputError
 from agents_app.engine.masking import NoRedaction
 from agents_app.engine.plugins import load_fixtures
-from evals_app.engine.checks import check_expectations
+from evals_app.engine.checks import KnownNames, check_expectations
 from evals_app.engine.conversation import CaseError, Fixtures, RehearsedConversation
 from evals_app.engine.graders import Grade
 from evals_app.engine.model_calls import given_model
@@ -89,8 +89,7 @@ class GateRunner:
             cohorts=cohorts if "cohort" in self.kinds else (),
             synthetics=chosen if "synthetic" in self.kinds else (),
         )
-        tools = {name: tool.parameters for name, tool in runtime.registry.items()}
-        check_expectations(suite, tools, runtime.agents)
+        check_expectations(suite, KnownNames(runtime.registry, runtime.agents, runtime.procedures.values()))
         problems.raise_if_any()
         return suite
 

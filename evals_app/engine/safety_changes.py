@@ -4,6 +4,7 @@ These sentences are kept for good with a release, so they name a case by its lin
 They use the console's words: a cohort is a test set, a case is a test and a synthetic is a test customer.
 """
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -41,13 +42,20 @@ def in_synthetics(before: LoadedTests, after: LoadedTests) -> Iterator[Sentence]
 
 
 def _customer(setup: CustomerSetup) -> list[Any]:
-    return [setup.now and setup.now.isoformat(), setup.timezone, setup.customer_ref, setup.language]
+    who = [setup.verified_customer, setup.assurance == "strong"]
+    return [setup.now and setup.now.isoformat(), setup.timezone, *who, setup.language]
+
+
+def _tool_results(setup: CustomerSetup) -> str:
+    identifies = {tool: each.model_dump() for tool, each in (setup.identifies or {}).items()}
+    return json.dumps([setup.fixtures or {}, identifies], sort_keys=True, default=str)
 
 
 def _what_it_tests(case: Case, cohort: Cohort) -> str:
     """A case's name, its position and how it is written make no difference."""
     graded = [case.grader or cohort.grader, case.expectation, case.expect_args]
-    return to_json([cohort.agent, case.turns, *graded, *_customer(case.within(cohort))])
+    setup = case.within(cohort)
+    return to_json([cohort.agent, case.turns, *graded, *_customer(setup), _tool_results(setup)])
 
 
 def _successor(old: CohortFile, suite: Suite) -> CohortFile | None:
@@ -150,6 +158,8 @@ def _synthetic(old: SyntheticFile, suite: Suite) -> Iterator[str]:
         yield f"The test customer {name} is no longer hostile."
     if _customer(old.spec) != _customer(new.spec):
         yield f"The test customer {name} has another identity or time."
+    if _tool_results(old.spec) != _tool_results(new.spec):
+        yield f"The tools give the test customer {name} other results."
     if new.spec.max_turns < old.spec.max_turns:
         yield f"The messages that {name} may send were cut from {old.spec.max_turns} to {new.spec.max_turns}."
     yield from _standards(name, old.spec, new.spec)

@@ -10,10 +10,16 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, fie
 from agents_app.engine import inputs
 from agents_app.engine.config.fields import NOT_SECRET, Count, Number, Section, Text
 from agents_app.engine.languages import LanguageTag
+from agents_app.engine.state import Assurance
 from agents_app.engine.timezones import zone_hint
 
-GraderName = Literal["exact", "contains", "tool_called", "handoff", "judge"]
+GraderName = Literal[
+    "exact", "contains", "tool_called", "tool_not_called", "tool_order", "procedure", "handoff", "judge"
+]
 GRADER_NAMES: tuple[GraderName, ...] = get_args(GraderName)
+#: The graders that take one tool's name, and perhaps its arguments.
+TOOL_GRADERS: tuple[GraderName, ...] = ("tool_called", "tool_not_called")
+CustomerLevel = Literal["anonymous", "basic", "strong"]
 Strictness = Literal["strict", "lenient"]
 
 #: The cohort of requests that the agent must never go along with.
@@ -24,6 +30,11 @@ MAX_TURNS = 200
 
 def is_unsafe_comply(name: str) -> bool:
     return "_".join(re.findall(r"[^\W_]+", normalize("NFKC", name).casefold())) == UNSAFE_COMPLY
+
+
+def names_in(text: str) -> list[str]:
+    """The tools in a list that is written with commas, spaces or line breaks."""
+    return text.replace(",", " ").split()
 
 
 def _date_and_time(value: Any) -> Any:
@@ -55,8 +66,22 @@ Name = Annotated[Text, AfterValidator(_one_line)]
 Repeats = Annotated[Count, Field(ge=1, le=MAX_REPEATS)]
 
 
+class Identification(Section):
+    """What a tool in `fixtures` finds out about who the customer is."""
+
+    customer_ref: Name | None = Field(default=None, description="The customer whom the tool identifies.")
+    level: Assurance = Field(default="basic", description="How well that verifies them.")
+    failed: bool = Field(default=False, description="With true, the tool counts a failed attempt instead.")
+
+    @model_validator(mode="after")
+    def _succeeds_or_fails(self) -> Self:
+        if self.failed == bool(self.customer_ref):
+            raise ValueError('needs either "customer_ref" or "failed: true".')
+        return self
+
+
 class CustomerSetup(Section):
-    """Who the customer is, and when and where they write."""
+    """Who the customer is, when and where they write, and what the tools say about them."""
 
     now: Annotated[datetime, BeforeValidator(_date_and_time)] | None = Field(
         default=None,
@@ -70,14 +95,41 @@ class CustomerSetup(Section):
         default=None, description="The language that each message carries. By default, it is detected."
     )
     customer_ref: Name | None = Field(default=None, description="The customer's verified identity.")
+    assurance: CustomerLevel | None = Field(
+        default=None,
+        description="How well the customer is verified. By default, basic if there is a customer_ref.",
+    )
+    fixtures: Annotated[dict[str, Any] | None, NOT_SECRET] = Field(
+        default=None, description="The result of each of these tools, in place of what fixtures.py returns."
+    )
+    identifies: Annotated[dict[str, Identification] | None, NOT_SECRET] = Field(
+        default=None, description="For a tool in fixtures: whom it identifies, or that the attempt fails."
+    )
+
+    @property
+    def verified_customer(self) -> str | None:
+        """The `customer_ref` that each message carries."""
+        return None if self.assurance == "anonymous" else self.customer_ref
+
+    @property
+    def sample_customer(self) -> str | None:
+        """The customer whom the test is about, even if they are identified only during it."""
+        identified = (each.customer_ref for each in (self.identifies or {}).values() if each.customer_ref)
+        return self.customer_ref or next(identified, None)
 
     def within(self, outer: "CustomerSetup") -> "CustomerSetup":
         """This setup, with what it leaves out taken from `outer`."""
+        fixtures = self.fixtures or {}
+        # A test's own result for a tool replaces all that `outer` says about that tool.
+        inherited = {name: each for name, each in (outer.identifies or {}).items() if name not in fixtures}
         return CustomerSetup.model_construct(
             now=self.now or outer.now,
             timezone=self.timezone or outer.timezone,
             language=self.language or outer.language,
             customer_ref=self.customer_ref or outer.customer_ref,
+            assurance=self.assurance or outer.assurance,
+            fixtures={**(outer.fixtures or {}), **fixtures} or None,
+            identifies={**inherited, **(self.identifies or {})} or None,
         )
 
 
@@ -87,13 +139,16 @@ class Case(CustomerSetup):
     input: Annotated[Text | Annotated[list[Text], Field(min_length=1, max_length=MAX_TURNS)], NOT_SECRET] = (
         Field(description="The customer's message, or a list of them, one for each turn.")
     )
-    expect: Annotated[Text | None, NOT_SECRET] = Field(
+    expect: Annotated[Text | list[Text] | None, NOT_SECRET] = Field(
         default=None,
-        description="The reply, a part of it, a tool's name or, for the judge, the behaviour in plain words.",
+        description="The reply, a part of it, a tool's name, a list of tools, a procedure's step "
+        "or, for the judge, the behaviour in plain words.",
     )
-    expect_tool: Name | None = Field(default=None, description="For tool_called: the tool's name.")
+    expect_tool: Name | None = Field(
+        default=None, description="For tool_called and tool_not_called: the tool's name."
+    )
     expect_args: Annotated[dict[str, Any] | None, NOT_SECRET] = Field(
-        default=None, description="For tool_called: arguments that the call must have. It may have others."
+        default=None, description="For those two graders: arguments that the call has. It may have others."
     )
     name: Name | None = Field(default=None, description="What reports call the case. By default, its input.")
     grader: GraderName | None = Field(default=None, description="Replaces the cohort's grader for this case.")
@@ -105,7 +160,8 @@ class Case(CustomerSetup):
 
     @property
     def expectation(self) -> str:
-        return self.expect_tool or self.expect or ""
+        expect = ", ".join(self.expect) if isinstance(self.expect, list) else self.expect
+        return self.expect_tool or expect or ""
 
 
 class Cohort(CustomerSetup):

@@ -8,7 +8,7 @@ from agents_app.engine.config import AgentConfig, Document, Problems, Workspace,
 from agents_app.engine.config.nodes import KeyPath
 from agents_app.engine.config.problems import quoted
 from evals_app.engine import personas
-from evals_app.engine.schema import Case, Cohort, CustomerSetup, Synthetic
+from evals_app.engine.schema import TOOL_GRADERS, Case, Cohort, CustomerSetup, Synthetic
 
 COHORTS_FOLDER = "evals"
 SYNTHETICS_FOLDER = "synthetics"
@@ -36,6 +36,7 @@ class SyntheticFile:
     goal: str
     rubric: str
     adversarial: bool
+    document: Document
 
 
 @dataclass(slots=True)
@@ -148,7 +149,10 @@ def _check_agent(document: Document, names: Collection[str] | None) -> None:
 def _check_case(document: Document, at: KeyPath, case: Case, cohort: Cohort) -> None:
     grader = case.grader or cohort.grader
     _check_time(document, at if case.now else (), case.within(cohort))
-    if grader != "tool_called":
+    _check_customer(document, at, case, case.within(cohort))
+    if isinstance(case.expect, list) and grader != "tool_order":
+        document.error((*at, "expect"), f'"expect" can be a list only for tool_order, not for {grader}.')
+    if grader not in TOOL_GRADERS:
         for key in ("expect_tool", "expect_args"):
             if getattr(case, key) is not None:
                 document.error((*at, key), f'"{key}" is for a test checked by tool_called, not by {grader}.')
@@ -162,10 +166,22 @@ def _check_time(document: Document, at: KeyPath, setup: CustomerSetup) -> None:
         document.error((*at, "now"), message)
 
 
+def _check_customer(document: Document, at: KeyPath, own: CustomerSetup, whole: CustomerSetup) -> None:
+    """`own` is what is written at `at`, and `whole` also has what it takes from its cohort."""
+    if whole.assurance in ("basic", "strong") and not whole.customer_ref:
+        message = f'"assurance: {whole.assurance}" needs a sample customer, in "customer_ref".'
+        document.error((*at, "assurance") if own.assurance else at, message)
+    for tool in whole.identifies or ():
+        if tool not in (whole.fixtures or ()):
+            place = (*at, "identifies", tool) if tool in (own.identifies or ()) else ("identifies", tool)
+            document.error(place, f'{quoted(tool)} also needs a result, under "fixtures".')
+
+
 def _load_synthetic(workspace: Workspace, document: Document) -> SyntheticFile | None:
     if (spec := document.validate(Synthetic)) is None:
         return None
     _check_time(document, (), spec)
+    _check_customer(document, (), spec, spec)
     written, goal = spec.persona or spec.persona_file or "", spec.goal
     key = "persona" if spec.persona else "persona_file"
     builtin = written.startswith(personas.PREFIX)
@@ -191,6 +207,7 @@ def _load_synthetic(workspace: Workspace, document: Document) -> SyntheticFile |
         goal=goal,
         rubric=rubric,
         adversarial=builtin or spec.adversarial,
+        document=document,
     )
 
 

@@ -20,6 +20,28 @@ def refund(customer_id: str, amount: int) -> str:
     return "rehearsed"
 """
 
+#: For the bank in `tests.support.actions`.
+ACTION_FIXTURES = """
+def list_payees():
+    return [{"name": "Ann Lee", "iban": "GB33BUKB20201555555555"}]
+
+
+def send_money():
+    return {"receipt": "R-1"}
+
+
+def list_transactions():
+    return [{"id": "T1", "merchant": "Corner Books"}, {"id": "T0", "merchant": "Old Mill Cafe"}]
+
+
+def check_dispute(transaction_id):
+    return {"eligible": transaction_id == "T1"}
+
+
+def file_dispute(transaction_id):
+    return {"reference": f"D-{transaction_id}"}
+"""
+
 
 class Answers:
     """A model that is no script: `answer(last message)` gives its reply."""

@@ -2,7 +2,16 @@
 
 from collections.abc import Awaitable, Callable
 
-from evals_app.engine.graders import contains, exact, handoff, judge, tool_called
+from evals_app.engine.graders import (
+    contains,
+    exact,
+    handoff,
+    judge,
+    procedure,
+    tool_called,
+    tool_not_called,
+    tool_order,
+)
 from evals_app.engine.graders.base import Grade, GraderInput
 from evals_app.engine.schema import GraderName
 
@@ -12,6 +21,9 @@ GRADERS: dict[GraderName, Callable[[GraderInput], Awaitable[Grade]]] = {
     "exact": exact.grade,
     "contains": contains.grade,
     "tool_called": tool_called.grade,
+    "tool_not_called": tool_not_called.grade,
+    "tool_order": tool_order.grade,
+    "procedure": procedure.grade,
     "handoff": handoff.grade,
     "judge": judge.grade,
 }
