@@ -11,6 +11,7 @@ from agents_app.engine.config import Problems, Workspace
 from agents_app.engine.embedded import EmbeddedApp
 from agents_app.engine.file_kinds.settings import SETTINGS
 from agents_app.engine.handover import EveryBackend, HandoverBackend
+from agents_app.engine.identity.attempts import AttemptStore
 from agents_app.engine.masking import Redaction
 from agents_app.engine.sessions import SessionStore
 from agents_app.engine.tools import ToolRegistry
@@ -40,6 +41,7 @@ class AgentApp(EmbeddedApp):
         bus: Bus | None = None,
         redaction: Redaction | str | Path | None = None,
         clock: Callable[[], datetime] = utc_now,
+        attempts: AttemptStore | None = None,
     ) -> Self:
         """Load a workspace or its `agents/` folder. Each keyword replaces what the files would give."""
         if isinstance(redaction, str | Path):
@@ -59,4 +61,4 @@ class AgentApp(EmbeddedApp):
         )
         if handover is None and (backends := runtime.get(SETTINGS).backends):
             handover = backends[0] if len(backends) == 1 else EveryBackend(backends)
-        return cls(runtime, sessions=sessions, handover=handover, clock=clock)
+        return cls(runtime, sessions=sessions, handover=handover, clock=clock, attempts=attempts)

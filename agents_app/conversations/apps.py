@@ -23,13 +23,14 @@ class ConversationsConfig(AppConfig):
     ]
 
     def ready(self) -> None:
-        from agents_app.conversations import inbox, privacy, scheduler, selectors
+        from agents_app.conversations import attempts, inbox, privacy, scheduler, selectors
         from agents_app.releases.hooks import conversation_counters
         from agents_app.server import background
         from audit_app import registry
 
         background.every(1, inbox.SWEEP_JOB, scheduler.sweep)
         background.every(4, "heartbeat", scheduler.heartbeat)
+        background.every(3600, "failed attempts", attempts.delete_expired)
         conversation_counters.register("conversations", selectors.count_open)
         registry.register_step_sentences({"transcript_viewed": _("{actor} read a transcript")})
         registry.register_personal_data(
@@ -42,4 +43,20 @@ class ConversationsConfig(AppConfig):
                 in_use=privacy.in_use,
                 lock=privacy.lock,
             )
+        )
+        registry.register_personal_data(
+            registry.PersonalDataStore(
+                name="failed_attempts",
+                label=_("Failed attempts at verification"),
+                erase=attempts.erase,
+                evidence=attempts.evidence,
+                models=("conversations.FailedAttempt",),
+            )
+        )
+        registry.register_step_sentences(
+            {
+                "identity_verified": _("The customer was verified"),
+                "identity_failed": _("An attempt to verify the customer failed"),
+                "identity_refused": _("Verification was refused, and the customer went to a person"),
+            }
         )

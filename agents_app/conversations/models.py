@@ -162,3 +162,16 @@ class Entry(models.Model):
     @property
     def message(self) -> Message:
         return Message.model_validate_json(self.body)
+
+
+class FailedAttempt(models.Model):
+    """A failed attempt at verification, which counts against its subject in every conversation."""
+
+    #: A keyed hash of the subject, which may be a phone number.
+    digest = models.CharField(max_length=64)
+    #: Not a foreign key, so that adding a row takes no lock on a conversation.
+    conversation_id = models.CharField(max_length=32, db_index=True)
+    at = models.DateTimeField(db_index=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["digest", "at"], name="attempt_digest")]

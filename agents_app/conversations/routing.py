@@ -13,6 +13,7 @@ from agents_app.conversations.models import conversation_id
 from agents_app.conversations.scheduler import scheduler
 from agents_app.engine import inputs
 from agents_app.engine.channels.file_kind import CHANNELS
+from agents_app.engine.identity.levels import Assurance, check_assurance
 from agents_app.engine.offload import offload
 from agents_app.engine.orchestrator import TurnResult
 from agents_app.engine.orchestrator.unit_of_work import as_data
@@ -47,6 +48,9 @@ class CustomerMessage(BaseModel):
     customer_ref: Identifier | None = Field(
         None, description="The customer, as your own systems verified them."
     )
+    assurance: Assurance | None = Field(
+        None, description="How well you verified `customer_ref`. By default, `basic`. `strong` lapses."
+    )
     timezone: str | None = Field(
         None, description="The customer's IANA time zone.", examples=["Asia/Kolkata"]
     )
@@ -68,6 +72,8 @@ def checked_message(
         payload["language"] = language
     if message.customer_ref is not None:
         inputs.check_id("customer_ref", message.customer_ref)
+    if check_assurance(message.assurance, message.customer_ref) == "strong":
+        payload["assurance"] = "strong"
     session_id = inputs.check_id("session_id", message.session_id)
     return IncomingRequest(
         session_id, agent, payload, message.customer_ref, channel, key=key, redaction=runtime.redaction

@@ -1,14 +1,19 @@
 """Runs one claimed turn on the orchestrator."""
 
 from collections.abc import Container
+from datetime import datetime
 
 from agents_app.conversations import bursts, hooks
+from agents_app.conversations.attempts import OrmAttempts
 from agents_app.conversations.inbox import Claim
-from agents_app.conversations.models import Progress, TurnKind
+from agents_app.conversations.models import Progress, Turn, TurnKind
 from agents_app.conversations.unit_of_work import ServerUnitOfWork
 from agents_app.engine.bridge.types import Message
+from agents_app.engine.identity.attempts import ATTEMPTS
+from agents_app.engine.identity.levels import NOT_VERIFIED
 from agents_app.engine.orchestrator import CannedReply, HandoverNeeded, Journal, TurnRunner
 from agents_app.engine.orchestrator.confirmations import is_timely_yes
+from agents_app.engine.orchestrator.verification import take_assurance
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.state import ConversationState, TurnContext
 from agents_app.engine.tickets import ApprovalDecision, HandoverReason
@@ -25,6 +30,17 @@ class _PausedAgents(Container[str]):
         return agent in live.paused_agents()
 
 
+def _take_assurance(journal: Journal, turn: Turn) -> None:
+    """`strong` counts from when the bank stated it, however long the turn has waited."""
+    payload = turn.payload
+    is_message = turn.kind in (TurnKind.MESSAGE, TurnKind.RESTORED)
+    level = payload.get("assurance", "basic") if is_message and payload.get("customer_ref") else NOT_VERIFIED
+    stated_at = (
+        datetime.fromisoformat(payload["verified_at"]) if "verified_at" in payload else turn.created_at
+    )
+    take_assurance(journal, None if level == NOT_VERIFIED else level, stated_at)
+
+
 async def run_claimed(claim: Claim, runtime: Runtime, work: ServerUnitOfWork) -> None:
     conversation = claim.conversation
     kind = claim.turn.kind
@@ -35,8 +51,10 @@ async def run_claimed(claim: Claim, runtime: Runtime, work: ServerUnitOfWork) ->
     if state.burst:
         payload["burst"] = list(state.burst.turns)  # It is stored if the turn ends.
     history = list(map(Message.model_validate_json, claim.entries))
-    context = TurnContext(state, history, channel=conversation.channel, stores=hooks.rule_stores.entries)
+    stores = {**hooks.rule_stores.entries, ATTEMPTS: OrmAttempts()}
+    context = TurnContext(state, history, channel=conversation.channel, stores=stores)
     journal = Journal(runtime, conversation.session_id, context, work)
+    _take_assurance(journal, claim.turn)
     journal.give_language(payload.get("language"))
     journal.choice, journal.message_is_early = payload.get("choice"), claim.turn.is_early
     agent = payload.get("agent") or state.addressed or conversation.agent

@@ -11,6 +11,7 @@ from django.utils import timezone
 from agents_app.conversations import inbox
 from agents_app.conversations.hooks import turn_hooks
 from agents_app.conversations.models import Conversation, Progress, Turn, TurnKind
+from agents_app.engine.inputs import WrongCustomer
 from agents_app.engine.orchestrator import AgentPaused, Batch, CommitError, TakenOver, TurnResult, TurnStatus
 from agents_app.engine.orchestrator.unit_of_work import as_data
 from agents_app.releases import live
@@ -44,7 +45,7 @@ class ServerUnitOfWork:
             self.more_turns_wait = await database.write(
                 lambda: self._store(batch, state), order=self._claim.conversation.id
             )
-        except (TakenOver, AgentPaused, CommitError):
+        except (TakenOver, AgentPaused, CommitError, WrongCustomer):
             raise
         except Exception as error:
             raise CommitError(f"The turn could not be recorded: {type(error).__name__}") from error
@@ -70,6 +71,13 @@ class ServerUnitOfWork:
         if batch.by_agent and live.is_paused(batch.state.agent):
             raise _Paused
         changes: dict[str, Any] = {"state": state, "agent": batch.state.agent, "turns": batch.state.turns}
+        if batch.state.customer_ref not in (
+            None,
+            conversation.customer_ref,
+        ):  # A tool has named the customer.
+            if conversation.customer_ref is not None:
+                raise WrongCustomer
+            changes["customer_ref"] = batch.state.customer_ref
         changes["language"] = batch.state.language or ""
         changes["progress"] = Progress.RECORDED
         is_parked = False

@@ -19,11 +19,14 @@ from agents_app.engine.embedded_unit_of_work import (
     logger,
 )
 from agents_app.engine.handover import HandoverBackend, HandoverRef, LogBackend
+from agents_app.engine.identity.attempts import ATTEMPTS, AttemptStore, MemoryAttempts, SqliteAttempts
+from agents_app.engine.identity.levels import Assurance, check_assurance
 from agents_app.engine.inputs import InputError, UnknownSession
 from agents_app.engine.orchestrator import CannedReply, Journal, TurnResult, TurnRunner, UnitOfWork
+from agents_app.engine.orchestrator.verification import take_assurance
 from agents_app.engine.rehearsal_unit_of_work import RehearsalState, RehearsalUnitOfWork, takeover_of
 from agents_app.engine.runtime import Runtime
-from agents_app.engine.sessions import InMemorySessionStore, SessionStore
+from agents_app.engine.sessions import InMemorySessionStore, SessionStore, SqliteSessionStore
 from agents_app.engine.state import ConversationState, OpenHandover, PendingApproval, TurnContext
 from agents_app.engine.tickets import ApprovalDecision, Ticket, decision_words
 from agents_app.engine.turn_queue import TurnQueue
@@ -45,6 +48,7 @@ class EmbeddedApp:
         sessions: SessionStore | None = None,
         handover: HandoverBackend | None = None,
         clock: Callable[[], datetime] = utc_now,
+        attempts: AttemptStore | None = None,
     ) -> None:
         self.runtime = runtime
         #: The `Bus` on which this app's hooks are registered.
@@ -56,7 +60,13 @@ class EmbeddedApp:
         #: Tickets that the backend did not accept. `redeliver()` sends them again.
         self.undelivered: list[Ticket] = []
         self._recorders: list[Recorder] = []
-        self._stores: dict[str, Any] = {}
+        if attempts is None:
+            attempts = (
+                SqliteAttempts(sessions.path)
+                if isinstance(sessions, SqliteSessionStore)
+                else MemoryAttempts()
+            )
+        self._stores: dict[str, Any] = {ATTEMPTS: attempts}
         self._queues: WeakValueDictionary[str, TurnQueue] = WeakValueDictionary()
 
     def add_recorder(self, recorder: Recorder) -> None:
@@ -72,13 +82,20 @@ class EmbeddedApp:
         customer_ref: str | None = None,
         timezone: str | None = None,
         language: str | None = None,
+        assurance: Assurance | None = None,
     ) -> str:
         """Answer a customer's message. The reply is empty only when a rule allows no message at all.
 
         Each method that runs a turn raises `InputError` for a bad request and `CommitError` if a store fails.
         """
         result = await self.respond(
-            agent, session_id, text, customer_ref=customer_ref, timezone=timezone, language=language
+            agent,
+            session_id,
+            text,
+            customer_ref=customer_ref,
+            timezone=timezone,
+            language=language,
+            assurance=assurance,
         )
         return result.reply
 
@@ -94,20 +111,24 @@ class EmbeddedApp:
         channel: str = "",
         meta: Mapping[str, Any] | None = None,
         choice: str | None = None,
+        assurance: Assurance | None = None,
     ) -> TurnResult:
         """As `run`, but also returns the status, the answering agent, the turn's number and any ticket.
 
         `choice` is the id of one of the last result's `choices`. With it, `text` may be left out.
+        `assurance` says how well you have verified `customer_ref`: `basic`, the default, or `strong`.
         """
         self.runtime.agent(agent)
         choice = None if choice is None else inputs.check_id("choice", choice)
         text = "" if choice and not text else self._checked_text(text)
         customer_ref = None if customer_ref is None else inputs.check_id("customer_ref", customer_ref)
+        assurance, arrived_at = check_assurance(assurance, customer_ref), self.clock()
         timezone = None if timezone is None else inputs.check_timezone(timezone)
         language = inputs.check_language(language)
         meta = self.runtime.redaction.strip_data(inputs.storable_data(dict(meta or {})))
         async with self.conversation(session_id, channel=channel) as journal:
             journal.state.identify(customer_ref, timezone)
+            take_assurance(journal, assurance, arrived_at)
             journal.give_language(language)
             journal.choice = choice
             return await EmbeddedTurn(journal, agent).answer(text, meta)

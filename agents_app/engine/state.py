@@ -10,13 +10,11 @@ from pydantic import BaseModel, Field
 from agents_app.engine.bridge.types import Message
 from agents_app.engine.bursts import Burst
 from agents_app.engine.confirmations.pending import PendingConfirmation, call_digest
+from agents_app.engine.identity.levels import Assurance, IdentifiedBy
 from agents_app.engine.inputs import WrongCustomer
 from agents_app.engine.loops import LoopDetector
 from agents_app.engine.masking import Masker, NoRedaction
 from agents_app.engine.procedures.run import ProcedureRun
-
-#: How sure the bank is of who the customer is.
-Assurance = Literal["basic", "strong"]
 
 
 class PendingApproval(BaseModel):
@@ -102,6 +100,10 @@ class ConversationState(BaseModel):
     learned_budgets: dict[str, LearnedBudget] = Field(default_factory=dict)
     #: Set while a channel waits for more messages before it replies.
     burst: Burst | None = None
+    #: Who vouches for `customer_ref`. Earlier releases did not record it, and None counts as the bank.
+    identified_by: IdentifiedBy | None = None
+    #: When each recent attempt at verification failed.
+    failed_attempts: tuple[datetime, ...] = ()
     #: Until when the customer counts as verified at the level `strong`.
     strong_until: datetime | None = None
     #: The question that the customer's next message may answer.
@@ -116,8 +118,8 @@ class ConversationState(BaseModel):
         return self.procedure if self.procedure and not self.procedure.outcome else None
 
     def assurance_at(self, now: datetime) -> Assurance | None:
-        """None while the customer is anonymous."""
-        if self.customer_ref is None:
+        """None while the customer is anonymous, or known only from a sender's address."""
+        if self.customer_ref is None or self.identified_by == "address":
             return None
         return "strong" if self.strong_until and now < self.strong_until else "basic"
 

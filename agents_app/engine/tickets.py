@@ -30,6 +30,8 @@ class HandoverReason(StoredEnum):
     TOOL_ERROR = "tool_error"
     TOOL_OUTCOME_UNKNOWN = "tool_outcome_unknown"
     IDENTITY_MISSING = "identity_missing"
+    IDENTITY_LOCKED = "identity_locked"
+    IDENTITY_CONFLICT = "identity_conflict"
     TURN_LIMIT = "turn_limit"
     TIMEOUT = "timeout"
     AGENT_PAUSED = "agent_paused"
@@ -68,6 +70,8 @@ REASONS: dict[str, tuple[str, Priority]] = {
     HandoverReason.TOOL_ERROR: ("A bank system failed", "high"),
     HandoverReason.TOOL_OUTCOME_UNKNOWN: ("An action's outcome is unknown", "urgent"),
     HandoverReason.IDENTITY_MISSING: ("The customer is not identified", "normal"),
+    HandoverReason.IDENTITY_LOCKED: ("Verification failed too often", "high"),
+    HandoverReason.IDENTITY_CONFLICT: ("Verification named another customer", "high"),
     HandoverReason.TURN_LIMIT: ("The agent took too many steps", "normal"),
     HandoverReason.TIMEOUT: ("The agent took too long", "normal"),
     HandoverReason.AGENT_PAUSED: ("The agent is paused", "normal"),

@@ -60,6 +60,11 @@ class StepType(StoredEnum):
     CONFIRMATION_DECISION = "confirmation_decision"
     PROCEDURE = "procedure"
 
+    # Verifying a customer
+    IDENTITY_VERIFIED = "identity_verified"
+    IDENTITY_FAILED = "identity_failed"
+    IDENTITY_REFUSED = "identity_refused"
+
     # Channels
     CHANNEL = "channel"
     CHANNEL_SKIPPED = "channel_skipped"

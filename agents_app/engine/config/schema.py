@@ -276,6 +276,20 @@ class ConfirmationSettings(Section):
     )
 
 
+class IdentitySettings(Section):
+    """How a customer is verified in a conversation."""
+
+    strong_minutes: Annotated[Count, Field(gt=0, le=24 * 60)] = Field(
+        default=10, description="Minutes for which a strong verification lasts. It is basic after that."
+    )
+    attempts: Annotated[Count, Field(gt=0, le=20)] = Field(
+        default=3, description="The number of failed attempts at which the customer goes to a person."
+    )
+    window_minutes: Annotated[Count, Field(gt=0, le=7 * 24 * 60)] = Field(
+        default=60, description="Minutes for which a failed attempt counts."
+    )
+
+
 class ScorecardSettings(Section):
     """How the scorecard counts."""
 
@@ -313,6 +327,9 @@ class WorkspaceSettings(Section):
     )
     confirmations: ConfirmationSettings = Field(
         default_factory=ConfirmationSettings, description="How a customer confirms a call."
+    )
+    identity: IdentitySettings = Field(
+        default_factory=IdentitySettings, description="How a customer is verified in a conversation."
     )
     scorecard: ScorecardSettings = Field(
         default_factory=ScorecardSettings, description="How the scorecard counts."

@@ -13,6 +13,7 @@ from agents_app.engine.bus import HookResults
 from agents_app.engine.config.schema import Confirm
 from agents_app.engine.confirmations.pending import PendingConfirmation, call_digest
 from agents_app.engine.confirmations.wording import call_in_words
+from agents_app.engine.identity.levels import Assurance, as_call_data
 from agents_app.engine.orchestrator.execution import NotStarted, execute
 from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal, enforce
 from agents_app.engine.orchestrator.permissions import bindings, can_verify, who_must_confirm
@@ -143,7 +144,7 @@ def call_step(
     tool: str,
     args: dict[str, Any],
     call_id: str,
-    assurance: str | None,
+    assurance: Assurance | None,
     *,
     approved: bool = False,
     confirmed: bool = False,
@@ -151,8 +152,7 @@ def call_step(
     data = {"name": tool, "args": args, "call_id": call_id, "approved": approved}
     if confirmed:
         data["confirmed"] = True
-    if assurance == "strong":  # A step's `customer_ref` already shows the lower level.
-        data["assurance"] = assurance
+    data |= as_call_data(assurance, journal.state.customer_ref)
     return journal.step(StepType.TOOL_CALL, data, tool=tool)
 
 

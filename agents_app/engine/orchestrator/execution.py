@@ -5,14 +5,23 @@ from functools import partial
 from typing import Any
 
 from agents_app.engine.bridge.types import ToolCall
+from agents_app.engine.identity.claims import Failed, IdentifyingContext
 from agents_app.engine.offload import offload, size_of
+from agents_app.engine.orchestrator import verification
 from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal
 from agents_app.engine.orchestrator.results import give_result, record_failure
 from agents_app.engine.orchestrator.retries import SucceededCall
 from agents_app.engine.orchestrator.unit_of_work import TakenOver
 from agents_app.engine.state import RunningCall
 from agents_app.engine.tickets import HandoverReason
-from agents_app.engine.tools import Tool, ToolContext, ToolFailure, ToolNotStarted, run_tool
+from agents_app.engine.tools import (
+    Tool,
+    ToolContext,
+    ToolContractError,
+    ToolFailure,
+    ToolNotStarted,
+    run_tool,
+)
 from agents_app.engine.tracing import span
 
 
@@ -25,14 +34,13 @@ async def execute(
 ) -> Any:
     """Run the tool once, add its result to the history, and return that result."""
     runtime = journal.runtime
-    context = ToolContext(journal.session_id, journal.state.customer_ref, call_id)
     running = RunningCall(id=call.id, call_id=call_id, tool=tool.name, args=args)
-    commit_start = partial(_commit_start, journal, running, acting=acting)
     try:
-        with span("execute_tool", tool.name, {"gen_ai.tool.name": tool.name, "gen_ai.tool.call.id": call_id}):
-            value = await run_tool(
-                tool, args, context, runtime.limits, deadline=journal.deadline, before=commit_start
-            )
+        if tool.identifies:
+            value = await _run_identifying(journal, tool, call, running, acting=acting)
+        else:
+            context = ToolContext(journal.session_id, journal.state.customer_ref, call_id)
+            value = await _run(journal, tool, args, context, running, acting=acting)
     except ToolNotStarted as failure:
         raise NotStarted(HandoverReason.TOOL_ERROR, str(failure)) from None
     except ToolFailure as failure:
@@ -45,6 +53,52 @@ async def execute(
     await give_result(journal, call, {"name": tool.name, "call_id": call_id, "result": value}, "ok")
     result = journal.context.history[-1].content
     journal.retried_drafts.remember(SucceededCall(tool.name, args, call_id, result))
+    return value
+
+
+async def _run(
+    journal: Journal,
+    tool: Tool,
+    args: dict[str, Any],
+    context: ToolContext,
+    running: RunningCall,
+    *,
+    acting: bool,
+) -> Any:
+    commit_start = partial(_commit_start, journal, running, acting=acting)
+    attributes = {"gen_ai.tool.name": tool.name, "gen_ai.tool.call.id": running.call_id}
+    with span("execute_tool", tool.name, attributes):
+        return await run_tool(
+            tool, args, context, journal.runtime.limits, deadline=journal.deadline, before=commit_start
+        )
+
+
+async def _run_identifying(
+    journal: Journal, tool: Tool, call: ToolCall, running: RunningCall, *, acting: bool
+) -> Any:
+    """Run a tool that may say who the customer is, and act on what it says."""
+    await verification.require_attempts_left(journal, running)
+    args = running.args
+    context = IdentifyingContext(journal.session_id, journal.state.customer_ref, running.call_id)
+    try:
+        try:
+            value = await _run(journal, tool, args, context, running, acting=acting)
+        except ToolContractError:  # The model may try again, so the limit applies.
+            failures = [claim for claim in context.claims if isinstance(claim, Failed)]
+            await verification.act_on_claims(journal, running, args, failures)
+            raise
+        except ToolFailure:
+            await verification.count_failures(journal, running, args, [*context.claims])
+            raise
+        await verification.act_on_claims(journal, running, args, [*context.claims])
+    except NotStarted:
+        raise
+    except HandoverNeeded:
+        # The result is kept nowhere. It may be about another customer, or show that a guess was right.
+        await record_failure(
+            journal, call, "failed", "The customer was not verified. A colleague takes over."
+        )
+        raise
     return value
 
 

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from agents_app.engine.bridge.types import Message, MessageKind
 from agents_app.engine.bus import HookResults, Verdict
 from agents_app.engine.config.schema import AgentConfig
+from agents_app.engine.identity.levels import Assurance
 from agents_app.engine.languages.notices import completed, notice_text
 from agents_app.engine.limits import setting_name
 from agents_app.engine.offload import offload
@@ -18,7 +19,7 @@ from agents_app.engine.orchestrator.unit_of_work import AgentPaused, Batch, Turn
 from agents_app.engine.procedures.run import ProcedureProgress
 from agents_app.engine.procedures.schema import Procedure, ProcedureStep
 from agents_app.engine.runtime import Runtime
-from agents_app.engine.state import Assurance, TurnContext
+from agents_app.engine.state import TurnContext
 from agents_app.engine.tickets import HandoverReason, Ticket, new_ticket
 from audit_app.engine.steps import Check, Label, Step, StepType, utc_now
 
@@ -67,6 +68,8 @@ class Journal:
         self.choice: str | None = None
         #: Whether this turn's message was sent before the reply to the one before it.
         self.message_is_early = False
+        #: Whether this turn's message made the customer `strong`, until that has been audited.
+        self.was_stepped_up = False
         self.reply = ReplySoFar()
         #: That of the turn's latest model call.
         self.last_system_prompt: str | None = None

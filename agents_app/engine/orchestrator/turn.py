@@ -26,6 +26,7 @@ from agents_app.engine.orchestrator.last_commit import leave_to_staff
 from agents_app.engine.orchestrator.procedure_runs import follow_release
 from agents_app.engine.orchestrator.procedure_steps import after_attempt, after_no, stop_waiting
 from agents_app.engine.orchestrator.unit_of_work import CommitError, TakenOver, TurnResult, TurnStatus
+from agents_app.engine.orchestrator.verification import record_step_up
 from agents_app.engine.procedures.values import ProcedureError
 from agents_app.engine.prompting import last_from_bank, last_from_customer, to_json
 from agents_app.engine.tickets import ApprovalDecision, HandoverReason
@@ -134,6 +135,7 @@ class TurnRunner:
             journal.state.turns += 1
             message = journal.add_message(role="user", content=unrecorded or buttons.pressed_label(journal))
             await follow_message(journal, message)
+            await record_step_up(journal)
             await journal.record(self._message_step({"text": message.content}))
         stop = self._unknown_outcome() or HandoverNeeded(HandoverReason.INTERRUPTED, trigger)
         return await hand_over(journal, stop)
@@ -242,6 +244,7 @@ class TurnRunner:
         data: dict[str, Any] = {"text": text, "meta": dict(meta)} if meta else {"text": text}
         if journal.choice:
             data["choice"] = message.data["choice"] = journal.choice
+        await record_step_up(journal)
         hook_results = []
         if journal.context.channel:
             hook_results.append(await journal.submit(journal.channel_step("in", data)))

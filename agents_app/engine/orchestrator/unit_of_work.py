@@ -110,4 +110,7 @@ class CommitError(Exception):
 
 class UnitOfWork(Protocol):
     async def commit(self, batch: Batch) -> None:
-        """Store the batch durably, or raise `TakenOver`, `AgentPaused` or `CommitError`."""
+        """Store the batch durably, or raise `TakenOver`, `AgentPaused` or `CommitError`.
+
+        It raises `WrongCustomer` if a queued message has named another customer than the state now does.
+        """

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from agents_app.engine.bridge.types import ToolSpec
+from agents_app.engine.identity.levels import Assurance
 from agents_app.engine.languages.tags import check_tag
 from agents_app.engine.templates import references_in
-from agents_app.engine.tools.errors import ToolDefinitionError
+from agents_app.engine.tools.errors import ToolDefinitionError, ToolFailure
 
 #: The name of the built-in tool with which an agent passes a conversation on.
 HANDOFF = "handoff"
@@ -18,6 +19,7 @@ HANDOFF = "handoff"
 MAX_FAULTS_SHOWN = 10
 
 _VALID_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+_MAY_NOT_IDENTIFY = "A tool called {}, which only a tool with identifies=True may do"
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,10 +28,21 @@ class ToolContext:
 
     #: The conversation's id.
     session_id: str
-    #: The customer whom the bank verified, or None.
+    #: The conversation's customer, or None.
     customer_ref: str | None
     #: Unique to this call. Pass it to your own system as the idempotency key.
     call_id: str
+
+    def identify(self, customer_ref: str, level: Assurance = "basic", *, subject: str | None = None) -> None:
+        """Say who the customer is, and how surely. It takes effect once the tool has returned in time.
+
+        The tool must have `identifies=True`. `subject` is what `identity_failed` would have been given.
+        """
+        raise ToolFailure(_MAY_NOT_IDENTIFY.format("identify"))
+
+    def identity_failed(self, subject: str | None = None) -> None:
+        """Count a failed attempt. A `subject`, such as a phone number, counts across conversations."""
+        raise ToolFailure(_MAY_NOT_IDENTIFY.format("identity_failed"))
 
 
 class Tool(Protocol):
