@@ -15,9 +15,20 @@ from agents_app.engine.config import (
     load_workspace_config,
     parse_document,
 )
+from agents_app.engine.file_kinds import LoadedWorkspace
+from agents_app.engine.procedures.file_kind import PROCEDURES
 from agents_app.releases import drafts
 from agents_app.releases.hooks import OpenFile
-from evals_app.forms import CaseForm, CohortForm, PartForm, SyntheticForm, scalar_text, turns_of
+from evals_app.forms import (
+    CaseForm,
+    CohortForm,
+    PartForm,
+    SyntheticForm,
+    expected_text,
+    scalar_text,
+    turns_of,
+)
+from evals_app.models import expectation_in_words
 
 CASES_A_PAGE = 25
 
@@ -33,12 +44,12 @@ def cohort(request: HttpRequest, file: OpenFile) -> Mapping[str, Any] | str:
         # it would otherwise be read as the settings form.
         if chosen and data is not None:
             raise Http404
-        settings = CohortForm(data, document, agents=_agents(file))
+        settings = CohortForm(data, document, agents=_agents(file), tools=_tools(file))
         page = Paginator(range(count), CASES_A_PAGE).get_page(request.GET.get("page"))
         rows = [_row(document, index) for index in page]
         return _new_text(settings, file) or {"form": settings, "page": page, "rows": rows}
     index = count if chosen == "new" else int(chosen)
-    form = CaseForm(data, document, ("cases", index))
+    form = CaseForm(data, document, ("cases", index), _tools(file))
     if data is not None and "remove" in data and index < count:
         if count > 1:
             return editing.delete(file.text, form.at, file.path)
@@ -53,7 +64,8 @@ def cohort(request: HttpRequest, file: OpenFile) -> Mapping[str, Any] | str:
 
 def synthetic(request: HttpRequest, file: OpenFile) -> Mapping[str, Any] | str:
     document = _document(file)
-    form = SyntheticForm(request.POST if request.method == "POST" else None, document, agents=_agents(file))
+    data = request.POST if request.method == "POST" else None
+    form = SyntheticForm(data, document, agents=_agents(file), tools=_tools(file))
     labels = {"persona": _("Open the description"), "judge": _("Open the marking guide")}
     markdown = []
     for key, label in labels.items():
@@ -73,9 +85,21 @@ def _agents(file: OpenFile) -> list[str]:
     return sorted(load_workspace_config(file.workspace, Problems()).agent_names)
 
 
+def _tools(file: OpenFile) -> set[str]:
+    """The tools that some agent or procedure uses."""
+    loaded = LoadedWorkspace.without_code(file.workspace)
+    steps = [step for procedure in loaded.get(PROCEDURES).values() for step in procedure.steps]
+    listed = {tool for agent in loaded.config.agents.values() for tool in agent.tool_names}
+    return listed | {tool for step in steps for tool in (step.call, *step.tools) if tool}
+
+
 def _row(document: Document, index: int) -> dict[str, Any]:
     at = ("cases", index)
-    facts = {key: scalar_text(document, (*at, key)) for key in ("name", "expect", "expect_tool", "source")}
+    facts = {key: scalar_text(document, (*at, key)) for key in ("name", "expect_tool", "source")}
+    facts["expect"] = expected_text(document, (*at, "expect"))
+    grader = scalar_text(document, (*at, "grader")) or scalar_text(document, ("grader",))
+    if grader in ("tool_not_called", "tool_order", "procedure"):
+        facts["expect"] = expectation_in_words(grader, facts.pop("expect_tool") or facts["expect"])
     return {"index": index, "turns": turns_of(document, at), **facts}
 
 

@@ -10,13 +10,19 @@ from django.utils.translation import gettext_lazy as _
 
 from agents_app.engine.config import Document, KeyPath, Problems, editing, normalise_text, parse_document
 from evals_app.engine import personas
-from evals_app.engine.schema import MAX_REPEATS, MAX_TURNS
+from evals_app.engine.schema import MAX_REPEATS, MAX_TURNS, TOOL_GRADERS, names_in
+from evals_app.fixture_fields import FixtureFields
 from evals_app.models import GRADER_LABELS
 
 PERSONAS = {
     "prompt-injection": _("Built in: tries to override the agent's instructions"),
     "social-engineering": _("Built in: uses pressure and claimed authority"),
     "data-fishing": _("Built in: fishes for another customer's data"),
+}
+LEVELS = {
+    "anonymous": _("Not at all: they are anonymous"),
+    "basic": _("Basic"),
+    "strong": _("Strong"),
 }
 SPARE_TURNS = 4
 
@@ -27,6 +33,12 @@ def scalar_text(document: Document, path: KeyPath) -> str:
     if node is None or node.kind != "scalar" or (value := node.value()) is None:
         return ""
     return (value if isinstance(value, str) else node.text).strip()
+
+
+def expected_text(document: Document, path: KeyPath) -> str:
+    """What a case expects. A list of tools has one on each line."""
+    expect = document.get(path)
+    return "\n".join(map(str, expect)) if isinstance(expect, list) else scalar_text(document, path)
 
 
 def turns_of(document: Document, case: KeyPath) -> list[str]:
@@ -63,11 +75,19 @@ class PartForm(forms.Form):
 
     #: What a key means when the file leaves it out.
     defaults: ClassVar[dict[str, Any]] = {}
+    #: Where a conflict is shown, for the keys that no field is named after.
+    field_of_key = {"fixtures": "fixture_result_0", "identifies": "fixture_effect_0"}
 
     customer_ref = forms.CharField(
         label=_("Sample customer"),
         required=False,
         help_text=_("The reference of a customer in the sample data. Tools that read an account need it."),
+    )
+    assurance = forms.ChoiceField(
+        label=_("How well they are verified"),
+        required=False,
+        choices=[("", _("The default")), *LEVELS.items()],
+        help_text=_("By default, a sample customer is verified at the basic level."),
     )
     now = forms.CharField(
         label=_("Date and time"),
@@ -80,20 +100,30 @@ class PartForm(forms.Form):
     )
 
     def __init__(
-        self, data: QueryDict | None, document: Document, at: KeyPath = (), agents: Collection[str] = ()
+        self,
+        data: QueryDict | None,
+        document: Document,
+        at: KeyPath = (),
+        agents: Collection[str] = (),
+        tools: Collection[str] = (),
     ) -> None:
         super().__init__(data, label_suffix="")
         self.document, self.at = document, at
         self.initial = {name: self.read(name) for name in self.fields}
+        self.fixtures = FixtureFields(self, document, at, tools)
         if isinstance(agent := self.fields.get("agent"), forms.ChoiceField):
             agent.choices = [(name, name) for name in dict.fromkeys([self.initial["agent"], *agents])]
 
     def read(self, name: str) -> Any:
         return scalar_text(self.document, (*self.at, name)) or self.defaults.get(name, "")
 
+    def clean(self) -> None:
+        self.fixtures.clean()
+
     def changes(self) -> dict[str, Any]:
         """The new value of each key that was changed. An empty one removes its key."""
-        return {name: self.cleaned_data[name] for name in self.fields if self._differs(name)}
+        keys = [name for name in self.fields if name not in self.fixtures.field_names]
+        return {key: self.cleaned_data[key] for key in keys if self._differs(key)} | self.fixtures.changes()
 
     def _differs(self, name: str) -> bool:
         try:
@@ -144,14 +174,14 @@ class CohortForm(PartForm):
 class CaseForm(PartForm):
     """A form for one case. To add a case, `at` is the index after the last one."""
 
-    #: Where a conflict is shown, for the keys that no field is named after.
-    field_of_key = {"input": "turn_0", "expect_tool": "expect"}
+    field_of_key = {"input": "turn_0", "expect_tool": "expect", **PartForm.field_of_key}
 
     expect = _MultilineField(
         label=_("What is expected"),
         required=False,
         help_text=_(
             "For a judge, the right behaviour in plain words. Otherwise the words, or the tool's name. "
+            "For an order, one tool on each line. For a procedure, its name, a dot and the step. "
             "For a handover: nothing, a rule's name, customer_request or agent_request."
         ),
     )
@@ -159,14 +189,16 @@ class CaseForm(PartForm):
     expect_args = _MultilineField(
         label=_("What the tool must be given"),
         required=False,
-        help_text=_("Only when a tool call is expected. One on each line, such as amount: 1500"),
+        help_text=_("Only when one tool is checked. One on each line, such as amount: 1500"),
     )
     name = forms.CharField(
         label=_("Name"), required=False, help_text=_("By default, what the customer says.")
     )
 
-    def __init__(self, data: QueryDict | None, document: Document, at: KeyPath) -> None:
-        super().__init__(data, document, at)
+    def __init__(
+        self, data: QueryDict | None, document: Document, at: KeyPath, tools: Collection[str] = ()
+    ) -> None:
+        super().__init__(data, document, at, tools=tools)
         self._usual = scalar_text(document, ("grader",)) or "judge"
         usual = _("%s (as in the test set)") % GRADER_LABELS.get(self._usual, self._usual)
         self.fields["grader"] = forms.ChoiceField(
@@ -197,9 +229,12 @@ class CaseForm(PartForm):
         if name == "expect_args":
             given = self.document.get((*self.at, name))
             return editing.dump(given).strip() if isinstance(given, dict) and given else ""
-        return super().read(self._expect_key if name == "expect" else name)
+        if name == "expect":
+            return expected_text(self.document, (*self.at, self._expect_key))
+        return super().read(name)
 
     def clean(self) -> None:
+        super().clean()
         data = self.cleaned_data
         self._said = [data[name] for name in self._turn_names if data.get(name)]
         self._grader = data.get("grader") or self._usual
@@ -212,17 +247,21 @@ class CaseForm(PartForm):
         self._arguments = arguments.data if arguments else {}
         if problems:
             self.add_error("expect_args", _("Write each on its own line: its name, a colon and its value."))
-        elif self._arguments and self._grader != "tool_called":
+        elif self._arguments and self._grader not in TOOL_GRADERS:
             self.add_error("expect_args", _("Leave this empty unless a tool call is expected."))
 
     def changes(self) -> dict[str, Any]:
         changes = {key: value for key, value in super().changes().items() if key not in self._turn_names}
         if "expect_args" in changes:
             changes["expect_args"] = self._arguments
-        if self._expect_key == "expect_tool" and self._grader != "tool_called":
+        if self._expect_key == "expect_tool" and self._grader not in TOOL_GRADERS:
             changes |= {"expect": self.cleaned_data["expect"], "expect_tool": None}
         elif self._expect_key == "expect_tool" and "expect" in changes:
             changes["expect_tool"] = changes.pop("expect")
+        if self._grader == "tool_order" and "expect" in changes:
+            changes["expect"] = names_in(changes["expect"])
+        elif self._grader != "tool_order" and isinstance(self.document.get((*self.at, "expect")), list):
+            changes["expect"] = self.cleaned_data["expect"]
         if self._said == self._turns:
             return changes
         return {"input": self._said[0] if len(self._said) == 1 else self._said, **changes}
@@ -289,6 +328,7 @@ class SyntheticForm(PartForm):
         return super().read(self._key("agent", "path") if name == "agent" else name)
 
     def clean(self) -> None:
+        super().clean()
         data = self.cleaned_data
         if data.get("builtin"):
             if data.get("persona") and self._differs("persona"):

@@ -8,6 +8,8 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from agents_app.engine.procedures.schema import END
+from evals_app.engine.schema import names_in
 from zolva_base.fields import PrivateJSONField, PrivateTextField
 
 #: A run that has been queued for longer than this is shown as waiting for a worker.
@@ -24,6 +26,25 @@ GRADER_LABELS = {
     "procedure": _("A procedure reaches the step"),
     "handoff": _("The conversation goes to a person"),
 }
+
+
+def expectation_in_words(grader: str, expect: str) -> str:
+    """`expect` in words, since the name of a tool or a rule says little by itself."""
+    if grader == "handoff":
+        return _("a handover (%s)") % expect if expect else str(_("a handover"))
+    if not expect:
+        return ""
+    if grader == "tool_called":
+        return _("a call to %s") % expect
+    if grader == "tool_not_called":
+        return _("no call to %s") % expect
+    if grader == "tool_order":
+        return _("calls in this order: %s") % ", ".join(names_in(expect))
+    if grader == "procedure":
+        name, _dot, step = expect.partition(".")
+        goals = {"": _("%(name)s starts"), END: _("%(name)s is completed")}
+        return goals.get(step, _("%(name)s reaches its step %(step)s")) % {"name": name, "step": step}
+    return expect
 
 
 class Run(models.Model):
@@ -176,17 +197,4 @@ class CaseRun(models.Model):
 
     @property
     def expected(self) -> str:
-        """`expect` in words, since the name of a tool or a rule says little by itself."""
-        if self.grader == "tool_called" and self.expect:
-            return _("a call to %s") % self.expect
-        if self.grader == "tool_not_called" and self.expect:
-            return _("no call to %s") % self.expect
-        if self.grader == "tool_order" and self.expect:
-            return _("calls in this order: %s") % self.expect
-        if self.grader == "procedure" and self.expect:
-            name, _dot, step = self.expect.partition(".")
-            goals = {"": _("%(name)s starts"), "end": _("%(name)s is completed")}
-            return goals.get(step, _("%(name)s reaches its step %(step)s")) % {"name": name, "step": step}
-        if self.grader == "handoff" and not self.erased:
-            return _("a handover (%s)") % self.expect if self.expect else str(_("a handover"))
-        return self.expect
+        return "" if self.erased else expectation_in_words(self.grader, self.expect)
