@@ -9,6 +9,8 @@ ACTION_LABELS = {
     "block_and_escalate": _("Block, and hand over to a person"),
     "block": _("Block"),
     "retry": _("Have the agent try again"),
+    "ask_staff": _("Ask a member of staff to approve the call"),
+    "ask_customer": _("Ask the customer to confirm the call"),
     "flag": _("Allow, but record it"),
 }
 

@@ -54,8 +54,15 @@ class Runtime:
 
     def procedures_of(self, agent: str) -> Mapping[str, Procedure]:
         """The procedures that an agent lists, by name."""
-        paths = self.agents[agent].procedures if agent in self.agents else ()
-        return {self.procedures[path].name: self.procedures[path] for path in paths}
+        return self.procedures_by_agent.get(agent, {})
+
+    @cached_property
+    def procedures_by_agent(self) -> Mapping[str, Mapping[str, Procedure]]:
+        return {
+            name: {self.procedures[path].name: self.procedures[path] for path in agent.procedures}
+            for name, agent in self.agents.items()
+            if agent.procedures
+        }
 
     def get(self, kind: "FileKind[Any, Built]") -> "Built":
         """What a kind of file built from this release, as in `runtime.get(POLICIES)`."""

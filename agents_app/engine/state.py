@@ -15,6 +15,7 @@ from agents_app.engine.inputs import WrongCustomer
 from agents_app.engine.loops import LoopDetector
 from agents_app.engine.masking import Masker, NoRedaction
 from agents_app.engine.procedures.run import ProcedureRun
+from agents_app.engine.procedures.schema import Procedure
 
 
 class PendingApproval(BaseModel):
@@ -159,6 +160,8 @@ class TurnContext:
     languages: Sequence[str] = ()
     #: Each agent's instructions, by the agent's name.
     instructions: Mapping[str, str] = field(default_factory=dict)
+    #: Each agent's procedures, by the agent's name and then by their own.
+    procedures: Mapping[str, Mapping[str, Procedure]] = field(default_factory=dict)
     #: How many more times in this turn the model may write a refused reply or call again.
     retries_left: int = 0
     #: On a channel with `burst_seconds`: the turn of each message that the model is now answering.

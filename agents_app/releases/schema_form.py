@@ -101,7 +101,6 @@ class SchemaForm(forms.Form):
             self._model.model_validate(self.written(self._values), context=self._context)
         except ValidationError as error:
             for fault in error.errors():
-                name = str(fault["loc"][0]) if fault["loc"] else ""
                 message = str(capfirst(fault["msg"].removeprefix("Value error, "))).replace(
                     "Input should", "This must"
                 )
@@ -111,7 +110,11 @@ class SchemaForm(forms.Form):
                     and fault["input"] not in message
                 ):
                     message = f"“{fault['input']}”: {message}"
-                self.add_error(name if name in self.fields else None, message)
+                self.add_error(self.field_for(fault["loc"]), message)
+
+    def field_for(self, location: tuple[int | str, ...]) -> str | None:
+        """The field beside which the model's error at this location is shown."""
+        return str(location[0]) if location and location[0] in self.fields else None
 
     def written(self, before: Mapping[str, Any]) -> dict[str, Any]:
         """`before` with the fields that were changed. The others stay as the file spells them."""

@@ -51,9 +51,11 @@ _BY_CODE = {
     "max_amount": "using {tool} with an amount outside its limits",
     "max_calls": "using {tool} too often in one conversation",
     "require_approval": "using {tool} where a person's approval is needed",
+    "require_before": "using {tool} without the call that must come first",
     "require_disclaimer": "leaving out a required disclaimer",
     "require_done": "saying that something was done before its tool has succeeded",
     "require_grounded": "stating figures that have no source",
+    "require_source": "giving {tool} a value that has no trusted source",
     VALUE_IN_LINK: "putting personal details in links",
 }
 #: The handovers that somebody chose. For these, the reviewer's label says more than the reason does.

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, get_args
 
-from guardrails_app.engine.rule import Action, Rule, SectionName, action_of
+from guardrails_app.engine.rule import Action, Rule, SectionName, Subject, action_of
 from guardrails_app.engine.rules import (
     BlockContactFrequency,
     BlockOutsideWindow,
@@ -13,7 +13,9 @@ from guardrails_app.engine.rules import (
 
 #: The sections whose steps the model writes, and so can write again.
 RETRIED_SECTIONS: tuple[SectionName, ...] = ("post", "tools")
-_MILDEST_FIRST: tuple[Action, ...] = ("flag", "retry", "block", "block_and_escalate")
+#: These hold a tool call until somebody agrees to it.
+ASKING_ACTIONS: tuple[Action, ...] = ("ask_customer", "ask_staff")
+_MILDEST_FIRST: tuple[Action, ...] = ("flag", "retry", *ASKING_ACTIONS, "block", "block_and_escalate")
 _TIMING_RULES = (BlockContactFrequency, BlockOutsideWindow)
 
 
@@ -26,6 +28,8 @@ class Consequence(NamedTuple):
 
     def is_as_strict_as(self, other: "Consequence") -> bool:
         rank = _MILDEST_FIRST.index
+        if other.last in ASKING_ACTIONS:  # A retry lets nothing through, so only what follows it counts.
+            return rank(self.last) >= rank(other.last)
         return rank(self.first) >= rank(other.first) and rank(self.last) >= rank(other.last)
 
 
@@ -36,6 +40,11 @@ def consequence_of(rule: Rule, on_violation: Action) -> Consequence:
     if action != "retry":
         return Consequence(action, action)
     return Consequence(on_violation if isinstance(rule, _TIMING_RULES) else "retry", on_violation)
+
+
+def is_lifted(action: Action, subject: Subject) -> bool:
+    """Whether the action asks somebody who has already agreed to this very call."""
+    return (action == "ask_staff" and subject.approved) or (action == "ask_customer" and subject.confirmed)
 
 
 def is_absolute(kind: type[Rule]) -> bool:
@@ -52,7 +61,11 @@ def accepted_actions(kind: type[Rule], section: SectionName) -> list[Action]:
     """The actions that may stand beside a rule of this kind in a file."""
     if is_absolute(kind) or kind.key == "action":
         return []
-    return [action for action in get_args(Action) if action != "retry" or section in RETRIED_SECTIONS]
+    unfit = [
+        *(() if section in RETRIED_SECTIONS else ("retry",)),
+        *(() if section == "tools" else ASKING_ACTIONS),
+    ]
+    return [action for action in get_args(Action) if action not in unfit]
 
 
 def useful_actions(kind: type[Rule], section: SectionName) -> list[Action]:

@@ -20,9 +20,11 @@ from guardrails_app.engine.rules import BlockPhrases, JudgedRule
 from guardrails_app.engine.rules.block_phrases import PHRASE_SUBJECTS
 from guardrails_app.engine.topics import TOPICS
 
-#: What each `on_violation` action does, from the mildest to the strictest.
+#: What each action but `retry` does, from the mildest to the strictest.
 ACTION_WORDS = {
     "flag": "only recorded",
+    "ask_customer": "held until the customer confirms the call",
+    "ask_staff": "held until a person approves the call",
     "block": "blocked with no ticket",
     "block_and_escalate": "blocked and handed to a person",
 }

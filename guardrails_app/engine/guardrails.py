@@ -14,6 +14,7 @@ from agents_app.engine.config.schema import request_tokens
 from agents_app.engine.offload import size_of
 from agents_app.engine.state import TurnContext
 from audit_app.engine.steps import ResponseSource, Step, StepType
+from guardrails_app.engine.actions import is_lifted
 from guardrails_app.engine.codes import JUDGE_ERROR, describe_code, hand_over_code
 from guardrails_app.engine.contact_counter import contact_of, is_counted_now, ledger_for
 from guardrails_app.engine.contact_rules import check_caps
@@ -29,6 +30,7 @@ logger = logging.getLogger(__name__)
 
 HOOK_PREFIX = "guardrails:"
 RuleSelection = Literal["all", "plain", "judged"]
+_HOLDS: dict[Action, Then] = {"ask_customer": "confirmation", "ask_staff": "approval"}
 
 #: The section of a policy that checks each type of step.
 SECTION_OF: dict[str, SectionName] = {
@@ -141,7 +143,7 @@ class Guardrails:
 
     def _log_violations(self, step: Step, verdicts: list[Verdict]) -> None:
         for verdict in verdicts:
-            blocked = not verdict.allow and verdict.then != "approval"
+            blocked = not verdict.allow and verdict.then not in _HOLDS.values()
             if verdict.flag or blocked:
                 refused = "sent back" if verdict.then == "retry" else "blocked"
                 action = "flagged" if verdict.flag else refused
@@ -197,7 +199,10 @@ class Guardrails:
             for each in (finding, *finding.also):
                 if each.approval and subject.section == "tools" and subject.approved:
                     continue
-                verdicts.append(self._verdict_of(subject, rule, each, added))
+                verdict = self._verdict_of(subject, rule, each, added)
+                action = self.policy.consequence(rule).last
+                if not (verdict.then == _HOLDS.get(action) and is_lifted(action, subject)):
+                    verdicts.append(verdict)
         return verdicts
 
     def _verdict_of(self, subject: Subject, rule: Rule, finding: Finding, added: list[str]) -> Verdict:
@@ -276,6 +281,8 @@ def _acted_on(refusal: Verdict, action: Action, *, quiet: bool = False) -> Verdi
         return replace(refusal, allow=True, flag=True, then="escalate")
     if action == "retry":
         return replace(refusal, then="retry")
+    if action in _HOLDS:
+        return replace(refusal, then=_HOLDS[action])
     # A message that was refused only for its timing may be a fraud report, so a person must see it.
     then: Then = "block" if action == "block" and not quiet else "escalate"
     return replace(refusal, then=then, quiet=quiet)

@@ -27,6 +27,7 @@ from agents_app.engine.config import (
 from agents_app.engine.file_kinds import listed
 from agents_app.engine.tools import Tool
 from guardrails_app.engine.actions import (
+    ASKING_ACTIONS,
     RETRIED_SECTIONS,
     Consequence,
     accepted_actions,
@@ -34,7 +35,15 @@ from guardrails_app.engine.actions import (
     consequence_of,
     is_absolute,
 )
-from guardrails_app.engine.rule import SECTIONS, Action, Rule, SectionName, registered_rules, with_action
+from guardrails_app.engine.rule import (
+    SECTIONS,
+    Action,
+    Rule,
+    SectionName,
+    fields_by_key,
+    registered_rules,
+    with_action,
+)
 from guardrails_app.engine.rules import BlockContactFrequency, BlockOutsideWindow, JudgedRule
 from guardrails_app.engine.rules.block_outside_window import next_opening
 
@@ -215,6 +224,9 @@ def read_rule(document: Document, section: SectionName, index: int, context: dic
     if action == "retry" and section not in RETRIED_SECTIONS:
         document.error((*at, "action"), "Only a reply or a tool call can be retried, under post or tools.")
         return None
+    if action in ASKING_ACTIONS and section != "tools":
+        document.error((*at, "action"), f"Only a tool call can wait for an answer. Use {action} under tools.")
+        return None
     return with_action(rule, action)
 
 
@@ -256,7 +268,7 @@ def _read_parameters(
 
 @cache
 def _shorthand_type(kind: type[Rule]) -> Any:
-    return kind.model_fields[kind.shorthand or ""].rebuild_annotation()
+    return fields_by_key(kind)[kind.shorthand or ""].rebuild_annotation()
 
 
 def policy_json_schema() -> dict[str, Any]:

@@ -15,6 +15,7 @@ from pydantic import (
     PrivateAttr,
     ValidationInfo,
 )
+from pydantic.fields import FieldInfo
 from pydantic_core import CoreSchema, core_schema
 
 from agents_app.engine.config import Section, Text, did_you_mean
@@ -25,8 +26,8 @@ from guardrails_app.engine.text import Phrase, TextForms, scalars_in
 
 SectionName = Literal["pre", "post", "tools", "tool_output"]
 SECTIONS: tuple[SectionName, ...] = get_args(SectionName)
-#: What follows when a rule is broken. Only a rule's own `action` may be `retry`.
-Action = Literal["block_and_escalate", "block", "retry", "flag"]
+#: What follows when a rule is broken. `retry`, `ask_staff` and `ask_customer` are only for `action`.
+Action = Literal["block_and_escalate", "block", "retry", "ask_staff", "ask_customer", "flag"]
 
 #: What each section's rules look at, for use in a sentence.
 LOOKS_AT: dict[str, str] = {
@@ -78,6 +79,11 @@ class Subject:
         return self.step.data.get("approved") is True
 
     @property
+    def confirmed(self) -> bool:
+        """Whether the customer has already confirmed this tool call."""
+        return self.step.data.get("confirmed") is True
+
+    @property
     def outreach(self) -> bool:
         """Whether this is a message that the bank sends first, and not a reply."""
         return self.step.labels.get("source") == ResponseSource.OUTREACH
@@ -111,7 +117,7 @@ class Finding:
 
 _RULES: dict[str, type["Rule"]] = {}
 #: Built-in rules added after version 0.1.0. A bank's own rule with the same key replaces one of these.
-_REPLACEABLE = frozenset({"block_phrases", "require_done"})
+_REPLACEABLE = frozenset({"block_phrases", "require_before", "require_done", "require_source"})
 
 
 class Rule(Section):
@@ -142,7 +148,7 @@ class Rule(Section):
             raise TypeError(f'The key of {cls.__name__} must be in snake_case, not "{cls.key}"')
         if isinstance(cls.sections, str) or not cls.sections or set(cls.sections) - set(SECTIONS):
             raise TypeError(f"The sections of {cls.__name__} must be a tuple drawn from {SECTIONS}")
-        if cls.shorthand is not None and cls.shorthand not in cls.model_fields:
+        if cls.shorthand is not None and cls.shorthand not in fields_by_key(cls):
             raise TypeError(f'The shorthand of {cls.__name__}, "{cls.shorthand}", is none of its fields')
         if cls.check is Rule.check:
             raise TypeError(f"{cls.__name__} must define check(subject)")
@@ -184,6 +190,11 @@ class Rule(Section):
     def codes(self) -> list[str]:
         """The codes under which this rule's findings are recorded."""
         return [self.key]
+
+
+def fields_by_key(kind: type[Rule]) -> dict[str, FieldInfo]:
+    """A rule's fields, each by its name and by the key that a file uses for it."""
+    return {**kind.model_fields, **{each.alias: each for each in kind.model_fields.values() if each.alias}}
 
 
 def action_of(rule: Rule) -> Action | None:
@@ -251,7 +262,8 @@ class OneOrMany:
     @classmethod
     def __get_pydantic_json_schema__(cls, core: CoreSchema, handler: GetJsonSchemaHandler) -> dict[str, Any]:
         many = handler(core)
-        return {"anyOf": [many, many["items"]]}
+        # Where an item may also be a mapping, only the first choice, a string, can stand alone.
+        return {"anyOf": [many, many["items"].get("oneOf", [many["items"]])[0]]}
 
 
 #: A parameter that names a tool. Start-up fails if there is no such tool.

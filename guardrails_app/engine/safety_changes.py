@@ -69,11 +69,27 @@ def _losses(rule: Rule, section: SectionName, was: Policy, now: Policy) -> Itera
         if lost := [each for each in rule.shown if not any(map(TextForms(each).mentions, blocked))]:
             yield f"{LOOKS_AT[section].capitalize()} may now contain {quoted_list(lost)}."
     elif isinstance(rule, RequireApproval):
-        kept = {each for other in rules if isinstance(other, RequireApproval) for each in other.tools}
-        if lost := [each for each in rule.tools if each not in kept]:
-            yield f"A person no longer approves {quoted_list(lost)}."
+        yield from _approval_changes(rule, [other for other in rules if isinstance(other, RequireApproval)])
     else:
         yield from _rule_changes(rule, section, was, now)
+
+
+def _approval_changes(rule: RequireApproval, successors: Sequence[RequireApproval]) -> Iterator[str]:
+    always = {tool for other in successors for tool in other.tools}
+    lost: list[tuple[str, str]] = [(tool, "always") for tool in rule.tools if tool not in always]
+    lost += [
+        (each.tool, f"if {each.condition}")
+        for each in rule.thresholds
+        if not any(other.covers_threshold(each) for other in successors)
+    ]
+    gone = []
+    for tool, was in lost:
+        if now := [each.condition for other in successors for each in other.thresholds if each.tool == tool]:
+            yield f"A person now approves “{tool}” only if {listed(now)}. It was: {was}."
+        else:
+            gone.append(tool)
+    if gone:
+        yield f"A person no longer approves {quoted_list(dict.fromkeys(gone))}."
 
 
 def _milder_action(rule: Rule, section: SectionName, was: Policy, now: Policy) -> Iterator[str]:

@@ -2,8 +2,9 @@
 
 import json
 from datetime import UTC, datetime, timedelta
+from uuid import uuid4
 
-from agents_app.engine.bridge import LLMResponse, Message
+from agents_app.engine.bridge import LLMResponse, Message, ToolCall
 from agents_app.engine.bus import Bus
 from agents_app.engine.contact import OutreachAttempt
 from agents_app.engine.state import ConversationState, TurnContext
@@ -70,6 +71,13 @@ def said(text):
 
 def returned(result, name="get_dues", **more):
     return Message(role="tool", name=name, content=json.dumps(result), **more)
+
+
+def used(name, args, result, kind="", **more):
+    """A call and its result, as the history holds them."""
+    request = ToolCall(id=uuid4().hex, name=name, args=args)
+    answer = returned(result, name, tool_call_id=request.id, kind=kind, **more)
+    return [Message(role="assistant", tool_calls=[request], kind=kind), answer]
 
 
 def outcomes(ruling):

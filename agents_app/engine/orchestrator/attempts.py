@@ -121,13 +121,17 @@ async def attempt_call(
     call_id = confirmed.id if confirmed else uuid4().hex
     step = call_step(journal, tool.name, args, call_id, journal.assurance, confirmed=confirmed is not None)
     must_confirm = {*who_must_confirm(journal, tool.name), terms.confirm}
-    must_confirm |= _held_by_rules(await journal.submit(step))
+    results = await journal.submit(step)
+    must_confirm |= _held_by_rules(results)
     if "customer" in must_confirm and confirmed is None:
         _ask_customer(journal, tool, call, args, call_id, terms)
         return Attempt("confirmation", call_id)
     if "human" in must_confirm:
         summary = confirmed.staff_summary if confirmed else _staff_summary(journal, tool, args, terms)
-        await _ask_staff(journal, call, args, call_id, summary, is_confirmed=confirmed is not None)
+        why = "\n".join(
+            dict.fromkeys(each.reason for each in results.step.checks if each.outcome == "approval")
+        )
+        await _ask_staff(journal, call, args, call_id, summary, why, is_confirmed=confirmed is not None)
         return Attempt("approval", call_id)
     done_before = journal.state.done
     if confirmed or terms.is_remembered:  # Before the call, so that one with an unknown outcome counts too.
@@ -206,8 +210,16 @@ def _ask_customer(
 
 
 async def _ask_staff(
-    journal: Journal, call: ToolCall, args: dict[str, Any], call_id: str, summary: str, *, is_confirmed: bool
+    journal: Journal,
+    call: ToolCall,
+    args: dict[str, Any],
+    call_id: str,
+    summary: str,
+    why: str,
+    *,
+    is_confirmed: bool,
 ) -> None:
+    """`why` has the reason of each rule that holds the call, one on each line."""
     await journal.commit(acting=False, by_agent=True)  # This stops the turn if the agent is paused.
     approval = PendingApproval(
         id=call_id,
@@ -228,6 +240,7 @@ async def _ask_staff(
         id=call_id,
         kind="approval",
         trigger=summary or f"{call.name}({arguments})",
+        detail=why,
         approval=approval,
     )
     journal.batch.tickets.append(ticket)

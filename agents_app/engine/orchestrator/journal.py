@@ -76,6 +76,7 @@ class Journal:
         self._unit_of_work = unit_of_work
         context.languages = runtime.settings.languages
         context.instructions = runtime.instructions
+        context.procedures = runtime.procedures_by_agent
         context.masker = runtime.redaction.masker(self.state.placeholders)
 
     @property

@@ -5,6 +5,7 @@ from typing import Any
 
 from agents_app.engine.bridge.types import ToolCall
 from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal
+from agents_app.engine.orchestrator.permissions import bindings
 from agents_app.engine.procedures.model_tools import PROCEDURE_TOOLS
 from agents_app.engine.prompting import to_json
 from agents_app.engine.tools import HANDOFF
@@ -16,6 +17,8 @@ AWAITING_STAFF = {"status": "Not run yet: it waits for a colleague's approval. D
 AWAITING_CUSTOMER = {"status": "Not run yet: the bank is asking the customer to confirm it."}
 AWAITING_RESULT = to_json(AWAITING_STAFF)
 AWAITING_CUSTOMER_RESULT = to_json(AWAITING_CUSTOMER)
+_NOT_RUN = "This call was not run."
+NOT_RUN_RESULT = to_json({"error": _NOT_RUN})
 _UNKNOWN = "The outcome of this call is unknown. Do not repeat it; a colleague will check."
 
 
@@ -30,7 +33,16 @@ def add_result(journal: Journal, call: ToolCall, value: Any, *, is_error: bool =
         has_run = not is_error and result.content not in (AWAITING_RESULT, AWAITING_CUSTOMER_RESULT)
         journal.state.succeeded[call.name] = has_run and not reports_failure(value)
     if journal.state.running and journal.state.running.id == call.id:
+        if changed := _changed_by_validation(journal, call, journal.state.running.args):
+            result.data["validated"] = changed
         journal.state.running = None
+
+
+def _changed_by_validation(journal: Journal, call: ToolCall, args: dict[str, Any]) -> dict[str, Any]:
+    """The arguments that the tool's schema filled in or rewrote, so that rules know what really ran."""
+    changed = {name: value for name, value in args.items() if call.args.get(name) != value}
+    bound = bindings(journal) if changed else {}
+    return {name: value for name, value in changed.items() if name not in bound}
 
 
 async def give_result(journal: Journal, call: ToolCall, data: dict[str, Any], outcome: str) -> None:
@@ -67,5 +79,5 @@ async def close_open_calls(journal: Journal) -> None:
             if running and running.id == call.id:
                 await record_failure(journal, call, "unknown", _UNKNOWN)
             else:
-                await record_failure(journal, call, "not_run", "This call was not run.")
+                await record_failure(journal, call, "not_run", _NOT_RUN)
     journal.state.running = None

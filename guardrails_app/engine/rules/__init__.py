@@ -11,9 +11,11 @@ from guardrails_app.engine.rules.max_calls import MaxCalls
 from guardrails_app.engine.rules.never import Never
 from guardrails_app.engine.rules.refuse_topics import RefuseTopics
 from guardrails_app.engine.rules.require_approval import RequireApproval
+from guardrails_app.engine.rules.require_before import RequireBefore
 from guardrails_app.engine.rules.require_disclaimer import RequireDisclaimer
 from guardrails_app.engine.rules.require_done import RequireDone
 from guardrails_app.engine.rules.require_grounded import RequireGrounded
+from guardrails_app.engine.rules.require_source import RequireSource
 
 __all__ = [
     "BlockContactFrequency",
@@ -27,7 +29,9 @@ __all__ = [
     "Never",
     "RefuseTopics",
     "RequireApproval",
+    "RequireBefore",
     "RequireDisclaimer",
     "RequireDone",
     "RequireGrounded",
+    "RequireSource",
 ]

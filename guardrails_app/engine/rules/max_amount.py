@@ -1,12 +1,12 @@
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 from typing import Any, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from agents_app.engine.config import Number, Text, did_you_mean
-from guardrails_app.engine.field_paths import path_error
-from guardrails_app.engine.fields import values_at
-from guardrails_app.engine.rule import Finding, Rule, SectionName, Subject, ToolName, known_tools, named_tool
+from agents_app.engine.config import Number, Text
+from guardrails_app.engine.fields import amount_of, values_at
+from guardrails_app.engine.rule import Finding, Rule, SectionName, Subject, ToolName
+from guardrails_app.engine.tool_fields import check_parameter
 
 
 class MaxAmount(Rule):
@@ -25,13 +25,7 @@ class MaxAmount(Rule):
     @field_validator("field")
     @classmethod
     def _a_parameter_of_the_tool(cls, field: str, info: ValidationInfo) -> str:
-        tool, name = info.data.get("tool", ""), field.split(".")[0]
-        parameters = (known_tools(info) or {}).get(tool)
-        if parameters is not None and name not in parameters:
-            raise ValueError(f'The tool "{tool}" has no parameter "{name}".{did_you_mean(name, parameters)}')
-        deployed = named_tool(info)
-        if deployed and (error := path_error(deployed.argument_schema(), field, amount=True)):
-            raise ValueError(f'The parameters of "{tool}" have {error}')
+        check_parameter(info.data.get("tool", ""), field, info, holds="amount")
         return field
 
     @model_validator(mode="after")
@@ -61,8 +55,5 @@ class MaxAmount(Rule):
         return Finding(f"The {self.field} for {self.tool} must be a number {self._range}, but was {given}")
 
     def _allows(self, value: Any) -> bool:
-        try:
-            amount = Decimal(str(value))
-        except InvalidOperation:
-            return False
-        return amount.is_finite() and Decimal(str(self.min)) <= amount <= Decimal(str(self.max))
+        amount = amount_of(value)
+        return amount is not None and Decimal(str(self.min)) <= amount <= Decimal(str(self.max))
