@@ -7,10 +7,17 @@ that the `Layout` of a kind in use covers, and whatever those files point to.
 import os
 import posixpath
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from agents_app.engine.config.document import Document, parse_document
-from agents_app.engine.config.layout import SETTINGS_FILE, Layout, kinds_in_use, not_listed
+from agents_app.engine.config.layout import (
+    SETTINGS_FILE,
+    Layout,
+    kinds_in_use,
+    listed_by_no_agent,
+    not_listed,
+)
 from agents_app.engine.config.problems import ConfigError, Problem, Problems
 from agents_app.engine.config.text import is_config, is_markdown, path_problem, read_text
 
@@ -67,6 +74,9 @@ def read_folder(root: Path, problems: Problems) -> dict[str, str]:
             problems.warn(name, None, warning)
     while reader.unfollowed:
         reader.follow(reader.unfollowed.pop())
+    for layout in reader.layouts:
+        if layout.usual_place and layout.usual_place[0] in names:
+            reader.warn_of_unlisted(*layout.usual_place, listed_by_no_agent(layout))
     return reader.files
 
 
@@ -138,6 +148,16 @@ class _Reader:
                     self._take_named(file, ref, os.path.isfile)
             for key in layout.folder_keys:
                 self._take_named(file, document.data.get(key), os.path.exists)
+
+    def warn_of_unlisted(self, folder: str, key: str, warning: str) -> None:
+        """The folder may be another program's, so whatever cannot be read in it is passed over."""
+        other = _Reader(self.root, Problems())
+        with suppress(ConfigError):
+            other.take(folder)
+        for path in filter(is_config, other.files.keys() - self.files.keys()):
+            document = parse_document(path, other.files[path], Problems())
+            if document and key in document.data:
+                self.problems.warn(path, None, warning)
 
     def _take_named(self, file: str, ref: object, is_wanted: Callable[[Path], bool]) -> None:
         for path in candidates(file, ref) if isinstance(ref, str) else ():

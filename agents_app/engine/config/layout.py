@@ -33,6 +33,9 @@ class Layout:
     folder_keys: tuple[str, ...] = ()
     #: As `path_keys`, where the value is a list of paths.
     list_keys: tuple[str, ...] = ()
+    #: Where the files that `list_keys` name are usually kept, and a top-level key that each of them has.
+    #: Such a file that nothing lists is no part of the release, and gets a warning.
+    usual_place: tuple[str, str] | None = None
     #: False if the files in `folders` never name another file, which saves parsing them.
     names_other_files: bool = True
     #: The kind is read only if zolva.yaml lists it under `use`. Leave this on for every new kind:
@@ -55,6 +58,11 @@ def kinds_in_use(settings: Document | None) -> list["FileKind[Any, Any]"]:
     listed = settings.data.get("use") if settings else None
     names = listed if isinstance(listed, list) else []
     return [kind for kind in all_kinds() if not kind.layout.opt_in or kind.name in names]
+
+
+def listed_by_no_agent(layout: Layout) -> str:
+    """The warning for a file that is read only if an agent lists it."""
+    return f'No agent lists this file under "{layout.list_keys[0]}", so nothing in it has any effect.'
 
 
 def not_listed(path: str) -> str:

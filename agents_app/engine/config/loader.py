@@ -7,7 +7,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from agents_app.engine.config.document import Document
+from agents_app.engine.config.built_in_tools import PROCEDURE_TOOLS
+from agents_app.engine.config.document import Document, leaves
 from agents_app.engine.config.fields import has_reference
 from agents_app.engine.config.folder import AGENTS_FOLDER
 from agents_app.engine.config.layout import SETTINGS_FILE, kinds_in_use
@@ -24,13 +25,15 @@ from agents_app.engine.config.schema import (
 from agents_app.engine.config.text import is_config, is_markdown
 from agents_app.engine.config.workspace import Workspace
 
+#: Where procedures are usually kept. One is read only if an agent lists it, wherever it is.
+PROCEDURES_FOLDER = "procedures"
 _AGENT_KEYS = {"instructions", "model"}
 #: A file beside the agents that has one of these keys is not an agent. A new kind needs no entry here,
 #: since its files have a place of their own.
 _OTHER_KINDS_KEYS = {
     *("pre", "post", "tool_output", "on_violation"),
     *("cohort", "cases", "persona", "persona_file", "goal"),
-    *("builtin", "custom", "channels"),
+    *("builtin", "custom", "channels", "steps"),
 }
 
 
@@ -79,6 +82,25 @@ class WorkspaceConfig:
             for _, ref in _names(document, key):
                 if (path := self.workspace.resolve(document.file, ref)) and is_config(path):
                     yield name, path
+
+    def tools_of_procedures(self, agent: str) -> list[str] | None:
+        """The tools that an agent's procedures call or offer. None if one of their files cannot be read."""
+        own, names = self.documents[agent], []
+        if not isinstance(own.data.get("procedures"), list | None):
+            return None
+        for _, ref in _names(own, "procedures"):
+            path = self.workspace.resolve(own.file, ref)
+            document = self.workspace.document(path, Problems()) if path and is_config(path) else None
+            if document is None or not isinstance(steps := document.data.get("steps"), list):
+                return None
+            names += [str(name) for at, name in leaves(steps) if at[1:2] in (("call",), ("tools",)) and name]
+        return list(dict.fromkeys(names))
+
+    def words_in_policy(self, agent: str) -> set[str]:
+        """Every text value in an agent's policy. What they mean is known only to a higher layer."""
+        path = self.agents[agent].guardrails
+        document = self.workspace.document(path, Problems()) if path else None
+        return {value for _, value in leaves(document.data if document else {}) if isinstance(value, str)}
 
 
 def load_agents(path: str | os.PathLike[str]) -> dict[str, AgentConfig]:
@@ -190,9 +212,7 @@ def _load_agent(config: WorkspaceConfig, document: Document) -> AgentConfig | No
     """The checks read the file's own data, so that they are made even when another key is wrong."""
     workspace, agent = config.workspace, document.validate(AgentConfig)
     loaded: dict[str, Any] = {
-        "procedures": [
-            workspace.locate(document, at, ref) or ref for at, ref in _names(document, "procedures")
-        ],
+        "procedures": _procedure_paths(workspace, document),
         "instructions": _instructions(workspace, document),
         "guardrails": _config_path(workspace, document, "guardrails"),
         "evals": _config_path(workspace, document, "evals", folder=True),
@@ -203,11 +223,30 @@ def _load_agent(config: WorkspaceConfig, document: Document) -> AgentConfig | No
     for at, name in _names(document, "tools"):
         if name == HANDOFF_TOOL:
             document.error(at, f'"{HANDOFF_TOOL}" is built in. List its targets under "handoffs" instead.')
+        elif name in PROCEDURE_TOOLS and document.data.get("procedures"):
+            document.error(
+                at,
+                f'"{name}" is built in for an agent that has procedures. Remove it from "tools", '
+                "and rename any tool of your own that has that name.",
+            )
         elif name in seen:
             document.error(at, f"The tool {quoted(name)} is listed twice.")
         seen.add(name)
         _refuse_no_value(document, (*at, "confirm"), 'Write "human" or "customer"')
     return agent.model_copy(update=loaded) if agent else None
+
+
+def _procedure_paths(workspace: Workspace, document: Document) -> list[str]:
+    paths: list[str] = []
+    for at, ref in _names(document, "procedures"):
+        meant = workspace.resolve(document.file, ref) or workspace.find(f"{PROCEDURES_FOLDER}/{ref}")
+        if not is_config(ref):
+            example = meant if meant and is_config(meant) else f"{PROCEDURES_FOLDER}/card-dispute.yaml"
+            document.error(at, f"A procedure is listed by the path of its config file, such as {example}.")
+        elif workspace.locate(document, at, ref) in paths:
+            document.error(at, f"The procedure {quoted(ref)} is listed twice.")
+        paths.append(meant or ref)
+    return paths
 
 
 def _refuse_no_value(document: Document, at: KeyPath, advice: str) -> None:
@@ -280,8 +319,8 @@ def check_agents(
 
     None leaves that kind of name unchecked.
     """
-    for document in config.documents.values():
-        found = [] if tools is None else list(_tool_faults(document, tools))
+    for name, document in config.documents.items():
+        found = [] if tools is None else list(_tool_faults(document, tools, config.tools_of_procedures(name)))
         for at, message in [*found, *_provider_faults(document, "model", providers)]:
             problems.add(document.file, document.line(at), message)
     if settings := config.settings_document:
@@ -289,17 +328,25 @@ def check_agents(
             problems.add(settings.file, settings.line(at), message)
 
 
-def _tool_faults(document: Document, tools: Mapping[str, Collection[str]]) -> Iterator[tuple[KeyPath, str]]:
+def _tool_faults(
+    document: Document, tools: Mapping[str, Collection[str]], in_procedures: list[str] | None
+) -> Iterator[tuple[KeyPath, str]]:
     listed = [(at, name) for at, name in _names(document, "tools") if name != HANDOFF_TOOL]
     unknown = [(at, name) for at, name in listed if name not in tools]
     for at, name in unknown:
         hint = did_you_mean(name, tools) or " Define it with @tool in tools.py or in a plugin."
-        yield at, f"There is no tool named {quoted(name)}.{hint}"
+        if name not in PROCEDURE_TOOLS:
+            yield at, f"There is no tool named {quoted(name)}.{hint}"
+        elif not document.data.get("procedures"):
+            yield at, f'"{name}" is built in. The agent gets it once it lists a file under "procedures".'
     bound = document.data.get("bind")
-    if unknown or not isinstance(bound, dict) or document.data.get("procedures"):
+    if unknown or not isinstance(bound, dict) or in_procedures is None:
         return
+    if not all(name in tools for name in in_procedures):
+        return  # The procedure's own check says so.
     # A misspelt binding would leave the real parameter for the model to fill.
-    parameters = {parameter for _, name in listed for parameter in tools[name]}
+    names = [*(name for _, name in listed), *in_procedures]
+    parameters = {parameter for name in names for parameter in tools[name]}
     for name in bound:
         if name not in parameters:
             hint = did_you_mean(name, parameters)

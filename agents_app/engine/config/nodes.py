@@ -34,6 +34,10 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _BARE_REFERENCE = re.compile(r"""(?<!["'])\$\{ENV:\w*\}""")
 _ODD_SPACE = re.compile(r"^ *+(?:-|(?:- )?\w++:)[\xa0\u202f\u3000]", re.MULTILINE)
 _TOO_DEEP = f"Nested more than {MAX_DEPTH} levels deep, which is the limit."
+_NAME = re.compile(r"[\w.-]+")
+_UNQUOTED_BRACES = (
+    'YAML reads braces as a mapping. Put a text that begins with one in quotes, as in "{amount}".'
+)
 _QUOTE_IT = "If this is text, put it in quotes."
 
 
@@ -191,6 +195,8 @@ class _Builder:
             if key.kind != "scalar":
                 raise ParseError(key.start, f"A key cannot be a list or a mapping. {_QUOTE_IT}")
             if node.style and value.start == value.end and not self._has_colon(key, value):
+                if len(node.items) == 2 and _NAME.fullmatch(key.text):
+                    raise ParseError(key.start, _UNQUOTED_BRACES)
                 raise ParseError(
                     key.start,
                     "Inside { }, a comma ends a value. Put text that has a comma in quotes, and "

@@ -1,7 +1,7 @@
 """The kinds for an agent's own two files: its settings and its instructions."""
 
 import posixpath
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -23,7 +23,9 @@ from agents_app.engine.file_kinds.building import RuntimeBuilder
 from agents_app.engine.file_kinds.connections import Connection, find_connections
 from agents_app.engine.file_kinds.loading import LoadedWorkspace
 from agents_app.engine.file_kinds.markdown import MarkdownKind
-from agents_app.engine.file_kinds.notices import warn_of_untranslated
+from agents_app.engine.file_kinds.notices import lacks_languages, unused_notices, warn_of_untranslated
+from agents_app.engine.languages import languages_lacking
+from agents_app.engine.tools import Tool
 from agents_app.engine.tools.calculate import CalculateTool
 
 _FIRST_INSTRUCTIONS = "Say whom this agent helps, what it should do and what it must never do."
@@ -51,8 +53,11 @@ class AgentKind(FileKind[WorkspaceConfig, Mapping[str, LLMAdapter]]):
         loaded.add_tool(_calculate_tool())
         check_agents(loaded.config, loaded.problems, tools=loaded.tools, providers=loaded.providers)
         languages = loaded.config.settings.languages
+        never_sent = unused_notices(loaded.config) if languages else ()
         for name, agent in loaded.config.agents.items():
-            warn_of_untranslated(loaded.config.documents[name], ("messages",), agent.messages, languages)
+            document = loaded.config.documents[name]
+            warn_of_untranslated(document, ("messages",), agent.messages, languages, never_sent)
+            _warn_of_summaries(document, agent, loaded.registry, languages)
         return loaded.config
 
     def json_schema(self) -> dict[str, Any]:
@@ -92,6 +97,22 @@ class AgentKind(FileKind[WorkspaceConfig, Mapping[str, LLMAdapter]]):
 
     def names_in_use(self, config: WorkspaceConfig, agent: str) -> Iterable[str]:
         return [HUMAN, *config.agent_names]
+
+
+def _warn_of_summaries(
+    document: Document, agent: AgentConfig, tools: Mapping[str, Tool], languages: Sequence[str]
+) -> None:
+    confirms = agent.confirms
+    for index, name in enumerate(agent.tool_names):
+        if confirms.get(name) != "customer" or name not in tools:
+            continue
+        if tools[name].summary is None:
+            document.warn(
+                ("tools", index),
+                f'A customer is asked to confirm the name {name} and its arguments. Give it a "summary".',
+            )
+        elif lacking := languages_lacking(tools[name].summary, languages):
+            document.warn(("tools", index), lacks_languages(f"The summary of {name}", lacking))
 
 
 class InstructionsKind(MarkdownKind):

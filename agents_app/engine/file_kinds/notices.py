@@ -1,20 +1,44 @@
 """Checks a `messages` section against the workspace's languages, and puts its changes into sentences."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from pydantic import BaseModel
 
-from agents_app.engine.config import Document
+from agents_app.engine.config import Document, WorkspaceConfig
 from agents_app.engine.file_kinds.sentences import field_changes
 from agents_app.engine.languages import language_name
 from agents_app.engine.languages.notices import Notice, completed, notice_text, untranslated
 
+#: The notices that are sent only where a call is confirmed or a procedure runs.
+ACTION_NOTICES = ("confirm", "already_done", "question_closed", "label_yes", "label_no", "label_continue")
+
+
+def unused_notices(config: WorkspaceConfig) -> Collection[str]:
+    """The notices that no agent sends. An agent's confirmations still apply after it hands off."""
+    agents = config.agents.values()
+    if any(agent.procedures for agent in agents):
+        return ()
+    asks_customers = any("customer" in agent.confirms.values() for agent in agents) or any(
+        "ask_customer" in config.words_in_policy(agent.name) for agent in agents
+    )
+    return ("label_continue",) if asks_customers else ACTION_NOTICES
+
 
 def warn_of_untranslated(
-    document: Document, at: tuple[str, ...], messages: BaseModel, languages: Sequence[str]
+    document: Document,
+    at: tuple[str, ...],
+    messages: BaseModel,
+    languages: Sequence[str],
+    never_sent: Collection[str] = (),
 ) -> None:
-    for key, warning in untranslated(messages, languages):
+    notices = [(name, notice) for name, notice in messages if name not in never_sent]
+    for key, warning in untranslated(notices, languages):
         document.warn((*at, *key), warning)
+
+
+def lacks_languages(subject: str, tags: Sequence[str]) -> str:
+    names = " or ".join(map(language_name, tags))
+    return f"{subject} has no words in {names}, so it will be sent in another language. Give a text for each."
 
 
 def notice_changes(

@@ -4,24 +4,27 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from agents_app.engine.config import Document, Problems, WorkspaceConfig, editing
-from agents_app.engine.config.layout import Layout
+from agents_app.engine.config.layout import Layout, listed_by_no_agent
+from agents_app.engine.config.loader import PROCEDURES_FOLDER
 from agents_app.engine.file_kinds.base import Claim, FileKind, Sentence
 from agents_app.engine.file_kinds.building import RuntimeBuilder
 from agents_app.engine.file_kinds.connections import Connection
 from agents_app.engine.file_kinds.loading import LoadedWorkspace
+from agents_app.engine.procedures.listed import Procedures
 from agents_app.engine.procedures.schema import Procedure
+from agents_app.engine.procedures.validation import read_procedure
+from agents_app.engine.procedures.validation.agents import AgentChecks, repeated_names
+from agents_app.engine.procedures.validation.calls import CallChecks, built_in_faults
+from agents_app.engine.procedures.validation.faults import report
 
-#: The valid procedures, by path.
-Procedures = Mapping[str, Procedure]
-PROCEDURES_FOLDER = "procedures"
 _FIRST_STEPS = [{"id": "to_a_person", "hand_over": {"reason": "This procedure has no steps yet"}}]
 
 
-class ProcedureKind(FileKind[Procedures, Procedures]):
+class ProcedureKind(FileKind[Procedures, Mapping[str, Procedure]]):
     name = "procedure"
     label = "Procedure"
     # It needs no entry under `use`: a file is read only if an agent lists it, which no older agent does.
-    layout = Layout(list_keys=("procedures",), opt_in=False)
+    layout = Layout(list_keys=("procedures",), usual_place=(PROCEDURES_FOLDER, "steps"), opt_in=False)
     in_evidence_packs = True
     can_be_added = True
 
@@ -33,11 +36,25 @@ class ProcedureKind(FileKind[Procedures, Procedures]):
             yield Claim(path, is_read=False)
 
     def load(self, loaded: LoadedWorkspace) -> Procedures:
-        procedures = {}
-        for path in dict.fromkeys(claim.path for claim in self.claims(loaded.config) if claim.is_read):
+        config, procedures = loaded.config, Procedures(loaded.config)
+        documents = {}
+        for path in procedures.agents:
             document = loaded.workspace.document(path, loaded.problems)
-            if document and (procedure := document.validate(Procedure)):
-                procedures[path] = procedure
+            if document and (procedure := read_procedure(document, config.settings.languages)):
+                documents[path], procedures[path] = document, procedure
+                report(document, built_in_faults(procedure))
+                if loaded.check_tools:
+                    report(document, CallChecks(procedure, loaded.registry).faults())
+        for name, agent in config.agents.items():
+            report(config.documents[name], repeated_names(agent, procedures))
+            if agent.procedures and loaded.check_tools:
+                checks = AgentChecks(agent, config, procedures, loaded.registry)
+                for path in filter(procedures.__contains__, agent.procedures):
+                    report(documents[path], checks.faults(procedures[path]))
+        for path, [(kind, claim), *_] in loaded.claims.items():
+            # An agent whose file has errors may be the one that lists it.
+            if kind is self and not claim.is_read and config.all_agents_named:
+                loaded.problems.warn(path, None, listed_by_no_agent(self.layout))
         return procedures
 
     def json_schema(self) -> dict[str, Any]:
@@ -52,8 +69,8 @@ class ProcedureKind(FileKind[Procedures, Procedures]):
     def describe(self, before: Procedures, after: Procedures) -> Iterable[Sentence]:
         return ()
 
-    def build(self, spec: Procedures, builder: RuntimeBuilder) -> Procedures:
-        return spec
+    def build(self, spec: Procedures, builder: RuntimeBuilder) -> Mapping[str, Procedure]:
+        return dict(spec)
 
     def new_files(self, config: WorkspaceConfig, name: str, agent: str) -> Mapping[str, str]:
         """A procedure that only hands over, and the agent's file with that procedure listed."""

@@ -14,7 +14,7 @@ from agents_app.engine.procedures.schema import (
     references_in_data,
     root_of,
 )
-from agents_app.engine.procedures.values import ProcedureError, filled_arguments, parsed
+from agents_app.engine.procedures.values import YES_NO, ProcedureError, filled_arguments, parsed
 from agents_app.engine.templates import MISSING
 
 
@@ -42,22 +42,28 @@ def _applies(branch: Branch, run: ProcedureRun) -> bool:
     """A test that cannot be made raises, since passing over its branch could skip a check."""
     if branch.subject is None:
         return True
-    value = run.look_up(branch.subject)
-    if branch.is_empty is not None:
-        return branch.is_empty == (value is MISSING or value in (None, "", [], {}))
     try:
-        if branch.equals is not None:
-            return _equals(value, branch.equals)
-        if branch.one_of:
-            return any(_equals(value, each) for each in branch.one_of)
-        is_above = branch.above is None or _number(value) > _number(branch.above)
-        is_below = branch.below is None or _number(value) < _number(branch.below)
+        return holds(branch, run.look_up(branch.subject))
     except TypeError as error:
         raise ProcedureError(f"{branch.subject} cannot be tested, since it is not {error}") from None
+
+
+def holds(branch: Branch, value: Any) -> bool:
+    """Whether a value passes a branch's test. Raises `TypeError`, which says what the value should be."""
+    if branch.is_empty is not None:
+        return branch.is_empty == (value is MISSING or value in (None, "", [], {}))
+    if branch.equals is not None:
+        return _equals(value, branch.equals)
+    if branch.one_of:
+        return any(_equals(value, each) for each in branch.one_of)
+    is_above = branch.above is None or _number(value) > _number(branch.above)
+    is_below = branch.below is None or _number(value) < _number(branch.below)
     return is_above and is_below
 
 
 def _equals(value: Any, expected: Any) -> bool:
+    if isinstance(value, bool) and isinstance(expected, str):
+        expected = YES_NO.get(expected.lower(), expected)  # In a file, an unquoted yes or no is a text.
     if isinstance(expected, bool):
         if not isinstance(value, bool):
             raise TypeError("true or false")

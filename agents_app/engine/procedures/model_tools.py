@@ -7,15 +7,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from agents_app.engine.bridge.types import ToolSpec
+from agents_app.engine.config.built_in_tools import LEAVE, PROCEDURE_TOOLS, PROVIDE, START
 from agents_app.engine.languages import in_language
 from agents_app.engine.procedures.run import ProcedureRun, Wait
 from agents_app.engine.procedures.schema import Procedure, Value
 from agents_app.engine.procedures.values import EXPECTED
 
-START = "start_procedure"
-PROVIDE = "provide"
-LEAVE = "leave_procedure"
-PROCEDURE_TOOLS = (START, PROVIDE, LEAVE)
+__all__ = ["LEAVE", "PROCEDURE_TOOLS", "PROVIDE", "START", "step_note", "tool_specs", "values_reached"]
 
 _JSON_TYPES = {"number": "number", "yes_no": "boolean"}
 _ALWAYS = (

@@ -17,7 +17,11 @@ from agents_app.engine.templates import REFERENCE, references_in
 #: In place of a step's id: the procedure is complete.
 END = "end"
 MAX_STEPS = 100
+MAX_BRANCHES = 50
+MAX_OPTIONS = 200
 MAX_REPEATS = 20
+#: The most steps that one run may be able to take, counting each time round a loop.
+MAX_RUN_STEPS = 1000
 
 StepKind = Literal["collect", "call", "say", "hand_over"]
 ValueType = Literal["text", "number", "date", "yes_no", "choice"]
@@ -83,7 +87,11 @@ class Value(Section):
 
     type: ValueType = Field(default="text", description="What kind of value it is.")
     about: Text | None = Field(default=None, description="What the value means, for the model.")
-    options: Annotated[list[Option], BeforeValidator(_bare_ids_as_options)] = Field(
+    options: Annotated[
+        list[Option],
+        Field(max_length=MAX_OPTIONS),
+        BeforeValidator(_bare_ids_as_options, json_schema_input_type=list[str | float | bool | Option]),
+    ] = Field(
         default_factory=list, description="For a choice: the answers. Each is an id, or an id and a label."
     )
     options_from: OptionSource | None = Field(
@@ -110,7 +118,7 @@ class Branch(Section):
     equals: Scalar | None = Field(default=None, description="It is exactly this.")
     above: Number | None = Field(default=None, description="It is a number greater than this.")
     below: Number | None = Field(default=None, description="It is a number less than this.")
-    one_of: Annotated[list[Scalar], Field(min_length=1)] | None = Field(
+    one_of: Annotated[list[Scalar], Field(min_length=1, max_length=MAX_OPTIONS)] | None = Field(
         default=None, description="It is one of these."
     )
     is_empty: StrictBool | None = Field(
@@ -128,6 +136,8 @@ class Branch(Section):
 
     @model_validator(mode="after")
     def _has_a_subject_and_a_test_or_neither(self) -> Self:
+        if self.subject and not self.tests and "equals" in self.model_fields_set:
+            raise ValueError('has no value for "equals". To test for null, write "is_empty: true".')
         if self.subject and not self.tests:
             raise ValueError(f'has "if", so it needs one of: {", ".join(TESTS)}.')
         if self.tests and not self.subject:
@@ -168,7 +178,7 @@ class ProcedureStep(Section):
     )
     say: Words | None = Field(default=None, description="The exact words that the customer is sent.")
     hand_over: HandOver | None = Field(default=None, description="Pass the conversation to a person.")
-    next: Name | list[Branch] | None = Field(
+    next: Name | Annotated[list[Branch], Field(max_length=MAX_BRANCHES)] | None = Field(
         default=None,
         description=f"A step's id, {END}, or branches of which the first that applies is taken. "
         "By default, the step below.",
@@ -217,6 +227,15 @@ class Procedure(Section):
         return {step.id: step for step in self.steps}
 
     @cached_property
+    def positions(self) -> dict[str, int]:
+        return {step.id: position for position, step in enumerate(self.steps)}
+
+    @cached_property
+    def collected_by(self) -> dict[str, str]:
+        """The id of the step that collects each value."""
+        return {name: step.id for step in self.steps for name in step.collect or ()}
+
+    @cached_property
     def values(self) -> dict[str, Value]:
         """Every value that some step collects."""
         return {name: value for step in self.steps for name, value in (step.collect or {}).items()}
@@ -228,7 +247,7 @@ class Procedure(Section):
 
     def step_below(self, step: ProcedureStep) -> str:
         """Where a run goes from `step` if no branch applies."""
-        position = self.steps.index(step) + 1
+        position = self.positions[step.id] + 1
         return self.steps[position].id if position < len(self.steps) else END
 
     def exits(self, step: ProcedureStep) -> list[Branch]:

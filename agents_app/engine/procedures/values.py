@@ -16,7 +16,7 @@ MAX_TEXT_LENGTH = 1000
 #: With at most 15 digits, a number is the same as a float and as text.
 _NUMBER = re.compile(r"-?(?=(?:\.?[0-9]){1,15}$)[0-9]+(?:\.[0-9]+)?")
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
-_YES_NO = {"yes": True, "no": False, "true": True, "false": False}
+YES_NO = {"yes": True, "no": False, "true": True, "false": False}
 #: What a value of each type must be, in words for the model.
 EXPECTED = {
     "text": f"a text of 1 to {MAX_TEXT_LENGTH:,} characters",
@@ -39,9 +39,9 @@ def parsed(value: Value, given: Any, run: ProcedureRun) -> Any:
     if value.type == "number" and _NUMBER.fullmatch(text):
         number = Decimal(text)
         return int(number) if number == number.to_integral_value() else float(number)
-    if value.type == "yes_no" and text.lower() in _YES_NO:
-        return _YES_NO[text.lower()]
-    if value.type == "date" and _DATE.fullmatch(text) and _is_real_date(text):
+    if value.type == "yes_no" and text.lower() in YES_NO:
+        return YES_NO[text.lower()]
+    if value.type == "date" and is_date(text):
         return text
     if value.type == "choice":
         ids = {str(each): each for each, _ in options_of(value, run, ())}
@@ -51,12 +51,12 @@ def parsed(value: Value, given: Any, run: ProcedureRun) -> Any:
     raise ValueError(EXPECTED[value.type])
 
 
-def _is_real_date(text: str) -> bool:
+def is_date(text: str) -> bool:
     try:
         date.fromisoformat(text)
     except ValueError:
         return False
-    return True
+    return _DATE.fullmatch(text) is not None
 
 
 def options_of(value: Value, run: ProcedureRun, languages: Sequence[str]) -> list[tuple[Any, str]]:

@@ -25,8 +25,8 @@ class Matching:
 
 
 def name_of(item: Any) -> str | None:
-    """A tool or a topic is written as its name alone, or as a mapping that has the name."""
-    name = item.get("name") if isinstance(item, dict) else item
+    """A tool, a topic or an option is written as its name alone, or as a mapping. A step has an id."""
+    name = item.get("name", item.get("id")) if isinstance(item, dict) else item
     return name if isinstance(name, str) else None
 
 

@@ -13,9 +13,12 @@ from agents_app.engine.config.writing import LiteralNumber
 from agents_app.engine.config.yaml_patch import REMOVED, fingerprint
 
 #: Top-level keys that mean the same when left out as when empty. Any other may have a default.
-_EMPTY_IF_ABSENT = {"messages", "bind", "tools", "handoffs", "pre", "post", "tool_output", "cases", "custom"}
-#: Top-level keys whose lists hold the names of tools, agents or channels.
-_LISTS_OF_NAMES = {"tools", "handoffs", "agents"}
+_EMPTY_IF_ABSENT = {
+    *("messages", "bind", "tools", "procedures", "handoffs"),
+    *("pre", "post", "tool_output", "cases", "custom"),
+}
+#: Top-level keys whose lists hold the names of tools, procedures, agents or channels.
+_LISTS_OF_NAMES = {"tools", "procedures", "handoffs", "agents"}
 MAX_LABEL = 60
 
 Place = tuple[str, ...]
@@ -235,8 +238,9 @@ def _keep_needed_bindings(merged: dict[str, Any], *versions: dict[str, Any]) -> 
 
 
 def _tools(agent: dict[str, Any]) -> set[str | None]:
-    tools = agent.get("tools")
-    return set(map(items.name_of, tools)) if isinstance(tools, list) else set()
+    """Its tools, and its procedures, which call tools too."""
+    lists = (agent.get(key) for key in ("tools", "procedures"))
+    return {items.name_of(item) for each in lists if isinstance(each, list) for item in each}
 
 
 def _label(item: Any) -> str:
