@@ -39,18 +39,14 @@ class ConversationsConfig(AppConfig):
                 label=_("Transcripts"),
                 erase=privacy.erase,
                 sessions=privacy.sessions,
-                models=("conversations.Conversation", "conversations.Turn", "conversations.Entry"),
+                models=(
+                    "conversations.Conversation",
+                    "conversations.Turn",
+                    "conversations.Entry",
+                    "conversations.FailedAttempt",
+                ),
                 in_use=privacy.in_use,
                 lock=privacy.lock,
-            )
-        )
-        registry.register_personal_data(
-            registry.PersonalDataStore(
-                name="failed_attempts",
-                label=_("Failed attempts at verification"),
-                erase=attempts.erase,
-                evidence=attempts.evidence,
-                models=("conversations.FailedAttempt",),
             )
         )
         registry.register_step_sentences(

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
-from typing import Any
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Q
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
@@ -57,18 +56,9 @@ def delete_expired() -> None:
         expired.delete()
 
 
-def _of(subject: DataSubject) -> QuerySet[FailedAttempt]:
+def erase(subject: DataSubject) -> None:
+    """Delete the attempts made in the subject's conversations, and those made against their reference."""
     theirs = Q(conversation_id__in=[conversation_id(session) for session in subject.session_ids])
     if subject.customer_ref:
         theirs |= Q(digest__in=_digests([subject_key(subject.customer_ref)]))
-    return FailedAttempt.objects.filter(theirs)
-
-
-def erase(subject: DataSubject) -> int:
-    return _of(subject).delete()[0]
-
-
-def evidence(subject: DataSubject) -> list[dict[str, Any]]:
-    """An attempt has a row for each of its keys, and is listed once."""
-    found = _of(subject).order_by("at").values_list("at", "conversation_id").distinct()
-    return [{"at": at.isoformat()} for at, _conversation in found]
+    FailedAttempt.objects.filter(theirs).delete()

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 
 from django.db.models import F, QuerySet
 
+from agents_app.conversations import attempts
 from agents_app.conversations.models import Conversation, conversation_id
 from audit_app.registry import DataSubject
 
@@ -21,6 +22,7 @@ def erase(subject: DataSubject) -> int:
     """Delete the subject's conversations. A turn that is under way stores nothing at its next commit."""
     count = lock(subject)
     _among(subject.session_ids).delete()
+    attempts.erase(subject)
     return count
 
 
