@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from django.urls import reverse
 from django.utils.http import urlencode
 
+from agents_app.engine.config.schema import Confirm
 from agents_app.engine.file_kinds import LoadedWorkspace
 from agents_app.engine.procedures.file_kind import PROCEDURES
 from agents_app.engine.procedures.schema import Procedure
@@ -38,3 +39,15 @@ def procedures_in(loaded: LoadedWorkspace) -> list[ListedProcedure]:
 
 def agents_with(loaded: LoadedWorkspace, path: str) -> list[str]:
     return sorted({agent for agent, listed in loaded.config.listed_by_agents("procedures") if listed == path})
+
+
+def confirms_for(loaded: LoadedWorkspace, path: str) -> dict[str, Confirm]:
+    """The confirmations that every agent with this procedure asks for, by the tool's name."""
+    agents = [
+        loaded.config.agents[name] for name in agents_with(loaded, path) if name in loaded.config.agents
+    ]
+    return {
+        tool: who
+        for tool, who in (agents[0].confirms if agents else {}).items()
+        if all(agent.confirms.get(tool) == who for agent in agents)
+    }

@@ -37,6 +37,8 @@ class Edits:
     """New texts by path, for a form that writes other files too. None removes a file."""
 
     files: Mapping[str, str | None]
+    #: Added to the editor's address once the files are saved, to open one part of the file.
+    query: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,11 @@ class Editor:
     #: Returns the template's context or, for a valid POST, the file's new text.
     handle: Callable[[HttpRequest, OpenFile], Mapping[str, Any] | str | Edits]
     stylesheet: str = ""
+    #: Whether the form takes the page's whole width, with the file's text folded away below it.
+    is_wide: bool = False
+    #: Edits to other files when this one is removed (None) or put back as it was (its text).
+    #: It is given the files that the draft began with, its newest files, and this file's path.
+    on_reset: Callable[[Workspace, Workspace, str, str | None], Mapping[str, str]] | None = None
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from django.utils.translation import gettext as _
 from pydantic import ValidationError
 
 from agents_app.engine.config import HUMAN
+from agents_app.releases.language_fields import wording_field
 from agents_app.releases.schema_fields import LinesField
-from guardrails_app.editor.language_fields import wording_field
 from guardrails_app.engine.rules.require_done import BUILTIN, RequireDone, without_builtin
 
 

@@ -12,10 +12,10 @@ from django.utils.translation import gettext as _
 from agents_app.engine.config import Document, Problems, editing, parse_document
 from agents_app.releases import live
 from agents_app.releases.hooks import OpenFile
+from agents_app.releases.language_fields import workspace_languages
 from agents_app.releases.schema_form import SchemaForm
 from guardrails_app.action_labels import ACTION_LABELS, own_action_label
 from guardrails_app.editor.claims_form import ClaimsForm
-from guardrails_app.editor.language_fields import workspace_languages
 from guardrails_app.editor.rule_form import ActionForm, RuleForm
 from guardrails_app.engine.actions import useful_actions
 from guardrails_app.engine.policy import OnViolation, read_rule, warnings_about

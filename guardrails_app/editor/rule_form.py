@@ -12,9 +12,10 @@ from django.utils.datastructures import MultiValueDict
 from django.utils.translation import gettext as _
 
 from agents_app.engine.languages.by_language import BY_LANGUAGE_FORMAT
+from agents_app.releases.language_fields import wording_field
 from agents_app.releases.schema_form import SchemaForm
 from guardrails_app.action_labels import ACTION_LABELS
-from guardrails_app.editor.language_fields import PairsByLanguageField, wording_field
+from guardrails_app.editor.language_fields import PairsByLanguageField
 from guardrails_app.engine.topics import TOPICS
 
 

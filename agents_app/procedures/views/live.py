@@ -1,12 +1,16 @@
 """The live release's procedures."""
 
+from typing import Any
+
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from agents_app.engine.config import Workspace
 from agents_app.engine.config.document import leaves
 from agents_app.engine.file_kinds import LoadedWorkspace
-from agents_app.procedures.catalogue import ListedProcedure, procedures_in
+from agents_app.procedures.catalogue import ListedProcedure, confirms_for, procedures_in
+from agents_app.procedures.diagram import Diagram
+from agents_app.procedures.steps_in_words import steps_in_words
 from agents_app.releases.models import Publication
 from agents_app.releases.selectors import live_publication, workspace_of
 from zolva_base.access import requires
@@ -35,9 +39,21 @@ def _matches(listed: ListedProcedure, search: list[str]) -> bool:
 @requires(Perm.VIEW_CONFIG)
 def detail(request: HttpRequest, name: str) -> HttpResponse:
     publication = live_publication()
-    named = [each for each in procedures_in(_loaded(publication)) if each.procedure.name == name]
+    loaded = _loaded(publication)
+    named = [each for each in procedures_in(loaded) if each.procedure.name == name]
     if not named:
         raise Http404
     listed = next((each for each in named if each.path == request.GET.get("file")), named[0])
     context = {"listed": listed, "procedure": listed.procedure, "publication": publication}
-    return render(request, "procedures/detail.html", context)
+    return render(request, "procedures/detail.html", {**context, **_drawn(loaded, listed, context)})
+
+
+def _drawn(loaded: LoadedWorkspace, listed: ListedProcedure, context: dict[str, Any]) -> dict[str, Any]:
+    diagram = Diagram(
+        listed.procedure,
+        loaded.config.settings.languages,
+        confirms_for(loaded, listed.path),
+        notes=context.get("step_notes", {}),
+        url_of=lambda step_id: f"#step-{step_id}",
+    )
+    return {"diagram": diagram, "steps": steps_in_words(diagram)}

@@ -103,7 +103,9 @@ class _Page:
             )
         else:
             messages.success(self.request, self.saved_message())
-        return redirect("changes:files", saved.pk) if is_removed else redirect(file_url(saved, self.path))
+        if is_removed:
+            return redirect("changes:files", saved.pk)
+        return redirect(file_url(saved, self.path, **changes.query))
 
     def saved_message(self) -> str:
         if self.seen == self.current or self.request.POST.get("overrule"):
@@ -117,7 +119,7 @@ class _Page:
             return hooks.Edits({self.path: text})
         if self.action in ("revert", "remove"):
             text = self.base.get(self.path) if self.action == "revert" else None
-            return hooks.Edits({self.path: text, **self.channel_edits(text)})
+            return hooks.Edits({self.path: text, **self.channel_edits(text), **self.reset_edits(text)})
         if self.opened is None:
             raise EditConflict(self.path)
         if (editor := self.editor_for(self.opened)) is None:
@@ -135,6 +137,10 @@ class _Page:
         if text is None or (not earlier and agent_channels.channels_of(self.files, agent)):
             return agent_channels.without_agent(self.files, agent)
         return agent_channels.with_channels(self.files, agent, earlier)
+
+    def reset_edits(self, text: str | None) -> Mapping[str, str]:
+        editor = hooks.editors.entries.get(self.file.kind.name) if self.file.kind else None
+        return editor.on_reset(self.base, self.files, self.path, text) if editor and editor.on_reset else {}
 
     def show_refusal(self, problems: list[Problem], text: str | None, status: int) -> HttpResponse:
         return self.show(text=text, form=self.typed_form(), problems=problems, refused=True, status=status)

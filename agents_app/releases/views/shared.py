@@ -19,8 +19,8 @@ def draft_or_404(pk: int) -> Draft:
     return get_object_or_404(drafts_with_stage().select_related("base", "release", "publication"), pk=pk)
 
 
-def file_url(draft: Draft, path: str) -> str:
-    return f"{reverse('changes:file', args=[draft.pk])}?{urlencode({'path': path})}"
+def file_url(draft: Draft, path: str, **query: str) -> str:
+    return f"{reverse('changes:file', args=[draft.pk])}?{urlencode({'path': path, **query})}"
 
 
 def may_connect(request: HttpRequest) -> bool:

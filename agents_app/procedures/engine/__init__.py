@@ -1,0 +1,1 @@
+"""Laying out a procedure's diagram, and editing its file. Nothing here imports Django."""
