@@ -55,6 +55,7 @@ _BY_CODE = {
     "require_disclaimer": "leaving out a required disclaimer",
     "require_done": "saying that something was done before its tool has succeeded",
     "require_grounded": "stating figures that have no source",
+    "require_identity": "using {tool} for a customer who is not verified",
     "require_source": "giving {tool} a value that has no trusted source",
     VALUE_IN_LINK: "putting personal details in links",
 }

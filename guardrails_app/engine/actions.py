@@ -9,6 +9,7 @@ from guardrails_app.engine.rules import (
     JudgedRule,
     RequireApproval,
     RequireDisclaimer,
+    RequireIdentity,
 )
 
 #: The sections whose steps the model writes, and so can write again.
@@ -54,7 +55,7 @@ def is_absolute(kind: type[Rule]) -> bool:
 def is_never_broken(rule: Rule) -> bool:
     """Whether the rule only holds or amends a step, so that no action ever applies to it."""
     appends = isinstance(rule, RequireDisclaimer) and rule.on_missing == "append"
-    return appends or isinstance(rule, RequireApproval)
+    return appends or isinstance(rule, RequireApproval | RequireIdentity)
 
 
 def accepted_actions(kind: type[Rule], section: SectionName) -> list[Action]:
@@ -70,7 +71,7 @@ def accepted_actions(kind: type[Rule], section: SectionName) -> list[Action]:
 
 def useful_actions(kind: type[Rule], section: SectionName) -> list[Action]:
     """The accepted actions that can have an effect."""
-    if issubclass(kind, RequireApproval):
+    if issubclass(kind, RequireApproval | RequireIdentity):
         return []
     is_about_timing = issubclass(kind, _TIMING_RULES)
     return [each for each in accepted_actions(kind, section) if not (each == "retry" and is_about_timing)]
@@ -83,6 +84,8 @@ def action_warnings(rule: Rule) -> list[str]:
         return []
     if isinstance(rule, RequireApproval):
         return ["This action has no effect: the call always waits for a person's approval."]
+    if isinstance(rule, RequireIdentity):
+        return ["This action has no effect: the call never runs until the customer is verified."]
     if is_never_broken(rule):
         return ["This action has no effect: a missing disclaimer is added, which is no violation."]
     if action == "retry" and isinstance(rule, _TIMING_RULES):

@@ -143,7 +143,7 @@ class Guardrails:
 
     def _log_violations(self, step: Step, verdicts: list[Verdict]) -> None:
         for verdict in verdicts:
-            blocked = not verdict.allow and verdict.then not in _HOLDS.values()
+            blocked = not verdict.allow and verdict.then not in (*_HOLDS.values(), "verify")
             if verdict.flag or blocked:
                 refused = "sent back" if verdict.then == "retry" else "blocked"
                 action = "flagged" if verdict.flag else refused
@@ -197,7 +197,7 @@ class Guardrails:
                     f"The rule {rule.key} must return a Finding or None, not {type(finding).__name__}"
                 )
             for each in (finding, *finding.also):
-                if each.approval and subject.section == "tools" and subject.approved:
+                if each.approval and not each.verify and subject.section == "tools" and subject.approved:
                     continue
                 verdict = self._verdict_of(subject, rule, each, added)
                 action = self.policy.consequence(rule).last
@@ -212,6 +212,8 @@ class Guardrails:
             if finding.append not in added:
                 added.append(finding.append)
             return replace(allowed, text="\n\n".join((subject.text.rstrip(), *added)))
+        if finding.verify and subject.section == "tools":
+            return replace(allowed, allow=False, then="verify")
         if finding.approval and subject.section == "tools":
             return replace(allowed, allow=False, then="approval")
         if finding.hand_over and subject.section == "post":

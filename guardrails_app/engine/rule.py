@@ -93,8 +93,8 @@ class Subject:
 class Finding:
     """What a rule returns when it objects to a step.
 
-    The rule's `action`, or else the policy's `on_violation`, then applies. `append`, `approval`, `hand_over`
-    and `quiet` change that.
+    The rule's `action`, or else the policy's `on_violation`, then applies. `append`, `approval`, `verify`,
+    `hand_over` and `quiet` change that.
     """
 
     #: Why the rule objects, for staff and, on a retry, for the model. The customer never sees it.
@@ -106,6 +106,8 @@ class Finding:
     append: str | None = None
     #: Hold the tool call until staff approve it.
     approval: bool = False
+    #: Refuse the tool call, and tell the model to have the customer verify who they are.
+    verify: bool = False
     #: Allow the reply, and hand the conversation over to a person.
     hand_over: bool = False
     #: Set this if only the timing is wrong. A block then always opens a ticket, and the customer is told only
@@ -117,7 +119,9 @@ class Finding:
 
 _RULES: dict[str, type["Rule"]] = {}
 #: Built-in rules added after version 0.1.0. A bank's own rule with the same key replaces one of these.
-_REPLACEABLE = frozenset({"block_phrases", "require_before", "require_done", "require_source"})
+_REPLACEABLE = frozenset(
+    {"block_phrases", "require_before", "require_done", "require_identity", "require_source"}
+)
 
 
 class Rule(Section):

@@ -15,6 +15,7 @@ from guardrails_app.engine.rules.require_before import RequireBefore
 from guardrails_app.engine.rules.require_disclaimer import RequireDisclaimer
 from guardrails_app.engine.rules.require_done import RequireDone
 from guardrails_app.engine.rules.require_grounded import RequireGrounded
+from guardrails_app.engine.rules.require_identity import RequireIdentity
 from guardrails_app.engine.rules.require_source import RequireSource
 
 __all__ = [
@@ -33,5 +34,6 @@ __all__ = [
     "RequireDisclaimer",
     "RequireDone",
     "RequireGrounded",
+    "RequireIdentity",
     "RequireSource",
 ]
