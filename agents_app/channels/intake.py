@@ -10,9 +10,10 @@ from weakref import WeakValueDictionary
 
 from django.utils import timezone
 
-from agents_app.channels import health, optouts, timing
+from agents_app.channels import health, optouts, questions, timing
 from agents_app.channels.configured import DELIVERY_KIND
 from agents_app.channels.models import Outreach
+from agents_app.channels.questions import Written
 from agents_app.conversations import selectors
 from agents_app.conversations.inbox import AcceptedTurn, IncomingRequest
 from agents_app.conversations.models import conversation_id
@@ -49,9 +50,12 @@ async def store_events(
     twice.
     """
     messages = [channel.check(event, runtime) for event in events if isinstance(event, ChannelMessage)]
-    work: list[Awaitable[object]] = [
-        submit(channel, agent, message, runtime, removal) for message in messages
-    ]
+    work: list[Awaitable[object]] = []
+    now, sessions = timezone.now(), set[str]()
+    for message in messages:
+        written = Written(now, message.sent_at, follows_another=message.session_id in sessions)
+        sessions.add(message.session_id)
+        work.append(submit(channel, agent, message, runtime, removal, written))
     work += [_store_receipt(channel.name, event) for event in events if isinstance(event, DeliveryReceipt)]
     if skipped := [event.reason for event in events if isinstance(event, Skipped)]:
         health.record_refusal(channel.name, skipped[0])
@@ -65,17 +69,19 @@ async def store_events(
 
 
 async def submit(
-    channel: Channel, agent: str, message: CheckedMessage, runtime: Runtime, removal: str
+    channel: Channel, agent: str, message: CheckedMessage, runtime: Runtime, removal: str, written: Written
 ) -> AcceptedTurn:
     """Store one message as a turn. If `removal` gives a `routes.removal_reason`, it goes to a person."""
     if removal:
-        message = message.with_handover(HandoverReason.AGENT_PAUSED, removal)
+        message = replace(message.with_handover(HandoverReason.AGENT_PAUSED, removal), may_decline=False)
     # Customers are identified concurrently, because a provider waits only seconds. The lock keeps the
     # messages in order.
     identifying = asyncio.create_task(channel.identify(message))
     async with _locks.setdefault(message.session_id, asyncio.Lock()):
         stated_ref = message.customer_ref
         message = await identifying
+        if message.may_decline and await database.read(partial(questions.is_open, message.session_id)):
+            message = message.as_answer()
         if message.consent == "opt_in":
             message = await database.read(partial(_check_opt_in, channel, message))
         if message.sent_at and message.sent_at < timezone.now() - LEEWAY:
@@ -83,23 +89,28 @@ async def submit(
         if channel.transport.single_route:
             agent = await database.read(partial(_agent_after_outreach, channel, message.session_id, agent))
         try:
-            accepted = await _store(channel, agent, message, runtime)
+            accepted = await _store(channel, agent, message, runtime, written)
         except WrongCustomer:
             if stated_ref:
                 raise
-            accepted = await _store(channel, agent, message.with_identity_conflict(), runtime)
+            accepted = await _store(channel, agent, message.with_identity_conflict(), runtime, written)
     health.record(channel.name, "received")
     return accepted
 
 
-async def _store(channel: Channel, agent: str, message: CheckedMessage, runtime: Runtime) -> AcceptedTurn:
+async def _store(
+    channel: Channel, agent: str, message: CheckedMessage, runtime: Runtime, written: Written
+) -> AcceptedTurn:
     """Submit the message.
 
     If the server is busy, an opt-out or a message that the provider will not resend is still stored, and goes
     to a person.
     """
     try:
-        return await scheduler().submit(_incoming(channel, agent, message, runtime))
+        incoming = _incoming(channel, agent, message, runtime)
+        if message.choice is None:
+            return await questions.submit_typed(incoming, channel, written)
+        return await scheduler().submit(incoming)
     except (Busy, CommitError) as error:
         if not channel.transport.asks_once and message.consent != "opt_out":
             raise

@@ -26,7 +26,7 @@ from agents_app.engine.bridge.types import MessageKind
 from agents_app.engine.channels import Channel
 from agents_app.engine.channels.splitting import length
 from agents_app.engine.contact import ContactDecision, OutreachAttempt
-from agents_app.engine.orchestrator import Batch, Journal, TurnResult, TurnStatus
+from agents_app.engine.orchestrator import Batch, Journal, TurnResult, TurnStatus, confirmations
 from agents_app.engine.orchestrator.journal import HandoverNeeded, enforce
 from agents_app.engine.orchestrator.language import follow_language
 from agents_app.engine.orchestrator.unit_of_work import TakenOver
@@ -240,6 +240,7 @@ async def add_to_history(journal: Journal, conversation: Conversation, turn: Tur
     The agent will see the message, and its answer to the customer's reply will not count as a new contact.
     """
     payload = turn.payload
+    await confirmations.cancel(journal, "interrupted")
     if payload["agent"] in journal.runtime.agents:
         journal.state.addressed = payload["agent"]
         journal.activate(payload["agent"])
@@ -260,6 +261,8 @@ async def _end(
     status = TurnStatus.BLOCKED if refused and not state.last_reply_at else TurnStatus.ANSWERED
     if ticket or conversation.with_human:
         status = TurnStatus.ESCALATED
+    elif state.confirmation:
+        status = TurnStatus.AWAITING_CONFIRMATION
     elif state.pending:
         status = TurnStatus.AWAITING_APPROVAL
     result = TurnResult(

@@ -1,5 +1,8 @@
 """Queues a conversation's messages to its customer in the outbox, in the transaction that stores them."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from django.utils.translation import gettext as _
 
 from agents_app.channels import sending
@@ -9,7 +12,8 @@ from agents_app.conversations.models import Conversation, turn_id
 from agents_app.conversations.services import record_step
 from agents_app.engine.bridge.types import Message
 from agents_app.engine.channels import Channel
-from agents_app.engine.channels.splitting import split
+from agents_app.engine.channels.base import Transport
+from agents_app.engine.choices import Choice, is_confirmation
 from agents_app.engine.inputs import InputError
 from agents_app.engine.orchestrator import Batch
 from agents_app.outbox import services as outbox
@@ -28,7 +32,8 @@ def on_commit(conversation: Conversation, batch: Batch) -> None:
     elif batch.result.reply:
         ref = f"turn:{batch.result.turn_id}"
         turn = turn_id(conversation, conversation.finished)
-        _enqueue(conversation, channel, batch.result.reply, ref, source=DeliverySource.REPLY, turn=turn)
+        text, choices = batch.result.reply, batch.result.choices
+        _enqueue(conversation, channel, text, ref, choices, source=DeliverySource.REPLY, turn=turn)
 
 
 def on_staff_reply(conversation: Conversation, message: Message) -> None:
@@ -60,13 +65,26 @@ def _channel(conversation: Conversation) -> Channel | None:
     return sending.channel_for(live.runtime(), conversation.channel)
 
 
-def _enqueue(conversation: Conversation, channel: Channel | None, text: str, ref: str, **about: str) -> None:
+def _enqueue(
+    conversation: Conversation,
+    channel: Channel | None,
+    text: str,
+    ref: str,
+    choices: Sequence[Choice] = (),
+    **about: str,
+) -> None:
     """Queue the text in as many parts as needed.
 
     If the channel is gone, the delivery fails and opens a ticket.
     """
-    for number, part in enumerate(split(text, channel.transport.max_chars if channel else None), 1):
-        payload = {"text": part, "part": number, **about}
+    transport = channel.transport if channel else Transport()
+    parts = transport.split_reply(text, choices)
+    for number, part in enumerate(parts, 1):
+        payload: dict[str, Any] = {"text": part.text, "part": number, **about}
+        if part.choices:
+            payload["choices"] = [choice.as_data() for choice in part.choices]
+        if is_confirmation(choices) and number == len(parts):
+            payload["asks"] = True
         outbox.enqueue(
             conversation, kind=DELIVERY_KIND, destination=conversation.channel, payload=payload, ref=ref
         )

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from agents_app.channels import health, optouts, routes, timing
+from agents_app.channels import health, optouts, questions, routes, timing
 from agents_app.channels.configured import (
     DeliverySource,
     address_of,
@@ -22,6 +22,7 @@ from agents_app.conversations.models import Conversation, Turn, TurnKind
 from agents_app.desk.models import Ticket
 from agents_app.engine.channels import Channel, ChannelError
 from agents_app.engine.channels.base import Outgoing
+from agents_app.engine.choices import choices_from
 from agents_app.engine.contact import ContactDecision, OutreachAttempt
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.state import ConversationState
@@ -211,6 +212,8 @@ async def send(delivery: Delivery, runtime: Runtime) -> Outcome:
         inbound_url(channel.name, channel.agents[0]) if reachable else "",
         _until_closing(_attempt(delivery), runtime) if timed else None,
         delivery.payload["outside_window"],
+        choices_from(delivery.payload.get("choices", ())),
+        tuple(filter(None, (conversation.language, *runtime.settings.languages[:1]))),
     )
     try:
         provider_id = await channel.transport.transmit(outgoing)
@@ -242,11 +245,12 @@ def idempotent(delivery: Delivery) -> bool:
 
 
 def changed(delivery: Delivery) -> None:
-    """When outreach is sent, add it to the history.
+    """When a confirmation is sent, note the time. When outreach is sent, add it to the history.
 
-    If it certainly was not sent, free its place under the caps.
+    If outreach certainly was not sent, free its place under the caps.
     """
     if not _is_outreach(delivery):
+        questions.note_if_sent(delivery)
         return
     rejected_at_once = delivery.state == State.FAILED and delivery.attempts == 1 and not delivery.provider_id
     if delivery.state in ARRIVED:

@@ -11,7 +11,7 @@ from agents_app.conversations.inbox import Claim
 from agents_app.conversations.models import TurnKind
 from agents_app.conversations.unit_of_work import ServerUnitOfWork
 from agents_app.engine.bursts import Arrival
-from agents_app.engine.orchestrator import Journal, TurnRunner
+from agents_app.engine.orchestrator import Journal, TurnRunner, confirmations
 
 
 async def receive(claim: Claim, turn: TurnRunner, journal: Journal, work: ServerUnitOfWork) -> None:
@@ -25,7 +25,11 @@ async def receive(claim: Claim, turn: TurnRunner, journal: Journal, work: Server
 
 
 async def resume(claim: Claim, turn: TurnRunner, journal: Journal) -> None:
-    await turn.end_wait(more_follows=_next_message_joins(claim, turn, journal))
+    following, joins = claim.following, _next_message_joins(claim, turn, journal)
+    if following and following.kind == TurnKind.MESSAGE and not joins:
+        payload = following.payload
+        await confirmations.hear_what_follows(journal, payload["text"], payload.get("choice"))
+    await turn.end_wait(more_follows=joins)
 
 
 def _next_message_joins(claim: Claim, turn: TurnRunner, journal: Journal) -> bool:

@@ -1,11 +1,12 @@
 """A conversation's queue and its lease. Each function here runs inside a transaction."""
 
 import hashlib
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 
+from django.db.models import Q
 from django.utils import timezone
 
 from agents_app.conversations.hooks import turn_hooks
@@ -13,6 +14,7 @@ from agents_app.conversations.models import (
     Conversation,
     Entry,
     Progress,
+    Status,
     Turn,
     TurnKind,
     conversation_id,
@@ -23,6 +25,7 @@ from agents_app.engine.inputs import WrongCustomer
 from agents_app.engine.limits import Limits, setting_name
 from agents_app.engine.masking import EARLIER_MESSAGES, Redaction
 from agents_app.engine.prompting import last_from_bank
+from agents_app.engine.state import ConversationState
 from agents_app.server import clock
 from agents_app.server.errors import Busy, RequestConflict
 from zolva_base import fast_sql
@@ -50,6 +53,8 @@ class IncomingRequest:
     redaction: Redaction | None = field(default=None, compare=False)
     #: Store it however busy the server is. For a message that needs no model and would be lost if refused.
     must_keep: bool = False
+    #: For a message on a channel: whether it was written before the customer had the open confirmation.
+    is_early: Callable[[Conversation], bool] | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -111,6 +116,8 @@ def accept(incoming: IncomingRequest, limits: Limits, owner: str) -> AcceptedTur
     turn = Turn(conversation_id=pk, kind=incoming.kind, payload=payload, key=key, created_at=now)
     turn.id = turn_id(conversation, conversation.accepted)
     turn.is_early = conversation.accepted > conversation.finished + 1
+    if incoming.is_early and conversation.status == Status.AWAITING_CONFIRMATION:
+        turn.is_early = turn.is_early or incoming.is_early(conversation)
     idle = conversation.lease_until is None
     lease = _take_lease(conversation, owner) if idle else {}
     if new:
@@ -232,7 +239,7 @@ def _set_leases(until: datetime, **which: object) -> None:
 
 def mark_waiting_as_restored() -> int:
     """After a restore, send each waiting turn to a person, since it may have run after the backup."""
-    marked = 0
+    marked = _mark_questions_as_restored()
     for conversation in Conversation.objects.filter(lease_until__isnull=False):
         places = range(conversation.finished + 1, conversation.accepted + 1)
         waiting = Turn.objects.filter(pk__in=[turn_id(conversation, place) for place in places])
@@ -241,6 +248,21 @@ def mark_waiting_as_restored() -> int:
         ).update(kind=TurnKind.RESTORED)
         for turn in waiting.filter(kind=TurnKind.OUTREACH):
             marked += waiting.filter(pk=turn.pk).update(payload={**turn.payload, "restored": True})
+    return marked
+
+
+def _mark_questions_as_restored() -> int:
+    """The customer may have confirmed an open question after the backup, so a person takes their answer."""
+    marked = 0
+    may_have_one = Q(status=Status.AWAITING_CONFIRMATION) | Q(lease_until__isnull=False)
+    for conversation in Conversation.objects.filter(may_have_one):
+        state = ConversationState.model_validate_json(conversation.state)
+        if question := state.confirmation:
+            question.is_restored = True
+            state.remember_done(question.tool, question.args)  # A later question about it then warns of that.
+            conversation.state = state.model_dump_json()
+            _save(conversation, "state")
+            marked += conversation.lease_until is None
     return marked
 
 

@@ -21,13 +21,18 @@ class LoopDetector(BaseModel):
     last_at: datetime | None = None
     fingerprint: str = ""
     repeats: int = 0
+    #: A name for the latest question that a message answered.
+    answered: str = ""
     #: A leaky bucket: each message adds one, and one drains every `STEADY_PACE`.
     burst: float = 0
     #: A loop was handed over, and staff have not handed back since.
     handed_over: bool = False
 
-    def count(self, text: str, now: datetime, limits: Limits) -> str | None:
-        """Count a customer's message. If it is part of a loop, return the reason in words for staff."""
+    def count(self, text: str, now: datetime, limits: Limits, *, answers: str = "") -> str | None:
+        """Count a customer's message. If it is part of a loop, return the reason in words for staff.
+
+        `answers` names the question that it answers. The same words for another question are no repeat.
+        """
         gap = max(now - (self.last_at or now), timedelta())
         self.last_at = now
 
@@ -38,7 +43,11 @@ class LoopDetector(BaseModel):
         fingerprint = hashlib.sha256(compared.encode(errors="replace")).hexdigest()[:16]
         is_repeat = fingerprint == self.fingerprint and gap < REPEAT_GAP
         self.fingerprint = fingerprint
-        self.repeats = self.repeats + 1 if is_repeat else 1
+        if not is_repeat:
+            self.repeats = 1
+        elif answers in ("", self.answered):
+            self.repeats += 1
+        self.answered = answers or self.answered
         self.burst = max(self.burst - gap / STEADY_PACE, 0)
 
         if self.repeats > limits.repeated_messages * (2 if is_short else 1):

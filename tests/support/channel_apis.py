@@ -37,6 +37,8 @@ class _Provider(Loopback):
         super().__init__(self.handle)
         #: What was accepted: (recipient, text), and the ids given.
         self.sent, self.ids = [], []
+        #: The buttons of each: a list of {id, label}.
+        self.choices = []
 
     @property
     def texts(self):
@@ -51,10 +53,12 @@ class Gateway(_Provider):
         ).hexdigest()
         if request.headers["x-zolva-signature"] != expected or abs(time.time() - int(stamp)) > 300:
             return Reply(401)
-        assert set(request.json) == {"session_id", "text", "message_id"}
+        assert request.json.get("choices") != []
+        assert set(request.json) - {"choices"} == {"session_id", "text", "message_id"}
         if request.json["message_id"] not in self.ids:
             self.ids.append(request.json["message_id"])
             self.sent.append((request.json["session_id"], request.json["text"]))
+            self.choices.append(request.json.get("choices", []))
         return Reply(204)
 
 
@@ -62,6 +66,34 @@ def graph_error(status, code, **options):
     return Reply(
         status, {"error": {"message": f"(#{code})", "type": "OAuthException", "code": code}}, **options
     )
+
+
+def _fits(text, limit):
+    return isinstance(text, str) and 0 < _units(text) <= limit
+
+
+def _interactive_items(message):
+    """Its buttons or rows, or None if WhatsApp would refuse the message."""
+    action = message["action"]
+    if message["type"] == "button":
+        items = [button["reply"] for button in action["buttons"] if button["type"] == "reply"]
+        most, id_chars, title_chars, keys = 3, 256, 20, {"id", "title"}
+    elif message["type"] == "list" and _fits(action["button"], 20) and len(action["sections"]) == 1:
+        items = action["sections"][0]["rows"]
+        most, id_chars, title_chars, keys = 10, 200, 24, {"id", "title", "description"}
+    else:
+        return None
+    checks = [
+        set(message) == {"type", "body", "action"} and _fits(message["body"]["text"], 1024),
+        0 < len(items) <= most,
+        all(len({item[name] for item in items}) == len(items) for name in ("id", "title")),
+        all(set(item) <= keys and _fits(item.get("description", "-"), 72) for item in items),
+        all(_fits(item["id"], id_chars) and item["id"] == item["id"].strip() for item in items),
+        all(
+            _fits(item["title"], title_chars) and not re.search(r"[*_~`\n]", item["title"]) for item in items
+        ),
+    ]
+    return items if all(checks) else None
 
 
 class WhatsAppApi(_Provider):
@@ -84,7 +116,14 @@ class WhatsAppApi(_Provider):
         keys = {"messaging_product", named, "type", kind, "biz_opaque_callback_data"}
         if set(body) != keys or body["messaging_product"] != "whatsapp":
             return graph_error(400, 100)
-        if kind == "template":
+        items = []
+        if kind == "interactive":
+            text, items = body[kind]["body"]["text"], _interactive_items(body[kind])
+            if items is None:
+                return graph_error(400, 131009)
+            if to not in self.window:
+                return graph_error(400, 131047)
+        elif kind == "template":
             template = body["template"]
             if (template["name"], template["language"]) != ("notice", {"code": "en"}):
                 return graph_error(404, 132001)
@@ -97,6 +136,7 @@ class WhatsAppApi(_Provider):
             return graph_error(400, 100)
         elif to not in self.window:
             return graph_error(400, 131047)
+        self.choices.append([{"id": item["id"], "label": item["title"]} for item in items])
         self.sent.append((to, text))
         self.ids.append(f"wamid.OUT{next(_ids)}")
         return {"messaging_product": "whatsapp", "messages": [{"id": self.ids[-1]}]}
@@ -113,6 +153,12 @@ class WhatsAppApi(_Provider):
             **content,
             **more,
         }
+
+    def press(self, choices, index):
+        """The customer taps one of a message's `choices`."""
+        kind = "button_reply" if len(choices) <= 3 else "list_reply"
+        reply = {"id": choices[index]["id"], "title": choices[index]["label"]}
+        return self.message(type="interactive", interactive={"type": kind, kind: reply})
 
     def edit(self, original, text=None, **content):
         """The customer changed the text or caption of `original`. The edit has an id of its own."""

@@ -8,10 +8,12 @@ from functools import partial
 from json import dumps
 from typing import Annotated, Any, Literal
 
+from django.utils import timezone
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from agents_app.channels import intake
 from agents_app.channels.configured import DELIVERY_KIND
+from agents_app.channels.questions import Written
 from agents_app.channels.webchat import feed, notifications, tokens, unread
 from agents_app.conversations.models import conversation_id
 from agents_app.conversations.services import record_feedback
@@ -277,7 +279,9 @@ class _Socket:
                 choice=frame.choice,
             )
             checked = channel.check(message, runtime)
-            accepted = await intake.submit(channel, grant.agent, checked, runtime, removal)
+            shown = self._last_entry if frame.position is None else min(frame.position, self._last_entry)
+            written = Written(timezone.now(), position=shown)
+            accepted = await intake.submit(channel, grant.agent, checked, runtime, removal, written)
         except (InputError, Busy) as error:
             if isinstance(frame, _Message):
                 refusals.count("webchat", "too_many_requests" if isinstance(error, Busy) else "invalid")

@@ -7,8 +7,9 @@ from datetime import datetime, timedelta
 from typing import Any, Literal, Protocol
 from uuid import uuid4
 
+from agents_app.engine.channels.options_in_words import with_options
 from agents_app.engine.channels.splitting import split
-from agents_app.engine.choices import is_choice_id
+from agents_app.engine.choices import Choice, is_choice_id
 from agents_app.engine.inputs import InputError, check_language
 from agents_app.engine.signing import (
     SIGNATURE_HEADER,
@@ -70,7 +71,7 @@ class ChannelMessage:
 
     @classmethod
     def from_payload(cls, raw: object) -> "ChannelMessage":
-        """From `{session_id, text, customer_ref?, message_id?, timezone?, language?, choice?}` and any `meta`."""
+        """From a webhook request's fields. Those that it does not know become `meta`."""
         if not isinstance(raw, Mapping):
             raise ChannelError("The payload must be an object with session_id and text.")
         meta = dict(raw)
@@ -134,6 +135,14 @@ Event = ChannelMessage | DeliveryReceipt | Skipped
 
 
 @dataclass(frozen=True)
+class Part:
+    """As much of a reply as fits in one message. Only the last part has the choices."""
+
+    text: str
+    choices: tuple[Choice, ...] = ()
+
+
+@dataclass(frozen=True)
 class Outgoing:
     """One message to send. Its text already fits the transport's `max_chars`."""
 
@@ -147,6 +156,10 @@ class Outgoing:
     valid_for: timedelta | None = None
     #: The provider's `reply_window` has closed, or never opened.
     outside_window: bool = False
+    #: The buttons to show under the text. Only a transport that `shows_choices` is given any.
+    choices: tuple[Choice, ...] = ()
+    #: With `choices`: the conversation's language and then the default one, for any words of the transport's.
+    languages: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -169,7 +182,10 @@ def _reject_constant(word: str) -> None:
 
 
 class ChannelAdapter(Protocol):
-    """The interface of a custom channel: an object that can `receive` and `send` messages."""
+    """The interface of a custom channel: an object that can `receive` and `send` messages.
+
+    If it also has `send_choices(session_id, text, choices)`, that is called for a message with buttons.
+    """
 
     async def receive(self, raw: Any) -> Any:
         """Parse a payload into a `ChannelMessage`, a mapping of its fields, or a list of those.
@@ -186,6 +202,8 @@ class Transport:
 
     #: The longest text in one message. A longer reply is split.
     max_chars: int | None = None
+    #: It sends `Outgoing.choices` as buttons. Otherwise the options are written into the text.
+    shows_choices = False
     #: The receiver drops a repeated `message_id`, so a send with an unknown outcome can be retried.
     idempotent = False
     #: How long after the customer's last message the provider takes free text.
@@ -228,6 +246,13 @@ class Transport:
         """Why `text` cannot be sent once the `reply_window` has closed, if it cannot."""
         return ""
 
+    def split_reply(self, text: str, choices: Sequence[Choice] = ()) -> list[Part]:
+        """The messages in which a reply is sent."""
+        if not self.shows_choices:
+            text, choices = with_options(text, choices), ()
+        texts = split(text, self.max_chars)
+        return [*map(Part, texts[:-1]), Part(texts[-1], tuple(choices))] if texts else []
+
     async def receive(self, raw: Any) -> Any:
         return ChannelMessage.from_payload(raw)
 
@@ -263,13 +288,18 @@ class AdapterTransport(Transport):
                 raise TypeError(f"The channel adapter {type(adapter).__name__} has no `{method}` method.")
         self.adapter, self.inbound_secret = adapter, inbound_secret
         self.max_chars = getattr(adapter, "max_chars", None)
+        self._send_choices = getattr(adapter, "send_choices", None)
+        self.shows_choices = callable(self._send_choices)
 
     async def receive(self, raw: Any) -> Any:
         return await self.adapter.receive(raw)
 
     async def transmit(self, outgoing: Outgoing) -> str:
         try:
-            answer = await self.adapter.send(outgoing.address, outgoing.text)
+            if outgoing.choices and self._send_choices:
+                answer = await self._send_choices(outgoing.address, outgoing.text, list(outgoing.choices))
+            else:
+                answer = await self.adapter.send(outgoing.address, outgoing.text)
         except ChannelError:
             raise
         except Exception as error:

@@ -56,11 +56,17 @@ class CheckedMessage:
     language: str | None = None
     #: The id of the button that was pressed.
     choice: str | None = None
+    #: It is an opt-out only if no confirmation is open. Otherwise, use `as_answer`.
+    may_decline: bool = False
 
     @property
     def may_wait(self) -> bool:
         """Whether it may be one of a burst. A press is a whole answer, so nothing more is waited for."""
         return self.canned is None and self.choice is None
+
+    def as_answer(self) -> "CheckedMessage":
+        """The same "cancel", as a no to the open confirmation and not as an opt-out."""
+        return replace(self, canned=None, consent=None, may_decline=False)
 
     def with_handover(self, reason: HandoverReason, trigger: str) -> "CheckedMessage":
         """The same message, set to be handed over. No agent can answer it, and refusing would lose it."""
@@ -76,7 +82,7 @@ class CheckedMessage:
     def _unidentified(self, handover: CannedReply) -> "CheckedMessage":
         """Drop the identity and hand over. An opt-out needs no identity, so it still takes effect."""
         if self.consent == "opt_out":
-            return replace(self, customer_ref=None)
+            return replace(self, customer_ref=None, may_decline=False)
         return replace(self, customer_ref=None, canned=handover, consent=None)
 
 
@@ -125,10 +131,14 @@ class Channel:
             text = runtime.redaction.strip(inputs.check_text(text, limits))
         typed = message.text if message.choice is None else ""  # A button's label is never a keyword.
         consent: Consent | None = None
+        may_decline = False
         if message.opted_out:
             consent, canned = "opt_out", CannedReply(regardless=True)
         elif keywords.opts_out(typed, self.settings.opt_out_words, runtime.settings.languages):
             consent, canned = "opt_out", self.confirmation(message.text, "opted_out")
+            # A provider that has its own keywords blocks the number, whatever the customer meant.
+            is_only_text = text == typed and not self.transport.own_keywords
+            may_decline = is_only_text and keywords.may_decline(typed, self.settings.opt_out_words)
         elif keywords.opts_in(typed):
             consent = "opt_in"
         return CheckedMessage(
@@ -144,6 +154,7 @@ class Channel:
             message.sent_at and message.sent_at.astimezone(UTC),
             inputs.check_language(message.language),
             choice=None if message.choice is None else inputs.check_id("choice", message.choice),
+            may_decline=may_decline,
         )
 
     def confirmation(self, said: str, notice: Literal["opted_out", "opted_in"]) -> CannedReply:

@@ -20,14 +20,15 @@ from agents_app.engine.channels.base import (
 )
 from agents_app.engine.channels.channel import Channel, Channels, CheckedMessage, logger
 from agents_app.engine.channels.config import build_channels, read_channels
+from agents_app.engine.channels.early_answers import Moment, SentQuestions
 from agents_app.engine.channels.registry import as_transport
 from agents_app.engine.channels.schema import NAME, ChannelSettings
-from agents_app.engine.channels.splitting import split
 from agents_app.engine.channels.waiting_reply import OpenBurst, WaitingReply
 from agents_app.engine.config import ConfigError, Problems, load_document, quoted
 from agents_app.engine.embedded import EmbeddedApp, EmbeddedTurn
+from agents_app.engine.embedded_unit_of_work import load
 from agents_app.engine.inputs import InputError
-from agents_app.engine.orchestrator import Journal, TurnResult, TurnRunner, TurnStatus
+from agents_app.engine.orchestrator import Journal, TurnResult, TurnRunner, TurnStatus, confirmations
 from agents_app.engine.state import OpenHandover
 from agents_app.engine.tickets import HandoverReason
 from audit_app.engine.steps import StepType
@@ -62,6 +63,7 @@ class ChannelHub:
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         #: By session: the reply that waits for the rest of a burst.
         self._waiting: dict[str, WaitingReply] = {}
+        self._questions = SentQuestions()
         self._tasks: set[asyncio.Task[str]] = set()
 
     @classmethod
@@ -96,6 +98,7 @@ class ChannelHub:
         In a burst, only the call that brought the last message returns the reply.
         """
         found = self.channels.for_agent(channel, agent)
+        arrived = Moment.now(self.app.clock())
         try:
             self.app.runtime.agent(agent)
             events = await found.transport.events(payload)
@@ -108,21 +111,22 @@ class ChannelHub:
             elif isinstance(event, DeliveryReceipt) and event.status == "failed":
                 await self._report_failed_delivery(found, event)
         if not found.settings.burst_seconds:
-            return await self._answer_all(found, agent, messages)
+            return await self._answer_all(found, agent, messages, arrived)
         # Earlier messages may depend on these for their reply, so a cancelled request must not stop them.
-        task = asyncio.create_task(self._answer_all(found, agent, messages))
+        task = asyncio.create_task(self._answer_all(found, agent, messages, arrived))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         return await asyncio.shield(task)
 
-    async def _answer_all(self, channel: Channel, agent: str, messages: Sequence[CheckedMessage]) -> str:
+    async def _answer_all(
+        self, channel: Channel, agent: str, messages: Sequence[CheckedMessage], arrived: Moment
+    ) -> str:
         replies: list[str | WaitingReply] = []
         failures = []
-        arrived_at = self.app.clock()
         for message in messages:
             try:
                 async with self._locks.setdefault(message.session_id, asyncio.Lock()):
-                    replies.append(await self._answer(channel, agent, message, arrived_at))
+                    replies.append(await self._answer(channel, agent, message, arrived))
             except ChannelError as error:  # The rest of a batch is still run.
                 failures.append(error)
         last = ""
@@ -136,15 +140,17 @@ class ChannelHub:
         return last
 
     async def _answer(
-        self, channel: Channel, agent: str, message: CheckedMessage, arrived_at: datetime
+        self, channel: Channel, agent: str, message: CheckedMessage, arrived: Moment
     ) -> str | WaitingReply:
         if (key := _key(message)) and key in self._replies:
             return self._replies[key]
-        stated_ref = message.customer_ref
+        stated_ref, arrived_at = message.customer_ref, arrived.at
+        if message.may_decline and await self._has_open_question(message.session_id):
+            message = message.as_answer()
         message = await channel.identify(message)
         if waiting := self._waiting.get(message.session_id):
             joins = waiting.open_burst.takes(agent, message, arrived_at, self.app.runtime.limits)
-            await waiting.end(more_follows=joins)
+            await waiting.end(message, joins=joins)
         async with self.app.conversation(message.session_id, channel=channel.name) as journal:
             if message.customer_ref and journal.state.customer_ref not in (None, message.customer_ref):
                 if stated_ref:
@@ -152,7 +158,10 @@ class ChannelHub:
                 message = message.with_identity_conflict()
             journal.state.identify(message.customer_ref, message.timezone)
             journal.give_language(message.language)
-            may_wait = message.canned is None and channel.settings.burst_seconds > 0
+            journal.choice = message.choice
+            if self._questions.is_early(message.session_id, journal.context, arrived, message.sent_at):
+                journal.message_is_early = True
+            may_wait = message.may_wait and channel.settings.burst_seconds > 0
             earlier = journal.state.burst if may_wait else None
             turn = EmbeddedTurn(journal, agent)
             if message.consent:
@@ -165,21 +174,28 @@ class ChannelHub:
             if result is None:
                 await journal.commit(acting=False)
                 return self._wait_for_more(channel, agent, message, journal, arrived_at)
-            reply = await self._send_reply(channel, message, journal, result.reply)
+            reply = await self._send_reply(channel, message, journal, result)
             if earlier and result.status == TurnStatus.BLOCKED:
                 # A rule stopped this message, and those that waited for it still need their reply.
                 result = await TurnRunner(journal, agent).answer_backlog(earlier.turns)
-                reply = await self._send_reply(channel, message, journal, result.reply)
+                reply = await self._send_reply(channel, message, journal, result)
         return reply
+
+    async def _has_open_question(self, session_id: str) -> bool:
+        state, history = await load(self.app.sessions, session_id)
+        question = state.confirmation
+        return question is not None and question.is_open(reversed(history), self.app.clock())
 
     def _wait_for_more(
         self, channel: Channel, agent: str, message: CheckedMessage, journal: Journal, arrived_at: datetime
     ) -> WaitingReply:
-        async def finish(more_follows: bool) -> str:
+        async def finish(following: CheckedMessage | None, joins: bool) -> str:
             try:
                 async with self.app.conversation(message.session_id, channel=channel.name) as resumed:
-                    result = await EmbeddedTurn(resumed, agent).end_wait(more_follows=more_follows)
-                    return await self._send_reply(channel, message, resumed, result.reply)
+                    if following and not joins:
+                        await confirmations.hear_what_follows(resumed, following.text, following.choice)
+                    result = await EmbeddedTurn(resumed, agent).end_wait(more_follows=joins)
+                    return await self._send_reply(channel, message, resumed, result)
             finally:
                 del self._waiting[message.session_id]
 
@@ -193,19 +209,34 @@ class ChannelHub:
         return waiting
 
     async def _send_reply(
-        self, channel: Channel, message: CheckedMessage, journal: Journal, reply: str
+        self, channel: Channel, message: CheckedMessage, journal: Journal, result: TurnResult
     ) -> str:
         if key := _key(message):
-            self._remember(key, reply)
+            self._remember(key, result.reply)
         window = channel.transport.reply_window
         too_old = bool(window and message.sent_at and journal.clock() - message.sent_at >= window)
+        languages = tuple(journal.context.preferred_languages)
         try:
-            for part in split(reply, channel.transport.max_chars):
-                await self._send(channel, Outgoing(message.address, part, outside_window=too_old))
+            for part in channel.transport.split_reply(result.reply, result.choices):
+                outgoing = Outgoing(
+                    message.address,
+                    part.text,
+                    outside_window=too_old,
+                    choices=part.choices,
+                    languages=languages,
+                )
+                await self._send(channel, outgoing)
         except ChannelError as error:
             await _open_delivery_ticket(journal, error)
             raise
-        return reply
+        except asyncio.CancelledError:  # The caller gave up, so a question may not have been sent.
+            await confirmations.cancel(journal, "interrupted")
+            if journal.batch.steps:
+                await journal.commit(acting=False)
+            raise
+        if result.status == TurnStatus.AWAITING_CONFIRMATION:
+            self._questions.note(message.session_id, Moment.now(journal.clock()))
+        return result.reply
 
     async def _report_failed_delivery(self, channel: Channel, receipt: DeliveryReceipt) -> None:
         logger.error("Channel %s: a message was not delivered. %s", channel.name, receipt.detail)
@@ -253,6 +284,7 @@ async def _open_delivery_ticket(journal: Journal, error: ChannelError) -> None:
         await journal.record(
             journal.step(StepType.OPT_OUT, {"channel": journal.context.channel}, by="provider")
         )
+    await confirmations.cancel(journal, "interrupted")  # The customer may never have seen the question.
     ticket = journal.ticket(HandoverReason.DELIVERY_FAILED, trigger=str(error))
     journal.state.handover = journal.state.handover or OpenHandover(ticket_id=ticket.id)
     data = {"reason": ticket.reason, "trigger": ticket.trigger, "ticket_id": ticket.id}

@@ -61,6 +61,12 @@ def opts_out(text: str, more: Iterable[str] = (), languages: Iterable[str] = ())
     return any(_unaccented(said) in _opt_outs_in(base_language(tag)) for tag in languages)
 
 
+def may_decline(text: str, more: Iterable[str] = ()) -> bool:
+    """Whether an opt-out is the one word that is also a usual no, and is not among the channel's own."""
+    said = _normalised(text)
+    return said == "cancel" and said not in map(_normalised, more)
+
+
 def lacking_opt_outs(languages: Iterable[str]) -> list[str]:
     """Those of `languages` in which Zolva knows no way to opt out."""
     return [tag for tag in languages if base_language(tag) not in ("en", *_BY_LANGUAGE)]

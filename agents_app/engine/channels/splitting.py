@@ -6,12 +6,16 @@ def length(text: str) -> int:
     return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
+def beginning(text: str, limit: int) -> str:
+    """As many whole characters as fit in `limit`."""
+    return text[: limit + 1].encode("utf-16-le", "surrogatepass")[: 2 * limit].decode("utf-16-le", "ignore")
+
+
 def split(text: str, limit: int | None) -> list[str]:
     """Cut at a paragraph, a line, a sentence or a word, so that an amount or a link stays whole."""
     parts = []
     while limit is not None and length(text) > limit:
-        encoded = text[: limit + 1].encode("utf-16-le", "surrogatepass")[: 2 * limit]
-        longest_part = encoded.decode("utf-16-le", "ignore") or text[0]
+        longest_part = beginning(text, limit) or text[0]
         cut = _last_break(text[: len(longest_part) + 1]) or len(longest_part)
         parts.append(text[:cut].rstrip())
         text = text[cut:].lstrip()

@@ -21,30 +21,32 @@ class OpenBurst:
 
     def takes(self, agent: str, message: CheckedMessage, at: datetime, limits: Limits) -> bool:
         is_same_customer = self.customer_ref is None or message.customer_ref in (None, self.customer_ref)
-        needs_model = message.canned is None
-        is_alike = agent == self.agent and is_same_customer and needs_model
+        is_alike = agent == self.agent and is_same_customer and message.may_wait
         return is_alike and self.burst.has_room(message.text, at, limits)
 
 
-class WaitingReply:
-    """Calls `finish` after `seconds`, or sooner if `end` is called, and tells it whether a message joins."""
+#: Takes the message that ended the wait, if one did, and whether it joins the burst. Gives the reply.
+Finish = Callable[[CheckedMessage | None, bool], Awaitable[str]]
 
-    def __init__(
-        self, open_burst: OpenBurst, seconds: float, finish: Callable[[bool], Awaitable[str]]
-    ) -> None:
+
+class WaitingReply:
+    """Calls `finish` after `seconds`, or sooner if `end` is called."""
+
+    def __init__(self, open_burst: OpenBurst, seconds: float, finish: Finish) -> None:
         self.open_burst = open_burst
         self._ended = asyncio.Event()
-        self._more_follows = False
+        self._following: CheckedMessage | None = None
+        self._joins = False
         #: Gives the reply that was sent, or "" if the next message's reply will answer this one too.
         self.task = asyncio.create_task(self._wait(seconds, finish))
 
-    async def end(self, *, more_follows: bool) -> None:
+    async def end(self, following: CheckedMessage, *, joins: bool) -> None:
         """Stop waiting, and return once the turn has ended. Its error is left for whoever awaits `task`."""
-        self._more_follows = more_follows
+        self._following, self._joins = following, joins
         self._ended.set()
         await asyncio.wait([self.task])
 
-    async def _wait(self, seconds: float, finish: Callable[[bool], Awaitable[str]]) -> str:
+    async def _wait(self, seconds: float, finish: Finish) -> str:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._ended.wait(), seconds)
-        return await finish(self._more_follows)
+        return await finish(self._following, self._joins)

@@ -2,12 +2,13 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any
 
 from pydantic import BaseModel
 
+from agents_app.engine.bridge.types import Message
 from audit_app.engine.steps import StoredEnum
 
 
@@ -38,6 +39,16 @@ class PendingConfirmation(BaseModel):
     is_a_step: bool = False
     #: The customer's answer, from when it is read until the turn acts on it.
     answer: bool | None = None
+    #: It was open in a backup that was restored, so it may have been answered since.
+    is_restored: bool = False
+
+    def is_last_word(self, latest_first: Iterable[Message]) -> bool:
+        """Whether nothing but the customer's own messages has followed it in the history."""
+        last = next((entry for entry in latest_first if entry.role != "user"), None)
+        return last is not None and last.data.get("confirmation") == self.id
+
+    def is_open(self, latest_first: Iterable[Message], now: datetime) -> bool:
+        return now < self.expires_at and self.is_last_word(latest_first)
 
     def choice_id(self, *, accepts: bool) -> str:
         return f"{'yes' if accepts else 'no'}-{self.id}"

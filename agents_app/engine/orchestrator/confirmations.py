@@ -4,7 +4,9 @@ from agents_app.engine.bridge.types import Message
 from agents_app.engine.confirmations.answers import yes_or_no
 from agents_app.engine.confirmations.pending import ConfirmationDecision, PendingConfirmation
 from agents_app.engine.orchestrator.approvals import call_for_model
-from agents_app.engine.orchestrator.journal import Journal
+from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal
+from agents_app.engine.prompting import to_json
+from agents_app.engine.tickets import HandoverReason
 from audit_app.engine.steps import StepType
 
 #: Why a question ended without an answer: the `cause` label of a `confirmation_decision` step.
@@ -26,11 +28,15 @@ _UPDATES = {
 
 def answer_in(journal: Journal, text: str) -> bool | None:
     """What this turn's message says to the open question. A button decides it, if one was pressed."""
+    return _answer_of(journal, text, journal.choice)
+
+
+def _answer_of(journal: Journal, text: str, choice: str | None) -> bool | None:
     question = journal.state.confirmation
-    if journal.choice is None:
+    if choice is None:
         return yes_or_no(text, yes_label=journal.notice("label_yes"), no_label=journal.notice("label_no"))
     by_id = {question.choice_id(accepts=each): each for each in (True, False)} if question else {}
-    return by_id.get(journal.choice)
+    return by_id.get(choice)
 
 
 async def read_answer(journal: Journal, message: Message) -> None:
@@ -38,6 +44,10 @@ async def read_answer(journal: Journal, message: Message) -> None:
     question = journal.state.confirmation
     if question is None:
         return
+    if question.is_restored:
+        call = f"{question.tool} with {to_json(question.args)} (call_id {question.id})"
+        trigger = f"A backup was restored while {call} waited for the customer. It may have run already"
+        raise HandoverNeeded(HandoverReason.INTERRUPTED, trigger)
     answer = answer_in(journal, message.content)
     is_first_answer = question.answer is None
     if answer is None or question.answer not in (None, answer):
@@ -52,14 +62,19 @@ async def read_answer(journal: Journal, message: Message) -> None:
         await cancel_if_stale(journal)
 
 
+async def hear_what_follows(journal: Journal, text: str, choice: str | None) -> None:
+    """A message has ended a burst without joining it. Unless it too says yes, the burst's yes is void."""
+    question = journal.state.confirmation
+    if question and question.answer and not _answer_of(journal, text, choice):
+        await cancel(journal, "other_message")
+
+
 async def cancel_if_stale(journal: Journal) -> None:
     """End the question if it has expired, or if anything but the customer's answer has followed it."""
     question = journal.state.confirmation
     if question is None:
         return
-    others = (entry for entry in reversed(journal.context.history) if entry.role != "user")
-    last = next(others, None)
-    if last is None or last.data.get("confirmation") != question.id or question.agent != journal.state.agent:
+    if not question.is_last_word(reversed(journal.context.history)) or question.agent != journal.state.agent:
         await cancel(journal, "interrupted")
     elif journal.clock() >= question.expires_at:
         await close(journal, question, ConfirmationDecision.EXPIRED, "late")

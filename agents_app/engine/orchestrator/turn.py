@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from agents_app.engine.bridge.types import Message, MessageKind
 from agents_app.engine.bursts import Burst
 from agents_app.engine.bus import HookResults
+from agents_app.engine.confirmations.pending import call_digest
 from agents_app.engine.languages.notices import Notice, notice_text
 from agents_app.engine.loops import LoopDetector
 from agents_app.engine.orchestrator import buttons, confirmations
@@ -262,7 +263,8 @@ class TurnRunner:
         has_open_handover = self._with_human or state.handover is not None
         if state.loop is None or (state.loop.handed_over and not has_open_handover):
             state.loop = LoopDetector()
-        trigger = state.loop.count(journal.choice or message.content, journal.clock(), journal.runtime.limits)
+        text, question = journal.choice or message.content, _question_answered(journal, message.content)
+        trigger = state.loop.count(text, journal.clock(), journal.runtime.limits, answers=question)
         if trigger is None:
             return False
         if state.loop.handed_over:
@@ -355,6 +357,16 @@ class TurnRunner:
         call = f"{running.tool} with {to_json(running.args)} (call_id {running.call_id})"
         trigger = f"The outcome of {call} is unknown. It will not be run again"
         return HandoverNeeded(HandoverReason.TOOL_OUTCOME_UNKNOWN, trigger)
+
+
+def _question_answered(journal: Journal, text: str) -> str:
+    """For a yes or a no: a name for the confirmation or the procedure's step that it answers."""
+    question, run = journal.state.confirmation, journal.state.running_procedure
+    if not (question or run) or confirmations.answer_in(journal, text) is None:
+        return ""
+    if question:
+        return call_digest(question.tool, question.args)
+    return f"{run.name}.{run.step} {sorted(run.values)}" if run else ""
 
 
 def _agent_spoke_after(history: list[Message], turn: int) -> bool:

@@ -4,12 +4,14 @@ import logging
 from typing import Any
 
 from agents_app.engine.channels.base import Call, InboundClosed, Outgoing, Transport
+from agents_app.engine.choices import Choice
 
 logger = logging.getLogger("zolva.channels")
 
 
 class _Local(Transport):
     idempotent = True
+    shows_choices = True
 
     def __init__(self, *, inbound_secret: str | None = None) -> None:
         self.inbound_secret = inbound_secret
@@ -24,14 +26,16 @@ class LogChannel(_Local):
 
 
 class FakeChannel(_Local):
-    """For tests: `sent` holds a `(session_id, text)` for each message."""
+    """For tests: `sent` holds a `(session_id, text)` for each message, and `choices` its buttons."""
 
     def __init__(self, *, inbound_secret: str | None = None) -> None:
         super().__init__(inbound_secret=inbound_secret)
         self.sent: list[tuple[str, str]] = []
+        self.choices: list[list[Choice]] = []
 
     async def transmit(self, outgoing: Outgoing) -> str:
         self.sent.append((outgoing.address, outgoing.text))
+        self.choices.append(list(outgoing.choices))
         return ""
 
 

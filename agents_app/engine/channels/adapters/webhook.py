@@ -12,6 +12,7 @@ class WebhookChannel(Transport):
     """A channel that exchanges signed JSON messages with your own gateway."""
 
     idempotent = True
+    shows_choices = True
 
     def __init__(
         self, url: str, *, secret: str, inbound_secret: str | None = None, timeout: float = 10
@@ -26,7 +27,8 @@ class WebhookChannel(Transport):
     async def transmit(self, outgoing: Outgoing) -> str:
         message_id = OWN_PREFIX + outgoing.message_id
         payload = {"session_id": outgoing.address, "text": outgoing.text, "message_id": message_id}
-        body = json.dumps(payload).encode()
+        buttons = {"choices": [choice.as_data() for choice in outgoing.choices]} if outgoing.choices else {}
+        body = json.dumps({**payload, **buttons}).encode()
         answer = await post("The gateway", self._url, body, signed_headers(self._secret, body), self._timeout)
         if not answer.is_success:
             raise refusal("The gateway", answer)

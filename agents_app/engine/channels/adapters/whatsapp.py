@@ -3,10 +3,11 @@
 import hmac
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
+from agents_app.engine.channels.adapters import whatsapp_buttons
 from agents_app.engine.channels.adapters.provider_call import (
     body_of,
     explain,
@@ -23,13 +24,17 @@ from agents_app.engine.channels.base import (
     Event,
     Failure,
     Outgoing,
+    Part,
     Skipped,
     Transport,
 )
+from agents_app.engine.channels.options_in_words import with_options
 from agents_app.engine.channels.schema import WhatsAppSettings
+from agents_app.engine.choices import Choice, is_choice_id
 from agents_app.engine.signing import SignatureError
 
 WINDOW_CLOSED = "the customer has not written for 24 hours, so only an approved template can reach them"
+TEXT_CHARS = 4096
 #: A template's body, with its variable filled in, may be no longer.
 TEMPLATE_CHARS = 1024
 
@@ -77,7 +82,8 @@ def _matches_secret(given: str, expected: str) -> bool:
 
 
 class WhatsAppChannel(Transport):
-    max_chars = 4096
+    max_chars = TEXT_CHARS
+    shows_choices = True
     single_route = True
     reply_window = timedelta(hours=24)
     body_bytes = 3 * 1024 * 1024
@@ -127,6 +133,9 @@ class WhatsAppChannel(Transport):
             if _event_type(message) not in _IGNORED:
                 yield _timestamp(message), _message(message, _items(value, "contacts"))
 
+    def split_reply(self, text: str, choices: Sequence[Choice] = ()) -> list[Part]:
+        return whatsapp_buttons.parts(text, choices, TEXT_CHARS) if choices else super().split_reply(text)
+
     async def transmit(self, outgoing: Outgoing) -> str:
         settings = self._settings
         payload = {
@@ -153,12 +162,18 @@ class WhatsAppChannel(Transport):
         return ""
 
     def _content(self, outgoing: Outgoing) -> dict[str, Any]:
-        if not outgoing.outside_window:
-            return {"type": "text", "text": {"body": outgoing.text}}
-        template, objection = self._settings.template, self.too_late_for(outgoing.text)
+        if outgoing.outside_window:  # A template's buttons are fixed when it is approved.
+            return self._in_template(with_options(outgoing.text, outgoing.choices))
+        if outgoing.choices:
+            message = whatsapp_buttons.interactive(outgoing.text, outgoing.choices, outgoing.languages)
+            return {"type": "interactive", "interactive": message}
+        return {"type": "text", "text": {"body": outgoing.text}}
+
+    def _in_template(self, text: str) -> dict[str, Any]:
+        template, objection = self._settings.template, self.too_late_for(text)
         if objection or template is None:
             raise ChannelError(objection)
-        body = {"type": "body", "parameters": [{"type": "text", "text": _one_line(outgoing.text)}]}
+        body = {"type": "body", "parameters": [{"type": "text", "text": _one_line(text)}]}
         named = {"name": template.name, "language": {"code": template.language}, "components": [body]}
         return {"type": "template", "template": named}
 
@@ -206,10 +221,11 @@ def _message(message: Any, contacts: list[Any]) -> Event:
     edited = text_at(message, "type") == "edit"
     content = value_at(message, "edit", "message") if edited else message
     kind = text_at(content, "type")
+    button = value_at(content, "interactive", text_at(content, "interactive", "type"))
     text = (
         text_at(content, "text", "body")
         or text_at(content, "button", "text")
-        or text_at(content, "interactive", text_at(content, "interactive", "type"), "title")
+        or text_at(button, "title")
         or text_at(content, kind, "caption")
     )
     attachment = ""
@@ -227,12 +243,15 @@ def _message(message: Any, contacts: list[Any]) -> Event:
     meta = {name: value[:200] for name, value in meta.items() if value}
     timestamp = _timestamp(message)
     sent_at = datetime.fromtimestamp(timestamp, UTC) if timestamp else None
+    # A button that another system sent is read as text. For ours, the turn finds the whole label.
+    choice = text_at(button, "id") if is_choice_id(text_at(button, "id")) else None
     return ChannelMessage(
         sender,
-        text,
+        "" if choice else text,
         meta,
         message_id=text_at(message, "id"),
         attachment=attachment,
         sent_at=sent_at,
         edited=edited,
+        choice=choice,
     )
