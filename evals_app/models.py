@@ -88,6 +88,8 @@ class Run(models.Model):
     errors = models.PositiveIntegerField(default=0)
     model_names = models.JSONField(default=dict)
     warnings = models.JSONField(default=list)
+    #: As in a results file: the branches of each procedure that no test took. Null in older runs.
+    procedures = models.JSONField(null=True)
     error = PrivateTextField(blank=True, default="")
 
     class Meta:
@@ -114,6 +116,10 @@ class Run(models.Model):
         if self.draft_id:
             return _("Change %d") % self.draft_id
         return _("Files %s") % self.workspace_hash[:8]
+
+    @property
+    def unreached_branches(self) -> int:
+        return sum(len(procedure["unreached"]) for procedure in self.procedures or ())
 
     @property
     def took(self) -> timedelta | None:

@@ -1,6 +1,7 @@
 """Changes to stored runs. The functions that queue a run are in `tasks`."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import asdict
 from datetime import datetime, timedelta
 
 from django.db import transaction
@@ -64,6 +65,7 @@ def finish_run(*, run: Run, report: EvalReport, actor: str, at: datetime | None 
         live_tools=report.live_tools,
         model_names=report.models,
         warnings=report.warnings,
+        procedures=[asdict(procedure) for procedure in report.procedures],
     )
     run.refresh_from_db()
     if not still_running:

@@ -26,6 +26,8 @@ DELIBERATE_HANDOVERS = (
     HandoverReason.CUSTOMER_REQUEST,
     HandoverReason.GUARDRAIL,
     HandoverReason.PROCEDURE,
+    HandoverReason.IDENTITY_LOCKED,
+    HandoverReason.IDENTITY_CONFLICT,
 )
 _BROKEN_CHECKS = ("hook_error", JUDGE_ERROR)
 #: How many times the clock may be moved forward in search of a time inside every contact window.
@@ -54,7 +56,6 @@ class RehearsedConversation:
         A message that is the label of a button in the last reply presses that button.
         """
         start = len(self.steps)
-        strong: dict[str, Any] = {"assurance": "strong"} if self._setup.assurance == "strong" else {}
         result = await self._rehearsal.respond(
             self.agent,
             self._session_id,
@@ -63,7 +64,7 @@ class RehearsedConversation:
             timezone=self._setup.timezone,
             language=self._setup.language,
             choice=self._button_labelled(text),
-            **strong,
+            assurance="strong" if self._setup.assurance == "strong" else None,
         )
         self.turns.append((text, result))
         for step in self.steps[start:]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from evals_app.engine.coverage import ProcedureCoverage
 from evals_app.engine.results import CaseResult, CohortResult, percent
 
 FORMAT = 1
@@ -24,6 +25,8 @@ class EvalReport:
     live_tools: bool = False
     #: Reasons to doubt the results, such as a judge that is the same model as the agent.
     warnings: list[str] = field(default_factory=list)
+    #: For each procedure, the branches that no test took. They do not affect the gate.
+    procedures: list[ProcedureCoverage] = field(default_factory=list)
 
     @property
     def cohorts(self) -> list[CohortResult]:
@@ -67,13 +70,14 @@ class EvalReport:
         return f"GATE: FAIL. {tally}. The worst {worst.kind}, {worst.name}, is at {rates}."
 
     def summary(self) -> str:
-        """A line for each cohort, failed case and warning, then the verdict."""
+        """A line for each cohort, failed case, unreached branch and warning, then the verdict."""
         lines = []
         for cohort in self.cohorts:
             mark = "PASS" if cohort.gate_passed else "FAIL"
             rates = f"{percent(cohort.pass_rate)}, needs {percent(cohort.min_pass_rate)}"
             lines.append(f"{mark} {cohort.name} [{cohort.agent}]: {cohort.passed}/{cohort.total} ({rates})")
             lines += [f"  {c.status}: {c.name}: {c.reason}" for c in cohort.cases if not c.passed]
+        lines += [line for procedure in self.procedures for line in procedure.lines()]
         return "\n".join([*lines, *(f"Warning: {text}" for text in self.warnings), self.verdict()])
 
     def to_dict(self) -> dict[str, Any]:
@@ -86,6 +90,7 @@ class EvalReport:
             "live_tools": self.live_tools,
             "warnings": self.warnings,
             "cohorts": [_cohort(cohort) for cohort in self.results],
+            "procedures": [asdict(procedure) for procedure in self.procedures],
         }
 
     def to_json(self) -> str:

@@ -14,6 +14,7 @@ from agents_app.engine.masking import NoRedaction
 from agents_app.engine.plugins import load_fixtures
 from evals_app.engine.checks import KnownNames, check_expectations
 from evals_app.engine.conversation import CaseError, Fixtures, RehearsedConversation
+from evals_app.engine.coverage import BranchKey, branches_taken, coverage
 from evals_app.engine.graders import Grade
 from evals_app.engine.model_calls import given_model
 from evals_app.engine.plan import Plan, PlannedAttempt
@@ -125,12 +126,13 @@ class GateRunner:
 
     async def _run_attempts(self, plan: Plan, fixtures: Fixtures | None) -> None:
         total, done = len(plan.attempts), 0
+        taken: set[BranchKey] = set()
         report_progress = self._progress or (lambda done, total: None)
 
         async def work(waiting: Iterator[PlannedAttempt]) -> None:
             nonlocal done
             for planned in waiting:
-                planned.case.attempts[planned.repeat] = await self._attempt(planned, fixtures)
+                planned.case.attempts[planned.repeat] = await self._attempt(planned, fixtures, taken)
                 done += 1
                 report_progress(done, total)
                 await asyncio.sleep(0)  # Let other tasks run, even if the model never awaits.
@@ -141,14 +143,19 @@ class GateRunner:
         async with asyncio.TaskGroup() as workers:
             for _ in range(worker_count):
                 workers.create_task(work(waiting))
+        plan.report.procedures = coverage(self._app.runtime, taken)
 
-    async def _attempt(self, planned: PlannedAttempt, fixtures: Fixtures | None) -> Attempt:
+    async def _attempt(
+        self, planned: PlannedAttempt, fixtures: Fixtures | None, taken: set[BranchKey]
+    ) -> Attempt:
+        """`taken` gains the branches that the conversation takes."""
         try:
             conversation = RehearsedConversation(self._app, planned.agent, planned.setup, fixtures)
             try:
                 grade = await planned.play(conversation)
             except (CaseError, InputError) as error:
                 grade = Grade("error", str(error))
+            taken.update(branches_taken(conversation.steps, conversation.runtime))
             # Real tools return real customers' details, and results are kept in git and the console.
             masker = conversation.masker if fixtures is None else NoRedaction()
             transcript = [entry.masked(masker) for entry in conversation.transcript()]

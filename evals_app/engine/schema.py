@@ -9,8 +9,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, fie
 
 from agents_app.engine import inputs
 from agents_app.engine.config.fields import NOT_SECRET, Count, Number, Section, Text
+from agents_app.engine.identity.levels import Assurance
 from agents_app.engine.languages import LanguageTag
-from agents_app.engine.state import Assurance
 from agents_app.engine.timezones import zone_hint
 
 GraderName = Literal[

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.actions import DISPUTE, write_action_bank
 from tests.support.bank import calls, ran
-from tests.support.evals import ACTION_FIXTURES, Answers, case, cohort
+from tests.support.evals import ACTION_FIXTURES, Answers, Disputes, case, cohort
 from zolva import AgentApp, ConfigError, EvalRunner, SyntheticRunner
 from zolva.bridge.fake import FakeAdapter
 
@@ -92,13 +92,6 @@ async def test_the_procedure_grader_says_how_far_the_run_got(tmp_path, expect, s
     result = await result_of(tmp_path, case(said, expect, grader="procedure"), [START, GIVE, "Ok"])
     assert result.status == ("failed" if why else "passed")
     assert why in result.reason
-
-
-class Disputes:
-    """A model that is no script, so that cases run at the same time."""
-
-    async def complete(self, *, model, system, messages, tools=()):
-        return GIVE if "at its step which" in system else START
 
 
 async def test_each_case_has_its_own_fixtures(tmp_path):

@@ -200,3 +200,28 @@ def test_a_file_that_fits_no_schema_still_opens_and_saves(editor, text):
         assert editor.save(C, case, turn_0="Hi", expect="greets").status_code < 500
     assert "Add a test" in editor.client.get(editor.url(C, 99)).text
     assert editor.save(C, 99).status_code == 404
+
+
+def test_a_tools_answer_is_added_changed_and_removed_without_yaml(editor):
+    answer = {"fixture_tool_0": "get_dues", "fixture_result_0": "due: 7\r\nfee: 2"}
+    assert editor.save(C, 0, assurance="strong", **answer).status_code == 302
+    first = editor.suite.cohorts[0].spec.cases[0]
+    assert (first.fixtures, first.assurance) == ({"get_dues": {"due": 7, "fee": 2}}, "strong")
+    written = editor.files[C]
+    assert editor.save(C, 0).status_code == 302
+    assert editor.files[C] == written
+    assert "could not return this result" in editor.save(C, 0, fixture_result_0="due: lots").text
+    assert "is given a value twice" in editor.save(C, 0, fixture_result_0="due: 1\ndue: 2").text
+    assert "Write the tool" in editor.save(C, 0, fixture_tool_1="refund").text
+    refused = editor.save(C, 0, fixture_effect_0="strong", fixture_customer_0="c1")
+    assert "not marked identifies=True" in refused.text
+    assert editor.save(C, 0, fixture_tool_0="", assurance="").status_code == 302
+    assert editor.suite.cohorts[0].spec.cases[0].fixtures is None
+
+
+def test_an_order_of_tools_is_written_one_on_each_line(editor):
+    assert editor.save(C, 0, grader="tool_order", expect="get_dues\r\nrefund").status_code == 302
+    assert editor.suite.cohorts[0].spec.cases[0].expect == ["get_dues", "refund"]
+    assert "calls in this order: get_dues, refund" in editor.client.get(editor.url(C)).text
+    assert editor.save(C, 0, grader="judge").status_code == 302
+    assert editor.suite.cohorts[0].spec.cases[0].expect == "get_dues\nrefund"

@@ -4,7 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
-from tests.support.bank import bank_files, write_files
+from tests.support.bank import bank_files, calls, write_files
 from zolva import AgentApp, EvalRunner
 from zolva.bridge import LLMResponse
 from zolva.bridge.fake import FakeAdapter
@@ -51,6 +51,15 @@ class Answers:
 
     async def complete(self, *, model, system, messages, tools=()):
         return LLMResponse(text=self.answer(messages[-1].content))
+
+
+class Disputes:
+    """A model that disputes the payment T1. It is no script, so cases run at the same time."""
+
+    async def complete(self, *, model, system, messages, tools=()):
+        if "at its step which" in system:
+            return calls("provide", values={"transaction_id": "T1"})
+        return calls("start_procedure", name="card-dispute")
 
 
 def echo():

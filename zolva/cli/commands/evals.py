@@ -210,6 +210,9 @@ def _print_report(report: "EvalReport") -> None:
         say()
         print_table(["Result", "Where", "Case", "Why"], failures)
     say()
+    for procedure in report.procedures:
+        say("\n".join(procedure.lines()))
+        say()
     if report.live_tools:
         say("The real tools ran, not fixtures.")
     say(report.verdict(), style="bold green" if report.gate_passed else "bold red")
