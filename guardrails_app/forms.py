@@ -31,6 +31,19 @@ def _parse_json(text: str) -> Any:
     return json.loads(tidy)
 
 
+def _parse_arguments(text: str) -> dict[str, Any]:
+    arguments = _parse_json(text)
+    if not isinstance(arguments, dict):
+        raise forms.ValidationError(_('Name each argument, as in {"amount": 4200}.'))
+    return arguments
+
+
+def _tools_in_use(runtime: Runtime) -> list[str]:
+    steps = [step for procedure in runtime.procedures.values() for step in procedure.steps]
+    by_procedures = {name for step in steps for name in (step.call, *step.tools) if name}
+    return sorted(by_procedures.union(*(agent.tool_names for agent in runtime.agents.values())))
+
+
 class TrialForm(forms.Form):
     agent = forms.ChoiceField(label=_("Agent"))
     kind = forms.ChoiceField(
@@ -46,11 +59,20 @@ class TrialForm(forms.Form):
     text = forms.CharField(label=_("Text"), max_length=16_000, widget=forms.Textarea({"rows": 4}))
     asked = forms.CharField(label=_("The customer had said"), max_length=16_000, required=False)
     tool = forms.ChoiceField(label=_("Tool"), required=False)
+    earlier_tool = forms.ChoiceField(label=_("An earlier call was to"), required=False)
+    given = forms.CharField(label=_("Its arguments were"), max_length=16_000, required=False)
     returned = forms.CharField(
         label=_("The tool had returned"),
-        help_text=_('Such as {"amount": 4200}. A reply\'s figures are checked against it.'),
+        help_text=_('Such as {"amount": 4200}. Figures and arguments are checked against it.'),
         max_length=16_000,
         required=False,
+    )
+    assurance = forms.TypedChoiceField(
+        label=_("The customer is"),
+        required=False,
+        empty_value=None,
+        initial="basic",
+        choices=[("", _("Anonymous")), ("basic", _("Identified")), ("strong", _("Strongly verified"))],
     )
     at = forms.DateTimeField(
         label=_("Sent at"),
@@ -64,9 +86,10 @@ class TrialForm(forms.Form):
 
     def __init__(self, data: Any = None, *, runtime: Runtime, may_judge: bool, agent: str = "") -> None:
         super().__init__(data, initial={"agent": agent, "zone": timezone.get_current_timezone_name()})
-        tools = sorted({name for each in runtime.agents.values() for name in each.tool_names})
+        tools = [(name, name) for name in _tools_in_use(runtime)]
         _set_choices(self, "agent", [(name, name) for name in sorted(runtime.agents)])
-        _set_choices(self, "tool", [("", _("None")), *((name, name) for name in tools)])
+        _set_choices(self, "tool", [("", _("None")), *tools])
+        _set_choices(self, "earlier_tool", [("", _("The same tool")), *tools])
         if languages := runtime.settings.languages:
             _set_choices(self, "language", [(tag, language_name(tag)) for tag in languages])
         else:
@@ -90,12 +113,10 @@ class TrialForm(forms.Form):
 
     def clean_text(self) -> Any:
         text = self.cleaned_data["text"]
-        if self.cleaned_data.get("kind") != "tool_call":
-            return text
-        arguments = _parse_json(text)
-        if not isinstance(arguments, dict):
-            raise forms.ValidationError(_('Name each argument, as in {"amount": 4200}.'))
-        return arguments
+        return _parse_arguments(text) if self.cleaned_data.get("kind") == "tool_call" else text
+
+    def clean_given(self) -> dict[str, Any] | None:
+        return _parse_arguments(self.cleaned_data["given"]) if self.cleaned_data["given"] else None
 
     def clean_tool(self) -> str:
         tool: str = self.cleaned_data["tool"]

@@ -39,6 +39,8 @@ class Effect(models.TextChoices):
     RETRY = "retry", _("Retried")
     AMEND = "amend", _("Text added")
     APPROVAL = "approval", _("Held for approval")
+    CONFIRMATION = "confirmation", _("Held for the customer")
+    VERIFY = "verify", _("Held until verified")
 
 
 class Firing(models.Model):

@@ -14,12 +14,14 @@ from guardrails_app.models import DailyCount, Effect, Firing
 _EFFECTS = frozenset(Effect.values)
 
 
-def _fired(checks: Sequence[Check]) -> Iterator[tuple[str, str, Check]]:
+def _fired(step: Step | Header) -> Iterator[tuple[str, str, Check]]:
     """Yield the policy's agent, the effect and the check, for each rule that acted.
 
     A rule that raised an error counts as a block.
     """
-    for check in checks:
+    for check in step.checks:
+        if check.outcome == "approval" and step.labels.get("confirmed"):
+            continue  # It was counted when the call was first checked, before the customer was asked.
         effect = "block" if check.outcome == "error" else check.outcome
         if effect in _EFFECTS and check.hook.startswith(HOOK_PREFIX):
             yield check.hook.removeprefix(HOOK_PREFIX), effect, check
@@ -40,7 +42,7 @@ def store_firings(steps: Sequence[Step]) -> None:
             reason=check.reason,
         )
         for step in steps
-        for agent, effect, check in _fired(step.checks)
+        for agent, effect, check in _fired(step)
     )
 
 
@@ -49,7 +51,7 @@ def count_firings(headers: Sequence[Header]) -> None:
     counts = Counter(
         (header.at.astimezone(UTC).date(), agent, SECTION_OF[header.type], check.code, check.rule_id, effect)
         for header in headers
-        for agent, effect, check in _fired(header.checks)
+        for agent, effect, check in _fired(header)
     )
     for values, count in counts.items():
         key = dict(zip(("day", "agent", "section", "code", "rule_id", "effect"), values, strict=True))

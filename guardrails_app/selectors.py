@@ -52,6 +52,10 @@ class AgentPolicy:
     sections: list[tuple[Stage, list[RuleRow]]]
     #: Tools that the agent's own file holds for approval.
     confirmed: list[str]
+    #: Tools that the agent's own file makes the customer confirm.
+    confirmed_by_customer: list[str]
+    #: Each procedure's step that has `confirm`: the procedure's name, the tool, and who must agree.
+    confirmed_steps: list[tuple[str, str, str]]
 
     @property
     def has_own_actions(self) -> bool:
@@ -84,7 +88,14 @@ def agent_policies(runtime: Runtime, *, days: int, agent: str | None = None) -> 
             if policy and (rows := _rows(name, policy, section, fired)):
                 sections.append((Stage(section), rows))
         confirmed = sorted(runtime.agents[name].needs_approval)
-        found.append(AgentPolicy(name, policy, sections, confirmed))
+        by_customer = sorted(tool for tool, who in runtime.agents[name].confirms.items() if who == "customer")
+        steps = [
+            (procedure.name, step.call, str(step.confirm))
+            for procedure in runtime.procedures_of(name).values()
+            for step in procedure.steps
+            if step.call and step.confirm
+        ]
+        found.append(AgentPolicy(name, policy, sections, confirmed, by_customer, list(dict.fromkeys(steps))))
     return sorted(found, key=lambda each: each.policy is None)
 
 

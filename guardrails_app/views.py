@@ -22,6 +22,7 @@ from zolva_base.permissions import Perm
 from zolva_base.slots import ExternalCallLimiter, TooManyWaiting
 
 _trials = ExternalCallLimiter()
+_SHOWN_ONCE_USED = (Effect.CONFIRMATION, Effect.VERIFY)
 
 
 @requires(Perm.VIEW_CONFIG)
@@ -59,6 +60,7 @@ def _stats(days: int, agent: str | None) -> list[tuple[str, int, str]]:
     return [
         (str(label), totals[effect], reverse("guardrails:violations", query={**shared, "effect": effect}))
         for effect, label in Effect.choices
+        if totals[effect] or effect not in _SHOWN_ONCE_USED
     ]
 
 
@@ -117,7 +119,11 @@ def _outcome(result: TrialResult) -> dict[str, Any]:
             "retry": ("warning", _("Sent back to the agent, to try again")),
             "person": ("info", _("Handed to a person")),
             "approval": ("warning", _("Held for approval")),
+            "confirmation": ("warning", _("Held until the customer confirms it")),
+            "verify": ("warning", _("Held until the customer is verified")),
         }[refusal.then]
+        if refusal.then == "approval" and "confirmation" in outcomes:
+            headline = _("Held until the customer confirms it, and then for approval")
     elif result.ruling.follow_up:
         tone, headline = "info", _("Allowed, and handed to a person")
     elif "flag" in outcomes:

@@ -17,13 +17,23 @@ from agents_app.releases.schema_form import SchemaForm
 from guardrails_app.action_labels import ACTION_LABELS, own_action_label
 from guardrails_app.editor.claims_form import ClaimsForm
 from guardrails_app.editor.rule_form import ActionForm, RuleForm
-from guardrails_app.engine.actions import useful_actions
+from guardrails_app.editor.tool_rule_forms import ApprovalForm, SourceForm
+from guardrails_app.engine.actions import ASKING_ACTIONS, useful_actions
 from guardrails_app.engine.policy import OnViolation, read_rule, warnings_about
 from guardrails_app.engine.rule import SECTIONS, Rule, SectionName, registered_rules
-from guardrails_app.engine.rules import BlockContactFrequency, BlockPatterns, BlockPhrases, RequireDone
+from guardrails_app.engine.rules import (
+    BlockContactFrequency,
+    BlockPatterns,
+    BlockPhrases,
+    RequireApproval,
+    RequireDone,
+    RequireSource,
+)
 from guardrails_app.engine.rules.block_outside_window import DAYS
 from guardrails_app.engine.rules.require_grounded import FIGURE_WORDS, SOURCE_WORDS
 from guardrails_app.models import Stage
+
+_OWN_FORMS: dict[type[Rule], type[RuleForm]] = {RequireApproval: ApprovalForm, RequireSource: SourceForm}
 
 
 @dataclass(frozen=True)
@@ -82,7 +92,9 @@ def handle(request: HttpRequest, file: OpenFile) -> dict[str, Any] | str:
         raise Http404
     written = document.get(("on_violation",))
     written = written if isinstance(written, dict) else {}
-    actions = {name: str(label) for name, label in ACTION_LABELS.items() if name != "retry"}
+    actions = {
+        name: str(label) for name, label in ACTION_LABELS.items() if name not in ("retry", *ASKING_ACTIONS)
+    }
     form = SchemaForm(OnViolation, written, data, choices={"action": actions})
     if form.is_valid():
         changed = form.written(written)
@@ -176,7 +188,8 @@ def _form(
     languages = context["languages"]
     if kind is RequireDone:
         return ClaimsForm(values, data, context=context, languages=languages)
-    return RuleForm(kind, values, data, context=context, choices=_choices(context), languages=languages)
+    form = _OWN_FORMS.get(kind, RuleForm)
+    return form(kind, values, data, context=context, choices=_choices(context), languages=languages)
 
 
 def _choices(context: dict[str, Any]) -> dict[str, dict[str, str]]:

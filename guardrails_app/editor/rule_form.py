@@ -3,6 +3,7 @@
 The rule's action has a form of its own, since it stands beside the parameters in a file.
 """
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -13,6 +14,7 @@ from django.utils.translation import gettext as _
 
 from agents_app.engine.languages.by_language import BY_LANGUAGE_FORMAT
 from agents_app.releases.language_fields import wording_field
+from agents_app.releases.schema_fields import DataField
 from agents_app.releases.schema_form import SchemaForm
 from guardrails_app.action_labels import ACTION_LABELS
 from guardrails_app.editor.language_fields import PairsByLanguageField
@@ -25,6 +27,23 @@ def _in_one_language(spec: Any) -> Mapping[str, Any] | None:
     return spec["oneOf"][0] if is_by_language else None
 
 
+class SingleValueField(DataField):
+    """A number, true, false or a text. Quotes make a text of what would be read as one of the others."""
+
+    def text(self, value: Any) -> str:
+        if value is None or (isinstance(value, str) and self.to_python(value) == value):
+            return value or ""
+        return json.dumps(value, ensure_ascii=False)
+
+    def to_python(self, value: Any) -> Any:
+        text = str(value or "").strip()
+        try:
+            read = json.loads(text.lower() if text.lower() in ("true", "false") else text)
+        except (ValueError, RecursionError):
+            return text or None
+        return read if isinstance(read, str | int | float) else text
+
+
 class RuleForm(SchemaForm):
     def __init__(self, *arguments: Any, languages: Sequence[str] = (), **options: Any) -> None:
         self._languages = languages
@@ -32,6 +51,8 @@ class RuleForm(SchemaForm):
 
     def _field(self, name: str, spec: Mapping[str, Any], value: Any) -> forms.Field:
         plain_field = partial(super()._field, name)
+        if spec.get("format") == "single-value":
+            return SingleValueField(initial=SingleValueField().text(value))
         if one := _in_one_language(spec):
             return wording_field(value, self._languages, partial(plain_field, one, None))
         if one := _in_one_language(spec.get("additionalProperties")):

@@ -7,12 +7,15 @@ from guardrails_app.engine.rules import JudgedRule
 from guardrails_app.engine.topics import TOPICS
 
 JUDGE_ERROR = "judge_error"
+#: Stands for `confirm: customer`, where a preview or a trial treats that setting as a rule.
+NEEDS_CONFIRMATION = "needs_confirmation"
 _HAND_OVER = "hand_over"
 
 _OTHERS = {
     JUDGE_ERROR: "The judge gave no clear verdict",
     ask_for_person.CODE: "The customer asked for a person",
     VALUE_IN_LINK: "The agent put a personal value in a link",
+    NEEDS_CONFIRMATION: "The tool call needed the customer's confirmation",
     "hook_error": "A check failed to run",
     "": "A check objected",
 }

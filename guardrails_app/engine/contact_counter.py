@@ -9,7 +9,7 @@ from uuid import uuid4
 
 from agents_app.engine.bus import Bus
 from agents_app.engine.state import TurnContext
-from audit_app.engine.steps import ResponseSource, Step, StepType
+from audit_app.engine.steps import AGENT_SOURCES, ResponseSource, Step, StepType
 from guardrails_app.engine.contacts import Contact, ContactLedger, MemoryLedger, SqliteLedger
 from guardrails_app.engine.policy import Policy
 from guardrails_app.engine.rule import Subject
@@ -77,7 +77,7 @@ class ContactCounter:
     async def __call__(self, step: Step) -> None:
         if step.agent not in self._agents or not step.context:
             return
-        if step.labels.get("source") not in (ResponseSource.MODEL, ResponseSource.OUTREACH):
+        if step.labels.get("source") not in (*AGENT_SOURCES, ResponseSource.OUTREACH):
             return
         subject = Subject("post", step, step.context)
         if is_counted_now(subject):

@@ -17,6 +17,7 @@ from agents_app.engine.file_kinds import (
     find_connections,
 )
 from agents_app.engine.file_kinds.settings import SETTINGS
+from agents_app.engine.procedures.file_kind import PROCEDURES
 from agents_app.engine.runtime import Judge
 from guardrails_app.engine import descriptions, safety_changes
 from guardrails_app.engine.ask_for_person import AskForPerson, warn_of_missing_languages
@@ -107,8 +108,13 @@ class PolicyKind(FileKind[Rulebook, Mapping[str, Guardrails]]):
         if builder.problems:
             return {}
         if any(isinstance(rule, RequireGrounded) for each in policies.values() for _, rule in each.entries()):
+            procedures = builder.get(PROCEDURES)
             prepare_grounding(
-                config.settings.languages, [agent.instructions for agent in config.agents.values()]
+                config.settings.languages,
+                [
+                    (each.instructions, [procedures[path] for path in each.procedures])
+                    for each in config.agents.values()
+                ],
             )
         handover = config.settings.handover
         builder.add_hook(AskForPerson(handover.phrases, handover.extra_phrases).attach)

@@ -1,18 +1,28 @@
 """Compares a reply's figures with the parts of its conversation that may support them."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import UTC
 from functools import cached_property, lru_cache
 from typing import Literal
 
 from agents_app.engine.bridge.types import Message, MessageKind
+from agents_app.engine.procedures.schema import Procedure
+from agents_app.engine.state import TurnContext
 from agents_app.engine.tools.calculate import calculation_in
 from agents_app.engine.tools.results import reports_failure
+from audit_app.engine.steps import ResponseSource
+from guardrails_app.engine.authors import (
+    approved_words,
+    is_customers_own,
+    is_procedure_command,
+    procedure_instructions,
+)
 from guardrails_app.engine.fields import result_of
 from guardrails_app.engine.figures import Figure, Reader, Source, load_words
 from guardrails_app.engine.figures.calculations import Calculations
 from guardrails_app.engine.figures.echoes import Arguments
 from guardrails_app.engine.figures.relative_dates import SAME_WORDS
+from guardrails_app.engine.past_calls import is_waiting
 from guardrails_app.engine.rule import Subject
 from guardrails_app.engine.rules.block_outside_window import zone_named
 
@@ -20,6 +30,8 @@ SourceName = Literal["tools", "knowledge", "instructions", "staff", "customer"]
 
 DEFAULT_SOURCES: tuple[SourceName, ...] = ("tools", "knowledge", "staff", "customer")
 _WRITTEN_BY_THE_BANK = (MessageKind.STAFF, MessageKind.OUTREACH, MessageKind.NOTICE, MessageKind.RESUME)
+#: What the results of these calls repeat is no source, even for a rule that names no sources.
+_ALWAYS_CHECKED_FOR_ECHOES = (MessageKind.CONFIRMED, MessageKind.PROCEDURE_CALL)
 _IDENTIFYING = frozenset({"identifier", "ending", "link", "national", "international"})
 
 
@@ -42,7 +54,7 @@ class Grounding:
         zone = zone_named(context.state.timezone) or UTC
         self._reader = Reader(context.languages, context.state.language, zone)
         self._today = self._reader.day_of(subject.step.at)
-        self._arguments = Arguments(self._history, trusted_tools, self._reader, self._today)
+        self._arguments = Arguments(context, trusted_tools, self._reader, self._today)
         self._calculations = Calculations(self._reader, self._today)
         self._read_so_far: dict[int, Source | None] = {}
         #: How much of the history `_calculations` has been shown. None until it has been shown the config.
@@ -82,24 +94,44 @@ class Grounding:
 
     @cached_property
     def _typed_and_accepted(self) -> tuple[Source, Source]:
-        typed = [entry.content for entry in self._history if entry.role == "user"]
-        results = (entry for entry in self._history if entry.role == "tool" and not entry.is_error)
+        typed = [entry.content for entry in self._history if is_customers_own(entry, self._subject.context)]
         accepted = [
-            self._arguments.identifiers_of(each) for each in results if not reports_failure(result_of(each))
+            self._arguments.identifiers_of(position)
+            for position, entry in enumerate(self._history)
+            if self._is_from_a_tool(entry) and not reports_failure(result_of(entry))
         ]
         return Source(typed, self._reader, self._today), Source(accepted, self._reader, self._today)
+
+    def _is_from_a_tool(self, entry: Message) -> bool:
+        """Whether one of the bank's tools returned this, and not the platform in its place."""
+        if entry.role != "tool" or entry.is_error or is_waiting(entry):
+            return False
+        return not is_procedure_command(entry.name, self._subject.context)
+
+    @property
+    def _procedures(self) -> Iterable[Procedure]:
+        return self._subject.context.procedures.get(self._subject.step.agent, {}).values()
 
     @cached_property
     def _instructions(self) -> Source:
         context = self._subject.context
-        return _read_instructions(context.instructions.get(self._subject.step.agent, ""), *context.languages)
+        instructions = context.instructions.get(self._subject.step.agent, "")
+        return _read_config(_all_instructions(instructions, self._procedures), *context.languages)
 
     @cached_property
     def _allowances(self) -> Source:
         return Source(self._allowed, self._reader, None)
 
     def _config_sources(self) -> list[Source]:
-        return [self._allowances, *([self._instructions] if "instructions" in self._sources else [])]
+        if "instructions" in self._sources:
+            return [self._allowances, self._instructions]
+        if self._subject.step.labels.get("source") == ResponseSource.PROCEDURE:
+            # Only the values in these words are in question. The bank wrote the rest.
+            return [
+                self._allowances,
+                _read_config(_all_words(self._procedures), *self._subject.context.languages),
+            ]
+        return [self._allowances]
 
     def _all_sources(self) -> Iterator[Source]:
         """The history comes newest first, since the newest result usually suffices."""
@@ -115,18 +147,18 @@ class Grounding:
         message = self._history[position]
         written_on = self._reader.day_of(message.at) if message.at else self._today
         if message.role != "tool":
-            return (
-                Source(message.content, self._reader, written_on)
-                if _author(message) in self._sources
-                else None
-            )
+            is_trusted = _author(message, self._subject.context) in self._sources
+            return Source(message.content, self._reader, written_on) if is_trusted else None
+        if not self._is_from_a_tool(message):
+            return None
         result = result_of(message)
         if calculation := calculation_in(message.name, result):
             self._show_to_calculations(before=position)
             return self._calculations.source_for(calculation)
         if "tools" not in self._sources:
             return None
-        echoes = self._arguments.echoes_in(position) if self._names_sources else None
+        is_checked = self._names_sources or message.kind in _ALWAYS_CHECKED_FOR_ECHOES
+        echoes = self._arguments.echoes_in(position) if is_checked else None
         return Source(result, self._reader, written_on, echoes=echoes)
 
     def _show_to_calculations(self, before: int) -> None:
@@ -141,22 +173,32 @@ class Grounding:
             self._shown_to_calculations += 1
 
 
-def prepare_grounding(languages: Sequence[str], instructions: Sequence[str]) -> None:
-    """Read the word lists and the instructions now, so that no reply holds up the event loop for them."""
+def prepare_grounding(languages: Sequence[str], agents: Iterable[tuple[str, Collection[Procedure]]]) -> None:
+    """Read the word lists, and each agent's instructions and procedures, so that no reply waits for them."""
     load_words(languages)
-    for text in instructions:
-        _read_instructions(text, *languages)
+    for instructions, procedures in agents:
+        _read_config(_all_instructions(instructions, procedures), *languages)
+        _read_config(_all_words(procedures), *languages)
 
 
-def _author(message: Message) -> SourceName | None:
-    if message.role == "user":
+def _all_words(procedures: Iterable[Procedure]) -> tuple[str, ...]:
+    return tuple(text for procedure in procedures for text in approved_words(procedure))
+
+
+def _all_instructions(instructions: str, procedures: Iterable[Procedure]) -> tuple[str, ...]:
+    told = (text for procedure in procedures for text in procedure_instructions(procedure))
+    return instructions, *told, *_all_words(procedures)
+
+
+def _author(message: Message, context: TurnContext) -> SourceName | None:
+    if is_customers_own(message, context):
         return "customer"
     return "staff" if message.kind in _WRITTEN_BY_THE_BANK else None
 
 
-@lru_cache(maxsize=64)
-def _read_instructions(text: str, *languages: str) -> Source:
+@lru_cache(maxsize=128)
+def _read_config(texts: tuple[str, ...], *languages: str) -> Source:
     """Instructions are the same for every reply, so they are read once."""
-    source = Source(text, Reader(languages, None, UTC), None, any_number_is_money=False)
+    source = Source(list(texts), Reader(languages, None, UTC), None, any_number_is_money=False)
     source.facts()  # Read it all now: it is shared between threads, so it must not change later.
     return source

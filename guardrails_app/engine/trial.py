@@ -1,17 +1,20 @@
 """Tries one text against a live policy. No tool runs, and nothing is stored or counted."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
 
 from agents_app.engine.bridge.types import Message, ToolCall
 from agents_app.engine.bus import Bus, HookResults, Verdict
+from agents_app.engine.identity.levels import Assurance, as_call_data
 from agents_app.engine.orchestrator.retries import RETRIES_IN_A_TURN
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.state import ConversationState, TurnContext
 from audit_app.engine.steps import ResponseSource, Step, StepType, utc_now
 from guardrails_app.engine.ask_for_person import AskForPerson
+from guardrails_app.engine.codes import NEEDS_CONFIRMATION
 from guardrails_app.engine.file_kinds import POLICIES
 from guardrails_app.engine.guardrails import Guardrails
 from guardrails_app.engine.policy import Policy
@@ -26,9 +29,14 @@ class Trial:
     #: A text, or a tool's arguments or result.
     content: Any
     tool: str = ""
-    #: What came before a reply: the customer's words, and what `tool` returned.
+    #: What came before: the customer's words, and what `earlier_tool`, or else `tool`, returned.
     asked: str = ""
     returned: Any = None
+    earlier_tool: str = ""
+    #: The arguments of that earlier call.
+    given: dict[str, Any] | None = None
+    #: How well the customer is verified. None for an anonymous one.
+    assurance: Assurance | None = None
     #: By default, the next time that the contact windows are open.
     at: datetime | None = None
     timezone: str = "UTC"
@@ -59,11 +67,8 @@ async def run_trial(runtime: Runtime, trial: Trial) -> TrialResult:
 
     async def policy(seen: Step) -> Verdict:
         verdict = await guardrails.review(seen, rules="all" if trial.judged else "plain")
-        if trial.kind == "tool_call" and trial.tool in runtime.agents[trial.agent].needs_approval:
-            reason = "The agent's own settings require it"
-            held = Verdict(False, reason, code="require_approval", then="approval")
-            return replace(verdict, also=(*verdict.also, held))
-        return verdict
+        held = _own_terms(runtime, trial) if trial.kind == "tool_call" else ()
+        return replace(verdict, also=(*verdict.also, *held))
 
     # A new bus, because a bank's own hooks on the runtime's bus may have side effects.
     bus = Bus()
@@ -78,6 +83,21 @@ async def run_trial(runtime: Runtime, trial: Trial) -> TrialResult:
     )
 
 
+def _own_terms(runtime: Runtime, trial: Trial) -> Iterator[Verdict]:
+    """What `confirm` asks of the call: on the agent's tool or, if only procedures call it, on their steps."""
+    agent = runtime.agents[trial.agent]
+    terms = [("The agent's own settings require it", agent.confirms.get(trial.tool))]
+    if trial.tool not in agent.tool_names:
+        for name, procedure in runtime.procedures_of(agent.name).items():
+            calls = (step for step in procedure.steps if step.call == trial.tool)
+            terms += [(f"The procedure {name} requires it", step.confirm) for step in calls]
+    for reason, who in dict.fromkeys(terms):
+        if who == "human":
+            yield Verdict(False, reason, code="require_approval", then="approval")
+        elif who == "customer":
+            yield Verdict(False, reason, code=NEEDS_CONFIRMATION, then="confirmation")
+
+
 def _context(runtime: Runtime, trial: Trial, at: datetime) -> TurnContext:
     """The conversation in which the text is the model's first attempt."""
     redaction, languages = runtime.redaction, runtime.settings.languages
@@ -85,7 +105,7 @@ def _context(runtime: Runtime, trial: Trial, at: datetime) -> TurnContext:
     if trial.asked:
         history.append(Message(role="user", content=redaction.strip(trial.asked), at=at))
     if trial.returned is not None:
-        call = ToolCall(id="trial", name=trial.tool)
+        call = ToolCall(id="trial", name=trial.earlier_tool or trial.tool, args=trial.given or {})
         returned = json.dumps(redaction.strip_data(trial.returned))
         history.append(Message(role="assistant", tool_calls=[call], at=at))
         history.append(Message(role="tool", name=call.name, tool_call_id=call.id, content=returned, at=at))
@@ -99,6 +119,7 @@ def _context(runtime: Runtime, trial: Trial, at: datetime) -> TurnContext:
         rehearsal=True,
         languages=languages,
         instructions=runtime.instructions,
+        procedures=runtime.procedures_by_agent,
         retries_left=0 if trial.kind == "outreach" else RETRIES_IN_A_TURN,
     )
 
@@ -106,7 +127,9 @@ def _context(runtime: Runtime, trial: Trial, at: datetime) -> TurnContext:
 def _step(trial: Trial, content: Any) -> Step:
     if trial.kind in ("tool_call", "tool_result"):
         field = "args" if trial.kind == "tool_call" else "result"
-        return Step(trial.kind, "trial", trial.agent, {"name": trial.tool, field: content})
+        customer = "trial" if trial.assurance else None
+        data = {"name": trial.tool, field: content, **as_call_data(trial.assurance, customer)}
+        return Step(trial.kind, "trial", trial.agent, data, customer_ref=customer)
     if trial.kind == "message":
         return Step(StepType.USER_MSG, "trial", trial.agent, {"text": content})
     source = ResponseSource.OUTREACH if trial.kind == "outreach" else ResponseSource.MODEL

@@ -8,17 +8,19 @@ from dataclasses import replace
 from hashlib import sha256
 from typing import Any
 
-from agents_app.engine.config import ConfigError, WorkspaceConfig
+from agents_app.engine.config import ConfigError
 from agents_app.engine.file_kinds import LoadedWorkspace
 from agents_app.releases import drafts, live
 from agents_app.releases.selectors import workspace_of
 from audit_app.engine.rows import Row
 from audit_app.engine.steps import StepType
 from guardrails_app.engine.file_kinds import POLICIES
-from guardrails_app.engine.impact.comparison import Comparison, Difference, Surroundings, UnclearVerdict
+from guardrails_app.engine.impact.comparison import Comparison, Difference, UnclearVerdict
 from guardrails_app.engine.impact.past_conversation import PastConversation
+from guardrails_app.engine.impact.surroundings import Surroundings
 from guardrails_app.engine.judge import TopicJudge
 from guardrails_app.engine.rule import Subject
+from guardrails_app.engine.rules import RequireSource
 from guardrails_app.impact import history, progress
 from guardrails_app.models import Preview, PreviewHit
 
@@ -38,22 +40,20 @@ class Stopped(Exception):
 def compute(preview: Preview) -> None:
     """Fill in the preview's figures, storing its examples on the way."""
     after = workspace_of(preview.release)
-    drafts.problems_in(after).raise_if_any()
-    before = workspace_of(preview.base.release)
-    rulebooks = [LoadedWorkspace.without_code(files).get(POLICIES) for files in (before, after)]
-    policies = [rulebook.effective_policies() for rulebook in rulebooks]
-    surroundings = [_surroundings(rulebook.config) for rulebook in rulebooks]
+    checked = live.check(after)
+    checked.problems.raise_if_any()
+    sides = [LoadedWorkspace.without_code(files) for files in (workspace_of(preview.base.release), after)]
+    policies = [side.get(POLICIES).effective_policies() for side in sides]
+    for rule in (rule for side in policies for policy in side.values() for rule in policy.rules("tools")):
+        if isinstance(rule, RequireSource):
+            rule.learn_defaults(checked.registry.get(rule.tool))
+    surroundings = list(map(Surroundings.of, sides))
     with closing(Comparison(policies[0], policies[1], surroundings)) as comparison, asyncio.Runner() as loop:
         run = _Run(preview, comparison, loop)
         if preview.parent_id is None:
             run.replay()
         else:
             run.judge_sample()
-
-
-def _surroundings(config: WorkspaceConfig) -> Surroundings:
-    instructions = {name: agent.instructions for name, agent in config.agents.items()}
-    return Surroundings(config.settings.languages, instructions)
 
 
 class _Run:
@@ -80,18 +80,21 @@ class _Run:
             if subject := past.subject(row.step):
                 customer = row.header.customer or row.header.conversation
                 difference = await self._comparison.compare(subject, customer)
+                said = past.said_before(row.step)
+                for part in said:
+                    difference = difference or await self._comparison.compare(part, None)
                 if row.step.at >= self._preview.since and not past.is_needless_attempt(row.step):
                     self._record(row, subject, difference)
                     # If the step is blocked already, the judge can add nothing.
                     if difference is None or difference.after != "block":
-                        self._offer_to_sample(row, subject)
+                        self._offer_to_sample(row, [*said, subject])
                 if difference and difference.before == "retry" and row.step.labels.get("retried"):
                     past.settle(row.step)
             past.advance(row.step)
 
-    def _offer_to_sample(self, row: Row, subject: Subject) -> None:
+    def _offer_to_sample(self, row: Row, parts: Sequence[Subject]) -> None:
         """Keep the steps with the highest hashes. They are a random sample, and so is any prefix of them."""
-        if calls := len(self._comparison.questions(subject)):
+        if calls := sum(len(self._comparison.questions(part)) for part in parts):
             self._preview.judgeable += 1
             entry = (sha256(f"{self._preview.pk}:{row.seq}".encode()).digest(), row.seq, calls)
             if len(self._sample) < max(SAMPLE_SIZES):
@@ -116,15 +119,16 @@ class _Run:
                 state = history.states([row.step.session_id]).get(row.step.session_id, {})
                 past.context = replace(past.context, masker=redaction.masker(state.get("placeholders", {})))
                 if subject := past.subject(row.step):
-                    work.append(self._judge(row, subject, judges))
+                    work.append(self._judge(row, [*past.said_before(row.step), subject], judges))
             self._wait(_gather(work))
             preview.done = min(start + _CONCURRENT_TEXTS, preview.planned)
             self._report()
 
-    async def _judge(self, row: Row, subject: Subject, judges: Mapping[str, TopicJudge]) -> None:
-        self._preview.calls += len(self._comparison.questions(subject))
+    async def _judge(self, row: Row, parts: Sequence[Subject], judges: Mapping[str, TopicJudge]) -> None:
+        self._preview.calls += sum(len(self._comparison.questions(part)) for part in parts)
         try:
-            self._record(row, subject, await self._comparison.judge(subject, judges))
+            differences = [await self._comparison.judge(part, judges) for part in parts]
+            self._record(row, parts[-1], next(filter(None, differences), None))
         except UnclearVerdict:
             self._preview.unclear += 1
 

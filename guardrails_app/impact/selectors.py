@@ -18,6 +18,8 @@ _NEW_OUTCOME_LABELS = {
     "amend": gettext_lazy("Text added"),
     "flag": gettext_lazy("Flagged"),
     "defer": gettext_lazy("Delayed"),
+    "confirmation": gettext_lazy("Held for the customer"),
+    "verify": gettext_lazy("Held until verified"),
     "approval": gettext_lazy("Held for approval"),
     "person": gettext_lazy("Handed to a person"),
     "retry": gettext_lazy("Newly retried"),

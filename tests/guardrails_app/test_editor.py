@@ -168,6 +168,9 @@ NEW = {
     "post.require_disclaimer": {"text": "Terms apply."},
     "post.require_done": {"tool_0": "pay", "phrases_0": "payment is made", "builtin": "on"},
     "post.require_grounded": {"figures": ["amounts"], "allow": "25"},
+    "tools.require_before": {"tool": "pay", "after": "get_dues"},
+    "tools.require_identity": {"tools": ["pay"]},
+    "tools.require_source": {"tool": "pay", "field": "amount", "customer": "on"},
 }
 
 

@@ -16,6 +16,8 @@ from agents_app.engine.state import OpenHandover
 from agents_app.engine.tickets import HandoverReason, Ticket
 from audit_app.engine.steps import Label, ResponseSource, Step, StepType
 
+_PROMISED = "The reply promised a person"
+
 
 async def send_reply(journal: Journal, draft: str) -> TurnResult:
     """End with the model's reply, if the `post` rules pass it."""
@@ -25,20 +27,28 @@ async def send_reply(journal: Journal, draft: str) -> TurnResult:
     # Take each passed step out of the batch again: it is recorded only if the last commit succeeds.
     journal.batch.steps.pop()
     channel_steps = await _channel_steps(journal, response, draft)
-    if results.follow_up is None:
-        return await finish(journal, TurnStatus.ANSWERED, response, steps=channel_steps)
-    return await _reply_and_hand_over(journal, response, results.follow_up, channel_steps)
+    return await _send(journal, response, results.follow_up or journal.reply.follow_up, channel_steps)
 
 
 async def send_said(journal: Journal) -> TurnResult:
     """End with a procedure's words alone."""
     response = journal.reply.said.pop()
     channel_steps = await _channel_steps(journal, response, response.data["text"])
-    return await finish(journal, TurnStatus.ANSWERED, response, steps=channel_steps)
+    return await _send(journal, response, journal.reply.follow_up, channel_steps)
+
+
+async def _send(
+    journal: Journal, response: Step, follow_up: Verdict | None, channel_steps: Sequence[Step]
+) -> TurnResult:
+    if follow_up is None:
+        return await finish(journal, TurnStatus.ANSWERED, response, steps=channel_steps)
+    return await _reply_and_hand_over(journal, response, follow_up, channel_steps)
 
 
 async def send_question(journal: Journal, question: PendingConfirmation) -> TurnResult:
     """End by asking the customer to confirm a call. No word of the model's is sent with it."""
+    if promise := journal.reply.follow_up:  # A ticket must open, and that would cancel the question.
+        raise HandoverNeeded(HandoverReason.AGENT_REQUEST, promise.reason or _PROMISED, promise)
     parts = [
         journal.notice("awaiting_approval") if journal.reply.approval_id else "",
         question.summary,
@@ -67,10 +77,11 @@ async def _reply_and_hand_over(
     journal: Journal, response: Step, verdict: Verdict, channel_steps: Sequence[Step]
 ) -> TurnResult:
     """Send a reply that promises a person, and open its ticket in the same commit. No notice is added."""
-    trigger = verdict.reason or "The reply promised a person"
+    trigger = verdict.reason or _PROMISED
     ticket = journal.ticket(HandoverReason.AGENT_REQUEST, trigger=trigger, code=verdict.code)
     # An external help desk has only the ticket, and must see what the customer was promised.
-    ticket.transcript.append(journal.new_message(role="assistant", content=response.data["text"]))
+    promised = after_said(journal, response.data["text"])
+    ticket.transcript.append(journal.new_message(role="assistant", content=promised))
     journal.state.handover = OpenHandover(ticket_id=ticket.id)
     await end_run(journal, ProcedureEvent.HANDED_OVER)
     steps = [await journal.observe(_handover_step(journal, ticket)), *channel_steps]

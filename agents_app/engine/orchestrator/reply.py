@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from agents_app.engine.bus import Verdict
 from agents_app.engine.confirmations.pending import PendingConfirmation
 from audit_app.engine.steps import Step
 
@@ -14,6 +15,8 @@ class ReplySoFar:
     said_and_told: int = 0
     #: Those words end the procedure or ask its question, so the model adds nothing.
     has_last_word: bool = False
+    #: The verdict, if there is one, that those words promise a person.
+    follow_up: Verdict | None = None
     #: The call that the customer is to be asked about.
     question: PendingConfirmation | None = None
     #: The ticket of the turn's latest call that waits for approval.

@@ -17,6 +17,7 @@ async def checked_words(journal: Journal, text: str, source: ResponseSource, *, 
     finally:
         context.retries_left = retries_left
     enforce(results, text)
+    journal.reply.follow_up = journal.reply.follow_up or results.follow_up
     return journal.batch.steps.pop()
 
 

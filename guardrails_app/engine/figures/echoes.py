@@ -1,16 +1,19 @@
 """What the model wrote in its tool calls. A result that only repeats it is no source."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from datetime import date
 from functools import cached_property
 from typing import Any
 
 from agents_app.engine.bridge.types import Message, MessageKind
 from agents_app.engine.prompting import to_json
+from agents_app.engine.state import TurnContext
+from guardrails_app.engine.authors import models_arguments
 from guardrails_app.engine.figures.field_names import is_paging, meaning_of
 from guardrails_app.engine.figures.reading import Reader
 from guardrails_app.engine.figures.source import Echoes, Source
+from guardrails_app.engine.past_calls import past_calls
 from guardrails_app.engine.text import scalars_in
 
 #: Several words, or a link. A single value may come back from another tool because it is true.
@@ -21,24 +24,24 @@ class Arguments:
     """The arguments of a conversation's tool calls."""
 
     def __init__(
-        self, history: Sequence[Message], trusted_tools: Collection[str], reader: Reader, today: date
+        self, context: TurnContext, trusted_tools: Collection[str], reader: Reader, today: date
     ) -> None:
-        self._history, self._trusted_tools, self._reader, self._today = history, trusted_tools, reader, today
+        self._context, self._trusted_tools, self._reader, self._today = context, trusted_tools, reader, today
 
-    def identifiers_of(self, result: Message) -> list[Any]:
+    def identifiers_of(self, position: int) -> list[Any]:
         """The arguments of a result's call, without the plain numbers that may be amounts."""
         return [
             value
-            for key, value in self._values.get((result.turn, result.tool_call_id), ())
+            for key, value in self._values[position]
             if meaning_of(key) == "other" or not str(value).replace(".", "").isdigit()
         ]
 
     def echoes_in(self, position: int) -> Echoes | None:
         """What the result at this position in the history might repeat. None if there is nothing."""
-        result = self._history[position]
-        if not self._is_unchecked(result.name, result):
+        result = self._context.history[position]
+        if not self._is_unchecked(result):
             return None
-        arguments = self._values.get((result.turn, result.tool_call_id), ())
+        arguments = self._values[position]
         values = [value for key, value in arguments if value and not is_paging(key, value)]
         own = {value.strip() for _, value in arguments if isinstance(value, str)}
         earlier = [text for at, text in self._earlier_texts if at < position and text not in own]
@@ -47,27 +50,26 @@ class Arguments:
             return None
         return Echoes(Source(values, self._reader, self._today), Source(earlier, self._reader, self._today))
 
-    def _is_unchecked(self, tool: str | None, message: Message) -> bool:
+    def _is_unchecked(self, result: Message) -> bool:
         """False if staff approved the arguments, or if the bank's system checks them."""
-        return message.kind != MessageKind.APPROVED and tool not in self._trusted_tools
+        return result.kind != MessageKind.APPROVED and result.name not in self._trusted_tools
 
     @cached_property
-    def _values(self) -> dict[tuple[int, str | None], list[tuple[str, Any]]]:
+    def _values(self) -> dict[int, list[tuple[str, Any]]]:
+        """By the position of the call's result."""
         return {
-            (entry.turn, call.id): [(key, value) for key, value in scalars_in(call.args) if key]
-            for entry in self._history
-            for call in entry.tool_calls
+            call.position: [pair for pair in scalars_in(models_arguments(call, self._context)) if pair[0]]
+            for call in past_calls(self._context.history)
         }
 
     @cached_property
     def _earlier_texts(self) -> list[tuple[int, str]]:
-        """Free text that a tool may have stored, such as a note, with its position in the history."""
+        """Free text that a tool may have stored, such as a note, with the position of that call's result."""
         return [
             (position, value.strip())
-            for position, entry in enumerate(self._history)
-            for call in entry.tool_calls
-            if self._is_unchecked(call.name, entry)
-            for _, value in self._values[entry.turn, call.id]
+            for position, arguments in self._values.items()
+            if self._is_unchecked(self._context.history[position])
+            for _, value in arguments
             if isinstance(value, str) and _FREE_TEXT.search(value.strip())
         ]
 

@@ -1,47 +1,54 @@
 """Compares what two sets of policies do to a past step. No tool runs, and only `judge` calls a model."""
 
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Literal, NamedTuple
 
+from agents_app.engine.config.schema import Confirm
 from audit_app.engine.steps import VIOLATIONS
-from guardrails_app.engine.actions import Consequence
-from guardrails_app.engine.codes import describe_code, hand_over_code
+from guardrails_app.engine.actions import Consequence, is_lifted
+from guardrails_app.engine.codes import NEEDS_CONFIRMATION, describe_code, hand_over_code
 from guardrails_app.engine.contact_counter import is_contact
 from guardrails_app.engine.guardrails import HOOK_PREFIX, rules_in_force
+from guardrails_app.engine.impact.surroundings import Surroundings
 from guardrails_app.engine.impact.tally import ContactTally
 from guardrails_app.engine.judge import TopicJudge
 from guardrails_app.engine.policy import Policy
-from guardrails_app.engine.rule import Finding, Rule, Subject, is_built_in
-from guardrails_app.engine.rules import BlockContactFrequency, BlockOutsideWindow, JudgedRule, RequireGrounded
+from guardrails_app.engine.rule import Action, Finding, Rule, Subject, is_built_in
+from guardrails_app.engine.rules import (
+    BlockContactFrequency,
+    BlockOutsideWindow,
+    JudgedRule,
+    RequireApproval,
+    RequireGrounded,
+    RequireSource,
+)
 from guardrails_app.engine.rules.block_contact_frequency import describe_cap
 from guardrails_app.engine.topics import Topic
 
-Outcome = Literal["allow", "amend", "person", "flag", "defer", "approval", "retry", "block"]
+Outcome = Literal[
+    "allow", "amend", "person", "flag", "defer", "confirmation", "approval", "retry", "verify", "block"
+]
 _SEVERITY: dict[Outcome, int] = {
     "allow": 0,
     "amend": 1,
     "flag": 2,
     "person": 3,
     "defer": 4,
-    "approval": 4,
-    "retry": 5,
-    "block": 6,
+    "confirmation": 4,
+    "approval": 5,
+    "retry": 6,
+    "verify": 7,
+    "block": 8,
 }
 #: A step with an outcome up to this severity still goes ahead at once.
 _MAX_SEVERITY_SENT = _SEVERITY["person"]
+_OUTCOME_OF: dict[Action, Outcome] = {"flag": "flag", "ask_customer": "confirmation", "ask_staff": "approval"}
 _NO_POLICY = Policy()
 #: The two sets of policies, as indexes.
 _BEFORE, _AFTER = 0, 1
-
-
-class Surroundings(NamedTuple):
-    """The config outside the policies that rules read. See `TurnContext`."""
-
-    languages: Sequence[str] = ()
-    instructions: Mapping[str, str] = {}
 
 
 class RuleEffect(NamedTuple):
@@ -123,25 +130,37 @@ class Comparison:
         if self._tally:
             self._tally.close()
 
-    async def compare(self, subject: Subject, customer: str) -> Difference | None:
+    async def compare(self, subject: Subject, customer: str | None) -> Difference | None:
+        """`customer` is None for a text that is only a part of a message, and so is no contact."""
         plan = self._plan(subject)
-        counted = self._tally is not None and is_contact(subject)
+        held_before, held_after = self._holds(subject)
+        counted = self._tally is not None and customer is not None and is_contact(subject)
         if subject.step.labels.get("retried"):
             counted = False  # The turn's last draft stands for the contact.
-        if not (plan.dropped or plan.added or counted):
+        if not (plan.dropped or plan.added or counted or held_before != held_after):
             return None
         was = await self._effects(_BEFORE, plan.dropped, subject) if plan.dropped else []
         now = await self._effects(_AFTER, plan.added, subject)
+        was, now = was + held_before, now + held_after
         if was == now and not counted:
             return None
         shared = await self._effects(_AFTER, plan.shared, subject)
         was, now = was + shared, now + shared
-        if counted:
+        if counted and customer is not None:
             was, now = (
                 self._with_caps(_BEFORE, was, subject, customer),
                 self._with_caps(_AFTER, now, subject, customer),
             )
         return _difference(was, now)
+
+    def _holds(self, subject: Subject) -> tuple[list[RuleEffect], list[RuleEffect]]:
+        """What each side's `confirm` settings do to a call, beyond an agent's own approvals."""
+        if subject.section != "tools":
+            return [], []
+        was, now = self._surroundings
+        return _hold_effects(was.who_must_agree(subject, now), subject), _hold_effects(
+            now.who_must_agree(subject, was), subject
+        )
 
     def questions(self, subject: Subject) -> list[Question]:
         """The questions for the judge about this step. Each takes one model call."""
@@ -168,7 +187,7 @@ class Comparison:
 
     def _plan(self, subject: Subject) -> _Plan:
         step, agents = subject.step, subject.context.state.held_by
-        key = (step.type, step.agent, subject.outreach, *agents)
+        key = (step.type, step.agent, subject.outreach, step.labels.get("approved_words", False), *agents)
         if key not in self._plans:
             was, now = (_rules_of(side, agents, subject) for side in self._sides)
             known = [self._question_key(_BEFORE, question) for question in _questions(was)]
@@ -193,17 +212,15 @@ class Comparison:
         if was.languages != now.languages:
             return True
         rule = in_force.rule
-        reads_instructions = isinstance(rule, RequireGrounded) or not is_built_in(type(rule))
-        return reads_instructions and any(
-            was.instructions.get(name) != now.instructions.get(name) for name in agents
-        )
+        reads_config = isinstance(rule, RequireGrounded | RequireSource) or not is_built_in(type(rule))
+        return reads_config and any(was.of_agent(name) != now.of_agent(name) for name in agents)
 
     def _question_key(self, side: int, question: Question) -> tuple[object, ...]:
         agent = question.in_force.agent
         return agent, question.topic, self._sides[side][agent].judge
 
     async def _effects(self, side: int, rules: Sequence[RuleInForce], subject: Subject) -> list[RuleEffect]:
-        subject.context.languages, subject.context.instructions = self._surroundings[side]
+        self._surroundings[side].apply_to(subject.context)
         effects = []
         for in_force in rules:
             rule = in_force.rule
@@ -235,6 +252,15 @@ class Comparison:
         if flags:
             self._tally.add(side, customer, step.at, outreach=subject.outreach)
         return effects
+
+
+def _hold_effects(who: Collection[Confirm], subject: Subject) -> list[RuleEffect]:
+    effects = []
+    if "customer" in who and not subject.confirmed:
+        effects.append(RuleEffect("confirmation", NEEDS_CONFIRMATION))
+    if "human" in who and not subject.approved:
+        effects.append(RuleEffect("approval", RequireApproval.key))
+    return effects
 
 
 def _caps_of(policies: Mapping[str, Policy]) -> dict[str, object]:
@@ -281,6 +307,8 @@ def _effect_of(finding: Finding, in_force: RuleInForce, subject: Subject) -> Rul
     rule = in_force.rule
     if finding.append is not None and subject.section == "post":
         return RuleEffect("amend", rule.key, finding.reason, finding.append)
+    if finding.verify and subject.section == "tools":
+        return RuleEffect("verify", rule.key, finding.reason)
     if finding.approval and subject.section == "tools":
         return None if subject.approved else RuleEffect("approval", rule.key, finding.reason)
     if finding.hand_over and subject.section == "post":
@@ -288,6 +316,8 @@ def _effect_of(finding: Finding, in_force: RuleInForce, subject: Subject) -> Rul
     if isinstance(rule, BlockOutsideWindow) and subject.outreach and in_force.consequence.last != "flag":
         waits = rule.zone(subject.context.state.timezone) is not None
         return RuleEffect("defer" if waits else "block", rule.key, finding.reason)
+    if is_lifted(in_force.consequence.last, subject):
+        return None
     return RuleEffect(_violation_outcome(in_force, subject, quiet=finding.quiet), rule.key, finding.reason)
 
 
@@ -295,7 +325,7 @@ def _violation_outcome(in_force: RuleInForce, subject: Subject, *, quiet: bool =
     first, last = in_force.consequence
     if first == "retry" and subject.context.retries_left > 0 and not quiet:
         return "retry"
-    return "flag" if last == "flag" else "block"
+    return _OUTCOME_OF.get(last, "block")
 
 
 def _recorded_cap_outcome(agent: str, subject: Subject) -> Outcome:

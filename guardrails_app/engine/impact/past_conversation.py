@@ -4,16 +4,22 @@ import json
 from dataclasses import replace
 
 from agents_app.engine.bridge.types import Message, MessageKind, ToolCall
-from agents_app.engine.orchestrator.results import AWAITING_RESULT
+from agents_app.engine.orchestrator.results import AWAITING_CUSTOMER_RESULT, AWAITING_RESULT, NOT_RUN_RESULT
 from agents_app.engine.orchestrator.retries import RETRIES_IN_A_TURN
 from agents_app.engine.state import ConversationState, PendingApproval, TurnContext
 from agents_app.engine.tools.results import reports_failure
-from audit_app.engine.steps import ResponseSource, Step, StepType
+from audit_app.engine.steps import AGENT_SOURCES, ResponseSource, Step, StepType
 from guardrails_app.engine.guardrails import SECTION_OF, is_checked
 from guardrails_app.engine.rule import Subject
 
 #: The steps that rules check, and those that change what rules know.
-STEP_TYPES = (*SECTION_OF, StepType.RESUME, StepType.APPROVAL_REQUEST, StepType.APPROVAL_DECISION)
+STEP_TYPES = (
+    *SECTION_OF,
+    StepType.RESUME,
+    StepType.APPROVAL_REQUEST,
+    StepType.APPROVAL_DECISION,
+    StepType.CONFIRMATION_REQUEST,
+)
 #: The outcomes of a tool call that mean that the tool ran.
 _RAN = ("ok", "failed", "unknown")
 
@@ -33,6 +39,8 @@ class PastConversation:
 
     def subject(self, step: Step) -> Subject | None:
         """The step as it was before any rule had acted on it."""
+        if step.type == StepType.RESPONSE and step.data.get("said"):
+            step = _without_said(step)
         if not is_checked(step) or (step.type == StepType.TOOL_RESULT and "result" not in step.data):
             return None
         if step.labels.get("scheduled") and step.labels.get("blocked") and self._was_queued(step):
@@ -49,6 +57,15 @@ class PastConversation:
             labels = {**step.labels, "scheduled": False}
             step = replace(step, data={**step.data, "text": step.data.get("draft", draft)}, labels=labels)
         return Subject(SECTION_OF[step.type], step, context)
+
+    def said_before(self, step: Step) -> list[Subject]:
+        """A procedure's words that went out at the start of this reply, if they held a provided value."""
+        labels = {"source": ResponseSource.PROCEDURE}
+        context = replace(self.context, retries_left=0)
+        return [
+            Subject("post", replace(step, data={"text": text}, labels=labels), context)
+            for text in step.data.get("said_with_values", ())
+        ]
 
     def settle(self, step: Step) -> None:
         """Note that the changed rules would not have retried this step, although the live ones did."""
@@ -73,17 +90,16 @@ class PastConversation:
             while history[0].turn < history[-1].turn - self._history_turns:
                 del history[0]
         elif step.type == StepType.RESPONSE and not blocked:
-            source = str(step.labels.get("source", ResponseSource.MODEL))
-            kind = MessageKind.ORDINARY if source == ResponseSource.MODEL else source
-            history.append(self._message(step, "assistant", kind))
-            if source in (ResponseSource.MODEL, ResponseSource.OUTREACH):
+            history.append(self._message(step, "assistant", _kind_of_reply(step)))
+            if step.labels.get("source", ResponseSource.MODEL) in (*AGENT_SOURCES, ResponseSource.OUTREACH):
                 state.last_reply_at = step.at
         elif step.type == StepType.TOOL_CALL:
             self._add_call(step)
         elif step.type == StepType.TOOL_RESULT:
             failed = bool(blocked) or "result" not in step.data
             content = json.dumps({"error": "There was no result."} if failed else step.data["result"])
-            self._add_result(step, content, is_error=failed)
+            was_skipped = step.labels.get("outcome") == "not_run"
+            self._add_result(step, NOT_RUN_RESULT if was_skipped else content, is_error=failed)
             state.succeeded[name] = not failed and not reports_failure(step.data["result"])
             if step.labels.get("outcome") in _RAN:
                 state.calls[name] = state.calls.get(name, 0) + 1
@@ -99,6 +115,9 @@ class PastConversation:
             state.pending.append(waiting)
             state.succeeded[name] = False
             self._add_result(step, AWAITING_RESULT)
+        elif step.type == StepType.CONFIRMATION_REQUEST:
+            state.succeeded[name] = False
+            self._add_result(step, AWAITING_CUSTOMER_RESULT)
         elif step.type == StepType.APPROVAL_DECISION:
             decided = [each for each in state.pending if each.tool == step.labels.get("tool")][:1]
             state.pending = [each for each in state.pending if each not in decided]
@@ -108,7 +127,9 @@ class PastConversation:
         return count if turn == latest_turn else 0
 
     def _retries_left(self, step: Step) -> int:
-        is_reply = step.type == StepType.RESPONSE and step.labels.get("source") != ResponseSource.OUTREACH
+        is_reply = (
+            step.type == StepType.RESPONSE and step.labels.get("source", "model") == ResponseSource.MODEL
+        )
         is_call = step.type == StepType.TOOL_CALL and not step.data.get("approved")
         return RETRIES_IN_A_TURN - self._retries_in(step.turn) if is_reply or is_call else 0
 
@@ -121,20 +142,19 @@ class PastConversation:
             if not (isinstance(value, str | int) and str(value) in bound)
         }
         call = ToolCall(id=str(step.data.get("call_id", "")), name=str(step.data.get("name", "")), args=args)
-        kind = MessageKind.APPROVED if step.data.get("approved") else MessageKind.ORDINARY
-        self._open_call = self._message(step, "assistant", kind, tool_calls=[call])
-        self.context.history.append(self._open_call)
-        return self._open_call
+        request = self._message(step, "assistant", _kind_of_call(step), tool_calls=[call])
+        self.context.history.append(request)
+        if step.type == StepType.TOOL_CALL:
+            self._open_call = request
+        return request
 
     def _add_result(self, step: Step, content: str, *, is_error: bool = False) -> None:
         """A call that was invalid, skipped or answered from an earlier result has no row of its own."""
         request = self._open_call
-        if request is None or (request.turn, request.tool_calls[0].name) != (
-            step.turn or 0,
-            step.data.get("name"),
-        ):
+        if request and (request.turn, request.tool_calls[0].name) == (step.turn or 0, step.data.get("name")):
+            self._open_call = None
+        else:
             request = self._add_call(step)
-        self._open_call = None
         [call] = request.tool_calls
         answers = {"name": call.name, "tool_call_id": call.id, "content": content, "is_error": is_error}
         self.context.history.append(self._message(step, "tool", request.kind, **answers))
@@ -164,8 +184,33 @@ class PastConversation:
             "agent": step.agent,
             "turn": step.turn or 0,
             "at": step.at,
+            "data": {"choice": step.data["choice"]} if "choice" in step.data else {},
         }
         return Message.model_validate(fields | more)
+
+
+def _kind_of_call(step: Step) -> MessageKind:
+    if step.data.get("approved"):
+        return MessageKind.APPROVED
+    if step.data.get("confirmed"):
+        return MessageKind.CONFIRMED
+    return MessageKind.PROCEDURE_CALL if "procedure_step" in step.data else MessageKind.ORDINARY
+
+
+def _kind_of_reply(step: Step) -> str:
+    source = str(step.labels.get("source", ResponseSource.MODEL))
+    if source == ResponseSource.MODEL:
+        return MessageKind.ORDINARY
+    return MessageKind.SCRIPTED if source in AGENT_SOURCES or step.data.get("said") else source
+
+
+def _without_said(step: Step) -> Step:
+    """The reply without the procedure's words before it, which the rules had checked by themselves."""
+    text = str(step.data.get("text", "")).partition("\n\n".join([*step.data["said"], ""]))[2]
+    labels = {name: value for name, value in step.labels.items() if name != "ai_disclosure"}
+    if labels.get("source") == ResponseSource.NOTICE:  # No rule checks the notice, but the hours apply.
+        labels |= {"source": ResponseSource.PROCEDURE, "approved_words": True}
+    return replace(step, data={**step.data, "text": text}, labels=labels)
 
 
 def _attempt_key(step: Step) -> tuple[object, ...]:

@@ -11,6 +11,7 @@ from agents_app.engine.file_kinds import listed
 from agents_app.engine.languages import ByLanguage, base_language, in_every_language
 from guardrails_app.engine.field_paths import path_error
 from guardrails_app.engine.fields import result_of, values_at
+from guardrails_app.engine.past_calls import is_waiting
 from guardrails_app.engine.pattern_warnings import phrase_warnings
 from guardrails_app.engine.rule import (
     Finding,
@@ -144,7 +145,7 @@ class MatchReason(Rule):
                 if results:
                     break
                 is_this_turn = False
-            elif message.role == "tool" and message.name == self.tool:
+            elif message.role == "tool" and message.name == self.tool and not is_waiting(message):
                 results.append(message)
         found = (code for message in results for code in values_at(result_of(message), self.field))
         return list(dict.fromkeys(str(code) for code in found if code is not None)), is_this_turn

@@ -160,6 +160,6 @@ class RequireBefore(Rule):
 def _has_same_value(path: str, earlier: dict[str, Any], subject: Subject) -> bool:
     if path not in earlier and path in subject.args:
         # The history leaves out bound arguments, which are the same in every call of a conversation.
-        bound = (subject.context.state.customer_ref, subject.step.session_id)
+        bound = (subject.step.customer_ref or subject.context.state.customer_ref, subject.step.session_id)
         return subject.args[path] is None or str(subject.args[path]) in filter(None, bound)
     return same_argument(values_at(earlier, path), values_at(subject.args, path))

@@ -36,6 +36,10 @@ _OBJECTIONS: dict[CallOutcome, tuple[str, str]] = {
         "the call to {tool} still waits for approval",
         "Tell the customer that it waits for approval. Do not call {tool} again.",
     ),
+    "not confirmed": (
+        "the customer has not confirmed the call to {tool}, so it has not run",
+        "Tell the customer that it has not been done. Call {tool} again only if they still want it.",
+    ),
 }
 
 

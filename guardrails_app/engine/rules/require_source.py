@@ -8,6 +8,7 @@ from agents_app.engine.bridge.types import MessageKind
 from agents_app.engine.config import Text, did_you_mean
 from agents_app.engine.config.document import leaves
 from agents_app.engine.file_kinds import listed
+from agents_app.engine.tools import Tool
 from agents_app.engine.tools.calculate import CalculateTool
 from guardrails_app.engine.argument_sources.returned import Returned
 from guardrails_app.engine.argument_sources.typed import TypedText
@@ -71,10 +72,13 @@ class RequireSource(Rule):
         return field
 
     @model_validator(mode="after")
-    def _learn_defaults(self, info: ValidationInfo) -> Self:
-        if tool := deployed_tool(self.tool, info):
-            self._defaults = _scalars(defaults_at(tool.argument_schema(), self.field))
+    def _with_the_tools_defaults(self, info: ValidationInfo) -> Self:
+        self.learn_defaults(deployed_tool(self.tool, info))
         return self
+
+    def learn_defaults(self, tool: Tool | None) -> None:
+        if tool:
+            self._defaults = _scalars(defaults_at(tool.argument_schema(), self.field))
 
     def covers(self, earlier: Self) -> bool:
         same = (self.tool, self.field) == (earlier.tool, earlier.field)
