@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from agents_app.engine.bridge.types import LLMAdapter
 from agents_app.engine.bus import Bus
+from agents_app.engine.config.problems import ConfigError
 from agents_app.engine.config.schema import AgentConfig
 from agents_app.engine.inputs import UnknownAgent
 from agents_app.engine.limits import Limits
@@ -51,6 +52,14 @@ class Runtime:
     built: "Mapping[AnyKind, Any]" = field(default_factory=dict)
     #: The release's procedures, by path.
     procedures: Mapping[str, Procedure] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for name, agent in self.agents.items():
+            if lacking := [path for path in agent.procedures if path not in self.procedures]:
+                raise ConfigError(
+                    f"{name} lists the procedure {lacking[0]}, which has not been read. "
+                    "Build an app that has procedures with AgentApp.from_config."
+                )
 
     def procedures_of(self, agent: str) -> Mapping[str, Procedure]:
         """The procedures that an agent lists, by name."""

@@ -10,12 +10,22 @@ from django.utils.translation import gettext_lazy as _
 
 from agents_app.engine.channels import agent_channels
 from agents_app.engine.config import HUMAN, AgentConfig, Problems, editing, is_config, parse_document
+from agents_app.engine.config.loader import tools_of_procedure
 from agents_app.engine.config.schema import MIN_REQUEST_TOKENS, request_tokens
+from agents_app.engine.file_kinds.notices import ACTION_NOTICES
 from agents_app.releases import live, release_files
 from agents_app.releases.hooks import Edits, OpenFile
 from agents_app.releases.notice_boxes import NoticeBoxes
 
-USES = [("", _("Not available")), ("allowed", _("May call")), ("approval", _("A person approves"))]
+#: Who must agree to a call, in words.
+CONFIRMERS = {"customer": _("The customer confirms"), "human": _("A person approves")}
+USES = [
+    ("", _("Not available")),
+    ("allowed", _("May call")),
+    ("confirmation", CONFIRMERS["customer"]),
+    ("approval", CONFIRMERS["human"]),
+]
+_CONFIRM_BY_USE = {"confirmation": "customer", "approval": "human"}
 SOURCES = [
     ("", _("Chosen by the model")),
     ("customer_ref", _("The verified customer")),
@@ -35,6 +45,12 @@ WORDING = {
     "with_human": _("While a person has it"),
     "awaiting_approval": _("Waiting for approval"),
     "blocked": _("Blocked by a rule"),
+    "confirm": _("Asking to confirm a call"),
+    "already_done": _("The call was made before"),
+    "question_closed": _("A button's question is over"),
+    "label_yes": _("Button to confirm"),
+    "label_no": _("Button to decline"),
+    "label_continue": _("Button to go on"),
 }
 
 
@@ -55,6 +71,11 @@ class AgentForm(forms.Form):
         required=False,
         help_text=_("Every test set for this agent runs, whether or not it is chosen here."),
     )
+    procedures = forms.MultipleChoiceField(
+        label=_("It may start"), required=False, widget=forms.CheckboxSelectMultiple
+    )
+    #: A form that was drawn without the boxes above does not say that they were cleared.
+    procedures_shown = forms.BooleanField(required=False, initial=True, widget=forms.HiddenInput)
     handoffs = forms.MultipleChoiceField(
         label=_("May pass the conversation to"), required=False, widget=forms.CheckboxSelectMultiple
     )
@@ -68,6 +89,7 @@ class AgentForm(forms.Form):
         self.parameters = sorted({*agent.bind, *self._parameters(self.tool_names)})
 
         files = release_files.files_in(checked).values()
+        self._offer_procedures(_paths_for("procedures", files))
         self._offer_paths("guardrails", _paths_for("guardrails", files))
         cohorts = _paths_for("evals", files)
         self._offer_paths("evals", sorted({*cohorts, *filter(None, map(posixpath.dirname, cohorts))}))
@@ -101,6 +123,21 @@ class AgentForm(forms.Form):
         offered = [(path, _choice_label(path)) for path in dict.fromkeys([*paths, current]) if path]
         self._choose(key, [("", _("None")), *offered])
 
+    def _offer_procedures(self, paths: list[str]) -> None:
+        """Each choice is a path as this file writes it, or would write it."""
+        workspace = self.file.workspace
+        written = {workspace.resolve(self.file.path, ref) or ref: ref for ref in self.agent.procedures}
+        refs = {path: written.get(path, path) for path in sorted({*paths, *written})}
+        self._choose("procedures", [(ref, _choice_label(path)) for path, ref in refs.items()])
+        self.initial["procedures"] = self.agent.procedures
+        if not refs:
+            del self.fields["procedures"], self.fields["procedures_shown"]
+        #: The tools that each procedure uses. None if its file cannot be read.
+        self._procedure_tools = {ref: tools_of_procedure(workspace, path) for path, ref in refs.items()}
+
+    def _tools_of(self, procedures: Iterable[str]) -> list[str]:
+        return [tool for ref in procedures for tool in self._procedure_tools.get(ref) or ()]
+
     def _add_channels(self) -> None:
         if not (declared := agent_channels.declared_channels(self.file.workspace)):
             return
@@ -128,18 +165,20 @@ class AgentForm(forms.Form):
 
     def _add_tools(self, agents: Mapping[str, AgentConfig]) -> None:
         agent = self.agent
+        in_procedures = self._tools_of(agent.procedures)
         for name in self.tool_names:
             known = self.registry.get(name)
+            unlisted = [("", _("Only in its procedures"))] if name in in_procedures else USES[:1]
             self.fields[f"tool-{name}"] = forms.ChoiceField(
                 label=name,
-                choices=USES,
+                choices=[*unlisted, *USES[1:]],
                 required=False,
                 initial=_use_of(name, agent),
                 help_text=known.spec().description if known else _("No such tool is deployed."),
             )
         # A tool added later must not leave the customer's id to the model, so others' bindings are suggested.
         usual = {name: source for other in agents.values() for name, source in other.bind.items()}
-        in_use = self._parameters(agent.tool_names)
+        in_use = self._parameters([*agent.tool_names, *in_procedures])
         for name in self.parameters:
             initial = agent.bind.get(name, "" if name in in_use else usual.get(name, ""))
             self.fields[f"bind-{name}"] = forms.ChoiceField(
@@ -152,20 +191,31 @@ class AgentForm(forms.Form):
     def group(self, prefix: str) -> list[forms.BoundField]:
         return [self[name] for name in self.fields if name.startswith(prefix)]
 
+    def _procedures_chosen(self) -> list[str]:
+        listed, chosen = self.agent.procedures, self.cleaned_data.get("procedures", [])
+        if not self.cleaned_data.get("procedures_shown"):
+            return listed
+        return [ref for ref in dict.fromkeys([*listed, *chosen]) if ref in chosen]
+
     def written(self) -> str:
         data, agent, path, text = self.cleaned_data, self.agent, self.file.path, self.file.text
         tools = [name for name in self.tool_names if data[f"tool-{name}"]]
-        approved = {name for name in tools if data[f"tool-{name}"] == "approval"}
-        # A binding is dropped with its last tool, unless a tool that is not deployed may still need it.
-        usable = self._parameters(tools) | (set() if set(tools) <= set(self.registry) else set(agent.bind))
+        confirms = {name: who for name in tools if (who := _CONFIRM_BY_USE.get(data[f"tool-{name}"]))}
+        procedures = self._procedures_chosen()
+        used = [*tools, *self._tools_of(procedures)]
+        # A binding is dropped with its last tool, unless a tool that is not known here may still need it.
+        all_known = set(used) <= set(self.registry) and None not in map(self._procedure_tools.get, procedures)
+        usable = self._parameters(used) | (set() if all_known else set(agent.bind))
         bind = {name: data[f"bind-{name}"] for name in [*agent.bind, *sorted(usable)] if name in usable}
         values: dict[str, Any] = {
             key: data[key] for key in ("guardrails", "evals") if key in self.changed_data
         }
-        if (tools, approved) != (agent.tool_names, agent.needs_approval):
+        if (tools, confirms) != (agent.tool_names, agent.confirms):
             values["tools"] = [
-                {"name": name, "confirm": "human"} if name in approved else name for name in tools
+                {"name": name, "confirm": confirms[name]} if name in confirms else name for name in tools
             ]
+        if procedures != agent.procedures:
+            values["procedures"] = procedures
         if (bind := {name: source for name, source in bind.items() if source}) != agent.bind:
             values["bind"] = bind
         if "handoffs" in self.changed_data:
@@ -192,8 +242,9 @@ class AgentForm(forms.Form):
 
 def _use_of(tool: str, agent: AgentConfig) -> str:
     """One of the values in `USES`."""
-    if tool in agent.needs_approval:
-        return "approval"
+    uses = {who: use for use, who in _CONFIRM_BY_USE.items()}
+    if tool in agent.confirms:
+        return uses[agent.confirms[tool]]
     return "allowed" if tool in agent.tool_names else ""
 
 
@@ -212,7 +263,8 @@ def _paths_for(key: str, files: Iterable[release_files.ReleaseFile]) -> list[str
     return [
         file.path
         for file in files
-        if file.kind and key in (*file.kind.layout.path_keys, *file.kind.layout.folder_keys)
+        if file.kind
+        and key in (*file.kind.layout.path_keys, *file.kind.layout.folder_keys, *file.kind.layout.list_keys)
     ]
 
 
@@ -223,11 +275,13 @@ def handle(request: HttpRequest, file: OpenFile) -> Mapping[str, Any] | Edits:
     form = AgentForm(request.POST if request.method == "POST" else None, file, agent)
     if form.is_valid():
         return Edits({file.path: form.written(), **form.channels_written()})
+    for_actions = [field.name for field in form.group("say-") if field.name.split("-")[1] in ACTION_NOTICES]
     return {
         "form": form,
         "instructions": file.workspace.resolve(file.path, agent.instructions),
-        **{
-            name: form.group(f"{prefix}-")
-            for name, prefix in [("tools", "tool"), ("binds", "bind"), ("wording", "say")]
-        },
+        "tools": form.group("tool-"),
+        "binds": form.group("bind-"),
+        "wording": [field for field in form.group("say-") if field.name not in for_actions],
+        "action_wording": [form[name] for name in for_actions],
+        "has_action_wording": not agent.messages.model_fields_set.isdisjoint(ACTION_NOTICES),
     }

@@ -6,7 +6,9 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from agents_app.engine.config import Problems, file_hash, load_workspace_config
+from agents_app.engine.config import file_hash
+from agents_app.engine.file_kinds import LoadedWorkspace
+from agents_app.engine.procedures.file_kind import PROCEDURES
 from agents_app.releases.models import AgentPause
 from agents_app.releases.selectors import live_publication, workspace_of
 from zolva_base.api import ApiView
@@ -22,6 +24,11 @@ class AgentSerializer(serializers.Serializer[Any]):
     name = serializers.CharField()
     model = AgentModelSerializer()
     tools = serializers.ListField(child=serializers.CharField())
+    confirmations = serializers.DictField(
+        child=serializers.CharField(),
+        help_text="For each of its `tools` that needs a yes, who gives it: `customer`, or `human` for staff.",
+    )
+    procedures = serializers.ListField(child=serializers.CharField(), help_text="Its procedures' names.")
     handoffs = serializers.ListField(child=serializers.CharField())
     policy = serializers.CharField(allow_null=True, help_text="The path of its policy in the release.")
     paused = serializers.BooleanField(help_text="While true, its conversations go to the desk.")
@@ -47,13 +54,16 @@ class Agents(ApiView):
     def get(self, request: Request) -> Response:
         results = []
         if publication := live_publication():
-            agents = load_workspace_config(workspace_of(publication.release), Problems()).agents
+            procedures = LoadedWorkspace.without_code(workspace_of(publication.release)).get(PROCEDURES)
+            agents = procedures.config.agents
             paused = set(AgentPause.objects.values_list("agent", flat=True))
             results = [
                 {
                     "name": name,
                     "model": agent.model,
                     "tools": agent.tool_names,
+                    "confirmations": agent.confirms,
+                    "procedures": [each.name for each in procedures.of(name).values()],
                     "handoffs": agent.handoffs,
                     "policy": agent.guardrails,
                     "paused": name in paused,

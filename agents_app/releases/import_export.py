@@ -41,6 +41,7 @@ def _refuse_for_lack_of_python(files: Workspace) -> None:
     checked = live.check(files)
     modules = [name.partition(".")[0] for name in checked.config.settings.plugins]
     tools = {name for agent in checked.config.agents.values() for name in agent.tool_names}
+    tools.update(*(checked.config.tools_of_procedures(agent) or () for agent in checked.config.agents))
     absent = [name for name in modules if name not in sys.modules and find_spec(name) is None]
     unknown_tools = [] if has_python else sorted(tools.difference(checked.registry))
     if not (missing := absent or unknown_tools):

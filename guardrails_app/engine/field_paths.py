@@ -1,9 +1,9 @@
 """Checks a rule's dotted path against the JSON Schema of a tool's arguments or result."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, Literal
 
-from agents_app.engine.config import did_you_mean
+from agents_app.engine.tools import field_paths
 
 Schema = Mapping[str, Any]
 #: What a rule needs to find at a path.
@@ -20,20 +20,12 @@ def path_error(schema: Schema, path: str, *, holds: Holds = "value") -> str | No
 
     A part of the schema that has no type allows any path below it.
     """
-    here, walked = list(_possible_types(schema, schema)), ""
-    for key in path.split(".") if path else ():
-        if any(_is_open(each) for each in here):
-            return None
-        known = [name for each in here for name in each.get("properties", ())]
-        if key not in known:
-            hint = did_you_mean(key, known)
-            if known and not hint:
-                hint = f" It has: {', '.join(known)}."
-            where = f" inside “{walked}”" if walked else ""
-            return f'no field "{key}"{where}.{hint}'
-        inside = [each["properties"][key] for each in here if key in each.get("properties", ())]
-        here = [choice for each in inside for choice in _possible_types(each, schema)]
-        walked = f"{walked}.{key}".lstrip(".")
+    try:
+        here = field_paths.types_at(
+            _possible_types(schema, schema), path, schema, through_lists=True, is_lenient=True
+        )
+    except field_paths.NoSuchField as error:
+        return str(error)
     if here and all(each.get("type") in _UNFIT[holds] for each in here):
         return f'no single {holds} at "{path}".' if path else "fields, so name one of them."
     return None
@@ -64,38 +56,6 @@ def _fields_at(schema: Schema, path: str) -> list[Any]:
     return fields
 
 
-def _is_open(schema: Schema) -> bool:
-    """Whether a value of this schema may have fields that `properties` does not list."""
-    if "allOf" in schema or "patternProperties" in schema:
-        return True
-    if schema.get("type") != "object":
-        return "type" not in schema
-    return bool(schema.get("additionalProperties", "properties" not in schema))
-
-
-def _possible_types(schema: Any, root: Schema, seen: tuple[str, ...] = ()) -> Iterator[Schema]:
-    """Each type that a value may have. As in `values_at`, a list stands for its items."""
-    if not isinstance(schema, Mapping):
-        yield {}
-    elif reference := schema.get("$ref"):
-        if reference not in seen:
-            yield from _possible_types(_referenced(root, reference), root, (*seen, reference))
-    elif members := schema.get("anyOf") or schema.get("oneOf"):
-        for member in members:
-            yield from _possible_types(member, root, seen)
-    elif isinstance(schema.get("type"), list):
-        for one_type in schema["type"]:
-            yield from _possible_types({**schema, "type": one_type}, root, seen)
-    elif schema.get("type") == "array":
-        yield from _possible_types(schema.get("items"), root, seen)
-    else:
-        yield schema
-
-
-def _referenced(root: Schema, reference: str) -> Any:
-    """The part of `root` that a `$ref` such as `#/$defs/Card` names. None for any other kind of `$ref`."""
-    start, *keys = reference.split("/")
-    found: Any = root if start == "#" else None
-    for key in keys:
-        found = found.get(key) if isinstance(found, Mapping) else None
-    return found
+def _possible_types(schema: Any, root: Schema) -> list[Schema]:
+    """As in `values_at`, a list stands for its items."""
+    return list(field_paths.possible_types(schema, root, through_lists=True))

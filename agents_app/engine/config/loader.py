@@ -90,10 +90,9 @@ class WorkspaceConfig:
             return None
         for _, ref in _names(own, "procedures"):
             path = self.workspace.resolve(own.file, ref)
-            document = self.workspace.document(path, Problems()) if path and is_config(path) else None
-            if document is None or not isinstance(steps := document.data.get("steps"), list):
+            if (tools := tools_of_procedure(self.workspace, path or ref)) is None:
                 return None
-            names += [str(name) for at, name in leaves(steps) if at[1:2] in (("call",), ("tools",)) and name]
+            names += tools
         return list(dict.fromkeys(names))
 
     def words_in_policy(self, agent: str) -> set[str]:
@@ -101,6 +100,14 @@ class WorkspaceConfig:
         path = self.agents[agent].guardrails
         document = self.workspace.document(path, Problems()) if path else None
         return {value for _, value in leaves(document.data if document else {}) if isinstance(value, str)}
+
+
+def tools_of_procedure(workspace: Workspace, path: str) -> list[str] | None:
+    """The tools that a procedure calls or offers, though it may have errors. None if it cannot be read."""
+    document = workspace.document(path, Problems()) if path in workspace and is_config(path) else None
+    if document is None or not isinstance(steps := document.data.get("steps"), list):
+        return None
+    return [str(name) for at, name in leaves(steps) if at[1:2] in (("call",), ("tools",)) and name]
 
 
 def load_agents(path: str | os.PathLike[str]) -> dict[str, AgentConfig]:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from agents_app.engine.config import HUMAN, AgentConfig, ModelConfig, WorkspaceConfig
-from agents_app.engine.config.schema import request_tokens
+from agents_app.engine.config.schema import Confirm, request_tokens
 from agents_app.engine.file_kinds.base import Sentence
 from agents_app.engine.file_kinds.notices import notice_changes
 from agents_app.engine.file_kinds.sentences import field_changes, missing_from, quoted_list, with_defaults
@@ -30,7 +30,7 @@ _NOTICES = {
     "ai_disclosure": "The notice that an AI is answering",
 }
 #: `field_changes` leaves these out. The text of the instructions is another kind of file.
-_HAVE_OWN_SENTENCES = ("name", "instructions", "tools", "bind", "handoffs", "messages")
+_HAVE_OWN_SENTENCES = ("name", "instructions", "tools", "procedures", "bind", "handoffs", "messages")
 
 
 def describe(before: WorkspaceConfig, after: WorkspaceConfig) -> Iterator[Sentence]:
@@ -50,6 +50,7 @@ def describe(before: WorkspaceConfig, after: WorkspaceConfig) -> Iterator[Senten
         else:
             continue  # Its earlier file has errors.
         texts += _tool_changes(earlier, agent)
+        texts += _procedure_changes(earlier, agent)
         texts += _handoff_changes(earlier, agent)
         texts += field_changes(earlier, agent, skip=_HAVE_OWN_SENTENCES, labels=_LABELS)
         texts += notice_changes(earlier.messages, agent.messages, _NOTICES, after.settings.languages)
@@ -64,8 +65,12 @@ def _tool_changes(before: AgentConfig, after: AgentConfig) -> Iterator[str]:
         yield f"{name} may no longer use {quoted_list(lost)}."
     if held := sorted(after.needs_approval - before.needs_approval):
         yield f"A person must approve each use of {quoted_list(held)}."
-    if freed := _approval_dropped(before, after):
+    if freed := _no_longer_asked("human", before, after):
         yield f"{name} no longer asks a person before it uses {quoted_list(freed)}."
+    if asked := sorted(_confirmed_by("customer", after) - _confirmed_by("customer", before)):
+        yield f"The customer must confirm each use of {quoted_list(asked)}."
+    if unasked := _no_longer_asked("customer", before, after):
+        yield f"{name} no longer asks the customer before it uses {quoted_list(unasked)}."
     for parameter, source in after.bind.items():
         if before.bind.get(parameter) != source:
             yield f"Its tools always get {_BOUND_TO[source]} as “{parameter}”."
@@ -73,8 +78,21 @@ def _tool_changes(before: AgentConfig, after: AgentConfig) -> Iterator[str]:
         yield f"The model chooses “{parameter}” for its tools. It was {_BOUND_TO[before.bind[parameter]]}."
 
 
-def _approval_dropped(before: AgentConfig, after: AgentConfig) -> list[str]:
-    return sorted((before.needs_approval - after.needs_approval) & set(after.tool_names))
+def _confirmed_by(who: Confirm, agent: AgentConfig) -> set[str]:
+    return {tool for tool, confirmer in agent.confirms.items() if confirmer == who}
+
+
+def _no_longer_asked(who: Confirm, before: AgentConfig, after: AgentConfig) -> list[str]:
+    return sorted((_confirmed_by(who, before) - _confirmed_by(who, after)) & set(after.tool_names))
+
+
+def _procedure_changes(before: AgentConfig, after: AgentConfig) -> Iterator[str]:
+    for path in missing_from(before.procedures, after.procedures):
+        yield f"{after.name} may start the procedure in “{path}”."
+    for path in missing_from(after.procedures, before.procedures):
+        yield f"{after.name} may no longer start the procedure in “{path}”."
+    if before.procedures != after.procedures and set(before.procedures) == set(after.procedures):
+        yield f"{after.name} lists its procedures in another order."
 
 
 def _handoff_changes(before: AgentConfig, after: AgentConfig) -> Iterator[str]:
@@ -91,10 +109,13 @@ def _target(name: str) -> str:
 def safety_changes(before: WorkspaceConfig, after: WorkspaceConfig) -> Iterator[Sentence]:
     bound = {parameter for agent in before.agents.values() for parameter in agent.bind}
     approved = {tool for agent in before.agents.values() for tool in agent.needs_approval}
+    confirmed = {tool for agent in before.agents.values() for tool in _confirmed_by("customer", agent)}
     for name, agent in after.agents.items():
         earlier = before.agents.get(name)
         texts = list(_safeguards_lost(earlier, agent) if earlier else _safeguards_lacking(agent, bound))
-        texts += _tools_gained(earlier, agent, approved)
+        texts += _tools_gained(earlier, agent, approved, confirmed)
+        for path in missing_from(earlier.procedures if earlier else (), agent.procedures):
+            texts.append(f"{name} gains the procedure in {path}.")
         yield from (Sentence(after.documents[name].file, text) for text in texts)
     for name in missing_from(after.documents, before.agents):
         yield Sentence(before.documents[name].file, f"The agent {name} is removed.")
@@ -102,8 +123,14 @@ def safety_changes(before: WorkspaceConfig, after: WorkspaceConfig) -> Iterator[
 
 def _safeguards_lost(before: AgentConfig, after: AgentConfig) -> Iterator[str]:
     name = after.name
-    for tool in _approval_dropped(before, after):
-        yield f"{name} may call {tool} without a person's approval."
+    for tool in _no_longer_asked("human", before, after):
+        instead = " The customer confirms instead." if tool in after.confirms else ""
+        yield f"{name} may call {tool} without a person's approval.{instead}"
+    for tool in _no_longer_asked("customer", before, after):
+        instead = " A person approves instead." if tool in after.confirms else ""
+        yield f"{name} may call {tool} without the customer's confirmation.{instead}"
+    for path in missing_from(after.procedures, before.procedures):
+        yield f"{name} no longer follows the procedure in {path}."
     for parameter, source in before.bind.items():
         if after.bind.get(parameter) != source:
             yield f"{name} no longer takes {parameter} from the same verified identity."
@@ -130,14 +157,18 @@ def _safeguards_lacking(agent: AgentConfig, bound_elsewhere: set[str]) -> Iterat
         yield f"The new agent {agent.name} has no policy."
     if HUMAN not in agent.handoffs:
         yield f"The new agent {agent.name} cannot choose to hand over to a person."
-    if agent.tools:
+    if agent.tools or agent.procedures:
         for parameter in sorted(bound_elsewhere - agent.bind.keys()):
             yield f"The new agent {agent.name} does not bind {parameter}, as others do."
 
 
-def _tools_gained(before: AgentConfig | None, after: AgentConfig, approved: set[str]) -> Iterator[str]:
+def _tools_gained(
+    before: AgentConfig | None, after: AgentConfig, approved: set[str], confirmed: set[str]
+) -> Iterator[str]:
     for tool in missing_from(before.tool_names if before else (), after.tool_names):
         if tool in approved - after.needs_approval:
             yield f"{after.name} gains {tool}, without the approval that it needs elsewhere."
+        elif tool in confirmed - _confirmed_by("customer", after):
+            yield f"{after.name} gains {tool}, without the customer's confirmation that it needs elsewhere."
         else:
             yield f"{after.name} gains the tool {tool}."

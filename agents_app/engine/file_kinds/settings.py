@@ -39,6 +39,7 @@ _LABELS = {
     "handover.deadlines.approval": "Minutes until a request for approval expires",
     "handover.phrases": "The only phrases that ask for a person",
     "handover.extra_phrases": "Further phrases that ask for a person",
+    "confirmations.minutes": "Minutes for which a customer's yes is accepted",
     "scorecard.recontact_days": "Days in which a customer who returns counts as unresolved",
     "retention.conversations_days": "Days until a conversation is erased",
 }
@@ -153,6 +154,8 @@ def _safety_changes(before: WorkspaceSettings, after: WorkspaceSettings) -> Iter
         yield "Some phrases with which a customer asks for a person may no longer be recognised."
     if any(getattr(new.deadlines, name) > minutes for name, minutes in old.deadlines):
         yield "Tickets may wait longer before they are overdue."
+    if (minutes := after.confirmations.minutes) > before.confirmations.minutes:
+        yield f"A customer's yes is accepted for longer after the question: {minutes} minutes."
     if after.scorecard.recontact_days < before.scorecard.recontact_days:
         yield "The scorecard counts a conversation as resolved sooner."
     if after.retention.conversations_days != before.retention.conversations_days:

@@ -10,7 +10,9 @@ from agents_app.engine.file_kinds.base import Claim, FileKind, Sentence
 from agents_app.engine.file_kinds.building import RuntimeBuilder
 from agents_app.engine.file_kinds.connections import Connection
 from agents_app.engine.file_kinds.loading import LoadedWorkspace
+from agents_app.engine.procedures.descriptions import describe
 from agents_app.engine.procedures.listed import Procedures
+from agents_app.engine.procedures.safety_changes import safety_changes
 from agents_app.engine.procedures.schema import Procedure
 from agents_app.engine.procedures.validation import read_procedure
 from agents_app.engine.procedures.validation.agents import AgentChecks, repeated_names
@@ -61,13 +63,14 @@ class ProcedureKind(FileKind[Procedures, Mapping[str, Procedure]]):
         return Procedure.model_json_schema()
 
     def connections(self, document: Document) -> Iterable[Connection]:
+        """A procedure names only tools that are deployed, so nothing in it can reach another system."""
         return ()
 
     def safety_changes(self, before: Procedures, after: Procedures) -> Iterable[Sentence]:
-        return ()
+        return dict.fromkeys(safety_changes(before, after))
 
     def describe(self, before: Procedures, after: Procedures) -> Iterable[Sentence]:
-        return ()
+        return describe(before, after)
 
     def build(self, spec: Procedures, builder: RuntimeBuilder) -> Mapping[str, Procedure]:
         return dict(spec)

@@ -12,20 +12,31 @@ class NoSuchField(ValueError):
     """No value could be at a path. The message can follow "It has"."""
 
 
-def types_at(types: Sequence[Schema], path: str, root: Schema, *, through_lists: bool) -> list[Schema]:
+def types_at(
+    types: Sequence[Schema], path: str, root: Schema, *, through_lists: bool, is_lenient: bool = False
+) -> list[Schema]:
     """Each type that the value at `path` may have, inside a value of one of `types`.
 
     `root` is the schema that a `$ref` refers to. With `through_lists`, a list stands for its items, and
     without it a number picks one. A part of the schema that has no type allows any path below it.
+    With `is_lenient`, so does an object that may have fields that it does not list.
     """
     here, walked = list(types), ""
     for key in filter(None, path.split(".")):
+        if is_lenient and any(map(_is_open, here)):
+            return [{}]
         inside = [member for each in here for member in _members(each, key)]
         if not inside:
             raise NoSuchField(_why_not(here, key, walked))
         here = [one for each in inside for one in possible_types(each, root, through_lists=through_lists)]
         walked = f"{walked}.{key}".lstrip(".")
     return here
+
+
+def _is_open(schema: Schema) -> bool:
+    if "allOf" in schema or "patternProperties" in schema or "type" not in schema:
+        return True
+    return schema["type"] == "object" and bool(schema.get("additionalProperties", "properties" not in schema))
 
 
 def _members(schema: Schema, key: str) -> Iterator[Any]:

@@ -1,5 +1,6 @@
 """The live release's agents, and the switch that pauses one."""
 
+from collections.abc import Collection
 from typing import Any
 
 from django.contrib import messages
@@ -9,10 +10,15 @@ from django.utils.translation import gettext as _
 
 from agents_app.engine.channels import agent_channels
 from agents_app.engine.config import HUMAN, AgentConfig, Problems, Workspace, load_workspace_config
+from agents_app.engine.file_kinds import LoadedWorkspace
+from agents_app.engine.file_kinds.notices import unused_notices
 from agents_app.engine.languages import language_name
 from agents_app.engine.languages.notices import completed, notice_text
+from agents_app.engine.procedures.file_kind import PROCEDURES
+from agents_app.engine.procedures.listed import Procedures
+from agents_app.engine.procedures.schema import Procedure
 from agents_app.releases import live, release_files, services
-from agents_app.releases.agent_form import SOURCES, WORDING
+from agents_app.releases.agent_form import CONFIRMERS, SOURCES, WORDING
 from agents_app.releases.forms import PauseForm
 from agents_app.releases.models import AgentPause
 from agents_app.releases.selectors import live_publication, workspace_of
@@ -23,17 +29,31 @@ from zolva_base.permissions import Perm
 @requires(Perm.VIEW_CONFIG)
 def index(request: HttpRequest) -> HttpResponse:
     publication, search = live_publication(), request.GET.get("q", "").strip().casefold()
-    config = load_workspace_config(
-        workspace_of(publication.release) if publication else Workspace({}), Problems()
-    )
+    workspace = workspace_of(publication.release) if publication else Workspace({})
+    procedures = LoadedWorkspace.without_code(workspace).get(PROCEDURES)
+    config = procedures.config
     agents, reached = config.agents, agent_channels.reach_by_agent(config)
     pauses = AgentPause.objects.in_bulk()
     rows = [
-        {"agent": agent, "pause": pauses.get(name), "reach": reached[name]}
+        {
+            "agent": agent,
+            "pause": pauses.get(name),
+            "reach": reached[name],
+            "tools": [(tool, CONFIRMERS.get(agent.confirms.get(tool, ""))) for tool in agent.tool_names],
+            "procedures": procedures.of(name),
+        }
         for name, agent in sorted(agents.items())
-        if search in " ".join([name, *agent.tool_names, agent.instructions]).casefold()
+        if search in _searched_text(agent, procedures)
     ]
-    return render(request, "releases/agents.html", {"rows": rows, "publication": publication, "human": HUMAN})
+    context = {"rows": rows, "publication": publication, "human": HUMAN, "has_procedures": bool(procedures)}
+    return render(request, "releases/agents.html", context)
+
+
+def _searched_text(agent: AgentConfig, procedures: Procedures) -> str:
+    own = procedures.of(agent.name).values()
+    called = (step.call for procedure in own for step in procedure.steps if step.call)
+    names = [agent.name, *agent.tool_names, *(procedure.name for procedure in own), *called]
+    return " ".join([*names, agent.instructions]).casefold()
 
 
 @requires(Perm.VIEW_CONFIG, post=Perm.PAUSE_AGENTS)
@@ -57,21 +77,41 @@ def detail(request: HttpRequest, name: str) -> HttpResponse:
         "file": document.file,
         "instructions_file": checked.config.workspace.resolve(document.file, document.data["instructions"]),
         "tools": [
-            (tool, tools[tool].spec().description if tool in tools else "", tool in agent.needs_approval)
+            (
+                tool,
+                tools[tool].spec().description if tool in tools else "",
+                CONFIRMERS.get(agent.confirms.get(tool, "")),
+            )
             for tool in agent.tool_names
         ],
+        "procedures": [
+            (path, procedure, _calls(procedure, agent))
+            for path, procedure in checked.get(PROCEDURES).of(name).items()
+        ],
         "binds": [(parameter, dict(SOURCES)[source]) for parameter, source in agent.bind.items()],
-        "wording": _wording(agent, checked.config.settings.languages),
+        "wording": _wording(agent, checked.config.settings.languages, unused_notices(checked.config)),
         "human": HUMAN,
     }
     return render(request, "releases/agent.html", context)
 
 
-def _wording(agent: AgentConfig, languages: list[str]) -> list[tuple[Any, dict[str, str]]]:
+def _calls(procedure: Procedure, agent: AgentConfig) -> list[tuple[str, tuple[Any, ...]]]:
+    """Each tool that the procedure calls, and in words who must agree to it."""
+    calls = []
+    for step in procedure.steps:
+        if step.call:
+            asked = (step.confirm, agent.confirms.get(step.call))
+            calls.append((step.call, tuple(words for who, words in CONFIRMERS.items() if who in asked)))
+    return list(dict.fromkeys(calls))
+
+
+def _wording(
+    agent: AgentConfig, languages: list[str], never_sent: Collection[str]
+) -> list[tuple[Any, dict[str, str]]]:
     """Each notice's label, and what a customer of each language gets."""
     wording = []
     for key, label in WORDING.items():
-        if notice := getattr(agent.messages, key):
+        if key not in never_sent and (notice := getattr(agent.messages, key)):
             tags = [*languages, *(notice if isinstance(notice, dict) else ())] or [""]
             texts = {
                 language_name(tag): notice_text(completed(key, notice), [tag, *languages[:1]]) for tag in tags
