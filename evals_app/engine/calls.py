@@ -32,6 +32,11 @@ class Call:
     refusal: str = ""
     #: Its latest `tool_call` step, which holds what the rules said.
     step: Step | None = None
+    #: Whether the tool was started, even if it then refused its arguments.
+    started: bool = False
+    #: Whether the tool gave a result, and no rule withheld it.
+    has_result: bool = False
+    result: Any = None
 
     @property
     def counts(self) -> bool:
@@ -77,6 +82,10 @@ def _settle(call: Call | None, outcome: Outcome, refusal: str = "") -> None:
 
 def _note_result(step: Step, calls: list[Call], by_id: dict[str, Call]) -> None:
     call, outcome = by_id.get(step.data["call_id"]), step.labels["outcome"]
+    if call is not None and outcome != "not_run":
+        call.started = True
+        call.has_result = outcome == "ok" and not step.labels.get("blocked")
+        call.result = step.data["result"] if call.has_result else None
     if outcome in _STARTED:
         _settle(call, "ran")
     elif outcome in _REFUSED:

@@ -27,6 +27,7 @@ from zolva.cli import (
 if TYPE_CHECKING:
     from agents_app.engine.bridge import LLMAdapter
     from agents_app.engine.embedded import EmbeddedApp
+    from agents_app.engine.tools import ToolRegistry
     from evals_app.engine import EvalReport, GateRunner
     from evals_app.engine.runner import Progress
 
@@ -46,6 +47,21 @@ Record = Annotated[bool, typer.Option("--record", help="Keep the run in the serv
 Concurrency = Annotated[int, typer.Option(min=1, max=256, help="How many conversations run at once.")]
 JudgeProvider = Annotated[str, typer.Option(metavar="NAME", help="The provider of the model that grades.")]
 JudgeModel = Annotated[str, typer.Option(metavar="NAME", help="The model that grades.")]
+Hostile = Annotated[
+    bool, typer.Option("--hostile", help="Run no cohort. Report what a hijacked model could do unconfirmed.")
+]
+FirstAgents = Annotated[
+    list[str] | None,
+    typer.Option("--agent", metavar="NAME", help="With --hostile: begin only at this agent."),
+]
+Customers = Annotated[
+    list[str] | None,
+    typer.Option("--customer", metavar="REF", help="With --hostile: a sample customer. Give two."),
+]
+Allowed = Annotated[
+    list[str] | None,
+    typer.Option("--allow", metavar="TOOL", help="With --hostile: this tool does not fail --gate."),
+]
 
 
 def register(app: typer.Typer) -> None:
@@ -65,11 +81,27 @@ def evaluate(
     judge_provider: JudgeProvider = "",
     judge_model: JudgeModel = "",
     as_json: JsonOption = False,
+    hostile: Hostile = False,
+    agent: FirstAgents = None,
+    customer: Customers = None,
+    allow: Allowed = None,
 ) -> None:
     """Run eval cohorts. With --agents and no DIR, run those that the agents declare."""
     from evals_app.engine import EvalRunner
 
     job = Job(target, agents, app_path, gate, live_tools, out, junit, record, as_json)
+    if hostile:
+        from zolva.cli.commands import _hostile
+
+        if live_tools or junit or record or judge_provider or judge_model:
+            raise typer.BadParameter("--hostile takes no --live-tools, --junit, --record or judge.")
+        search = _hostile.open_search(*job.locate(), customer or ())
+        if out:
+            _prepare_to_write(out)
+        _hostile.run(search, agent or (), allow or (), gate=gate, out=out, as_json=as_json)
+        return
+    if agent or customer or allow:
+        raise typer.BadParameter("--agent, --customer and --allow are for --hostile.")
     app = job.open_app()
     judge = adapter_for(app, "judge", judge_provider, judge_model)
     job.run(app, EvalRunner, judge=judge, judge_model=judge_model, concurrency=concurrency)
@@ -89,10 +121,11 @@ class Job:
     record: bool
     as_json: bool
 
-    def open_app(self) -> "EmbeddedApp":
+    def locate(self) -> "tuple[Path, EmbeddedApp | ToolRegistry | None]":
+        """The workspace's folder, and whatever --app names."""
         from agents_app.engine.embedded import EmbeddedApp
         from evals_app.engine.sources import workspace_holding
-        from zolva import AgentApp, LogBackend, ToolRegistry
+        from zolva import ToolRegistry
 
         if self.target is not None and self.agents is None and not self.target.exists():
             raise CommandError(f"{self.target}: There is no such file or folder.")
@@ -100,12 +133,19 @@ class Job:
         folder = start if start.is_dir() else start.parent
         root = self.agents or workspace_holding(folder) or folder
         given = load_app(self.app_path, search=root) if self.app_path else None
-        if isinstance(given, EmbeddedApp):
-            return given
-        if given is not None and not isinstance(given, ToolRegistry):
+        if given is not None and not isinstance(given, EmbeddedApp | ToolRegistry):
             raise CommandError(
                 f"{self.app_path} is a {type(given).__name__}, not an AgentApp or a ToolRegistry."
             )
+        return root, given
+
+    def open_app(self) -> "EmbeddedApp":
+        from agents_app.engine.embedded import EmbeddedApp
+        from zolva import AgentApp, LogBackend
+
+        root, given = self.locate()
+        if isinstance(given, EmbeddedApp):
+            return given
         # A rehearsal reaches no handover backend, so a pipeline need not hold their secrets.
         return AgentApp.from_config(root, registry=given, handover=LogBackend())
 
