@@ -1,6 +1,7 @@
 """From a release's files to a runtime: `check` finds every problem, and `assemble` builds what passed."""
 
 import logging
+from dataclasses import replace
 
 from agents_app.engine import plugins
 from agents_app.engine.bridge import LLMAdapter, known_providers
@@ -25,6 +26,7 @@ from agents_app.engine.procedures.file_kind import PROCEDURES
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.tools import ToolDefinitionError, ToolRegistry, default_registry
 from guardrails_app.engine.file_kinds import REDACTION
+from guardrails_app.engine.redaction.codes import Codes
 
 logger = logging.getLogger("zolva")
 
@@ -105,7 +107,7 @@ def assemble(
     for warning in problems.warnings:
         logger.warning("%s", warning)
     settings_judge = config.settings.judge and _with_resolved_name(config.settings.judge)
-    return Runtime(
+    runtime = Runtime(
         agents={
             name: agent.model_copy(update={"model": _with_resolved_name(agent.model)})
             for name, agent in config.agents.items()
@@ -122,6 +124,18 @@ def assemble(
         built=builder.built,
         procedures=builder.get(PROCEDURES),
     )
+    return _with_codes(runtime)
+
+
+def _with_codes(runtime: Runtime) -> Runtime:
+    """Keep one-time codes from every model if any agent can check one, since a handoff shares the history."""
+    steps = [step for each in runtime.procedures.values() for step in each.steps]
+    used = {name for agent in runtime.agents.values() for name in agent.tool_names}
+    used |= {name for step in steps for name in (step.call, *step.tools) if name}
+    if not any(tool.identifies for name, tool in runtime.registry.items() if name in used):
+        return runtime
+    codes = Codes(runtime.redaction)
+    return replace(runtime, redaction=codes.masking, codes=codes)
 
 
 def _with_resolved_name(model: ModelConfig) -> ModelConfig:

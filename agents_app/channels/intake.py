@@ -21,6 +21,7 @@ from agents_app.conversations.scheduler import scheduler
 from agents_app.engine.channels import Channel, ChannelMessage
 from agents_app.engine.channels.base import DeliveryReceipt, Event, Skipped
 from agents_app.engine.channels.channel import CheckedMessage
+from agents_app.engine.identity.levels import as_call_data
 from agents_app.engine.inputs import WrongCustomer, storable
 from agents_app.engine.orchestrator import CommitError
 from agents_app.engine.runtime import Runtime
@@ -129,6 +130,8 @@ def _incoming(channel: Channel, agent: str, message: CheckedMessage, runtime: Ru
         "fixed": message.canned and asdict(message.canned),
         "consent": message.consent,
         "burst_seconds": message.may_wait and channel.settings.burst_seconds,
+        **as_call_data(message.assurance, message.customer_ref),
+        "verified_at": message.verified_at and min(message.verified_at, timezone.now()).isoformat(),
         "last_written": message.sent_at and min(message.sent_at, timezone.now()).isoformat(),
     }
     return IncomingRequest(
@@ -138,7 +141,7 @@ def _incoming(channel: Channel, agent: str, message: CheckedMessage, runtime: Ru
         message.customer_ref,
         channel.name,
         key=message.message_id and f"channel:{message.session_id}\n{message.message_id}",
-        redaction=runtime.redaction,
+        redaction=runtime.message_redaction,
     )
 
 

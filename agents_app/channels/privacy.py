@@ -22,7 +22,7 @@ def erase(subject: DataSubject) -> int:
 def erase_web_chats(subject: DataSubject) -> int:
     """Erasing a customer also signs them out of the web chat."""
     positions = ReadPosition.objects.filter(pk__in=[conversation_id(each) for each in subject.session_ids])
-    count = positions.delete()[0]
+    count = positions.delete()[0] + tokens.sign_out_visitors(subject.session_ids)
     if subject.customer_ref:
         count += tokens.sign_out(subject.customer_ref)
     return count

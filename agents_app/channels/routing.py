@@ -15,6 +15,7 @@ from agents_app.conversations.routing import GivenLanguage
 from agents_app.engine import inputs
 from agents_app.engine.channels import ChannelError
 from agents_app.engine.channels.channel import NoSuchChannel, NotAllowed
+from agents_app.engine.identity.levels import Assurance
 from agents_app.releases import live
 from agents_app.server import database
 from agents_app.server.endpoint import Endpoint, HttpError, Request, Response
@@ -82,6 +83,9 @@ class WebhookMessage(BaseModel):
         None, description="The `id` of the button that the customer pressed, from a reply's `choices`."
     )
     customer_ref: str | None = None
+    assurance: Assurance | None = Field(
+        None, description="How well you verified `customer_ref`. By default, `basic`."
+    )
     message_id: str | int | None = Field(None, description="A second message with this id is not run.")
     timezone: str | None = None
     language: GivenLanguage = None

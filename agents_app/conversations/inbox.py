@@ -34,6 +34,9 @@ from zolva_base import fast_sql
 SWEEP_JOB = "sweep"
 #: Other replicas take over a dead replica's turns after this long. A live one renews its leases far sooner.
 LEASE = timedelta(seconds=15)
+_OPENING_CHARS = 200
+#: A key of a turn's payload, set once a one-time code has been removed from its text.
+_HAD_CODE = "had_code"
 
 
 @dataclass(frozen=True)
@@ -93,13 +96,17 @@ def accept(incoming: IncomingRequest, limits: Limits, owner: str) -> AcceptedTur
     if key and (earlier := _turn_with_key(key)):
         # A provider may resend a message with different details, so on a channel only the id is compared.
         sent = (payload, _without_never_store(incoming, payload, conversation, limits, earlier.created_at))
+        if earlier.payload.get(
+            _HAD_CODE
+        ):  # Its text as it was sent is gone, so only the rest can be compared.
+            sent = (payload, {**payload, "text": earlier.payload["text"], _HAD_CODE: True})
         if not incoming.channel and (earlier.conversation_id != pk or earlier.payload not in sent):
             raise RequestConflict("This Idempotency-Key was already used with another request.")
         return AcceptedTurn(earlier, repeat=True)
     payload = _without_never_store(incoming, payload, conversation, limits, now)
     new = conversation is None
     if conversation is None:
-        opening = str(payload.get("text", ""))[:200]
+        opening = str(payload.get("text", ""))[:_OPENING_CHARS]
         conversation = Conversation(
             id=pk,
             session_id=incoming.session_id,
@@ -275,6 +282,13 @@ def unclaimed(waited: timedelta = timedelta()) -> list[str]:
 def append(conversation: Conversation, messages: Sequence[Message]) -> None:
     of = {"conversation_id": conversation.id}
     fast_sql.insert_values(Entry, ({**of, "turn": m.turn, "body": m.model_dump_json()} for m in messages))
+
+
+def forget_codes(conversation: Conversation, turn: Turn, text: str) -> dict[str, str]:
+    """Replace a queued message with `text`, which holds no code. Returns the conversation's changes."""
+    turn.payload |= {"text": text, _HAD_CODE: True}
+    fast_sql.update(Turn, turn.id, payload=turn.payload)
+    return {"opening": text[:_OPENING_CHARS]} if turn.id == turn_id(conversation, 1) else {}
 
 
 def _take_lease(conversation: Conversation, owner: str) -> Collection[str]:

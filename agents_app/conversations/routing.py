@@ -63,7 +63,7 @@ def checked_message(
     """Refuse what is wrong and remove the `never_store` kinds, before anything is written."""
     payload = {"text": ""}
     if message.text or message.choice is None:
-        payload["text"] = runtime.redaction.strip(inputs.check_text(message.text, runtime.limits))
+        payload["text"] = runtime.message_redaction.strip(inputs.check_text(message.text, runtime.limits))
     if message.choice is not None:
         payload["choice"] = inputs.check_id("choice", message.choice)
     if message.timezone is not None:
@@ -76,7 +76,13 @@ def checked_message(
         payload["assurance"] = "strong"
     session_id = inputs.check_id("session_id", message.session_id)
     return IncomingRequest(
-        session_id, agent, payload, message.customer_ref, channel, key=key, redaction=runtime.redaction
+        session_id,
+        agent,
+        payload,
+        message.customer_ref,
+        channel,
+        key=key,
+        redaction=runtime.message_redaction,
     )
 
 

@@ -120,7 +120,8 @@ class EmbeddedApp:
         """
         self.runtime.agent(agent)
         choice = None if choice is None else inputs.check_id("choice", choice)
-        text = "" if choice and not text else self._checked_text(text)
+        text = "" if choice and not text else inputs.check_text(text, self.runtime.limits)
+        text = self.runtime.message_redaction.strip(text)
         customer_ref = None if customer_ref is None else inputs.check_id("customer_ref", customer_ref)
         assurance, arrived_at = check_assurance(assurance, customer_ref), self.clock()
         timezone = None if timezone is None else inputs.check_timezone(timezone)

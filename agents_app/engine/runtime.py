@@ -11,6 +11,7 @@ from agents_app.engine.bridge.types import LLMAdapter
 from agents_app.engine.bus import Bus
 from agents_app.engine.config.problems import ConfigError
 from agents_app.engine.config.schema import AgentConfig
+from agents_app.engine.identity.codes import CodeFinder
 from agents_app.engine.inputs import UnknownAgent
 from agents_app.engine.limits import Limits
 from agents_app.engine.masking import NoRedaction, Redaction
@@ -60,6 +61,14 @@ class Runtime:
                     f"{name} lists the procedure {lacking[0]}, which has not been read. "
                     "Build an app that has procedures with AgentApp.from_config."
                 )
+
+    #: None unless some agent has a tool that identifies a customer.
+    codes: CodeFinder | None = None
+
+    @property
+    def message_redaction(self) -> Redaction:
+        """The redaction for a customer's message before its turn. It leaves one-time codes in."""
+        return self.codes.redaction if self.codes else self.redaction
 
     def procedures_of(self, agent: str) -> Mapping[str, Procedure]:
         """The procedures that an agent lists, by name."""

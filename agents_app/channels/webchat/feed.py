@@ -38,8 +38,9 @@ def read(grant: Grant, after: int) -> View:
     """The entries since `after`, and the customer's messages that wait for their turn."""
     if (conversation := selectors.find(grant.session_id)) is None:
         return View(after)
-    if (conversation.customer_ref, conversation.channel) != (grant.customer_ref, grant.channel):
+    if conversation.channel != grant.channel:
         raise WrongCustomer
+    grant.require_access(conversation)
     entries = list(conversation.entries.filter(id__gt=after).order_by("-id")[:ENTRIES])[::-1]
     parsed = [(entry.id, entry.message) for entry in entries]
     seen = [(pk, message) for pk, message in parsed if seen_by_customer(message)]

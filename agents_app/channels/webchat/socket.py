@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Mapping
 from contextlib import suppress
+from datetime import datetime
 from functools import partial
 from json import dumps
 from typing import Annotated, Any, Literal
@@ -15,6 +16,7 @@ from agents_app.channels import intake
 from agents_app.channels.configured import DELIVERY_KIND
 from agents_app.channels.questions import Written
 from agents_app.channels.webchat import feed, notifications, tokens, unread
+from agents_app.conversations import selectors
 from agents_app.conversations.models import conversation_id
 from agents_app.conversations.services import record_feedback
 from agents_app.engine.channels import Channel, ChannelError, ChannelMessage
@@ -123,6 +125,8 @@ def _require_valid_grant(grant: tokens.Grant) -> None:
 
 def _route(grant: tokens.Grant, runtime: Runtime) -> tuple[Channel, str]:
     _require_valid_grant(grant)
+    if grant.customer_ref is None and (conversation := selectors.find(grant.session_id)):
+        grant.require_access(conversation)  # A message that names no customer is refused nowhere else.
     return grant.route_in(runtime)
 
 
@@ -234,8 +238,8 @@ class _Socket:
         runtime = await live.aruntime()
         channel, removal = await database.read(partial(_route, grant, runtime))
         if isinstance(frame, _SignOut):
-            job = partial(tokens.sign_out, grant.customer_ref)
-            await database.write(job, order=f"sign-out:{grant.customer_ref}")
+            order = f"sign-out:{grant.customer_ref or grant.session_id}"
+            await database.write(partial(tokens.sign_out_holder, grant), order=order)
         elif isinstance(frame, _Read):
             await self._mark_read(grant, min(frame.position, self._last_entry))
         else:
@@ -274,6 +278,8 @@ class _Socket:
                 frame.text,
                 message_id=frame.id,
                 customer_ref=grant.customer_ref,
+                assurance=grant.assurance,
+                verified_at=datetime.fromisoformat(grant.verified_at) if grant.verified_at else None,
                 timezone=grant.timezone,
                 language=frame.language or grant.language,
                 choice=frame.choice,

@@ -1,11 +1,12 @@
-"""The token with which the bank's backend lets a signed-in customer into one conversation."""
+"""The token with which the bank's backend lets a customer or a visitor into one conversation."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, dataclass, replace
 from datetime import timedelta
 from uuid import uuid4
 
 from django.core import signing
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -17,7 +18,9 @@ from agents_app.conversations.models import Conversation, conversation_id
 from agents_app.conversations.routing import GivenLanguage, Identifier
 from agents_app.engine import inputs
 from agents_app.engine.channels import Channel, ChannelError
+from agents_app.engine.identity.levels import Assurance, check_assurance
 from agents_app.engine.runtime import Runtime
+from agents_app.engine.state import ConversationState
 
 SECONDS = 300
 #: How long a `ChatToken` row is kept. It is longer than a token and its socket can last.
@@ -32,9 +35,17 @@ class WebChatTokenRequest(BaseModel):
 
     channel: Identifier
     agent: Identifier
-    customer_ref: Identifier = Field(description="The customer, as your own sign-in verified them.")
+    customer_ref: Identifier | None = Field(
+        None, description="The customer, as your own sign-in verified them. Leave it out for a visitor."
+    )
+    assurance: Assurance | None = Field(
+        None,
+        description="How well you verified them. By default, `basic`. `strong` lapses, counted from now.",
+    )
     session_id: Identifier | None = Field(
-        None, description="Your name for the conversation. By default, each customer has one."
+        None,
+        description="Your name for the conversation. By default, each customer has one. "
+        "A visitor needs one that nobody can guess or choose.",
     )
     timezone: str | None = Field(
         None, description="The customer's IANA time zone.", examples=["Asia/Kolkata"]
@@ -63,17 +74,34 @@ class Grant:
     channel: str
     agent: str
     address: str
-    customer_ref: str
+    #: None for an anonymous visitor.
+    customer_ref: str | None = None
     timezone: str | None = None
     #: The id of its `ChatToken`.
     id: str = ""
     #: The API key that asked for it.
     key_id: int | None = None
     language: str | None = None
+    assurance: Assurance | None = None
+    #: With `strong`: when the token was issued. Using the token again does not make `strong` last longer.
+    verified_at: str | None = None
 
     @property
     def session_id(self) -> str:
         return f"{self.channel}:{self.address}"
+
+    def require_access(self, conversation: Conversation) -> None:
+        """Raise `WrongCustomer` if the conversation is another's.
+
+        A visitor keeps the conversation in which a tool verified them, until the bank names its customer.
+        """
+        if conversation.customer_ref in (None, self.customer_ref):
+            return
+        if (
+            self.customer_ref
+            or ConversationState.model_validate_json(conversation.state).identified_by != "tool"
+        ):
+            raise inputs.WrongCustomer
 
     def route_in(self, runtime: Runtime) -> tuple[Channel, str]:
         """The channel and its `routes.removal_reason`. Raises `ChannelError` or `UnknownAgent`."""
@@ -86,16 +114,20 @@ class Grant:
 
 def grant_for(request: WebChatTokenRequest, runtime: Runtime, key_id: int | None = None) -> Grant:
     """Check a request for a token. On a removed route, only a conversation that has begun gets one."""
-    customer_ref = inputs.check_id("customer_ref", request.customer_ref)
+    customer_ref = request.customer_ref and inputs.check_id("customer_ref", request.customer_ref)
+    if not (customer_ref or request.session_id):
+        raise inputs.InputError("Give a customer_ref or, for an anonymous visitor, a session_id.")
     address = inputs.check_id("session_id", request.session_id or customer_ref)
     zone = None if request.timezone is None else inputs.check_timezone(request.timezone)
     language = inputs.check_language(request.language)
     grant = Grant(request.channel, request.agent, address, customer_ref, zone, uuid4().hex, key_id, language)
+    if check_assurance(request.assurance, customer_ref) == "strong":
+        grant = replace(grant, assurance="strong", verified_at=timezone.now().isoformat())
     channel, _removal = grant.route_in(runtime)
     if (conversation := selectors.find(channel.session_id(address))) is None:
         routes.require_live(runtime, grant.channel, grant.agent)
-    elif conversation.customer_ref != customer_ref:
-        raise inputs.WrongCustomer
+    else:
+        grant.require_access(conversation)
     return grant
 
 
@@ -103,7 +135,7 @@ def issue(grant: Grant, languages: Sequence[str] = ()) -> WebChatToken:
     """`languages` are the workspace's."""
     pk = conversation_id(grant.session_id)
     ChatToken.objects.create(
-        id=grant.id, customer_ref=grant.customer_ref, conversation_id=pk, created_at=timezone.now()
+        id=grant.id, customer_ref=grant.customer_ref or "", conversation_id=pk, created_at=timezone.now()
     )
     contents = {name: value for name, value in asdict(grant).items() if value is not None}
     token = signing.dumps(contents, salt=_SALT)
@@ -137,10 +169,25 @@ def is_signed_in(grant: Grant) -> bool:
 
 def sign_out(customer_ref: str) -> int:
     """End every token issued to the customer so far. Call it in a transaction. Returns how many."""
-    theirs = ChatToken.objects.filter(customer_ref=customer_ref)
-    for pk in set(theirs.values_list("conversation_id", flat=True)):
+    conversations = Conversation.objects.filter(customer_ref=customer_ref).values("pk")
+    as_a_visitor = Q(customer_ref="", conversation_id__in=conversations)
+    return _end(ChatToken.objects.filter(Q(customer_ref=customer_ref) | as_a_visitor))
+
+
+def sign_out_visitors(session_ids: Collection[str]) -> int:
+    """As `sign_out`, for the anonymous tokens of these conversations."""
+    pks = [conversation_id(each) for each in session_ids]
+    return _end(ChatToken.objects.filter(customer_ref="", conversation_id__in=pks))
+
+
+def sign_out_holder(grant: Grant) -> int:
+    return sign_out(grant.customer_ref) if grant.customer_ref else sign_out_visitors([grant.session_id])
+
+
+def _end(tokens: QuerySet[ChatToken]) -> int:
+    for pk in set(tokens.values_list("conversation_id", flat=True)):
         notifications.notify(pk)
-    return theirs.delete()[0]
+    return tokens.delete()[0]
 
 
 def delete_expired() -> None:

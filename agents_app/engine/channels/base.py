@@ -10,6 +10,7 @@ from uuid import uuid4
 from agents_app.engine.channels.options_in_words import with_options
 from agents_app.engine.channels.splitting import split
 from agents_app.engine.choices import Choice, is_choice_id
+from agents_app.engine.identity.levels import LEVELS, Assurance
 from agents_app.engine.inputs import InputError, check_language
 from agents_app.engine.signing import (
     SIGNATURE_HEADER,
@@ -68,6 +69,10 @@ class ChannelMessage:
     edited: bool = False
     #: The id of the button that the customer pressed. `text` may then be empty.
     choice: str | None = None
+    #: How well the bank has verified `customer_ref`. By default, `basic`.
+    assurance: Assurance | None = None
+    #: When the bank did so, with its zone, if that was before this message. `strong` lapses from then.
+    verified_at: datetime | None = None
 
     @classmethod
     def from_payload(cls, raw: object) -> "ChannelMessage":
@@ -80,6 +85,8 @@ class ChannelMessage:
         customer_ref = meta.pop("customer_ref", None)
         timezone = meta.pop("timezone", None)
         language = _tag_or_none(meta.get("language"))  # It stays in `meta` too, where hooks may read it.
+        # Any other value is the gateway's own field, and stays in `meta`.
+        assurance = meta.pop("assurance") if meta.get("assurance") in LEVELS else None
         text = meta.pop("text", None)
         choice = None
         # Beside a text, a `choice` that is not one of ours is the gateway's own field, and stays in `meta`.
@@ -93,6 +100,7 @@ class ChannelMessage:
             customer_ref=customer_ref,
             timezone=timezone,
             language=language,
+            assurance=assurance,
             choice=choice,
         )
 

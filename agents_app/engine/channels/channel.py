@@ -15,6 +15,7 @@ from agents_app.engine.channels.base import ChannelError, ChannelMessage, Transp
 from agents_app.engine.channels.registry import Identifier
 from agents_app.engine.channels.schema import ChannelSettings
 from agents_app.engine.config import did_you_mean, quoted
+from agents_app.engine.identity.levels import Assurance, check_assurance
 from agents_app.engine.languages.notices import Notice, completed
 from agents_app.engine.orchestrator import CannedReply
 from agents_app.engine.runtime import Runtime
@@ -58,6 +59,9 @@ class CheckedMessage:
     choice: str | None = None
     #: It is an opt-out only if no confirmation is open. Otherwise, use `as_answer`.
     may_decline: bool = False
+    #: None unless the message itself named the customer. Looking up a sender's address verifies nobody.
+    assurance: Assurance | None = None
+    verified_at: datetime | None = None
 
     @property
     def may_wait(self) -> bool:
@@ -128,7 +132,7 @@ class Channel:
             canned = CannedReply(reason=HandoverReason.OVER_LIMIT, trigger=trigger)
             limits = replace(limits, message_chars=len(text))
         if text != "" or message.choice is None:
-            text = runtime.redaction.strip(inputs.check_text(text, limits))
+            text = runtime.message_redaction.strip(inputs.check_text(text, limits))
         typed = message.text if message.choice is None else ""  # A button's label is never a keyword.
         consent: Consent | None = None
         may_decline = False
@@ -153,6 +157,8 @@ class Channel:
             consent,
             message.sent_at and message.sent_at.astimezone(UTC),
             inputs.check_language(message.language),
+            assurance=check_assurance(message.assurance, message.customer_ref),
+            verified_at=message.verified_at and message.verified_at.astimezone(UTC),
             choice=None if message.choice is None else inputs.check_id("choice", message.choice),
             may_decline=may_decline,
         )

@@ -29,6 +29,7 @@ from agents_app.engine.embedded import EmbeddedApp, EmbeddedTurn
 from agents_app.engine.embedded_unit_of_work import load
 from agents_app.engine.inputs import InputError
 from agents_app.engine.orchestrator import Journal, TurnResult, TurnRunner, TurnStatus, confirmations
+from agents_app.engine.orchestrator.verification import take_assurance
 from agents_app.engine.state import OpenHandover
 from agents_app.engine.tickets import HandoverReason
 from audit_app.engine.steps import StepType
@@ -157,6 +158,7 @@ class ChannelHub:
                     raise ChannelError("This conversation belongs to another customer. Use a new session_id.")
                 message = message.with_identity_conflict()
             journal.state.identify(message.customer_ref, message.timezone)
+            take_assurance(journal, message.assurance, min(message.verified_at or arrived_at, arrived_at))
             journal.give_language(message.language)
             journal.choice = message.choice
             if self._questions.is_early(message.session_id, journal.context, arrived, message.sent_at):

@@ -40,6 +40,9 @@ _LABELS = {
     "handover.phrases": "The only phrases that ask for a person",
     "handover.extra_phrases": "Further phrases that ask for a person",
     "confirmations.minutes": "Minutes for which a customer's yes is accepted",
+    "identity.strong_minutes": "Minutes for which a strong verification lasts",
+    "identity.attempts": "Failed attempts at verification until a person takes over",
+    "identity.window_minutes": "Minutes for which a failed attempt at verification counts",
     "scorecard.recontact_days": "Days in which a customer who returns counts as unresolved",
     "retention.conversations_days": "Days until a conversation is erased",
 }
@@ -156,6 +159,12 @@ def _safety_changes(before: WorkspaceSettings, after: WorkspaceSettings) -> Iter
         yield "Tickets may wait longer before they are overdue."
     if (minutes := after.confirmations.minutes) > before.confirmations.minutes:
         yield f"A customer's yes is accepted for longer after the question: {minutes} minutes."
+    if after.identity.strong_minutes > before.identity.strong_minutes:
+        yield f"A strong verification lasts longer: {after.identity.strong_minutes} minutes."
+    if after.identity.attempts > before.identity.attempts:
+        yield f"Somebody who guesses at verification gets more attempts: {after.identity.attempts}."
+    if after.identity.window_minutes < before.identity.window_minutes:
+        yield "Somebody who has failed verification too often may try again sooner."
     if after.scorecard.recontact_days < before.scorecard.recontact_days:
         yield "The scorecard counts a conversation as resolved sooner."
     if after.retention.conversations_days != before.retention.conversations_days:

@@ -6,9 +6,11 @@ from typing import Any
 
 from agents_app.engine.bridge.types import ToolCall
 from agents_app.engine.identity.claims import Failed, IdentifyingContext
+from agents_app.engine.identity.codes import without_codes
 from agents_app.engine.offload import offload, size_of
 from agents_app.engine.orchestrator import verification
 from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal
+from agents_app.engine.orchestrator.one_time_codes import arguments_to_run
 from agents_app.engine.orchestrator.results import give_result, record_failure
 from agents_app.engine.orchestrator.retries import SucceededCall
 from agents_app.engine.orchestrator.unit_of_work import TakenOver
@@ -78,15 +80,15 @@ async def _run_identifying(
 ) -> Any:
     """Run a tool that may say who the customer is, and act on what it says."""
     await verification.require_attempts_left(journal, running)
-    args = running.args
+    args = arguments_to_run(journal, tool, running.args)
     context = IdentifyingContext(journal.session_id, journal.state.customer_ref, running.call_id)
     try:
         try:
             value = await _run(journal, tool, args, context, running, acting=acting)
-        except ToolContractError:  # The model may try again, so the limit applies.
+        except ToolContractError as error:  # The model may try again, so the limit applies.
             failures = [claim for claim in context.claims if isinstance(claim, Failed)]
             await verification.act_on_claims(journal, running, args, failures)
-            raise
+            raise ToolContractError(without_codes(str(error), journal.held_codes)) from None
         except ToolFailure:
             await verification.count_failures(journal, running, args, [*context.claims])
             raise
@@ -99,7 +101,7 @@ async def _run_identifying(
             journal, call, "failed", "The customer was not verified. A colleague takes over."
         )
         raise
-    return value
+    return await offload(partial(without_codes, value, journal.held_codes), size=size_of(value))
 
 
 async def _commit_start(journal: Journal, running: RunningCall, *, acting: bool) -> None:

@@ -23,6 +23,7 @@ from agents_app.engine.cancellation import raise_if_cancelled
 from agents_app.engine.config.schema import HUMAN, request_tokens
 from agents_app.engine.context_window.agent_view import AgentView, Recent, fitted, masked, within_limits
 from agents_app.engine.context_window.window import ContextWindow
+from agents_app.engine.identity.codes import CODE_NOTE
 from agents_app.engine.inputs import storable, storable_data
 from agents_app.engine.limits import setting_name
 from agents_app.engine.masking import VALUE_IN_LINK, NoRedaction
@@ -131,6 +132,8 @@ async def _complete_within_window(journal: Journal, recent: Recent, size: int) -
 def _system_prompt(journal: Journal) -> str:
     runtime = journal.runtime
     notes = [FENCE_NOTE] if isinstance(runtime.redaction, NoRedaction) else [FENCE_NOTE, PLACEHOLDER_NOTE]
+    if runtime.codes:
+        notes.append(CODE_NOTE)
     if journal.state.language:
         notes.append(language_note(journal.state.language, journal.context))
     if any(entry.kind in PLATFORM_KINDS for entry in journal.context.history):

@@ -24,6 +24,7 @@ from agents_app.engine.orchestrator.ending import hand_over, send_notice
 from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal, enforce
 from agents_app.engine.orchestrator.language import follow_message
 from agents_app.engine.orchestrator.last_commit import leave_to_staff
+from agents_app.engine.orchestrator.one_time_codes import take_codes
 from agents_app.engine.orchestrator.procedure_runs import follow_release
 from agents_app.engine.orchestrator.procedure_steps import after_attempt, after_no, stop_waiting
 from agents_app.engine.orchestrator.unit_of_work import CommitError, TakenOver, TurnResult, TurnStatus
@@ -134,6 +135,7 @@ class TurnRunner:
         journal = self._journal
         if unrecorded is not None:
             journal.state.turns += 1
+            unrecorded = await self._storable(unrecorded)
             message = journal.add_message(role="user", content=unrecorded or buttons.pressed_label(journal))
             await follow_message(journal, message)
             await record_step_up(journal)
@@ -153,6 +155,11 @@ class TurnRunner:
         state = self._journal.state
         state.turns += 1
         result = await self._run(self._check_message(text, meta, notify, None))
+        if (
+            result is None and self._journal.held_codes
+        ):  # A code that is not stored would not outlast the wait.
+            self._journal.context.burst = [*(self.burst.turns if self.burst else ()), state.turns]
+            return await self._run(self._run_agent())
         if result is None:
             state.burst = self.burst or Burst(began_at=arrived_at)
             state.burst.turns.append(state.turns)
@@ -235,10 +242,7 @@ class TurnRunner:
     async def _receive(self, text: str, meta: Mapping[str, Any] | None) -> tuple[Message, list[HookResults]]:
         """Add the customer's message to the history, and show it to the hooks."""
         journal = self._journal
-        question = last_from_bank(journal.context.history)
-        earlier = last_from_customer(journal.context.history)
-        text = journal.runtime.redaction.strip_answer(text, lambda: question, lambda: earlier)
-        journal.context.masker.learn(text, question, earlier)
+        text = await self._storable(text)
         # The message counts as blocked, so that no model is shown it, until every hook has passed it.
         message = journal.add_message(role="user", content=text, kind=MessageKind.BLOCKED)
         await follow_message(journal, message, self.burst.turns if self.burst else ())
@@ -253,6 +257,16 @@ class TurnRunner:
         if not any(results.step.labels.get("blocked") for results in hook_results):
             message.kind = MessageKind.ORDINARY.value
         return message, hook_results
+
+    async def _storable(self, text: str) -> str:
+        """A message as it may be stored. The masker learns what only its context shows to be personal."""
+        journal = self._journal
+        question = last_from_bank(journal.context.history)
+        earlier = last_from_customer(journal.context.history)
+        text = journal.runtime.message_redaction.strip_answer(text, lambda: question, lambda: earlier)
+        text = await take_codes(journal, text, question)
+        journal.context.masker.learn(text, question, earlier)
+        return text
 
     def _is_silenced_loop(self, message: Message) -> bool:
         """Whether a program is answering the agent, and staff already have the conversation.

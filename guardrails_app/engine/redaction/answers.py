@@ -86,6 +86,11 @@ def answers_to(question: Callable[[], str], answer: str, kinds: Collection[str])
     return normalised.in_original(merge(span for span in possible if span.kind in asked))
 
 
+def possible_codes(normalised: NormalisedText) -> list[Span]:
+    """The numbers that have the shape of a one-time code, whatever the bank asked for."""
+    return _numbers(normalised, "otp")
+
+
 def asked_for(question: str) -> set[str]:
     """The kinds that the bank's message asks for. A warning such as "Never share your CVV" asks for none."""
     sentences = [

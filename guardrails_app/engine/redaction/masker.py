@@ -91,9 +91,13 @@ class ConversationMasker:
             spans = merge([*(span for span in card.spans if span.kind in kinds), *spans])
             values = [(part, "card") for part in card.earlier_parts]
         for value, kind in [*values, *((answer[start:end], kind) for start, end, kind in spans)]:
-            self._index()
-            self._placeholder_for(value, kind)
-            self._known.add(value, kind)
+            self.hide(value, kind)
+
+    def hide(self, value: str, kind: str) -> None:
+        """From now on, mask this value wherever it occurs."""
+        self._index()
+        self._placeholder_for(value, kind)
+        self._known.add(value, kind)
 
     def _scan(self, data: Any) -> Scan:
         self._index()

@@ -83,6 +83,22 @@ def test_the_settings_form_edits_the_languages_and_keeps_the_rest(edit):
     assert page.saved() == {"scorecard": {"recontact_days": 3}}
 
 
+def test_the_settings_form_edits_verification_and_review_calls_out_what_is_looser(edit):
+    page = edit(SETTINGS)
+    assert "less than or equal to 20" in page.submit(identity_attempts="21").text
+    page.submit(identity_attempts="5", identity_strong_minutes="30", identity_window_minutes="15")
+    identity = {"strong_minutes": 30, "attempts": 5, "window_minutes": 15}
+    assert page.saved() == {
+        "languages": ["en", "es"],
+        "scorecard": {"recontact_days": 3},
+        "identity": identity,
+    }
+    review = page.review()
+    assert "Failed attempts at verification until a person takes over" in review
+    for warning in ("gets more attempts: 5", "lasts longer: 30 minutes", "may try again sooner"):
+        assert warning in review
+
+
 def test_the_playground_sends_the_language_with_each_message(edit):
     page = Window(edit(AGENT).client, reverse("agents:playground", args=["support"]))
     said = {"do": "say", "agent": "support", "text": "What do I owe?"}

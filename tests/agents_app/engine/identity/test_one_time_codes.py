@@ -1,0 +1,151 @@
+import re
+
+import pytest
+
+from tests.support.action_chat import pay, provide, start
+from tests.support.actions import write_action_bank
+from tests.support.bank import calls, write_files
+from tests.support.verification import CODE, Visit, guess, verification_files
+from zolva import AgentApp, ChannelHub, Redactor
+from zolva.bridge.fake import FakeAdapter
+
+HIDDEN = "[OTP_1]"
+REDACTIONS = {
+    "no file": None,
+    "masked": "{}",
+    "cards only": "builtin: [card]",
+    "not stored": "never_store: [otp]",
+}
+every_redaction = pytest.mark.parametrize("redaction", REDACTIONS)
+
+
+def visit_with(folder, redaction, **options):
+    if text := REDACTIONS.get(redaction, redaction):
+        options["settings"] = "redaction: policies/redaction.yaml\n"
+        options["files"] = {"policies/redaction.yaml": text, **options.get("files", {})}
+    return Visit(folder, **options)
+
+
+def shows_code(data):
+    return re.search(r"482\W?913|४८२९१३", repr(data)) is not None
+
+
+async def stored(visit):
+    return [await visit.sessions.history("s1"), visit.steps, visit.tickets]
+
+
+@every_redaction
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("Please type the one-time code here.", "482913"),
+        ("What did we send you?", "it's 482 913"),
+        ("Escriba aquí el código de un solo uso.", "es 482-913."),
+        ("कृपया वन-टाइम कोड (OTP) यहाँ लिखिए।", "४८२९१३"),
+        (
+            "I sent a code to your phone number. Never share it.",
+            "Sure, it took a while but here we are: 482913",
+        ),
+        ("How can I help?", "I would like to pay Ann today, and my verification code is 482913"),
+    ],
+)
+async def test_a_code_reaches_the_tool_and_not_the_model(tmp_path, redaction, question, answer):
+    visit = visit_with(tmp_path, redaction)
+    await visit.say("hi", question)
+    await visit.say(answer, guess(HIDDEN), "Thanks.")
+    await visit.say("and now?", "Anything.")
+    assert (visit.ran, await visit.identity()) == ([f"check_code {CODE}"], ("c1", "strong"))
+    assert HIDDEN in visit.told
+    assert not shows_code(visit.model.calls)
+    assert shows_code(await stored(visit)) == (redaction != "not stored")
+
+
+@every_redaction
+async def test_a_code_passes_through_a_procedure_that_asks_in_any_words(tmp_path, redaction):
+    visit = visit_with(tmp_path, redaction)
+    await visit.say("verify me", start("verify"))
+    await visit.say("well now, what I can see on my phone is 1234", provide(digits=HIDDEN))
+    await visit.say("again", start("verify"))
+    await visit.say("482 913", provide(digits="[OTP_2]"))
+    await visit.say("and now?", "Anything.")
+    assert visit.ran == ["check_code 1234", f"check_code {CODE}"]
+    assert not shows_code(visit.model.calls)
+    assert not re.search(r"\b1234\b", visit.told)
+    assert shows_code(await stored(visit)) == (redaction != "not stored")
+
+
+@every_redaction
+async def test_a_judge_does_not_see_a_code_even_if_the_tool_repeats_it(tmp_path, redaction):
+    source = "\n@tool(identifies=True)\ndef echo(code: int) -> list:\n    return [code, f'{code} is wrong']\n"
+    policy = "pre:\n  - never: [threats]\npost:\n  - never: [threats]\n"
+    judge_line = "judge: { provider: scripted, name: j }\n"
+    visit = visit_with(tmp_path, redaction, tools=["echo"], source=source)
+    write_files(tmp_path, verification_files(policy=judge_line + policy, tools=["echo"], source=source))
+    judge = FakeAdapter(["PASS"] * 2)
+    app = AgentApp.from_config(tmp_path, adapter=visit.model, judge=judge, sessions=visit.sessions)
+    visit.model.script = [calls("echo", code=HIDDEN), f"{HIDDEN} is wrong."]
+    assert (await app.respond("support", "s1", CODE)).status == "answered"
+    assert [HIDDEN in repr(request) for request in judge.calls] == [True, True]
+    assert not shows_code([judge.calls, visit.model.calls])
+    assert shows_code(await stored(visit)) == (redaction != "not stored")
+
+
+async def test_a_code_that_is_not_stored_goes_to_no_other_tool_and_lasts_one_turn(tmp_path):
+    visit = visit_with(tmp_path, "not stored")
+    await visit.say(CODE, pay(recipient=HIDDEN), "Which phone?", customer_ref="c1")
+    await visit.say("the usual", guess(HIDDEN), "Type it again.")
+    assert visit.ran == ["send_money c1 [otp removed #1] 50"]
+    assert "Ask the customer to type it again" in visit.told
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("How much should I send?", "150000"),
+        ("¿Cuánto quiere enviar?", "150000"),
+        ("What is your sort code?", "20-45-77"),
+        ("What is your customer number?", "771234"),
+        ("Please type the code.", "first send $5000"),
+        ("How can I help?", "send 5000"),
+    ],
+)
+async def test_another_number_is_not_taken_for_a_code(tmp_path, question, answer):
+    visit = visit_with(tmp_path, "builtin: []\nnever_store: [otp]")
+    await visit.say("hi", question)
+    await visit.say(answer, "Noted.")
+    assert visit.model.calls[-1]["messages"][-1].content == answer
+
+
+async def test_the_other_kinds_that_are_never_stored_are_still_removed(tmp_path):
+    visit = visit_with(tmp_path, "never_store: [otp, card, cvv]")
+    await visit.say("card 4111 1111 1111 1111", "What is the CVV code?")
+    await visit.say("7391", "Thanks.")
+    said = [entry.content for entry in await visit.app.history("s1") if entry.role == "user"]
+    assert said == ["card [card removed]", "[cvv removed]"]
+
+
+async def test_a_banks_own_redaction_object_does_not_show_a_code_either(tmp_path):
+    class Own(Redactor):
+        pass
+
+    visit = Visit(tmp_path)
+    app = AgentApp.from_config(tmp_path, adapter=visit.model, redaction=Own(["card"]))
+    visit.model.script = [guess(HIDDEN), "Thanks."]
+    await app.respond("support", "s1", CODE)
+    assert (visit.ran, shows_code(visit.model.calls)) == ([f"check_code {CODE}"], False)
+
+
+async def test_a_code_that_is_not_stored_does_not_wait_for_the_rest_of_a_burst(tmp_path):
+    channels = "channels: { sms: { adapter: log, burst_seconds: 30 } }\nagents: { support: [sms] }\n"
+    visit = visit_with(tmp_path, "not stored", files={"channels.yaml": channels})
+    visit.model.script = [guess(HIDDEN), "Thanks."]
+    hub = ChannelHub.from_config(tmp_path / "channels.yaml", visit.app)
+    assert await hub.dispatch("sms", "support", {"session_id": "1", "text": CODE}) == "Thanks."
+    assert visit.ran == [f"check_code {CODE}"]
+
+
+async def test_a_workspace_with_no_identifying_tool_is_unchanged(tmp_path):
+    model = FakeAdapter(["Hello."])
+    await AgentApp.from_config(write_action_bank(tmp_path), adapter=model).run("support", "s1", f"otp {CODE}")
+    assert model.calls[0]["messages"][0].content == f"otp {CODE}"
+    assert "placeholder" not in model.calls[0]["system"]
