@@ -13,8 +13,10 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle, islice
 from pathlib import Path
 
+from benchmarks import crash_actions
 from benchmarks.crash_load import ENV, WITH_HUMAN, Load, files, respond
 from tests.support.bank import ran, write_files
 from tests.support.loopback import Loopback
@@ -29,13 +31,13 @@ def run(folder, *, kills, customers, seed, env=None, seconds=RECOVERY_SECONDS):
     """Gives counts of what happened, and the promises still broken `seconds` after the last restart."""
     chance, bank = random.Random(seed), Path(folder, "bank")
     with MockProvider(respond=respond, latency=0.1, record=False) as model, Loopback() as receiver:
-        write_files(bank, files(model.base_url, receiver.url))
+        write_files(bank, crash_actions.with_actions(files(model.base_url, receiver.url)))
         with Served(bank, Path(folder, "data"), {**ENV, **(env or {})}) as server:
             key = server.key("chat", "desk")
             load = Load(server.url, key)
-            people = [
-                threading.Thread(target=load.customer, args=[chance.random()]) for _ in range(customers)
-            ]
+            confirming = crash_actions.Confirming(load, receiver)
+            kinds = islice(cycle([load, load, confirming]), customers)
+            people = [threading.Thread(target=kind.customer, args=[chance.random()]) for kind in kinds]
             people.append(threading.Thread(target=load.staff, args=[chance.random()]))
             for person in people:
                 person.start()
@@ -44,6 +46,7 @@ def run(folder, *, kills, customers, seed, env=None, seconds=RECOVERY_SECONDS):
                     # On a slow machine, a kill by the clock alone would come before any promise is made.
                     enough = len(load.acknowledged) + customers // 2
                     until(lambda enough=enough: len(load.acknowledged) >= enough, 120)
+                    until(lambda: {"send", "dispute"} <= _tools_begun(ran(bank)), 120)
                     time.sleep(chance.uniform(0, 3))
                     if number == 1:  # At least this one lands inside a tool, however chance falls.
                         (bank / "hold").touch()
@@ -69,6 +72,7 @@ def run(folder, *, kills, customers, seed, env=None, seconds=RECOVERY_SECONDS):
                         *_lost(load, sessions),
                         *_unattended(sessions, tickets),
                         *_tools(load, calls, tickets),
+                        *crash_actions.broken_promises(confirming.answers, calls, tickets),
                         *_undelivered(arrived, sessions, tickets),
                     ]
                     if not broken or at >= restarted + seconds:
@@ -87,6 +91,8 @@ def run(folder, *, kills, customers, seed, env=None, seconds=RECOVERY_SECONDS):
         "tool runs": sum(line.startswith("began") for line in calls),
         "tools killed while running": len(_cut_short(calls)),
         "approvals acknowledged": len(load.approved),
+        "confirmations answered": len(confirming.answers),
+        "confirmed calls": sum(line.startswith(("began send", "began dispute")) for line in calls),
         "webhooks received": len(arrived),
         "tickets": dict(Counter(ticket["reason"] for ticket in tickets)),
     }
@@ -125,6 +131,10 @@ def _unattended(sessions, tickets):
                 yield f"Never run in {name}: {message['text']}"
             elif message["role"] == "user" and name not in held and place > max(replies, default=-1):
                 yield f"Neither a reply nor a ticket in {name}: {message['text']}"
+
+
+def _tools_begun(calls):
+    return {line.split()[1] for line in calls}
 
 
 def _cut_short(calls):

@@ -5,10 +5,12 @@ import random
 import re
 import threading
 import time
+from functools import partial
 from itertools import count
 
 import httpx
 
+from benchmarks import crash_actions
 from tests.support.bank import bank_files
 from tests.support.providers import call, say
 from zolva import sign_payload
@@ -82,7 +84,7 @@ def respond(asked):
         return call(order[1], amount=int(order[2]))
     if order and order[1] == "hardship":
         return call("handoff", to="human-escalation", reason="Hardship")
-    return say(f"Noted, after {len(asked.messages)} messages.")
+    return crash_actions.next_call(asked) or say(f"Noted, after {len(asked.messages)} messages.")
 
 
 class Load:
@@ -98,21 +100,30 @@ class Load:
         """Conversations of a few messages, half on the API and half on a webhook channel."""
         chance = random.Random(seed)
         while not self.over.is_set():
-            name, channel = f"s{next(self._numbers)}", chance.choice(["", "app:"])
-            self.sessions.append(channel + name)
+            name, channel = self.new_session(chance)
             for _ in range(chance.randint(1, 5)):
                 wish = chance.choices(["pay", "hello", "refund", "hardship"], [10, 6, 2, 1])[0]
-                text = f"{wish} {next(self._numbers)}"
-                body = {"session_id": name, "text": text, "customer_ref": f"c-{name}"}
                 # Some give up when the server dies. Others send the same message again.
-                answer = self._try(
-                    self._to_channel if channel else self._to_api, body, chance.choice([1, 100])
-                )
-                if answer is not None:
-                    self.acknowledged.append((channel + name, "user", text))
-                    if reply := answer.json().get("reply"):
-                        self.replies.append((name, "assistant", reply))
+                self.write(name, channel, {"text": f"{wish} {self.number()}"}, chance.choice([1, 100]))
                 self.over.wait(chance.uniform(0, 1.5))
+
+    def number(self):
+        return next(self._numbers)
+
+    def new_session(self, chance):
+        name, channel = f"s{self.number()}", chance.choice(["", "app:"])
+        self.sessions.append(channel + name)
+        return name, channel
+
+    def write(self, name, channel, message, attempts, agent="support"):
+        """Send a customer's message. Gives the server's answer, or None if it acknowledged nothing."""
+        body = {"session_id": name, "customer_ref": f"c-{name}", **message}
+        answer = self._try(partial(self._to_channel if channel else self._to_api, agent), body, attempts)
+        if answer is not None:
+            self.acknowledged.append((channel + name, "user", body["text"]))
+            if reply := answer.json().get("reply"):
+                self.replies.append((name, "assistant", reply))
+        return answer
 
     def staff(self, seed):
         chance = random.Random(seed)
@@ -120,7 +131,7 @@ class Load:
             found = self._try(self.client.get, "/api/v1/tickets?status=open&limit=10", 1)
             for ticket in found.json()["results"] if found else ():
                 if ticket["kind"] == "handover":
-                    text = f"A person here {next(self._numbers)}"
+                    text = f"A person here {self.number()}"
                     if chance.random() < 0.7 and self._act(ticket, "reply", text=text):
                         self.replies.append((ticket["session_id"], "staff", text))
                     self._act(ticket, "resolve", resolution="Dealt with")
@@ -133,15 +144,15 @@ class Load:
         address = f"/api/v1/tickets/{ticket['id']}/{action}"
         return self._try(lambda sent: self.client.post(address, json=sent), body, 1, conflicts=True)
 
-    def _to_api(self, body):
-        once = {"Idempotency-Key": body["text"]}
-        return self.client.post("/api/v1/agents/support/messages", json=body, headers=once)
+    def _to_api(self, agent, body):
+        once = {"Idempotency-Key": f"{body['session_id']} {body['text']}"}
+        return self.client.post(f"/api/v1/agents/{agent}/messages", json=body, headers=once)
 
-    def _to_channel(self, body):
+    def _to_channel(self, agent, body):
         raw = json.dumps({**body, "message_id": body["text"]}).encode()
         timestamp, signature = sign_payload(ENV["IN"], raw)
         headers = {"X-Zolva-Timestamp": timestamp, "X-Zolva-Signature": signature}
-        return self.client.post("/channels/app/support", content=raw, headers=headers)
+        return self.client.post(f"/channels/app/{agent}", content=raw, headers=headers)
 
     def _try(self, request, argument, times, *, conflicts=False):
         for _ in range(times):

@@ -6,10 +6,14 @@ from agents_app.engine.choices import Choice
 from agents_app.engine.confirmations.pending import call_digest
 from agents_app.engine.orchestrator.journal import Journal
 from agents_app.engine.orchestrator.procedure_commands import provide
+from agents_app.engine.procedures.run import ProcedureRun
+from agents_app.engine.procedures.schema import Value
 from agents_app.engine.procedures.values import options_of
 
 #: A choice with more options than this is asked in words alone. WhatsApp shows no more.
 MAX_BUTTONS = 10
+#: How many options are then listed in a procedure's question.
+_MAX_LISTED = 30
 #: Stands for the text of a message that has only a `choice` which no recent reply offered.
 _UNKNOWN_BUTTON = "(a button)"
 
@@ -39,6 +43,15 @@ def _buttons(journal: Journal) -> list[_Button]:
 
 def procedure_choices(journal: Journal) -> list[Choice]:
     return [button.choice for button in _buttons(journal)]
+
+
+def options_without_buttons(journal: Journal, run: ProcedureRun, value: Value) -> str:
+    """A line for each option, if there are too many for buttons."""
+    labels = [label for _, label in options_of(value, run, journal.context.preferred_languages)]
+    if len(labels) <= MAX_BUTTONS:
+        return ""
+    listed = labels if len(labels) <= _MAX_LISTED else [*labels[:_MAX_LISTED], "…"]
+    return "\n".join(f"- {label}" for label in listed)
 
 
 async def press(journal: Journal) -> bool:

@@ -15,6 +15,7 @@ from agents_app.engine.orchestrator.attempts import (
     checked_args,
     telling_the_model,
 )
+from agents_app.engine.orchestrator.buttons import options_without_buttons
 from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal
 from agents_app.engine.orchestrator.permissions import bindings
 from agents_app.engine.orchestrator.procedure_runs import end_run, record_event
@@ -86,17 +87,17 @@ async def _collect(journal: Journal) -> None:
         options_of(value, run, ())  # This raises if a result has nothing to choose from.
     run.waits_for = "values"
     if step.ask:
-        await _say(journal, step.ask)
+        await _say(journal, step.ask, options_without_buttons(journal, run, missing[0]))
         journal.reply.has_last_word = True
 
 
-async def _say(journal: Journal, words: str | dict[str, str]) -> None:
+async def _say(journal: Journal, words: str | dict[str, str], options: str = "") -> None:
     procedure, run, _ = _current(journal)
     languages = journal.context.preferred_languages
     template = in_language(words, languages)
     text = filled_words(template, procedure, run, languages, quote_results=False)
     holds_provided = any(name in procedure.values for name in references_in(template))
-    await say(journal, text, is_approved=not holds_provided)
+    await say(journal, f"{text}\n\n{options}" if options else text, is_approved=not holds_provided)
 
 
 async def _call(journal: Journal, tool: Tool) -> None:

@@ -16,6 +16,7 @@ from tests.agents_app.channels.acting import (
     write,
 )
 from tests.agents_app.channels.chat import opened
+from tests.support.actions import TOOLS
 from tests.support.bank import calls
 
 bank = acting.bank
@@ -61,10 +62,9 @@ async def test_by_sms_the_options_are_written_out_and_a_typed_yes_confirms(world
     [
         [f"Card payment at the Corner Books shop on {day} May" for day in range(3)],
         [f"{'📚' * 40} {day}" for day in range(10)],
-        ["Coffee 3.20", "Coffee 3.20"],
         ["AMZN*Mktp *UK", "my_shop"],
     ],
-    ids=["long", "ten", "alike", "formatting"],
+    ids=["long", "ten", "formatting"],
 )
 async def test_on_whatsapp_labels_that_cannot_be_titles_are_numbered_and_given_in_full(world, options):
     await reconfigure(world, procedure=menu_of(options))
@@ -77,6 +77,13 @@ async def test_on_whatsapp_labels_that_cannot_be_titles_are_numbered_and_given_i
     await press(world, "wa", -1)
     assert made(world) == [f"check_dispute c1 o{len(options) - 1}"]
     assert options[-1] in await world.transcript("wa:14155550123")
+
+
+async def test_on_whatsapp_items_with_the_same_label_get_titles_that_differ(world):
+    tools = TOOLS.replace("Night Owl Taxi", "Corner Books")
+    await reconfigure(world, files={"tools.py": tools})
+    await start_procedure(world, "wa")
+    assert labels(world.whatsapp.choices[-1]) == ["1. Corner Books", "2. Corner Books", "3. Old Mill Cafe"]
 
 
 async def test_on_whatsapp_four_options_are_a_list_in_the_customers_language(world):
@@ -161,3 +168,11 @@ async def test_a_yes_that_a_browser_held_while_offline_cannot_answer_a_later_que
         await again.answer_to(type="message", id="m2", text="yes", position=position)
         await again.until(lambda: len(again.shown) == 4)
     assert made(live) == ([] if is_early else PAID)
+
+
+@pytest.mark.parametrize(("count", "last"), [(11, "- Branch 10"), (40, "- …")])
+async def test_a_question_lists_options_that_are_too_many_for_buttons(world, count, last):
+    await reconfigure(world, procedure=menu_of([f"Branch {number}" for number in range(count)]))
+    await start_procedure(world, "wa")
+    lines = world.whatsapp.texts[0].splitlines()
+    assert (lines[:3], lines[-1], world.whatsapp.choices) == (["Which one?", "", "- Branch 0"], last, [[]])

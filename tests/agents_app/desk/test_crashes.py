@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from benchmarks import crash
+from benchmarks import crash, crash_actions
 from benchmarks.crash_load import ENV, files, respond
 from tests.support.bank import TOOLS, ran, write_files
 from tests.support.loopback import Loopback
@@ -78,6 +78,7 @@ def test_kills_at_random_moments_under_load_break_no_promise(tmp_path):
     assert broken == []
     assert counts["acknowledged messages"] and counts["tool runs"]
     assert counts["tools killed while running"]
+    assert counts["confirmed calls"] >= 2
 
 
 @pytest.mark.parametrize(("then", "silent"), [([], True), (["staff"], False), (["assistant"], False)])
@@ -114,3 +115,22 @@ def test_the_crash_checks_notice_each_kind_of_broken_promise():
         "The channel got []",
     ]:
         assert words in found
+
+
+def test_the_crash_checks_notice_a_call_that_is_unconfirmed_out_of_order_or_dropped():
+    answers = [
+        crash_actions.Answer("s1", "send", "1", is_yes=False, is_binding=True),
+        crash_actions.Answer("s2", "dispute", "2", is_yes=True, is_binding=True),
+        crash_actions.Answer("s3", "send", "3", is_yes=True, is_binding=True),
+        crash_actions.Answer("s4", "send", "4", is_yes=True, is_binding=True),
+    ]
+    calls = ["began send 1 a", "began dispute 2 b", "ended dispute 2 b", "ended freeze 2 c"]
+    tickets = [
+        {"session_id": "s3", "reason": "interrupted"},
+        {"session_id": "s4", "reason": "tool_outcome_unknown"},
+    ]
+    assert list(crash_actions.broken_promises(answers, calls, tickets)) == [
+        "send(1) ran without a yes",
+        "dispute(2) ran before the step that comes first",
+        "send(3) was confirmed, but never ran and is not in doubt",
+    ]
