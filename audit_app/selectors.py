@@ -67,10 +67,20 @@ def steps_for(
 
 def retried_steps(session_id: str, *, limit: int = 200) -> list[Step]:
     """A conversation's latest replies and calls that a rule sent back to the model, oldest first."""
+    return _latest_steps(session_id, Q(header__contains='"retried":true'), limit)
+
+
+def verification_steps(session_id: str, *, limit: int = 200) -> list[Step]:
+    """A conversation's latest attempts to verify its customer, oldest first."""
+    types = (StepType.IDENTITY_VERIFIED, StepType.IDENTITY_FAILED, StepType.IDENTITY_REFUSED)
+    return _latest_steps(session_id, Q(type__in=types), limit)
+
+
+def _latest_steps(session_id: str, wanted: Q, limit: int) -> list[Step]:
     conversation = server_log().id_of("conversation", session_id)
     if not conversation:
         return []
-    found = AuditRow.objects.filter(conversation=conversation, header__contains='"retried":true')
+    found = AuditRow.objects.filter(wanted, conversation=conversation)
     latest = sorted(found.order_by("-seq").values_list("seq", flat=True)[:limit])
     rows = rows_numbered(latest) if latest else []
     return [row.step for row in rows if not (row.erased or row.problem or row.damage)]

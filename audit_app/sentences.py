@@ -5,11 +5,13 @@ import re
 from typing import TYPE_CHECKING
 
 from django.utils.text import Truncator
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from audit_app import registry
+from audit_app.engine.action_words import decision_words, identity_words, procedure_words
 from audit_app.engine.rows import Row
-from audit_app.engine.steps import FeedbackSignal, StepType
+from audit_app.engine.steps import FeedbackSignal, ResponseSource, StepType
 from zolva_base import text
 
 if TYPE_CHECKING:
@@ -31,6 +33,32 @@ def _feedback_sentence(row: Row) -> str:
     return str(wording) % {"who": who(row)}
 
 
+def _response_sentence(row: Row) -> str:
+    wording: dict[object, str] = {
+        ResponseSource.PROCEDURE: gettext("%(who)s replied in a procedure's fixed words"),
+        ResponseSource.CONFIRMATION: gettext("%(who)s replied with a request to confirm"),
+    }
+    written = wording.get(row.step.labels.get("source")) or gettext("%(who)s wrote a reply to the customer")
+    return written % {"who": who(row)}
+
+
+def _decision_sentence(row: Row) -> str:
+    what = gettext("the use of %s") % row.step.labels.get("tool")
+    return decision_words(row.step.labels, what, gettext) or _plain_sentence(row)
+
+
+def _procedure_sentence(row: Row) -> str:
+    return procedure_words(row.step.labels, gettext) or _plain_sentence(row)
+
+
+def _identity_sentence(row: Row) -> str:
+    return identity_words(row.step.type, row.step.labels, gettext) or _plain_sentence(row)
+
+
+def _plain_sentence(row: Row) -> str:
+    return f"{who(row)}: {type_label(row.step.type).lower()}"
+
+
 # None of these quotes a customer. Reading what a customer said must be recorded, and viewing a list is not.
 BUILT_IN: dict[str, "registry.Sentence"] = {
     StepType.USER_MSG: _("The customer wrote to {agent}"),
@@ -39,12 +67,18 @@ BUILT_IN: dict[str, "registry.Sentence"] = {
     StepType.TOOL_CALL: _("{agent} asked for the tool {tool}"),
     StepType.TOOL_RESULT: _("The call to the tool {tool} ended: {outcome}"),
     StepType.HANDOFF: _("The conversation passed to {agent}"),
-    StepType.RESPONSE: _("{actor} wrote a reply to the customer"),
+    StepType.RESPONSE: _response_sentence,
     StepType.REPLY_DEFERRED: _("The customer wrote again at once, so this message got no separate reply"),
     StepType.DRAFT_DROPPED: _("A draft by {agent} was dropped, because a person had taken over"),
     StepType.HANDOVER: _("{actor} handed the conversation to a person"),
     StepType.APPROVAL_REQUEST: _("{agent} asked for approval to use {tool}"),
     StepType.APPROVAL_DECISION: _("{actor} decided on the use of {tool}: {decision}"),
+    StepType.CONFIRMATION_REQUEST: _("{agent} asked the customer to confirm the use of {tool}"),
+    StepType.CONFIRMATION_DECISION: _decision_sentence,
+    StepType.PROCEDURE: _procedure_sentence,
+    StepType.IDENTITY_VERIFIED: _identity_sentence,
+    StepType.IDENTITY_FAILED: _identity_sentence,
+    StepType.IDENTITY_REFUSED: _identity_sentence,
     StepType.RESUME: _("{actor} gave the conversation back to the agent"),
     StepType.FEEDBACK: _feedback_sentence,
     StepType.CHANNEL: _("A message passed through the channel {channel}"),
@@ -86,7 +120,7 @@ def sentence(row: Row) -> str:
             logger.debug("The sentence for %s raised %s", row.step.type, type(error).__name__)
             wording = None
     if wording is None:
-        return f"{who(row)}: {type_label(row.step.type).lower()}"
+        return _plain_sentence(row)
     data = row.step.data if isinstance(row.step.data, dict) else {}
     values = {**data, **row.step.labels, "actor": who(row), "agent": row.step.agent or None}
 

@@ -23,4 +23,4 @@ def _context(step: Step) -> ConversationFacts | None:
     turn = step.turn or 0
     entries = conversation.entries.filter(turn__gt=turn - MAX_TURNS, turn__lte=turn).order_by("id")
     state = ConversationState.model_validate_json(conversation.state)
-    return ConversationFacts([entry.message for entry in entries], state.timezone)
+    return ConversationFacts([entry.message for entry in entries], state.timezone, state=state)

@@ -1,12 +1,18 @@
 """A conversation as its customer saw it."""
 
+from typing import Any
+
 from django.urls import path
+from django.utils import timezone
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents_app.conversations import selectors
+from agents_app.conversations.models import Conversation
+from agents_app.engine.bridge.types import Message
+from agents_app.engine.identity.levels import LEVELS
 from agents_app.engine.state import ConversationState
 from zolva_base.api import ApiError, ApiView
 from zolva_base.permissions import Scope
@@ -21,11 +27,52 @@ class SeenMessageSerializer(serializers.Serializer[object]):
     )
 
 
+class SessionChoiceSerializer(serializers.Serializer[object]):
+    id = serializers.CharField()
+    label = serializers.CharField()
+
+
+class OpenConfirmationSerializer(serializers.Serializer[object]):
+    tool = serializers.CharField()
+    summary = serializers.CharField(help_text="The call in the bank's words, as the customer was shown it.")
+    expires_at = serializers.DateTimeField()
+    choices = SessionChoiceSerializer(many=True, help_text="The accepting one is first.")
+
+
+class SessionProcedureSerializer(serializers.Serializer[object]):
+    name = serializers.CharField()
+    step = serializers.CharField(help_text="The step at which the run stands, or stopped.")
+    outcome = serializers.CharField(
+        allow_null=True,
+        help_text="Null while it runs. Then `completed`, `left`, `declined`, `handed_over` or `abandoned`.",
+    )
+
+
 class SessionSerializer(serializers.Serializer[object]):
     state = serializers.ChoiceField(["active", "awaiting_approval", "with_human"])
     agent = serializers.CharField()
     language = serializers.CharField(allow_null=True, help_text="A BCP 47 tag, given or detected.")
     messages = SeenMessageSerializer(many=True)
+    confirmation = OpenConfirmationSerializer(
+        required=False, help_text="Only while the customer's next message can confirm a call."
+    )
+    procedure = SessionProcedureSerializer(required=False, help_text="The latest run, if there has been one.")
+    assurance = serializers.ChoiceField(
+        LEVELS, allow_null=True, help_text="How well the customer is verified now. Null if they are not."
+    )
+
+
+def _actions(conversation: Conversation, state: ConversationState, seen: list[Message]) -> dict[str, Any]:
+    """What the state says of verification, a confirmation and a procedure, without arguments or values."""
+    found: dict[str, Any] = {"assurance": state.assurance_at(timezone.now())}
+    if (question := state.confirmation) and conversation.awaits_confirmation:
+        asked = (each.data["choices"] for each in seen if each.data.get("confirmation") == question.id)
+        shown = question.model_dump(include={"tool", "summary", "expires_at"})
+        found["confirmation"] = {**shown, "choices": next(asked, [])}
+    if run := state.procedure:
+        outcome = selectors.run_outcome(conversation, state) or None
+        found["procedure"] = {"name": run.name, "step": run.step, "outcome": outcome}
+    return found
 
 
 class Session(ApiView):
@@ -40,9 +87,11 @@ class Session(ApiView):
     def get(self, request: Request, session_id: str) -> Response:
         if (conversation := selectors.find(session_id)) is None:
             raise ApiError(404, "There is no conversation with that session_id.")
+        stored = ConversationState.model_validate_json(conversation.state)
+        transcript = selectors.transcript(conversation)
         if conversation.with_human:
             state = "with_human"
-        elif ConversationState.model_validate_json(conversation.state).pending:
+        elif stored.pending:
             state = "awaiting_approval"
         else:
             state = "active"
@@ -53,10 +102,11 @@ class Session(ApiView):
                 "at": seen.at,
                 "turn_id": seen.turn or None,
             }
-            for seen in selectors.transcript(conversation)
+            for seen in transcript
         ]
         session = {"state": state, "agent": conversation.agent, "language": conversation.language or None}
-        return Response(SessionSerializer({**session, "messages": messages}).data)
+        actions = _actions(conversation, stored, transcript)
+        return Response(SessionSerializer({**session, "messages": messages, **actions}).data)
 
 
 urlpatterns = [path("sessions/<path:session_id>", Session.as_view())]

@@ -49,10 +49,3 @@ class ConversationsConfig(AppConfig):
                 lock=privacy.lock,
             )
         )
-        registry.register_step_sentences(
-            {
-                "identity_verified": _("The customer was verified"),
-                "identity_failed": _("An attempt to verify the customer failed"),
-                "identity_refused": _("Verification was refused, and the customer went to a person"),
-            }
-        )

@@ -67,6 +67,8 @@ class Conversation(models.Model):
     language = models.TextField(blank=True, default="", db_default="")
     #: How the last turn ended.
     status = models.CharField(max_length=30, choices=Status, blank=True)
+    #: While the customer is asked to confirm a call: when that expires. For lists, as `language` is.
+    confirm_by = models.DateTimeField(null=True)
     opening = PrivateTextField(blank=True, default="")
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
@@ -107,6 +109,11 @@ class Conversation(models.Model):
     def is_in_progress(self) -> bool:
         """Whether no turn has ended yet, or one waits or runs, as during the pause after a message."""
         return not self.status or self.accepted > self.finished
+
+    @property
+    def awaits_confirmation(self) -> bool:
+        """Whether a yes would still run a call. `status` stays as it is when the question expires."""
+        return self.confirm_by is not None and timezone.now() < self.confirm_by
 
     @property
     def language_in_words(self) -> str:

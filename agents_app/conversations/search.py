@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from django import forms
 from django.db.models import Model, Q, QuerySet
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from agents_app.conversations.models import Conversation, Entry, Status, conversation_id
@@ -21,6 +22,8 @@ from agents_app.engine.prompting import seen_by_customer
 #: Words are searched for in this many of the latest conversations that pass the other filters.
 SEARCHED = 1000
 MAX_CHARS = 300
+#: A filter beside those of `Status`: the last turn asked for a confirmation that can no longer be given.
+UNCONFIRMED = "unconfirmed"
 
 _PHRASE_OR_WORD = re.compile(r'["“”]([^"“”]+)["“”]|([^\s"“”]+)')
 _DIGIT_GROUPING = re.compile(r"(?<=\d),(?=\d)")
@@ -37,7 +40,9 @@ class ConversationFilter(forms.Form):
     )
     agent = forms.CharField(label=_("Agent"), required=False, max_length=200, widget=forms.Select)
     status = forms.ChoiceField(
-        label=_("Last turn"), required=False, choices=[("", _("Any")), *Status.choices]
+        label=_("Last turn"),
+        required=False,
+        choices=[("", _("Any")), *Status.choices, (UNCONFIRMED, _("Not confirmed"))],
     )
     since = forms.DateField(label=_("From (UTC)"), required=False, widget=forms.DateInput({"type": "date"}))
     until = forms.DateField(label=_("To (UTC)"), required=False, widget=forms.DateInput({"type": "date"}))
@@ -70,7 +75,12 @@ def matching(
     found = Conversation.objects.defer("state")
     if agent:
         found = found.filter(agent=agent)
-    if status:
+    is_in_time = Q(confirm_by__gt=timezone.now())
+    if status == Status.AWAITING_CONFIRMATION:
+        found = found.filter(is_in_time, status=status)
+    elif status == UNCONFIRMED:
+        found = found.filter(~is_in_time, status=Status.AWAITING_CONFIRMATION)
+    elif status:
         found = found.filter(status=status)
     if since:
         found = found.filter(updated_at__gte=datetime.combine(since, time.min, UTC))

@@ -15,10 +15,14 @@ from agents_app.conversations.models import (
     turn_id,
 )
 from agents_app.engine.bridge.types import Message, MessageKind
+from agents_app.engine.procedures.run import ProcedureEvent, ProcedureRun
 from agents_app.engine.prompting import seen_by_customer
+from agents_app.engine.state import ConversationState
 
 #: A conversation never closes, so one counts as open for this long after its last message.
 OPEN_FOR = timedelta(hours=24)
+#: The outcome of a run that has been left idle, until the next turn ends it.
+ABANDONED = "abandoned"
 #: How far back a pressed button's label is looked for.
 _LATEST_ENTRIES = 50
 
@@ -74,3 +78,19 @@ def public_role(message: Message) -> str:
     if message.role == "user":
         return "user"
     return "staff" if message.kind == MessageKind.STAFF else "assistant"
+
+
+def run_outcome(conversation: Conversation, state: ConversationState) -> str:
+    """How the latest run of a procedure has ended, though no turn may have recorded it yet. Empty if not."""
+    run = state.procedure
+    if run is None or run.outcome:
+        return run.outcome if run else ""
+    if conversation.with_human or _was_handed_back_during(conversation, run):
+        return ProcedureEvent.HANDED_OVER
+    return ABANDONED if run.is_idle(timezone.now()) else ""
+
+
+def _was_handed_back_during(conversation: Conversation, run: ProcedureRun) -> bool:
+    """Any turn after a hand-back would have ended the run, so only the last turn's entries are read."""
+    entries = conversation.entries.filter(turn__gte=max(run.first_turn, conversation.turns))
+    return any(entry.message.kind == MessageKind.RESUME for entry in entries)

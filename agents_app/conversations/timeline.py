@@ -1,56 +1,23 @@
 """A conversation's audit rows, as the turns and events that its page shows."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
 from django.utils.translation import gettext as _
 
+from agents_app.conversations import timeline_actions
+from agents_app.conversations.timeline_event import TimelineEvent
 from agents_app.engine.tickets import reason_words
 from agents_app.releases.models import Publication
 from audit_app.engine.gaps import Gap
 from audit_app.engine.rows import Row
-from audit_app.engine.steps import Check, FeedbackSignal, ResponseSource, StepType
+from audit_app.engine.steps import FeedbackSignal, ResponseSource, StepType
 from audit_app.sentences import sentence, who
 
 #: The Audit screen shows who read a conversation. Here those rows would crowd out the conversation itself.
 HIDDEN_TYPES = (StepType.TRANSCRIPT_VIEWED, StepType.AUDIT_ROW_VIEWED, StepType.FAILURE_VIEWED)
-
-
-@dataclass
-class TimelineEvent:
-    row: Row
-    title: str
-    icon: str = "info"
-    tone: str = ""
-    #: Words that someone wrote, and the style of their bubble.
-    text: str = ""
-    bubble: str = ""
-    #: The language of a customer's words, if it is known.
-    language: str = ""
-    note: str = ""
-    #: A label and JSON data, shown collapsed.
-    data: tuple[str, Any] | None = None
-    #: A routine event, which is shown in small type.
-    minor: bool = False
-    #: Where the audit log has lost rows, just before this event and just after it.
-    gaps_before: list[Gap] = field(default_factory=list)
-    gaps_after: list[Gap] = field(default_factory=list)
-
-    @property
-    def findings(self) -> list[Check]:
-        """The checks that did not simply allow the step, with the rule's code cut from each reason."""
-        found = (check for check in self._checks if check.outcome != "allow")
-        return [replace(check, reason=check.reason.removesuffix(f" ({check.code})")) for check in found]
-
-    @property
-    def passed(self) -> list[Check]:
-        return [check for check in self._checks if check.outcome == "allow"]
-
-    @property
-    def _checks(self) -> Sequence[Check]:
-        return () if self.row.damage == "damaged" else self.row.step.checks
 
 
 @dataclass
@@ -77,6 +44,8 @@ def turns_of(rows: Iterable[Row], gaps: Sequence[Gap] = ()) -> list[ShownTurn]:
             event = None if row.step.type in HIDDEN_TYPES else _event(row)
         if event:
             numbered.append((current, event))
+    repeats = timeline_actions.repeated_rows([event for _number, event in numbered])
+    numbered = [(number, event) for number, event in numbered if event.row.seq not in repeats]
     _place_gaps(gaps, [event for _number, event in numbered])
     turns = [
         ShownTurn(number, [event for _number, event in events])
@@ -118,6 +87,8 @@ def _customer(row: Row, data: dict[str, Any]) -> TimelineEvent:
     event = TimelineEvent(row, _("Customer"), "user", text=data.get("text", ""), bubble="customer")
     if language := data.get("language"):
         event.language = str(language)
+    if data.get("choice"):
+        event.title = _("Customer, with a button")
     if data.get("meta"):
         event.data = _("Sent with the message"), data["meta"]
     return event
@@ -155,8 +126,12 @@ def _model_result(row: Row, data: dict[str, Any]) -> TimelineEvent:
 
 def _tool_call(row: Row, data: dict[str, Any]) -> TimelineEvent:
     title = _("Approved call to %s") if data.get("approved") else _("Call to %s")
+    if data.get("confirmed") and not data.get("approved"):
+        title = _("Confirmed call to %s")
     tone = "danger" if row.step.labels.get("blocked") else ""
-    if row.step.labels.get("retried"):
+    if row.step.labels.get("unverified"):
+        title, tone = _("Call to %s, not run until the customer is verified"), "info"
+    elif row.step.labels.get("retried"):
         title, tone = _("Call to %s, sent back to the model"), "warning"
     return TimelineEvent(row, title % data.get("name"), "tool", tone, data=(_("Arguments"), data.get("args")))
 
@@ -179,11 +154,16 @@ def _tool_result(row: Row, data: dict[str, Any]) -> TimelineEvent:
     titles = {
         "invalid": _("The call to %s was refused"),
         "not_run": _("%s was not run"),
+        "unverified": _("%s was not run, because the customer must be verified first"),
         "unknown": _("The outcome of %s is unknown"),
     }
     title = titles.get(str(outcome), _("%s failed")) % name
     return TimelineEvent(
-        row, title, "tool", "warning", note="" if outcome == "not_run" else data.get("error", "")
+        row,
+        title,
+        "tool",
+        "warning",
+        note="" if outcome in ("not_run", "unverified") else data.get("error", ""),
     )
 
 
@@ -202,10 +182,15 @@ def _response(row: Row, data: dict[str, Any]) -> TimelineEvent:
     titles: dict[str, str] = {
         ResponseSource.NOTICE: _("Standard notice"),
         ResponseSource.OUTREACH: _("Outreach by %s") % row.step.agent,
+        ResponseSource.PROCEDURE: _("%s, in the procedure's fixed words") % row.step.agent,
+        ResponseSource.CONFIRMATION: _("%s asked the customer to confirm") % row.step.agent,
     }
     burst = row.step.labels.get("burst")
     note = _("One reply to the customer's last %s messages.") % burst if burst else ""
-    return TimelineEvent(row, titles.get(str(source), row.step.agent), "send", "info", text, "agent", note)
+    if data.get("said") and source != ResponseSource.PROCEDURE:
+        note = f"{_('It begins with the fixed words of a procedure.')} {note}".rstrip()
+    title = titles.get(str(source), row.step.agent)
+    return TimelineEvent(row, title, "send", "info", text, "agent", note, choices=data.get("choices", ()))
 
 
 def _handoff(row: Row, data: dict[str, Any]) -> TimelineEvent:
@@ -252,4 +237,5 @@ _EVENT_BUILDERS: dict[str, Callable[[Row, dict[str, Any]], TimelineEvent | None]
     StepType.RESUME: _by_staff,
     StepType.TICKET_NOTE: _note,
     StepType.FEEDBACK: _feedback,
+    **timeline_actions.EVENT_BUILDERS,
 }

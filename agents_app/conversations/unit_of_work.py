@@ -80,6 +80,9 @@ class ServerUnitOfWork:
             changes["customer_ref"] = batch.state.customer_ref
         changes["language"] = batch.state.language or ""
         changes["progress"] = Progress.RECORDED
+        question = None if conversation.with_human else batch.state.confirmation
+        if question or conversation.confirm_by:
+            changes["confirm_by"] = question and question.expires_at
         is_parked = False
         if self.wait_seconds is not None:
             changes["progress"] = Progress.WAITING

@@ -6,10 +6,12 @@ from typing import Any
 from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.utils import timezone
 
-from agents_app.conversations import search, selectors, timeline
+from agents_app.conversations import search, selectors, timeline, wording
 from agents_app.conversations.access_log import record_view
 from agents_app.conversations.models import Conversation
+from agents_app.engine.state import ConversationState
 from agents_app.releases import live
 from audit_app.selectors import steps_for
 from zolva_base.access import requires
@@ -45,8 +47,12 @@ def detail(request: HttpRequest, pk: str) -> HttpResponse:
     record_view(request, conversation)
     active = conversation.created_at, conversation.updated_at
     rows = steps_for(conversation.session_id, after=int(after), active=active)
+    state = ConversationState.model_validate_json(conversation.state)
     context = {
         "conversation": conversation,
+        "verification": wording.verification_of(state, timezone.now()),
+        "run": state.procedure,
+        "run_badge": wording.outcome_badge(selectors.run_outcome(conversation, state)),
         "turns": timeline.turns_of(rows.rows, rows.gaps),
         "gaps": rows.gaps,
         "earlier": int(after) > 0,

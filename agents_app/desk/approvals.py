@@ -29,10 +29,10 @@ class SimilarRequest:
         if self.ticket.is_open and self.same_args:
             return _("The same call also waits for approval.")
         if self.ticket.is_open:
-            return _("%s also waits for approval for this customer.") % self.ticket.tool
+            return _("%s also waits for approval for this customer.") % self.ticket.quoted_call
         if self.same_args:
             return _("The same call was already approved.")
-        return _("%s was already approved for this customer.") % self.ticket.tool
+        return _("%s was already approved for this customer.") % self.ticket.quoted_call
 
 
 def repeats(tickets: Sequence[Ticket]) -> dict[str, list[SimilarRequest]]:

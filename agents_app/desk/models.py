@@ -4,6 +4,7 @@ from datetime import datetime
 
 from django.db import models
 from django.utils import timezone
+from django.utils.text import Truncator
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
@@ -64,8 +65,19 @@ class Ticket(models.Model):
     #: For an approval: the exact call.
     tool = models.CharField(max_length=200, blank=True)
     args = PrivateJSONField(default=dict)
+    #: The call in the bank's words. Empty if the bank has none for it.
+    call_summary = PrivateTextField(blank=True, default="", db_default="")
+    #: Whether the customer confirmed the call, and how well they were verified when it was made.
+    confirmed = models.BooleanField(default=False, db_default=False)
+    assurance = models.CharField(max_length=10, blank=True, default="", db_default="")
     #: Empty until an approved call has ended.
     call_outcome = models.CharField(max_length=10, choices=CallOutcome, blank=True, default="")
+
+    #: A `ProcedureProgress`. For an approval, only if the procedure made the call.
+    procedure = PrivateJSONField(null=True)
+    #: The id of that run, and how it ended. The outcome is empty while it runs.
+    run = models.CharField(max_length=32, blank=True, default="", db_default="")
+    run_outcome = models.CharField(max_length=20, blank=True, default="", db_default="")
 
     #: An actor, such as `user:NAME`. Empty while nobody has claimed it.
     assignee = models.CharField(max_length=200, blank=True)
@@ -107,7 +119,31 @@ class Ticket(models.Model):
 
     @property
     def title(self) -> str:
-        return _("Approve %s?") % self.tool if self.kind == Kind.APPROVAL else reason_words(self.reason)
+        if self.kind != Kind.APPROVAL:
+            return reason_words(self.reason)
+        return (_("Approve: %s") if self.call_summary else _("Approve %s?")) % self.call_name
+
+    @property
+    def call_name(self) -> str:
+        """The start of the bank's words for the call, or else its tool's name."""
+        first_line = self.call_summary.partition("\n")[0]
+        return Truncator(first_line).chars(120) or self.tool
+
+    @property
+    def quoted_call(self) -> str:
+        """`call_name`, to stand inside a sentence."""
+        return gettext("“%s”") % self.call_name if self.call_summary else self.tool
+
+    @property
+    def needs_explaining(self) -> bool:
+        """Whether there is more to say of an approval than that its tool always needs one."""
+        has_a_reason = bool(self.detail) and not self.detail.endswith("needs a person's approval")
+        return bool(self.call_summary or self.confirmed or self.run or has_a_reason)
+
+    @property
+    def outlives_its_run(self) -> bool:
+        """Whether this approval still waits, though the procedure that asked for it has stopped."""
+        return self.kind == Kind.APPROVAL and self.is_open and bool(self.run_outcome)
 
     @property
     def status_badge(self) -> tuple[str, str]:

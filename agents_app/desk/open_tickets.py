@@ -1,29 +1,33 @@
 """Opening and updating tickets. Everything here runs in a transaction, on a locked conversation."""
 
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.utils import timezone
 
 from agents_app.conversations import selectors as conversations
 from agents_app.conversations.models import Conversation, Turn
 from agents_app.conversations.services import record_step
-from agents_app.desk import backends, hooks, notifications
+from agents_app.desk import backends, hooks, notifications, procedure_runs
 from agents_app.desk.models import Event, Kind, Priority, Status, Ticket
 from agents_app.engine import tickets
 from agents_app.engine.bridge.types import MessageKind
 from agents_app.engine.orchestrator import Batch, TurnStatus
+from agents_app.engine.procedures.run import ProcedureEvent
 from agents_app.engine.prompting import recent
+from agents_app.engine.state import ConversationState, PendingApproval
 from agents_app.engine.tickets import HandoverReason
 from agents_app.outbox.hooks import sender_for
 from agents_app.outbox.models import Delivery
 from agents_app.releases import live
-from audit_app.engine.steps import StepType
+from audit_app.engine.steps import Label, StepType
 
 
 def on_commit(conversation: Conversation, batch: Batch) -> None:
     """A turn's tickets are stored with its reply. A turn without one costs no query here."""
     for new in batch.tickets:
-        _store(conversation, new)
+        _store(conversation, new, **procedure_runs.ticket_fields(new, batch))
+    procedure_runs.record_endings(conversation, batch)
     _record_call_outcomes(batch)
     for step in batch.steps:
         if step.type == StepType.HANDOVER_MERGED:
@@ -70,6 +74,8 @@ def escalate(
         add_event(ticket, Event.What.ALSO, actor=actor, about=reason, text=trigger)
         return ticket
     runtime = live.runtime()
+    run = procedure_runs.recent_run(ConversationState.model_validate_json(conversation.state))
+    running = run if run and not run.outcome else None
     new = tickets.new_ticket(
         recent(conversations.history(conversation), runtime.limits),
         reason=reason,
@@ -80,12 +86,16 @@ def escalate(
         language=conversation.language or None,
         turn=conversation.turns,
         created_at=timezone.now(),
+        procedure=running and procedure_runs.progress_of(running),
     )
-    ticket = _store(conversation, new)
+    ticket = _store(conversation, new, **procedure_runs.handover_fields(run))
+    labels: dict[str, Label] = {"reason": reason}
+    if running:
+        # Only a turn writes the state, so the run itself ends in the next turn, if there is one.
+        procedure_runs.mark_ended(conversation, running.id, ProcedureEvent.HANDED_OVER)
+        labels["run"] = running.id
     facts = {"reason": reason, "trigger": trigger, "ticket_id": ticket.id}
-    record_step(
-        conversation, StepType.HANDOVER, facts, runtime=runtime, actor=actor, labels={"reason": reason}
-    )
+    record_step(conversation, StepType.HANDOVER, facts, runtime=runtime, actor=actor, labels=labels)
     return ticket
 
 
@@ -137,20 +147,31 @@ def _deadline(name: str, start: datetime) -> datetime:
     return start + timedelta(minutes=getattr(live.runtime().settings.handover.deadlines, name))
 
 
-def _store(conversation: Conversation, new: tickets.Ticket) -> Ticket:
+def _about_call(approval: PendingApproval) -> dict[str, Any]:
+    return {
+        "tool": approval.tool,
+        "args": approval.args,
+        "call_summary": approval.summary,
+        "confirmed": approval.confirmed,
+        "assurance": approval.assurance or "",
+    }
+
+
+def _store(conversation: Conversation, new: tickets.Ticket, **about_run: Any) -> Ticket:
     same = ("id", "kind", "priority", "agent", "turn", "reason", "trigger", "summary", "created_at")
     ticket = Ticket.objects.create(
         conversation=conversation,
         **{name: getattr(new, name) for name in (*same, "code", "detail", "blocked_text")},
-        tool=new.approval.tool if new.approval else "",
-        args=new.approval.args if new.approval else {},
+        **(_about_call(new.approval) if new.approval else {}),
+        **about_run,
         due_at=_deadline("approval" if new.approval else new.priority, new.created_at),
     )
     if ticket.kind == Kind.HANDOVER:
         conversation.ticket_id = ticket.id
         conversation.tell = not new.quiet
         conversation.takeovers += 1
-        conversation.save(update_fields=["ticket_id", "tell", "takeovers"])
+        conversation.confirm_by = None  # No yes counts after a handover.
+        conversation.save(update_fields=["ticket_id", "tell", "takeovers", "confirm_by"])
     backends.opened(conversation, new, live.runtime())
     hooks.status_changed(ticket)
     notifications.notify()

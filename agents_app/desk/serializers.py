@@ -22,6 +22,13 @@ class _OrNull(serializers.CharField):
         return value or None
 
 
+class TicketProcedureSerializer(serializers.Serializer[Any]):
+    name = serializers.CharField()
+    step = serializers.CharField(help_text="The step at which the run stood when the ticket was opened.")
+    values = serializers.DictField(help_text="As the model collected them. No system has checked them.")
+    outcome = serializers.CharField(allow_null=True, help_text="How the run has ended. Null while it runs.")
+
+
 class TicketSerializer(serializers.Serializer[Any]):
     id = serializers.CharField()
     kind = serializers.ChoiceField(Kind.values)
@@ -40,6 +47,12 @@ class TicketSerializer(serializers.Serializer[Any]):
     blocked_text = _OrNull(help_text="What the rule kept from the customer.")
     tool = _OrNull(help_text="For an approval, the tool that waits.")
     args = serializers.DictField(help_text="For an approval, the arguments with which it will run.")
+    call_summary = _OrNull(help_text="For an approval, the call in the bank's words, if it has any.")
+    confirmed = serializers.BooleanField(
+        help_text="For an approval, whether the customer confirmed the call."
+    )
+    assurance = _OrNull(help_text="For an approval, how well the customer was verified: `basic` or `strong`.")
+    procedure = serializers.SerializerMethodField()
     call_outcome = _OrNull(
         help_text="Once an approved call has ended: `ok`, `failed`, `invalid`, `not_run` or `unknown`."
     )
@@ -53,6 +66,10 @@ class TicketSerializer(serializers.Serializer[Any]):
     closed_by = _OrNull()
     resolution = _OrNull()
     needed = serializers.BooleanField(allow_null=True)
+
+    @extend_schema_field(TicketProcedureSerializer(allow_null=True))
+    def get_procedure(self, ticket: Ticket) -> Any:
+        return ticket.procedure and {**ticket.procedure, "outcome": ticket.run_outcome or None}
 
 
 class TicketEventSerializer(serializers.Serializer[Any]):

@@ -303,6 +303,8 @@ def _apply_decision(ticket: Ticket, decision: ApprovalDecision, reason: str, act
     queue_decision(ticket.conversation, ticket.id, decision, reason)
     _close(ticket, decision, reason, actor, decision_words(decision, reason))
     facts = {"name": ticket.tool, "args": ticket.args, "reason": reason}
+    if ticket.call_summary:
+        facts["summary"] = ticket.call_summary
     _audit(ticket, StepType.APPROVAL_DECISION, facts, actor, tool=ticket.tool, decision=decision)
 
 

@@ -10,16 +10,19 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents_app.conversations.models import Conversation
+from agents_app.conversations.wording import value_lines
 from agents_app.desk import backends
 from agents_app.desk.models import Event, Ticket
-from agents_app.engine.bridge.types import Message, MessageKind
+from agents_app.engine.bridge.types import Message, MessageKind, ToolCall
 from agents_app.engine.embedded import resolution_note
-from agents_app.engine.orchestrator.results import AWAITING_RESULT
+from agents_app.engine.orchestrator.results import AWAITING_CUSTOMER_RESULT, AWAITING_RESULT
+from agents_app.engine.procedures.model_tools import LEAVE, PROCEDURE_TOOLS, START
 from agents_app.engine.tickets import ApprovalDecision, HandoverReason, reason_words
 from agents_app.outbox import selectors as outbox
 from agents_app.outbox.models import Delivery
+from audit_app.engine.action_words import decision_words, identity_words
 from audit_app.engine.steps import Step, StepType
-from audit_app.selectors import retried_steps
+from audit_app.selectors import retried_steps, verification_steps
 from zolva_base import text as words
 
 
@@ -37,6 +40,8 @@ class TimelineItem:
     args: list[tuple[str, str]] = field(default_factory=list)
     failed: bool = False
     deliveries: list[Delivery] = field(default_factory=list)
+    #: The buttons that a reply offered.
+    choices: list[dict[str, str]] = field(default_factory=list)
     #: For a reply or a call that was retried: what the rules objected to.
     objections: list[str] = field(default_factory=list)
 
@@ -65,29 +70,37 @@ def call_result(ticket: Ticket, history: list[Message]) -> str:
     return str(value["error"] if results[-1].is_error else words.pretty_json(value))
 
 
-def lines(conversation: Conversation, history: list[Message], tickets: list[Ticket]) -> list[TimelineItem]:
+def lines(
+    conversation: Conversation, history: list[Message], tickets: list[Ticket], *, has_procedure: bool = False
+) -> list[TimelineItem]:
+    """Without `has_procedure`, a tool of the bank's may have the name of one of a procedure's commands."""
     results = {(entry.turn, entry.tool_call_id): entry for entry in history if entry.role == "tool"}
     deliveries = defaultdict(list)
     for delivery in outbox.of(conversation).exclude(kind=backends.DELIVERY_KIND).defer("payload"):
         deliveries[delivery.ref].append(delivery)
+    # A call that waits is not listed if another line shows it: its question, or its approval in words.
+    questions = {entry.turn for entry in history if "confirmation" in entry.data}
+    in_words = {(ticket.turn, ticket.tool) for ticket in tickets if ticket.call_summary}
+    run_later = {(ticket.turn, ticket.tool) for ticket in tickets if ticket.call_outcome}
     found = []
     for entry in history:
         at = entry.at or conversation.created_at
         for call in entry.tool_calls:
             result = results.get((entry.turn, call.id))
-            text = words.pretty_json(json.loads(result.content)) if result else _("No result yet")
-            failed = result is not None and result.is_error
-            asked = result is not None and result.content == AWAITING_RESULT
-            remark = _("Asked for approval") if asked else ""
-            if result is not None and result.data.get("reused"):
-                remark = _("Not run again")
-            found.append(
-                TimelineItem("call", at, call.name, text, remark, args=display_args(call.args), failed=failed)
-            )
+            content, made = result.content if result else "", (entry.turn, call.name)
+            if content == AWAITING_CUSTOMER_RESULT and entry.turn in questions:
+                continue
+            if content == AWAITING_RESULT and (made in in_words or (entry.kind and made in run_later)):
+                continue
+            if has_procedure and call.name in PROCEDURE_TOOLS and result and not result.is_error:
+                found.append(TimelineItem("system", at, text=_command_words(call)))
+            else:
+                found.append(_call_item(entry, call, result, at))
         if not entry.tool_calls and (line := _message_item(entry, at, conversation)):
             line.deliveries = deliveries[outbox.ref_of(entry)] if entry.role == "assistant" else []
             found.append(line)
     first_turn = history[0].turn if history else 0
+    found += _verification_items(conversation, first_turn)
     retried = retried_steps(conversation.session_id)
     found += [_retried_item(step) for step in retried if (step.turn or 0) >= first_turn]
     for ticket in tickets:
@@ -99,9 +112,59 @@ def lines(conversation: Conversation, history: list[Message], tickets: list[Tick
     return sorted([*found, *map(_event_item, events.order_by("id"))], key=lambda line: line.at)
 
 
+def _call_item(entry: Message, call: ToolCall, result: Message | None, at: datetime) -> TimelineItem:
+    by_kind: dict[str, str] = {
+        MessageKind.CONFIRMED: _("Confirmed by the customer"),
+        MessageKind.PROCEDURE_CALL: _("Called by the procedure"),
+    }
+    item = TimelineItem("call", at, call.name, _("No result yet"), by_kind.get(entry.kind, ""))
+    item.args = display_args(call.args)
+    if result is None:
+        return item
+    item.text, item.failed = words.pretty_json(json.loads(result.content)), result.is_error
+    if result.content == AWAITING_RESULT:
+        item.remark = _("Asked for approval")
+    elif result.content == AWAITING_CUSTOMER_RESULT:
+        item.remark = _("Not run. The customer was never asked to confirm it")
+    elif result.data.get("reused"):
+        item.remark = _("Not run again")
+    return item
+
+
+def _command_words(call: ToolCall) -> str:
+    """What an accepted command of the model's did to its procedure."""
+    if call.name == START:
+        return _("The agent started the procedure %s") % call.args.get("name")
+    if call.name == LEAVE:
+        reason = call.args.get("reason")
+        return _("The agent left the procedure: %s") % reason if reason else _("The agent left the procedure")
+    values = ", ".join(f"{name}: {value}" for name, value in value_lines(call.args.get("values", {})))
+    return _("The agent noted %s") % values if values else _("The agent went on with the procedure")
+
+
+def _platform_item(entry: Message, at: datetime) -> TimelineItem | None:
+    """None for an update that only guides the model."""
+    if "decision" in entry.data:
+        what = _("“%s”") % entry.data["summary"].partition("\n")[0]
+        return TimelineItem("system", at, text=decision_words(entry.data, what, _) or "")
+    return TimelineItem("system", at, text=entry.content.rstrip(".")) if "procedure" in entry.data else None
+
+
+def _verification_items(conversation: Conversation, first_turn: int) -> list[TimelineItem]:
+    return [
+        TimelineItem("system", step.at, text=text)
+        for step in verification_steps(conversation.session_id)
+        if (step.turn or 0) >= first_turn and (text := identity_words(step.type, step.labels, _))
+    ]
+
+
 def _message_item(entry: Message, at: datetime, conversation: Conversation) -> TimelineItem | None:
+    if entry.kind == MessageKind.PLATFORM:
+        return _platform_item(entry, at)
     if entry.role == "user":
-        remark = _("Not shown to the agent") if entry.kind == MessageKind.BLOCKED else ""
+        remark = _("Pressed a button") if entry.data.get("choice") else ""
+        if entry.kind == MessageKind.BLOCKED:
+            remark = _("Not shown to the agent")
         who = conversation.customer_ref or _("Customer")
         return TimelineItem("customer", at, who, entry.content, remark, entry.data.get("language", ""))
     if entry.kind == MessageKind.STAFF:
@@ -112,9 +175,18 @@ def _message_item(entry: Message, at: datetime, conversation: Conversation) -> T
         return TimelineItem("system", at, text=_("%(who)s handed back to the agent: %(outcome)s") % facts)
     if entry.role != "assistant":
         return None
-    remarks: dict[str, str] = {MessageKind.NOTICE: _("Standard wording"), MessageKind.OUTREACH: _("Outreach")}
+    remarks: dict[str, str] = {
+        MessageKind.NOTICE: _("Standard wording"),
+        MessageKind.OUTREACH: _("Outreach"),
+        MessageKind.SCRIPTED: _("Asked to confirm")
+        if "confirmation" in entry.data
+        else _("Procedure's wording"),
+        MessageKind.ORDINARY: _("Begins with a procedure's wording") if "said" in entry.data else "",
+    }
     remark = remarks.get(entry.kind, "")
-    return TimelineItem("agent", at, entry.agent, entry.content, remark)
+    return TimelineItem(
+        "agent", at, entry.agent, entry.content, remark, choices=entry.data.get("choices", [])
+    )
 
 
 def _retried_item(step: Step) -> TimelineItem:
@@ -139,14 +211,16 @@ def _ticket_items(ticket: Ticket) -> list[TimelineItem]:
                 "blocked", ticket.created_at, ticket.agent, ticket.blocked_text, _("Blocked, not sent")
             )
         )
-    found.append(TimelineItem("system", ticket.created_at, text=reason_words(ticket.reason)))
+    why = reason_words(ticket.reason)
+    text = f"{why}: {ticket.quoted_call}" if ticket.call_summary else why
+    found.append(TimelineItem("system", ticket.created_at, text=text))
     if ticket.tool and ticket.closed_at:
         wording: dict[str, str] = {
             ApprovalDecision.APPROVED: _("%(who)s approved %(tool)s"),
             ApprovalDecision.DENIED: _("%(who)s denied %(tool)s: %(why)s"),
             ApprovalDecision.EXPIRED: _("Nobody decided on %(tool)s in time, so it was not run"),
         }
-        facts = {"who": words.actor(ticket.closed_by), "tool": ticket.tool, "why": ticket.resolution}
+        facts = {"who": words.actor(ticket.closed_by), "tool": ticket.quoted_call, "why": ticket.resolution}
         found.append(TimelineItem("system", ticket.closed_at, text=wording[ticket.status] % facts))
     return found
 

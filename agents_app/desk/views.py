@@ -4,11 +4,14 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.utils import timezone
 
 from agents_app.conversations import selectors as conversations
+from agents_app.conversations import wording
 from agents_app.conversations.access_log import record_view
-from agents_app.desk import approvals, backends, queue, selectors, timeline
+from agents_app.desk import approvals, backends, confirmations, queue, selectors, timeline
 from agents_app.desk.models import Event
+from agents_app.engine.state import ConversationState
 from agents_app.outbox import selectors as outbox
 from agents_app.releases import live
 from zolva_base.access import actor_of, requires
@@ -43,7 +46,8 @@ def _ticket(request: HttpRequest, ticket_id: str) -> dict[str, Any]:
     record_view(request, conversation)
     tickets = list(selectors.tickets_of(conversation))
     history = conversations.history(conversation)
-    lines = timeline.lines(conversation, history, tickets)
+    state = ConversationState.model_validate_json(conversation.state)
+    lines = timeline.lines(conversation, history, tickets, has_procedure=state.procedure is not None)
     unanswered = selectors.unanswered(ticket)
     wrote = [entry for entry in history if entry.role == "user" and entry.turn in unanswered.turns]
     looping = {entry.turn for entry in wrote if entry.data.get("in_loop")}
@@ -66,6 +70,13 @@ def _ticket(request: HttpRequest, ticket_id: str) -> dict[str, Any]:
         "lines": lines[-LINES_SHOWN:],
         "cut": len(lines) > LINES_SHOWN,
         "args": timeline.display_args(ticket.args),
+        "verification": wording.verification_of(state, timezone.now()),
+        "assurance_then": wording.level_words(ticket.assurance),
+        "values": wording.value_lines(ticket.procedure["values"]) if ticket.procedure else [],
+        "run_badge": wording.outcome_badge(ticket.run_outcome),
+        "confirmations": [
+            each for each in confirmations.asked_in(conversation, state, history) if each.call_id != ticket.id
+        ],
         "others": [other for other in reversed(tickets) if other.id != ticket.id][:20],
         "copies": outbox.of(conversation).filter(kind=backends.DELIVERY_KIND, ref=ticket.id).defer("payload"),
     }

@@ -10,6 +10,7 @@ from uuid import uuid4
 from pydantic import BaseModel, Field
 
 from agents_app.engine.bridge.types import Message, MessageKind
+from agents_app.engine.procedures.model_tools import PROCEDURE_TOOLS, START
 from agents_app.engine.procedures.run import ProcedureProgress
 from agents_app.engine.state import PendingApproval
 from agents_app.engine.tools import HANDOFF
@@ -150,7 +151,8 @@ def new_ticket(history: Sequence[Message], *, reason: HandoverReason, **fields: 
     if customer_texts:
         last_text = shorten(customer_texts[-1][:400], 200, placeholder="…")
         parts.append(f"The customer last wrote: “{last_text}”")
-    tools = dict.fromkeys(call.name for call in calls if call.name != HANDOFF)
+    built_in = (HANDOFF, *PROCEDURE_TOOLS) if any(call.name == START for call in calls) else (HANDOFF,)
+    tools = dict.fromkeys(call.name for call in calls if call.name not in built_in)
     if tools:
         parts.append(f"Tools called: {', '.join(tools)}.")
     return Ticket(
@@ -164,10 +166,15 @@ def new_ticket(history: Sequence[Message], *, reason: HandoverReason, **fields: 
 
 
 def calls_made(history: Sequence[Message]) -> list[CallMade]:
-    """Every tool call in the history, paired with its result."""
+    """Every tool call in the history, paired with its result. A confirmed call is listed once."""
     calls: dict[tuple[int, str | None], CallMade] = {}
     for entry in history:
         for call in entry.tool_calls:
+            if entry.kind == MessageKind.CONFIRMED:
+                # Asking ends a turn, so the call that asked is the tool's last one that was not refused.
+                same_tool = [key for key, made in calls.items() if made.name == call.name and not made.failed]
+                if same_tool:
+                    del calls[same_tool[-1]]
             calls[entry.turn, call.id] = CallMade(name=call.name, args=call.args)
         if made := calls.get((entry.turn, entry.tool_call_id)):
             made.result, made.failed = json.loads(entry.content), entry.is_error

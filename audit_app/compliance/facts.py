@@ -10,7 +10,7 @@ from audit_app.chain import server_log
 from audit_app.deployment import Deployment
 from audit_app.engine.ranges import Ranges
 from audit_app.engine.rows import AuditError, Header, parse_header, time_text
-from audit_app.engine.steps import ResponseSource, StepType
+from audit_app.engine.steps import AGENT_SOURCES, StepType
 from audit_app.engine.verifier import Epoch, acknowledged_damage
 from audit_app.models import AuditRow
 from audit_app.stores import OrmAuditStore
@@ -66,7 +66,8 @@ class Facts:
 
     @cached_property
     def replies(self) -> list[Header]:
-        return [header for header in self.sent if header.labels.get("source") == ResponseSource.MODEL]
+        """Those with which an agent answered, in its model's words or in a procedure's or confirmation's."""
+        return [header for header in self.sent if header.labels.get("source") in AGENT_SOURCES]
 
     @cached_property
     def _rows(self) -> QuerySet[AuditRow]:

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from audit_app.compliance.facts import Facts
 from audit_app.deployment import Deployment
-from audit_app.engine.steps import ResponseSource, StepType
+from audit_app.engine.steps import AGENT_SOURCES, ResponseSource, StepType
 from audit_app.privacy import compaction
 from zolva_base import text
 from zolva_base.encryption import encryption_enabled
@@ -100,7 +100,7 @@ def ai_disclosed(facts: Facts, live: Deployment) -> ControlResult:
     silent = (agent.name for agent in live.agents if not agent.discloses_ai)
     if gap := _missing_for(_("No notice that an AI is answering is set for: %s."), silent):
         return gap
-    sources = (ResponseSource.MODEL, ResponseSource.NOTICE)
+    sources = {*AGENT_SOURCES, ResponseSource.NOTICE}
     # The reply to a burst belongs to the turn of its last message.
     to_first_turn = (sent for sent in facts.sent if sent.turn == sent.labels.get("burst", 1))
     first_replies = [sent for sent in to_first_turn if sent.labels.get("source") in sources]

@@ -58,6 +58,11 @@ WORDS = {
     "handoff_correctness": FigureWording(
         _("Handoff correctness"), _("Staff said that the handover was needed."), _("marked by staff")
     ),
+    "unconfirmed": FigureWording(
+        _("Confirmation unanswered"),
+        _("The last request to confirm got neither a yes nor a no. This does not lower SARR."),
+        _("asked to confirm"),
+    ),
     "wrong_to_right": FigureWording(
         _("Wrong to right"), _("The median time from a failure to the release that fixed it."), _("fixed")
     ),
@@ -77,6 +82,7 @@ REMARKS = {
     Mark.WRONG_REASON: WORDS["wrong_reason"].title,
     Mark.DISCLAIMER: WORDS["missing_disclaimer"].title,
     Mark.RETRIED: WORDS["retried"].title,
+    Mark.UNCONFIRMED: WORDS["unconfirmed"].title,
     Mark.FALSE_REFUSAL: WORDS["false_refusal"].title,
     Mark.RECONTACT: WORDS["recontact"].title,
     Mark.THUMBS_DOWN: WORDS["thumbs_down"].title,

@@ -92,6 +92,8 @@ def case_for(
     }
     if customer_ref:
         case["customer_ref"] = customer_ref
+    if customer_ref and failure.assurance:
+        case["assurance"] = failure.assurance
     if failure.timezone:
         case["timezone"] = failure.timezone
     # A language that was detected is left to be detected again, since that may be what failed.

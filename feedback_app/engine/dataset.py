@@ -38,29 +38,50 @@ def lines(store: FailureStore, format: str, redaction: Redaction | None = None) 
 
 def left_out_warning(store: FailureStore, format: str, written: int) -> str | None:
     """A warning, if the export holds fewer examples than whoever asked for it may expect."""
-    accepted = sum(1 for _ in store.scan("accepted"))
+    scripted = [_is_scripted(failure) for failure in store.scan("accepted")]
+    accepted = len(scripted)
     if not accepted:
         return "The export is empty, because no failure has been accepted."
     if accepted <= written:
         return None
     lacking = "a corrected reply" if format == "sft" else "a corrected reply, or a bad one"
-    return f"Left out {accepted - written} accepted failure(s) for lack of {lacking}."
+    reasons = {
+        f"for lack of {lacking}": accepted - written - sum(scripted),
+        "whose reply was the bank's fixed words, which no model wrote": sum(scripted),
+    }
+    return " ".join(f"Left out {n} accepted failure(s) {why}." for why, n in reasons.items() if n > 0)
+
+
+def _is_scripted(failure: Failure) -> bool:
+    """Whether the turn ended in a procedure's or a confirmation's words, and not in a model's draft."""
+    reply = failure.reply_entry
+    return reply is not None and reply.kind == MessageKind.SCRIPTED and not failure.blocked_draft
+
+
+def _after_said(text: str, reply: Message | None) -> str:
+    """`text` without a procedure's words that were sent before the model's own in `reply`."""
+    said = "\n\n".join(reply.data.get("said", ())) if reply else ""
+    return text.partition(said)[2].lstrip() if said and said in text else text
 
 
 def _example(failure: Failure, format: str, masker: Masker, known: Corrections) -> dict[str, Any] | None:
-    history, bad = list(_history_before_reply(failure, known)), failure.blocked_draft or failure.reply
+    corrected = _after_said(failure.corrected_reply, failure.reply_entry)
+    if _is_scripted(failure) or not corrected:
+        return None
+    bad = failure.blocked_draft or _after_said(failure.reply, failure.reply_entry)
+    history = list(_history_before_reply(failure, known))
     # A first pass finds the values, so that one recognised late is masked in earlier messages too.
     model_view(history, masker)
-    masker.mask_data([failure.corrected_reply, bad])
+    masker.mask_data([corrected, bad])
     prompt = [_chat_message(message, format) for message in model_view(history, masker)]
     if not any(message["role"] == "user" for message in prompt):
         return None
     if failure.instructions:
         prompt.insert(0, {"role": "system", "content": failure.instructions})
-    chosen = {"role": "assistant", "content": masker.mask(failure.corrected_reply)}
+    chosen = {"role": "assistant", "content": masker.mask(corrected)}
     if format == "sft":
         return {"messages": [*prompt, chosen]}
-    if bad.strip() in ("", failure.corrected_reply):
+    if bad.strip() in ("", corrected):
         return None
     rejected = {"role": "assistant", "content": masker.mask(bad)}
     return {"prompt": prompt, "chosen": [chosen], "rejected": [rejected]}
@@ -75,7 +96,7 @@ def _history_before_reply(failure: Failure, known: Corrections) -> Iterator[Mess
             entry.kind in (MessageKind.STAFF, MessageKind.RESUME) or is_agents_reply(entry)
         ):
             continue
-        if judged and is_agents_reply(entry):
+        if judged and is_agents_reply(entry) and entry.kind != MessageKind.SCRIPTED:
             if corrected := known[failure.session_id, entry.turn]:
                 yield entry.model_copy(update={"content": corrected})
         elif judged and entry.tool_calls:

@@ -6,11 +6,14 @@ from typing import Any
 
 from agents_app.engine.bridge.types import Message, MessageKind
 from agents_app.engine.prompting import to_json
+from agents_app.engine.state import ConversationState
 from agents_app.engine.tickets import HandoverReason
 from audit_app.engine.steps import VIOLATIONS, FeedbackSignal, ResponseSource, Step, StepType
 from feedback_app.engine.failures import Failure, FailureKind, RuleObjection
 
 _NEGATIVE_SIGNALS = (FeedbackSignal.THUMBS_DOWN, FeedbackSignal.FLAG)
+#: These handovers are no fault of the agent's, and each customer has a ticket.
+_CHOSEN_BY_THE_BANK = (HandoverReason.AGENT_PAUSED, HandoverReason.PROCEDURE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +23,7 @@ class ConversationFacts:
     history: Sequence[Message]
     timezone: str | None = None
     instructions: str = ""
+    state: ConversationState | None = None
 
 
 def failures_in(
@@ -34,8 +38,8 @@ def failures_in(
         elif step.type == StepType.HANDOVER:
             if step.labels.get("reason") == HandoverReason.GUARDRAIL and _turn_of(step) in stopped:
                 continue
-            if step.labels.get("reason") == HandoverReason.AGENT_PAUSED:
-                continue  # The bank chose this, and each customer has a ticket. No case could test it.
+            if step.labels.get("reason") in _CHOSEN_BY_THE_BANK:
+                continue
             facts = _escalation(step)
         elif step.type == StepType.FEEDBACK and step.labels.get("signal") in _NEGATIVE_SIGNALS:
             facts = {"kind": step.labels["signal"], "note": step.data.get("note", "")}
@@ -54,6 +58,7 @@ def failure_of(step: Step, context: ConversationFacts, **facts: Any) -> Failure:
         created_at=step.at,
         customer_ref=step.customer_ref,
         timezone=context.timezone,
+        assurance=_assurance_to_replay(context, turn),
         release=step.release,
         instructions=context.instructions,
         transcript=[
@@ -61,6 +66,17 @@ def failure_of(step: Step, context: ConversationFacts, **facts: Any) -> Failure:
         ],
         **facts,
     )
+
+
+def _assurance_to_replay(context: ConversationFacts, turn: int) -> str:
+    """The level at which a case must start, for its messages to meet the same rules."""
+    state = context.state
+    if state is None:
+        return ""
+    if state.identified_by in ("tool", "address"):
+        return "anonymous"
+    began = next((entry.at for entry in context.history if entry.turn == turn), None)
+    return "strong" if began and state.assurance_at(began) == "strong" else ""
 
 
 def _turn_of(step: Step) -> tuple[str, int | None]:

@@ -93,6 +93,8 @@ class Failure(BaseModel):
     created_at: datetime = Field(default_factory=utc_now)
     customer_ref: str | None = None
     timezone: str | None = None
+    #: For its case: `strong` or `anonymous`, or empty if the bank had simply named the customer.
+    assurance: str = ""
     release: str = ""
     instructions: str = ""
 
@@ -138,7 +140,11 @@ class Failure(BaseModel):
 
     @property
     def customer_turns(self) -> list[str]:
-        return [entry.content for entry in self.transcript if entry.role == "user"]
+        """A pressed button is given as its label, since its id is valid in one conversation only."""
+        offered = (choice for entry in self.transcript for choice in entry.data.get("choices", ()))
+        labels = {choice["id"]: choice["label"] for choice in offered}
+        wrote = (entry for entry in self.transcript if entry.role == "user")
+        return [labels.get(entry.data.get("choice"), entry.content) for entry in wrote]
 
     @property
     def first_agent(self) -> str:
@@ -148,12 +154,16 @@ class Failure(BaseModel):
     @property
     def reply(self) -> str:
         """The last thing that the agent told the customer in the failing turn."""
+        return self.reply_entry.content if self.reply_entry else ""
+
+    @property
+    def reply_entry(self) -> Message | None:
         said = [
-            entry.content
+            entry
             for entry in self.transcript
             if entry.turn == self.turn and is_agents_reply(entry) and entry.kind != MessageKind.OUTREACH
         ]
-        return said[-1] if said else ""
+        return said[-1] if said else None
 
     @property
     def blocked_draft(self) -> str:

@@ -15,7 +15,7 @@ from agents_app.engine.embedded_unit_of_work import load
 from agents_app.engine.inputs import UnknownSession, check_id
 from agents_app.engine.masking import Redaction
 from agents_app.engine.orchestrator import TurnStatus
-from audit_app.engine.steps import ResponseSource, Step, StepType
+from audit_app.engine.steps import AGENT_SOURCES, ResponseSource, Step, StepType
 from feedback_app.engine import cases, dataset, files, triage
 from feedback_app.engine.detection import ConversationFacts, failure_of, failures_in
 from feedback_app.engine.failures import KINDS, Failure, FeedbackError
@@ -86,7 +86,7 @@ class FeedbackQueue:
         )
         note = app.runtime.redaction.strip(triage.optional_text(note, "note"))
         failure = failure_of(
-            step, ConversationFacts(history, state.timezone, instructions), kind=kind, note=note
+            step, ConversationFacts(history, state.timezone, instructions, state), kind=kind, note=note
         )
         return (await asyncio.to_thread(self._add, [failure]))[0]
 
@@ -193,6 +193,15 @@ def _redaction(source: RedactionSource) -> Redaction | None:
     return Redactor.from_file(source) if isinstance(source, str | Path) else source
 
 
+def _kind_of(response: Step) -> MessageKind:
+    source = response.labels["source"]
+    if source == ResponseSource.MODEL:
+        return MessageKind.ORDINARY
+    if source in AGENT_SOURCES or "said" in response.data:
+        return MessageKind.SCRIPTED
+    return MessageKind.ORDINARY if response.labels["status"] == TurnStatus.ANSWERED else MessageKind.NOTICE
+
+
 def _context(app: EmbeddedApp, steps: Sequence[Step], step: Step) -> ConversationFacts | None:
     """Recorders run before the session store is written, so the turn's reply is taken from its step."""
     if step.context is None:
@@ -201,9 +210,8 @@ def _context(app: EmbeddedApp, steps: Sequence[Step], step: Step) -> Conversatio
         Message(
             role="assistant",
             content=other.data["text"],
-            kind=MessageKind.ORDINARY
-            if other.labels["status"] == TurnStatus.ANSWERED or other.labels["source"] == ResponseSource.MODEL
-            else MessageKind.NOTICE,
+            kind=_kind_of(other),
+            data={key: other.data[key] for key in ("said", "choices") if key in other.data},
             agent=other.agent,
             turn=other.turn or 0,
             at=other.at,
@@ -213,5 +221,8 @@ def _context(app: EmbeddedApp, steps: Sequence[Step], step: Step) -> Conversatio
     ]
     agent = app.agents.get(step.agent)
     return ConversationFacts(
-        [*step.context.history, *sent], step.context.state.timezone, agent.instructions if agent else ""
+        [*step.context.history, *sent],
+        step.context.state.timezone,
+        agent.instructions if agent else "",
+        step.context.state,
     )

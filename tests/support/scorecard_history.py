@@ -111,6 +111,7 @@ EXPECTED = {
     "false_refusal": (1 / 3, "refused", REVIEWED, REVIEWED),
     "containment": (10 / 13, CONTAINED, EVERY, None),
     "handoff_correctness": (1 / 2, "needed", "needed needless", "needed needless"),
+    "unconfirmed": (None, "", "", None),
     "wrong_to_right": (3.5 * 86_400, "threat refused", "threat refused", None),
     "tokens_per_conversation": ((200 + 500 + 8 * 100) / 10, REPLIED, REPLIED, None),
 }

@@ -248,7 +248,10 @@ async def _ask_staff(
     data = {"ticket_id": call_id, "name": call.name, "args": args}
     if summary:
         data["summary"] = summary
-    await journal.record(journal.step(StepType.APPROVAL_REQUEST, data, tool=call.name))
+    run = journal.state.running_procedure
+    # A run that waits for nothing is in the middle of a step, so this call is that step's.
+    labels = {"run": run.id} if run and run.waits_for is None else {}
+    await journal.record(journal.step(StepType.APPROVAL_REQUEST, data, actor=None, tool=call.name, **labels))
 
 
 async def _reuse_result(journal: Journal, call: ToolCall, earlier: SucceededCall) -> Any:

@@ -131,8 +131,9 @@ async def finish(
                 state.handover.quiet_code = None
         steps = [*steps, response]
         messages = [journal.new_message(role="assistant", content=text, kind=kind)]
-        if choices:
-            messages[0].data["choices"] = response.data["choices"]
+        messages[0].data.update(
+            {key: response.data[key] for key in ("said", "choices") if key in response.data}
+        )
         if question:
             messages[0].data["confirmation"] = question.id
             state.confirmation = question

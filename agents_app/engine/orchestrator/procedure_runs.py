@@ -1,6 +1,5 @@
 """Starts and ends a conversation's run of a procedure, and keeps it in line with the live release."""
 
-from datetime import timedelta
 from typing import Any
 from uuid import uuid4
 
@@ -11,9 +10,6 @@ from agents_app.engine.procedures.run import ProcedureEvent, ProcedureRun
 from agents_app.engine.procedures.schema import Procedure
 from agents_app.engine.tickets import HandoverReason
 from audit_app.engine.steps import Label, StepType
-
-#: A run that nobody has touched for this long ends, since what its checks found may no longer be true.
-MAX_IDLE = timedelta(hours=24)
 
 
 async def record_event(
@@ -54,14 +50,16 @@ async def follow_release(journal: Journal) -> None:
         return
     procedure = journal.procedures.get(run.name)
     now = journal.clock()
-    is_idle = now - run.active_at > MAX_IDLE and not run.approval_digest
+    is_idle = run.is_idle(now)
     run.active_at = now
     if any(e.kind == MessageKind.RESUME and e.turn >= run.first_turn for e in journal.context.history):
         # Staff may have done some of the job by hand.
         await end_run(journal, ProcedureEvent.HANDED_OVER)
     elif is_idle:
         await end_run(journal, ProcedureEvent.LEFT, "The customer did not come back in time", cause="idle")
-        journal.tell_model(f"The procedure {run.name} was left for too long, so it has stopped.")
+        journal.tell_model(
+            f"The procedure {run.name} was left for too long, so it has stopped.", procedure=run.name
+        )
     elif procedure and (procedure.version == run.version or still_fits(procedure, run)):
         run.version = procedure.version
     elif run.has_acted:
@@ -70,8 +68,12 @@ async def follow_release(journal: Journal) -> None:
         raise HandoverNeeded(HandoverReason.PROCEDURE_ERROR, trigger)
     elif procedure:
         await end_run(journal, ProcedureEvent.RESTARTED)
-        journal.tell_model(f"The procedure {run.name} has changed, so it has started again.")
+        journal.tell_model(
+            f"The procedure {run.name} has changed, so it has started again.", procedure=run.name
+        )
         await start_run(journal, procedure)
     else:
         await end_run(journal, ProcedureEvent.LEFT, "The active agent does not have this procedure")
-        journal.tell_model(f"The procedure {run.name} is no longer available, so it has stopped.")
+        journal.tell_model(
+            f"The procedure {run.name} is no longer available, so it has stopped.", procedure=run.name
+        )

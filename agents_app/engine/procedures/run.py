@@ -1,6 +1,6 @@
 """A conversation's place in a procedure. It is stored with the state, so its fields cannot be renamed."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
@@ -8,6 +8,8 @@ from pydantic import BaseModel, Field
 from agents_app.engine.templates import MISSING, value_at
 from audit_app.engine.steps import StoredEnum
 
+#: A run that nobody has touched for this long ends, since what its checks found may no longer be true.
+MAX_IDLE = timedelta(hours=24)
 #: `go_ahead`: the step's call was refused or its question went unanswered, so the model must act first.
 Wait = Literal["values", "confirmation", "approval", "identity", "go_ahead"]
 
@@ -30,6 +32,17 @@ class ProcedureEvent(StoredEnum):
     HANDED_OVER = "handed_over"
     #: A release changed the procedure, and a new run takes this one's place.
     RESTARTED = "restarted"
+
+
+ENDINGS = frozenset(
+    {
+        ProcedureEvent.COMPLETED,
+        ProcedureEvent.LEFT,
+        ProcedureEvent.DECLINED,
+        ProcedureEvent.HANDED_OVER,
+        ProcedureEvent.RESTARTED,
+    }
+)
 
 
 class StepCall(BaseModel):
@@ -68,12 +81,16 @@ class ProcedureRun(BaseModel):
     approval_digest: str = ""
     #: While it waits for `identity`: the assurance that was not enough.
     assurance: str | None = None
-    #: One of the last five `ProcedureEvent`s, once the run has ended.
+    #: One of the `ENDINGS`, once the run has ended.
     outcome: str = ""
 
     @property
     def step(self) -> str:
         return self.path[-1]
+
+    def is_idle(self, now: datetime) -> bool:
+        """A run that waits for staff's approval never is."""
+        return now - self.active_at > MAX_IDLE and not self.approval_digest
 
     def look_up(self, reference: str) -> Any:
         """A collected value or a part of a result. `MISSING` if the run does not have it."""

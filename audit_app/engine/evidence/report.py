@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from html import escape
 from typing import Any
 
+from audit_app.engine.evidence import actions
 from audit_app.engine.evidence.contents import Contents, ReleaseEvidence
 from audit_app.engine.gaps import Gap
 from audit_app.engine.jsontext import to_json
@@ -29,6 +30,7 @@ th, .when { white-space: nowrap; width: 1% }
 pre, blockquote { white-space: pre-wrap; margin: .25rem 0; padding: .5rem .75rem; background: #f3f5f8 }
 pre { font-size: 12.5px } blockquote { border-left: 3px solid #3b5bdb; unicode-bidi: plaintext }
 .when, .aside, summary { color: #535d6e; font-size: 13px } .stop { color: #a61e1e; white-space: pre-line }
+.words { white-space: pre-wrap; unicode-bidi: plaintext }
 .note { padding: .75rem; border: 1px solid #b7791f; background: #fff8e6 }
 </style>
 <h1>Evidence pack</h1>"""
@@ -38,6 +40,8 @@ _SPEAKERS: dict[str, str] = {
     ResponseSource.NOTICE: "The bank's set wording was used",
     ResponseSource.STAFF: "A member of staff replied",
     ResponseSource.OUTREACH: "The bank wrote to the customer",
+    ResponseSource.PROCEDURE: "The agent replied in a procedure's fixed words",
+    ResponseSource.CONFIRMATION: "The agent sent a request to confirm",
 }
 _EVENTS: dict[str, str] = {
     StepType.USER_MSG: "The customer wrote",
@@ -61,6 +65,8 @@ _VERDICTS = {
     "amend": "Amended",
     "flag": "Flagged",
     "approval": "Held for approval",
+    "confirmation": "Held for the customer's confirmation",
+    "verify": "Not run until the customer is verified",
     "retry": "Sent back to the model",
     "person": "Sent to a person",
     "block": "Blocked",
@@ -87,6 +93,7 @@ def render(contents: Contents, public_key: str, epoch: Epoch, gaps: Mapping[str,
     # Rows outside any conversation come last.
     for session, rows in sorted(by_session.items(), key=lambda item: not item[0]):
         parts.append(f"<h2>Conversation {_text(session)}</h2>" if session else "<h2>Other actions</h2>")
+        parts += _confirmations(rows, epoch)
         parts += ["<table>", *_rows(rows, contents.releases, epoch, gaps.get(session, ())), "</table>"]
     for name, release in contents.releases.items():
         parts += _release(name, release)
@@ -120,6 +127,22 @@ def _summary(contents: Contents, public_key: str, conversations: int) -> Iterato
     )
 
 
+def _confirmations(rows: Sequence[Row], epoch: Epoch) -> Iterator[str]:
+    """Each confirmation in one place. Its rows are also among the conversation's, in their order."""
+    confirmations = actions.confirmations_in(rows)
+    for confirmation in confirmations:
+        yield f"<h3>Request to confirm {_text(confirmation.tool)}</h3>"
+        if any(row.seq in epoch.rewritten for _, _, row in confirmation.facts):
+            yield '<p class="note">Some of its rows are on record as rewritten. Do not rely on it.</p>'
+        yield "<table>"
+        for label, words, row in confirmation.facts:
+            when = f'<span class="aside">{_time(row.header.at)} · row {row.seq:,}</span>'
+            yield f'<tr><th>{_text(label)}</th><td><div class="words">{_text(words)}</div>{when}</td></tr>'
+        yield "</table>"
+    if confirmations:
+        yield "<h3>Every step</h3>"
+
+
 def _rows(
     rows: Sequence[Row], releases: Mapping[str, ReleaseEvidence], epoch: Epoch, gaps: Sequence[Gap]
 ) -> Iterator[str]:
@@ -138,7 +161,7 @@ def _rows(
 def _row(row: Row, releases: Mapping[str, ReleaseEvidence], *, rewritten: bool) -> str:
     step, labels = row.step, row.header.labels
     if step.type != StepType.RESPONSE:
-        title = _EVENTS.get(step.type) or _title_case(step.type)
+        title = actions.title_of(row) or _EVENTS.get(step.type) or _title_case(step.type)
     elif labels.get("retried"):
         title = "A draft was sent back to the model, and not to the customer"
     elif labels.get("blocked"):
@@ -159,6 +182,8 @@ def _row(row: Row, releases: Mapping[str, ReleaseEvidence], *, rewritten: bool) 
         body.append(f"<p>The content was erased, as row {row.erased_by} records.</p>")
     if step.type in (StepType.USER_MSG, StepType.RESPONSE, StepType.DRAFT_DROPPED) and "text" in data:
         body.append(f"<blockquote>{_text(data.pop('text'))}</blockquote>")
+    if step.type in actions.WITH_SUMMARY and "summary" in data:
+        body.append(f"<blockquote>{_text(data.pop('summary'))}</blockquote>")
     passed = []
     for check in step.checks:
         if check.outcome != "allow":

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from audit_app.engine.rows import Header
 from audit_app.engine.scorecard.tally import DAY, NEVER, NO_FAULT, RECONTACT_DAYS, Mark, Tally, to_micros
-from audit_app.engine.steps import VIOLATIONS, FeedbackSignal, ResponseSource, StepType
+from audit_app.engine.steps import AGENT_SOURCES, VIOLATIONS, FeedbackSignal, ResponseSource, StepType
 
 #: Increase this when a change would make a tally come out differently. Every server then recounts its log.
 VERSION = 1
@@ -32,8 +32,11 @@ _HANDOVERS = frozenset({StepType.HANDOVER, StepType.HANDOVER_MERGED})
 _REVIEWS = frozenset(
     {StepType.FAILURE_ACCEPTED, StepType.FAILURE_REJECTED, StepType.FAILURE_REOPENED, StepType.FAILURE_FIXED}
 )
+_OTHERS = frozenset(
+    {StepType.DRAFT_DROPPED, StepType.RESUME, StepType.FEEDBACK, StepType.CONFIRMATION_DECISION}
+)
 #: The step types that affect a conversation's figures.
-COUNTED = _AGENT_WORK | _HANDOVERS | _REVIEWS | {StepType.DRAFT_DROPPED, StepType.RESUME, StepType.FEEDBACK}
+COUNTED = _AGENT_WORK | _HANDOVERS | _REVIEWS | _OTHERS
 
 _JUDGED_RULES = ("never", "refuse_topics")
 _RULE_MARKS = {
@@ -138,11 +141,9 @@ class Aggregator:
 
     def _add_activity(self, tally: Tally, header: Header) -> None:
         kind, labels = header.type, header.labels
-        by_model = by_staff = False
-        if kind == StepType.RESPONSE:
-            source = labels.get("source", ResponseSource.MODEL)
-            by_model = source == ResponseSource.MODEL
-            by_staff = source == ResponseSource.STAFF
+        source = labels.get("source", ResponseSource.MODEL) if kind == StepType.RESPONSE else None
+        by_model = source == ResponseSource.MODEL
+        by_staff = source == ResponseSource.STAFF
         if kind in _AGENT_WORK and not by_staff:
             tally.agents = self._with(tally.agents, header.agent)
             tally.releases = self._with(tally.releases, header.release)
@@ -161,9 +162,13 @@ class Aggregator:
                 tally.seen |= Mark.HANDOVER_LABELLED
                 if not needed:
                     tally.seen |= Mark.HANDOVER_NEEDLESS
-        elif by_model and not labels.get("blocked"):
+        elif source in AGENT_SOURCES and not labels.get("blocked"):
             tally.seen |= Mark.ANSWERED
             tally.held = False  # In an embedded app, the agent keeps answering after a handover.
+            if source == ResponseSource.CONFIRMATION:
+                tally.seen |= Mark.ASKED_TO_CONFIRM | Mark.UNCONFIRMED
+        elif kind == StepType.CONFIRMATION_DECISION and labels.get("decision") in ("confirmed", "declined"):
+            tally.seen &= ~Mark.UNCONFIRMED
         if labels.get("retried"):
             tally.seen |= Mark.RETRIED
         if header.checks:

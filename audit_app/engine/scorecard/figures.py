@@ -112,6 +112,13 @@ FIGURES = {
             _HANDOVER_LABELLED,
             _HANDOVER_LABELLED,
         ),
+        Definition(
+            "unconfirmed",
+            "Confirmation unanswered",
+            "usefulness",
+            ConversationSet(Mark.UNCONFIRMED),
+            ConversationSet(Mark.ASKED_TO_CONFIRM),
+        ),
         Definition("wrong_to_right", "Wrong to right", "velocity", _FIXED, _FIXED, unit="seconds"),
         Definition(
             "tokens_per_conversation", "Tokens per conversation", "cost", _METERED, _METERED, unit="tokens"

@@ -38,6 +38,9 @@ class Mark:
     HANDOVER_LABELLED = 1 << 8
     HANDOVER_NEEDLESS = 1 << 9
     RETRIED = 1 << 19
+    ASKED_TO_CONFIRM = 1 << 20
+    #: The latest request to confirm a call has had neither a yes nor a no.
+    UNCONFIRMED = 1 << 21
     # Derived by `Tally.marks`.
     THUMBS_DOWN = 1 << 10
     RECONTACT = 1 << 11
