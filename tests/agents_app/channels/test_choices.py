@@ -16,8 +16,8 @@ from tests.agents_app.channels.acting import (
     write,
 )
 from tests.agents_app.channels.chat import opened
-from tests.support.actions import TOOLS
 from tests.support.bank import calls
+from tests.support.obedient import MENU
 
 bank = acting.bank
 
@@ -80,10 +80,9 @@ async def test_on_whatsapp_labels_that_cannot_be_titles_are_numbered_and_given_i
 
 
 async def test_on_whatsapp_items_with_the_same_label_get_titles_that_differ(world):
-    tools = TOOLS.replace("Night Owl Taxi", "Corner Books")
-    await reconfigure(world, files={"tools.py": tools})
+    await reconfigure(world, procedure=MENU.replace("{merchant}", "Card payment"))
     await start_procedure(world, "wa")
-    assert labels(world.whatsapp.choices[-1]) == ["1. Corner Books", "2. Corner Books", "3. Old Mill Cafe"]
+    assert labels(world.whatsapp.choices[-1]) == ["1. Card payment", "2. Card payment", "3. Card payment"]
 
 
 async def test_on_whatsapp_four_options_are_a_list_in_the_customers_language(world):
