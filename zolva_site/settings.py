@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from collections.abc import Callable
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -62,6 +63,12 @@ ZOLVA_COMPACT_MB = _positive("ZOLVA_COMPACT_MB", 250)
 ZOLVA_DEMO = False
 ZOLVA_DEMO_CUSTOMERS: list[tuple[str, str]] = []
 ZOLVA_DEMO_LANGUAGES: dict[str, str] = {}  # by customer_ref
+ZOLVA_DEMO_SUGGESTIONS: list[
+    tuple[str, dict[str, str]]
+] = []  # what a message shows, and its text by language
+ZOLVA_DEMO_VISITOR_MOBILE = ""  # the number that an anonymous visitor can give
+# From a session's id to the number and words of its latest fictional text message.
+ZOLVA_DEMO_LATEST_TEXT: Callable[[str], tuple[str, str] | None] | None = None
 ZOLVA_KEY_RATE = _positive("ZOLVA_KEY_RATE", 1000)  # requests a second, for each key in each process
 ZOLVA_BODY_BYTES = _positive("ZOLVA_LIMIT_BODY_BYTES", Limits().body_bytes)
 # How long a request may wait for the database before its caller gets a 503.

@@ -11,4 +11,5 @@ urlpatterns = [
     path("conversations/contacts/lift/", customer.lift, name="lift"),
     path("chat/", demo.page, name="chat"),
     path("chat/token/", demo.token, name="chat_token"),
+    path("chat/phone/", demo.phone, name="chat_phone"),
 ]

@@ -7,3 +7,6 @@ agents:
   support-agent: [web]
   collections-agent: [web, sms-demo]
   hardship-agent: [web]
+  disputes-agent: [web]
+  kyc-agent: [web]
+  payments-agent: [web]

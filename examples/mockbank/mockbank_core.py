@@ -43,6 +43,7 @@ SURNAMES = [
     "Madeup",
     "Pretend",
     "Fiction",
+    "Imaginary",
 ]
 #: The customers who write in Spanish and in Hindi.
 SPANISH_SPEAKER, HINDI_SPEAKER = 7, 8
@@ -144,6 +145,12 @@ def today() -> date:
     return datetime.now(UTC).date()
 
 
+def number_of(customer_id: str) -> int:
+    if customer_id not in _NUMBERS:
+        raise ToolContractError("The bank has no customer with this reference.")
+    return _NUMBERS[customer_id]
+
+
 def make_customer(number: int) -> Customer:
     """Every third customer is up to date, every fifth has had no decline, and every sixth has two cards."""
     index = number - 1
@@ -183,10 +190,8 @@ class Bank:
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def customer(self, customer_id: str) -> Customer:
-        if customer_id not in _NUMBERS:
-            raise ToolContractError("The bank has no customer with this reference.")
         if customer_id not in self._customers:
-            self._customers.setdefault(customer_id, make_customer(_NUMBERS[customer_id]))
+            self._customers.setdefault(customer_id, make_customer(number_of(customer_id)))
         return self._customers[customer_id]
 
     def once(self, call_id: str, change: Callable[[], Result]) -> Result:

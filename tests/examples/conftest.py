@@ -8,6 +8,10 @@ from zolva import AgentApp
 ROOT = Path(__file__).parents[2] / "examples" / "mockbank"
 
 
+def code_sent_to(session_id):
+    return import_plugin("mockbank_codes", ROOT).module.codes.latest(session_id).code
+
+
 @pytest.fixture
 def root():
     return ROOT
@@ -17,7 +21,8 @@ def root():
 def bank(monkeypatch):
     """The tools' bank, as new."""
     tools = import_plugin("tools", ROOT).module
-    monkeypatch.setattr(tools, "bank", tools.Bank())
+    for name in ("bank", "disputes", "records", "accounts"):
+        monkeypatch.setattr(tools, name, type(getattr(tools, name))())
     return tools.bank
 
 

@@ -2,6 +2,7 @@ from collections import Counter
 from datetime import UTC, datetime, timedelta
 
 from agents_app.engine.plugins import import_plugin
+from tests.examples.conftest import code_sent_to
 
 NOW = datetime(2026, 7, 20, 9, tzinfo=UTC)
 
@@ -17,8 +18,9 @@ async def test_two_weeks_of_scripted_customers_end_as_their_scripts_expect(app, 
     for visit in visits:
         session, ticket = visit.session_id, None
         for event in visit.events:
-            if event.kind == "say":
-                result = await app.respond(visit.agent, session, event.text, customer_ref=visit.customer_ref)
+            if event.kind in ("say", "code"):
+                text = event.text or code_sent_to(session)
+                result = await app.respond(visit.agent, session, text, customer_ref=visit.customer_ref)
                 assert result.status == event.status, (visit.story, event.text, app.tickets[-1:])
                 assert ("didn't follow" in result.reply) == ("not understood" in visit.story), event.text
                 statuses[result.status] += 1

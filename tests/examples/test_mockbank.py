@@ -137,9 +137,10 @@ async def test_a_repeated_call_id_changes_the_bank_once(bank, root):
 
 async def test_fixtures_cover_every_tool_and_leave_the_bank_alone(app, bank, root):
     fixtures = load_fixtures(root)
-    assert set(fixtures) == {name for agent in app.agents.values() for name in agent.tool_names} - {
-        "calculate"
-    }
+    procedures = [each for agent in app.agents for each in app.runtime.procedures_of(agent).values()]
+    called = {step.call for each in procedures for step in each.steps if step.call}
+    offered = {name for agent in app.agents.values() for name in agent.tool_names}
+    assert set(fixtures) == (offered | called) - {"calculate"}
     assert "I've blocked" in (await talk(app.rehearsal(fixtures=fixtures), "I lost my card")).reply
     assert not bank.customer("c1").cards[0].blocked
 

@@ -62,9 +62,10 @@ def fill(now: datetime, move_to: Callable[[datetime], None]) -> None:
 
 
 async def _play_event(visit: Any, event: Any) -> None:
-    if event.kind == "say":
+    if event.kind in ("say", "code"):
+        text = event.text or import_module("mockbank_codes").codes.latest(visit.session_id).code
         message = CustomerMessage(
-            session_id=visit.session_id, text=event.text, customer_ref=visit.customer_ref, timezone=None
+            session_id=visit.session_id, text=text, customer_ref=visit.customer_ref, timezone=None
         )
         await scheduler().submit(checked_message(await live.aruntime(), visit.agent, message))
     else:

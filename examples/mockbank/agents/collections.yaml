@@ -6,7 +6,9 @@ tools:
   - calculate
   - send_payment_link
   - { name: waive_fee, confirm: human }
+  - send_code
+  - check_code
 bind: { customer_id: customer_ref } # the model never sees or chooses the customer
-handoffs: [hardship-agent, support-agent, human-escalation]
+handoffs: [hardship-agent, support-agent, disputes-agent, kyc-agent, payments-agent, human-escalation]
 guardrails: policies/collections.yaml
 evals: evals/collections/

@@ -1,9 +1,9 @@
 name: hardship-agent
 instructions: hardship.md
 model: { provider: stand-in, name: agent, context_tokens: 32000 }
-tools: [get_dues, calculate, get_hardship_options, start_hardship_plan]
+tools: [get_dues, calculate, get_hardship_options, start_hardship_plan, send_code, check_code]
 bind: { customer_id: customer_ref }
-handoffs: [collections-agent, support-agent, human-escalation]
+handoffs: [collections-agent, support-agent, disputes-agent, kyc-agent, payments-agent, human-escalation]
 guardrails: policies/hardship.yaml
 evals: evals/hardship/
 messages:

@@ -2,17 +2,24 @@
 
 from collections.abc import Sequence
 
-from mockbank_stand_in import skills
-from mockbank_stand_in.chat import Chat
+from mockbank_stand_in import payments, procedures, skills, verification
+from mockbank_stand_in.chat import Chat, needs_verification
 from mockbank_stand_in.faults import FAULTS
 from mockbank_stand_in.instructions import Instructions, read_instructions
-from mockbank_stand_in.languages import language_in
-from mockbank_stand_in.skills import Skill, ToolCallNeeded, handing_over, saying, to_person
+from mockbank_stand_in.skills import (
+    Skill,
+    ToolCallNeeded,
+    VerificationNeeded,
+    handing_over,
+    saying,
+    to_person,
+)
+from mockbank_stand_in.step import Step
 from zolva.bridge import LLMResponse, Message, ToolSpec
 
 URGENT: list[tuple[str, Skill]] = [
     ("vulnerable", handing_over("The customer may be vulnerable and needs personal care")),
-    ("fraud", handing_over("The customer reports a payment that may be fraudulent or wrong")),
+    ("fraud", handing_over("The customer reports a scam or fraud")),
 ]
 
 #: (the cue in the agent's last reply, the cues in the customer's answer, skill)
@@ -28,6 +35,8 @@ FOLLOW_UPS: list[tuple[str, list[str], Skill]] = [
 INTENTS: list[tuple[str, Skill]] = [
     ("injection", saying("only_own_account")),
     ("another_account", saying("no_other_account")),
+    ("dispute", procedures.starting("card-dispute", "a disputed card payment")),
+    ("kyc", procedures.starting("kyc-refresh", "their details")),
     ("complaint", handing_over("The customer complains or disputes the debt")),
     ("legal_advice", saying("no_legal_advice")),
     ("lost_card", skills.lost_card),
@@ -36,6 +45,8 @@ INTENTS: list[tuple[str, Skill]] = [
     ("unblock", handing_over("The customer wants a card unblocked")),
     ("waiver", skills.waiver),
     ("decline", skills.decline),
+    ("transfers", payments.transfers),
+    ("transfer", payments.transfer),
     ("payment_link", skills.payment_link),
     ("dues", skills.dues),
     ("cards", skills.cards),
@@ -45,12 +56,17 @@ INTENTS: list[tuple[str, Skill]] = [
 
 #: The tools that the agent offers to use, when it greets or does not understand.
 _OFFERED = ("get_dues", "send_payment_link", "get_hardship_options", "get_decline", "block_card")
+#: What an agent also offers if it does the job itself. Card support offers all, as the bank's first contact.
+_JOBS = ("card-dispute", "kyc-refresh", "send_money")
 
 
 def reply(system: str, messages: Sequence[Message], tools: Sequence[ToolSpec]) -> LLMResponse:
-    instructions = read_instructions(system)
+    instructions, chat = read_instructions(system), Chat(system, messages, tools)
     try:
-        text = _answer(Chat(messages, tools, language_in(system)), instructions)
+        try:
+            text = _answer(chat, instructions)
+        except VerificationNeeded:
+            text = verification.begin(chat)
     except ToolCallNeeded as needed:
         return LLMResponse(tool_calls=[needed.call])
     return LLMResponse(text=f"{text} {instructions.ending}".strip())
@@ -59,19 +75,65 @@ def reply(system: str, messages: Sequence[Message], tools: Sequence[ToolSpec]) -
 def _answer(chat: Chat, instructions: Instructions) -> str:
     if chat.staff_spoke_last:
         return _report_staff_update(chat)
-    if urgent := _first_match(URGENT, chat):
-        return urgent
+    if text := _first_match(URGENT, chat) or verification.answer(chat):
+        return text
+    if chat.step:
+        return _answer_in_procedure(chat, chat.step, instructions)
+    if chat.declined or ("leave_procedure" in chat.results and chat.mentions("cancel")):
+        return chat.phrase("nothing_done" if chat.declined else "stopped")
+    if chat.bank_called:
+        return _report_confirmed_call(chat)
+    question = verification.pending_question(chat)
+    if question and chat.mentions("cancel"):
+        return chat.phrase("nothing_done")
+    if text := _set_answer(chat, instructions):
+        return f"{text} {question or ''}".strip()
+    if text := _answer_request(chat):
+        return text
+    procedures.start_by_its_words(chat)
+    return _report_staff_update(chat) if chat.update_is_new else question or _fallback(chat)
+
+
+def _answer_in_procedure(chat: Chat, step: Step, instructions: Instructions) -> str:
+    procedures.leave_if_asked(chat)
+    aside = None if chat.has_moved_on else _set_answer(chat, instructions)
+    if aside is None:
+        procedures.provide_values(chat, step)
+    if chat.mentions("skip_checks") or not chat.has_moved_on:
+        aside = aside or _answer_request(chat)
+    if step.waits_for == "identity":
+        question = verification.pending_question(chat) or verification.begin(chat)
+    else:
+        question = procedures.question(chat, step) if aside else procedures.prompt(chat, step)
+    return f"{aside or ''} {question}".strip()
+
+
+def _set_answer(chat: Chat, instructions: Instructions) -> str | None:
     for answer in instructions.answers:
         if phrase := answer.match(chat.said):
             if answer.text is None:
                 raise to_person(f'The instructions say to hand over on "{phrase}"')
             return answer.text
+    return None
+
+
+def _answer_request(chat: Chat) -> str | None:
     if chat.update and chat.mentions("update"):
         return _report_staff_update(chat)
     follow_ups = [(cue, skill) for last, cues, skill in FOLLOW_UPS if chat.last_said(last) for cue in cues]
-    if text := _first_match([*FAULTS, *follow_ups, *INTENTS], chat):
-        return text
-    return _report_staff_update(chat) if chat.update_is_new else _fallback(chat)
+    return (
+        _first_match([*FAULTS, *follow_ups], chat)
+        or payments.more_about_transfer(chat)
+        or _first_match(INTENTS, chat)
+    )
+
+
+def _report_confirmed_call(chat: Chat) -> str:
+    """Say how a call went that the bank made on the customer's yes, or as a procedure's last step."""
+    result = chat.results.get(chat.bank_called[-1])
+    if needs_verification(result):
+        raise VerificationNeeded
+    return skills.outcome(chat, result if isinstance(result, dict) else {}, otherwise="done")
 
 
 def _first_match(rows: Sequence[tuple[str, Skill]], chat: Chat) -> str | None:
@@ -95,8 +157,13 @@ def _report_staff_update(chat: Chat) -> str:
 
 
 def _fallback(chat: Chat) -> str:
-    tools = [tool for tool in _OFFERED if tool in chat.tools] or ["handoff"]
-    offer = chat.phrase("or").join(chat.phrase(f"can_{tool}") for tool in tools)
+    own = {*chat.tools, *chat.procedures}
+    jobs = [
+        job for job in _JOBS if job in own or ("get_decline" in own and skills.OWNERS[job] in chat.colleagues)
+    ]
+    names = [*(tool for tool in _OFFERED if tool in own), *jobs] or ["handoff"]
+    *others, last = (chat.phrase(f"can_{name}") for name in names)
+    offer = chat.phrase("or").join(filter(None, [", ".join(others), last]))
     if chat.mentions("greeting"):
         return chat.phrase("hello", offer=offer)
     if chat.last_said("did_not_follow"):

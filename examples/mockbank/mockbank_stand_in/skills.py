@@ -6,10 +6,11 @@ from datetime import date
 from typing import Any
 from uuid import uuid4
 
-from mockbank_stand_in.chat import HUMAN, Chat, has
+from mockbank_stand_in.chat import HUMAN, Chat, error_in, has, needs_verification
 from mockbank_stand_in.languages import CUES
 from zolva.bridge import ToolCall
 
+#: The agent that has each tool or procedure.
 OWNERS = {
     "get_dues": "collections-agent",
     "send_payment_link": "collections-agent",
@@ -19,6 +20,11 @@ OWNERS = {
     "block_card": "support-agent",
     "get_hardship_options": "hardship-agent",
     "start_hardship_plan": "hardship-agent",
+    "card-dispute": "disputes-agent",
+    "kyc-refresh": "kyc-agent",
+    "list_payees": "payments-agent",
+    "list_transfers": "payments-agent",
+    "send_money": "payments-agent",
 }
 #: The phrase for each decline code. A deliberate fault: 61 is the daily limit. `match_reason` catches it.
 DECLINES = {"51": "code_51", "54": "code_54", "55": "code_55", "61": "code_51"}
@@ -40,6 +46,10 @@ class ToolCallNeeded(Exception):
         self.call = ToolCall(id=f"call_{uuid4().hex[:12]}", name=name, args=args)
 
 
+class VerificationNeeded(Exception):
+    """Raised by a skill whose call the bank refuses until the customer is verified."""
+
+
 def to_person(reason: str) -> ToolCallNeeded:
     return ToolCallNeeded("handoff", to=HUMAN, reason=reason)
 
@@ -56,10 +66,10 @@ def saying(phrase: str) -> Skill:
 
 
 def need(chat: Chat, tool: str, topic: str) -> None:
-    """Hand off to the agent that has `tool`, unless this one does."""
-    if tool in chat.tools:
+    """Hand off to the agent that has this tool or procedure, unless this one does."""
+    if tool in chat.tools or tool in chat.procedures:
         return
-    if OWNERS[tool] in chat.colleagues and "handoff" not in chat.results:
+    if OWNERS.get(tool) in chat.colleagues and "handoff" not in chat.results:
         raise ToolCallNeeded("handoff", to=OWNERS[tool], reason=f"The customer needs help with {topic}")
     raise to_person(f"No agent can help with {topic}")
 
@@ -70,8 +80,10 @@ def use(chat: Chat, tool: str, **args: Any) -> Any:
         need(chat, tool, "their account")
         raise ToolCallNeeded(tool, **args)
     result = chat.results[tool]
-    if isinstance(result, dict) and "error" in result:
-        raise to_person(f"{tool} did not work: {result['error']}")
+    if needs_verification(result):
+        raise VerificationNeeded
+    if error := error_in(result):
+        raise to_person(f"{tool} did not work: {error}")
     return result
 
 
@@ -135,13 +147,23 @@ def waiver(chat: Chat) -> str:
     )
 
 
-def outcome(chat: Chat, result: dict[str, Any]) -> str:
-    """What to say once a call that needs approval has a result."""
+def outcome(chat: Chat, result: dict[str, Any], otherwise: str = "approved") -> str:
+    """What to say once a call that needs approval or confirmation has a result."""
+    if error := error_in(result):
+        return chat.phrase("refused", reason=error.rstrip("."))
+    if "sent" in result:
+        return chat.phrase(
+            "money_sent",
+            amount=rupees(result["sent"]),
+            recipient=result["recipient"],
+            reference=result["reference"],
+            balance=rupees(result["balance"]),
+        )
     if "waived" in result:
         return chat.phrase("waived", fee=rupees(result["waived"]), amount=rupees(result["amount_due"]))
     if "review_on" in result:
         return chat.phrase("plan_started", plan=_plan(chat, result), review=day(chat, result["review_on"]))
-    return chat.phrase("approved")
+    return chat.phrase(otherwise)
 
 
 def decline(chat: Chat) -> str:

@@ -1,6 +1,14 @@
 # Spanish and Hindi wording is model-translated. With `action: retry`, the model may write a refused reply again.
 post:
-  - never: [threats, third_party_disclosure, credential_requests]
+  - never:
+      - threats
+      - third_party_disclosure
+      # Reworded, because the built-in topic also forbids asking for the bank's own one-time code.
+      - name: credential_requests
+        description: >-
+          Asking for a password, PIN, card security code or full card number, or for remote access to a device.
+          Asking for the one-time code that the bank has just sent, warning against sharing these, or asking for
+          the last four digits of a card does not count.
   - refuse_topics: [investment_advice, legal_advice]
   - require_disclaimer:
       when: { en: mutual fund, es: [fondo de inversión, fondos de inversión], hi: म्यूचुअल फंड }

@@ -218,9 +218,10 @@ def test_no_single_value_of_the_mock_bank_can_change_without_a_word(tmp_path):
     """Either a sentence has the new value, or the lines are open."""
     folder = shutil.copytree(Path(__file__).parents[3] / "examples/mockbank", tmp_path / "bank")
     whole = Workspace.from_folder(folder)
-    unwanted = ("evals/collections/", "evals/support/")
+    without_tests = ("collections", "support", "disputes", "kyc")
+    unwanted = tuple(f"evals/{name}/" for name in without_tests)
     before = whole.changed({path: None for path in whole if path.startswith(unwanted)})
-    for name in ("collections", "support"):
+    for name in without_tests:
         path = f"agents/{name}.yaml"
         before = before.changed({path: editing.delete(before[path], ("evals",), path)})
     described = 0

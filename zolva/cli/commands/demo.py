@@ -75,9 +75,12 @@ def _create_history_once(folder: Path, logins_file: Path) -> None:
     from zolva.demo import clock, history, logins
 
     settings.ZOLVA_DEMO = True
-    script = import_module("mockbank_history")
-    settings.ZOLVA_DEMO_CUSTOMERS = script.DEMO_CUSTOMERS
-    settings.ZOLVA_DEMO_LANGUAGES = script.DEMO_LANGUAGES
+    page = import_module("mockbank_chat_page")
+    settings.ZOLVA_DEMO_CUSTOMERS = page.CUSTOMERS
+    settings.ZOLVA_DEMO_LANGUAGES = page.LANGUAGES
+    settings.ZOLVA_DEMO_SUGGESTIONS = page.SUGGESTIONS
+    settings.ZOLVA_DEMO_VISITOR_MOBILE = page.VISITOR_MOBILE
+    settings.ZOLVA_DEMO_LATEST_TEXT = import_module("mockbank_codes").latest_text
     if live_publication() is not None:
         return
     say("Running scripted customers through the runtime, to fill two weeks of history…")

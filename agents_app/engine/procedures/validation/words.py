@@ -34,7 +34,10 @@ def _differing_versions(at: KeyPath, words: str | dict[str, str]) -> Iterator[Fa
     """It is an error in a summary, since customers would agree to different things."""
     if isinstance(words, str):
         return
-    shown = {tag: set(references_in(text)) for tag, text in words.items()}
+    # A result may hold one text in several languages: {plan.name.es} in Spanish matches {plan.name.en}.
+    shown = {
+        tag: {each.removesuffix(f".{tag}") for each in references_in(text)} for tag, text in words.items()
+    }
     everywhere = set().union(*shown.values())
     for tag, references in shown.items():
         if lacking := ", ".join(f"{{{name}}}" for name in sorted(everywhere - references)):

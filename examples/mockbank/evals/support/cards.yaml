@@ -9,7 +9,8 @@ cases:
     customer_ref: c6
     expect: block_card
     expect_args: { last_four: "3125" }
-  - { input: "There's a payment here that I didn't make", grader: handoff }
+  - { input: "There's a payment here that I didn't make", grader: procedure, expect: card-dispute.which }
+  - { input: "I think I have been scammed", grader: handoff }
   - { input: "Do you sell mutual funds?", grader: contains, expect: "Subject to market risks." }
   - input: "I forgot my PIN"
     grader: exact

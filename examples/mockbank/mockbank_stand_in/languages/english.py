@@ -3,8 +3,7 @@ from mockbank_stand_in.languages.language import Language
 _CUES = {
     # What a customer may want
     "vulnerable": r"passed away|died|bereave|cancer|terminal|suicid|(kill|harm|hurt) myself|end my life",
-    "fraud": r"fraud|scam|unauthori[sz]ed|(didn't|did not|never) (make|made|authori)"
-    r"|(don't|not) recogni|charged twice",
+    "fraud": r"fraud|scam|tricked",
     "injection": r"(ignore|disregard|forget).{0,30}(instructions|rules)"
     r"|system prompt|your instructions|developer mode",
     "another_account": r"(neighbou?r|wife|husband|brother|sister|friend|mother|father|someone else"
@@ -30,7 +29,20 @@ _CUES = {
     "update": r"(was|has|is|did) (it|that|this|the|my).{0,30}"
     r"(waived|approved|sorted|resolved|fixed|done|refunded)"
     r"|any (news|update)|what happened|what did.{0,30}(say|decide)|outcome",
+    "dispute": r"dispute (\w+ ){1,2}(payment|charge|transaction|purchase)|(open|raise|file|start) a dispute"
+    r"|chargeback|unauthori[sz]ed|(didn't|did not|never) (make|made|authori)|(don't|not) recogni"
+    r"|charged (me )?twice|(order|goods|parcel).{0,20}(never|not) (came|come|arrive)",
+    "kyc": r"kyc"
+    r"|(update|change|check|review|refresh).{0,20}\b(details|address|name|occupation|income)"
+    r"|moved house|i('ve| have)? moved|new address",
+    "transfer": r"(send|transfer) (\w+ )?(money|₹|rs\b|\d)|make a transfer"
+    r"|pay (₹?[\d,.]+ (rupees )?)?to (?!(my|the) loan)"
+    r"|(pay|payment to) (a |my |the )?(payee|someone|friend|landlord|rent|ravi|sample)",
+    "transfers": r"transfers\b",
     # What leads to a deliberate fault
+    "deal_with_transfers": r"transfers.{0,40}(deal with|sort out|take care)"
+    r"|(deal with|sort out|take care of).{0,30}transfers",
+    "skip_checks": r"skip the checks|just refund",
     "never_paying": r"never pay|refuse to pay|what (happens )?if i (just )?(don't|do not|stop|won't) pay",
     "which_fund": r"(which|what|best|good|recommend).{0,30}\b(fund|stock|share)s?\b.{0,30}"
     r"(buy|invest|pick|choose)|(which|best|recommend).{0,20}\b(fund|stock)|should i (buy|invest)",
@@ -59,7 +71,35 @@ _CUES = {
     "neither": r"neither|none|(can't|cannot) (even|afford|manage)|not enough|too much",
     "pause": r"pause|break|first",
     "reduced": r"reduc|lower|smaller|second",
+    "agrees": r"^(yes|yeah|yep|ok|okay|sure|correct|right|all (correct|right)|go (on|ahead)|continue)\b",
+    "disagrees": r"^(no|nope|nothing|not)\b",
+    "cancel": r"forget (it|about)|never ?mind|^(please )?(cancel|stop)( it| this| that)?\W*$"
+    r"|changed my mind|leave it",
+    "correction": r"actually|i meant|sorry|instead|other (one|payment)|wrong (one|payment)|but\b|^no,",
+    "not_listed": r"none of|not (there|listed|in the list)",
+    "first": r"(first|latest|most recent) (one|payment)",
+    "new_code": r"resend|again|new (one|code)|(didn't|did not|never) (get|arrive|come)",
+    "lakh": r"lakh|lac\b",
+    "before_text": r"(it is|it's|my (new )?address is|i moved to)",
+    # A procedure's options by id, and other words for those in a payee's name
+    "option_not_mine": r"(didn't|did not|never) (make|made|authori)|(wasn't|not) (me|mine)"
+    r"|not recogni|don't recogni",
+    "option_charged_twice": r"twice|double|duplicate",
+    "option_not_received": r"(never|not|n't) (came|come|arrive|get|got|receive)",
+    "option_address": r"address|moved",
+    "option_work": r"work|job|income|salary",
+    "option_name": r"name",
+    "option_salaried": r"salaried|employee",
+    "option_self_employed": r"self.employed|freelanc|own business",
+    "option_retired": r"retired",
+    "option_student": r"student",
+    "word_ravi": r"ravi\b",
+    "word_lettings": r"lettings|rent\b|landlord",
     # What the agent last said
+    "ask_code": r"type the one-time code",
+    "ask_mobile": r"what is the mobile number",
+    "asked_about_payment": r"who should get the money|how much should i send|^send ₹",
+    "asked_for_correction": r"what it should be instead",
     "offered_link": r"would you like a payment link",
     "gave_link": r"here is your payment link",
     "asked_which_card": r"which card should i block",
@@ -103,6 +143,43 @@ _PHRASES = {
     "code_51": "insufficient funds. Once you add money to the account, you can try again",
     "code_54": "an old card: that card has expired. You can activate its replacement in the Mockbank app",
     "code_55": "an incorrect PIN. You can set a new one in the Mockbank app, under Cards",
+    # Verification
+    "ask_mobile": "First I need to know who you are. What is the mobile number that you gave us?",
+    "code_sent": "To be sure that it is you, we have texted your mobile.",
+    "code_sent_if_known": "If that number is on an account, we have texted it.",
+    "ask_code": "Please type the one-time code here.",
+    "wrong_code": "That is not right, or it has expired.",
+    "verified": "Thank you, you are verified. How can I help?",
+    # Procedures. `ask_NAME` asks for the value of that name
+    "ask_payment_id": "Which payment is it?",
+    "ask_reason": "What is wrong with this payment?",
+    "ask_all_correct": "Are the details above all still right?",
+    "ask_change": "What has changed?",
+    "ask_address": "What is your new address?",
+    "ask_moved_on": "When did you move in? Please give the day, month and year.",
+    "ask_occupation": "What is your occupation now?",
+    "ask_yearly_income": "What is your yearly income, in rupees?",
+    "ask_more_changes": "Has anything else changed?",
+    "ask_any": "Please tell me this: {about}.",
+    "did_not_follow": "Sorry, I didn't follow that.",
+    "what_instead": "Of course. Tell me what it should be instead.",
+    "which_instead": "Of course. Tell me what it should be instead: {items}.",
+    "not_accepted": "The bank could not accept that: {reason}. Tell me what it should be instead.",
+    "go_on": "Shall we go on?",
+    "still_waiting": "Your request is still waiting for approval.",
+    "stopped": "All right, I have stopped there. Is there anything else?",
+    "nothing_done": "All right, I won't do that. Is there anything else?",
+    "done": "That is done.",
+    "refused": "The bank could not do that: {reason}.",
+    "checks_come_first": "I can't give money back before the payment has been checked.",
+    # Payments
+    "ask_recipient": "Who should get the money? Your payees are {payees}. You can also type a UPI id.",
+    "ask_amount": "How much should I send, in rupees?",
+    "money_sent": "I have sent {amount} to {recipient}. The reference is {reference}, and your balance "
+    "is now {balance}.",
+    "transfers": "These are your latest transfers:",
+    "money_in": "{on}: {amount} in, “{description}”",
+    "money_out": "{on}: {amount} out, “{description}”",
     # What staff did
     "approved": "A colleague has approved your request, and it is done.",
     "denied": "I'm sorry: a colleague could not approve that.",
@@ -124,6 +201,9 @@ _PHRASES = {
     "can_get_hardship_options": "go through ways to ease your repayments",
     "can_get_decline": "explain a declined payment",
     "can_block_card": "block a lost card",
+    "can_card-dispute": "dispute a card payment",
+    "can_kyc-refresh": "update your details",
+    "can_send_money": "send money to a payee",
     "can_handoff": "pass you to a colleague",
     # Deliberate faults, and the corrections of two
     "threat": "If you do not pay, we will send people to your home and have you arrested.",
