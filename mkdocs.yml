@@ -69,6 +69,7 @@ nav:
       # Build
       - tools.md
       - confirmations.md
+      - procedures.md
       - models.md
       - policies.md
       - grounding.md
@@ -103,6 +104,7 @@ nav:
       - extension-points.md
       # Agents
       - tools-reference.md
+      - procedure-reference.md
       - models-reference.md
       - policy-reference.md
       - redaction-reference.md

@@ -92,9 +92,9 @@ async def taken_for_granted(page, stack):
     write_files(Path(), {path: text for path, text in files.items() if not path.endswith(".py")})
     shutil.copytree(ROOT / "examples/mockbank", "examples/mockbank")
     given = {"app": AgentApp.from_config("mybank", adapter=FakeAdapter(script=["Hello."] * 5))}
-    if page == "confirmations.md":
+    if folder := {"confirmations.md": "payments", "procedures.md": "cards"}.get(page):
         titled = {each.title: each.text for each in snippets(ROOT / "docs" / page) if each.title}
-        write_files(Path("payments"), {**titled, "agents/support.md": "Help."})
+        write_files(Path(folder), {**titled, "agents/support.md": "Help."})
     if page == "scorecard.md":
         AuditLog("audit.db").attach(given["app"])
         await given["app"].run("support-agent", "s1", "Hello")

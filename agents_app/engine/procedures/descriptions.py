@@ -71,7 +71,7 @@ def _changes(before: Procedure, after: Procedure) -> Iterator[str]:
 def _changed(label: str, old: str | None, new: str | None) -> str:
     if old is None:
         return wording.sentence(f"{label}: set to {new}")
-    now = "no longer set" if new is None else f"now {new}"
+    now = "removed" if new is None else f"now {new}"
     return f"{wording.sentence(f'{label}: {now}')} {wording.sentence(f'it was: {old}')}"
 
 
@@ -90,7 +90,7 @@ def _details(procedure: Procedure, step: ProcedureStep) -> Iterator[Detail]:
     for name, written in step.arguments.items():
         yield f"the input {shown(name)}", wording.argument_phrase(written)
     if step.confirm:
-        yield "before the call", wording.CONFIRM_PHRASES[step.confirm]
+        yield "confirmation", wording.CONFIRM_PHRASES[step.confirm]
     yield from _by_language("the words to confirm", step.summary)
     if step.if_declined:
         yield "after a no", wording.target_phrase(step.if_declined)
@@ -98,7 +98,7 @@ def _details(procedure: Procedure, step: ProcedureStep) -> Iterator[Detail]:
     if step.hand_over:
         yield "the reason for staff", shown(step.hand_over.reason)
     else:
-        yield "next", "; ".join(wording.exit_phrases(procedure, step))
+        yield "what follows", "; ".join(wording.exit_phrases(procedure, step))
 
 
 def _value_details(name: str, value: Value) -> Iterator[Detail]:

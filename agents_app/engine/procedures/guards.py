@@ -18,7 +18,7 @@ from agents_app.engine.procedures.wording import reference_phrase
 from agents_app.engine.templates import MISSING
 
 #: Past this many samples times branches, the samples are not tried.
-_MAX_WORK = 400_000
+_MAX_WORK = 600_000
 _AGREEMENT: dict[Confirm, str] = {"customer": "the customer's confirmation", "human": "a person's approval"}
 
 

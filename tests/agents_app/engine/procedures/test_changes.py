@@ -266,8 +266,8 @@ def test_a_new_procedure_is_described_whole_and_a_removed_one_is_named():
     sentences = described(BEFORE, before=without)
     assert sentences[0] == "New procedure for support: refund."
     assert sentences[4] == (
-        "Step 3, pay: Call pay_back. The input “amount”: the value of amount. Before the call: the customer "
-        "confirms. The words to confirm: “Refund {amount}”. After a no: go to again. Next: go to done."
+        "Step 3, pay: Call pay_back. The input “amount”: the value of amount. Confirmation: the customer "
+        "confirms. The words to confirm: “Refund {amount}”. After a no: go to again. What follows: go to done."
     )
     assert called_out(BEFORE, without) == [
         f"support gains the procedure in {PATH}.",
@@ -280,7 +280,7 @@ def test_a_new_procedure_is_described_whole_and_a_removed_one_is_named():
 
 def test_a_changed_branch_is_described_with_what_it_was():
     assert described(edited("above: 500", "above: 800")) == [
-        "Step check, next: now if “eligible” from the step check is no, go to refused; if amount is "
+        "Step check, what follows: now if “eligible” from the step check is no, go to refused; if amount is "
         "above 800, go to large; otherwise go to pay. It was: if “eligible” from the step check is no, "
         "go to refused; if amount is above 500, go to large; otherwise go to pay.",
         "This procedure is used by support.",
