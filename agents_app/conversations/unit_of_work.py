@@ -11,6 +11,7 @@ from django.utils import timezone
 from agents_app.conversations import inbox
 from agents_app.conversations.hooks import turn_hooks
 from agents_app.conversations.models import Conversation, Progress, Turn, TurnKind
+from agents_app.engine.identity.codes import has_marker
 from agents_app.engine.inputs import WrongCustomer
 from agents_app.engine.orchestrator import AgentPaused, Batch, CommitError, TakenOver, TurnResult, TurnStatus
 from agents_app.engine.orchestrator.unit_of_work import as_data
@@ -83,6 +84,9 @@ class ServerUnitOfWork:
         question = None if conversation.with_human else batch.state.confirmation
         if question or conversation.confirm_by:
             changes["confirm_by"] = question and question.expires_at
+        for message in batch.messages:
+            if message.role == "user" and has_marker(message.content):
+                changes |= inbox.forget_codes(conversation, self._claim.turn, message.content)
         is_parked = False
         if self.wait_seconds is not None:
             changes["progress"] = Progress.WAITING

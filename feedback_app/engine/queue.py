@@ -49,9 +49,12 @@ class FeedbackQueue:
 
         async def keep(steps: Sequence[Step]) -> None:
             found = list(failures_in(steps, partial(_context, app, steps)))
-            if not found:
+            verified = [step for step in steps if step.type == StepType.IDENTITY_VERIFIED]
+            if not found and not verified:
                 return
             try:
+                for step in verified:
+                    await asyncio.to_thread(self._name_customer, step)
                 await asyncio.to_thread(self._add, found)
             except Exception as error:
                 if any(step.type == StepType.FEEDBACK for step in steps):
@@ -183,6 +186,14 @@ class FeedbackQueue:
                     files.rewrite_cohort(path, without_cases(read_text(path), path.name, theirs))
             self.store.delete(theirs)
         return len(theirs)
+
+    def _name_customer(self, verified: Step) -> None:
+        """Give a conversation's anonymous failures to its customer, so that `erase` finds them."""
+        with self.store.lock():
+            theirs = [found for found in self.store.scan() if found.session_id == verified.session_id]
+            for failure in theirs:
+                if failure.customer_ref is None:
+                    self.store.put(failure.model_copy(update={"customer_ref": verified.customer_ref}))
 
     def _add(self, failures: Sequence[Failure]) -> list[Failure]:
         with self.store.lock():

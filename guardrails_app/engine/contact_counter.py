@@ -4,6 +4,8 @@ A cap applies to the customer, so the contacts of every agent count against it.
 """
 
 from collections.abc import Collection, Iterable
+from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 from uuid import uuid4
 
@@ -31,12 +33,16 @@ def is_counted_now(subject: Subject) -> bool:
     return is_contact(subject) and not (subject.outreach and subject.step.labels.get("scheduled"))
 
 
+def _anonymous(session_id: str) -> str:
+    return f"session:{session_id}"
+
+
 def contact_of(subject: Subject) -> Contact:
     step, context = subject.step, subject.context
     # With no verified customer, contacts are counted by conversation.
     customer = step.customer_ref or context.state.customer_ref or step.data.get("customer_ref")
     return Contact(
-        str(customer or f"session:{step.session_id}"),
+        str(customer or _anonymous(step.session_id)),
         str(step.data.get("delivery_id") or context.reply_id or uuid4().hex),
         step.at,
         subject.outreach,
@@ -82,3 +88,22 @@ class ContactCounter:
         subject = Subject("post", step, step.context)
         if is_counted_now(subject):
             await ledger_for(step.context, self._ledger).claim(contact_of(subject), ())
+
+
+class ContactMover:
+    """A hook that counts an anonymous conversation's contacts as the customer's, once they are verified."""
+
+    def __init__(self, ledgers: Collection[ContactLedger]) -> None:
+        self._ledgers = ledgers
+
+    def attach(self, bus: Bus) -> None:
+        bus.on(self, name="move_contacts", vetoes=(), steps={StepType.IDENTITY_VERIFIED})
+
+    async def __call__(self, step: Step) -> None:
+        if not step.context or not step.customer_ref:
+            return
+        anonymous = _anonymous(step.session_id)
+        for ledger in {ledger_for(step.context, own) for own in self._ledgers}:
+            for contact in await ledger.contacts(anonymous, datetime.fromtimestamp(0, UTC)):
+                await ledger.claim(replace(contact, customer_ref=step.customer_ref), ())
+                await ledger.release(anonymous, contact.id)

@@ -21,7 +21,12 @@ from agents_app.engine.procedures.file_kind import PROCEDURES
 from agents_app.engine.runtime import Judge
 from guardrails_app.engine import descriptions, safety_changes
 from guardrails_app.engine.ask_for_person import AskForPerson, warn_of_missing_languages
-from guardrails_app.engine.contact_counter import ContactCounter, any_cap_counts_replies, shared_ledger
+from guardrails_app.engine.contact_counter import (
+    ContactCounter,
+    ContactMover,
+    any_cap_counts_replies,
+    shared_ledger,
+)
 from guardrails_app.engine.grounding import prepare_grounding
 from guardrails_app.engine.guardrails import Guardrails
 from guardrails_app.engine.outreach import OutreachGate
@@ -137,6 +142,8 @@ class PolicyKind(FileKind[Rulebook, Mapping[str, Guardrails]]):
         without_policy = config.agents.keys() - guardrails.keys()
         if counts_replies and without_policy:
             builder.add_hook(ContactCounter(without_policy, ledger).attach)
+        if counts_replies:
+            builder.add_hook(ContactMover([ledger, *(each.ledger for each in guardrails.values())]).attach)
         builder.contact_gate = OutreachGate(guardrails, ledger)
         return guardrails
 

@@ -33,7 +33,13 @@ _REVIEWS = frozenset(
     {StepType.FAILURE_ACCEPTED, StepType.FAILURE_REJECTED, StepType.FAILURE_REOPENED, StepType.FAILURE_FIXED}
 )
 _OTHERS = frozenset(
-    {StepType.DRAFT_DROPPED, StepType.RESUME, StepType.FEEDBACK, StepType.CONFIRMATION_DECISION}
+    {
+        StepType.DRAFT_DROPPED,
+        StepType.RESUME,
+        StepType.FEEDBACK,
+        StepType.CONFIRMATION_DECISION,
+        StepType.IDENTITY_VERIFIED,
+    }
 )
 #: The step types that affect a conversation's figures.
 COUNTED = _AGENT_WORK | _HANDOVERS | _REVIEWS | _OTHERS
@@ -93,7 +99,9 @@ class Aggregator:
         tallies = self._sessions.get(header.conversation)
         if not tallies:
             return
-        if kind == StepType.FEEDBACK:
+        if kind == StepType.IDENTITY_VERIFIED:  # The customer may never write again.
+            self._owner(tallies, header)
+        elif kind == StepType.FEEDBACK:
             _rate(_tally_of_turn(tallies, header.turn), header)
         elif kind in _REVIEWS:
             turn = _number(header, "turn") or header.turn
@@ -122,12 +130,7 @@ class Aggregator:
     def _add_customer_message(self, header: Header) -> None:
         session, at = header.conversation, to_micros(header.at)
         tallies = self._sessions.setdefault(session, [])
-        who = tallies[-1].who if tallies else session
-        if header.customer and who == session:
-            who = header.customer
-            for tally in tallies:  # The session began before the customer was identified.
-                tally.who = who
-                self._unlink(tally)
+        who = self._owner(tallies, header)
         if not tallies or (at - tallies[-1].ended >= NEW_CONVERSATION_AFTER and not tallies[-1].held):
             channel = str(header.labels.get("channel") or NO_CHANNEL)
             tallies.append(Tally(header.seq, session, who, channel, header.turn or 0, 0, at, at))
@@ -135,6 +138,16 @@ class Aggregator:
         if not tallies[-1].days or tallies[-1].first_turn == header.turn:
             configured = min(_number(header, "recontact_days"), MAX_RECONTACT_DAYS)
             tallies[-1].days = self._days or configured or RECONTACT_DAYS
+
+    def _owner(self, tallies: list[Tally], header: Header) -> str:
+        """Whose session it is. The first row that names a customer gives them its earlier tallies too."""
+        who = tallies[-1].who if tallies else header.conversation
+        if header.customer and who == header.conversation:
+            who = header.customer
+            for tally in tallies:
+                tally.who = who
+                self._unlink(tally)
+        return who
 
     def _unlink(self, tally: Tally) -> None:
         self.unlinked[tally.who] = min(tally.started, self.unlinked.get(tally.who, NEVER))
