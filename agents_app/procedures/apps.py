@@ -11,10 +11,27 @@ class ProceduresConfig(AppConfig):
     screens = [Screen("procedures", _("Procedures"), "procedures:list", Perm.VIEW_CONFIG)]
 
     def ready(self) -> None:
-        from agents_app.procedures import review_panel
+        from agents_app.engine.procedures.file_kind import PROCEDURES
+        from agents_app.procedures import playground_panel, review_panel
+        from agents_app.procedures.editor import handle, other_files
         from agents_app.releases import hooks
 
+        editor = hooks.Editor(
+            "procedures/editor/editor.html",
+            handle.handle,
+            stylesheet="procedures/editor.css",
+            is_wide=True,
+            on_reset=other_files.on_reset,
+        )
+        hooks.editors.register(PROCEDURES.name, editor)
+        in_playground = hooks.PlaygroundPanel(
+            "procedures/playground_panel.html",
+            playground_panel.context,
+            stylesheet="procedures/diagram.css",
+            script="procedures/diagram.js",
+        )
+        hooks.playground_panels.register("procedure", in_playground)
         panel = hooks.Panel(
             "procedures/review_panel.html", review_panel.context, stylesheet="procedures/diagram.css"
         )
-        hooks.review_hooks.register("diagrams", hooks.ReviewHooks(panel=panel))
+        hooks.review_hooks.register("diagrams", hooks.ReviewHooks(panel=panel), order=5)

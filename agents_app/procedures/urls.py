@@ -1,9 +1,10 @@
 from django.urls import include, path
 
-from agents_app.procedures.views import live
+from agents_app.procedures.views import live, preview
 
 _procedures = [
     path("", live.index, name="list"),
+    path("changes/<int:pk>/preview/", preview.preview, name="preview"),
     path("<str:name>/", live.detail, name="detail"),
 ]
 

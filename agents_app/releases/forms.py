@@ -18,6 +18,7 @@ from agents_app.engine.file_kinds import AnyKind, all_kinds
 from agents_app.engine.timezones import zone_hint
 from agents_app.releases import release_files
 from agents_app.releases.drafts import MAX_TITLE
+from agents_app.releases.playground import ANONYMOUS
 
 MAX_NOTE = 4000
 
@@ -157,6 +158,15 @@ class PlaygroundForm(forms.Form):
         max_length=inputs.ID_CHARS,
         help_text=_("A customer from the sample data. Tools bound to a customer need one."),
     )
+    verification = forms.ChoiceField(
+        label=_("Verification"),
+        required=False,
+        choices=[
+            (ANONYMOUS, _("Anonymous: a visitor")),
+            ("", _("Basic: signed in")),
+            ("strong", _("Strong: just passed an extra check")),
+        ],
+    )
     at = forms.DateTimeField(
         label=_("Time"),
         required=False,
@@ -176,6 +186,12 @@ class PlaygroundForm(forms.Form):
             field.choices = [(agent, agent) for agent in agents]
         for each in self.fields.values():
             each.widget.attrs["form"] = "say"  # they are sent with every message
+
+    def clean_verification(self) -> str:
+        level: str = self.cleaned_data["verification"]
+        if level == "strong" and not self.cleaned_data.get("customer_ref"):
+            raise forms.ValidationError(_("Say above which customer it is."))
+        return level
 
     def clean_zone(self) -> str:
         try:

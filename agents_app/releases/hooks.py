@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from django.http import HttpRequest
 
 from agents_app.engine.config import Workspace
+from agents_app.engine.state import ConversationState
 from agents_app.releases.models import Draft, Publication
 from agents_app.server.registry import Registry
 from zolva_base.permissions import Perm
@@ -68,6 +69,17 @@ class Panel:
 
 
 @dataclass(frozen=True)
+class PlaygroundPanel:
+    """A section beside the playground's chat."""
+
+    template: str
+    #: Given the files on trial and the chat's state, it returns the template's context, or None for no panel.
+    context: Callable[[Workspace, ConversationState], Mapping[str, Any] | None]
+    stylesheet: str = ""
+    script: str = ""
+
+
+@dataclass(frozen=True)
 class CheckOutcome:
     state: Literal["passed", "failed", "running", "missing"]
     summary: str
@@ -104,6 +116,8 @@ review_hooks: Registry[ReviewHooks] = Registry()
 
 #: By the name of a kind of file. An editor replaces the form that is made from the kind's `form_model`.
 editors: Registry[Editor] = Registry()
+
+playground_panels: Registry[PlaygroundPanel] = Registry()
 
 #: Each is given an agent's name, and returns how many open conversations it knows that agent to have.
 #: They are called when the page of a change or a rollback that removes the agent is shown.

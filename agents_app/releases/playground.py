@@ -13,8 +13,13 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents_app.engine.bridge.types import Message, MessageKind
+from agents_app.engine.config.built_in_tools import PROCEDURE_TOOLS
 from agents_app.engine.embedded import Rehearsal
+from agents_app.engine.file_kinds.sentences import shown
+from agents_app.engine.identity.levels import Assurance
 from agents_app.engine.languages import language_name
+from agents_app.engine.orchestrator import TurnResult
+from agents_app.engine.orchestrator.confirmations import CAUSES
 from agents_app.engine.plugins import load_fixtures
 from agents_app.engine.rehearsal_unit_of_work import RehearsalState, Takeover
 from agents_app.engine.runtime import Runtime
@@ -25,6 +30,8 @@ from audit_app.engine.steps import Step, StepType
 from zolva_base.slots import ExternalCallLimiter, TooManyWaiting
 
 MAX_TURNS = 30
+#: As a chat's `verification`: its messages name no customer.
+ANONYMOUS = "anonymous"
 _HIDDEN_TYPES = (StepType.MODEL_CALL, StepType.MODEL_RESULT)
 _model_calls = ExternalCallLimiter()
 
@@ -39,6 +46,7 @@ def start(
     draft: Draft | None,
     agent: str,
     customer_ref: str = "",
+    verification: str = "",
     zone: str = "",
     language: str = "",
     at: datetime | None = None,
@@ -46,27 +54,31 @@ def start(
     """Replace the owner's last chat with an empty one.
 
     `at` is the time that the chat simulates. Without it, the chat uses the next time at which the agent may
-    answer.
+    answer. `verification` is `ANONYMOUS`, `strong`, or empty for `basic`.
     """
     PlaygroundChat.objects.filter(owner=owner, draft=draft).delete()
     data = {"agent": agent, "customer_ref": customer_ref, "zone": zone, "language": language}
+    data["verification"] = verification
     data["at"] = at.isoformat() if at else ""
     return PlaygroundChat.objects.create(owner=owner, draft=draft, data={**data, **_blank()})
 
 
-def say(chat: PlaygroundChat, runtime: Runtime, text: str) -> None:
+def say(chat: PlaygroundChat, runtime: Runtime, text: str, choice: str = "") -> None:
+    """Send a text or, with `choice`, press one of the buttons that `choices` gives."""
+    if choice and choice not in [each["id"] for each in choices(chat)]:
+        raise ChangeRefused(_("That button belongs to an earlier reply."))
     if len(said(chat)) >= MAX_TURNS:
         raise ChangeRefused(_("A trial has at most %(count)d messages. Start again.") % {"count": MAX_TURNS})
-    _run(chat, runtime, lambda app: _send(app, chat, [text]))
+    _run(chat, runtime, lambda app: _respond(app, chat, text, choice or None))
 
 
 def replay(chat: PlaygroundChat, runtime: Runtime) -> None:
     """Send all the chat's messages again from the start, to the files as they are now."""
-    texts = said(chat)
+    messages = [step for step in chat.data["steps"] if step["type"] == StepType.USER_MSG]
     before = chat.data
     chat.data = {**chat.data, **_blank()}
     try:
-        _run(chat, runtime, lambda app: _send(app, chat, texts))
+        _run(chat, runtime, lambda app: _send_again(app, chat, messages))
     except ChangeRefused:
         chat.data = before
         raise
@@ -91,8 +103,24 @@ def hand_back(chat: PlaygroundChat, runtime: Runtime) -> None:
 
 def takeover(chat: PlaygroundChat) -> Takeover | None:
     """The open handover, while a person has the conversation."""
+    return state_of(chat).takeover
+
+
+def state_of(chat: PlaygroundChat) -> RehearsalState:
     states = [entry["data"] for entry in chat.data["history"] if entry["kind"] == MessageKind.STATE]
-    return RehearsalState.model_validate(states[-1]).takeover if states else None
+    return RehearsalState.model_validate(states[-1] if states else {})
+
+
+def assurance(chat: PlaygroundChat) -> Assurance | None:
+    """How well the customer is verified, which a tool may have changed since the chat began."""
+    ran_at = chat.data.get("ran_at")
+    return state_of(chat).assurance_at(datetime.fromisoformat(ran_at) if ran_at else timezone.now())
+
+
+def choices(chat: PlaygroundChat) -> list[dict[str, str]]:
+    """The buttons of the last reply, unless the customer has written since."""
+    spoken = [step for step in chat.data["steps"] if step["type"] in (StepType.USER_MSG, StepType.RESPONSE)]
+    return list(spoken[-1]["data"].get("choices", ())) if spoken else []
 
 
 def said(chat: PlaygroundChat) -> list[str]:
@@ -110,17 +138,28 @@ def _blank() -> dict[str, Any]:
     return {"session": uuid4().hex, "history": [], "steps": [], "release": ""}
 
 
-async def _send(app: Rehearsal, chat: PlaygroundChat, texts: list[str]) -> None:
+async def _respond(app: Rehearsal, chat: PlaygroundChat, text: str, choice: str | None) -> TurnResult:
     data = chat.data
-    for text in texts:
-        await app.respond(
-            data["agent"],
-            data["session"],
-            text,
-            customer_ref=data["customer_ref"] or None,
-            timezone=data["zone"] or None,
-            language=data.get("language") or None,
-        )
+    verification = data.get("verification")
+    return await app.respond(
+        data["agent"],
+        data["session"],
+        "" if choice else text,
+        customer_ref=None if verification == ANONYMOUS else data["customer_ref"] or None,
+        assurance="strong" if verification == "strong" else None,
+        timezone=data["zone"] or None,
+        language=data.get("language") or None,
+        choice=choice,
+    )
+
+
+async def _send_again(app: Rehearsal, chat: PlaygroundChat, messages: list[dict[str, Any]]) -> None:
+    """A button's id is valid only once, so the button with the same words is pressed, if there is one."""
+    offered: dict[str, str] = {}
+    for message in messages:
+        text = message["data"]["text"]
+        result = await _respond(app, chat, text, offered.get(text) if "choice" in message["data"] else None)
+        offered = {choice.label: choice.id for choice in result.choices}
 
 
 def _run(chat: PlaygroundChat, runtime: Runtime, act: Callable[[Rehearsal], Awaitable[object]]) -> None:
@@ -144,10 +183,15 @@ def _run(chat: PlaygroundChat, runtime: Runtime, act: Callable[[Rehearsal], Awai
             "Too many trials are waiting for a model (ZOLVA_PLAYGROUND_CHATS). Try again in a moment."
         )
         raise ChangeRefused(message) from None
-    steps = [
-        _stored_step(step) for step in app.steps if step.type not in _HIDDEN_TYPES or _has_findings(step)
+    by_procedures = [
+        call
+        for entry in history[len(data["history"]) :]
+        if entry["kind"] == MessageKind.PROCEDURE_CALL
+        for call in entry["tool_calls"]
     ]
+    steps = [_stored_step(step, by_procedures) for step in app.steps if _is_shown(step)]
     data = {**data, "history": history, "steps": [*data["steps"], *steps], "release": runtime.release}
+    data["ran_at"] = now.isoformat()
     unchanged = PlaygroundChat.objects.filter(pk=chat.pk, turns=chat.turns)
     if not unchanged.update(data=data, turns=chat.turns + 1):
         raise ChangeRefused(_("This trial moved on in another window."))
@@ -168,7 +212,25 @@ def _has_findings(step: Step) -> bool:
     return any(check.outcome != "allow" for check in step.checks)
 
 
-def _stored_step(step: Step) -> dict[str, Any]:
+def _is_shown(step: Step) -> bool:
+    if _has_findings(step):
+        return True
+    if step.type == StepType.IDENTITY_VERIFIED:
+        return step.labels.get("by") != "bank"  # That is the chat's own setting.
+    if step.type in (StepType.TOOL_CALL, StepType.TOOL_RESULT) and step.data.get("name") in PROCEDURE_TOOLS:
+        return "error" in step.data  # Otherwise a `procedure` step says what came of it.
+    return step.type not in _HIDDEN_TYPES
+
+
+def _is_one_of(step: Step, calls: list[dict[str, Any]]) -> bool:
+    """A step's arguments also hold the bound ones, and the defaults."""
+    return step.type == StepType.TOOL_CALL and any(
+        call["name"] == step.data["name"] and call["args"].keys() <= step.data["args"].keys()
+        for call in calls
+    )
+
+
+def _stored_step(step: Step, by_procedures: list[dict[str, Any]]) -> dict[str, Any]:
     reason = str(step.labels.get("reason", ""))
     return {
         "type": step.type,
@@ -176,6 +238,14 @@ def _stored_step(step: Step) -> dict[str, Any]:
         "data": step.data,
         "labels": dict(step.labels),
         "language_name": language_name(str(step.data.get("language", ""))),
+        "by_procedure": _is_one_of(step, by_procedures),
+        "given": [
+            (name, value if isinstance(value, str) else shown(value))
+            for name, value in (
+                step.data.get("values", {}) if step.type == StepType.PROCEDURE else {}
+            ).items()
+        ],
+        "cause": CAUSES.get(str(step.labels.get("cause")), ""),
         "why": REASONS[reason][0] if reason in REASONS else reason,
         "verdicts": [
             {**asdict(check), "reason": check.reason.removesuffix(f" ({check.code})")}

@@ -5,7 +5,7 @@ node that leads to it, unless the arrow closes a loop.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import count
 from typing import NamedTuple
 
@@ -26,13 +26,28 @@ def place(nodes: Sequence[Node], max_columns: int) -> dict[str, Cell]:
     cells: dict[str, Cell] = {}
     #: For each column, the lowest node in it so far.
     lowest: dict[int, Node] = {}
+    #: The cells that hold a node, or that an onward arrow runs down through.
+    used: set[Cell] = set()
+
+    def is_lowest(cell: Cell) -> bool:
+        return cell.column not in lowest or cells[lowest[cell.column].key].row < cell.row
+
     for node in _in_flow_order({node.key: node for node in nodes}):
         above = [source for source in sources[node.key] if source.key in cells]
         # A node that nothing leads to goes below all the others.
         rows_above = [cells[source.key].row for source in above] or [cell.row for cell in cells.values()]
         columns = _columns_to_try(node, above, cells, lowest, max_columns)
-        cell = next(_free_cells(max(rows_above, default=-1) + 1, columns, cells, lowest))
-        cells[node.key], lowest[cell.column] = cell, node
+        candidates = (
+            Cell(row, column) for row in count(max(rows_above, default=-1) + 1) for column in columns
+        )
+        # Only a node with no onward arrow can stand in a gap above another node.
+        cell = next(each for each in candidates if is_lowest(each) or (not node.onward and each not in used))
+        if is_lowest(cell):
+            lowest[cell.column] = node
+        cells[node.key] = cell
+        used.add(cell)
+        for start in (cells[source.key] for source in above if source.onward == node.key):
+            used.update(Cell(row, start.column) for row in range(start.row, cell.row))
     return cells
 
 
@@ -69,12 +84,3 @@ def _columns_to_try(
 
     columns = [*range(best, max_columns), *reversed(range(best))]
     return [column for column in columns if not is_needed(column)] or [best]
-
-
-def _free_cells(
-    first_row: int, columns: Sequence[int], cells: Mapping[str, Cell], lowest: Mapping[int, Node]
-) -> Iterator[Cell]:
-    for row in count(first_row):
-        for column in columns:
-            if column not in lowest or cells[lowest[column].key].row < row:
-                yield Cell(row, column)

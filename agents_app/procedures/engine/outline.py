@@ -1,7 +1,8 @@
 """Reads as much of a procedure as it can from a file that may have errors, so that it can be drawn."""
 
+import json
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -19,8 +20,6 @@ from agents_app.engine.procedures.schema import (
     StepKind,
     Value,
 )
-
-T = TypeVar("T")
 
 #: Stands for words that are missing or wrong.
 UNKNOWN = "…"
@@ -48,6 +47,12 @@ def kind_of(step: Mapping[str, Any]) -> StepKind:
     with_a_value = [kind for kind in STEP_KEYS if step.get(kind) is not None]
     named = [kind for kind in STEP_KEYS if kind in step]
     return next(iter(with_a_value or named), "say")
+
+
+def is_valid_step(step: Any) -> bool:
+    """By the rules for a file, in which a number may stand for a text."""
+    document = parse_document("step.json", json.dumps(step), Problems())
+    return document is not None and document.validate(ProcedureStep) is not None
 
 
 def outline_of(path: str, text: str) -> Procedure:

@@ -5,10 +5,11 @@ The server does not know the reader's font, so the widths are those of a wide on
 
 import re
 import unicodedata
+from collections.abc import Iterator
 
 _ELLIPSIS = "…"
-#: A line may break after a space, a hyphen, an underscore or a dot.
-_PIECE = re.compile(r"[^ _.-]*[ _.-]+|[^ _.-]+")
+#: Where a line may break, best first: after a space, after a hyphen, underscore or dot, and anywhere.
+_PIECES = [re.compile(each) for each in (r"[^ ]+ ?", r"[^_.-]*[_.-]+ ?|[^_.-]+", r".")]
 _SPACES = re.compile(r"[^\S\N{NO-BREAK SPACE}]+")
 #: No box shows more than this, so a longer text need not be measured.
 _MAX_CHARS = 400
@@ -34,15 +35,22 @@ def width_of(text: str, font_size: float) -> float:
     return sum(map(_ems, text)) * font_size
 
 
+def _pieces(text: str, ems: float, level: int = 0) -> Iterator[str]:
+    """The text, cut as little as it must be for each piece to fit on a line."""
+    if level == len(_PIECES) or width_of(text.rstrip(), 1) <= ems:
+        yield text
+        return
+    for piece in _PIECES[level].findall(text):
+        yield from _pieces(piece, ems, level + 1)
+
+
 def wrap(text: str, width: float, font_size: float, max_lines: int) -> list[str]:
     """Lines that fit in `width`. If there are too many, the last one ends in an ellipsis."""
     lines = [""]
-    for piece in _PIECE.findall(_SPACES.sub(" ", text[:_MAX_CHARS]).strip()):
-        fits_on_a_line = width_of(piece.rstrip(), font_size) <= width
-        for part in [piece] if fits_on_a_line else piece:
-            if width_of((lines[-1] + part).rstrip(), font_size) > width:
-                lines.append("")
-            lines[-1] += part
+    for piece in _pieces(_SPACES.sub(" ", text[:_MAX_CHARS]).strip(), width / font_size):
+        if width_of((lines[-1] + piece).rstrip(), font_size) > width:
+            lines.append("")
+        lines[-1] += piece
     lines = [line.strip() for line in lines]
     if len(lines) <= max_lines:
         return lines

@@ -7,15 +7,16 @@ from typing import Any
 from django.conf import settings
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
 
 from agents_app.engine.config import ConfigError, Problems, Workspace, load_workspace_config
 from agents_app.engine.inputs import InputError
 from agents_app.engine.runtime import Runtime
-from agents_app.releases import drafts, live, playground
+from agents_app.releases import drafts, hooks, live, playground
 from agents_app.releases.errors import ChangeRefused
 from agents_app.releases.forms import PlaygroundForm
-from agents_app.releases.models import Draft
+from agents_app.releases.models import Draft, PlaygroundChat
 from agents_app.releases.release_files import agents_concerned, files_of
 from agents_app.releases.selectors import live_publication, workspace_of
 from agents_app.releases.views.shared import draft_or_404, draft_page
@@ -64,6 +65,8 @@ def _page(
                 chat = playground.start(owner=owner, draft=draft, **form.setting())
             if action == "say":
                 playground.say(chat, runtime(), request.POST.get("text", ""))
+        elif chat and action == "press":
+            playground.say(chat, runtime(), "", request.POST.get("choice", ""))
         elif chat and action == "replay":
             playground.replay(chat, runtime())
         elif chat and action == "hand_back":
@@ -85,6 +88,10 @@ def _page(
         "steps": _marking_unanswered(chat.data["steps"]) if chat else [],
         "takeover": playground.takeover(chat) if chat else None,
         "undecided": playground.undecided(chat) if chat else set(),
+        "choices": playground.choices(chat) if chat else [],
+        "assurance": playground.assurance(chat) if chat else None,
+        "panels": _panels(request, files, chat) if chat else [],
+        "panel_kinds": list(hooks.playground_panels),
         "stale": bool(chat and chat.data["release"] not in ("", files.release)),
     }
     status = 422 if failed else 200
@@ -93,6 +100,12 @@ def _page(
     if draft:
         return draft_page(request, draft, "playground", "playground", context, status)
     return render(request, "releases/playground_live.html", context, status=status)
+
+
+def _panels(request: HttpRequest, files: Workspace, chat: PlaygroundChat) -> list[str]:
+    state = playground.state_of(chat)
+    contexts = ((panel, panel.context(files, state)) for panel in hooks.playground_panels)
+    return [render_to_string(panel.template, dict(each), request) for panel, each in contexts if each]
 
 
 def _marking_unanswered(steps: list[dict[str, Any]]) -> list[dict[str, Any]]:
