@@ -193,7 +193,7 @@ def _test_faults(branch: Branch, types: Sequence[Schema]) -> Iterator[str]:
         if each["type"] != "null"
     ]
     if all(listed):
-        allowed = [value for values in listed for value in values]
+        allowed = [value for values in listed for value in values or ()]
         for test in tests:
             if not any(outcome(test, value) for value in allowed):
                 texts = list(map(str, allowed))

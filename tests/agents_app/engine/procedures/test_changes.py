@@ -267,7 +267,8 @@ def test_a_new_procedure_is_described_whole_and_a_removed_one_is_named():
     assert sentences[0] == "New procedure for support: refund."
     assert sentences[4] == (
         "Step 3, pay: Call pay_back. The input “amount”: the value of amount. Confirmation: the customer "
-        "confirms. The words to confirm: “Refund {amount}”. After a no: go to again. What follows: go to done."
+        "confirms. The words to confirm: “Refund {amount}”. After a no: go to again. "
+        "What follows: go to done."
     )
     assert called_out(BEFORE, without) == [
         f"support gains the procedure in {PATH}.",
