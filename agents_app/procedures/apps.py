@@ -14,7 +14,9 @@ class ProceduresConfig(AppConfig):
         from agents_app.engine.procedures.file_kind import PROCEDURES
         from agents_app.procedures import playground_panel, review_panel
         from agents_app.procedures.editor import handle, other_files
+        from agents_app.procedures.funnel import projection
         from agents_app.releases import hooks
+        from audit_app import registry
 
         editor = hooks.Editor(
             "procedures/editor/editor.html",
@@ -35,3 +37,4 @@ class ProceduresConfig(AppConfig):
             "procedures/review_panel.html", review_panel.context, stylesheet="procedures/diagram.css"
         )
         hooks.review_hooks.register("diagrams", hooks.ReviewHooks(panel=panel), order=5)
+        registry.register_header_projection(projection.count_runs, types=projection.TYPES)

@@ -10,6 +10,7 @@ from agents_app.engine.config.schema import Confirm
 from agents_app.engine.file_kinds import LoadedWorkspace
 from agents_app.engine.procedures.file_kind import PROCEDURES
 from agents_app.engine.procedures.schema import Procedure
+from agents_app.releases.selectors import live_publication, workspace_of
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,13 @@ def procedures_in(loaded: LoadedWorkspace) -> list[ListedProcedure]:
         for path, procedure in procedures.items()
     ]
     return sorted(listed, key=lambda each: (each.procedure.name, each.path))
+
+
+def live_procedures_named(name: str) -> list[ListedProcedure]:
+    if (publication := live_publication()) is None:
+        return []
+    listed = procedures_in(LoadedWorkspace.without_code(workspace_of(publication.release)))
+    return [each for each in listed if each.procedure.name == name]
 
 
 def agents_with(loaded: LoadedWorkspace, path: str) -> list[str]:

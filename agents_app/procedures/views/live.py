@@ -10,6 +10,7 @@ from agents_app.engine.config.document import leaves
 from agents_app.engine.file_kinds import LoadedWorkspace
 from agents_app.procedures.catalogue import ListedProcedure, confirms_for, procedures_in
 from agents_app.procedures.diagram import Diagram
+from agents_app.procedures.funnel import views as funnel
 from agents_app.procedures.steps_in_words import steps_in_words
 from agents_app.releases.models import Publication
 from agents_app.releases.selectors import live_publication, workspace_of
@@ -44,7 +45,8 @@ def detail(request: HttpRequest, name: str) -> HttpResponse:
     if not named:
         raise Http404
     listed = next((each for each in named if each.path == request.GET.get("file")), named[0])
-    context = {"listed": listed, "procedure": listed.procedure, "publication": publication}
+    context: dict[str, Any] = {"listed": listed, "procedure": listed.procedure, "publication": publication}
+    context |= funnel.panel(request, listed)
     return render(request, "procedures/detail.html", {**context, **_drawn(loaded, listed, context)})
 
 
