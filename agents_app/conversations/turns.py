@@ -10,7 +10,7 @@ from agents_app.conversations.models import Progress, Turn, TurnKind
 from agents_app.conversations.unit_of_work import ServerUnitOfWork
 from agents_app.engine.bridge.types import Message
 from agents_app.engine.identity.attempts import ATTEMPTS
-from agents_app.engine.identity.levels import NOT_VERIFIED
+from agents_app.engine.identity.levels import LEVELS
 from agents_app.engine.orchestrator import CannedReply, HandoverNeeded, Journal, TurnRunner
 from agents_app.engine.orchestrator.confirmations import is_timely_yes
 from agents_app.engine.orchestrator.verification import take_assurance
@@ -34,11 +34,11 @@ def _take_assurance(journal: Journal, turn: Turn) -> None:
     """`strong` counts from when the bank stated it, however long the turn has waited."""
     payload = turn.payload
     is_message = turn.kind in (TurnKind.MESSAGE, TurnKind.RESTORED)
-    level = payload.get("assurance", "basic") if is_message and payload.get("customer_ref") else NOT_VERIFIED
+    level = payload.get("assurance", "basic") if is_message and payload.get("customer_ref") else None
     stated_at = (
         datetime.fromisoformat(payload["verified_at"]) if "verified_at" in payload else turn.created_at
     )
-    take_assurance(journal, None if level == NOT_VERIFIED else level, stated_at)
+    take_assurance(journal, level if level in LEVELS else None, stated_at)
 
 
 async def run_claimed(claim: Claim, runtime: Runtime, work: ServerUnitOfWork) -> None:

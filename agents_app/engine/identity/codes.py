@@ -51,7 +51,7 @@ def marker(turn: int, position: int) -> str:
 
 
 def has_marker(data: Any) -> bool:
-    return _rewritten(data, lambda text: _MARKER.sub("", text)) != data
+    return bool(_rewritten(data, lambda text: _MARKER.sub("", text)) != data)
 
 
 def plain(code: str) -> str:

@@ -26,7 +26,7 @@ def check_assurance(level: object, customer_ref: object) -> Assurance | None:
         raise InputError("assurance must be basic or strong.")
     if customer_ref is None:
         raise InputError("assurance needs a customer_ref in the same request.")
-    return cast(Assurance, level)
+    return level
 
 
 def as_call_data(level: Assurance | None, customer_ref: str | None) -> dict[str, str]:

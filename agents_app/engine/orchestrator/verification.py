@@ -12,7 +12,7 @@ from agents_app.engine.inputs import WrongCustomer
 from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal
 from agents_app.engine.state import RunningCall
 from agents_app.engine.tickets import HandoverReason
-from audit_app.engine.steps import StepType
+from audit_app.engine.steps import Label, StepType
 
 
 def take_assurance(journal: Journal, level: Assurance | None, verified_at: datetime | None = None) -> None:
@@ -74,7 +74,7 @@ async def count_failures(
         count = len(state.failed_attempts)
         if keys := keys_of_failure(claim.subject, args):
             count = max(count, await _store(journal).add(keys, journal.session_id, journal.clock(), limit))
-        labels = {"tool": call.tool, "attempt": count, "limit": limit.attempts}
+        labels: dict[str, Label] = {"tool": call.tool, "attempt": count, "limit": limit.attempts}
         await journal.record(journal.step(StepType.IDENTITY_FAILED, _about(call), actor=None, **labels))
         highest = max(highest, count)
     return highest
