@@ -1,5 +1,7 @@
 """What every kind of non-judged rule costs on one reply, and how that grows with the reply's length.
 
+It also times the tool rules on one call, late in a long conversation.
+
 Run: python benchmarks/guardrails.py. Exits 1 if the rules take 3 ms or more on 1 KB in any of three
 languages, or if growth is not linear.
 """
@@ -11,7 +13,7 @@ import sys
 import time
 from datetime import UTC, datetime
 
-from agents_app.engine.bridge import Message
+from agents_app.engine.bridge import Message, ToolCall
 from agents_app.engine.bus import Bus
 from agents_app.engine.state import ConversationState, TurnContext
 from audit_app.engine.steps import Step
@@ -52,6 +54,19 @@ RULES = [
         }
     },
 ]
+TOOL_RULES = [
+    {
+        "require_source": {
+            "tool": "send_money",
+            "field": "recipient",
+            "from": ["customer", "list_payees.iban"],
+        }
+    },
+    {"require_source": {"tool": "send_money", "field": "amount", "from": ["customer"]}},
+    {"require_before": {"tool": "send_money", "after": "list_payees"}},
+    {"require_approval": [{"tool": "send_money", "field": "amount", "above": 5000}]},
+]
+RECIPIENTS = {"a payee": "GB33BUKB20201555552919", "a planted account": "GB29NWBK60161331926819"}
 INSTRUCTIONS = {"a": "Help customers with their loans. Our helpline is +91 98765 43210."}
 RESULT = {
     "amount": 4200,
@@ -133,6 +148,33 @@ async def cost(language: str, kilobytes: int) -> tuple[float, float]:
     return statistics.median(rules) * 1000, statistics.median(redaction) * 1000
 
 
+async def cost_of_a_call(recipient: str) -> float:
+    """Median milliseconds for the tool rules, after 30 turns that each returned 20 payees."""
+    bus = Bus()
+    Guardrails({"tools": TOOL_RULES, "on_violation": {"log": False}}, agent="a").attach(bus)
+    history = []
+    for turn in range(30):
+        payees = [{"name": "Asha Rao", "iban": f"GB33BUKB2020155555{turn:02}{each:02}"} for each in range(20)]
+        call = ToolCall(id=f"c{turn}", name="list_payees", args={"search": f"Asha {turn}"})
+        history += [
+            Message(
+                role="user", content=f"Please pay 1,500 rupees on 20 July, for invoice {turn}.", turn=turn
+            ),
+            Message(role="assistant", tool_calls=[call], turn=turn),
+            Message(role="tool", name=call.name, tool_call_id=call.id, content=json.dumps(payees), turn=turn),
+        ]
+    data = {"name": "send_money", "args": {"recipient": recipient, "amount": "1500"}}
+    times = []
+    for _ in range(20):
+        step = Step("tool_call", "s", "a", data, at=NOW, context=TurnContext(history=history))
+        start = time.process_time()
+        ruling = await bus.emit(step)
+        times.append(time.process_time() - start)
+        if ruling.errored or ruling.allow != (recipient == RECIPIENTS["a payee"]):
+            sys.exit(f"Only the payee should pass: {ruling.refusal}")
+    return statistics.median(times) * 1000
+
+
 async def main() -> int:
     kinds = registered_rules().values()
     for_replies = {kind.key for kind in kinds if "post" in kind.sections and not issubclass(kind, JudgedRule)}
@@ -147,6 +189,9 @@ async def main() -> int:
         rules, redaction = min(each[language, kilobytes] for each in rounds)
         times[language, kilobytes] = rules
         print(f"{language:8} {len(REPLIES[language].encode()) * kilobytes:7} {rules:10.3f} {redaction:14.3f}")
+    for who, recipient in RECIPIENTS.items():
+        quickest = min([await cost_of_a_call(recipient) for _ in range(ROUNDS)])
+        print(f"{len(TOOL_RULES)} tool rules on a payment to {who}: {quickest:.3f} ms")
     is_slow = any(times[language, 1] >= LIMIT_MS for language in REPLIES)
     return int(is_slow or times["en", 64] / 64 > 1.5 * times["en", 1])
 

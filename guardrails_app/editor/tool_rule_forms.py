@@ -126,7 +126,7 @@ class ApprovalForm(RuleForm):
                 if isinstance(entry, dict)
             ],
             tools,
-            {"field": _("Parameter with the amount"), "above": _("Above")},
+            {"field": _("Parameter"), "above": _("Above")},
             label=_("Only above an amount"),
             help_text=_("A call also waits if its amount is missing or is no number."),
         )

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
 from typing import Any, Literal
@@ -158,7 +158,12 @@ def call_step(
     if confirmed:
         data["confirmed"] = True
     data |= as_call_data(assurance, journal.state.customer_ref)
-    return journal.step(StepType.TOOL_CALL, data, tool=tool)
+    run, at = journal.state.running_procedure, journal.procedure_step
+    # While a run waits, a call is the model's, unless it is the call that the run waits for.
+    if run and at and at.call == tool and (run.waits_for is None or run.call_id == call_id):
+        data["procedure_step"] = f"{run.name}.{at.id}"
+    step = journal.step(StepType.TOOL_CALL, data, tool=tool)
+    return replace(step, labels={**step.labels, "confirmed": True}) if confirmed else step
 
 
 def _held_by_rules(results: HookResults) -> set[Confirm]:

@@ -86,6 +86,9 @@ def _as_sent(journal: Journal, response: Step, status: TurnStatus, choices: Sequ
     data = {**response.data, "text": after_said(journal, response.data["text"])}
     if said:
         data["said"] = [step.data["text"] for step in said]
+    # The impact preview checks these again. The rest of a procedure's words pass no rule on wording.
+    if checked := [step.data for step in said if not step.labels["approved_words"]]:
+        data["said_with_values"] = [each.get("draft", each["text"]) for each in checked]
     if choices:
         data["choices"] = [choice.as_data() for choice in choices]
     if disclosure := _disclosure_due(journal, labels["source"] in AGENT_SOURCES):

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from datetime import date
 from decimal import Decimal
 from functools import cached_property
@@ -20,6 +20,7 @@ from guardrails_app.engine.argument_sources.values import (
 from guardrails_app.engine.characters import replace_special_characters
 from guardrails_app.engine.figures import Figure, Reader
 from guardrails_app.engine.figures.dates import Day
+from guardrails_app.engine.figures.figure import Fact
 from guardrails_app.engine.figures.numerals import possible_values
 
 #: The start of an IBAN with the words after it, among which it ends.
@@ -37,6 +38,8 @@ _DATE_OR_RANGE = re.compile(r"[0-9]{1,2}-[0-9]{1,2}-[0-9]{4}|[1-9][0-9]*-[1-9][0
 _JOINERS = "-._@/+&='’"
 #: These are inside one value only between digits, as in 1,500 and 10:50.
 _DIGIT_JOINERS = ",:"
+#: A value is looked for this often in one message, so that a text which repeats itself takes little time.
+_MAX_OCCURRENCES = 50
 _POSSESSIVE = re.compile(r"['’]s\b")
 
 
@@ -55,11 +58,11 @@ class TypedText:
     def holds(self, value: Any) -> bool:
         if isinstance(value, bool):
             return False
-        if (account := account_form(value)) and any(account == each.compact for each in self._accounts):
+        if account_form(value) in self._compact_accounts:
             return True
         number = number_of(value)
         if number is not None and number >= 0:
-            return any(self._is_number(figure, number, value) for figure in self._figures)
+            return self._has_number(number, value)
         if is_iso_day(value) and self._has_day(Day(*map(int, value.split("-")))):
             return True
         return self._has_text(str(value))
@@ -89,18 +92,43 @@ class TypedText:
         numbers = [_Account(start, end, account_form(text[start:end]) or "") for start, end in spans]
         return [each for each in (*ibans, *numbers) if each.compact and _is_whole(self._text, *each[:2])]
 
-    def _is_number(self, figure: Figure, number: Decimal, value: Any) -> bool:
-        spelt = next((str(numeral) for name, numeral in figure.gives if name == "spelling"), None)
-        if spelt is None:
-            return figure.kinds == ("amounts",) and ("amount", number) in figure.needs
-        if re.match("0[0-9]", spelt) or (is_long_digit_run(spelt) and isinstance(value, str)):
-            return spelt == value
-        return number in possible_values(spelt, decimal_marks=".")
+    @cached_property
+    def _compact_accounts(self) -> set[str]:
+        return {each.compact for each in self._accounts}
+
+    @cached_property
+    def _numerals(self) -> set[str]:
+        """Each number that has no currency, as it was typed."""
+        return {str(value) for name, value in self._facts if name == "spelling"}
+
+    @cached_property
+    def _facts(self) -> set[Fact]:
+        return {fact for figure in self._figures for fact in figure.gives}
+
+    @cached_property
+    def _numbers(self) -> set[Hashable]:
+        """Without the runs of digits that may be an account number or a code."""
+        plain = (
+            each for each in self._numerals if not is_long_digit_run(each) and not re.match("0[0-9]", each)
+        )
+        amounts = (fact for figure in self._figures if figure.kinds == ("amounts",) for fact in figure.needs)
+        return {
+            *(value for numeral in plain for value in possible_values(numeral, decimal_marks=".")),
+            *(value for name, value in amounts if name == "amount" and not self._is_bare_account(value)),
+        }
+
+    def _is_bare_account(self, amount: Hashable) -> bool:
+        return is_long_digit_run(str(amount)) and str(amount) in self._numerals
+
+    def _has_number(self, number: Decimal, value: Any) -> bool:
+        spelling = value if isinstance(value, str) else f"{number:f}".removesuffix(".0")
+        return number in self._numbers or spelling in self._numerals
 
     def _has_day(self, day: Day) -> bool:
-        facts = {fact for figure in self._figures for fact in figure.gives}
         is_near = abs((day.year or 0) - self._day.year) <= 1
-        return ("day", day) in facts or (is_near and ("any_year", day._replace(year=None)) in facts)
+        return ("day", day) in self._facts or (
+            is_near and ("any_year", day._replace(year=None)) in self._facts
+        )
 
     def _has_text(self, value: str) -> bool:
         wanted = caseless(value)
@@ -128,10 +156,12 @@ def _as_seen(character: str) -> str:
 
 
 def _spans(text: str, wanted: str) -> Iterator[tuple[int, int]]:
-    start = text.find(wanted)
-    while start >= 0:
-        yield start, start + len(wanted)
+    start = -1
+    for _ in range(_MAX_OCCURRENCES):
         start = text.find(wanted, start + 1)
+        if start < 0:
+            return
+        yield start, start + len(wanted)
 
 
 def _ibans(text: str) -> Iterator[_Account]:

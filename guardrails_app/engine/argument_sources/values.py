@@ -5,6 +5,7 @@ system, a value with one such character is another value.
 """
 
 import re
+from collections.abc import Hashable
 from decimal import Decimal
 from typing import Any
 
@@ -82,3 +83,8 @@ def same_value(argument: Any, returned: Any) -> bool:
         return False
     may_be_a_key = re.search("[0-9/]", argument) and "@" not in argument  # As "aB3" and "Ab3" are two keys.
     return not may_be_a_key and caseless(argument) == caseless(returned)
+
+
+def index_keys(value: Any) -> set[Hashable]:
+    """Two values that `same_value` accepts share at least one of these."""
+    return {number_of(value), account_form(value), caseless(str(value))} - {None}

@@ -176,6 +176,11 @@ async def test_a_result_that_repeats_its_own_argument_is_no_source():
     assert not await passes(900, *worked_out, sources=["calculate.result"])
 
 
+async def test_an_id_that_only_begins_with_an_argument_is_the_banks_own():
+    listed = used("list_payments", {"account": "ACC-123456"}, [{"id": "ACC-123456-01"}])
+    assert await passes("ACC-123456-01", *listed, sources=["list_payments.id"])
+
+
 async def test_too_many_values_are_stopped_without_a_search():
     assert not await passes(list(range(201)), said(", ".join(f"${each}" for each in range(201))))
 
