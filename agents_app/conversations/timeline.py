@@ -44,7 +44,9 @@ def turns_of(rows: Iterable[Row], gaps: Sequence[Gap] = ()) -> list[ShownTurn]:
             event = None if row.step.type in HIDDEN_TYPES else _event(row)
         if event:
             numbered.append((current, event))
-    repeats = timeline_actions.repeated_rows([event for _number, event in numbered])
+    every_event = [event for _number, event in numbered]
+    timeline_actions.mark_calls_that_asked(every_event)
+    repeats = timeline_actions.repeated_rows(every_event)
     numbered = [(number, event) for number, event in numbered if event.row.seq not in repeats]
     _place_gaps(gaps, [event for _number, event in numbered])
     turns = [

@@ -43,7 +43,7 @@ def _branch_taken(row: Row) -> str:
     """Why the run came this way. Empty if the step before had only one way on."""
     after, position = str(row.step.labels.get("after", "")), row.step.labels.get("branch")
     if position == "declined":
-        return _("The call of the step %s was declined.") % after
+        return _("The call of the step “%s” was declined.") % after
     procedure = _procedure_of(row) if after else None
     if procedure is None or after not in procedure.by_id or not isinstance(position, int):
         return ""
@@ -53,7 +53,7 @@ def _branch_taken(row: Row) -> str:
     if condition := wording.condition_phrase(exits[position]):
         return _("It took this branch because %s.") % condition
     passed_over = "; ".join(wording.branch_phrase(each) for each in exits[:position])
-    return _("It passed over: %s.") % passed_over if passed_over else ""
+    return _("Not taken: %s.") % passed_over if passed_over else ""
 
 
 def _procedure(row: Row, data: dict[str, Any]) -> TimelineEvent:
@@ -63,7 +63,7 @@ def _procedure(row: Row, data: dict[str, Any]) -> TimelineEvent:
         case ProcedureEvent.ENTERED:
             procedure, step_id = _procedure_of(row), str(labels.get("step"))
             step = procedure.by_id.get(step_id) if procedure else None
-            event.title = _("Step %s") % step_id
+            event.title = _("Step “%s”") % step_id
             event.title += f": {wording.KIND_LABELS[step.kind].lower()}" if step else ""
             event.minor = True
         case ProcedureEvent.PROVIDED:
@@ -96,6 +96,20 @@ def _approval_request(row: Row, data: dict[str, Any]) -> TimelineEvent:
 def _identity(row: Row, data: dict[str, Any]) -> TimelineEvent:
     tone = "success" if row.step.type == StepType.IDENTITY_VERIFIED else "warning"
     return TimelineEvent(row, sentence(row), "key", tone)
+
+
+def mark_calls_that_asked(events: Sequence[TimelineEvent]) -> None:
+    """A confirmed call has two rows. The title of the first must not suggest that it ran."""
+    first_rows: dict[object, TimelineEvent] = {}
+    for event in events:
+        step = event.row.step
+        if event.row.damage or event.row.problem or not isinstance(step.data, dict):
+            continue
+        if step.type == StepType.TOOL_CALL:
+            first_rows.setdefault(step.data.get("call_id"), event)
+        elif step.type == StepType.CONFIRMATION_REQUEST and step.data.get("call_id", "") in first_rows:
+            title = _("Call to %s, held for the customer's confirmation") % step.data["name"]
+            first_rows[step.data["call_id"]].title = title
 
 
 def repeated_rows(events: Sequence[TimelineEvent]) -> set[int]:

@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from agents_app.conversations.selectors import ABANDONED
 from agents_app.engine.confirmations.wording import shown
+from agents_app.engine.identity.levels import Assurance
 from agents_app.engine.procedures.run import ProcedureEvent
 from agents_app.engine.state import ConversationState
 
@@ -17,12 +18,22 @@ from agents_app.engine.state import ConversationState
 class Verification:
     """What `conversations/verification.html` shows."""
 
-    label: str
-    tone: str
+    level: Assurance | None
     note: str
     #: When the level `strong` ends or ended.
-    strong_until: datetime | None = None
-    is_strong: bool = False
+    strong_until: datetime | None
+
+    @property
+    def is_strong(self) -> bool:
+        return self.level == "strong"
+
+    @property
+    def label(self) -> str:
+        return level_words(self.level)
+
+    @property
+    def tone(self) -> str:
+        return {"strong": "success", "basic": "", None: "warning"}[self.level]
 
 
 def level_words(level: str | None) -> str:
@@ -30,15 +41,11 @@ def level_words(level: str | None) -> str:
 
 
 def verification_of(state: ConversationState, now: datetime) -> Verification:
-    level = state.assurance_at(now)
-    if level is None:
-        note = _("Known only from the sender's address or number.") if state.customer_ref else ""
-        return Verification(level_words(level), "warning", note)
-    note = _("Verified in this conversation.") if state.identified_by == "tool" else ""
-    is_strong = level == "strong"
-    return Verification(
-        level_words(level), "success" if is_strong else "", note, state.strong_until, is_strong
-    )
+    notes: dict[str | None, str] = {
+        "address": _("Known only from the sender's address or number."),
+        "tool": _("Verified in this conversation."),
+    }
+    return Verification(state.assurance_at(now), notes.get(state.identified_by, ""), state.strong_until)
 
 
 def outcome_badge(outcome: str) -> tuple[str, str]:

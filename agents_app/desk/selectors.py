@@ -168,6 +168,7 @@ def ticket_stamps(ids: Collection[str]) -> dict[str, str]:
         .values_list(
             "pk",
             "due_at",
+            "conversation__confirm_by",
             "revisions",
             "repeats",
             "sent",
@@ -176,7 +177,10 @@ def ticket_stamps(ids: Collection[str]) -> dict[str, str]:
         )
     )
     now = timezone.now()
-    return {pk: _stamp(due_at <= now, rest) for pk, due_at, *rest in rows}
+    return {
+        pk: _stamp(due_at <= now, confirm_by and confirm_by <= now, rest)
+        for pk, due_at, confirm_by, *rest in rows
+    }
 
 
 def _stamp(*facts: object) -> str:

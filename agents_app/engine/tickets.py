@@ -168,6 +168,7 @@ def new_ticket(history: Sequence[Message], *, reason: HandoverReason, **fields: 
 def calls_made(history: Sequence[Message]) -> list[CallMade]:
     """Every tool call in the history, paired with its result. A confirmed call is listed once."""
     calls: dict[tuple[int, str | None], CallMade] = {}
+    confirmed_in: dict[str, int] = {}
     for entry in history:
         for call in entry.tool_calls:
             if entry.kind == MessageKind.CONFIRMED:
@@ -175,6 +176,9 @@ def calls_made(history: Sequence[Message]) -> list[CallMade]:
                 same_tool = [key for key, made in calls.items() if made.name == call.name and not made.failed]
                 if same_tool:
                     del calls[same_tool[-1]]
+                confirmed_in[call.id] = entry.turn
+            elif entry.kind == MessageKind.APPROVED and call.id in confirmed_in:
+                calls.pop((confirmed_in[call.id], call.id), None)
             calls[entry.turn, call.id] = CallMade(name=call.name, args=call.args)
         if made := calls.get((entry.turn, entry.tool_call_id)):
             made.result, made.failed = json.loads(entry.content), entry.is_error

@@ -26,14 +26,14 @@ _CAUSES: dict[object, str] = {
 }
 _PROCEDURE_EVENTS: dict[object, str] = {
     "started": _("The procedure %(procedure)s started"),
-    "entered": _("The procedure %(procedure)s reached the step %(step)s"),
-    "provided": _("The procedure %(procedure)s was given values at the step %(step)s"),
-    "corrected": _("A value was corrected, so the procedure %(procedure)s went back to the step %(step)s"),
+    "entered": _("The procedure %(procedure)s reached the step “%(step)s”"),
+    "provided": _("The procedure %(procedure)s was given values at the step “%(step)s”"),
+    "corrected": _("A value was corrected, so the procedure %(procedure)s went back to the step “%(step)s”"),
     "completed": _("The procedure %(procedure)s was completed"),
-    "left": _("The procedure %(procedure)s was left at the step %(step)s"),
-    "declined": _("The procedure %(procedure)s ended at the step %(step)s, whose call was declined"),
-    "handed_over": _("The procedure %(procedure)s stopped at the step %(step)s, and a person took over"),
-    "restarted": _("A release changed the procedure %(procedure)s, so it stopped at the step %(step)s"),
+    "left": _("The procedure %(procedure)s was left at the step “%(step)s”"),
+    "declined": _("The procedure %(procedure)s ended at the step “%(step)s”, whose call was declined"),
+    "handed_over": _("The procedure %(procedure)s stopped at the step “%(step)s”, and a person took over"),
+    "restarted": _("A release changed the procedure %(procedure)s, so it stopped at the step “%(step)s”"),
 }
 _VERIFIED_BY: dict[object, str] = {
     "bank": _("The bank verified the customer, at the level %(level)s"),

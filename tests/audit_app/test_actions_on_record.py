@@ -27,7 +27,7 @@ def test_a_pack_shows_the_wording_the_call_the_answer_and_the_outcome_of_each_co
     bank = ServedBank(tmp_path, verification_files(policy=STRONG_TO_PAY))
     bank.say("T1", guess(), START, provide("T1"))
     bank.say("<b>no</b>, the other", provide("T2"))
-    bank.press(0)
+    bank.say("no", choice=bank.last["choices"][0]["id"])
     bank.say("T1 as well", START, provide("T1"))
 
     report = report_of(tmp_path)
@@ -41,10 +41,13 @@ def test_a_pack_shows_the_wording_the_call_the_answer_and_the_outcome_of_each_co
         and "[Yes, confirm] [No, cancel]" in confirmed
     )
     assert '"transaction_id": "T2"' in confirmed and '"customer_id": "c1"' in confirmed
-    assert "Pressed the button “Yes, confirm”" in confirmed and "The outcome The call ran" in confirmed
+    assert (
+        "Pressed the button “Yes, confirm”, with the text “no”" in confirmed
+        and "The outcome The call ran" in confirmed
+    )
     assert confirmed.count("UTC · row") == 5
     assert "No answer is on record" in unanswered
-    assert "The procedure card-dispute reached the step check" in steps
+    assert "The procedure card-dispute reached the step “check”" in steps
     assert "check_code verified the customer, at the level strong" in steps
 
 

@@ -2,8 +2,10 @@
 
 import asyncio
 import re
+from datetime import timedelta
 from html import unescape
 
+from audit_app.engine.steps import Step, utc_now
 from tests.support.accounts import signed_in
 from tests.support.actions import action_files
 from tests.support.bank import calls, says
@@ -21,6 +23,22 @@ def provide(transaction_id):
 def words_of(html):
     """A page's text, on one line."""
     return " ".join(unescape(re.sub(r"<[^>]*>", " ", html)).split())
+
+
+def record_run(run, *steps, ago=timedelta(), agent="support", **last):
+    """Rows as a turn writes them. `last` are the labels of a row that follows the last step."""
+    from audit_app.services import record
+
+    def row(step, **labels):
+        where = {"procedure": "card-dispute", "run": run, "step": step}
+        at = utc_now() - ago
+        record(Step("procedure", run, agent, at=at, turn=1, customer_ref=f"c-{run}", labels=where | labels))
+
+    row(steps[0], event="started")
+    for step in steps:
+        row(step, event="entered")
+    if last:
+        row(steps[-1], **last)
 
 
 class ServedBank:

@@ -151,7 +151,9 @@ def runs(request: HttpRequest, name: str) -> HttpResponse:
 
 def _title(step: str, figure: str) -> str:
     if figure == REACHED:
-        return _("Runs that reached the step %s") % step if step else _("All runs")
+        return _("Runs that reached the step “%s”") % step if step else _("All runs")
     return (
-        _("%(how)s at the step %(step)s") % {"how": _label(figure), "step": step} if step else _label(figure)
+        _("%(how)s at the step “%(step)s”") % {"how": _label(figure), "step": step}
+        if step
+        else _label(figure)
     )

@@ -92,9 +92,7 @@ def _add(confirmation: Confirmation, row: Row, answer: Row | None) -> None:
     match row.step.type:
         case StepType.CONFIRMATION_DECISION:
             if answer and labels.get("cause") != "interrupted":
-                said = _data(answer)
-                how = "Pressed the button" if said.get("choice") else "Wrote"
-                facts.append(Fact("The answer", f"{how} “{said.get('text', '')}”", answer))
+                facts.append(Fact("The answer", _answer_words(_data(answer), _data(facts[0].row)), answer))
             facts.append(Fact("The decision", decision_words(labels, "the call") or "", row))
             confirmation.is_decided = True
         case StepType.TOOL_CALL if labels.get("blocked"):
@@ -107,6 +105,19 @@ def _add(confirmation: Confirmation, row: Row, answer: Row | None) -> None:
             )
         case StepType.TOOL_RESULT if labels.get("outcome") in _OUTCOMES:
             facts.append(Fact("The outcome", _OUTCOMES[labels["outcome"]], row))
+
+
+def _answer_words(answer: Mapping[str, Any], question: Mapping[str, Any]) -> str:
+    """A pressed button decides, whatever text came with it."""
+    text = answer.get("text", "")
+    if not answer.get("choice"):
+        return f"Wrote “{text}”"
+    label = next(
+        (each["label"] for each in question.get("choices", ()) if each["id"] == answer["choice"]), None
+    )
+    if label is None:
+        return f"Pressed a button of another question (“{text}”)"
+    return f"Pressed the button “{label}”" + ("" if text == label else f", with the text “{text}”")
 
 
 def _is_question(row: Row) -> bool:

@@ -34,14 +34,15 @@ def test_the_timeline_tells_a_procedure_in_words_and_leaves_out_the_models_accep
     assert_in_order(
         timeline,
         "The procedure card-dispute started",
-        "Step which: ask the customer",
+        "Step “which”: ask the customer",
         "The model collected",
         "transaction id: T1",
+        "Call to file_dispute, held for the customer's confirmation",
         "support asked the customer to confirm",
         "Buttons: Yes, confirm No, cancel",
         "was cancelled: the customer wrote something other than yes or no",
         "The call to provide was refused",
-        "A value was corrected, so the procedure card-dispute went back to the step which",
+        "A value was corrected, so the procedure card-dispute went back to the step “which”",
         "Customer, with a button",
         "The customer confirmed the use of file_dispute",
         "Dispute the payment T2",
@@ -55,7 +56,7 @@ def test_the_timeline_tells_a_procedure_in_words_and_leaves_out_the_models_accep
         "support replied in a procedure's fixed words",
         "The customer confirmed the use of file_dispute",
         "support asked the customer to confirm the use of file_dispute",
-        "The procedure card-dispute reached the step check",
+        "The procedure card-dispute reached the step “check”",
     )
 
 

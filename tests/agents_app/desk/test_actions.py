@@ -49,6 +49,7 @@ def test_an_approval_is_shown_in_the_banks_words_with_why_it_is_held_and_runs_as
     assert sent_to_backend(waiting)["approval"]["summary"] == SUMMARY
 
     bank.decide(waiting, "approve")
+    assert [call["result"] for call in bank.get(f"tickets/{waiting}")["tool_calls"]] == [{"receipt": "R-1"}]
     transcript, _ = desk(bank, waiting)
     assert transcript.count("send_money customer_id") + transcript.count("send_money recipient") == 1
     assert "Buttons: Yes, confirm No, cancel" in transcript and "Pressed a button" in transcript
@@ -68,7 +69,7 @@ def test_a_ticket_keeps_the_step_and_values_after_the_run_has_ended_and_another_
     transcript, side = desk(bank, handed)
 
     assert (
-        "Procedure card-dispute Handed over At the step too_late transaction id T0 Collected by the" in side
+        "Procedure card-dispute Handed over At the step “too_late” transaction id T0 Collected by the" in side
     )
     assert "Dispute the payment T1 Waits for their answer" in side and "Tools called: check_dispute." in side
     assert (
@@ -86,7 +87,7 @@ def test_a_takeover_shows_the_procedure_and_that_its_question_is_over(bank):
     taken = bank.take_over()
 
     _, side = desk(bank, taken)
-    assert "Handed over At the step file transaction id T1" in side
+    assert "Handed over At the step “file” transaction id T1" in side
     assert "Dispute the payment T1 Not answered, not done" in side
     assert sent_to_backend(taken)["procedure"]["step"] == "file"
     bank.decide(taken, "resolve", resolution="Done by hand")
@@ -102,7 +103,7 @@ def test_a_handover_after_a_completed_procedure_shows_what_was_confirmed_and_dec
 
     transcript, side = desk(bank, bank.say("hm", asks_for_person())["ticket_id"])
 
-    assert "Procedure card-dispute Completed At the step done" in side
+    assert "Procedure card-dispute Completed At the step “done”" in side
     assert (
         f"{SUMMARY} Declined, not done" in side and "Dispute the payment T1 Confirmed, the call ran" in side
     )
@@ -114,7 +115,7 @@ def test_an_approval_says_when_its_procedure_has_stopped(bank, how, words):
     bank.release(action_files(procedure=DISPUTE.replace("confirm: customer", "confirm: human")))
     waiting = bank.say("T1", START, provide("T1"))["ticket_id"]
     _, side = desk(bank, waiting)
-    assert "Running This call is its step file" in side and "Not asked to confirm" in side
+    assert "Running This call is its step “file”" in side and "Not asked to confirm" in side
     assert "It has since" not in side
 
     if how == "left":

@@ -1,4 +1,5 @@
 import re
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from html import unescape
 
@@ -14,7 +15,8 @@ from audit_app.services import record
 from tests.support.accounts import signed_in
 from tests.support.actions import DISPUTE, action_files
 from tests.support.bank import calls
-from tests.support.served_actions import PAY, START, ServedBank, provide, words_of
+from tests.support.browser import in_a_thread
+from tests.support.served_actions import PAY, START, ServedBank, provide, record_run, words_of
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -32,21 +34,6 @@ def figures(answer):
         step["id"]: (step["reached"], {why: n for why, n in step["stopped"].items() if n})
         for step in answer["steps"]
     }
-
-
-def record_run(run, *steps, ago=timedelta(), agent="support", **last):
-    """Rows as a turn writes them. `last` are the labels of a row that follows the last step."""
-
-    def row(step, **labels):
-        where = {"procedure": "card-dispute", "run": run, "step": step}
-        at = timezone.now() - ago
-        record(Step("procedure", run, agent, at=at, turn=1, customer_ref=f"c-{run}", labels=where | labels))
-
-    row(steps[0], event="started")
-    for step in steps:
-        row(step, event="entered")
-    if last:
-        row(steps[-1], **last)
 
 
 def test_each_run_counts_once_at_each_step_and_every_figure_lists_its_conversations(bank):
@@ -123,6 +110,17 @@ def test_a_removed_step_and_an_erased_customer_are_still_counted(bank):
     assert "old_step Removed 1 reached" in words_of(bank.page("/procedures/card-dispute/"))
     listed = bank.page("/procedures/card-dispute/runs/?step=old_step")
     assert "Erased" in listed and "row-link" not in listed
+
+
+def test_writers_on_separate_connections_lose_no_count(bank):
+    def write(number):
+        in_a_thread(lambda: record_run(f"r{number}", "which", "check", event="left"))
+
+    with ThreadPoolExecutor(4) as writers:
+        list(writers.map(write, range(8)))
+
+    found = figures(bank.get(FUNNEL))
+    assert (found["which"], found["check"]) == ((8, {}), (8, {"left": 8}))
 
 
 def test_the_pages_make_as_many_queries_for_many_runs_as_for_one(bank):
