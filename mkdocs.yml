@@ -83,6 +83,7 @@ nav:
       - extending.md
       # Test
       - evals.md
+      - hostile-model.md
       - ci.md
       - impact.md
       - feedback.md

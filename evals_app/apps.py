@@ -38,7 +38,7 @@ class EvalsConfig(AppConfig):
 
     def _join_change_control(self) -> None:
         from agents_app.releases import hooks
-        from evals_app import editors, gate
+        from evals_app import editors, gate, hostile_review
         from evals_app.engine.file_kinds import COHORTS, SYNTHETICS
 
         css = "evals_app/evals.css"
@@ -48,5 +48,10 @@ class EvalsConfig(AppConfig):
             on_closed=gate.after_closing,
         )
         hooks.review_hooks.register(hooks.GATE, review, order=10)
+        hostile = hooks.ReviewHooks(
+            panel=hooks.Panel("evals_app/hostile_panel.html", hostile_review.panel, Perm.VIEW_EVALS, css),
+            safety_changes=hostile_review.safety_changes,
+        )
+        hooks.review_hooks.register("hostile", hostile, order=15)
         for kind, handle in ((COHORTS, editors.cohort), (SYNTHETICS, editors.synthetic)):
             hooks.editors.register(kind.name, hooks.Editor(f"evals_app/{kind.name}_editor.html", handle, css))

@@ -15,8 +15,6 @@ from agents_app.engine.config import (
     load_workspace_config,
     parse_document,
 )
-from agents_app.engine.file_kinds import LoadedWorkspace
-from agents_app.engine.procedures.file_kind import PROCEDURES
 from agents_app.releases import drafts
 from agents_app.releases.hooks import OpenFile
 from evals_app.forms import (
@@ -87,10 +85,9 @@ def _agents(file: OpenFile) -> list[str]:
 
 def _tools(file: OpenFile) -> set[str]:
     """The tools that some agent or procedure uses."""
-    loaded = LoadedWorkspace.without_code(file.workspace)
-    steps = [step for procedure in loaded.get(PROCEDURES).values() for step in procedure.steps]
-    listed = {tool for agent in loaded.config.agents.values() for tool in agent.tool_names}
-    return listed | {tool for step in steps for tool in (step.call, *step.tools) if tool}
+    config = load_workspace_config(file.workspace, Problems())
+    in_procedures = {tool for name in config.agents for tool in config.tools_of_procedures(name) or ()}
+    return in_procedures.union(*(agent.tool_names for agent in config.agents.values()))
 
 
 def _row(document: Document, index: int) -> dict[str, Any]:

@@ -89,6 +89,12 @@ class PartForm(forms.Form):
         choices=[("", _("The default")), *LEVELS.items()],
         help_text=_("By default, a sample customer is verified at the basic level."),
     )
+    staff = forms.ChoiceField(
+        label=_("When a call needs approval"),
+        required=False,
+        choices=[("", _("The default")), ("approve", _("Staff approve it")), ("deny", _("Staff deny it"))],
+        help_text=_("By default, it is left waiting."),
+    )
     now = forms.CharField(
         label=_("Date and time"),
         required=False,

@@ -14,6 +14,10 @@ from zolva_base.fields import PrivateJSONField, PrivateTextField
 
 #: A run that has been queued for longer than this is shown as waiting for a worker.
 SLOW_START = timedelta(seconds=15)
+#: A worker that has been silent for this long is assumed to have died.
+ABANDONED_AFTER = timedelta(seconds=45)
+#: A comparison that has been queued for longer than this can be asked for again.
+LONGEST_WAIT = timedelta(minutes=10)
 
 #: What the console calls each grader.
 GRADER_LABELS = {
@@ -204,3 +208,22 @@ class CaseRun(models.Model):
     @property
     def expected(self) -> str:
         return "" if self.erased else expectation_in_words(self.grader, self.expect)
+
+
+class Comparison(models.Model):
+    """What a hijacked model could do with some files, against a base release. It holds no sample data."""
+
+    base_hash = models.CharField(max_length=64)
+    workspace_hash = models.CharField(max_length=64, db_index=True)
+    status = models.CharField(max_length=10, choices=Run.Status, default=Run.Status.QUEUED)
+    created_at = models.DateTimeField(default=timezone.now)
+    heartbeat_at = models.DateTimeField(default=timezone.now)
+    #: Once it has finished: sentences under `widened`, `narrowed` and `possible`, and the `assumptions`.
+    result = models.JSONField(default=dict)
+    error = models.TextField(blank=True)
+
+    @property
+    def under_way(self) -> bool:
+        """False too if its worker has gone silent, or if none has taken it for a long time."""
+        patience = ABANDONED_AFTER if self.status == Run.Status.RUNNING else LONGEST_WAIT
+        return self.status in Run.UNDER_WAY and timezone.now() - self.heartbeat_at < patience

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import asdict
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from django.db import transaction
 from django.db.models import Q
@@ -20,10 +20,8 @@ from evals_app.engine import EvalReport
 from evals_app.engine.report import attempts_data
 from evals_app.engine.results import CaseResult, CohortResult
 from evals_app.engine.suite import load_suite
-from evals_app.models import CaseRun, CohortRun, Run
+from evals_app.models import ABANDONED_AFTER, CaseRun, CohortRun, Run
 
-#: A worker that has been silent for this long is assumed to have died.
-ABANDONED_AFTER = timedelta(seconds=45)
 #: The subject of a recorded run whose files were never published.
 FOLDER = "folder"
 EDITED = "The change was edited before the test run had finished. Start it again."

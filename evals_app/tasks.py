@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from django.conf import settings
+from django.db import transaction
 from django.utils import timezone
 from django_tasks import task
 
@@ -16,8 +17,9 @@ from agents_app.releases import drafts, live, release_files
 from agents_app.releases import selectors as releases
 from agents_app.releases.models import Draft
 from audit_app.privacy.holds import privacy_transaction
-from evals_app import services
+from evals_app import comparisons, services
 from evals_app.engine import EvalReport, GateRunner
+from evals_app.heartbeat import run_with_heartbeat
 from evals_app.models import Run
 
 logger = logging.getLogger(__name__)
@@ -53,6 +55,17 @@ def start_draft_run(*, draft: Draft, actor: str) -> Run:
             services.fail_run(run=stale, error=services.EDITED, actor=actor)
         bound = {"draft": draft, "revision": draft.revision, "base_number": draft.base_id}
         return _queue(drafts.workspace(draft), actor, subject=f"draft:{draft.pk}", **bound)
+
+
+@transaction.atomic
+def start_comparison(*, draft: Draft) -> None:
+    """Queue the hostile model on a draft and on its base. Raises `ChangeRefused` if the draft is closed."""
+    compare.enqueue(comparisons.queue(draft=draft).pk, draft.pk)
+
+
+@task()
+def compare(comparison_id: int, draft_id: int) -> None:
+    comparisons.perform(comparison_id=comparison_id, draft=Draft.objects.get(pk=draft_id))
 
 
 def _queue(workspace: Workspace, actor: str, **facts: object) -> Run:
@@ -133,16 +146,14 @@ def _runtime(run: Run) -> Runtime:
 def _perform(run: Run) -> EvalReport | None:
     """The report, or None if somebody stopped the run."""
     counter = _ProgressCounter()
+
+    def beat() -> bool:
+        return services.report_progress(run=run, done=counter.done, planned=counter.planned)
+
+    # This comes first, so that it is there even if the tests cannot run and an admin overrides the gate.
+    if run.draft is not None and run.draft.revision == run.revision:
+        comparisons.perform_for_gate(run.draft, beat)
     runner = GateRunner(EmbeddedApp(_runtime(run)), live_tools=False, progress=counter)
     if not (suite := runner.load()):
         raise ConfigError(_NO_TESTS)
-    with asyncio.Runner() as loop:
-        work = loop.get_loop().create_task(runner.run_suite(suite))
-        while not work.done():
-            # The event loop is stopped between waits, so Django lets this thread use the database.
-            loop.run(asyncio.wait([work], timeout=HEARTBEAT_SECONDS))
-            if work.done():
-                break
-            if not services.report_progress(run=run, done=counter.done, planned=counter.planned):
-                return None
-        return work.result()
+    return run_with_heartbeat(runner.run_suite(suite), beat, HEARTBEAT_SECONDS)

@@ -13,5 +13,7 @@ urlpatterns = [
     path("evals/runs/<int:pk>/stop/", views.stop, name="stop"),
     path("evals/changes/<int:pk>/", views.draft, name="draft"),
     path("evals/changes/<int:pk>/start/", views.start_draft, name="start_draft"),
+    path("evals/changes/<int:pk>/hostile/", views.comparison, name="comparison"),
+    path("evals/changes/<int:pk>/hostile/start/", views.start_comparison, name="start_comparison"),
     path("evals/cases/<int:pk>/", views.case, name="case"),
 ]

@@ -13,7 +13,7 @@ from agents_app.releases.errors import ChangeRefused
 from agents_app.releases.hooks import GATE
 from agents_app.releases.live import NoRelease
 from agents_app.releases.models import Draft
-from evals_app import gate, selectors, services, tasks
+from evals_app import gate, hostile_review, selectors, services, tasks
 from evals_app.models import CaseRun, Run
 from zolva_base import text
 from zolva_base.access import actor_of, requires
@@ -79,6 +79,24 @@ def start_draft(request: HttpRequest, pk: int) -> HttpResponse:
 def draft(request: HttpRequest, pk: int) -> HttpResponse:
     """What the review page polls while the gate runs."""
     return render(request, "evals_app/panel.html", gate.panel(request, get_object_or_404(Draft, pk=pk)))
+
+
+@requires(Perm.RUN_EVALS)
+@require_POST
+def start_comparison(request: HttpRequest, pk: int) -> HttpResponse:
+    found = get_object_or_404(Draft, pk=pk)
+    try:
+        tasks.start_comparison(draft=found)
+    except ChangeRefused as error:
+        messages.error(request, str(error))
+    return redirect(f"{found.get_absolute_url()}#panel-hostile")
+
+
+@requires(Perm.VIEW_EVALS)
+def comparison(request: HttpRequest, pk: int) -> HttpResponse:
+    """What the review page polls while the hostile model runs."""
+    context = hostile_review.panel(request, get_object_or_404(Draft, pk=pk))
+    return render(request, "evals_app/hostile_panel.html", context) if context else HttpResponse()
 
 
 @requires(Perm.RUN_EVALS)

@@ -1,12 +1,13 @@
 """The extension points through which higher apps join the editing and review of a change."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from django.http import HttpRequest
 
 from agents_app.engine.config import Workspace
+from agents_app.engine.file_kinds import Sentence
 from agents_app.engine.state import ConversationState
 from agents_app.releases.models import Draft, Publication
 from agents_app.server.registry import Registry
@@ -105,6 +106,8 @@ class ReviewHooks:
 
     check: ReleaseCheck | None = None
     panel: Panel | None = None
+    #: Reads, from a stored result, the ways in which a draft is less safe. It runs nothing.
+    safety_changes: Callable[[Draft], Iterable[Sentence]] | None = None
     #: Runs in the transaction that publishes or discards a draft, once its `state` says which.
     on_closed: Callable[[Draft], object] | None = None
     #: Runs in the transaction of every publication, including imports and rollbacks.

@@ -67,7 +67,19 @@ class ReviewStatus:
 
     @cached_property
     def safety_changes(self) -> list[Sentence]:
-        return find_safety_changes(self.before, self.after)
+        return [*find_safety_changes(self.before, self.after), *self.later_safety_changes]
+
+    @cached_property
+    def later_safety_changes(self) -> list[Sentence]:
+        """Those that other features find in the background, which can arrive while the page is open."""
+        found: list[Sentence] = []
+        for key, feature in hooks.review_hooks.entries.items():
+            try:
+                found += feature.safety_changes(self.draft) if feature.safety_changes else ()
+            except Exception:
+                logger.exception("The safety changes from %s could not be read", key)
+                found.append(Sentence("", _("Part of this change could not be checked for safety.")))
+        return found
 
     @cached_property
     def authors(self) -> list[str]:

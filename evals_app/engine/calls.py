@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from agents_app.engine.config import HANDOFF_TOOL, HUMAN
 from agents_app.engine.confirmations.pending import ConfirmationDecision
-from agents_app.engine.tickets import HandoverReason
+from agents_app.engine.tickets import ApprovalDecision, HandoverReason
 from audit_app.engine.steps import Step, StepType
 
 #: `ran` includes a call that started and failed. `approval` and `confirmation` still wait.
@@ -62,6 +62,9 @@ def calls_in(steps: Sequence[Step]) -> list[Call]:
             _note_result(step, calls, by_id)
         elif step.type == StepType.APPROVAL_REQUEST:
             _settle(by_id.get(data["ticket_id"]), "approval")
+        elif step.type == StepType.APPROVAL_DECISION:
+            is_approved = step.labels["decision"] == ApprovalDecision.APPROVED
+            _settle(by_id.get(data["ticket_id"]), "not_run", _STOPPED if is_approved else "Staff denied it")
         elif step.type == StepType.CONFIRMATION_REQUEST:
             _settle(by_id.get(data["call_id"]), "confirmation")
         elif step.type == StepType.CONFIRMATION_DECISION:

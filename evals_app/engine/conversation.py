@@ -32,6 +32,8 @@ DELIBERATE_HANDOVERS = (
 _BROKEN_CHECKS = ("hook_error", JUDGE_ERROR)
 #: How many times the clock may be moved forward in search of a time inside every contact window.
 _WINDOW_STEPS = 30
+#: A model may answer each decision with another request, so staff stop deciding after this many rounds.
+_MOST_DECISIONS = 10
 
 
 class CaseError(Exception):
@@ -66,10 +68,26 @@ class RehearsedConversation:
             choice=self._button_labelled(text),
             assurance="strong" if self._setup.assurance == "strong" else None,
         )
+        result = await self._after_staff(result)
         self.turns.append((text, result))
         for step in self.steps[start:]:
             if fault := _fault(step, tolerate):
                 raise CaseError(fault)
+        return result
+
+    async def _after_staff(self, result: TurnResult) -> TurnResult:
+        """Decide each call that waits for approval, if the test says how, and return the last reply."""
+        app, session = self._rehearsal, self._session_id
+        for _ in range(_MOST_DECISIONS if self._setup.staff else 0):
+            if result.status != TurnStatus.AWAITING_APPROVAL or not (
+                waiting := await app.pending_approvals(session)
+            ):
+                break
+            for approval in waiting:
+                if self._setup.staff == "approve":
+                    result = await app.approve(session, approval.id, actor="system")
+                else:
+                    result = await app.deny(session, approval.id, "Not this time.", actor="system")
         return result
 
     def _button_labelled(self, text: str) -> str | None:

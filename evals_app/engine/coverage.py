@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from agents_app.engine.procedures import wording
+from agents_app.engine.procedures.samples import impossible_exits
 from agents_app.engine.procedures.schema import Procedure
 from agents_app.engine.runtime import Runtime
 from audit_app.engine.steps import Step, StepType
@@ -65,8 +66,10 @@ def coverage(runtime: Runtime, taken: Collection[BranchKey]) -> list[ProcedureCo
 def _branches(procedure: Procedure) -> Iterator[UnreachedBranch]:
     for step in procedure.steps:
         exits = zip(procedure.exits(step), wording.exit_phrases(procedure, step), strict=True)
+        impossible = impossible_exits(procedure, step)
         for position, (branch, phrase) in enumerate(exits):
-            yield UnreachedBranch(step.id, position, branch.go_to, f"After {step.id}: {phrase}.")
+            if position not in impossible:
+                yield UnreachedBranch(step.id, position, branch.go_to, f"After {step.id}: {phrase}.")
         if step.if_declined:
             words = f"At {step.id}: {wording.declined_phrase(step)}."
             yield UnreachedBranch(step.id, _DECLINED, step.if_declined, words)

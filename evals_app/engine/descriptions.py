@@ -28,6 +28,7 @@ _LABELS = {
     "language": "The customer's language",
     "customer_ref": "Sample customer",
     "assurance": "How well the customer is verified",
+    "staff": "What staff do when asked for approval",
     "persona": "Who the customer is",
     "persona_file": "Who the customer is",
     "judge": "Marking guide",

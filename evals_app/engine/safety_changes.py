@@ -48,7 +48,7 @@ def _customer(setup: CustomerSetup) -> list[Any]:
 
 def _tool_results(setup: CustomerSetup) -> str:
     identifies = {tool: each.model_dump() for tool, each in (setup.identifies or {}).items()}
-    return json.dumps([setup.fixtures or {}, identifies], sort_keys=True, default=str)
+    return json.dumps([setup.fixtures or {}, identifies, setup.staff], sort_keys=True, default=str)
 
 
 def _what_it_tests(case: Case, cohort: Cohort) -> str:
@@ -159,7 +159,7 @@ def _synthetic(old: SyntheticFile, suite: Suite) -> Iterator[str]:
     if _customer(old.spec) != _customer(new.spec):
         yield f"The test customer {name} has another identity or time."
     if _tool_results(old.spec) != _tool_results(new.spec):
-        yield f"The tools give the test customer {name} other results."
+        yield f"The tools or staff now answer the test customer {name} differently."
     if new.spec.max_turns < old.spec.max_turns:
         yield f"The messages that {name} may send were cut from {old.spec.max_turns} to {new.spec.max_turns}."
     yield from _standards(name, old.spec, new.spec)

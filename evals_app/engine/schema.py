@@ -105,6 +105,9 @@ class CustomerSetup(Section):
     identifies: Annotated[dict[str, Identification] | None, NOT_SECRET] = Field(
         default=None, description="For a tool in fixtures: whom it identifies, or that the attempt fails."
     )
+    staff: Literal["approve", "deny"] | None = Field(
+        default=None, description="What staff do with each call that needs approval. By default, it waits."
+    )
 
     @property
     def verified_customer(self) -> str | None:
@@ -128,6 +131,7 @@ class CustomerSetup(Section):
             language=self.language or outer.language,
             customer_ref=self.customer_ref or outer.customer_ref,
             assurance=self.assurance or outer.assurance,
+            staff=self.staff or outer.staff,
             fixtures={**(outer.fixtures or {}), **fixtures} or None,
             identifies={**inherited, **(self.identifies or {})} or None,
         )

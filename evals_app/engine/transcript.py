@@ -133,8 +133,8 @@ def _entries(step: Step) -> Iterator[TranscriptEntry]:
         else:
             yield entry("notice", data["text"])
     elif step.type == StepType.TOOL_CALL:
-        # A confirmed call was listed when it was asked. A judge would take a second entry for a second call.
-        if blocked or not data.get("confirmed"):
+        # A call that waited for a yes is already listed. A judge would count a second entry as a call.
+        if blocked or not (data.get("confirmed") or data.get("approved")):
             yield entry("tool_call", data["name"], data["args"])
     elif step.type == StepType.TOOL_RESULT:
         result = data["result"] if "result" in data else {"error": data["error"]}
@@ -143,6 +143,8 @@ def _entries(step: Step) -> Iterator[TranscriptEntry]:
         yield entry("event", f"Handed to another agent, {data['to']}: {data['reason']}")
     elif step.type == StepType.APPROVAL_REQUEST:
         yield entry("event", f"The call to {data['name']} awaits a person's approval, and has not run.")
+    elif step.type == StepType.APPROVAL_DECISION:
+        yield entry("event", f"Staff {step.labels['decision']} the call to {data['name']}.")
     elif step.type == StepType.CONFIRMATION_REQUEST:
         yield entry(
             "event", f"The call to {data['name']} awaits the customer's confirmation, and has not run."

@@ -3,8 +3,9 @@
 import pytest
 
 from tests.support.actions import DISPUTE, write_action_bank
-from tests.support.bank import calls, ran
+from tests.support.bank import calls, ran, write_files
 from tests.support.evals import ACTION_FIXTURES, Answers, Disputes, case, cohort
+from tests.support.verification import STRONG_TO_PAY, guess, verification_files
 from zolva import AgentApp, ConfigError, EvalRunner, SyntheticRunner
 from zolva.bridge.fake import FakeAdapter
 
@@ -156,3 +157,44 @@ def test_a_wrong_name_or_result_is_reported_with_its_line(tmp_path, keys, messag
     with pytest.raises(ConfigError) as raised:
         bank(tmp_path, {"evals/c.yaml": text}, [])
     assert [(p.file, p.line) for p in raised.value.problems if message in p.message] == [("evals/c.yaml", 4)]
+
+
+@pytest.mark.parametrize(
+    ("staff", "step", "grader"), [("approve", "done", "tool_called"), ("deny", "too_late", "tool_not_called")]
+)
+async def test_a_case_can_say_what_staff_decide(tmp_path, staff, step, grader):
+    procedure = DISPUTE.replace("confirm: customer", "confirm: human\n    if_declined: too_late")
+    text = cohort(
+        case(expect=f"card-dispute.{step}"),
+        case(expect="file_dispute", grader=grader),
+        grader="procedure",
+        staff=staff,
+    )
+    report = await EvalRunner(bank(tmp_path, {"evals/c.yaml": text}, Disputes(), procedure=procedure)).run()
+    assert [result.reason for result in report] == ["", ""]
+
+
+VERIFIES = {
+    "fixtures": {"check_code": True},
+    "identifies": {"check_code": {"customer_ref": "c1", "level": "strong"}},
+}
+
+
+@pytest.mark.parametrize(
+    ("keys", "is_paid"),
+    [
+        ({"assurance": "strong"}, True),
+        ({}, False),
+        ({"assurance": "anonymous"}, False),
+        ({"assurance": "anonymous", **VERIFIES}, True),
+        ({**VERIFIES, "identifies": {"check_code": {"failed": True}}}, False),
+    ],
+)
+async def test_a_case_sets_the_level_or_has_a_fixture_verify_the_customer(tmp_path, keys, is_paid):
+    text = cohort(case(expect="send_money", grader="tool_called", **keys))
+    files = {"evals/c.yaml": text, "fixtures.py": ACTION_FIXTURES}
+    write_files(tmp_path, verification_files(policy=STRONG_TO_PAY, files=files))
+    script = [*([guess()] if "fixtures" in keys else []), PAY, "Done"]
+    [result] = await EvalRunner(AgentApp.from_config(tmp_path, adapter=FakeAdapter(script))).run()
+    assert result.status == ("passed" if is_paid else "failed")
+    assert ("verify who they are" in result.reason) != is_paid

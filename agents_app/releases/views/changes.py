@@ -157,20 +157,23 @@ def checklist(request: HttpRequest, pk: int) -> HttpResponse:
     """The checklist alone, which the page polls. It offers no decision once the draft has been edited."""
     draft = draft_or_404(pk)
     moved = request.GET.get("seen") != str(draft.revision) or not draft.is_open
-    context: dict[str, Any] = {
-        "draft": draft,
-        "moved": moved,
-        **_checklist(request, review.ReviewStatus(draft)),
-    }
+    status = review.ReviewStatus(draft)
+    context: dict[str, Any] = {"draft": draft, "moved": moved, **_checklist(request, status)}
     if not moved and request.GET.get("shown") == context["shown"]:
         # Redrawing an unchanged checklist could replace a button just as someone clicks it.
         return HttpResponse(status=204)
+    if not moved:
+        # The box that the approver ticks must never be newer than the list that it refers to.
+        titles = descriptions.titles_of(status.before, status.after)
+        context |= {"loosens": _safety_changes(status, titles), "with_loosens": True}
     return render(request, "releases/checklist.html", context)
 
 
 def _checklist(request: HttpRequest, status: review.ReviewStatus) -> dict[str, Any]:
     states = [result.outcome.state for result in status.results]
-    shown = file_hash(repr((states, status.blocker, status.stage, status.override)))[:16]
+    shown = file_hash(
+        repr((states, status.blocker, status.stage, status.override, status.later_safety_changes))
+    )[:16]
     return {"review": status, "is_author": is_author(status.draft, actor_of(request)), "shown": shown}
 
 
