@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.bank import calls, tool_call
 from tests.support.verification import ANN, BOB, CODE, Visit, guess
-from zolva import AuditLog, InMemoryAuditStore, InputError, ToolContext
+from zolva import AuditLog, ChannelHub, InMemoryAuditStore, InputError, ToolContext, register_identifier
 from zolva.bridge import LLMResponse
 from zolva.sessions import SqliteSessionStore
 
@@ -190,6 +190,25 @@ async def test_a_message_can_carry_strong_which_lapses(tmp_path):
 async def test_an_assurance_must_be_a_level_and_come_with_a_customer(tmp_path, options):
     with pytest.raises(InputError, match="assurance"):
         await Visit(tmp_path).app.run("support", "s1", "hi", **options)
+
+
+@pytest.mark.parametrize(
+    ("stated", "level"),
+    [
+        ({}, None),
+        ({"customer_ref": "c1"}, "basic"),
+        ({"customer_ref": "c1", "assurance": "strong"}, "strong"),
+    ],
+)
+async def test_on_a_channel_only_the_message_gives_a_level_and_a_lookup_gives_none(tmp_path, stated, level):
+    register_identifier("always_c1", lambda channel, sender: "c1")
+    channels = "channels: { sms: { adapter: log, identify: always_c1 } }\nagents: { support: [sms] }\n"
+    visit = Visit(tmp_path, files={"channels.yaml": channels})
+    hub = ChannelHub.from_config(tmp_path / "channels.yaml", visit.app)
+    visit.model.script = ["Hello.", "Hello."]
+    await hub.dispatch("sms", "support", {"session_id": "1", "text": "hi", **stated})
+    await hub.dispatch("sms", "support", {"session_id": "1", "text": "hi again"})
+    assert await visit.identity("sms:1") == ("c1", level)
 
 
 async def test_erasing_the_customer_erases_what_they_said_while_anonymous(tmp_path):
