@@ -48,7 +48,8 @@ def interactive(body: str, choices: Sequence[Choice], languages: Sequence[str]) 
     for item, choice in zip(items, choices, strict=True):
         if item["title"].endswith("…"):
             item["description"] = _shortened(choice.label, ROW_DESCRIPTION_CHARS)
-    action = {"button": in_language(_OPEN_LIST, languages), "sections": [{"rows": items}]}
+    opener: str = in_language(_OPEN_LIST, languages)
+    action = {"button": opener, "sections": [{"rows": items}]}
     return {"type": "list", "body": {"text": body}, "action": action}
 
 
