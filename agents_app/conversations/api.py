@@ -29,7 +29,7 @@ class SeenMessageSerializer(serializers.Serializer[object]):
 
 class SessionChoiceSerializer(serializers.Serializer[object]):
     id = serializers.CharField()
-    label = serializers.CharField()
+    label = serializers.CharField()  # type: ignore[assignment]
 
 
 class OpenConfirmationSerializer(serializers.Serializer[object]):

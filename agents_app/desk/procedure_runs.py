@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from agents_app.conversations.models import Conversation
 from agents_app.desk import notifications
-from agents_app.desk.models import Kind, Ticket
+from agents_app.desk.models import Ticket
 from agents_app.engine import tickets
 from agents_app.engine.orchestrator import Batch
 from agents_app.engine.procedures.run import ENDINGS, ProcedureEvent, ProcedureProgress, ProcedureRun
@@ -35,7 +35,7 @@ def handover_fields(run: ProcedureRun | None) -> dict[str, Any]:
 
 def ticket_fields(new: tickets.Ticket, batch: Batch) -> dict[str, Any]:
     """What a ticket that a turn opens keeps of a run."""
-    if new.kind == Kind.HANDOVER:
+    if new.approval is None:
         return handover_fields(batch.state.procedure if new.procedure else recent_run(batch.state))
     requests = (step for step in batch.steps if step.type == StepType.APPROVAL_REQUEST)
     run = next((step.labels.get("run") for step in requests if step.data["ticket_id"] == new.id), None)

@@ -50,8 +50,8 @@ def count_runs(headers: Sequence[Header]) -> None:
 
 def _new_run(header: Header) -> CountedRun:
     return CountedRun(
-        id=header.labels["run"],
-        procedure=header.labels.get("procedure", ""),
+        id=str(header.labels["run"]),
+        procedure=str(header.labels.get("procedure", "")),
         agent=header.agent,
         conversation=header.conversation,
         first_turn=header.turn or 0,
