@@ -18,6 +18,7 @@ PICTURES = {
     "review": ("approver", "/changes/", ""),
     "overview": ("compliance", "/", None),
     "conversation": ("compliance", "/conversations/?q=happens+never+pay", ""),
+    "procedure": ("compliance", "/changes/new/?path=procedures/card-dispute.yaml", None),
 }
 
 
@@ -28,6 +29,11 @@ def draw(demo, passwords, browser):
         page.goto(path)
         if row is not None:
             page.locator(".row-link, .queue-row").filter(has_text=row).first.click()
+        if name == "procedure":  # It starts a change, so it is drawn last.
+            page.get_by_role("button", name="Start editing").click()
+            page.get_by_role("link", name="check", exact=True).click()
+            page.get_by_label("Name of the step").wait_for()
+            page.mouse.wheel(0, 135)
         page.wait_for_load_state("networkidle")
         assert page.request.get(page.url).ok, f"{page.url} is an error page:\n{demo.output}"
         if name == "conversation":  # The turn that a rule stopped.

@@ -4,9 +4,7 @@ The usual path runs down the first column, and a branch takes a free column besi
 node that leads to it, unless the arrow closes a loop.
 """
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import count
 from typing import NamedTuple
 
 from agents_app.procedures.engine.graph import Node
@@ -19,36 +17,64 @@ class Cell(NamedTuple):
 
 def place(nodes: Sequence[Node], max_columns: int) -> dict[str, Cell]:
     """The cell of each node, by its key. The flow begins at the first node."""
-    sources: dict[str, list[Node]] = defaultdict(list)
-    for node in nodes:
-        for target in node.targets:
-            sources[target].append(node)
-    cells: dict[str, Cell] = {}
-    #: For each column, the lowest node in it so far.
-    lowest: dict[int, Node] = {}
-    #: The cells that hold a node, or that an onward arrow runs down through.
-    used: set[Cell] = set()
+    grid = _Grid(_in_flow_order({node.key: node for node in nodes}), max_columns)
+    while len(grid.cells) < len(nodes):
+        grid.place_one()
+    return grid.cells
 
-    def is_lowest(cell: Cell) -> bool:
-        return cell.column not in lowest or cells[lowest[cell.column].key].row < cell.row
 
-    for node in _in_flow_order({node.key: node for node in nodes}):
-        above = [source for source in sources[node.key] if source.key in cells]
-        # A node that nothing leads to goes below all the others.
-        rows_above = [cells[source.key].row for source in above] or [cell.row for cell in cells.values()]
-        columns = _columns_to_try(node, above, cells, lowest, max_columns)
-        candidates = (
-            Cell(row, column) for row in count(max(rows_above, default=-1) + 1) for column in columns
-        )
-        # Only a node with no onward arrow can stand in a gap above another node.
-        cell = next(each for each in candidates if is_lowest(each) or (not node.onward and each not in used))
-        if is_lowest(cell):
-            lowest[cell.column] = node
-        cells[node.key] = cell
-        used.add(cell)
-        for start in (cells[source.key] for source in above if source.onward == node.key):
-            used.update(Cell(row, start.column) for row in range(start.row, cell.row))
-    return cells
+class _Grid:
+    """It fills from the top down, so that a branch stands as near to its source as there is room for."""
+
+    def __init__(self, nodes: Sequence[Node], max_columns: int) -> None:
+        self.cells: dict[str, Cell] = {}
+        self._nodes = nodes
+        self._max_columns = max_columns
+        #: For each column, the lowest node in it so far.
+        self._lowest: dict[int, Node] = {}
+        #: For each node, those that lead to it other than by closing a loop.
+        self._sources: dict[str, list[Node]] = {}
+        for node in reversed(nodes):
+            for target in self._sources.keys() & node.targets:
+                self._sources[target].append(node)
+            self._sources[node.key] = []
+
+    def place_one(self) -> None:
+        waiting = [node for node in self._nodes if node.key not in self.cells]
+        # A node that nothing leads to waits until all before it are placed.
+        ready = [node for node in waiting if self._is_ready(node.key)] or waiting[:1]
+        options = ((cell, node) for node in ready if (cell := self._best_cell(node)))
+        cell, node = min(options, key=lambda option: option[0].row)
+        self.cells[node.key], self._lowest[cell.column] = cell, node
+
+    def _is_ready(self, key: str) -> bool:
+        sources = self._sources[key]
+        return bool(sources) and all(source.key in self.cells for source in sources)
+
+    def _best_cell(self, node: Node) -> Cell | None:
+        """None while each column is about to be continued by another node."""
+        sources = [self.cells[source.key] for source in self._sources[node.key]]
+        first_row = max((cell.row for cell in sources or self.cells.values()), default=-1) + 1
+        owed = {column: key for column in self._lowest if (key := self._owed_by(column))}
+        continued = [column for column, key in owed.items() if key == node.key]
+        beside = min(min((cell.column + 1 for cell in sources), default=0), self._max_columns - 1)
+        columns = [*range(beside, self._max_columns), *reversed(range(beside))]
+        free = [column for column in columns if column not in owed]
+        # If there is no other room, an arrow that waits for a join has to go round this node.
+        borrowed = [column for column in columns if column in owed and not self._is_ready(owed[column])]
+        cells = [
+            Cell(max(first_row, self._next_row(column)), column)
+            for column in sorted(continued)[:1] or free or borrowed
+        ]
+        return min(cells, key=lambda cell: cell.row, default=None)
+
+    def _owed_by(self, column: int) -> str | None:
+        """The key of the node that the column's lowest node goes on to, if that has no cell yet."""
+        onward = self._lowest[column].onward
+        return None if onward in self.cells else onward
+
+    def _next_row(self, column: int) -> int:
+        return self.cells[self._lowest[column].key].row + 1 if column in self._lowest else 0
 
 
 def _in_flow_order(nodes: Mapping[str, Node]) -> list[Node]:
@@ -65,22 +91,3 @@ def _in_flow_order(nodes: Mapping[str, Node]) -> list[Node]:
         return [nodes[key], *following]
 
     return [node for key in nodes for node in from_here(key)]
-
-
-def _columns_to_try(
-    node: Node, above: Sequence[Node], cells: Mapping[str, Cell], lowest: Mapping[int, Node], max_columns: int
-) -> list[int]:
-    """The best column first."""
-    straight_above = [cells[source.key].column for source in above if source.onward == node.key]
-    beside = [cells[source.key].column + 1 for source in above]
-    best = min(min(straight_above or beside or [0]), max_columns - 1)
-    if node.is_pill:
-        return [best]
-
-    def is_needed(column: int) -> bool:
-        """Whether the column's lowest node still waits for its onward node."""
-        onward = lowest[column].onward if column in lowest else None
-        return onward is not None and onward != node.key and onward not in cells
-
-    columns = [*range(best, max_columns), *reversed(range(best))]
-    return [column for column in columns if not is_needed(column)] or [best]

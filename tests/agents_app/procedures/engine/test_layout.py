@@ -8,6 +8,7 @@ import yaml
 
 from agents_app.engine.procedures.schema import Procedure
 from agents_app.procedures.diagram import Diagram
+from agents_app.procedures.engine.grid import place
 from agents_app.procedures.engine.layout import lay_out
 from agents_app.procedures.engine.wrapping import width_of, wrap
 from tests.support.actions import DISPUTE
@@ -81,6 +82,17 @@ def test_the_usual_path_runs_straight_down_with_a_branch_beside_it():
     assert [box.y for box in path] == sorted(box.y for box in path)
     assert boxes["too_late"].y == boxes["file"].y
     assert boxes["too_late"].x > boxes["file"].right
+
+
+def test_each_branch_that_ends_stands_beside_its_source_and_not_at_the_foot():
+    checks = [
+        {"id": f"s{n}", "call": "tool", "next": [{"if": "a", "equals": 1, "go_to": f"no{n}"}]}
+        for n in range(6)
+    ]
+    refusals = [{"id": f"no{n}", "say": "No", "next": "end"} for n in range(6)]
+    steps = [*checks, {"id": "done", "say": "Done", "next": "end"}, *refusals]
+    cells = place(Diagram(Procedure(name="p", when="w", steps=steps)).nodes, 3)
+    assert [cells[f"no{n}"].row - cells[f"s{n}"].row for n in range(6)] == [1] * 6
 
 
 def test_many_arrows_to_one_step_make_the_diagram_no_wider():
