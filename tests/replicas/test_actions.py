@@ -15,6 +15,7 @@ from tests.support.providers import call
 from tests.support.server import until
 from tests.support.tool_rules import ANN, PLANTED
 from tests.support.verification import ANN as ANNS_PHONE
+from tests.support.verification import BOB as BOBS_PHONE
 from tests.support.verification import CODE
 
 pytestmark = pytest.mark.replicas
@@ -176,6 +177,20 @@ def test_the_ticket_of_a_customer_who_asks_for_a_person_shows_the_step_and_the_v
     shown = {name: ticket["procedure"][name] for name in ("name", "step", "values")}
     assert shown == {"name": "card-dispute", "step": "file", "values": {"transaction_id": "T1"}}
     assert (ticket["reason"], customer.calls) == ("customer_request", FILED[:1])
+
+
+def test_guesses_at_two_replicas_at_once_share_three_attempts(cluster):
+    guessers = [Customer(cluster, is_known=False) for _ in range(8)]
+    wrong, nodes = order("check_code", phone=BOBS_PHONE, code="1"), [cluster.a, cluster.b] * 4
+    answers = together(
+        *(partial(each.post, wrong, node=node) for each, node in zip(guessers, nodes, strict=True))
+    )
+    assert sorted(answer.json()["status"] for answer in answers) == ["answered"] * 2 + ["escalated"] * 6
+    lucky = Customer(cluster, is_known=False)
+    lucky.say(CODE, call("check_code", phone=BOBS_PHONE, code=CODE))
+    assert [(ticket["reason"], ticket["customer_ref"]) for ticket in lucky.tickets()] == [
+        ("identity_locked", None)
+    ]
 
 
 def test_erasing_a_customer_whom_a_tool_identified_erases_what_they_said_before(cluster):
