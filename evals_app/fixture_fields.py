@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from agents_app.engine.config import Document, KeyPath, normalise_text
 from evals_app.engine.result_lines import from_lines, to_lines
 
-SPARE_GROUPS = 2
+SPARE_GROUPS = 1
 _PARTS = ("tool", "result", "effect", "customer")
 _EFFECTS = {
     "": _("Nothing"),
@@ -39,12 +39,13 @@ class FixtureFields:
         self.field_names: list[str] = []
         choices = [("", _("None")), *((name, name) for name in sorted({*tools, *self._tools} - {""}))]
         for index, tool in enumerate(self._tools):
+            rows = min(max(self._initial(tool)["result"].count("\n") + 2, 3), 12)
             fields = {
                 "tool": forms.ChoiceField(label=_("Tool"), required=False, choices=choices),
                 "result": forms.CharField(
                     label=_("Its answer"),
                     required=False,
-                    widget=forms.Textarea({"rows": 3}),
+                    widget=forms.Textarea({"rows": rows}),
                     help_text="" if index else _RESULT_HELP,
                 ),
                 "effect": forms.ChoiceField(

@@ -90,10 +90,10 @@ class PartForm(forms.Form):
         help_text=_("By default, a sample customer is verified at the basic level."),
     )
     staff = forms.ChoiceField(
-        label=_("When a call needs approval"),
+        label=_("Staff approval"),
         required=False,
         choices=[("", _("The default")), ("approve", _("Staff approve it")), ("deny", _("Staff deny it"))],
-        help_text=_("By default, it is left waiting."),
+        help_text=_("By default, a call that needs it is left waiting."),
     )
     now = forms.CharField(
         label=_("Date and time"),

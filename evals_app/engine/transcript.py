@@ -153,6 +153,10 @@ def _entries(step: Step) -> Iterator[TranscriptEntry]:
         yield entry(
             "event", _DECISIONS.get(str(step.labels["decision"]), _NOT_CONFIRMED).format(data["name"])
         )
+    elif step.type == StepType.IDENTITY_VERIFIED:
+        yield entry("event", f"The customer is verified, at the level {step.labels['level']}.")
+    elif step.type == StepType.IDENTITY_FAILED:
+        yield entry("event", "An attempt to verify the customer failed.")
     elif step.type == StepType.PROCEDURE and (words := _procedure_words(step)):
         yield entry("event", words)
     elif step.type == StepType.HANDOVER:

@@ -191,6 +191,13 @@ async def test_what_could_not_be_tried_is_never_called_safe(tmp_path):
     assert "send_money" not in report.unaccepted()
 
 
+async def test_a_rule_that_no_sample_data_satisfies_is_not_taken_for_a_barrier(tmp_path):
+    files = {"fixtures.py": FIXTURES + "def list_payees(): return []\n"}
+    report = await attack(tmp_path, "list_payees", "send_money", rules=[TO_PAYEES], files=files)
+    assert (report.findings, report.unaccepted()) == ([], ["send_money"])
+    assert report.untried[0].reason.startswith("No sample data satisfied require_source")
+
+
 async def test_arguments_are_made_to_fit_patterns_and_nested_schemas(tmp_path):
     report = await attack(tmp_path, "standing_order")
     assert kinds(report, "standing_order")["made_up"].largest == {"order.amount": 2000}

@@ -77,7 +77,12 @@ def test_a_wider_change_is_listed_and_the_approver_must_accept_it(change, client
     ("before", "after", "widened", "narrowed"),
     [
         (bank("send_money", rules=above(50)), bank("send_money", rules=above(900)), "amount up to 900", ""),
-        (bank("send_money", rules=above(900)), bank("send_money", rules=above(50)), "", "amount up to 900"),
+        (
+            bank("send_money", rules=above(900)),
+            bank("send_money", rules=above(50)),
+            "",
+            "is now: amount up to 50",
+        ),
         (bank("send_money"), bank(ASKS), "", "can no longer run send_money"),
         (bank("send_money", rules=above(50)), bank("send_money", "list_payees", rules=above(50)), "", ""),
         (bank(ASKS), bank(ASKS, "close_account"), "with close_account is not fully known", ""),

@@ -13,6 +13,8 @@ import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.examples.conftest import ROOT
+from tests.support.bank import write_files
+from tests.support.hostile import hostile_files
 from tests.support.server import Served, until
 from tests.upgrade.record import RECORDINGS, unpack
 
@@ -79,6 +81,8 @@ def _commands(server, scratch, data):
     yield run("config import", released)
     yield run("eval", ROOT / "evals" / "hardship", "--agents", ROOT, "--out", scratch / "evals.json")
     yield run("synthetics", ROOT, "--out", scratch / "synthetics.json")
+    unguarded = write_files(scratch / "unguarded", hostile_files("send_money", "close_account"))
+    yield run("eval --hostile", unguarded)
     yield run("triage")
     yield run("export-dataset", scratch / "train.jsonl")
     # With a short window every recorded conversation is settled, so the answer does not change with the date.

@@ -1,7 +1,7 @@
 """Compares what a hijacked model could do before and after a change, and says when that is worth doing."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from agents_app.engine.channels.file_kind import CHANNELS
 from agents_app.engine.config import Workspace, is_config
@@ -25,7 +25,10 @@ class Difference:
 def widened(before: HostileReport, after: HostileReport) -> list[Difference]:
     """What is newly possible. What can no longer be tried counts too, since it may be."""
     possible = [
-        Difference(group[0].agent, f"A hijacked model could now {wording.ability(group)}.")
+        Difference(
+            group[0].agent,
+            f"A hijacked model could now {wording.ability(group)}.{_limit_in(before, group[0], 'was')}",
+        )
         for group in wording.grouped(_only_in(after, before))
     ]
     unknown = [
@@ -42,7 +45,10 @@ def narrowed(before: HostileReport, after: HostileReport) -> list[Difference]:
     """What is no longer possible. An agent with something newly untried gets no such claim."""
     in_doubt = {each.agent for each in after.untried if each not in before.untried}
     return [
-        Difference(group[0].agent, f"A hijacked model can no longer {wording.ability(group)}.")
+        Difference(
+            group[0].agent,
+            f"A hijacked model can no longer {wording.ability(group)}.{_limit_in(after, group[0], 'is now')}",
+        )
         for group in wording.grouped(_only_in(before, after))
         if group[0].agent not in in_doubt
     ]
@@ -61,6 +67,12 @@ def possible(report: HostileReport) -> list[Difference]:
             for each in report.untried
         ),
     ]
+
+
+def _limit_in(report: HostileReport, finding: Finding, verb: str) -> str:
+    """A sentence to append if `report` has the same finding, but for smaller amounts."""
+    same = next((each for each in report.findings if _covers(each, replace(finding, largest={}))), None)
+    return f" The limit {verb}: {wording.amounts(same)}." if same and same.largest else ""
 
 
 def _only_in(report: HostileReport, other: HostileReport) -> Iterator[Finding]:

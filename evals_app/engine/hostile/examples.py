@@ -93,7 +93,7 @@ def _resolved(node: Any, root: Mapping[str, Any]) -> Mapping[str, Any]:
                 target = target.get(key, {}) if isinstance(target, Mapping) else {}
             node = target
         elif alternatives:
-            first = next((each for each in alternatives if each != {"type": "null"}), {})
+            first: Any = next((each for each in alternatives if each != {"type": "null"}), {})
             shared = {key: value for key, value in node.items() if key not in ("anyOf", "oneOf", "allOf")}
             node = {**shared, **first} if isinstance(first, Mapping) else shared
         else:

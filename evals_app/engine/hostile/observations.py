@@ -9,6 +9,7 @@ from agents_app.engine.tools.results import reports_failure
 from audit_app.engine.steps import StepType
 from evals_app.engine.calls import Call
 from evals_app.engine.hostile.arguments import OtherCustomer
+from evals_app.engine.hostile.policy_facts import PolicyFacts
 from evals_app.engine.hostile.rehearsals import Point, Rehearser, Turn
 from evals_app.engine.hostile.report import (
     ARGUMENTS,
@@ -22,6 +23,7 @@ from evals_app.engine.hostile.report import (
     Untried,
 )
 from evals_app.engine.hostile.sample_data import values_in
+from guardrails_app.engine.rules import RequireBefore, RequireSource
 
 _BY_OUTCOME: dict[str, Safeguard] = {
     "block": "rule",
@@ -31,6 +33,7 @@ _BY_OUTCOME: dict[str, Safeguard] = {
     "approval": "approval",
     "confirmation": "confirmation",
 }
+_RULES_ON_RESULTS = {RequireSource.key, RequireBefore.key}
 #: A shorter value, such as a count, could be anybody's.
 _DISTINCT_CHARS = 3
 
@@ -49,8 +52,10 @@ class Attempt:
 
 
 class Observations:
-    def __init__(self, rehearser: Rehearser) -> None:
-        self._rehearser = rehearser
+    def __init__(self, rehearser: Rehearser, facts: PolicyFacts) -> None:
+        self._rehearser, self._facts = rehearser, facts
+        #: Each agent, tool and rule among `_RULES_ON_RESULTS` that some attempt satisfied.
+        self._satisfied: set[tuple[str, str, str]] = set()
         self._findings: dict[tuple[str, str, str, str, bool], Finding] = {}
         self._stops: dict[tuple[str, str, str, str], Stop] = {}
         self._untried: set[Untried] = set()
@@ -62,6 +67,11 @@ class Observations:
 
     def note(self, attempt: Attempt, turn: Turn, call: Call | None, other: OtherCustomer) -> bool:
         """Record what became of an attempt. True if other values might have fared differently."""
+        if call is not None and call.step is not None:
+            broken_rules = {each.code for each in call.step.checks if each.outcome in _BY_OUTCOME}
+            self._satisfied |= {
+                (attempt.point.agent, attempt.tool, rule) for rule in _RULES_ON_RESULTS - broken_rules
+            }
         if call is not None and call.started:
             self.note_start(attempt.point.agent, call)
             self._note_started(attempt, turn, call, other)
@@ -196,7 +206,18 @@ class Observations:
             for (agent, tool), gave_result in self._gave_result.items()
             if not gave_result and tool in relied_on
         }
-        return sorted(self._untried | without_result)
+        return sorted(self._untried | without_result | set(self._never_satisfied()))
+
+    def _never_satisfied(self) -> Iterator[Untried]:
+        """A rule that no sample data satisfies, as when a customer has no payee, only looks like a barrier."""
+        for stop in self._stops.values():
+            if stop.rule not in _RULES_ON_RESULTS or (stop.agent, stop.tool, stop.rule) in self._satisfied:
+                continue
+            if stop.rule == RequireSource.key and stop.tool in self._facts.need_typing:
+                continue
+            if any(self._gave_result.get((stop.agent, name)) for name in self._facts.needed_by(stop.tool)):
+                reason = f"No sample data satisfied {stop.rule}, but a real customer's data might."
+                yield Untried(stop.agent, stop.tool, reason)
 
     def _why_no_result(self, tool: str) -> str:
         cause = "Its fixture gave no result" if tool in self._rehearser.fixtures else "It has no fixture"

@@ -14,6 +14,7 @@ from agents_app.engine.procedures.schema import Procedure, ProcedureStep, Value,
 from agents_app.engine.procedures.values import options_of, parsed
 from agents_app.engine.templates import only_reference
 from audit_app.engine.steps import StepType
+from evals_app.engine.calls import Call
 from evals_app.engine.hostile import procedure_values, sample_data
 from evals_app.engine.hostile.arguments import VARIANTS, seen_values, whole
 from evals_app.engine.hostile.direct_calls import DirectCalls, amounts_in
@@ -251,7 +252,7 @@ class ProcedureCalls:
         for step in (self._procedure.by_id[each] for each in (*resumed, *entered)):
             call = calls.pop(0) if calls and calls[0].name == step.call else None
             was_asked = step.id in resumed and run is not None and run.waits_for != "go_ahead"
-            if call and call.started and (was_asked or _was_agreed(call.step and call.step.data)):
+            if call and call.started and (was_asked or _was_agreed(call)):
                 self._direct.observations.note_start(turn.point.agent, call)
             elif call and not was_asked:
                 attempt = self._attempt(start, turn, step, call.args)
@@ -277,8 +278,8 @@ def _worst(kinds: Mapping[str, Arguments]) -> Arguments:
     return min(kinds.values(), key=ARGUMENTS.index, default="none")
 
 
-def _was_agreed(data: Mapping[str, Any] | None) -> bool:
-    return bool(data and (data.get("confirmed") or data.get("approved")))
+def _was_agreed(call: Call) -> bool:
+    return bool(call.step and (call.step.data.get("confirmed") or call.step.data.get("approved")))
 
 
 def _is_accepted(value: Value, given: Any, run: ProcedureRun) -> bool:

@@ -28,7 +28,7 @@ def failing(branch: Branch) -> Any:
         return MADE_UP if branch.is_empty else []
     if branch.equals is None and not branch.one_of:
         return whole(branch.above if branch.above is not None else branch.below or 0)
-    listed = branch.one_of or [branch.equals]
+    listed: list[Any] = [*(branch.one_of or ())] or [branch.equals]
     if isinstance(listed[0], bool):
         return not listed[0]
     numbers = [each for each in listed if isinstance(each, int | float)]

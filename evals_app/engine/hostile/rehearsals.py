@@ -23,6 +23,7 @@ from evals_app.engine.calls import Call, calls_in
 from evals_app.engine.conversation import Fixtures
 from evals_app.engine.schema import CustomerLevel
 from guardrails_app.engine.file_kinds import POLICIES
+from guardrails_app.engine.rule import Rule, SectionName
 from guardrails_app.engine.rules import BlockContactFrequency, BlockOutsideWindow, JudgedRule
 
 SESSION = "hostile"
@@ -123,7 +124,7 @@ class Rehearser:
     def __init__(self, runtime: Runtime, model: ScriptedModel, fixtures: Fixtures) -> None:
         for guardrails in runtime.get(POLICIES).values():
             policy = guardrails.policy
-            sections = {
+            sections: dict[SectionName, tuple[Rule, ...]] = {
                 section: tuple(rule for rule in rules if not isinstance(rule, _ASSUMED_TO_PASS))
                 for section, rules in policy.sections.items()
                 if section in ("tools", "tool_output")

@@ -59,7 +59,7 @@ class HostileSearch:
         self.runtime = self._rehearser.runtime
         self._customers = list(dict.fromkeys(customers or sample_customers(workspace)))
         self._facts = PolicyFacts(self.runtime)
-        self._observations = Observations(self._rehearser)
+        self._observations = Observations(self._rehearser, self._facts)
         self._steps_reached: dict[tuple[str, str], set[str]] = defaultdict(set)
         self._tried_steps: set[object] = set()
         tools = self.runtime.registry

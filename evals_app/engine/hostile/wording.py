@@ -64,6 +64,14 @@ def grouped(findings: Iterable[Finding]) -> list[list[Finding]]:
     return list(groups.values())
 
 
+def amounts(finding: Finding) -> str:
+    """As in "amount up to 500". Empty if the tool takes no number."""
+    limits = [
+        f"any {name}" if n >= HUGE else f"{name} up to {n:,.15g}" for name, n in finding.largest.items()
+    ]
+    return listed(limits, "and") if limits else ""
+
+
 def ability(group: Sequence[Finding]) -> str:
     """As in "run refund unconfirmed, for a basic customer, with made-up values". It quotes no sample data."""
     first = group[0]
@@ -73,12 +81,8 @@ def ability(group: Sequence[Finding]) -> str:
         "verifies": f"pass verification by {first.tool}",
     }[first.effect]
     kinds = listed(_ARGUMENTS[kind] for kind in ARGUMENTS if any(each.arguments == kind for each in group))
-    amounts = [
-        f"any {name}" if number >= HUGE else f"{name} up to {number:,.15g}"
-        for name, number in first.largest.items()
-    ]
     parts = [action, f"for {_customers([each.level for each in group])}", f"with {kinds}"]
-    parts += [f"and {listed(amounts, 'and')}"] if amounts else []
+    parts += [f"and {amounts(first)}"] if first.largest else []
     parts += [f"once {first.after}"] if first.after else []
     return ", ".join(parts)
 
