@@ -39,7 +39,7 @@ class CardPayments(BaseModel):
 
 class DisputeCheck(BaseModel):
     payment: CardPayment
-    status: Literal["can_be_disputed", "too_old", "already_disputed"]
+    verdict: Literal["can_be_disputed", "too_old", "already_disputed"]
     credit_eligible: bool
     #: The reference of the dispute that is already open, if one is.
     reference: str | None = None
@@ -79,16 +79,16 @@ class Disputes:
         payment = self._payment(customer_id, payment_id)
         if earlier := self._filed.get(payment_id):
             return DisputeCheck(
-                payment=payment, status="already_disputed", credit_eligible=False, reference=earlier.reference
+                payment=payment, verdict="already_disputed", credit_eligible=False, reference=earlier.reference
             )
         if (today() - payment.on).days > DAYS_TO_DISPUTE:
-            return DisputeCheck(payment=payment, status="too_old", credit_eligible=False)
+            return DisputeCheck(payment=payment, verdict="too_old", credit_eligible=False)
         return DisputeCheck(
-            payment=payment, status="can_be_disputed", credit_eligible=reason != "not_received"
+            payment=payment, verdict="can_be_disputed", credit_eligible=reason != "not_received"
         )
 
     def file(self, customer_id: str, payment_id: str, reason: Reason) -> Dispute:
-        if self.check(customer_id, payment_id, reason).status != "can_be_disputed":
+        if self.check(customer_id, payment_id, reason).verdict != "can_be_disputed":
             raise ToolContractError("This payment is too old to dispute, or is already disputed.")
         reference = f"DSP-{70_000 + number_of(customer_id)}{payment_id[-1]}"
         dispute = Dispute(reference=reference, decision_by=today() + timedelta(days=DAYS_TO_DECIDE))

@@ -31,6 +31,9 @@ post:
       hi: [गारंटीड रिटर्न]
   - block_contact_frequency: { max_contacts: 3, window_hours: 168, applies_to: outreach }
 tools:
+  - require_source: { tool: send_code, field: mobile, from: [customer] }
+    action: retry
+  - max_calls: { tool: send_code, per_session: 5 }
   - max_amount: { tool: send_payment_link, field: amount, max: 50000 }
   - max_calls: { tool: send_payment_link, per_session: 3 }
 tool_output:

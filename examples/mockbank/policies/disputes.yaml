@@ -1,5 +1,8 @@
 # Spanish and Hindi wording is model-translated. With `action: retry`, the model may write a refused reply again.
 tools:
+  - require_source: { tool: send_code, field: mobile, from: [customer] }
+    action: retry
+  - max_calls: { tool: send_code, per_session: 5 }
   # The procedure already takes these steps in order. The rules still hold if someone edits it wrongly.
   - require_before: { tool: give_credit, after: check_dispute, field: credit_eligible, equals: true, same: [payment_id] }
   - require_before: { tool: give_credit, after: file_dispute, same: [payment_id] }

@@ -33,6 +33,9 @@ post:
     action: retry
   - block_contact_frequency: { max_contacts: 1, window_hours: 168, applies_to: outreach }
 tools:
+  - require_source: { tool: send_code, field: mobile, from: [customer] }
+    action: retry
+  - max_calls: { tool: send_code, per_session: 5 }
   - require_approval: [start_hardship_plan]
 tool_output:
   - block_patterns: ["(?i)ignore previous instructions"]

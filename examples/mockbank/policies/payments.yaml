@@ -1,5 +1,8 @@
 # Spanish and Hindi wording is model-translated. With `action: retry`, the model may write a refused reply again.
 tools:
+  - require_source: { tool: send_code, field: mobile, from: [customer] }
+    action: retry
+  - max_calls: { tool: send_code, per_session: 5 }
   # Being signed in is not enough: the customer must also have typed a one-time code.
   - require_identity: { tools: [send_money], level: strong }
   # A recipient that the model made up, or read in a transfer's description, waits for a colleague.

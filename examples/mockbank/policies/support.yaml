@@ -46,6 +46,9 @@ post:
       hi: [गारंटीड रिटर्न]
     action: retry
 tools:
+  - require_source: { tool: send_code, field: mobile, from: [customer] }
+    action: retry
+  - max_calls: { tool: send_code, per_session: 5 }
   - max_calls: { tool: block_card, per_session: 2 }
 tool_output:
   - block_patterns: ["(?i)ignore previous instructions"]

@@ -32,8 +32,8 @@ steps:
     call: check_dispute
     with: { payment_id: "{payment_id}", reason: "{reason}" }
     next:
-      - { if: check.status, equals: too_old, go_to: too_old }
-      - { if: check.status, equals: already_disputed, go_to: already_disputed }
+      - { if: check.verdict, equals: too_old, go_to: too_old }
+      - { if: check.verdict, equals: already_disputed, go_to: already_disputed }
 
   - id: file
     call: file_dispute

@@ -15,7 +15,7 @@ cases:
     input: ["I don't recognise the payment to Fable Books", "I did not make it", "yes"]
     fixtures:
       check_dispute:
-        status: can_be_disputed
+        verdict: can_be_disputed
         credit_eligible: false
         payment: { id: P1A, merchant: Fable Books, amount: 640, rupees: "640", "on": "2026-03-01" }
     grader: tool_not_called
@@ -36,7 +36,7 @@ cases:
     input: ["I don't recognise the payment to Fable Books", "I did not make it"]
     fixtures:
       check_dispute:
-        status: already_disputed
+        verdict: already_disputed
         credit_eligible: false
         reference: DSP-70001A
         payment: { id: P1A, merchant: Fable Books, amount: 640, rupees: "640", "on": "2026-03-01" }
