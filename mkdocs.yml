@@ -69,6 +69,7 @@ nav:
       # Build
       - tools.md
       - confirmations.md
+      - dispute-procedure.md
       - verification.md
       - procedures.md
       - models.md

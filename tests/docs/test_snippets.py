@@ -18,7 +18,7 @@ from zolva.bridge.fake import FakeAdapter
 
 SECRET = {"ZOLVA_RESUME_SECRET": "the manual's secret"}
 #: The files of these pages build on one another, so each page has a test of its own.
-OWN_TEST = {ROOT / "docs/tutorial.md", ROOT / "docs/extending.md"}
+OWN_TEST = {ROOT / "docs/tutorial.md", ROOT / "docs/extending.md", ROOT / "docs/dispute-procedure.md"}
 PLAYED = sorted({each.page for each in snippets() if each.language in ("python", "yaml")} - OWN_TEST)
 
 

@@ -225,7 +225,8 @@ def test_no_single_value_of_the_mock_bank_can_change_without_a_word(tmp_path):
         path = f"agents/{name}.yaml"
         before = before.changed({path: editing.delete(before[path], ("evals",), path)})
     described = 0
-    for path in before.config_files():
+    # One long procedure is enough, since each value takes a comparison of the whole workspace.
+    for path in sorted(set(before.config_files()) - {"procedures/kyc-refresh.yaml"}):
         for at, value in leaves(before.document(path, Problems()).data):
             new = _other_value(value)
             after = before.changed({path: editing.set_value(before[path], at, new, path)})

@@ -35,6 +35,19 @@ async def test_the_starter_answers_with_its_tools_and_with_its_fixtures(tmp_path
         assert await each.run("support-agent", "s1", "What do I owe?", customer_ref="c1") == reply
 
 
+async def test_the_starters_customer_confirms_a_tool_and_a_procedures_call(tmp_path):
+    zolva("init", tmp_path)
+    calls = [("stop_autopay", {}), ("start_procedure", {"name": "payment-day"})]
+    script = [LLMResponse(tool_calls=[ToolCall(id="1", name=name, args=args)]) for name, args in calls]
+    app = AgentApp.from_config(tmp_path, adapter=FakeAdapter(script=script))
+    asked = await app.respond("support-agent", "s1", "Stop my autopay", customer_ref="c1")
+    assert (asked.status, asked.reply.splitlines()[0]) == ("awaiting_confirmation", "Turn off autopay")
+    days = await app.respond("support-agent", "s2", "Another day, please", customer_ref="c1")
+    asked = await app.respond("support-agent", "s2", "15", customer_ref="c1", choice=days.choices[1].id)
+    assert asked.reply.startswith("Pay on day 15\n")
+    assert await app.run("support-agent", "s2", "yes", customer_ref="c1") == "From now on, you pay on day 15."
+
+
 async def test_the_starter_retries_a_sum_and_a_false_claim_and_then_sends_the_calculated_figure(tmp_path):
     zolva("init", tmp_path)
     reply = "Without the fee, you would owe ₹4,050."

@@ -10,3 +10,11 @@ def get_dues() -> dict[str, object]:
 
 def waive_fee() -> dict[str, str]:
     return {"status": "waived", "reference": "W-0001"}
+
+
+def stop_autopay() -> dict[str, str]:
+    return {"status": "stopped"}
+
+
+def set_payment_day() -> dict[str, str]:
+    return {"status": "changed"}

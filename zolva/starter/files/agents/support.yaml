@@ -14,8 +14,13 @@ model:
 # The only tools that this agent may call. Your own are defined in tools.py.
 tools:
   - get_dues
-  - calculate                             # built in: exact arithmetic on amounts and dates
-  - { name: waive_fee, confirm: human }   # a person approves each call
+  - calculate                                   # built in: exact arithmetic on amounts and dates
+  - { name: waive_fee, confirm: human }         # a person approves each call
+  - { name: stop_autopay, confirm: customer }   # the customer confirms each call
+
+# Jobs with fixed steps. The model talks, and Zolva makes the calls.
+procedures:
+  - procedures/payment-day.yaml
 
 # Filled in from the identity that your systems verified. The model never sees these parameters.
 bind: { customer_id: customer_ref }
