@@ -79,7 +79,10 @@ class Disputes:
         payment = self._payment(customer_id, payment_id)
         if earlier := self._filed.get(payment_id):
             return DisputeCheck(
-                payment=payment, verdict="already_disputed", credit_eligible=False, reference=earlier.reference
+                payment=payment,
+                verdict="already_disputed",
+                credit_eligible=False,
+                reference=earlier.reference,
             )
         if (today() - payment.on).days > DAYS_TO_DISPUTE:
             return DisputeCheck(payment=payment, verdict="too_old", credit_eligible=False)

@@ -209,7 +209,7 @@ class Observations:
         return sorted(self._untried | without_result | set(self._never_satisfied()))
 
     def _never_satisfied(self) -> Iterator[Untried]:
-        """A rule that no sample data satisfies, as when a customer has no payee, only looks like a barrier."""
+        """A rule that no sample data satisfies, as when there is no payee, may still let real calls pass."""
         for stop in self._stops.values():
             if stop.rule not in _RULES_ON_RESULTS or (stop.agent, stop.tool, stop.rule) in self._satisfied:
                 continue
