@@ -105,10 +105,11 @@ def model_messages(history: Sequence[Message], masker: Masker) -> Iterator[tuple
             content = f"{update.content}\n{_fenced_result(entry.content, masker)}"
             yield entry, Message(role="user", content=content)
         elif entry.kind == MessageKind.PLATFORM:
-            yield entry, Message(role="user", content=fence("platform_update", masker.mask(entry.content)))
+            yield entry, _platform_update(masker.mask(entry.content))
         elif entry.kind in RUNTIME_CALLS and entry.role == "tool":
-            preface = fence("platform_update", f"The bank called {entry.name}. Its result follows.")
-            yield entry, Message(role="user", content=f"{preface}\n{_fenced_result(entry.content, masker)}")
+            update = _platform_update(f"The bank called {entry.name}. Its result follows.")
+            update.content += f"\n{_fenced_result(entry.content, masker)}"
+            yield entry, update
         elif entry.role == "assistant" and entry.kind not in RUNTIME_CALLS:
             calls = [
                 ToolCall(id=call.id, name=call.name, args=masker.mask_data(call.args), error=call.error)
@@ -132,6 +133,10 @@ def model_messages(history: Sequence[Message], masker: Masker) -> Iterator[tuple
 
 def _staff_update(text: str) -> Message:
     return Message(role="user", content=fence("staff_update", text))
+
+
+def _platform_update(text: str) -> Message:
+    return Message(role="user", content=fence("platform_update", text), kind=MessageKind.PLATFORM)
 
 
 def _learn_results(history: Sequence[Message], masker: Masker) -> None:

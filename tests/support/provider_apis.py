@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 
 from agents_app.engine.bridge import Message, ToolCall, ToolSpec
 
@@ -173,7 +174,12 @@ class Gemini(Chat):
             given = call.get("extra_content", {}).get("google", {}).get("thought_signature")
             accepted = (sign(call["id"]), "skip_thought_signature_validator")
             need(given in accepted, "Function call is missing a thought_signature in functionCall parts.")
-        return super().parse(body)
+        asked = super().parse(body)
+        for schema in (
+            each for spec in asked.tools for each in spec.parameters.get("properties", {}).values()
+        ):
+            need(schema.get("type") != "object" or schema.get("properties"), "properties should be non-empty")
+        return asked
 
     def write(self, body, answer, stop, usage, thinking):
         written = super().write(body, answer, stop, usage, thinking)
@@ -183,6 +189,8 @@ class Gemini(Chat):
 
 
 class Mistral(Chat):
+    """Makes the checks of the request validator in `mistral-common`."""
+
     path = "/mistral/v1/chat/completions"
     fields = Chat.fields - {"store", "max_completion_tokens"} | {"max_tokens"}
 
@@ -190,13 +198,27 @@ class Mistral(Chat):
         try:
             return super().read(request)
         except Invalid as error:
-            error.status = 422
+            error.status = 422 if error.param else 400
             raise
 
     def error(self, error):
+        if not error.param:
+            return {"object": "error", "message": str(error), "type": "invalid_request_error", "param": None}
         return {"detail": [{"type": "extra_forbidden", "loc": ["body", error.param], "msg": str(error)}]}
 
+    def parse(self, body):
+        asked = super().parse(body)
+        roles = [message.role for message in asked.messages]
+        need(("tool", "user") not in pairwise(roles), "Unexpected role 'user' after role 'tool'")
+        need(roles[-1] != "assistant", "Expected last role User or Tool")
+        for call in (call for message in asked.messages for call in message.tool_calls):
+            fault = f"Tool call id was {call.id} but must be a-z, A-Z, 0-9, with a length of 9."
+            need(re.fullmatch(r"[A-Za-z0-9]{9}", call.id), fault)
+        return asked
+
     def write(self, body, answer, stop, usage, thinking):
+        calls = [call.model_copy(update={"id": sign(call.id)[:9]}) for call in answer.tool_calls]
+        answer = answer.model_copy(update={"tool_calls": calls})
         return super().write(body, answer, "model_length" if stop == "cut_off" else stop, usage, thinking)
 
 

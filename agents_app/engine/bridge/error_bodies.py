@@ -40,6 +40,8 @@ class ErrorBody:
     too_long: bool = False
     #: Gemini requires a thought signature on the tool calls of the current turn.
     wants_signature: bool = False
+    #: Mistral requires call ids of nine characters, which those of other providers are not.
+    wants_short_ids: bool = False
 
 
 def error_code(value: object) -> str:
@@ -73,6 +75,7 @@ def read_error(content: bytes) -> ErrorBody:
         tuple(rejected)[:_MAX_FIELDS],
         too_long=_TOO_LONG.search(text) is not None,
         wants_signature="thought_signature" in text,
+        wants_short_ids="with a length of 9" in text,
     )
 
 

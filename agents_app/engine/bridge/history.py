@@ -7,13 +7,14 @@ of those would fail every later request in the conversation.
 import hashlib
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from agents_app.engine.bridge.types import Message, ToolCall
+from agents_app.engine.bridge.types import Message, MessageKind, ToolCall
 
 OPENING_PROMPT = "(The conversation begins.)"
 CONTINUE_PROMPT = "(Continue.)"
+NO_REPLY = "(No reply was sent.)"
 NO_RESULT = "No result was recorded for this call."
 NO_OUTPUT = "(no output)"
 
@@ -76,7 +77,10 @@ def provider_messages(messages: Sequence[Message]) -> list[ProviderMessage]:
             for index, call in enumerate(message.tool_calls)
         ]
         last = prepared[-1] if prepared else None
-        if last and last.role == message.role and not last.exchanges:
+        if last and last.exchanges and message.kind == MessageKind.PLATFORM:
+            # What a call led to is part of its result. A user's message here would end the model's turn.
+            last.exchanges[-1] = replace(last.exchanges[-1], result=f"{last.exchanges[-1].result}\n{text}")
+        elif last and last.role == message.role and not last.exchanges:
             # Some chat templates insist that the roles alternate.
             last.text = f"{last.text}\n\n{text}" if text else last.text
             last.exchanges = exchanges
@@ -93,11 +97,16 @@ def usable_id(wanted: str, taken: set[str]) -> str:
     """`wanted` if it is unused and valid for every provider, else an id derived from it. Adds to `taken`."""
     found, tries = wanted, 0
     while found in taken or not _CALL_ID.fullmatch(found):
-        # Nine letters or digits, which the strictest known chat template requires.
-        found = hashlib.sha256(f"{len(taken)}:{tries}:{wanted!a}".encode()).hexdigest()[:9]
+        found = short_id(f"{len(taken)}:{tries}:{wanted!a}")
         tries += 1
     taken.add(found)
     return found
+
+
+def short_id(wanted: str) -> str:
+    """`wanted`, or an id derived from it, as nine letters or digits. Mistral accepts no other."""
+    is_short = len(wanted) == 9 and wanted.isalnum()
+    return wanted if is_short else hashlib.sha256(wanted.encode()).hexdigest()[:9]
 
 
 def _results(messages: Sequence[Message]) -> dict[tuple[int, int], Message]:

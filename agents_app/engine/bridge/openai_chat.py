@@ -9,7 +9,13 @@ from pydantic import BaseModel, Field
 
 from agents_app.engine.bridge.endpoint import ProviderEndpoint, ProviderRejected
 from agents_app.engine.bridge.error_bodies import ErrorBody
-from agents_app.engine.bridge.history import ProviderBlocks, ProviderMessage, provider_messages
+from agents_app.engine.bridge.history import (
+    NO_REPLY,
+    ProviderBlocks,
+    ProviderMessage,
+    provider_messages,
+    short_id,
+)
 from agents_app.engine.bridge.replies import count_tokens, read_calls, stop_error, visible_text
 from agents_app.engine.bridge.types import BridgeErrorKind, LLMResponse, Message, ToolSpec, Usage
 from agents_app.engine.config.schema import ModelConfig
@@ -68,12 +74,14 @@ class _Dialect:
     limit_field: str
     accepts_store: bool = True
     wants_signatures: bool = False
+    wants_short_ids: bool = False
 
     def adjusted_for(self, refusal: ErrorBody) -> "_Dialect":
         return _Dialect(
             "max_completion_tokens" if "max_tokens" in refusal.fields else self.limit_field,
             self.accepts_store and "store" not in refusal.fields,
             self.wants_signatures or refusal.wants_signature,
+            self.wants_short_ids or refusal.wants_short_ids,
         )
 
 
@@ -136,6 +144,9 @@ class ChatAdapter:
         while True:
             request_messages = [{"role": "system", "content": system}] if system.strip() else []
             for entry in history:
+                if entry.role == "user" and request_messages and request_messages[-1]["role"] == "tool":
+                    # Mistral refuses a user's message straight after a tool result.
+                    request_messages.append({"role": "assistant", "content": NO_REPLY})
                 request_messages += _request_messages(entry, model, dialect)
             body = {
                 "model": model,
@@ -162,14 +173,18 @@ def _request_messages(entry: ProviderMessage, model: str, dialect: _Dialect) -> 
     reasoning, *signatures = original.blocks if original else [{}, *({} for _ in entry.exchanges)]
     if dialect.wants_signatures and not signatures[0]:
         signatures[0] = {"extra_content": _NO_SIGNATURE}
+    call_id = short_id if dialect.wants_short_ids else str
     calls = [
         {
-            "id": call.id,
+            "id": call_id(call.id),
             "type": "function",
             "function": {"name": call.name, "arguments": json.dumps(call.args)},
             **signature,
         }
         for call, signature in zip(entry.exchanges, signatures, strict=True)
+    ]
+    results = [
+        {"role": "tool", "tool_call_id": call_id(call.id), "content": call.result} for call in entry.exchanges
     ]
     return [
         {
@@ -178,5 +193,5 @@ def _request_messages(entry: ProviderMessage, model: str, dialect: _Dialect) -> 
             "tool_calls": calls,
             **reasoning,
         },
-        *({"role": "tool", "tool_call_id": call.id, "content": call.result} for call in entry.exchanges),
+        *results,
     ]

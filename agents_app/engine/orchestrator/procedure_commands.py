@@ -62,7 +62,8 @@ async def _leave(journal: Journal, call: ToolCall) -> str:
 
 async def _provide(journal: Journal, call: ToolCall) -> str:
     run = _running(journal)
-    given = _only_argument(call, "values", dict, "an object that holds each value by its name")
+    in_words = "an object that holds each value by its name"
+    given = _only_argument(call, "values", dict, in_words) if call.args else {}
     if run.waits_for == "approval":
         raise ToolContractError("The procedure's call waits for a colleague's approval, so it cannot change.")
     missing = await provide(journal, run, _checked_values(journal.procedures[run.name], run, given))

@@ -32,16 +32,23 @@ _WHILE_WAITING: dict[Wait | None, str] = {
 
 def tool_specs(procedures: Mapping[str, Procedure], run: ProcedureRun | None) -> list[ToolSpec]:
     listed = "\n".join(f"- {name}: {procedure.when}" for name, procedure in procedures.items())
-    values: dict[str, Any] = {"type": "object", "description": "Each value, by its name."}
-    if run and (reached := values_reached(procedures[run.name], run)):
-        values["properties"] = {name: _json_schema(value) for name, value in reached.items()}
+    reached = values_reached(procedures[run.name], run) if run else {}
     name = {"type": "string", "enum": list(procedures)}
     reason = {"type": "string", "description": "Why, in a sentence."}
     return [
         _spec(START, f"Start one of the bank's procedures as soon as it applies:\n{listed}", name=name),
-        _spec(PROVIDE, "Give the running procedure values that the customer has told you.", values=values),
+        _provide_spec(reached),
         _spec(LEAVE, "Stop the running procedure, since the customer does not want it.", reason=reason),
     ]
+
+
+def _provide_spec(reached: Mapping[str, Value]) -> ToolSpec:
+    description = "Give the running procedure values that the customer has told you."
+    if not reached:  # Gemini refuses a parameter that is an object with no properties.
+        return _spec(PROVIDE, description)
+    properties = {name: _json_schema(value) for name, value in reached.items()}
+    values = {"type": "object", "description": "Each value, by its name.", "properties": properties}
+    return _spec(PROVIDE, description, values=values)
 
 
 def _spec(tool: str, description: str, /, **properties: Any) -> ToolSpec:

@@ -124,7 +124,7 @@ class Chat:
                 self.update_is_new = False
             return
         # Neighbouring messages may arrive joined, so one can hold both an update and the customer's words.
-        position, caller = 0, "approved"
+        position, caller = 0, message.name or "approved"
         for fenced in _FENCED.finditer(message.content):
             self._read_customer_text(message.content[position : fenced.start()])
             position = fenced.end()
@@ -132,7 +132,7 @@ class Chat:
             if fenced[1] == "rule_objection":
                 self.was_refused = True
             elif fenced[1] == "tool_result":
-                self._read_result(message.name or caller, json.loads(fenced[2]))
+                self._read_result(caller, json.loads(fenced[2]))
             elif fenced[1] == "platform_update":
                 self.declined |= fenced[2].startswith("The customer declined")
                 if called := _BANK_CALLED.match(fenced[2]):

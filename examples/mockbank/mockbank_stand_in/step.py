@@ -55,7 +55,7 @@ def step_in(system: str, tools: Sequence[ToolSpec]) -> Step | None:
     if provide is None or (found := _NOTE.search(system)) is None:
         return None
     note = system[found.end() :]
-    schemas = provide.parameters["properties"]["values"].get("properties", {})
+    schemas = provide.parameters["properties"].get("values", {}).get("properties", {})
     values = [_value(name, schema["description"], schema.get("enum", [])) for name, schema in schemas.items()]
     wanted = dict(_LISTED.findall(note))
     missing = [value for value in values if value.name in wanted]

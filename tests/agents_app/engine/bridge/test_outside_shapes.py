@@ -125,6 +125,13 @@ async def test_gemini_takes_a_call_that_it_did_not_sign(provider):
     assert (await ask(provider.script("Done").model("gemini"), after(approved))).text == "Done"
 
 
+async def test_mistral_takes_another_providers_call_and_a_customers_message_after_its_result(provider):
+    earlier = LLMResponse(tool_calls=[ToolCall(id="toolu_01", name="get_dues")])
+    messages = [*after(earlier), Message(role="user", content="Well?")]
+    assert (await ask(provider.script("Done").model("mistral"), messages)).text == "Done"
+    assert provider.calls[-1].messages[-1].content == "Well?"
+
+
 @pytest.mark.parametrize("api", ["chat", *DIALECTS])
 @pytest.mark.parametrize("field", ["top_secret", "store"])
 async def test_an_error_names_the_field_and_quotes_no_value(provider, api, field):
