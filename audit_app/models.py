@@ -22,6 +22,10 @@ class KeyField(models.TextField):  # type: ignore[type-arg]
     def db_type(self, connection: Any) -> str | None:
         return 'pg_catalog.text COLLATE "C"' if connection.vendor == "postgresql" else "text"
 
+    def get_placeholder(self, value: object, compiler: object, connection: object) -> str:
+        """Stops `bulk_create` from casting to an array of `db_type`, which a collation makes invalid."""
+        return "%s"
+
 
 class AuditRow(models.Model):
     """`header` is the text that was hashed. The other columns repeat parts of it, for filtering."""
