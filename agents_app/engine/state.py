@@ -105,6 +105,8 @@ class ConversationState(BaseModel):
     identified_by: IdentifiedBy | None = None
     #: When each recent attempt at verification failed.
     failed_attempts: tuple[datetime, ...] = ()
+    #: The latest one-time codes by their markers, until a tool has checked one. Empty under `never_store`.
+    unchecked_codes: dict[str, str] = Field(default_factory=dict)
     #: Until when the customer counts as verified at the level `strong`.
     strong_until: datetime | None = None
     #: The question that the customer's next message may answer.

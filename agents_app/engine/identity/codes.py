@@ -1,13 +1,13 @@
 """One-time codes, which reach an identifying tool and no model.
 
-The masker hides a code as it hides any personal value. If codes must not be stored, the code is first
-replaced by a marker, and the marker is what the masker hides. The code then exists only in the turn's memory.
+A code is replaced by a marker before its message is stored, and the masker hides the marker as it hides any
+personal value. A number that only may be a code is just masked, unless codes must never be stored.
 """
 
 import re
 import unicodedata
-from collections.abc import Callable, Mapping
-from typing import Any, Protocol
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
 
 from agents_app.engine.masking import Masker, Redaction
 
@@ -16,26 +16,51 @@ CODE_NOTE = (
     "pass that placeholder on as the code, at once and exactly as it is written."
 )
 _MARKER = re.compile(r"\[otp removed #[0-9.]+\]")
-_GROUPED_DIGITS = re.compile(r"[\d\s-]+")
+#: A number that touches other text, as in "code482913". The masker would not find it again.
+_JOINED_BEFORE = re.compile(r"(?:[A-Za-z]|\d[.,:/-])\Z")
+_JOINED_AFTER = re.compile(r"[A-Za-z]|[.,:/-]\d")
 #: The name of a parameter or a procedure's value that holds a code.
 _CODE_NAME = re.compile(
     r"(?:\A|_)(?<!post_)(?<!postal_)(?<!zip_)(?<!sort_)(?:code|t?otp|passcode|tan)\Z", re.I
 )
 
 
+class CodeContext(NamedTuple):
+    """What a conversation says about whether its next message holds a code."""
+
+    #: The bank's last message, and the few before it.
+    question: str
+    earlier: Sequence[str]
+    #: Whether the customer may yet need to verify.
+    is_needed: bool
+    #: Whether a procedure waits for a code, or for something else.
+    is_collected: bool
+    awaits_other_value: bool
+    #: Whether the customer's last message was a failed attempt.
+    has_just_failed: bool
+
+
+class FoundCode(NamedTuple):
+    start: int
+    end: int
+    #: Nobody asked for a code or called this one, so it may be another number.
+    is_guess: bool
+
+    def is_joined(self, text: str) -> bool:
+        before = _JOINED_BEFORE.search(text, max(0, self.start - 2), self.start)
+        return bool(before or _JOINED_AFTER.match(text, self.end))
+
+
 class CodeFinder(Protocol):
     """Finds one-time codes in a customer's messages. `guardrails_app` implements it."""
 
-    #: Whether a code may stay in the stored message.
+    #: False if the workspace forbids storing a code anywhere, even until a tool has checked it.
     may_store: bool
     #: The workspace's redaction, except that it leaves codes in a message.
     redaction: Redaction
 
-    def find(self, text: str, question: str, *, is_asked: bool, is_possible: bool) -> list[tuple[int, int]]:
-        """The start and end of each code, in order. `question` is the bank's last message.
-
-        `is_asked`: a procedure waits for a code. `is_possible`: the customer may yet need to verify.
-        """
+    def find(self, text: str, context: CodeContext) -> list[FoundCode]:
+        """The codes in a message, in order."""
 
     def hide(self, masker: Masker, value: str) -> None:
         """From now on, `masker` puts a code's placeholder in place of `value`."""
@@ -54,15 +79,19 @@ def has_marker(data: Any) -> bool:
     return bool(_rewritten(data, lambda text: _MARKER.sub("", text)) != data)
 
 
+def is_marker(value: Any) -> bool:
+    return isinstance(value, str) and _MARKER.fullmatch(value) is not None
+
+
 def plain(code: str) -> str:
     """A code as a tool gets it: "482 913" is "482913", in whatever script its digits were typed."""
-    if not _GROUPED_DIGITS.fullmatch(code):
+    if any(map(str.isalpha, code)):
         return code
     return "".join(str(unicodedata.decimal(char)) for char in code if char.isdecimal())
 
 
 def with_codes(data: Any, held: Mapping[str, str], placeholders: Mapping[str, Any]) -> Any:
-    """`data` with each code in its plain form. `held` has this turn's codes, by their markers."""
+    """`data` with each code in its plain form. `held` has the codes by their markers."""
     typed = {
         value for name, value in placeholders.items() if name.startswith("[OTP_") and isinstance(value, str)
     }

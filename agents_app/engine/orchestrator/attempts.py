@@ -16,7 +16,7 @@ from agents_app.engine.confirmations.wording import call_in_words
 from agents_app.engine.identity.levels import Assurance, as_call_data
 from agents_app.engine.orchestrator.execution import NotStarted, execute
 from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal, enforce
-from agents_app.engine.orchestrator.one_time_codes import arguments_to_store
+from agents_app.engine.orchestrator.one_time_codes import arguments_to_store, refuse_markers
 from agents_app.engine.orchestrator.permissions import bindings, can_verify, who_must_confirm
 from agents_app.engine.orchestrator.results import (
     AWAITING_CUSTOMER,
@@ -98,7 +98,10 @@ def checked_args(journal: Journal, tool: Tool, given: Mapping[str, Any]) -> dict
         if name in args:
             raise ToolContractError(f"Leave out {name}: the bank fills it in, for this customer only.")
         args[name] = value
-    return arguments_to_store(journal, tool, args) if tool.identifies else tool.validate(args)
+    if tool.identifies:
+        return arguments_to_store(journal, tool, args)
+    refuse_markers(args)
+    return tool.validate(args)
 
 
 async def attempt_call(

@@ -10,7 +10,7 @@ from agents_app.engine.identity.codes import without_codes
 from agents_app.engine.offload import offload, size_of
 from agents_app.engine.orchestrator import verification
 from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal
-from agents_app.engine.orchestrator.one_time_codes import arguments_to_run
+from agents_app.engine.orchestrator.one_time_codes import arguments_to_run, forget_once_used
 from agents_app.engine.orchestrator.results import give_result, record_failure
 from agents_app.engine.orchestrator.retries import SucceededCall
 from agents_app.engine.orchestrator.unit_of_work import TakenOver
@@ -81,6 +81,7 @@ async def _run_identifying(
     """Run a tool that may say who the customer is, and act on what it says."""
     await verification.require_attempts_left(journal, running)
     args = arguments_to_run(journal, tool, running.args)
+    forget_once_used(journal, running.args)
     context = IdentifyingContext(journal.session_id, journal.state.customer_ref, running.call_id)
     try:
         try:

@@ -70,8 +70,8 @@ class Journal:
         self.message_is_early = False
         #: Whether this turn's message made the customer `strong`, until that has been audited.
         self.was_stepped_up = False
-        #: The one-time codes that were taken out of this turn's message, by their markers. Never stored.
-        self.held_codes: dict[str, str] = {}
+        #: The one-time codes that an identifying tool may get in this turn, by their markers.
+        self.held_codes = dict(self.state.unchecked_codes)
         self.reply = ReplySoFar()
         #: That of the turn's latest model call.
         self.last_system_prompt: str | None = None

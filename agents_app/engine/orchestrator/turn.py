@@ -155,9 +155,8 @@ class TurnRunner:
         state = self._journal.state
         state.turns += 1
         result = await self._run(self._check_message(text, meta, notify, None))
-        if (
-            result is None and self._journal.held_codes
-        ):  # A code that is not stored would not outlast the wait.
+        would_lose_a_code = bool(self._journal.held_codes) and not state.unchecked_codes
+        if result is None and would_lose_a_code:
             self._journal.context.burst = [*(self.burst.turns if self.burst else ()), state.turns]
             return await self._run(self._run_agent())
         if result is None:
@@ -264,7 +263,7 @@ class TurnRunner:
         question = last_from_bank(journal.context.history)
         earlier = last_from_customer(journal.context.history)
         text = journal.runtime.message_redaction.strip_answer(text, lambda: question, lambda: earlier)
-        text = await take_codes(journal, text, question)
+        text = await take_codes(journal, text)
         journal.context.masker.learn(text, question, earlier)
         return text
 

@@ -5,24 +5,35 @@ It takes more for a code than redaction otherwise does, since here the bank is k
 
 import re
 
+from agents_app.engine.identity.codes import CodeContext, FoundCode
 from agents_app.engine.masking import Masker, NoRedaction, Redaction
-from guardrails_app.engine.redaction.answers import answers_to, asked_for, possible_codes
+from guardrails_app.engine.redaction.answers import asked_for
+from guardrails_app.engine.redaction.code_shapes import (
+    OTP,
+    USUAL_DIGITS,
+    code_shaped,
+    digit_count,
+    follows_its_name,
+)
 from guardrails_app.engine.redaction.masker import ConversationMasker
 from guardrails_app.engine.redaction.normalise import NormalisedText
 from guardrails_app.engine.redaction.redactor import Redactor
 from guardrails_app.engine.redaction.spans import Span, merge
 
-_OTP = "otp"
 _OTHER_CODES = re.compile(
-    r"\b(?:sort|post(?:al)?|zip|pin|area|country|branch|bank|swift|ifsc|promo|error) ?codes?\b"
+    r"\b(?:sort|post(?:al)?|zip|pin|area|country|branch|bank|swift|ifsc|promo|discount|voucher|error|decline"
+    r"|merchant|product|booking|reference|tax) ?codes?\b"
     r"|\bc[oó]d(?:e|igo|ice) postale?\b"
 )
-_NAMES_A_CODE = re.compile(
-    r"code\b|\b(?:c[oó]digo|codice|kod[eu]?|otp|digit|digits)\b|कोड|ओटीपी|код|رمز|验证码"
-)
+_NAMES_A_CODE = re.compile(r"code\b|\b(?:c[oó]digo|codice|kod[eu]?|otp)\b|कोड|ओटीपी|код|رمز|验证码|コード")
+_CODE_KINDS = {"otp", "longer_otp"}
+_DIGITS = re.compile(r"\bdigits?\b")
+_TEXT_MESSAGE = re.compile(r"\b(?:text|texted|sms)\b")
+#: "We sent it to your mobile number" asks for no number.
+_WHERE_IT_WENT = re.compile(r"\bto (?:your|the|that) (?:\w+ )?(?:phone|mobile) number\b")
 _ASKS_FOR_ANOTHER_NUMBER = re.compile(
-    r"\b(?:how (?:much|many)|amount|sum|income|salary|limit|last (?:four|4)|birth|born|date|year|reference"
-    r"|(?:account|card|customer|member|phone|mobile|loan|policy|order) (?:number|no|id)"
+    r"\b(?:how (?:much|many)|amount|sum|income|salary|limit|last (?:four|4)|which card|birth|born|date|year"
+    r"|reference|(?:account|card|customer|member|phone|mobile|loan|policy|order) (?:number|no|id)"
     r"|cu[aá]nto|importe|monto|cantidad|combien|montant|wie viel|betrag|quanto|importo|valor"
     r"|hoeveel|bedrag)\b"
     r"|कितन|राशि|रकम"
@@ -30,7 +41,6 @@ _ASKS_FOR_ANOTHER_NUMBER = re.compile(
 _WORD = re.compile(r"[^\W\d_]+")
 #: A number with no more words than this around it is the point of its message: "ok, it's 482 913".
 _FEW_WORDS = 5
-_USUAL_DIGITS = 6
 
 
 class Codes:
@@ -47,42 +57,68 @@ class Codes:
             given = Redactor([])
         if type(given) is Redactor:
             config = given.config
-            keys = {**config.model_dump(), "builtin": list(dict.fromkeys([*config.builtin, _OTP]))}
-            others = [kind for kind in config.never_store if kind.lower() != _OTP]
+            keys = {**config.model_dump(), "builtin": list(dict.fromkeys([*config.builtin, OTP]))}
+            others = [kind for kind in config.never_store if kind.lower() != OTP]
             self.may_store = others == config.never_store
-            self.masking = given if _OTP in config.builtin else Redactor(**keys)
+            self.masking = given if OTP in config.builtin else Redactor(**keys)
             self.redaction = self.masking if self.may_store else Redactor(**{**keys, "never_store": others})
-            own_kinds = {name: source for name, source in config.custom.items() if name.lower() == _OTP}
-        self._named = Redactor([_OTP], own_kinds)
+            own_kinds = {name: source for name, source in config.custom.items() if name.lower() == OTP}
+        self._named = Redactor([OTP], own_kinds)
 
-    def find(self, text: str, question: str, *, is_asked: bool, is_possible: bool) -> list[tuple[int, int]]:
-        spans = self._named.find(text)
+    def find(self, text: str, context: CodeContext) -> list[FoundCode]:
         normalised = NormalisedText(text)
-        if numbers := possible_codes(normalised):
-            spans += answers_to(lambda: question, text, [_OTP])
-            if not is_asked:
-                numbers = _likely_codes(numbers, normalised.text, question, is_possible)
-            spans += normalised.in_original(numbers)
-        return [(span.start, span.end) for span in merge(spans)]
+        certain, guessed = self._named.find(text), []
+        if normalised.digits:
+            asked, guessed = map(normalised.in_original, _likely_codes(normalised, context))
+            certain += asked
+        starts = {span.start for span in certain}
+        spans = merge([*certain, *guessed])
+        return [FoundCode(start, end, starts.isdisjoint(range(start, end))) for start, end, _ in spans]
 
     def hide(self, masker: Masker, value: str) -> None:
         if isinstance(masker, ConversationMasker):
-            masker.hide(value, _OTP)
+            masker.hide(value, OTP)
 
 
-def _likely_codes(numbers: list[Span], text: str, question: str, is_possible: bool) -> list[Span]:
-    asked = NormalisedText(question).text
-    asks_for_another = bool(
-        _ASKS_FOR_ANOTHER_NUMBER.search(asked)
-        or _OTHER_CODES.search(asked)
-        or asked_for(question) - {"otp", "longer_otp"}
+def _likely_codes(message: NormalisedText, context: CodeContext) -> tuple[list[Span], list[Span]]:
+    """The numbers that answer the bank's request for a code, and those that only may be one."""
+    text, question = message.text, NormalisedText(context.question).text
+    kinds = asked_for(context.question)
+    wants_another = _wants_another_number(question) or bool(kinds - _CODE_KINDS)
+    is_mentioned = context.is_needed and _names_a_code(question)
+    # "Take your time" and "That was wrong" leave an earlier request open.
+    was_mentioned = context.is_needed and any(_names_a_code(each.lower()) for each in context.earlier)
+    is_asked = bool(kinds & _CODE_KINDS) or (was_mentioned and context.has_just_failed)
+    is_only_ask = context.is_collected or (is_asked and not wants_another)
+
+    is_named = _names_a_code(text)
+    numbers = code_shaped(
+        message, in_any_groups=is_only_ask or is_named or (is_mentioned and not wants_another)
     )
-    names_a_code = _NAMES_A_CODE.search(_OTHER_CODES.sub("", asked)) is not None
-    if names_a_code and not asks_for_another and is_possible:
-        return numbers
-    is_bare = len(_WORD.findall(text)) <= _FEW_WORDS
-    if is_possible and (names_a_code or (is_bare and not asks_for_another)):
-        return [
-            span for span in numbers if sum(map(str.isdigit, text[span.start : span.end])) == _USUAL_DIGITS
-        ]
-    return []
+    usual = [span for span in numbers if digit_count(text, span) == USUAL_DIGITS]
+    if usual:  # Beside a code of the usual length, four digits are a year or an amount.
+        numbers = [span for span in numbers if digit_count(text, span) > 4]
+    if is_only_ask:
+        return numbers, []
+    if is_mentioned or kinds & _CODE_KINDS:
+        return usual, numbers if "otp" in kinds or not wants_another else []
+    if not context.is_needed or _OTHER_CODES.search(text):
+        return [], []
+    guessed = [span for span in numbers if follows_its_name(text, span)]
+    if not wants_another and not context.awaits_other_value:
+        is_bare = len(_WORD.findall(text)) <= _FEW_WORDS
+        if _DIGITS.search(question):
+            guessed += numbers
+        elif is_bare or is_named or was_mentioned or _TEXT_MESSAGE.search(text):
+            guessed += usual
+    return [], guessed
+
+
+def _wants_another_number(question: str) -> bool:
+    return bool(
+        _ASKS_FOR_ANOTHER_NUMBER.search(_WHERE_IT_WENT.sub("", question)) or _OTHER_CODES.search(question)
+    )
+
+
+def _names_a_code(text: str) -> bool:
+    return _NAMES_A_CODE.search(_OTHER_CODES.sub("", text)) is not None

@@ -29,18 +29,18 @@ _ONLY_FIGURE = re.compile(
     rf"|{_YEAR}(?:[ /-]{{1,3}}{_YEAR})+|{_MONTH}/{_YEAR}(?:[ -]{{1,3}}{_MONTH}/{_YEAR})?"
     r"|[012][0-9][03]0 ?- ?[012][0-9][03]0|[0-9]{1,3}(?:[ .][0-9]{3})+\.[0-9]{2}"
 )
-_MONTHS = (
+MONTHS = (
     "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
     "|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
 )
 #: The end of a figure that began before the run: "14:|30", "4,|200.00", "20 July |2026".
 _TAIL = re.compile(r"(?<=[0-9][:,])[0-9]{2,3}(?:\.[0-9]{1,9})?(?:-[0-9]{2})?[ \t/()-]{1,3}(?=[0-9])")
-_MONTH_BEFORE = re.compile(rf"\b(?:{_MONTHS})(?: [0-9]{{1,2}})?,? \Z")
+_MONTH_BEFORE = re.compile(rf"\b(?:{MONTHS})(?: [0-9]{{1,2}})?,? \Z")
 _YEAR_TAIL = re.compile(rf"{_YEAR}[ (-]{{1,3}}")
 #: The start of a figure that goes on after the run: "14|:30", "4|,200", "20| July".
 _HEAD = re.compile(
     rf"[ \t(-]{{1,3}}(?:[0-9]{{1,2}}(?=:[0-9]{{2}}|,[0-9]{{2,3}}\b(?![ /-][0-9])|(?:st|nd|rd|th)\b"
-    rf"| ?[ap]m\b| (?:{_MONTHS})\b(?! i\b| be\b))|[0-9]{{3}}(?=,[0-9]{{3}}\b(?![ /-][0-9])))"
+    rf"| ?[ap]m\b| (?:{MONTHS})\b(?! i\b| be\b))|[0-9]{{3}}(?=,[0-9]{{3}}\b(?![ /-][0-9])))"
 )
 #: Seconds with a long fraction, and thousands before a decimal comma, when the run holds nothing more.
 _FIGURE_IN_PLACE = re.compile(
