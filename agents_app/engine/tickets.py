@@ -14,6 +14,7 @@ from agents_app.engine.procedures.model_tools import PROCEDURE_TOOLS, START
 from agents_app.engine.procedures.run import ProcedureProgress
 from agents_app.engine.state import PendingApproval
 from agents_app.engine.tools import HANDOFF
+from agents_app.engine.tools.results import AWAITING_CUSTOMER, AWAITING_STAFF
 from audit_app.engine.steps import StoredEnum, utc_now
 
 
@@ -152,7 +153,9 @@ def new_ticket(history: Sequence[Message], *, reason: HandoverReason, **fields: 
         last_text = shorten(customer_texts[-1][:400], 200, placeholder="…")
         parts.append(f"The customer last wrote: “{last_text}”")
     built_in = (HANDOFF, *PROCEDURE_TOOLS) if any(call.name == START for call in calls) else (HANDOFF,)
-    tools = dict.fromkeys(call.name for call in calls if call.name not in built_in)
+    # Staff would take a call that only waited for a yes for one that was made.
+    made = (call for call in calls if call.result not in (AWAITING_CUSTOMER, AWAITING_STAFF))
+    tools = dict.fromkeys(call.name for call in made if call.name not in built_in)
     if tools:
         parts.append(f"Tools called: {', '.join(tools)}.")
     return Ticket(

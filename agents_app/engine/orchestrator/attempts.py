@@ -19,8 +19,6 @@ from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal, enfo
 from agents_app.engine.orchestrator.one_time_codes import arguments_to_store, refuse_markers
 from agents_app.engine.orchestrator.permissions import bindings, can_verify, who_must_confirm
 from agents_app.engine.orchestrator.results import (
-    AWAITING_CUSTOMER,
-    AWAITING_STAFF,
     add_result,
     close_open_calls,
     give_result,
@@ -32,6 +30,7 @@ from agents_app.engine.prompting import to_json
 from agents_app.engine.state import PendingApproval
 from agents_app.engine.tickets import HandoverReason
 from agents_app.engine.tools import Tool, ToolContractError, ToolFailure
+from agents_app.engine.tools.results import AWAITING_CUSTOMER, AWAITING_STAFF
 from audit_app.engine.steps import Step, StepType
 
 #: A longer call is refused, since a customer could not be expected to read it.

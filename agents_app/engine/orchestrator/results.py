@@ -9,12 +9,9 @@ from agents_app.engine.orchestrator.permissions import bindings
 from agents_app.engine.procedures.model_tools import PROCEDURE_TOOLS
 from agents_app.engine.prompting import to_json
 from agents_app.engine.tools import HANDOFF
-from agents_app.engine.tools.results import reports_failure
+from agents_app.engine.tools.results import AWAITING_CUSTOMER, AWAITING_STAFF, reports_failure
 from audit_app.engine.steps import StepType
 
-#: What stands as the result of a call that waits for staff, and of one that waits for the customer.
-AWAITING_STAFF = {"status": "Not run yet: it waits for a colleague's approval. Do not repeat it."}
-AWAITING_CUSTOMER = {"status": "Not run yet: the bank is asking the customer to confirm it."}
 AWAITING_RESULT = to_json(AWAITING_STAFF)
 AWAITING_CUSTOMER_RESULT = to_json(AWAITING_CUSTOMER)
 _NOT_RUN = "This call was not run."

@@ -1,7 +1,11 @@
-"""Recognises a result with which a tool says, without raising, that it did not do its work."""
+"""Recognises the results that say that a call did not do its work."""
 
 import re
 from typing import Any
+
+#: What stands as the result of a call that waits for staff, and of one that waits for the customer.
+AWAITING_STAFF = {"status": "Not run yet: it waits for a colleague's approval. Do not repeat it."}
+AWAITING_CUSTOMER = {"status": "Not run yet: the bank is asking the customer to confirm it."}
 
 _SUCCESS_KEYS = ("ok", "success", "successful", "succeeded", "done", "result")
 _ERROR_KEYS = ("error", "errors", "failed")

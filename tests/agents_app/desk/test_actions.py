@@ -46,6 +46,7 @@ def test_an_approval_is_shown_in_the_banks_words_with_why_it_is_held_and_runs_as
     shown = bank.get(f"tickets/{waiting}")
     assert (shown["call_summary"], shown["confirmed"], shown["assurance"]) == (SUMMARY, True, "basic")
     assert [call["name"] for call in shown["tool_calls"]] == ["send_money"]
+    assert "Tools called" not in shown["summary"]
     assert sent_to_backend(waiting)["approval"]["summary"] == SUMMARY
 
     bank.decide(waiting, "approve")
@@ -89,6 +90,7 @@ def test_a_takeover_shows_the_procedure_and_that_its_question_is_over(bank):
     _, side = desk(bank, taken)
     assert "Handed over At the step “file” transaction id T1" in side
     assert "Dispute the payment T1 Not answered, not done" in side
+    assert "Tools called: check_dispute." in side
     assert sent_to_backend(taken)["procedure"]["step"] == "file"
     bank.decide(taken, "resolve", resolution="Done by hand")
     session = bank.get("sessions/s1")
@@ -115,7 +117,7 @@ def test_an_approval_says_when_its_procedure_has_stopped(bank, how, words):
     bank.release(action_files(procedure=DISPUTE.replace("confirm: customer", "confirm: human")))
     waiting = bank.say("T1", START, provide("T1"))["ticket_id"]
     _, side = desk(bank, waiting)
-    assert "Running This call is its step “file”" in side and "Not asked to confirm" in side
+    assert "Running This call is its step “file”" in side and "Was not asked" in side
     assert "It has since" not in side
 
     if how == "left":

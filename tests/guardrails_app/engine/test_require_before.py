@@ -1,6 +1,6 @@
 import pytest
 
-from agents_app.engine.orchestrator.results import AWAITING_CUSTOMER, AWAITING_STAFF
+from agents_app.engine.tools.results import AWAITING_CUSTOMER, AWAITING_STAFF
 from tests.support.policies import call, context, guarded, used
 
 ELIGIBLE = {"field": "eligible", "equals": True, "same": ["id"]}
