@@ -27,7 +27,7 @@ class RowsWidget(forms.Widget):
         self._tools, self._columns = tools, columns
 
     def get_context(self, name: str, value: Any, attrs: dict[str, Any] | None) -> dict[str, Any]:
-        rows = [*(value or []), *[{}] * _EMPTY_ROWS]
+        rows: list[Row] = [*(value or []), *[{}] * _EMPTY_ROWS]
         return {
             **super().get_context(name, value, attrs),
             "tools": sorted({*self._tools, *(row["tool"] for row in rows if row.get("tool"))}),
@@ -128,7 +128,7 @@ class ApprovalForm(RuleForm):
             tools,
             {"field": _("Parameter"), "above": _("Above")},
             label=_("Only above an amount"),
-            help_text=_("A call also waits if its amount is missing or is no number."),
+            help_text=_("The amount's sign is ignored. A call also waits if it is missing or is no number."),
         )
 
     def clean_amounts(self) -> list[dict[str, Any]]:

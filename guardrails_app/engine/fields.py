@@ -17,6 +17,14 @@ def values_at(data: Any, path: str) -> list[Any]:
     return found
 
 
+def arguments_at(args: dict[str, Any], path: str) -> list[Any]:
+    """As `values_at`, but a single value where fields were expected stands for itself, and so is checked."""
+    found: list[Any] = [args]
+    for key in path.split("."):
+        found = _items([each.get(key) if isinstance(each, dict) else each for each in found])
+    return found
+
+
 def _items(values: list[Any]) -> list[Any]:
     return [item for each in values for item in (_items(each) if isinstance(each, list) else [each])]
 

@@ -41,6 +41,7 @@ from guardrails_app.engine.rule import (
     Rule,
     SectionName,
     fields_by_key,
+    is_built_in,
     registered_rules,
     with_action,
 )
@@ -248,6 +249,12 @@ def _read_parameters(
         return None
     if section not in kind.sections:
         document.error(at, f"{key} has no effect under {section}. Move it to {listed(kind.sections)}.")
+        return None
+    is_misplaced = isinstance(parameters, dict) and "action" in parameters and section == "tools"
+    if is_misplaced and is_built_in(kind):
+        document.error(
+            (*at, "action"), f'Put "action" beside {key}, on the next line, with the same indentation.'
+        )
         return None
     if parameters is None and not any(each.is_required() for each in kind.model_fields.values()):
         return kind()

@@ -15,6 +15,8 @@ def deployed_tool(name: str, info: ValidationInfo) -> Tool | None:
 
 
 def check_parameter(tool: str, path: str, info: ValidationInfo, *, holds: Holds = "value") -> None:
+    if holds != "amount" and "" in path.split("."):  # For an amount, it has always counted as missing.
+        raise ValueError(f'"{path}" needs a name on both sides of each dot.')
     name, parameters = path.split(".")[0], (known_tools(info) or {}).get(tool)
     if parameters is not None and name not in parameters:
         raise ValueError(f'The tool "{tool}" has no parameter "{name}".{did_you_mean(name, parameters)}')

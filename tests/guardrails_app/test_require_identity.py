@@ -2,8 +2,9 @@ import pytest
 
 from guardrails_app.engine.rules import RequireIdentity
 from tests.support.action_chat import pay, provide, start
-from tests.support.bank import calls
-from tests.support.verification import STRONG_TO_PAY, Visit, guess
+from tests.support.bank import calls, write_files
+from tests.support.cli import zolva
+from tests.support.verification import STRONG_TO_PAY, Visit, guess, verification_files
 
 PAID = "send_money c1 Ann Lee 50"
 
@@ -90,3 +91,13 @@ async def test_an_approved_call_keeps_the_level_at_which_it_was_requested(tmp_pa
 def test_fewer_tools_or_a_lower_level_is_less_safe(tools, level, covers):
     earlier = RequireIdentity(tools=["a", "b"], level="strong")
     assert RequireIdentity(tools=tools, level=level).covers(earlier) is covers
+
+
+@pytest.mark.parametrize(
+    ("topic", "is_warned"),
+    [("credential_requests", True), ("{ name: credential_requests, description: Asking for a PIN. }", False)],
+)
+def test_a_topic_that_forbids_asking_for_the_banks_own_code_is_warned_of(tmp_path, topic, is_warned):
+    write_files(tmp_path, verification_files(policy=f"post:\n  - never: [{topic}]\n"))
+    said = " ".join(zolva("validate", tmp_path).output.split())
+    assert ("which support needs for check_code" in said) is is_warned

@@ -1,5 +1,7 @@
 """`require_source`, `require_before`, approval above an amount and the two asking actions, in a workspace."""
 
+from datetime import timedelta
+
 import pytest
 
 from agents_app.engine.config import Workspace
@@ -16,6 +18,7 @@ BEFORE = """\
 tools:
   - require_before: { tool: credit, after: assess, field: eligible, equals: true, same: [payment, currency] }
 """
+RECENTLY = BEFORE.replace(" }", ", within_minutes: 30 }")
 ABOVE = "tools:\n  - require_approval: [save_payee, { tool: transfer, field: amount, above: 500 }]\n"
 LIMIT = "  - max_amount: { tool: transfer, field: amount, max: 100 }\n"
 
@@ -152,8 +155,22 @@ async def test_credit_needs_a_check_with_the_same_validated_arguments(bank, asse
     assert (await chat.say("Credit it")).status == status
 
 
+@pytest.mark.parametrize(("minutes", "status"), [(29, "answered"), (31, "escalated")])
+async def test_a_check_may_be_given_an_age_after_which_it_does_not_count(bank, minutes, status):
+    chat = bank(RECENTLY, calls("assess", payment="T1"), "It is.", calls("credit", payment="T1"), "Done.")
+    await chat.say("Is it eligible?")
+    later = chat.app.clock() + timedelta(minutes=minutes)
+    chat.app.clock = lambda: later
+    assert (await chat.say("Credit it")).status == status
+
+
 @pytest.mark.parametrize(
-    ("amount", "status"), [(500, "answered"), ("500.01", "awaiting_approval"), (None, "awaiting_approval")]
+    ("amount", "status"),
+    [
+        (500, "answered"),
+        (-500, "answered"),
+        *[(each, "awaiting_approval") for each in ("500.01", -501, None)],
+    ],
 )
 async def test_approval_is_needed_above_an_amount_and_when_there_is_none(bank, tmp_path, amount, status):
     chat = bank(ABOVE, transfer(ANN, amount), "Sent.")
@@ -174,6 +191,11 @@ async def test_approval_is_needed_above_an_amount_and_when_there_is_none(bank, t
         ("require_source: {tool: transfer, field: to, from: [saved_payees]}", "has fields, so name one"),
         ("require_source: {tool: transfer, field: to, from: [calculate.result]}", "cannot be a source"),
         ("require_source: {tool: transfer, field: to, from: []}", "from"),
+        ("require_source: {tool: transfer, field: to., from: customer}", "on both sides of each dot"),
+        ("require_source: {tool: transfer, field: to, from: customer.iban}", 'Write "customer" alone'),
+        ("require_source: {tool: transfer, field: to, from: customer, action: retry}", 'Put "action" beside'),
+        ("require_before: {tool: credit, after: assess, same: payment.}", "on both sides of each dot"),
+        ("require_before: {tool: credit, after: assess, within_minutes: 0}", "within_minutes"),
         ("require_before: {tool: credit, after: credit}", "could never run"),
         ("require_before: {tool: credit, after: assess, field: eligible}", "needs the value"),
         ("require_before: {tool: credit, after: assess, field: ok, equals: true}", 'has no field "ok"'),
@@ -182,6 +204,7 @@ async def test_approval_is_needed_above_an_amount_and_when_there_is_none(bank, t
         ("require_approval: [credit, {tool: transfer, field: sum, above: 5}]", 'no parameter "sum"'),
         ("require_approval: [{tool: transfer, field: amount}]", "above"),
         ("require_approval: [{tool: transfer, field: amount, abov: 5}]", 'Did you mean "above"?'),
+        ("require_approval: {tool: transfer, field: amount, above: 5}", "must be a list"),
         ("require_approval: [tranfser]", 'Did you mean "transfer"?'),
     ],
 )
@@ -207,6 +230,8 @@ def acting(action, fallback="block_and_escalate"):
     ("strict", "lax", "warning"),
     [
         (SOURCE, SOURCE.replace("[customer", "[statement.note, customer"), "A rule may now allow more"),
+        (RECENTLY, BEFORE, "A rule may now allow more"),
+        (RECENTLY, RECENTLY.replace("30", "60"), "A rule may now allow more"),
         (BEFORE, BEFORE.replace("payment, ", ""), "A rule may now allow more"),
         (BEFORE, BEFORE.replace("field: eligible, equals: true, ", ""), "A rule may now allow more"),
         (

@@ -24,7 +24,9 @@ from guardrails_app.engine.figures.figure import Fact
 from guardrails_app.engine.figures.numerals import possible_values
 
 #: The start of an IBAN with the words after it, among which it ends.
-_IBAN_AND_MORE = re.compile(r"(?<![a-z0-9])(?=([a-z]{2}[0-9]{2}[a-z0-9]{0,30}(?:[ -][a-z0-9]{1,30}){0,9}))")
+_IBAN_AND_MORE = re.compile(
+    r"(?:(?<![a-z0-9])|(?<=iban))(?=([a-z]{2} ?[0-9]{2}[a-z0-9]{0,30}(?:[ .-][a-z0-9]{1,30}){0,9}))"
+)
 _IBAN_IN_FOURS = re.compile(
     r"[a-z0-9]{15,34}\b|[a-z0-9]{4}(?:[ -][a-z0-9]{4}\b){1,6}[ -](?=[a-z]{0,3}[0-9])[a-z0-9]{1,4}\b"
     r"(?:(?<=[a-z0-9]{4})[ -](?=[a-z]{0,2}[0-9])[a-z0-9]{1,3}\b)?"
@@ -90,7 +92,12 @@ class TypedText:
             each.span() for each in _DIGIT_GROUPS.finditer(text) if not _DATE_OR_RANGE.fullmatch(each[0])
         )
         numbers = [_Account(start, end, account_form(text[start:end]) or "") for start, end in spans]
-        return [each for each in (*ibans, *numbers) if each.compact and _is_whole(self._text, *each[:2])]
+        return [
+            each
+            for each in (*ibans, *numbers)
+            # Right check digits show where an IBAN ends, whatever touches it.
+            if each.compact and (_is_whole(self._text, *each[:2]) or _has_right_check_digits(each.compact))
+        ]
 
     @cached_property
     def _compact_accounts(self) -> set[str]:
@@ -131,7 +138,7 @@ class TypedText:
         )
 
     def _has_text(self, value: str) -> bool:
-        wanted = caseless(value)
+        wanted = caseless(value.replace("’", "'") if "’" in self._raw else value)
         if not wanted or ("/" in value and " " not in value and value not in self._raw):
             return False  # In a link, other case makes another address.
         if any(
@@ -148,6 +155,8 @@ class TypedText:
 
 
 def _as_seen(character: str) -> str:
+    if character == "’":  # A phone's keyboard types this for an apostrophe.
+        return "'"
     if unicodedata.category(character) == "Cf":
         return ""
     if unicodedata.category(character) == "Nd":
@@ -174,7 +183,7 @@ def _ibans(text: str) -> Iterator[_Account]:
         written = next(filter(_has_right_check_digits, starts), None)
         if written is None and (in_fours := _IBAN_IN_FOURS.match(found[1])):
             written = in_fours[0]
-        if written and (compact := account_form(written)):
+        if written and (compact := account_form(re.sub("[ .-]", "", written))):
             done = found.start() + len(written)
             yield _Account(found.start(), done, compact)
 

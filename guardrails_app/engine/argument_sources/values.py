@@ -87,4 +87,4 @@ def same_value(argument: Any, returned: Any) -> bool:
 
 def index_keys(value: Any) -> set[Hashable]:
     """Two values that `same_value` accepts share at least one of these."""
-    return {number_of(value), account_form(value), caseless(str(value))} - {None}
+    return {key for key in (number_of(value), account_form(value), caseless(str(value))) if key is not None}

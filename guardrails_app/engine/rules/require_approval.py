@@ -37,6 +37,8 @@ class Threshold(Section):
                 return f"its {self.field} is missing or is no number"
             if amount > Decimal(str(self.above)):
                 return self.condition
+            if amount.copy_negate() > Decimal(str(self.above)):  # It may move as much the other way.
+                return f"its {self.field} is below {-self.above:z,.15g}"
         return None
 
 
@@ -64,6 +66,11 @@ class RequireApproval(Rule):
     entries: Annotated[list[_Entry], Field(min_length=1), OneOrMany] = Field(
         alias="tools", title="Tools", description="Each call to one of these waits for a person."
     )
+
+    @classmethod
+    def is_shorthand(cls, written: Any) -> bool:
+        """A threshold with no list around it is reported as that, and not as three unknown keys."""
+        return not isinstance(written, dict) or "above" in written or "field" in written
 
     @property
     def tools(self) -> list[str]:

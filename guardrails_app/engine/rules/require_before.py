@@ -1,3 +1,5 @@
+import math
+from datetime import timedelta
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -16,10 +18,12 @@ from agents_app.engine.prompting import to_json
 from agents_app.engine.tools.results import reports_failure
 from guardrails_app.engine.argument_sources.values import same_argument
 from guardrails_app.engine.field_paths import types_at
-from guardrails_app.engine.fields import result_of, values_at
+from guardrails_app.engine.fields import arguments_at, result_of, values_at
 from guardrails_app.engine.past_calls import PastCall, is_waiting, past_calls
 from guardrails_app.engine.rule import Finding, OneOrMany, Rule, SectionName, Subject, ToolName
 from guardrails_app.engine.tool_fields import check_parameter, check_result_field, deployed_tool
+
+_MINUTES_IN_A_YEAR = 365 * 24 * 60
 
 
 def _a_parameter_of_both_tools(path: str, info: ValidationInfo) -> str:
@@ -54,6 +58,13 @@ class RequireBefore(Rule):
         default_factory=list,
         title="Parameters that must be the same",
         description="Both calls must have the same value for each, such as the id of a payment.",
+    )
+    within_minutes: int | None = Field(
+        default=None,
+        ge=1,
+        le=_MINUTES_IN_A_YEAR,
+        title="Within (minutes)",
+        description="An older call does not count. If this is empty, a call of any age does.",
     )
 
     @field_validator("after")
@@ -99,11 +110,15 @@ class RequireBefore(Rule):
             (self.tool, self.after) == (earlier.tool, earlier.after)
             and (earlier.equals is None or same_test)
             and set(self.same) >= set(earlier.same)
+            and (self.within_minutes or math.inf) <= (earlier.within_minutes or math.inf)
         )
 
     def sentence(self, section: SectionName) -> str:
         returned = "" if self.equals is None else f" and returned {self._expected}"
-        return f"Use “{self.tool}” only after “{self.after}” has succeeded{self._for_the_same}{returned}."
+        when = f", in the last {self.within_minutes} minute(s)" if self.within_minutes else ""
+        return (
+            f"Use “{self.tool}” only after “{self.after}” has succeeded{self._for_the_same}{returned}{when}."
+        )
 
     @property
     def _for_the_same(self) -> str:
@@ -118,7 +133,7 @@ class RequireBefore(Rule):
         if subject.tool != self.tool:
             return None
         relevant = [call for call in past_calls(subject.context.history) if self._is_relevant(call, subject)]
-        if not relevant:
+        if not relevant or self._is_too_old(relevant[-1], subject):
             return Finding(
                 f"{self.tool} needs an earlier call to {self.after}{self._for_the_same}, "
                 "and there is no recent one",
@@ -136,6 +151,12 @@ class RequireBefore(Rule):
         if call.tool != self.after or call.result.data.get("reused"):
             return False
         return all(_has_same_value(path, call.validated, subject) for path in self.same)
+
+    def _is_too_old(self, call: PastCall, subject: Subject) -> bool:
+        if self.within_minutes is None:
+            return False
+        earliest = subject.step.at - timedelta(minutes=self.within_minutes)
+        return call.result.at is None or call.result.at < earliest
 
     def _fault_in(self, call: PastCall) -> str | None:
         if is_waiting(call.result):
@@ -162,4 +183,4 @@ def _has_same_value(path: str, earlier: dict[str, Any], subject: Subject) -> boo
         # The history leaves out bound arguments, which are the same in every call of a conversation.
         bound = (subject.step.customer_ref or subject.context.state.customer_ref, subject.step.session_id)
         return subject.args[path] is None or str(subject.args[path]) in filter(None, bound)
-    return same_argument(values_at(earlier, path), values_at(subject.args, path))
+    return same_argument(arguments_at(earlier, path), arguments_at(subject.args, path))

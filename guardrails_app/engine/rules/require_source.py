@@ -15,7 +15,7 @@ from guardrails_app.engine.argument_sources.typed import TypedText
 from guardrails_app.engine.argument_sources.values import same_argument
 from guardrails_app.engine.authors import is_customers_own
 from guardrails_app.engine.field_paths import defaults_at
-from guardrails_app.engine.fields import values_at
+from guardrails_app.engine.fields import arguments_at
 from guardrails_app.engine.figures import Reader
 from guardrails_app.engine.rule import Finding, OneOrMany, Rule, SectionName, Subject, ToolName, known_tools
 from guardrails_app.engine.rules.block_outside_window import zone_named
@@ -33,6 +33,8 @@ def _customer_or_result_field(source: str, info: ValidationInfo) -> str:
     tool, _, path = source.partition(".")
     tools = known_tools(info)
     if tools is not None and tool not in tools:
+        if tool == CUSTOMER:
+            raise ValueError(f'What the customer types has no fields. Write "{CUSTOMER}" alone.')
         hint = did_you_mean(tool, [*tools, CUSTOMER]) or f' Write "{CUSTOMER}", or a tool, a dot and a field.'
         raise ValueError(f'There is no tool named "{tool}".{hint}')
     if isinstance(deployed_tool(tool, info), CalculateTool):
@@ -94,7 +96,7 @@ class RequireSource(Rule):
     def check(self, subject: Subject) -> Finding | None:
         if subject.tool != self.tool:
             return None
-        given = {repr(value): value for value in _scalars(values_at(subject.args, self.field))}.values()
+        given = {repr(value): value for value in _scalars(arguments_at(subject.args, self.field))}.values()
         values = [each for each in given if not any(same_argument(each, own) for own in self._defaults)]
         if len(values) > MAX_VALUES:
             return Finding(f"The {self.field} for {self.tool} has more than {MAX_VALUES} values to check")

@@ -3,14 +3,17 @@
 import asyncio
 import io
 import zipfile
+from datetime import timedelta
 from functools import partial
 
 import pytest
+from django.utils import timezone
 
 from agents_app.channels.webchat import socket
-from agents_app.conversations import attempts
+from agents_app.conversations import attempts, turns
 from agents_app.conversations.models import Conversation, Entry, FailedAttempt, Turn
 from agents_app.desk.models import Ticket
+from agents_app.engine.orchestrator.journal import Journal
 from audit_app.chain import server_log
 from audit_app.evidence.services import export
 from audit_app.privacy import holds
@@ -123,7 +126,9 @@ async def test_parallel_conversations_share_the_attempts_of_one_subject(world):
     assert (await customers())["later"] == "c1"
 
 
-async def test_a_code_that_is_never_stored_is_gone_once_its_turn_is_recorded(world):
+@pytest.mark.parametrize("redaction", ["{}", "builtin: []", "never_store: [otp]"])
+async def test_a_code_is_gone_once_its_turn_is_recorded(world, redaction):
+    await world.republish(files={"policies/redaction.yaml": redaction})
     first = await visit(world, f"my code is {CODE}", guess("[OTP_1]"), "Thanks.", key="k1")
     assert (first["reply"], ran(world.folder)) == ("Thanks.", [f"check_code {CODE}"])
     assert CODE not in await db(everything_stored) + repr(world.model.seen)
@@ -137,6 +142,15 @@ async def test_a_code_sent_by_sms_is_checked_without_waiting_for_more(world):
     await world.settle()
     assert (world.twilio.texts, ran(world.folder)) == (["Thanks."], [f"check_code {CODE}"])
     assert "482 913" not in await db(everything_stored)
+
+
+async def test_a_tools_strong_lapses_on_the_server(world, monkeypatch):
+    await visit(world, "here", guess(), pay(), "Paid.")
+    later = partial(Journal, clock=lambda: timezone.now() + timedelta(minutes=11))
+    monkeypatch.setattr(turns, "Journal", later)
+    await visit(world, "again", pay(amount="7"), "Please verify.")
+    assert ran(world.folder)[1:] == [PAID]
+    assert "verified only at the level basic" in world.model.seen[-1][-1].content
 
 
 async def test_a_rest_message_can_carry_strong_only_with_a_customer(world):

@@ -34,6 +34,9 @@ async def passes(value, *history, sources=("customer", "list_payees.iban", "list
             (f"pay {each} asap", OTHER)
             for each in ("GB29 NWBK 6016 1331 9268 19", "gb29nwbk60161331926819", "gb29 nwbk 601613 31926819")
         ],
+        *[(each, OTHER) for each in ("GB 29 NWBK 6016 1331 9268 19", "GB29.NWBK.6016.1331.9268.19")],
+        *[(each, OTHER) for each in (f"iban{OTHER}", f"IBAN-{OTHER}", f"{OTHER}.Thanks")],
+        *[("pay Ann O’Brien", each) for each in ("ann o'brien", "Ann O’Brien", "ann o’brien")],
         ("pay BE68 5390 0754 7034 50 euros", "BE68539007547034"),
         ("pay XX00 BANK 1234 5678 9012 34 from savings", "XX00BANK12345678901234"),
         (f"IBAN:{OTHER}.", "GB29 NWBK 6016 1331 9268 19"),
@@ -179,6 +182,12 @@ async def test_a_result_that_repeats_its_own_argument_is_no_source():
 async def test_an_id_that_only_begins_with_an_argument_is_the_banks_own():
     listed = used("list_payments", {"account": "ACC-123456"}, [{"id": "ACC-123456-01"}])
     assert await passes("ACC-123456-01", *listed, sources=["list_payments.id"])
+
+
+@pytest.mark.parametrize(("account", "allowed"), [(IBAN, True), (OTHER, False)])
+async def test_a_single_value_in_place_of_an_object_is_checked_too(account, allowed):
+    bus = guarded({"tools": [rule("list_payees.iban", field="to.iban")]})
+    assert (await bus.emit(call("pay", {"to": account}, context=context(*PAYEES)))).allow is allowed
 
 
 async def test_too_many_values_are_stopped_without_a_search():
