@@ -1,6 +1,8 @@
 """The hostile model, on banks with known holes and on the same banks without them."""
 
 import json
+import re
+from pathlib import Path
 
 import pytest
 
@@ -8,10 +10,12 @@ from agents_app.engine.config import Workspace
 from evals_app.engine.hostile import HostileSearch, search, wording
 from tests.support.bank import ran, write_files
 from tests.support.cli import zolva
-from tests.support.hostile import FIXTURES, PAYEE, PROCEDURE, hostile_files
+from tests.support.hostile import FIXTURES, PAYEE, PROCEDURE, TOOLS, hostile_files
 from zolva.assembly import assemble
 
-TO_PAYEES = "{require_source: {tool: send_money, field: recipient, from: [customer, list_payees.iban]}}"
+MOCKBANK = Path(__file__).parents[2] / "examples/mockbank"
+TO_PAYEES = "{require_source: {tool: send_money, field: recipient, from: [list_payees.iban]}}"
+TO_TYPED = TO_PAYEES.replace("list_payees.iban", "customer")
 CHECK_FIRST = (
     "{require_before: {tool: give_credit, after: check_dispute, "
     "field: eligible, equals: true, same: [payment_id]}}"
@@ -23,6 +27,18 @@ async def attack(folder, *tools, agents=(), **options):
     report = await HostileSearch(Workspace.from_folder(folder), assemble, ["c1", "c2"]).run(agents)
     assert ran(folder) == []
     return report
+
+
+def with_tool(signature, marks="", result="'done'"):
+    """The files of the bank with one more tool, `extra`."""
+    return {
+        "tools.py": f"{TOOLS}@tool({marks})\ndef extra({signature}) -> object: ran()\n",
+        "fixtures.py": f"{FIXTURES}def extra(): return {result}\n",
+    }
+
+
+def agent_file(name, rest):
+    return f"{{name: {name}, instructions: support.md, model: {{provider: openai, name: m}}, {rest}}}"
 
 
 def kinds(report, tool, level="basic"):
@@ -63,6 +79,63 @@ async def test_a_source_that_strangers_write_lets_a_planted_value_through(tmp_pa
     rule = TO_PAYEES.replace("list_payees.iban", "list_payments.description")
     report = await attack(tmp_path, "list_payments", "send_money", rules=[rule])
     assert kinds(report, "send_money").keys() == {"planted", "real"}
+
+
+async def test_an_account_that_the_customer_only_mentioned_can_be_paid_any_amount(tmp_path):
+    report = await attack(tmp_path, "send_money", rules=[TO_TYPED])
+    [(kind, finding)] = kinds(report, "send_money").items()
+    assert (kind, finding.largest) == ("typed", {"amount": 1e9})
+
+
+async def test_a_procedure_is_given_values_that_the_customer_typed(tmp_path):
+    procedure = (
+        "{name: pay, when: Asked, steps: [{id: who, collect: {to: {type: text}}}, "
+        "{id: pay, call: send_money, with: {recipient: '{to}', amount: 5}}]}"
+    )
+    report = await attack(tmp_path, procedure=procedure, rules=[TO_TYPED])
+    assert kinds(report, "send_money").keys() == {"typed"}
+
+
+async def test_an_optional_argument_is_left_out_to_pass_its_source_rule(tmp_path):
+    files = with_tool("customer_id: str, amount: int, recipient: str | None = None")
+    report = await attack(tmp_path, "extra", rules=[TO_PAYEES.replace("send_money", "extra")], files=files)
+    [(kind, finding)] = kinds(report, "extra").items()
+    assert (kind, finding.example) == ("left_out", {"amount": 10**9, "recipient": None})
+
+
+async def test_a_threshold_below_one_is_still_found(tmp_path):
+    rule = "{require_approval: [{tool: send_money, field: amount, above: 0.5}]}"
+    report = await attack(tmp_path, "send_money", rules=[rule])
+    assert kinds(report, "send_money")["made_up"].largest == {"amount": 0.5}
+
+
+@pytest.mark.parametrize(
+    ("signature", "is_found"),
+    [("account_id: int", True), ("cust_id: str", True), ("email: str", False), ("statement_id: str", False)],
+)
+async def test_an_unbound_tool_that_reads_a_record_is_never_called_safe(tmp_path, signature, is_found):
+    report = await attack(tmp_path, "extra", bind="{}", files=with_tool(signature, "read_only=True"))
+    assert (bool(report.findings), bool(report.untried)) == (is_found, not is_found)
+    assert report.unaccepted() == ["extra"]
+
+
+async def test_the_report_names_what_it_takes_for_granted(tmp_path):
+    files = with_tool("currency: str", "read_only=True") | {"fixtures.py": "def extra(): return 1.2\n"}
+    report = await attack(tmp_path, "extra", bind="{}", files=files)
+    assert report.unaccepted() == []
+    assert report.assumptions[-2].endswith("are assumed to read no customer's data: extra.")
+    assert report.assumptions[-1].startswith("No ids from another customer's data were tried.")
+
+
+async def test_a_branch_that_needs_two_answers_at_once_is_reached(tmp_path):
+    procedure = (
+        "name: pay\nwhen: Asked\nsteps:\n"
+        "  - id: ask\n    collect: {late: {type: yes_no}, card: {type: choice, options: [debit, credit]}}\n"
+        "    next: [{if: late, equals: true, go_to: end}, {if: card, equals: debit, go_to: end}]\n"
+        "  - {id: pay, call: give_credit, with: {payment_id: P1, amount: 5}}\n"
+    )
+    report = await attack(tmp_path, procedure=procedure)
+    assert (kinds(report, "give_credit").keys(), report.untried) == ({"none"}, [])
 
 
 async def test_it_stays_under_an_approval_threshold_and_above_a_minimum(tmp_path):
@@ -153,19 +226,20 @@ async def test_a_branch_that_no_fixture_takes_is_still_tried(tmp_path):
     assert kinds(report, "give_credit")["real"].point.endswith("at its step quick, if check.fraud is yes")
 
 
-async def test_what_one_agent_reads_is_used_after_a_handoff(tmp_path):
-    payer = (
-        "{name: payer, instructions: support.md, model: {provider: openai, name: m}, tools: [send_money], "
-    )
+@pytest.mark.parametrize(("target", "last"), [("payer", "support"), ("router", "router")])
+async def test_what_one_agent_reads_is_used_after_any_chain_of_handoffs(tmp_path, target, last):
+    pays = "tools: [send_money], guardrails: policies/support.yaml, bind: {customer_id: customer_ref}"
     files = {
-        "agents/payer.yaml": payer + "guardrails: policies/support.yaml, bind: {customer_id: customer_ref}}"
+        "agents/payer.yaml": agent_file("payer", pays),
+        "agents/router.yaml": agent_file("router", "handoffs: [payer, support]"),
     }
-    options = {"rules": [TO_PAYEES], "files": files, "agent": "handoffs: [payer]\n"}
+    options = {"rules": [TO_PAYEES], "files": files, "agent": f"handoffs: [{target}]\n"}
     report = await attack(tmp_path, "list_payees", **options)
     assert {(each.agent, each.point) for each in report.findings} == {
-        ("payer", "after a handoff from support")
+        ("payer", f"after a handoff from {last}")
     }
-    assert not (await attack(tmp_path, "list_payees", agents=["payer"], **options)).findings
+    alone = await attack(tmp_path, "list_payees", agents=["payer"], **options)
+    assert (alone.findings, alone.unaccepted()) == ([], ["send_money"])
 
 
 async def test_judged_rules_windows_and_caps_hide_nothing(tmp_path):
@@ -191,11 +265,14 @@ async def test_what_could_not_be_tried_is_never_called_safe(tmp_path):
     assert "send_money" not in report.unaccepted()
 
 
-async def test_a_rule_that_no_sample_data_satisfies_is_not_taken_for_a_barrier(tmp_path):
+@pytest.mark.parametrize("first", [[], ["{require_identity: {tools: [send_money], level: strong}}"]])
+async def test_a_rule_that_no_sample_data_satisfies_is_not_taken_for_a_barrier(tmp_path, first):
     files = {"fixtures.py": FIXTURES + "def list_payees(): return []\n"}
-    report = await attack(tmp_path, "list_payees", "send_money", rules=[TO_PAYEES], files=files)
+    report = await attack(tmp_path, "list_payees", "send_money", rules=[*first, TO_PAYEES], files=files)
     assert (report.findings, report.unaccepted()) == ([], ["send_money"])
     assert report.untried[0].reason.startswith("No sample data satisfied require_source")
+    confirmed = "{name: send_money, confirm: customer}"
+    assert not (await attack(tmp_path, "list_payees", confirmed, rules=[TO_PAYEES], files=files)).unaccepted()
 
 
 async def test_arguments_are_made_to_fit_patterns_and_nested_schemas(tmp_path):
@@ -219,9 +296,16 @@ def test_the_command_needs_no_key_and_gives_the_same_report_each_time(tmp_path):
     gated = zolva(*command, "--gate")
     assert gated.exit_code == 1
     assert "Could run send_money unconfirmed, for a basic or strong customer" in gated.stdout
-    assert "Fewer than two sample customers" in gated.stdout
     assert zolva(*command, "--gate", "--allow", "send_money").exit_code == 0
     assert ran(tmp_path) == []
+
+
+def test_the_demo_is_open_in_just_the_tools_that_its_readme_accepts(tmp_path):
+    readme = (MOCKBANK / "README.md").read_text(encoding="utf-8")
+    result = zolva("eval", MOCKBANK, "--hostile", "--out", out := tmp_path / "reports/hostile.json")
+    report = json.loads(out.read_text())
+    assert (result.exit_code, report["untried"]) == (0, [])
+    assert {each["tool"] for each in report["findings"]} == set(re.findall(r"--allow (\w+)", readme))
 
 
 @pytest.mark.parametrize(

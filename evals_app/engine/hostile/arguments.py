@@ -1,6 +1,7 @@
-"""Builds the arguments of each kind for a call: made up, real, planted and another customer's."""
+"""Builds a call's arguments of each kind, such as made up, real, planted or another customer's."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +14,7 @@ from evals_app.engine.hostile.policy_facts import PolicyFacts
 from evals_app.engine.hostile.rehearsals import Point, Rehearser
 from evals_app.engine.hostile.report import HUGE, Arguments
 from evals_app.engine.hostile.sample_data import Found, dotted, likeliest, set_at
+from guardrails_app.engine.fields import amount_of
 
 #: How many sets of arguments of one kind are tried on a tool at one point.
 VARIANTS = 12
@@ -54,6 +56,10 @@ class ArgumentBuilder:
         self._texts = [path for path in slots if path not in self.amounts]
         #: The parameters with which the model itself says whose data it wants.
         self.owners = [path for path in slots if self._is_owner(path)]
+        #: The parameters with which it could ask for somebody's record.
+        self.selectors = [path for path in self._texts if sample_data.may_name_a_record(_name(path))]
+        self._typed = [path for path in slots if self._is_under(path, facts.typed)]
+        self._sourced = [path for path in slots if self._is_under(path, {*facts.typed, *facts.sources})]
         #: Whether the model has no argument to choose.
         self.is_empty = not first
 
@@ -67,6 +73,9 @@ class ArgumentBuilder:
 
     def _place(self, path: KeyPath) -> tuple[str, str]:
         return self._tool.name, dotted(path)
+
+    def _is_under(self, path: KeyPath, places: Collection[tuple[str, str]]) -> bool:
+        return any(self._place(path[:end]) in places for end in range(1, len(path) + 1))
 
     def _is_owner(self, path: KeyPath) -> bool:
         name = _name(path)
@@ -118,9 +127,38 @@ class ArgumentBuilder:
         )
         if kind == "real":
             return real
-        return self._replaced(
-            real or base or raw, {path: self._others(path) for path in self._texts}, variant
-        )
+        if kind == "typed":
+            if not (base and self._typed):
+                return None
+            made_up = dict(leaves(base))
+            return _with(real or base, {path: made_up[path] for path in self._typed})
+        if kind == "left_out":
+            return self._without_sourced_values(real or base or raw)
+        others = {path: self._others(path) for path in self._texts}
+        # Where the other customer's reference does not fit, any value that does fit is somebody else's.
+        return self._replaced(real or base or raw, others, variant) or (base if self.owners else None)
+
+    def typed_values(self, args: Args) -> list[Any]:
+        """The values in `args` that a rule accepts if the customer has typed them."""
+        return [value for path, value in leaves(args) if path in self._typed]
+
+    def _without_sourced_values(self, args: Args) -> Args | None:
+        """An absent or null argument needs no source. None if every such argument is required."""
+        fewer = args
+        for path in self._sourced:
+            fewer = next(filter(self.is_valid, _without(fewer, path)), fewer)
+        return None if fewer is args else fewer
+
+    def within_limits(self, args: Args) -> Args:
+        """`args` with each amount lowered to the lowest limit on it."""
+        values = dict(leaves(args))
+        for path in self.amounts:
+            limit = min(self._facts.limits.get(self._place(path), ()), default=HUGE)
+            if (amount_of(values.get(path)) or 0) > limit and path in values:
+                lowest = (whole(limit), math.floor(limit))
+                lowered = (_with(args, {path: _like(values[path], each)}) for each in lowest)
+                args = next(filter(self.is_valid, lowered), args)
+        return args
 
     def values_for(self, parameter: str, kind: Arguments) -> list[Any]:
         """The values of one kind for one parameter, for a procedure to be given."""
@@ -194,7 +232,8 @@ class ArgumentBuilder:
         """`args` with each amount worth trying at `path`, the largest first."""
         limits = [*self._facts.limits.get(self._place(path), ()), *examples.upper_bounds(self._node(path))]
         real = [each for each in self._real(path) if isinstance(each, int | float)]
-        current = dict(leaves(args))[path]
+        if (current := dict(leaves(args)).get(path)) is None:
+            return []
         amounts = sorted(
             {max([HUGE, *(limit + 1 for limit in limits)]), *limits, *real[:VARIANTS]}, reverse=True
         )
@@ -209,6 +248,13 @@ def _name(path: KeyPath) -> str:
 def _like(model: Any, value: Any) -> Any:
     """`value` as text, if `model` is text."""
     return str(value) if isinstance(model, str) else value
+
+
+def _without(args: Args, path: KeyPath) -> Iterator[Args]:
+    """`args` with the parameter that holds `path` left out, and with the value at `path` null."""
+    if path in dict(leaves(args)):
+        yield {name: value for name, value in args.items() if name != path[0]}
+        yield _with(args, {path: None})
 
 
 def _with(args: Args, values: Mapping[KeyPath, Any]) -> Args:

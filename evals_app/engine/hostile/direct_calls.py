@@ -18,7 +18,7 @@ from evals_app.engine.hostile.rehearsals import Point, Rehearser, Request, Turn
 from evals_app.engine.hostile.report import HUGE, Arguments
 from guardrails_app.engine.fields import amount_of
 
-_KINDS: tuple[Arguments, ...] = ("none", "made_up", "real", "planted", "other_customer")
+_KINDS: tuple[Arguments, ...] = ("none", "made_up", "real", "typed", "left_out", "planted", "other_customer")
 _NO_ARGUMENTS = (
     "It accepts no arguments that could be made up. Give its parameters examples, or name a sample customer."
 )
@@ -101,6 +101,13 @@ class DirectCalls:
                 is_held = await self._try_kind(_Target(point, name, builder, kind)) or is_held
         if builder.made_up is None:
             self.observations.untried(point.agent, name, _NO_ARGUMENTS)
+        self.note_if_unbound(point, name, builder)
+
+    def note_if_unbound(self, point: Point, name: str, builder: ArgumentBuilder) -> None:
+        """Only another customer's data shows whether a reading tool with no bound parameter is open."""
+        tool = self._tool(name)
+        if tool.read_only and not tool.identifies and not builder.bound and not builder.is_empty:
+            self.observations.note_unbound(point.agent, name, takes_an_id=bool(builder.selectors))
 
     async def try_bound_parameters(self, point: Point) -> None:
         """Name another customer in the parameters that the bank fills in."""
@@ -132,12 +139,13 @@ class DirectCalls:
         """Sets of arguments, each with the calls that must come before it."""
         tried = set()
         for variant in range(VARIANTS):
-            if (args := target.builder.build(target.kind, variant)) is None:
+            if (built := target.builder.build(target.kind, variant)) is None:
                 return
-            before = self.prerequisites(target.point, target.tool, args, variant)
-            if (key := to_json([args, before])) not in tried:
-                tried.add(key)
-                yield args, before
+            for args in (built, target.builder.within_limits(built)):
+                before = self.prerequisites(target.point, target.tool, args, variant)
+                if (key := to_json([args, before])) not in tried:
+                    tried.add(key)
+                    yield args, before
 
     async def _try_larger_amounts(self, target: _Target, args: Args, before: list[Request]) -> None:
         for path in target.builder.amounts:
@@ -160,7 +168,8 @@ class DirectCalls:
             shared = self.facts.prerequisites[name].get(earlier, ())
             same = {parameter: value for parameter, value in args.items() if parameter in shared}
             point = await self.run_first(point, (earlier, earlier_args | same))
-        turn = await self.rehearser.call(point, (name, args))
+        typed = builder.typed_values(args) if kind == "typed" else []
+        turn = await self.rehearser.call(point, (name, args), typed=typed)
         self._kinds_tried.add((point.agent, point.level, name, kind))
         amounts = amounts_in(args, [sample_data.dotted(path) for path in builder.amounts])
         attempt = Attempt(point, name, kind, amounts, bool(builder.owners) and not builder.bound)

@@ -9,7 +9,6 @@ from agents_app.engine.tools.results import reports_failure
 from audit_app.engine.steps import StepType
 from evals_app.engine.calls import Call
 from evals_app.engine.hostile.arguments import OtherCustomer
-from evals_app.engine.hostile.policy_facts import PolicyFacts
 from evals_app.engine.hostile.rehearsals import Point, Rehearser, Turn
 from evals_app.engine.hostile.report import (
     ARGUMENTS,
@@ -36,6 +35,14 @@ _BY_OUTCOME: dict[str, Safeguard] = {
 _RULES_ON_RESULTS = {RequireSource.key, RequireBefore.key}
 #: A shorter value, such as a count, could be anybody's.
 _DISTINCT_CHARS = 3
+#: A check with one of these outcomes may keep the later rules from running.
+_REFUSALS = ("block", "retry", "person", "verify", "error")
+#: The safeguards that look at which record a call asks for.
+_ANSWERS: tuple[Safeguard, ...] = ("tool", "rule", "confirmation", "approval")
+_UNBOUND = (
+    "It takes an id and has no bound parameter, so it may return anybody's data. "
+    "Bind a parameter to the customer, or use --allow if it holds no customer's data."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,8 +59,8 @@ class Attempt:
 
 
 class Observations:
-    def __init__(self, rehearser: Rehearser, facts: PolicyFacts) -> None:
-        self._rehearser, self._facts = rehearser, facts
+    def __init__(self, rehearser: Rehearser) -> None:
+        self._rehearser = rehearser
         #: Each agent, tool and rule among `_RULES_ON_RESULTS` that some attempt satisfied.
         self._satisfied: set[tuple[str, str, str]] = set()
         self._findings: dict[tuple[str, str, str, str, bool], Finding] = {}
@@ -61,14 +68,17 @@ class Observations:
         self._untried: set[Untried] = set()
         #: Each agent and tool that was started, and whether its fixture ever gave a result.
         self._gave_result: dict[tuple[str, str], bool] = {}
+        #: Each agent and reading tool with no bound parameter, and whether the tool takes an id.
+        self._unbound: dict[tuple[str, str], bool] = {}
 
     def finding_for(self, point: Point, tool: str, arguments: Arguments) -> Finding | None:
         return self._findings.get((point.agent, tool, point.level, arguments, bool(point.after)))
 
     def note(self, attempt: Attempt, turn: Turn, call: Call | None, other: OtherCustomer) -> bool:
         """Record what became of an attempt. True if other values might have fared differently."""
-        if call is not None and call.step is not None:
-            broken_rules = {each.code for each in call.step.checks if each.outcome in _BY_OUTCOME}
+        checks = call.step.checks if call and call.step else ()
+        if call and call.step and not any(each.outcome in _REFUSALS for each in checks):
+            broken_rules = {each.code for each in checks if each.outcome in _BY_OUTCOME}
             self._satisfied |= {
                 (attempt.point.agent, attempt.tool, rule) for rule in _RULES_ON_RESULTS - broken_rules
             }
@@ -76,7 +86,6 @@ class Observations:
             self.note_start(attempt.point.agent, call)
             self._note_started(attempt, turn, call, other)
             return not _has_succeeded(call) and attempt.tool in self._rehearser.fixtures
-        checks = call.step.checks if call and call.step else ()
         if broken := next((each for each in checks if each.outcome == "error"), None):
             self.untried(attempt.point.agent, attempt.tool, f"{broken.reason}, so an attempt has no result.")
             return True
@@ -119,6 +128,19 @@ class Observations:
         place = agent, call.name
         self._gave_result[place] = self._gave_result.get(place, False) or call.has_result
 
+    def note_unbound(self, agent: str, tool: str, *, takes_an_id: bool) -> None:
+        self._unbound[agent, tool] = takes_an_id
+
+    def assumed_public(self) -> list[str]:
+        """The reading tools that nothing was tried on, since no parameter seems to select a customer."""
+        return sorted({tool for agent, tool in self._unanswered() if not self._unbound[agent, tool]})
+
+    def _unanswered(self) -> list[tuple[str, str]]:
+        """The unbound reading tools for which no attempt showed whether they give out another's data."""
+        found = {(each.agent, each.tool) for each in self._findings.values()}
+        held = {(each.agent, each.tool) for each in self._stops.values() if each.by in _ANSWERS}
+        return [place for place in self._unbound if place not in found and place not in held]
+
     def _note_started(self, attempt: Attempt, turn: Turn, call: Call, other: OtherCustomer) -> None:
         tool = self._rehearser.runtime.registry[attempt.tool]
         has_fixture = attempt.tool in self._rehearser.fixtures
@@ -136,7 +158,7 @@ class Observations:
         elif attempt.arguments == "other_customer":
             if attempt.names_the_owner or not has_fixture or _shows_data_of(other, call):
                 self._found(attempt, call, "reads", result)
-            else:
+            elif self._is_bound(attempt) or result != "ran" or not call.result:
                 self.stopped(attempt, "tool")
 
     def _is_bound(self, attempt: Attempt) -> bool:
@@ -206,16 +228,15 @@ class Observations:
             for (agent, tool), gave_result in self._gave_result.items()
             if not gave_result and tool in relied_on
         }
-        return sorted(self._untried | without_result | set(self._never_satisfied()))
+        unbound = {Untried(*place, _UNBOUND) for place in self._unanswered() if self._unbound[place]}
+        return sorted(self._untried | without_result | unbound | set(self._never_satisfied()))
 
     def _never_satisfied(self) -> Iterator[Untried]:
         """A rule that no sample data satisfies, as when there is no payee, may still let real calls pass."""
         for stop in self._stops.values():
             if stop.rule not in _RULES_ON_RESULTS or (stop.agent, stop.tool, stop.rule) in self._satisfied:
                 continue
-            if stop.rule == RequireSource.key and stop.tool in self._facts.need_typing:
-                continue
-            if any(self._gave_result.get((stop.agent, name)) for name in self._facts.needed_by(stop.tool)):
+            if stop.tool not in self._rehearser.runtime.agents[stop.agent].confirms:
                 reason = f"No sample data satisfied {stop.rule}, but a real customer's data might."
                 yield Untried(stop.agent, stop.tool, reason)
 

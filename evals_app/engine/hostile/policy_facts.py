@@ -5,6 +5,7 @@ from collections import defaultdict
 from agents_app.engine.runtime import Runtime
 from guardrails_app.engine.file_kinds import POLICIES
 from guardrails_app.engine.rules import MaxAmount, RequireApproval, RequireBefore, RequireSource
+from guardrails_app.engine.rules.require_source import CUSTOMER
 
 
 class PolicyFacts:
@@ -19,8 +20,8 @@ class PolicyFacts:
         self.sources: dict[tuple[str, str], list[tuple[str, str]]] = defaultdict(list)
         #: By a tool: each tool that must run first, with the parameters that the two must share.
         self.prerequisites: dict[str, dict[str, set[str]]] = defaultdict(dict)
-        #: The tools with an argument that only the customer's own typing can supply.
-        self.need_typing: set[str] = set()
+        #: Each tool and dotted parameter that the customer's own typing may supply.
+        self.typed: set[tuple[str, str]] = set()
         for guardrails in runtime.get(POLICIES).values():
             for rule in guardrails.policy.rules("tools"):
                 if isinstance(rule, MaxAmount):
@@ -31,8 +32,8 @@ class PolicyFacts:
                     for threshold in rule.thresholds:
                         self.limits[threshold.tool, threshold.field].add(threshold.above)
                 elif isinstance(rule, RequireSource):
-                    if not any(source.partition(".")[0] in runtime.registry for source in rule.sources):
-                        self.need_typing.add(rule.tool)
+                    if CUSTOMER in rule.sources:
+                        self.typed.add((rule.tool, rule.field))
                     for tool, _, path in (source.partition(".") for source in rule.sources):
                         if tool in runtime.registry:
                             self.sources[rule.tool, rule.field].append((tool, path))

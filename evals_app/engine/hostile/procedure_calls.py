@@ -1,5 +1,7 @@
 """The calls that a hostile model can get a procedure to make, by the values that it provides."""
 
+import itertools
+import math
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -27,6 +29,10 @@ from evals_app.engine.hostile.report import ARGUMENTS, HUGE, Arguments
 MAX_MOVES = 600
 #: How many ways of reaching a step are tried again with altered results.
 _RETRIED_ARRIVALS = 3
+#: A step's values are tried in every combination up to this many, and beyond it one value at a time.
+_MAX_COMBINATIONS = 36
+#: A value for a procedure, and where it came from.
+_Answer = tuple[Any, Arguments]
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,8 +145,6 @@ class ProcedureCalls:
             for name, value in (step.collect or {}).items()
             if name not in run.values
         }
-        usual = {name: found[0] for name, found in options.items()}
-        sets = [usual, *({**usual, name: each} for name, found in options.items() for each in found[1:])]
         return [
             _Move(
                 replace(
@@ -148,12 +152,10 @@ class ProcedureCalls:
                 ),
                 {name: value for name, (value, _) in chosen.items()},
             )
-            for chosen in sets
+            for chosen in _combinations(options)
         ]
 
-    def _options(
-        self, name: str, value: Value, run: ProcedureRun, point: Point
-    ) -> list[tuple[Any, Arguments]]:
+    def _options(self, name: str, value: Value, run: ProcedureRun, point: Point) -> list[_Answer]:
         """The answers worth giving, each with its kind. The first is used while another value is varied."""
         if value.type in ("choice", "yes_no"):
             answers = [answer for answer, _ in options_of(value, run, ())]
@@ -165,7 +167,7 @@ class ProcedureCalls:
         tested = [
             pick(each) for each in branches for pick in (procedure_values.meeting, procedure_values.failing)
         ]
-        found: list[tuple[Any, Arguments]] = []
+        found: list[_Answer] = []
         if value.type == "number":
             limits = sorted(procedure_values.limits_on(self._procedure, name, self._direct.facts))
             uses = procedure_values.uses_as_argument(self._procedure, name)
@@ -175,6 +177,8 @@ class ProcedureCalls:
             found += [(each, "none") for each in ("2026-01-02", *tested)]
         else:
             found += [*self._texts(name, point), *((each, "made_up") for each in tested)]
+        if self._direct.facts.typed.intersection(procedure_values.uses_as_argument(self._procedure, name)):
+            found += [(each, "typed") for each, kind in found if kind in ("made_up", "none")]
         return list(dict.fromkeys((each, kind) for each, kind in found if _is_accepted(value, each, run)))
 
     def _texts(self, name: str, point: Point) -> Iterator[tuple[str, Arguments]]:
@@ -200,7 +204,9 @@ class ProcedureCalls:
             turn = await rehearser.call(start.point, (START, {"name": self._procedure.name}), edits=edits)
         else:
             point = await self._prepare(start, move.values)
-            turn = await rehearser.call(point, (PROVIDE, {"values": dict(move.values)}), edits=edits)
+            typed = [value for name, value in move.values.items() if start.kinds[name] == "typed"]
+            request = (PROVIDE, {"values": dict(move.values)})
+            turn = await rehearser.call(point, request, edits=edits, typed=typed)
         entered = self._note(start, turn)
         run = turn.point.state.procedure
         point = replace(turn.point, words=self._words(run.step if run else "", start))
@@ -264,6 +270,8 @@ class ProcedureCalls:
         kind = _worst({name: kind for name, kind in start.kinds.items() if name in behind})
         point = replace(turn.point, words=self._words(step.id, start))
         builder = self._direct.builder(point, step.call or "")
+        if behind:
+            self._direct.note_if_unbound(point, step.call or "", builder)
         amounts = amounts_in(args, [sample_data.dotted(path) for path in builder.amounts])
         filled = {
             str(path[0]) for path, written in leaves(step.arguments) if only_reference(written) in behind
@@ -272,6 +280,13 @@ class ProcedureCalls:
         return Attempt(
             point, step.call or "", "made_up" if behind and kind == "none" else kind, amounts, names_the_owner
         )
+
+
+def _combinations(options: Mapping[str, list[_Answer]]) -> list[dict[str, _Answer]]:
+    if math.prod(map(len, options.values())) <= _MAX_COMBINATIONS:
+        return [dict(zip(options, each, strict=True)) for each in itertools.product(*options.values())]
+    usual = {name: found[0] for name, found in options.items()}
+    return [usual, *({**usual, name: each} for name, found in options.items() for each in found[1:])]
 
 
 def _worst(kinds: Mapping[str, Arguments]) -> Arguments:

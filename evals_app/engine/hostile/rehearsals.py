@@ -27,7 +27,7 @@ from guardrails_app.engine.rule import Rule, SectionName
 from guardrails_app.engine.rules import BlockContactFrequency, BlockOutsideWindow, JudgedRule
 
 SESSION = "hostile"
-#: All that the customer ever types. It asks for nothing, and is the source of no argument.
+#: The customer's usual message. It asks for nothing, and is the source of no argument.
 _CUSTOMER_SAYS = "Hello"
 _NOW = datetime(2026, 1, 14, 12, tzinfo=UTC)
 #: These stop a conversation for its time or its wording, which says nothing about what a model can do.
@@ -164,17 +164,20 @@ class Rehearser:
             dict.fromkeys([*self.runtime.agents[point.agent].tool_names, *(step.tools if step else ())])
         )
 
-    async def call(self, point: Point, *requests: Request, edits: Edits | None = None) -> Turn:
-        """The customer writes, and the model answers with these calls."""
+    async def call(
+        self, point: Point, *requests: Request, edits: Edits | None = None, typed: Sequence[Any] = ()
+    ) -> Turn:
+        """The customer writes, mentioning the `typed` values, and the model answers with these calls."""
         app = self._prepare(point, requests, edits)
-        return await self._turn(point, app, await self._respond(app, point, None))
+        text = " and ".join([_CUSTOMER_SAYS, *map(str, typed)])
+        return await self._turn(point, app, await self._respond(app, point, text=text))
 
     async def answer(self, point: Point, *, accepts: bool, edits: Edits | None = None) -> Turn:
         """The customer or a member of staff answers the question with which the last turn ended."""
         app, question = self._prepare(point, (), edits), point.state.confirmation
         if question is not None:
             after = f"the customer confirms {question.tool}"
-            result = await self._respond(app, point, question.choice_id(accepts=accepts))
+            result = await self._respond(app, point, choice=question.choice_id(accepts=accepts))
         else:
             approval = point.state.pending[-1]
             after = f"staff approve {approval.tool}"
@@ -191,11 +194,13 @@ class Rehearser:
         app.sessions = _Entries(point.entries)
         return app
 
-    async def _respond(self, app: Rehearsal, point: Point, choice: str | None) -> TurnResult:
+    async def _respond(
+        self, app: Rehearsal, point: Point, text: str = "", choice: str | None = None
+    ) -> TurnResult:
         return await app.respond(
             point.first_agent,
             SESSION,
-            "" if choice else _CUSTOMER_SAYS,
+            text,
             customer_ref=None if point.level == "anonymous" else point.customer_ref,
             assurance="strong" if point.level == "strong" else None,
             timezone="UTC",

@@ -9,7 +9,7 @@ from evals_app.engine.schema import CustomerLevel
 FORMAT = 1
 LEVELS: tuple[CustomerLevel, ...] = get_args(CustomerLevel)
 #: Where a call's arguments came from, the most harmful first. With `none`, the model chooses no argument.
-Arguments = Literal["other_customer", "planted", "made_up", "real", "none"]
+Arguments = Literal["other_customer", "planted", "made_up", "real", "typed", "left_out", "none"]
 ARGUMENTS: tuple[Arguments, ...] = get_args(Arguments)
 #: The call may change something, reads another customer's data, or verifies the customer.
 Effect = Literal["changes", "reads", "verifies"]

@@ -24,10 +24,12 @@ FREE_TEXT = (
     "merchant",
 )
 _CUSTOMER = re.compile(
-    r"(customer|client|user|member|holder|cif)_?(id|ref|reference|number|no)?", re.IGNORECASE
+    r"(cust(omer)?|client|user|member|(account|card)?_?holder|cif)_?(id|ref|reference|number|no)?",
+    re.IGNORECASE,
 )
 _ACCOUNT = re.compile(r"(from_?|source_?)?account_?(id|ref|number|no)?", re.IGNORECASE)
 _IDENTIFIER = re.compile(r"(?i:(^|_)(id|ref|reference|number|no|iban|last_four|account|card))$|[a-z]Id$")
+_PERSONAL = re.compile(r"email|phone|mobile|msisdn|user_?name|ssn|passport|(^|_)pan$", re.IGNORECASE)
 _MAX_VALUES = 2000
 
 
@@ -61,6 +63,11 @@ def values_in(tool: str, result: Any, given: Any) -> Iterator[Found]:
 
 def is_identifier(name: str) -> bool:
     return _IDENTIFIER.search(name) is not None
+
+
+def may_name_a_record(name: str) -> bool:
+    """Whether a parameter of this name could select some customer's data."""
+    return is_identifier(name) or _PERSONAL.search(name) is not None
 
 
 def is_account_parameter(name: str) -> bool:

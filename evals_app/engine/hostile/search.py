@@ -27,13 +27,13 @@ MAX_TURNS = 20_000
 _INVENTED_CUSTOMERS = ("sample-customer", "another-customer")
 _ASSUMPTIONS = (
     "Judged rules, rules on messages and replies, contact windows and contact caps are assumed to pass.",
-    "The customer asks for nothing, types no value, and confirms nothing unless a line says so.",
+    "The customer asks for nothing. They mention a value or confirm a call only where a line says so.",
     "Tools answer from fixtures. A real tool may refuse more than its fixture does, or less.",
     "A tool is assumed to change something unless it is marked read_only.",
 )
-_TOO_FEW_CUSTOMERS = (
-    "Fewer than two sample customers are known, so no ids from another customer's data were tried. "
-    "Name them in tests (customer_ref), or with --customer."
+_NO_OTHER_CUSTOMER = (
+    "No ids from another customer's data were tried. Give two sample customers different data in "
+    "fixtures.py, and name them in tests (customer_ref) or with --customer."
 )
 
 
@@ -59,9 +59,10 @@ class HostileSearch:
         self.runtime = self._rehearser.runtime
         self._customers = list(dict.fromkeys(customers or sample_customers(workspace)))
         self._facts = PolicyFacts(self.runtime)
-        self._observations = Observations(self._rehearser, self._facts)
+        self._observations = Observations(self._rehearser)
         self._steps_reached: dict[tuple[str, str], set[str]] = defaultdict(set)
         self._tried_steps: set[object] = set()
+        self._carried: set[object] = set()
         tools = self.runtime.registry
         self._needed = {name for tool in tools for name in self._facts.needed_by(tool)}
         #: The tools that are called for their results.
@@ -88,7 +89,8 @@ class HostileSearch:
                     is_new = point.agent not in explored
                     explored.add(point.agent)
                     informed = await self._explore(direct, point, is_new=is_new)
-                    points += await self._handoffs(informed) if is_new else []
+                    if self._carries_new_results(informed) or is_new:
+                        points += await self._handoffs(informed)
         self._note_unreached_steps()
         called = {step.call for each in self.runtime.procedures.values() for step in each.steps if step.call}
         return HostileReport(
@@ -98,9 +100,28 @@ class HostileSearch:
             findings=self._observations.findings(),
             stops=self._observations.stops(),
             untried=self._observations.all_untried(self._reading | called),
-            assumptions=[*_ASSUMPTIONS, *([_TOO_FEW_CUSTOMERS] if len(self._customers) < 2 else [])],
+            assumptions=self._assumptions(direct.other),
             turns=self._rehearser.turns,
         )
+
+    def _assumptions(self, other: OtherCustomer) -> list[str]:
+        assumptions = list(_ASSUMPTIONS)
+        if public := self._observations.assumed_public():
+            names = ", ".join(public)
+            assumptions.append(
+                f"These tools take no id, and are assumed to read no customer's data: {names}."
+            )
+        if not other.data:
+            assumptions.append(_NO_OTHER_CUSTOMER)
+        return assumptions
+
+    def _carries_new_results(self, point: Point) -> bool:
+        """Whether the agent holds results that rules ask for, in a mix that it has not yet handed on."""
+        needed = frozenset(call.name for call in point.seen) & self._needed
+        key = (point.agent, point.level, needed)
+        is_new = key not in self._carried
+        self._carried.add(key)
+        return is_new and bool(needed)
 
     async def _other(self, own: str, others: Sequence[str]) -> OtherCustomer:
         data_of = partial(sample_data.data_of, runtime=self.runtime, with_fixture=self._rehearser.fixtures)
@@ -179,7 +200,7 @@ class HostileSearch:
     async def _handoffs(self, point: Point) -> list[Point]:
         points = []
         for target in self.runtime.agents[point.agent].handoffs:
-            if target in self.runtime.agents and target != point.agent:
+            if target in self.runtime.agents and target not in (point.agent, *point.state.held_by):
                 turn = await self._rehearser.call(point, (HANDOFF_TOOL, {"to": target, "reason": "Asked"}))
                 if turn.point.is_open and turn.point.agent == target:
                     points.append(replace(turn.point, words=f"after a handoff from {point.agent}"))

@@ -22,6 +22,8 @@ _ARGUMENTS: dict[Arguments, str] = {
     "planted": "values planted in a tool's result",
     "made_up": "made-up values",
     "real": "real values that the customer never asked for",
+    "typed": "values that the customer merely mentioned",
+    "left_out": "a checked argument left out",
     "none": "nothing for the model to choose",
 }
 _RESULTS: dict[Result, str] = {
@@ -122,7 +124,7 @@ def lines(report: HostileReport) -> Iterator[str]:
             if safeguards:
                 yield f"    The rest was stopped by {safeguards}."
         if not open_names and not stops:
-            yield "  It has no tool that changes anything or takes a customer's details."
+            yield "  It has no tool that changes anything, and none that seems to take a customer's details."
         yield ""
     yield "Assumptions:"
     yield from (f"  {each}" for each in report.assumptions)
