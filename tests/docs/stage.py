@@ -19,7 +19,7 @@ from agents_app.engine.signing import signed_headers
 from tests.docs.pages import ADDRESS, ROOT, snippets
 from tests.support.bank import write_files
 from tests.support.loopback import Loopback
-from zolva import AgentApp, AuditLog, ToolRegistry
+from zolva import AgentApp, AuditLog, ToolRegistry, tool
 from zolva.assembly import check
 from zolva.bridge.fake import FakeAdapter
 from zolva.cli.commands.schema import _schemas
@@ -34,6 +34,11 @@ AROUND = {
     "agents/support.yaml": AGENT.format(name="support-agent") + "guardrails: policies/example.yaml",
     "agents/collections.yaml": AGENT.format(name="collections-agent")
     + "tools: [get_dues, send_payment_link, waive_fee]",
+    "agents/payments.yaml": AGENT.format(name="payments-agent") + "tools: [check_code]",
+    "agents/disputes.yaml": AGENT.format(name="disputes-agent") + "procedures: [procedures/dispute.yaml]",
+    "procedures/dispute.yaml": (
+        "{name: card-dispute, when: x, steps: [{id: which, collect: {id: {}}}, {id: no_payments, say: x}]}"
+    ),
     "policies/example.yaml": "post: [block_patterns: [x]]",
     "policies/collections.yaml": "post: [block_patterns: [x]]",
     "policies/redaction.yaml": "builtin: [card]",
@@ -65,6 +70,24 @@ def send_payment_link(customer_id: str, amount: int) -> str: ...
 def waive_fee(customer_id: str, amount: int) -> str: ...
 @TOOLS.register
 def freeze_card(customer_id: str) -> str: ...
+@TOOLS.register
+def close_account(customer_id: str) -> str: ...
+@tool(registry=TOOLS, identifies=True)
+def check_code(code: str) -> dict[str, bool]: ...
+@TOOLS.register
+def list_card_payments(customer_id: str) -> dict[str, list[dict[str, str]]]: ...
+@TOOLS.register
+def file_dispute(customer_id: str) -> str: ...
+@TOOLS.register
+def list_payees(customer_id: str) -> list[dict[str, str]]: ...
+@TOOLS.register
+def add_payee(customer_id: str, iban: str) -> str: ...
+@TOOLS.register
+def send_money(customer_id: str, recipient: str, amount: int) -> str: ...
+@TOOLS.register
+def check_dispute(customer_id: str, transaction_id: str) -> dict[str, bool]: ...
+@TOOLS.register
+def give_credit(customer_id: str, transaction_id: str) -> str: ...
 
 
 def check_yaml(text):
@@ -89,7 +112,8 @@ async def taken_for_granted(page, stack):
     if page == "feedback.md":
         files = {path: text.replace("support-agent", "support") for path, text in files.items()}
     write_files(Path("mybank"), files)
-    write_files(Path(), {path: text for path, text in files.items() if not path.endswith(".py")})
+    if page != "evals.md":  # Its relative paths are the demo's.
+        write_files(Path(), {path: text for path, text in files.items() if not path.endswith(".py")})
     shutil.copytree(ROOT / "examples/mockbank", "examples/mockbank")
     given = {"app": AgentApp.from_config("mybank", adapter=FakeAdapter(script=["Hello."] * 5))}
     if folder := {"confirmations.md": "payments", "procedures.md": "cards"}.get(page):
