@@ -14,6 +14,7 @@ def read_procedure(document: Document, languages: Sequence[str]) -> Procedure | 
     procedure = document.validate(Procedure)
     if procedure is None or has_empty_keys:
         return None
+    report(document, words.cut_by_comments(document))
     has_wrong_words = report(document, words.faults(procedure, languages))
     has_wrong_references = report(document, names.reference_faults(procedure))
     # The paths are followed only if they are clear. Otherwise one slip would show as many errors.

@@ -105,6 +105,8 @@ class CallChecks:
             hint = did_you_mean(name, tool.parameters) or f" It has: {', '.join(tool.parameters) or 'none'}."
             yield Fault(at, f"{tool.name} has no parameter {quoted(name)}.{hint}")
         elif any(references_in_data(written)):
+            if isinstance(written, str) and written.startswith("$") and only_reference(written[1:]):
+                yield warning(at, f'The "$" is sent too. For the value alone, write "{written[1:]}".')
             yield from (Fault(at, message) for message in self._type_faults(tool, name, written))
         elif self._lacks_braces(written):
             yield warning(

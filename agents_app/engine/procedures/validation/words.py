@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from agents_app.engine.config import KeyPath, quoted
+from agents_app.engine.config import Document, KeyPath, quoted
+from agents_app.engine.config.document import leaves
 from agents_app.engine.file_kinds.notices import lacks_languages
 from agents_app.engine.languages import in_language, language_name, languages_lacking, versions
 from agents_app.engine.procedures.schema import Procedure, Value, root_of
@@ -12,6 +13,16 @@ from agents_app.engine.procedures.validation.faults import Fault, placed_steps, 
 from agents_app.engine.templates import REFERENCE, fill, references_in
 
 _DOUBLE_BRACES = re.compile(rf"\{{\{{ ?({REFERENCE.pattern}) ?\}}\}}")
+#: A comment has a space after its sign. "#{file.reference}" and "#1" were meant as part of the text.
+_NUMBER_SIGN = re.compile(r" +#[{\d]")
+
+
+def cut_by_comments(document: Document) -> Iterator[Fault]:
+    """YAML ends an unquoted text at a "#", so the customer would get only the first part."""
+    for at, _ in leaves(document.data):
+        node = document.root.find(at)
+        if node and not node.style and _NUMBER_SIGN.match(document.text, node.end):
+            yield warning(at, 'YAML drops the rest of this line, from its "#". Put the text in quotes.')
 
 
 def faults(procedure: Procedure, languages: Sequence[str]) -> Iterator[Fault]:

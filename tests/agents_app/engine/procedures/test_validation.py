@@ -277,6 +277,12 @@ def test_a_sound_procedure_passes_here_and_in_the_json_schema(procedure):
         ),
         ('"{transaction_id}" }\n    next', "transaction_id }\n    next", "10: This is sent as the text"),
         ("{file.reference}", "{{file.reference}}", "17: Double braces"),
+        ('"{transaction_id}" }\n    next', '"${transaction_id}" }\n    next', '10: The "$" is sent too'),
+        (
+            "    next: end\n",
+            "    next: more\n  - id: more\n    say: It is case #1\n    next: end\n",
+            "20: YAML drops",
+        ),
         (
             "    next: [{",
             "    confirm: human\n    next: [{",
