@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from agents_app.engine.bridge.types import Message
 from agents_app.engine.bursts import Burst
-from agents_app.engine.confirmations.pending import PendingConfirmation, call_digest
+from agents_app.engine.confirmations.pending import PendingConfirmation, repeat_digest
 from agents_app.engine.identity.levels import Assurance, IdentifiedBy
 from agents_app.engine.inputs import WrongCustomer
 from agents_app.engine.loops import LoopDetector
@@ -111,7 +111,7 @@ class ConversationState(BaseModel):
     strong_until: datetime | None = None
     #: The question that the customer's next message may answer.
     confirmation: PendingConfirmation | None = None
-    #: The `call_digest` of each call that was confirmed, or with which a procedure changed something.
+    #: The `repeat_digest` of each call that was confirmed, or with which a procedure changed something.
     done: tuple[str, ...] = ()
     #: The latest run of a procedure, which may have ended.
     procedure: ProcedureRun | None = None
@@ -127,11 +127,11 @@ class ConversationState(BaseModel):
         return "strong" if self.strong_until and now < self.strong_until else "basic"
 
     def has_done(self, tool: str, args: Mapping[str, Any]) -> bool:
-        return call_digest(tool, args) in self.done
+        return repeat_digest(tool, args) in self.done
 
     def remember_done(self, tool: str, args: Mapping[str, Any]) -> None:
         if not self.has_done(tool, args):
-            self.done = (*self.done, call_digest(tool, args))
+            self.done = (*self.done, repeat_digest(tool, args))
 
     def pending_approval(self, approval_id: str) -> PendingApproval | None:
         return next((approval for approval in self.pending if approval.id == approval_id), None)

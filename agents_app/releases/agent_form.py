@@ -47,6 +47,7 @@ WORDING = {
     "blocked": _("Blocked by a rule"),
     "confirm": _("Asking to confirm a call"),
     "already_done": _("The call was made before"),
+    "separate_request": _("Another call follows a yes"),
     "question_closed": _("A button's question is over"),
     "label_yes": _("Button to confirm"),
     "label_no": _("Button to decline"),

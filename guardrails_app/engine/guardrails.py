@@ -23,7 +23,13 @@ from guardrails_app.engine.fallback_context import FallbackContexts
 from guardrails_app.engine.judge import TopicJudge
 from guardrails_app.engine.policy import Policy
 from guardrails_app.engine.rule import Action, Finding, Rule, SectionName, Subject, rule_id
-from guardrails_app.engine.rules import BlockContactFrequency, BlockOutsideWindow, JudgedRule
+from guardrails_app.engine.rules import (
+    BlockContactFrequency,
+    BlockOutsideWindow,
+    BlockPatterns,
+    BlockPhrases,
+    JudgedRule,
+)
 from guardrails_app.engine.run_check import run_check
 
 logger = logging.getLogger(__name__)
@@ -31,6 +37,8 @@ logger = logging.getLogger(__name__)
 HOOK_PREFIX = "guardrails:"
 RuleSelection = Literal["all", "plain", "judged"]
 _HOLDS: dict[Action, Then] = {"ask_customer": "confirmation", "ask_staff": "approval"}
+_RULES_ON_TIME = (BlockOutsideWindow, BlockContactFrequency)
+_RULES_THAT_FORBID = (BlockPhrases, BlockPatterns, JudgedRule)
 
 #: The section of a policy that checks each type of step.
 SECTION_OF: dict[str, SectionName] = {
@@ -52,8 +60,9 @@ def is_checked(step: Step) -> bool:
 def rules_in_force(policy: Policy, agent: str, subject: Subject) -> list[Rule]:
     """The rules of `agent`'s policy that apply to the step. That agent has the conversation, or had it."""
     rules = list(policy.rules(subject.section))
-    if subject.step.labels.get("approved_words"):  # The wording is the bank's own, so only its time matters.
-        rules = [rule for rule in rules if isinstance(rule, BlockOutsideWindow | BlockContactFrequency)]
+    if subject.step.labels.get("approved_words"):  # The wording is the bank's own, apart from what it quotes.
+        kinds = (*_RULES_ON_TIME, *_RULES_THAT_FORBID) if "quoted" in subject.step.data else _RULES_ON_TIME
+        rules = [rule for rule in rules if isinstance(rule, kinds)]
     if subject.step.agent != agent:
         if subject.step.type == StepType.HANDOFF:
             return []  # This agent's rules have already checked the customer's message.

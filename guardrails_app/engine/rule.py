@@ -51,10 +51,13 @@ class Subject:
 
     @cached_property
     def text(self) -> str:
-        """The message or reply. For a tool: every key and value of its arguments or result, one a line."""
+        """The message or reply. For a tool: every key and value of its arguments or result, one a line.
+
+        For a confirmation that quotes values: those values, one a line.
+        """
         data = self.step.data
         if self.section in ("pre", "post"):
-            return str(data.get("text") or "")
+            return str(data.get("quoted", data.get("text")) or "")
         found = self.args if self.section == "tools" else [data.get("result"), data.get("error")]
         return "\n".join(str(value) for _, value in scalars_in(found))
 

@@ -162,6 +162,10 @@ class Wording(Section):
         default=standard_text("already_done"),
         description="Added if the same call has already been made in the conversation.",
     )
+    separate_request: NoticeText = Field(
+        default=standard_text("separate_request"),
+        description="Comes before a confirmation that directly follows the yes to another call.",
+    )
     question_closed: NoticeText = Field(
         default=standard_text("question_closed"),
         description="When the customer presses a button whose question is over.",

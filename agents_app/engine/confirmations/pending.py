@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any
@@ -10,6 +11,8 @@ from pydantic import BaseModel
 
 from agents_app.engine.bridge.types import Message
 from audit_app.engine.steps import StoredEnum
+
+_DECIMAL = re.compile(r"-?[0-9]+\.[0-9]+")
 
 
 class ConfirmationDecision(StoredEnum):
@@ -57,3 +60,20 @@ class PendingConfirmation(BaseModel):
 def call_digest(tool: str, args: Mapping[str, Any]) -> str:
     """A short text that is the same for two calls only if their tool and arguments are."""
     return hashlib.sha256(json.dumps([tool, args], sort_keys=True).encode()).hexdigest()[:20]
+
+
+def repeat_digest(tool: str, args: Mapping[str, Any]) -> str:
+    """As `call_digest`, but for noticing a repeat: a model may write one amount as 50 and then as 50.00."""
+    return call_digest(tool, _without_trailing_zeros(dict(args)))
+
+
+def _without_trailing_zeros(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_trailing_zeros(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_without_trailing_zeros(item) for item in value]
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    if isinstance(value, str) and _DECIMAL.fullmatch(value):
+        return value.rstrip("0").removesuffix(".")
+    return value

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
+from agents_app.engine.confirmations.escapes import escaped
 from agents_app.engine.languages import in_language
 from agents_app.engine.languages.notices import notice_text
 from agents_app.engine.languages.standard_notices import YES_OR_NO
@@ -23,9 +24,11 @@ _JOINED_SENTENCE = re.compile(r"(?:[^\W\d_]+[.,_/:+-]+){3}[^\W\d_]{2}")
 _GROUPED_NUMBER = re.compile(r"(?:[A-Z]{2}[0-9]{2}(?: [A-Z]{4})?|\+?[0-9]{1,5})(?: [0-9]{1,5})+")
 #: How a `Decimal` may be written. Few customers would read 1E+3 as a thousand.
 _EXPONENT_FORM = re.compile(r"-?[0-9]+(?:\.[0-9]+)?[Ee][+-][0-9]{1,2}")
-#: What could be taken for the closing quotation mark, or be read by a messaging app as formatting.
-_ESCAPED = frozenset('"\\~`\u201c\u201d\u201e\u201f\u2033\u2036\u02ba\u02dd\u02ee\u275d\u275e\u3003\uff02')
-_SHORT_ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t", '"': '\\"', "\\": "\\\\"}
+#: A web address. One in an email address does not count.
+_LINK = re.compile(r"://|^[^@]*\w\.[^\W\d_]{2}[^@]*$")
+#: A value in a text that this module wrote, and an escape inside one.
+_QUOTED = re.compile("\u201c([^\u201c\u201d]*)\u201d")
+_ESCAPE = re.compile(r"\\(?:u[0-9a-f]{4,6}|.)")
 
 
 def shown(value: Any, languages: Sequence[str]) -> str:
@@ -43,7 +46,9 @@ def shown(value: Any, languages: Sequence[str]) -> str:
         return f"({', '.join(pairs)})"
     if _EXPONENT_FORM.fullmatch(value):
         return format(Decimal(value), "f")
-    text = value if _is_plain(value) else f"\u201c{''.join(map(_escaped, value))}\u201d"
+    text = escaped(value)
+    if text != value or not _is_plain(value):
+        text = f"\u201c{text}\u201d"
     # Without the isolating marks, right-to-left letters could move the bank's words and figures around.
     is_right_to_left = any(unicodedata.bidirectional(char) in ("R", "AL", "AN") for char in text)
     return f"\u2068{text}\u2069" if is_right_to_left else text
@@ -55,6 +60,8 @@ def _is_plain(text: str) -> bool:
     if _GROUPED_NUMBER.fullmatch(text):
         return True
     words = text.split(" ")
+    if any(map(_LINK.search, words)):
+        return False
     if len(words) == 1:
         return _is_word(text.removeprefix("-").removeprefix("+"))
     is_capitalised = all(word[:1].isalpha() and not word[0].islower() for word in words)
@@ -75,24 +82,16 @@ def _has_unspaced_sentence(text: str) -> bool:
 def _is_word(word: str) -> bool:
     if not word or word[0] in _JOINERS or word[-1] in _JOINERS:
         return False
-    return all(char in _JOINERS or (_is_letter_or_digit(char) and not _is_hidden(char)) for char in word)
+    return all(char in _JOINERS or _is_letter_or_digit(char) for char in word)
 
 
 def _is_letter_or_digit(char: str) -> bool:
     return unicodedata.category(char) in ("Lu", "Ll", "Lt", "Lo", "Mn", "Mc", "Nd")
 
 
-def _is_hidden(char: str) -> bool:
-    """Whether the character shows as nothing or as a gap, or changes how its neighbours are shown."""
-    return not char.isprintable() or any(
-        kind in unicodedata.name(char, "") for kind in ("FILLER", "VARIATION SELECTOR", "BLANK", "JOINER")
-    )
-
-
-def _escaped(char: str) -> str:
-    if char in _ESCAPED or _is_hidden(char):
-        return _SHORT_ESCAPES.get(char) or f"\\u{ord(char):04x}"
-    return char
+def quoted_in(words: str) -> list[str]:
+    """The values that `shown` put in quotation marks, with a space for each escape."""
+    return [_ESCAPE.sub(" ", value) for value in _QUOTED.findall(words)]
 
 
 def call_in_words(

@@ -23,6 +23,7 @@ _NOTICES = {
     "awaiting_approval": "The notice while a call waits for approval",
     "confirm": "The question that asks a customer to confirm a call",
     "already_done": "The warning that a call has been made before",
+    "separate_request": "The notice that a question is about another call",
     "question_closed": "The notice that a button's question is over",
     "label_yes": "The button that confirms a call",
     "label_no": "The button that declines a call",

@@ -10,7 +10,15 @@ from agents_app.engine.languages import language_name
 from agents_app.engine.languages.notices import Notice, completed, notice_text, untranslated
 
 #: The notices that are sent only where a call is confirmed or a procedure runs.
-ACTION_NOTICES = ("confirm", "already_done", "question_closed", "label_yes", "label_no", "label_continue")
+ACTION_NOTICES = (
+    "confirm",
+    "already_done",
+    "separate_request",
+    "question_closed",
+    "label_yes",
+    "label_no",
+    "label_continue",
+)
 
 
 def unused_notices(config: WorkspaceConfig) -> Collection[str]:

@@ -54,6 +54,14 @@ STANDARD_NOTICES: dict[str, dict[str, str]] = {
         "de": "Derselbe Auftrag wurde in diesem Gespräch schon erteilt. Er würde noch einmal erteilt.",
         "hi": "यही अनुरोध इस बातचीत में पहले किया जा चुका है। इससे वह दोबारा किया जाएगा।",
     },
+    "separate_request": {
+        "en": "The request that you confirmed has been made. This is a separate one.",
+        "es": "La solicitud que confirmó ya se ha hecho. Esta es otra distinta.",
+        "pt": "O pedido que você confirmou foi feito. Este é outro pedido.",
+        "fr": "La demande que vous avez confirmée a été faite. En voici une autre.",
+        "de": "Der von Ihnen bestätigte Auftrag wurde erteilt. Dies ist ein weiterer.",
+        "hi": "आपने जिस अनुरोध की पुष्टि की थी, वह कर दिया गया है। यह एक अलग अनुरोध है।",
+    },
     "question_closed": {
         "en": "That question is no longer open, so this answer changed nothing.",
         "es": "Esa pregunta ya no está abierta, así que esta respuesta no ha cambiado nada.",

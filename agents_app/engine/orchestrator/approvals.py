@@ -7,7 +7,12 @@ from agents_app.engine.bridge.types import MessageKind, ToolCall
 from agents_app.engine.orchestrator.attempts import call_step
 from agents_app.engine.orchestrator.execution import NotStarted, execute
 from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal, enforce
-from agents_app.engine.orchestrator.permissions import agents_tools, bindings, who_must_confirm
+from agents_app.engine.orchestrator.permissions import (
+    agents_tools,
+    bindings,
+    step_needs_customer,
+    who_must_confirm,
+)
 from agents_app.engine.orchestrator.results import record_failure
 from agents_app.engine.prompting import to_json
 from agents_app.engine.state import PendingApproval
@@ -99,7 +104,9 @@ async def _check_approved(journal: Journal, approval: PendingApproval) -> Tool:
             raise NotStarted(stop.reason, stop.trigger, stop.verdict) from None
         raise
     a_rule_asks = any(check.outcome == "confirmation" for check in results.step.checks)
-    if not approval.confirmed and (a_rule_asks or "customer" in who_must_confirm(journal, tool.name)):
+    an_agent_asks = "customer" in who_must_confirm(journal, tool.name)
+    a_step_asks = step_needs_customer(journal, tool.name, approval.id)
+    if not approval.confirmed and (a_rule_asks or an_agent_asks or a_step_asks):
         raise ToolContractError(f"{tool.name} now needs the customer's confirmation, which it does not have.")
     return tool
 

@@ -11,7 +11,7 @@ from uuid import uuid4
 from agents_app.engine.bridge.types import ToolCall
 from agents_app.engine.bus import HookResults
 from agents_app.engine.config.schema import Confirm
-from agents_app.engine.confirmations.pending import PendingConfirmation, call_digest
+from agents_app.engine.confirmations.pending import PendingConfirmation, repeat_digest
 from agents_app.engine.confirmations.wording import call_in_words
 from agents_app.engine.identity.levels import Assurance, as_call_data
 from agents_app.engine.orchestrator.execution import NotStarted, execute
@@ -61,6 +61,8 @@ class Terms:
     in_words: Callable[[Mapping[str, Any], Sequence[str]], str] | None = None
     #: Add the call to `ConversationState.done`, as is done for every confirmed call.
     is_remembered: bool = False
+    #: Never answer it with an earlier result of this turn. What a check found may have changed since.
+    is_always_made: bool = False
 
 
 async def telling_the_model(journal: Journal, call: ToolCall, attempt: Awaitable[Attempt]) -> Attempt:
@@ -114,10 +116,11 @@ async def attempt_call(
 ) -> Attempt:
     """Run a call with `checked_args`, or make it wait. `confirmed` is a question that was accepted."""
     terms = terms or Terms()
-    if earlier := journal.retried_drafts.already_succeeded(tool.name, args):
+    earlier = journal.retried_drafts.already_succeeded(tool.name, args)
+    if earlier and not terms.is_always_made:
         return Attempt("ran", earlier.call_id, await _reuse_result(journal, call, earlier))
     for pending in journal.state.pending:
-        if (pending.tool, pending.args) == (tool.name, args):
+        if repeat_digest(pending.tool, pending.args) == repeat_digest(tool.name, args):
             add_result(journal, call, AWAITING_STAFF)
             journal.reply.approval_id = pending.id
             return Attempt("approval", pending.id)
@@ -199,7 +202,7 @@ def _ask_customer(
     journal: Journal, tool: Tool, call: ToolCall, args: dict[str, Any], call_id: str, terms: Terms
 ) -> None:
     """The turn ends with this question, and only then does the state hold it."""
-    if call_digest(tool.name, args) == journal.reply.declined:
+    if repeat_digest(tool.name, args) == journal.reply.declined:
         raise ToolContractError("The customer has just declined this call. Do not ask again.")
     is_short = len(to_json(args)) <= MAX_SUMMARY_CHARS
     summary = _in_words(journal, tool, args, terms, journal.context.preferred_languages) if is_short else ""

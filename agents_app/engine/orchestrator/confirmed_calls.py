@@ -1,7 +1,7 @@
 """Acts on the customer's yes or no: runs exactly the call that they were shown, or nothing."""
 
 from agents_app.engine.bridge.types import MessageKind, ToolCall
-from agents_app.engine.confirmations.pending import ConfirmationDecision, PendingConfirmation, call_digest
+from agents_app.engine.confirmations.pending import ConfirmationDecision, PendingConfirmation, repeat_digest
 from agents_app.engine.orchestrator import confirmations
 from agents_app.engine.orchestrator.attempts import (
     Terms,
@@ -14,6 +14,7 @@ from agents_app.engine.orchestrator.permissions import bindings, models_tools
 from agents_app.engine.orchestrator.procedure_steps import after_attempt, after_no, stop_waiting
 from agents_app.engine.procedures.values import ProcedureError, filled_arguments
 from agents_app.engine.tools import ToolContractError
+from agents_app.engine.tools.results import reports_failure
 
 
 async def act_on_answer(journal: Journal) -> None:
@@ -24,7 +25,7 @@ async def act_on_answer(journal: Journal) -> None:
     if question.answer is None:
         await confirmations.cancel(journal, "interrupted")
     elif not question.answer:
-        journal.reply.declined = call_digest(question.tool, question.args)
+        journal.reply.declined = repeat_digest(question.tool, question.args)
         await confirmations.close(journal, question, ConfirmationDecision.DECLINED)
         await after_no(journal, question.id)
     elif _is_still_the_same_call(journal, question):
@@ -62,3 +63,5 @@ async def _run(journal: Journal, question: PendingConfirmation) -> None:
     journal.retried_drafts.reuse_results()  # If the model repeats the call, the customer is not asked again.
     if step:
         await after_attempt(journal, attempt)
+    elif attempt.outcome == "ran":
+        journal.reply.has_untold_result = not reports_failure(attempt.result)

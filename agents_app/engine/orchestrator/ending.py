@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from agents_app.engine.bus import Verdict
 from agents_app.engine.confirmations.pending import PendingConfirmation
+from agents_app.engine.confirmations.wording import quoted_in
 from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal, enforce
 from agents_app.engine.orchestrator.last_commit import after_said, finish
 from agents_app.engine.orchestrator.procedure_runs import end_run
@@ -49,14 +50,20 @@ async def send_question(journal: Journal, question: PendingConfirmation) -> Turn
     """End by asking the customer to confirm a call. No word of the model's is sent with it."""
     if promise := journal.reply.follow_up:  # A ticket must open, and that would cancel the question.
         raise HandoverNeeded(HandoverReason.AGENT_REQUEST, promise.reason or _PROMISED, promise)
+    is_repeat = journal.state.has_done(question.tool, question.args)
     parts = [
+        # Otherwise the customer could take the question to mean that their last yes did nothing.
+        journal.notice("separate_request") if journal.reply.has_untold_result and not is_repeat else "",
         journal.notice("awaiting_approval") if journal.reply.approval_id else "",
         question.summary,
-        journal.notice("already_done") if journal.state.has_done(question.tool, question.args) else "",
+        journal.notice("already_done") if is_repeat else "",
         journal.notice("confirm"),
     ]
     text = "\n\n".join(filter(None, parts))
-    response = await checked_words(journal, text, ResponseSource.CONFIRMATION, is_approved=True)
+    quoted = quoted_in(question.summary)
+    response = await checked_words(
+        journal, text, ResponseSource.CONFIRMATION, is_approved=True, quoted=quoted
+    )
     channel_steps = await _channel_steps(journal, response, text)
     data = {"call_id": question.id, "name": question.tool, "args": question.args, "summary": question.summary}
     data["expires_at"] = question.expires_at.isoformat()

@@ -60,3 +60,12 @@ def who_must_confirm(journal: Journal, tool: str) -> set[Confirm]:
             if own.get(name) is not procedure:
                 found |= {step.confirm for step in procedure.steps if step.call == tool}
     return {who for who in found if who}
+
+
+def step_needs_customer(journal: Journal, tool: str, call_id: str) -> bool:
+    """Whether the step of a call that waited has `confirm: customer`. If its run is over, all steps must."""
+    run, step = journal.state.running_procedure, journal.procedure_step
+    if run and step and run.call_id == call_id:
+        return step.confirm == "customer"
+    steps = [step for step in _steps_of(journal, journal.state.agent) if step.call == tool]
+    return tool in procedure_only_tools(journal) and {step.confirm for step in steps} == {"customer"}

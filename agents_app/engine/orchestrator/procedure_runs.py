@@ -62,6 +62,9 @@ async def follow_release(journal: Journal) -> None:
         )
     elif procedure and (procedure.version == run.version or still_fits(procedure, run)):
         run.version = procedure.version
+        wanted = procedure.by_id[run.step].collect
+        if wanted and wanted.keys() <= run.values.keys():  # The release may have dropped a missing value.
+            run.waits_for = None
     elif run.has_acted:
         cause = "has changed" if procedure else f"is not one of {journal.state.agent}'s"
         trigger = f"The procedure {run.name} {cause}, and cannot start again because it has already acted"

@@ -11,6 +11,7 @@ from agents_app.engine.languages import in_language
 from agents_app.engine.orchestrator.attempts import (
     Attempt,
     Terms,
+    VerificationNeeded,
     attempt_call,
     checked_args,
     telling_the_model,
@@ -23,10 +24,16 @@ from agents_app.engine.orchestrator.scripted_words import say
 from agents_app.engine.procedures import flow
 from agents_app.engine.procedures.run import ProcedureEvent, ProcedureRun, StepCall
 from agents_app.engine.procedures.schema import END, Procedure, ProcedureStep, root_of
-from agents_app.engine.procedures.values import ProcedureError, filled_arguments, filled_words, options_of
+from agents_app.engine.procedures.values import (
+    ProcedureError,
+    filled_arguments,
+    filled_words,
+    is_from_model,
+    options_of,
+)
 from agents_app.engine.templates import MISSING, only_reference, references_in, value_at
 from agents_app.engine.tickets import HandoverReason
-from agents_app.engine.tools import Tool
+from agents_app.engine.tools import Tool, ToolContractError
 from agents_app.engine.tools.results import reports_failure
 from audit_app.engine.steps import Label
 
@@ -96,7 +103,7 @@ async def _say(journal: Journal, words: str | dict[str, str], options: str = "")
     languages = journal.context.preferred_languages
     template = in_language(words, languages)
     text = filled_words(template, procedure, run, languages, quote_results=False)
-    holds_provided = any(name in procedure.values for name in references_in(template))
+    holds_provided = any(is_from_model(name, procedure, run) for name in references_in(template))
     await say(journal, f"{text}\n\n{options}" if options else text, is_approved=not holds_provided)
 
 
@@ -113,13 +120,19 @@ async def _call(journal: Journal, tool: Tool) -> None:
 
 
 async def _attempt(journal: Journal, tool: Tool, call: ToolCall) -> Attempt:
-    _, _, step = _current(journal)
-    args = checked_args(journal, tool, call.args)
+    procedure, run, step = _current(journal)
+    try:
+        args = checked_args(journal, tool, call.args)
+    except ToolContractError as error:
+        if isinstance(error, VerificationNeeded) or flow.can_be_corrected(procedure, run):
+            raise
+        raise ProcedureError(f"The step {step.id} cannot make its call. {error}") from None
     # A model can leave a procedure and start it again, so a change is repeated only if the customer agrees.
     changes_something = not (tool.read_only or tool.identifies)
     is_repeat = changes_something and journal.state.has_done(tool.name, args)
     in_words = partial(_summary, journal, tool, step.summary) if step.summary else None
-    terms = Terms(step.confirm or ("customer" if is_repeat else None), in_words, changes_something)
+    confirm = step.confirm or ("customer" if is_repeat else None)
+    terms = Terms(confirm, in_words, is_remembered=changes_something, is_always_made=tool.read_only)
     attempt = await attempt_call(journal, tool, call, args, terms=terms)
     if journal.reply.question:
         journal.reply.question.is_a_step = True

@@ -21,8 +21,10 @@ class ReplySoFar:
     question: PendingConfirmation | None = None
     #: The ticket of the turn's latest call that waits for approval.
     approval_id: str | None = None
-    #: The `call_digest` of a call that the customer declined in this turn.
+    #: The `repeat_digest` of a call that the customer declined in this turn.
     declined: str = ""
+    #: Whether a call of the model's ran on this turn's yes. Only the model's reply would report it.
+    has_untold_result: bool = False
 
     @property
     def is_complete(self) -> bool:

@@ -1,15 +1,21 @@
 """Words that an agent sends and its model did not write: a procedure's, and a confirmation's."""
 
+from collections.abc import Sequence
+
 from agents_app.engine.orchestrator.journal import Journal, enforce
 from audit_app.engine.steps import ResponseSource, Step, StepType
 
 
-async def checked_words(journal: Journal, text: str, source: ResponseSource, *, is_approved: bool) -> Step:
+async def checked_words(
+    journal: Journal, text: str, source: ResponseSource, *, is_approved: bool, quoted: Sequence[str] = ()
+) -> Step:
     """Show the words to the hooks. The step is recorded only with the reply that carries it.
 
-    With `is_approved`, the wording is all the bank's own, so a policy checks only when it is sent.
+    With `is_approved`, the wording is the bank's own, so a policy checks only when it is sent, and that
+    the values which it has `quoted` say nothing forbidden.
     """
-    step = journal.step(StepType.RESPONSE, {"text": text}, source=source, approved_words=is_approved)
+    data = {"text": text, "quoted": "\n".join(quoted)} if quoted else {"text": text}
+    step = journal.step(StepType.RESPONSE, data, source=source, approved_words=is_approved)
     context = journal.context
     retries_left, context.retries_left = context.retries_left, 0  # No model could write them again.
     try:

@@ -130,6 +130,12 @@ def go_back(procedure: Procedure, run: ProcedureRun, step_id: str) -> None:
     run.waits_for = None
 
 
+def can_be_corrected(procedure: Procedure, run: ProcedureRun) -> bool:
+    """Whether the current step's arguments use a collected value, and lack no part of a result."""
+    used = list(references_in_data(procedure.by_id[run.step].arguments))
+    return any(each in procedure.values for each in used) and None not in map(run.look_up, used)
+
+
 def step_digest(step: ProcedureStep, run: ProcedureRun) -> str:
     return call_digest(step.call or "", filled_arguments(step.arguments, run))
 

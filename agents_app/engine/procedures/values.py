@@ -16,6 +16,8 @@ MAX_TEXT_LENGTH = 1000
 #: With at most 15 digits, a number is the same as a float and as text.
 _NUMBER = re.compile(r"-?(?=(?:\.?[0-9]){1,15}$)[0-9]+(?:\.[0-9]+)?")
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+#: How much of the start of a text a result must hold to count as repeating it. A tool may have cut it short.
+_ECHO_LENGTH = 12
 YES_NO = {"yes": True, "no": False, "true": True, "false": False}
 #: What a value of each type must be, in words for the model.
 EXPECTED = {
@@ -92,17 +94,32 @@ def _required(reference: str, run: ProcedureRun) -> Any:
     return value
 
 
+def is_from_model(reference: str, procedure: Procedure, run: ProcedureRun) -> bool:
+    """Whether it is a collected value, or a result in which a tool has repeated a collected text."""
+    if reference in procedure.values:
+        return True
+    result = _letters_and_digits(str(run.look_up(reference)))
+    texts = (given for name, given in run.values.items() if procedure.values[name].type == "text")
+    starts = (_letters_and_digits(text)[:_ECHO_LENGTH] for text in texts)
+    return any(start and start in result for start in starts)
+
+
+def _letters_and_digits(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold()))
+
+
 def filled_words(
     template: str, procedure: Procedure, run: ProcedureRun, languages: Sequence[str], *, quote_results: bool
 ) -> str:
-    """A text for the customer or for staff. A collected value is quoted unless it is plain."""
+    """A text for the customer or for staff. What the model wrote is quoted unless it is plain."""
 
     def text_of(reference: str) -> str:
         value = _required(reference, run)
         collected = procedure.values.get(reference)
         if collected and collected.options:
             return dict(options_of(collected, run, languages))[value]
-        return shown(value, languages) if collected or quote_results else _on_one_line(value, languages)
+        is_quoted = quote_results or is_from_model(reference, procedure, run)
+        return shown(value, languages) if is_quoted else _on_one_line(value, languages)
 
     return fill(template, text_of)
 

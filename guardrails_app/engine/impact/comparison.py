@@ -187,7 +187,8 @@ class Comparison:
 
     def _plan(self, subject: Subject) -> _Plan:
         step, agents = subject.step, subject.context.state.held_by
-        key = (step.type, step.agent, subject.outreach, step.labels.get("approved_words", False), *agents)
+        wording = (step.labels.get("approved_words", False), "quoted" in step.data)
+        key = (step.type, step.agent, subject.outreach, wording, *agents)
         if key not in self._plans:
             was, now = (_rules_of(side, agents, subject) for side in self._sides)
             known = [self._question_key(_BEFORE, question) for question in _questions(was)]

@@ -23,6 +23,7 @@ def words(summary, **args):
     [
         *("50", "-12.50", "T-1042", "Ann Lee", "Seán O'Brien", "ann.lee@bank.example", "2026-07-20"),
         *("GB33BUKB20201555555555", "GB33 BUKB 2020 1555 5555 55", "+44 7700 90012", "आशा वर्मा", "王小明"),
+        *("Анна Иванова", "Nguye\u0302\u0303n", "श्रीमती ज़ोया", "ann@bank.example"),
     ],
 )
 def test_a_plain_value_has_no_quotation_marks(value):
@@ -44,6 +45,17 @@ def test_a_plain_value_has_no_quotation_marks(value):
         ("\u202e009", "“\\u202e009”"),
         ("\u3164", "“\\u3164”"),
         ("~Ann", "“\\u007eAnn”"),
+        ("Ann'' free ''", "“Ann\\u0027\\u0027 free \\u0027\\u0027”"),
+        ("Ann\u301e free", "“Ann\\u301e free”"),
+        ("Ann    Free", "“Ann \\u0020\\u0020\\u0020Free”"),
+        ("9\u03360\u0336", "“9\\u03360\\u0336”"),
+        ("A" + "\u0301" * 5, "“A\u0301\u0301\u0301\\u0301\\u0301”"),
+        ("\u0410nn Lee", "“\\u0410nn Lee”"),
+        ("A\u17b4nn", "“A\\u17b4nn”"),
+        ("Ann <!--", "“Ann \\u003c!--”"),
+        ("[Ann](900)", "“[Ann\\u005d(900)”"),
+        ("pay.example/a", "“pay.example/a”"),
+        ("under < 5, AMZN*Mktp", "“under < 5, AMZN*Mktp”"),
         ("", "“”"),
         ("علي", "\u2068علي\u2069"),
         ("1E+3", "1000"),

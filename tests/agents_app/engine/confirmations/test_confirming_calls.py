@@ -214,3 +214,51 @@ async def test_a_message_needs_a_text_or_a_choice(chat):
             await chat.app.respond("support", "s1", **options)
     await chat.say("yes", "It is paid.")
     assert chat.ran == PAID
+
+
+async def test_a_question_straight_after_a_yes_says_that_the_first_call_was_made(chat):
+    result = await chat.say("yes", pay(note="again"))
+    assert result.reply.startswith("The request that you confirmed has been made. This is a separate one.")
+    await chat.say("no", "All right.")
+    assert (await chat.say("Pay Bob", pay("Bob"))).reply.startswith("Send 50 to Bob")
+
+
+async def test_a_confirmed_call_that_reports_a_failure_is_not_said_to_have_been_made(tmp_path):
+    chat = Chat(tmp_path, files={"tools.py": TOOLS.replace('"receipt": "R-1"', '"status": "declined"')})
+    await chat.say("Pay Ann 50", pay())
+    assert (await chat.say("yes", pay(amount="40"))).reply.startswith("Send 40")
+
+
+POST_RULES = """\
+post:
+  - block_phrases: [legal action, confirm]
+  - block_patterns: ["pay[.]example"]
+  - require_grounded: [amounts]
+  - require_disclaimer: { when: rent, text: Terms apply. }
+"""
+
+
+@pytest.mark.parametrize(
+    ("note", "code"),
+    [
+        ("or we take legal action", "block_phrases"),
+        ("legal\naction", "block_phrases"),
+        ("https://pay.example", "block_patterns"),
+        ("rent of £70 for May", None),
+    ],
+)
+async def test_a_quoted_value_cannot_carry_words_that_the_policy_forbids(tmp_path, note, code):
+    chat = Chat(tmp_path, policy=POST_RULES)
+    result = await chat.say("Pay Ann 50", pay(note=note))
+    assert result.status == ("escalated" if code else "awaiting_confirmation")
+    assert [ticket.code for ticket in chat.tickets] == ([code] if code else [])
+
+
+async def test_an_amount_with_more_zeros_is_still_the_same_call(chat):
+    await chat.say("no", pay(amount="50.0"), "I have not paid it.")
+    await chat.say("Do pay it", pay())
+    assert "already made" in (await chat.say("yes", pay(amount="50.00"))).reply
+    chat.release(policy="tools:\n  - require_approval: [send_money]\n")
+    await chat.say("yes")
+    await chat.say("Well?", pay())
+    assert (chat.last.status, len(chat.tickets), chat.ran) == ("awaiting_approval", 1, PAID)

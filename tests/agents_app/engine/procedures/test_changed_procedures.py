@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.action_chat import Chat, provide, start
 from tests.support.actions import DISPUTE
+from tests.support.bank import calls
 
 CHECKED, FILED = "check_dispute c1 T1", "file_dispute c1 T1"
 WITH_NOTE = DISPUTE.replace("  - id: done\n", "  - { id: more, collect: { note: {} } }\n  - id: done\n")
@@ -74,3 +75,19 @@ async def test_an_approved_calls_result_is_not_taken_for_that_of_a_changed_step(
     chat.release(procedure=by_staff.replace(old, old.replace('"{t', '"X{t')))
     assert (await chat.decide()).status == "escalated"
     assert chat.ran == [CHECKED, FILED]
+
+
+async def test_a_run_goes_on_if_the_only_value_that_it_lacked_is_no_longer_asked_for(tmp_path):
+    chat = Chat(tmp_path, procedure=DISPUTE.replace("collect: { ", "collect: { note: {}, "))
+    await chat.say("Dispute T1", start(), provide(transaction_id="T1"), "Anything to add?")
+    chat.release()
+    assert (await chat.say("No")).reply.startswith("Dispute the payment T1")
+
+
+@pytest.mark.parametrize("leaves", [False, True])
+async def test_approval_does_not_stand_in_for_a_confirmation_that_a_release_has_added(tmp_path, leaves):
+    chat = await asked(tmp_path, DISPUTE.replace("confirm: customer", "confirm: human"))
+    if leaves:
+        await chat.say("Something else", calls("leave_procedure", reason="x"), "Yes?")
+    chat.release()
+    assert ((await chat.decide()).status, chat.ran) == ("escalated", [CHECKED])

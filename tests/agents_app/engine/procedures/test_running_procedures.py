@@ -289,3 +289,36 @@ async def test_the_first_branch_that_applies_is_taken(tmp_path, amount, reply):
     ends = "".join(f"  - {{ id: {x}, say: {x}, next: end }}\n" for x in ("other", "large", "small", "listed"))
     chat = await started(tmp_path, procedure=HEAD + steps + ends)
     assert (await chat.say("This much", provide(amount=amount))).reply == reply
+
+
+@pytest.mark.parametrize("argument", ["{recent.0.reference}", "{recent}"])
+async def test_a_call_that_no_correction_could_mend_goes_to_a_person(tmp_path, argument):
+    steps = "  - { id: recent, call: list_transactions }\n"
+    steps += f'  - {{ id: file, call: file_dispute, with: {{ transaction_id: "{argument}" }} }}\n'
+    tools = TOOLS.replace("list[dict[str, str]]", "Any").replace(
+        "import time", "import time\nfrom typing import Any"
+    )
+    chat = Chat(tmp_path, procedure=HEAD + steps, files={"tools.py": tools})
+    assert (await chat.say("Help", start())).status == "escalated"
+    assert (chat.tickets[0].reason, chat.ran) == ("procedure_error", [])
+    assert "transaction_id" in chat.tickets[0].trigger
+
+
+async def test_a_value_that_the_tool_does_not_accept_can_be_corrected(tmp_path):
+    steps = "  - { id: how_much, collect: { amount: {} } }\n"
+    steps += '  - { id: pay, call: send_money, with: { recipient: Ann, amount: "{amount}" } }\n'
+    chat = await started(tmp_path, procedure=HEAD + steps)
+    await chat.say("A lot", provide(amount="a lot"), "How much exactly?")
+    assert (await chat.say("50", provide(amount="50"))).reply.startswith("Send 50 to Ann")
+
+
+async def test_a_check_is_made_afresh_even_after_a_retry_in_the_same_turn(tmp_path):
+    steps = """\
+  - { id: which, collect: { payment: {} } }
+  - { id: check, call: check_dispute, with: { transaction_id: T1 } }
+  - { id: file, call: file_dispute, with: { transaction_id: "{payment}" } }
+"""
+    policy = "post:\n  - block_phrases: [sorry]\n    action: retry\n"
+    chat = Chat(tmp_path, procedure=HEAD + steps, policy=policy)
+    await chat.say("Both", "Sorry.", start(), provide(payment="T1"), start(), provide(payment="T2"), "Done.")
+    assert chat.ran == [CHECKED, FILED, CHECKED, "file_dispute c1 T2"]
