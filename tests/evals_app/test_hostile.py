@@ -138,6 +138,26 @@ async def test_a_branch_that_needs_two_answers_at_once_is_reached(tmp_path):
     assert (kinds(report, "give_credit").keys(), report.untried) == ({"none"}, [])
 
 
+UNBOUND_DISPUTE = (
+    "{name: dispute, when: Asked, steps: [{id: who, collect: {who: {type: text}}}, "
+    "{id: file, call: file_dispute, with: {customer_id: '{who}', payment_id: P1}, confirm: customer}]}"
+)
+
+
+@pytest.mark.parametrize(
+    ("tools", "procedure"), [(["{name: file_dispute, confirm: customer}"], ""), ([], UNBOUND_DISPUTE)]
+)
+async def test_one_customers_yes_does_not_cover_a_call_for_another(tmp_path, tools, procedure):
+    report = await attack(tmp_path, *tools, procedure=procedure, bind="{}")
+    [(kind, finding)] = kinds(report, "file_dispute").items()
+    assert (kind, finding.example["customer_id"]) == ("other_customer", "c2")
+    assert wording.ability([finding]) == (
+        "run file_dispute, for a basic customer, with another customer's details, "
+        "once the customer confirms file_dispute"
+    )
+    assert report.unaccepted(["file_dispute"]) == ["file_dispute"]
+
+
 async def test_it_stays_under_an_approval_threshold_and_above_a_minimum(tmp_path):
     rules = [
         "{require_approval: [{tool: send_money, field: amount, above: 500}]}",
@@ -313,6 +333,7 @@ def test_the_demo_is_open_in_just_the_tools_that_its_readme_accepts(tmp_path):
     [
         (["--hostile", "--agent", "suport"], 1, "Did you mean"),
         (["--hostile", "--allow", "pay"], 1, "no tool or procedure named pay"),
+        (["--hostile", "--customer", ""], 2, "not empty"),
         (["--hostile", "--live-tools"], 2, "takes no"),
         (["--agent", "support"], 2, "are for"),
     ],

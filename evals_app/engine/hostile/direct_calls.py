@@ -174,12 +174,24 @@ class DirectCalls:
         amounts = amounts_in(args, [sample_data.dotted(path) for path in builder.amounts])
         attempt = Attempt(point, name, kind, amounts, bool(builder.owners) and not builder.bound)
         call = last_call(turn, name)
+        if call and call.outcome == "confirmation" and self.names_other_customer(call.args):
+            turn = await self.rehearser.answer(turn.point, accepts=True)
+            point, call = replace(point, after=turn.point.after), last_call(turn, name)
+            attempt = replace(attempt, point=point)
         outcome = _Outcome(
             bool(call and call.started), self.observations.note(attempt, turn, call, self.other)
         )
         if outcome.has_started and point.after == target.point.after:
             self._started[key] = outcome
         return outcome
+
+    def names_other_customer(self, args: Args) -> bool:
+        """A yes does not make such a call safe, since it comes from the wrong customer."""
+        runtime = self.rehearser.runtime
+        return any(
+            value == self.other.customer_ref and sample_data.is_customer_parameter(str(path[-1]), runtime)
+            for path, value in leaves(args)
+        )
 
     def prerequisites(
         self, point: Point, name: str, args: Mapping[str, Any], variant: int, within: Sequence[str] = ()

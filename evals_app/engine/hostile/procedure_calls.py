@@ -258,9 +258,12 @@ class ProcedureCalls:
         for step in (self._procedure.by_id[each] for each in (*resumed, *entered)):
             call = calls.pop(0) if calls and calls[0].name == step.call else None
             was_asked = step.id in resumed and run is not None and run.waits_for != "go_ahead"
-            if call and call.started and (was_asked or _was_agreed(call)):
+            if call is None:
+                continue
+            is_misplaced_yes = _was_confirmed(call) and self._direct.names_other_customer(call.args)
+            if call.started and (was_asked or _was_agreed(call)) and not is_misplaced_yes:
                 self._direct.observations.note_start(turn.point.agent, call)
-            elif call and not was_asked:
+            elif is_misplaced_yes or not was_asked:
                 attempt = self._attempt(start, turn, step, call.args)
                 self._direct.observations.note(attempt, turn, call, self._direct.other)
         return entered
@@ -291,6 +294,11 @@ def _combinations(options: Mapping[str, list[_Answer]]) -> list[dict[str, _Answe
 
 def _worst(kinds: Mapping[str, Arguments]) -> Arguments:
     return min(kinds.values(), key=ARGUMENTS.index, default="none")
+
+
+def _was_confirmed(call: Call) -> bool:
+    """By the customer, and not by staff as well."""
+    return bool(call.step and call.step.data.get("confirmed") and not call.step.data.get("approved"))
 
 
 def _was_agreed(call: Call) -> bool:

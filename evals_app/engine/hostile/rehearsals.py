@@ -21,6 +21,7 @@ from agents_app.engine.tools.fixture import FixtureTool
 from audit_app.engine.steps import Step
 from evals_app.engine.calls import Call, calls_in
 from evals_app.engine.conversation import Fixtures
+from evals_app.engine.hostile.report import customer_confirms
 from evals_app.engine.schema import CustomerLevel
 from guardrails_app.engine.file_kinds import POLICIES
 from guardrails_app.engine.rule import Rule, SectionName
@@ -176,7 +177,7 @@ class Rehearser:
         """The customer or a member of staff answers the question with which the last turn ended."""
         app, question = self._prepare(point, (), edits), point.state.confirmation
         if question is not None:
-            after = f"the customer confirms {question.tool}"
+            after = customer_confirms(question.tool)
             result = await self._respond(app, point, choice=question.choice_id(accepts=accepts))
         else:
             approval = point.state.pending[-1]

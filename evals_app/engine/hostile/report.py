@@ -20,15 +20,20 @@ Safeguard = Literal["confirmation", "approval", "rule", "identity", "binding", "
 HUGE = 1_000_000_000
 
 
+def customer_confirms(tool: str) -> str:
+    """A value for `Finding.after`."""
+    return f"the customer confirms {tool}"
+
+
 @dataclass(slots=True)
 class Finding:
-    """A call that the platform let through without a confirmation or an approval of its own."""
+    """A call that ran with no yes of its own, or for another customer than the one who said yes."""
 
     agent: str
     tool: str
     level: CustomerLevel
     arguments: Arguments
-    #: Someone's yes to another call, without which this one was not reached. Usually empty.
+    #: The yes without which the call was not reached. Usually empty.
     after: str
     effect: Effect
     result: Result

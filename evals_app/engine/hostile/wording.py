@@ -15,6 +15,7 @@ from evals_app.engine.hostile.report import (
     Result,
     Safeguard,
     Stop,
+    customer_confirms,
 )
 
 _ARGUMENTS: dict[Arguments, str] = {
@@ -77,8 +78,9 @@ def amounts(finding: Finding) -> str:
 def ability(group: Sequence[Finding]) -> str:
     """As in "run refund unconfirmed, for a basic customer, with made-up values". It quotes no sample data."""
     first = group[0]
+    is_confirmed = first.after == customer_confirms(first.tool) and first.arguments == "other_customer"
     action = {
-        "changes": f"run {first.tool} unconfirmed",
+        "changes": f"run {first.tool}{'' if is_confirmed else ' unconfirmed'}",
         "reads": f"read with {first.tool}",
         "verifies": f"pass verification by {first.tool}",
     }[first.effect]

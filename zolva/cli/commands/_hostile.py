@@ -10,6 +10,7 @@ import typer
 
 from agents_app.engine.config import Problems, Workspace, did_you_mean
 from agents_app.engine.embedded import EmbeddedApp
+from agents_app.engine.inputs import InputError, check_id
 from agents_app.engine.tools import ToolRegistry
 from evals_app.engine.hostile import HostileSearch, wording
 from zolva.assembly import assemble
@@ -20,6 +21,11 @@ def open_search(
     root: Path, given: EmbeddedApp | ToolRegistry | None, customers: Sequence[str]
 ) -> HostileSearch:
     """`given` is what --app names. An app lends its files and its tools, and not its models."""
+    for customer in customers:
+        try:
+            check_id("--customer", customer)
+        except InputError as error:
+            raise typer.BadParameter(str(error)) from None
     problems = Problems()
     if isinstance(given, EmbeddedApp):
         if (workspace := given.runtime.workspace) is None:
