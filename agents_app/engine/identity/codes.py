@@ -36,7 +36,8 @@ class CodeContext(NamedTuple):
     #: Whether a procedure waits for a code, or for something else.
     is_collected: bool
     awaits_other_value: bool
-    #: Whether the customer's last message was a failed attempt.
+    #: Whether an identifying tool was called for the customer's last message, and whether that failed.
+    was_just_checked: bool
     has_just_failed: bool
 
 

@@ -51,6 +51,8 @@ def _context(journal: Journal) -> codes.CodeContext:
     history, failures = journal.context.history, journal.state.failed_attempts
     answers = [index for index, entry in enumerate(history) if entry.role == "user"][-_OPEN_FOR:]
     last_message_at = history[answers[-1]].at if answers else None
+    since_then = history[answers[-1] :] if answers else []
+    tools = (journal.runtime.registry.get(entry.name or "") for entry in since_then)
     awaited = _awaited_values(journal)
     is_collected = any(_is_passed_as_code(journal, name) for name in awaited)
     return codes.CodeContext(
@@ -59,6 +61,7 @@ def _context(journal: Journal) -> codes.CodeContext:
         is_needed=journal.assurance != "strong",
         is_collected=is_collected,
         awaits_other_value=bool(awaited) and not is_collected,
+        was_just_checked=any(tool and tool.identifies for tool in tools),
         has_just_failed=bool(failures and last_message_at and failures[-1] >= last_message_at),
     )
 

@@ -92,9 +92,11 @@ def _likely_codes(message: NormalisedText, context: CodeContext) -> tuple[list[S
     is_only_ask = context.is_collected or (is_asked and not wants_another)
 
     is_named = _names_a_code(text)
-    numbers = code_shaped(
-        message, in_any_groups=is_only_ask or is_named or (is_mentioned and not wants_another)
-    )
+    expects_another = wants_another or context.awaits_other_value
+    # A code that is sent twice comes the second time when the customer is already verified.
+    may_be_a_repeat = context.was_just_checked and not expects_another and not _WORD.search(text)
+    in_any_groups = is_only_ask or is_named or may_be_a_repeat or (is_mentioned and not wants_another)
+    numbers = code_shaped(message, in_any_groups=in_any_groups)
     usual = [span for span in numbers if digit_count(text, span) == USUAL_DIGITS]
     if usual:  # Beside a code of the usual length, four digits are a year or an amount.
         numbers = [span for span in numbers if digit_count(text, span) > 4]
@@ -102,10 +104,12 @@ def _likely_codes(message: NormalisedText, context: CodeContext) -> tuple[list[S
         return numbers, []
     if is_mentioned or kinds & _CODE_KINDS:
         return usual, numbers if "otp" in kinds or not wants_another else []
+    if may_be_a_repeat and usual:
+        return usual, []
     if not context.is_needed or _OTHER_CODES.search(text):
         return [], []
     guessed = [span for span in numbers if follows_its_name(text, span)]
-    if not wants_another and not context.awaits_other_value:
+    if not expects_another:
         is_bare = len(_WORD.findall(text)) <= _FEW_WORDS
         if _DIGITS.search(question):
             guessed += numbers

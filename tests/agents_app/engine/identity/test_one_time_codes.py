@@ -105,6 +105,17 @@ async def test_a_second_try_is_a_code_though_the_bank_did_not_say_so_again(tmp_p
     assert "7357" not in repr(await visit.app.history("s1"))
 
 
+@every_redaction
+async def test_a_code_that_is_sent_again_after_it_was_accepted_is_still_hidden(tmp_path, redaction):
+    visit = visit_with(tmp_path, redaction)
+    await visit.say("hi", "Please type the one-time code.")
+    await visit.say("48-29-13", guess(HIDDEN), "Thanks.")
+    await visit.say("48-29-13", "You are verified.")
+    assert not shows_code([visit.model.calls, await stored(visit)])
+    await visit.say("100234", "Noted.")
+    assert visit.model.calls[-1]["messages"][-1].content == "100234"
+
+
 async def test_a_code_waits_in_the_state_until_a_tool_has_checked_it(tmp_path):
     visit = Visit(tmp_path)
     await visit.say(f"my code is {CODE}", pay(recipient=HIDDEN), "Which phone?", customer_ref="c1")
