@@ -24,6 +24,7 @@ class ProceduresConfig(AppConfig):
             stylesheet="procedures/editor.css",
             is_wide=True,
             on_reset=other_files.on_reset,
+            errors=handle.errors,
         )
         hooks.editors.register(PROCEDURES.name, editor)
         in_playground = hooks.PlaygroundPanel(

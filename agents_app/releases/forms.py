@@ -63,12 +63,16 @@ class PauseForm(forms.Form):
     reason = forms.CharField(label=_("Reason"), max_length=MAX_NOTE)
 
 
+class FileNameField(forms.RegexField):
+    def to_python(self, value: Any) -> str:
+        return "-".join((super().to_python(value) or "").split())
+
+
 class AddForm(forms.Form):
     kind = forms.ChoiceField(label=_("What to add"), widget=forms.RadioSelect)
-    name = forms.RegexField(
+    name = FileNameField(
         r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}\Z",
         label=_("Name"),
-        strip=True,
         help_text=_("Letters, digits and hyphens, such as card-disputes."),
         error_messages={
             "invalid": _("Use up to 64 letters, digits, - or _, and begin with a letter or digit.")

@@ -44,6 +44,17 @@ class Edits:
 
 
 @dataclass(frozen=True)
+class ShownError:
+    """An error in a file, as the review page lists it."""
+
+    #: The part of the file, such as "line 3". It may be empty.
+    place: str
+    #: Opens that part in the editor.
+    url: str
+    message: str
+
+
+@dataclass(frozen=True)
 class Editor:
     """A form for one kind of file, shown beside the file's text."""
 
@@ -56,6 +67,8 @@ class Editor:
     #: Edits to other files when this one is removed (None) or put back as it was (its text).
     #: It is given the files that the draft began with, its newest files, and this file's path.
     on_reset: Callable[[Workspace, Workspace, str, str | None], Mapping[str, str]] | None = None
+    #: The file's errors in the form's own terms. If it gives none, the review page lists them by line.
+    errors: Callable[[OpenFile], Iterable[ShownError]] | None = None
 
 
 @dataclass(frozen=True)

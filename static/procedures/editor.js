@@ -41,12 +41,21 @@
 
   // The lists of values. Only a branch can use what its own step finds.
 
-  const offered = (name) => parts.querySelector(`[data-offered=${name}]`).innerHTML;
+  const offered = (name) => all("[data-offered]", parts).find((each) => each.dataset.offered === name)?.innerHTML ?? "";
   const filledWith = new WeakMap();
+
+  function optionsFor(picker) {
+    const { field } = picker.dataset;
+    if (field === "source") return offered("lists");
+    if (field === "source_id" || field === "source_label") {
+      return offered(`items of ${picker.closest(".value").querySelector("[name$=-source]").value.trim()}`);
+    }
+    return (picker.closest(".branch") ? offered("own") : "") + offered("earlier");
+  }
 
   function fillPickers() {
     for (const picker of all(".picker")) {
-      const options = (picker.closest(".branch") ? offered("own") : "") + offered("earlier");
+      const options = optionsFor(picker);
       if (filledWith.get(picker) === options) continue;
       filledWith.set(picker, options);
       picker.length = 1;
@@ -100,6 +109,10 @@
       const markup = found.get(place.dataset.problems) ?? "";
       if (place.innerHTML !== markup) place.innerHTML = markup;
     }
+    // The preview repeats each error of a refused save that still applies.
+    for (const error of all(".error")) error.remove();
+    for (const box of all("[aria-invalid]")) if (!found.has(box.name)) box.removeAttribute("aria-invalid");
+    if (!form.querySelector(".problems > .text-danger")) document.getElementById("not-saved")?.remove();
   }
 
   form.addEventListener("htmx:afterSwap", ({ target }) => {

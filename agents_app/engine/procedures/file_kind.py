@@ -19,7 +19,7 @@ from agents_app.engine.procedures.validation.agents import AgentChecks, repeated
 from agents_app.engine.procedures.validation.calls import CallChecks, built_in_faults
 from agents_app.engine.procedures.validation.faults import report
 
-_FIRST_STEPS = [{"id": "to_a_person", "hand_over": {"reason": "This procedure has no steps yet"}}]
+_FIRST_STEPS = [{"id": "to_a_person", "hand_over": {"reason": "The agent cannot finish this request"}}]
 
 
 class ProcedureKind(FileKind[Procedures, Mapping[str, Procedure]]):

@@ -38,6 +38,7 @@ _IN_THE_FORMS_WORDS = [
     ),
     (r'test it with "is_empty" first', _lazy("first test whether it is empty")),
     (r'^"(?:ask|say|summary)"', _lazy("This text")),
+    (r'^"label"', _lazy("The text on a button")),
     (r'"(?:ask|say|summary)"', _lazy("this text")),
     (r'has no "if"', _lazy("always applies")),
     (r'Lower "at_most"', _lazy("Lower the limit")),
@@ -54,6 +55,7 @@ class Finding:
     path: KeyPath
     message: str
     is_error: bool
+    is_in_this_file: bool = True
 
 
 class Checked:
@@ -95,7 +97,9 @@ def _paths(document: Document) -> Iterator[KeyPath]:
 
 def _finding(problem: Problem, is_error: bool, paths: dict[int, KeyPath], titles: dict[str, str]) -> Finding:
     if problem.file in titles:
-        return Finding(None, (), f"{titles[problem.file]}: {problem.message}", is_error)
+        return Finding(
+            None, (), f"{titles[problem.file]}: {problem.message}", is_error, is_in_this_file=False
+        )
     path = paths.get(problem.line or 0, ())
     message = problem.message
     for pattern, words in _IN_THE_FORMS_WORDS:

@@ -1,14 +1,15 @@
-"""Chooses the editor's page, and saves it."""
+"""What the editor does for a change: it shows a page, saves it, and lists the file's errors."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from django.http import Http404, HttpRequest
+from django.utils.translation import gettext as _
 
 from agents_app.procedures.editor import procedure_page
 from agents_app.procedures.editor.opened import OpenProcedure
 from agents_app.procedures.editor.step_page import step_page
-from agents_app.releases.hooks import Edits, OpenFile
+from agents_app.releases.hooks import Edits, OpenFile, ShownError
 
 
 def handle(request: HttpRequest, file: OpenFile) -> Mapping[str, Any] | Edits:
@@ -23,3 +24,16 @@ def handle(request: HttpRequest, file: OpenFile) -> Mapping[str, Any] | Edits:
         raise Http404
     form = procedure_page.ProcedureForm(data, opened)
     return procedure_page.saved(opened, form) if form.is_valid() else procedure_page.context(opened, form)
+
+
+def errors(file: OpenFile) -> Iterator[ShownError]:
+    """Nothing unless every error is inside a step."""
+    opened = OpenProcedure(file)
+    steps = opened.outline.steps
+    found = [each for each in opened.checked.findings if each.is_error and each.is_in_this_file]
+    placed = [
+        (steps[each.step].id, each) for each in found if each.step is not None and each.step < len(steps)
+    ]
+    if len(placed) == len(found):
+        for step_id, finding in placed:
+            yield ShownError(_("step %s") % step_id, opened.url(step=step_id), finding.message)

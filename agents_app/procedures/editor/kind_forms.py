@@ -8,6 +8,7 @@ from django.http import QueryDict
 from django.utils.translation import gettext as _
 
 from agents_app.engine.config.nodes import KeyPath
+from agents_app.engine.languages import in_language
 from agents_app.engine.procedures.schema import END, StepKind
 from agents_app.procedures.editor.arguments import ArgumentField, parameters_of
 from agents_app.procedures.editor.parts import (
@@ -156,6 +157,11 @@ class CallForm(StepForm):
             [*(each for each in parameters if each not in self.around.bound), *written]
         ):
             self.add(_ARGUMENT + each, ArgumentField(each, parameters.get(each), written), "braces")
+
+    @property
+    def tools_own_words(self) -> str:
+        summary = self.tool.summary if self.tool else None
+        return in_language(summary, self.around.languages) if summary else ""
 
     @property
     def arguments(self) -> list[ShownField]:

@@ -66,7 +66,7 @@ def pressed(opened: OpenProcedure, button: str, step_id: str) -> Edits:
         raise Http404
     if button != "remove":
         position = max(index - 1, 0) if button == "up" else index + 1
-        return Edits({path: edits.move_step(path, text, index, position)})
+        return Edits({path: edits.move_step(path, text, index, position)}, {"moved": step_id})
     if len(opened.written_steps) == 1:
         raise ChangeRefused(_("A procedure needs at least one step. Add another before you remove this one."))
     return Edits({path: editing.delete(text, ("steps", index), path)})

@@ -19,11 +19,12 @@ from agents_app.procedures.editor.branch_form import Types
 from agents_app.procedures.editor.findings import Finding, at_its_field
 from agents_app.procedures.editor.kind_forms import FORMS
 from agents_app.procedures.editor.opened import OpenProcedure
+from agents_app.procedures.editor.pickers import Choice, pickers_for
 from agents_app.procedures.editor.procedure_page import kinds_to_add, removal_warning
 from agents_app.procedures.editor.step_form import StepForm
 from agents_app.procedures.engine import edits
 from agents_app.procedures.engine.outline import as_mapping, is_name, outline_of
-from agents_app.procedures.engine.references import given_by, offered_by, steps_before
+from agents_app.procedures.engine.references import given_by
 from agents_app.releases.errors import ChangeRefused
 from agents_app.releases.hooks import Edits
 
@@ -119,12 +120,8 @@ class StepPage:
     def _position(self) -> int:
         return min(self.form.position, len(self.procedure.steps) - 1)
 
-    def offered(self) -> tuple[list[str], list[str]]:
-        """What the steps before this one give, and what it gives itself."""
-        procedure, tools = self.procedure, self.form.around.tools
-        step = procedure.steps[self._position]
-        earlier = steps_before(procedure, step.id)
-        return offered_by(procedure, earlier, tools), offered_by(procedure, [step], tools)
+    def pickers(self) -> dict[str, list[Choice]]:
+        return pickers_for(self.procedure, self.procedure.steps[self._position], self.form.around.tools)
 
     def context(self) -> dict[str, Any]:
         form, opened = self.form, self.opened
@@ -132,17 +129,15 @@ class StepPage:
         findings = opened.findings_with(self.text) if is_complete else []
         step = self.procedure.steps[self._position]
         editing_mark = Mark("current", _("You are editing this"), "edit")
-        earlier, own = self.offered()
         query = urlencode({"path": self.path, **self.query})
         context = {
             "form": form,
             "kind_label": _(wording.KIND_LABELS[form.kind]),
             "kind_icon": KIND_ICONS[form.kind],
             "has_form_errors": form.is_bound and not is_complete,
-            "problems": self._by_field([each for each in findings if each.step == self._position]),
+            "problems": self._by_field(findings),
             "diagram": opened.diagram(self.procedure, findings, {step.id: editing_mark}),
-            "earlier": [_choice(each) for each in earlier],
-            "own": [_choice(each) for each in own],
+            "pickers": self.pickers(),
             "preview_url": f"{reverse('procedures:preview', args=[opened.file.draft.pk])}?{query}",
         }
         if not form.is_new:
@@ -157,14 +152,24 @@ class StepPage:
     def _by_field(self, findings: list[Finding]) -> list[tuple[str, list[tuple[str, bool]]]]:
         """The HTML name of a field, with each message for it and whether that is an error."""
         by_field = defaultdict(list)
+        steps, saved = self.procedure.steps, {each.message for each in self.opened.checked.findings}
         for finding in findings:
-            name = self.form.field_at(finding.path)
-            by_field[name].append((at_its_field(finding) if name else finding.message, finding.is_error))
+            if finding.step == self._position:
+                name = self.form.field_at(finding.path)
+                by_field[name].append((at_its_field(finding) if name else finding.message, finding.is_error))
+            elif finding.step is not None and finding.step < len(steps) and finding.message not in saved:
+                # What is typed here causes it.
+                where = _("At the step %(step)s:") % {"step": steps[finding.step].id}
+                by_field[""].append((f"{where} {finding.message}", finding.is_error))
         return list(by_field.items())
 
-
-def _choice(reference: str) -> tuple[str, str]:
-    """For the list of values: what is inserted, and its label."""
-    if reference.endswith("."):
-        return reference, _("A field of %(result)s, whose name you type") % {"result": reference[:-1]}
-    return reference, wording.reference_phrase(reference)
+    def preview_context(self, was_refused: bool) -> dict[str, Any]:
+        """Adds the form's own errors. An empty field has none until the user has tried to save."""
+        context = self.context()
+        for form in (self.form, *self.form.rows()):
+            for name, errors in form.errors.items():
+                is_field = name in form.fields
+                if was_refused or (is_field and form.typed(name)):
+                    messages = [(str(error), True) for error in errors]
+                    context["problems"].append((form.add_prefix(name) if is_field else "", messages))
+        return context

@@ -66,13 +66,13 @@ class ValueForm(PartForm):
         self.add(
             "source_id",
             TextField(label=_("The field that identifies an item"), initial=source.get("id"), required=False),
+            "name",
         )
         self.add_words(
             "source_label",
             source.get("label"),
             _("The words on each button"),
             _("Put the item's fields in braces, as in {merchant} on {date}."),
-            picker=None,
             rows=1,
         )
 

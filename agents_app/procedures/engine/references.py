@@ -23,6 +23,8 @@ class Available:
     reference: str
     #: The JSON types that it may have. Empty if they are not known.
     types: frozenset[str] = frozenset()
+    #: If it is a list: the fields that its items declare.
+    item_fields: tuple[str, ...] = ()
 
 
 def steps_before(procedure: Procedure, step_id: str) -> list[ProcedureStep]:
@@ -79,13 +81,19 @@ def _fields(reference: str, schema: Schema, root: Schema, depth: int) -> Iterato
     properties = {name: each for form in forms for name, each in form.get("properties", {}).items()}
     types = types_of(schema, root)
     if not properties and types != {"object"}:
-        yield Available(reference, types)
+        yield Available(reference, types, _item_fields(schema, root) if "array" in types else ())
     if depth < _MAX_DEPTH:
         for name, each in properties.items():
             if REFERENCE.fullmatch(f"{reference}.{name}") and "." not in name:
                 yield from _fields(f"{reference}.{name}", each, root, depth + 1)
     if not properties and ("object" in types or not (types or depth)):
         yield Available(f"{reference}.")
+
+
+def _item_fields(schema: Schema, root: Schema) -> tuple[str, ...]:
+    items = possible_types(schema, root, through_lists=True)
+    names = dict.fromkeys(name for item in items for name in item.get("properties", ()))
+    return tuple(islice(filter(REFERENCE.fullmatch, names), _MAX_FIELDS))
 
 
 def types_of(schema: Any, root: Schema) -> frozenset[str]:

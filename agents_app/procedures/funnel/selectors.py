@@ -78,6 +78,19 @@ def funnel(scope: FunnelScope, live_steps: Sequence[str]) -> Funnel:
     )
 
 
+def totals(since: date | None) -> dict[tuple[str, str], Counter[str]]:
+    """For each procedure and agent: how many runs stand or have stopped, for each `Stop` on record."""
+    counts = StepCount.objects.exclude(figure=REACHED)
+    if since:
+        counts = counts.filter(day__gte=since)
+    found: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    for name, agent, figure, total in counts.values_list("procedure", "agent", "figure").annotate(
+        total=Sum("count")
+    ):
+        found[name, agent][figure] = total
+    return found
+
+
 def runs(scope: FunnelScope, *, step: str = "", figure: str = REACHED) -> QuerySet[CountedRun]:
     """The runs that reached `step`, or that stopped there for one reason. Without it, at any step."""
     found = CountedRun.objects.filter(procedure=scope.procedure)

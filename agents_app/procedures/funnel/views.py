@@ -1,6 +1,7 @@
 """The funnel on a procedure's page, and the list of the runs behind one of its figures."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +14,7 @@ from django.utils.translation import gettext_lazy
 
 from agents_app.procedures.catalogue import ListedProcedure, live_procedures_named
 from agents_app.procedures.funnel import selectors
-from agents_app.procedures.funnel.forms import FunnelFilter, RunsFilter
+from agents_app.procedures.funnel.forms import DEFAULT_PERIOD, FunnelFilter, RunsFilter, first_day
 from agents_app.procedures.funnel.selectors import FunnelStep
 from agents_app.procedures.models import REACHED, Stop
 from audit_app.chain import server_log
@@ -22,7 +23,9 @@ from zolva_base.paging import paginate
 from zolva_base.permissions import Perm
 
 MEANINGS = {
-    Stop.COMPLETED: gettext_lazy("The run reached the end of the procedure."),
+    Stop.COMPLETED: gettext_lazy(
+        "The run reached an end of the procedure. That may be one that follows a no, or a failed check."
+    ),
     Stop.LEFT: gettext_lazy("The customer no longer wanted it, or a rule or a release stopped it."),
     Stop.DECLINED: gettext_lazy("The customer or staff did not agree to a call, and that ended the run."),
     Stop.HANDED_OVER: gettext_lazy("The conversation went to a person, by design or for any other reason."),
@@ -45,6 +48,10 @@ class ShownFigure:
     @property
     def share(self) -> float | None:
         return self.count / self.sample if self.sample else None
+
+    @property
+    def meaning(self) -> str:
+        return str(MEANINGS[Stop(self.name)])
 
 
 @dataclass(frozen=True)
@@ -110,6 +117,24 @@ def panel(request: HttpRequest, listed: ListedProcedure) -> dict[str, Any]:
         },
         "step_notes": {each.step.id: each.note for each in steps} if runs else {},
     }
+
+
+def recent_completions(request: HttpRequest, procedures: Sequence[ListedProcedure]) -> dict[str, ShownFigure]:
+    """By each procedure's path: its completed runs, in the period that its funnel opens with."""
+    if not procedures or not request.user.has_perm(Perm.VIEW_SCORECARD):
+        return {}
+    totals = selectors.totals(first_day(DEFAULT_PERIOD))
+    figures = {}
+    for listed in procedures:
+        stops: Counter[str] = Counter()
+        for (name, agent), counts in totals.items():
+            if name == listed.procedure.name and (agent in listed.agents or not listed.shares_name):
+                stops += counts
+        url = f"{listed.url}#funnel"
+        figures[listed.path] = ShownFigure(
+            Stop.COMPLETED, _label(Stop.COMPLETED), stops[Stop.COMPLETED], stops.total(), url
+        )
+    return figures
 
 
 def _label(figure: str) -> str:

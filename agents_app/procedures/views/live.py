@@ -26,8 +26,13 @@ def _loaded(publication: Publication | None) -> LoadedWorkspace:
 def index(request: HttpRequest) -> HttpResponse:
     publication, search = live_publication(), request.GET.get("q", "").casefold().split()
     listed = procedures_in(_loaded(publication))
-    rows = [each for each in listed if _matches(each, search)]
-    context = {"rows": rows, "has_any": bool(listed), "publication": publication}
+    completions = funnel.recent_completions(request, listed)
+    context = {
+        "rows": [(each, completions.get(each.path)) for each in listed if _matches(each, search)],
+        "has_any": bool(listed),
+        "has_figures": bool(completions),
+        "publication": publication,
+    }
     return render(request, "procedures/list.html", context)
 
 

@@ -33,9 +33,9 @@ def preview(request: HttpRequest, pk: int) -> HttpResponse:
         raise Http404
     try:
         if "tool_chosen" in request.POST and isinstance(page.form, CallForm):
-            earlier, _own = page.offered()
-            page.form.suggest_arguments(earlier)
+            page.form.suggest_arguments(list(dict(page.pickers()["earlier"])))
             return render(request, "procedures/editor/arguments.html", {"form": page.form})
-        return render(request, "procedures/editor/preview.html", page.context())
+        context = page.preview_context(was_refused="refused" in request.POST)
+        return render(request, "procedures/editor/preview.html", context)
     except ConfigError:  # What is typed cannot be written. Saving will say why.
         return HttpResponse(status=204)

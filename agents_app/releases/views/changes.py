@@ -26,6 +26,7 @@ from agents_app.releases.selectors import (
     live_publication,
     returned_to,
 )
+from agents_app.releases.views.review_errors import errors_of
 from agents_app.releases.views.shared import draft_or_404, draft_page, file_url, need
 from zolva_base.access import actor_of, requires
 from zolva_base.encryption import clean_text
@@ -134,7 +135,6 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         if feature.panel and request.user.has_perm(feature.panel.permission)
     }
     titles = descriptions.titles_of(status.before, status.after)
-    problems = status.problems[:20] if draft.is_open else []
     context = {
         **_checklist(request, status),
         "refusal": refusal,
@@ -145,7 +145,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         "stylesheets": {panel.stylesheet for panel in panels.values()} - {""},
         "shortcuts": _shortcuts(status),
         "events": _events(draft, titles),
-        "problems": [(problem, titles.get(problem.file)) for problem in problems],
+        "problems": errors_of(status),
         "form": form,
         "consequences": customer_impact.between(status.before, status.after) if draft.is_open else None,
     }
@@ -192,12 +192,20 @@ def _events(draft: Draft, titles: dict[str, str]) -> list[tuple[DraftEvent, list
     return [(event, [titles.get(path, path) for path in event.paths]) for event in events]
 
 
-def _shortcuts(status: review.ReviewStatus) -> list[tuple[str, list[release_files.ReleaseFile]]]:
+def _shortcuts(status: review.ReviewStatus) -> list[tuple[str, list[tuple[str, str]]]]:
     """Links to the files of the agents concerned, for a change that so far holds only a new test."""
     files = release_files.files_of(status.after)
     editable = [file for file in files.values() if not file.is_test]
     concerned = release_files.agents_concerned(files, status.after, status.paths)
-    return [(agent, [file for file in editable if agent in file.agents]) for agent in concerned[:3]]
+    return [
+        (agent, _labelled([file for file in editable if agent in file.agents])) for agent in concerned[:3]
+    ]
+
+
+def _labelled(files: list[release_files.ReleaseFile]) -> list[tuple[str, str]]:
+    """Each path with its kind's label, and with its name too if another file is of that kind."""
+    labels = [file.label for file in files]
+    return [(file.path, file.title if labels.count(file.label) > 1 else file.label) for file in files]
 
 
 def _panel(request: HttpRequest, draft: Draft, panel: hooks.Panel) -> str:

@@ -63,6 +63,7 @@ def test_each_run_counts_once_at_each_step_and_every_figure_lists_its_conversati
     officer = signed_in("auditor")
     page = officer.get("/procedures/card-dispute/").text
     assert "Handed over 33.3% 2 of 6" in words_of(page) and "2 reached · 1 stopped" in page
+    assert "5 16.7% 1 of 6 runs" in words_of(officer.get("/procedures/").text)
     table = page.partition('id="funnel-table"')[2]
     links = re.findall(r'href="(/procedures/card-dispute/runs/[^"]+)">(\d+)<', table)
     assert len(links) == 11
@@ -128,7 +129,8 @@ def test_the_pages_make_as_many_queries_for_many_runs_as_for_one(bank):
 
     def queries():
         with CaptureQueriesContext(connection) as seen:
-            officer.get("/procedures/card-dispute/"), officer.get("/procedures/card-dispute/runs/")
+            for path in "", "card-dispute/", "card-dispute/runs/":
+                officer.get(f"/procedures/{path}")
         return len(seen)
 
     record_run("r0", "which")

@@ -1,6 +1,7 @@
 """The procedure editor's forms, sent as a browser sends them."""
 
 import json
+import re
 from copy import copy
 
 import pytest
@@ -300,6 +301,61 @@ def test_the_preview_draws_what_is_typed_and_stores_nothing(draft, ann):
     assert ann.post(url, {"position": "x", "branches": ["<", "9"]}).status_code == 200
     assert ann.post(url.replace(PATH, AGENT), typed).status_code == 404
     assert text_of(draft, PATH) == EVERYTHING
+
+
+def preview(client, draft, step, **typed):
+    form = editor(client, draft, f"step={step}").form_with("id")
+    url = f"/procedures/changes/{draft.pk}/preview/?path={PATH}&step={step}"
+    return client.post(url, {**form, **typed}).text
+
+
+def templates_in(html, attribute):
+    return dict(re.findall(f'<template {attribute}="(.*?)">(.*?)</template>', html, re.DOTALL))
+
+
+def test_the_preview_marks_a_mistake_as_it_is_typed_and_an_empty_field_only_after_a_refusal(draft, ann):
+    found = templates_in(preview(ann, draft, "done", id="", say="Hi {"), "data-found")
+    assert list(found) == ["say"] and "brace without its partner" in found["say"]
+    assert list(templates_in(preview(ann, draft, "done", id="", refused="1"), "data-found")) == ["id"]
+    found = templates_in(preview(ann, draft, "again", **row("branch", 0, at_most="99")), "data-found")
+    assert "from 1 to 20" in found["branch-0-at_most"]
+
+
+def test_the_preview_tells_what_an_edit_does_to_another_step(draft, ann):
+    assert "At the step" not in preview(ann, draft, "which")
+    found = templates_in(preview(ann, draft, "which", tools=["block_card"]), "data-found")
+    assert "At the step block: The model of support may also call block_card itself" in found[""]
+
+
+def test_a_choice_from_a_result_is_offered_its_lists_and_their_items_fields(draft, ann):
+    offered = templates_in(editor(ann, draft, "step=which").page.text, "data-offered")
+    assert re.findall('value="(.*?)"', offered["lists"]) == ["cards.cards"]
+    assert re.findall('value="(.*?)"', offered["items of cards.cards"]) == ["id", "last4"]
+
+
+def test_a_call_shows_the_tools_own_words_for_a_confirmation(draft, ann):
+    assert "“Block the card {card_id}”" in editor(ann, draft, "step=block").page.text
+    assert "Its own words" not in editor(ann, draft, "step=cards").page.text
+
+
+def test_review_links_an_error_to_its_step_and_falls_back_to_its_line(draft, ann):
+    draft = rewrite(draft, EVERYTHING.replace("    if_declined: again\n", ""))
+    page = ann.get(draft.get_absolute_url()).text
+    assert 'step=again">Procedure: card-dispute, step again</a>: No run can reach' in page
+    assert "Make another step lead to it" in page
+    draft = rewrite(draft, "colour: red\n" + EVERYTHING)
+    assert "Procedure: card-dispute, line 1</a>" in ann.get(draft.get_absolute_url()).text
+
+
+def test_review_tells_an_agents_two_procedures_apart_and_a_name_may_be_typed_with_spaces(draft, ann):
+    ann.post(
+        f"/changes/{draft.pk}/files/add/", {"kind": "procedure", "name": " lost  card", "agent": "support"}
+    )
+    shortcuts = (
+        ann.get(draft.get_absolute_url()).text.partition('id="edit-more"')[2].partition("</section>")[0]
+    )
+    labels = re.findall(r'class="btn small"[^>]*>(.*?)</a>', shortcuts)
+    assert {"Instructions", "Procedure: card-dispute", "Procedure: lost-card"} <= set(labels)
 
 
 def test_a_procedure_of_100_steps_is_edited_and_takes_no_more(draft, ann):

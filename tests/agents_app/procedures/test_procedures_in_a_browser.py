@@ -89,6 +89,7 @@ def test_an_officer_builds_a_procedure_from_nothing_and_tries_it(console, tmp_pa
     page.get_by_role("textbox", name="Words").fill("Blocked. Your reference is ")
     page.get_by_label("Insert a value").select_option("block.")
     page.keyboard.type("reference")
+    expect(page.get_by_text("Write what the customer is sent.")).to_be_hidden()
     expect(page.locator("#problems-")).to_contain_text("Under “Go on to”, choose the end")
     page.get_by_label("Go on to").select_option("The end")
     expect(page.locator("#problems-")).to_be_empty()
@@ -126,6 +127,23 @@ def test_rows_are_moved_and_removed_and_leaving_before_saving_asks_first(console
         page.get_by_role("link", name="All steps").click(no_wait_after=True)
     save(page, "Save the step")
     assert [branch["if"] for branch in steps_of(draft)["cards"]["next"]] == ["cards.fee", "cards.cards"]
+    page.get_by_role("link", name="All steps").click()
+    page.get_by_role("button", name="Move person up").press("Enter")
+    expect(page.get_by_role("link", name="person", exact=True)).to_be_focused()
+
+
+def test_the_fields_of_a_lists_items_are_chosen_and_need_not_be_known(console, tmp_path):
+    publish_bank(tmp_path / "bank", EVERYTHING)
+    draft = draft_of({})
+    page = console("compliance", f"{editor_url(draft, PATH)}&add=collect&after=cards")
+    page.get_by_label("Name of the step").fill("other")
+    page.get_by_label("Name of the value").fill("other_card")
+    page.get_by_label("Type").select_option("An item of a result")
+    for field, choice in ("source", "cards.cards"), ("source_id", "id"), ("source_label", "last4"):
+        page.locator(f"[data-field={field}]").select_option(choice)
+    save(page)
+    source = steps_of(draft)["other"]["collect"]["other_card"]["options_from"]
+    assert source == {"from": "cards.cards", "id": "id", "label": "{last4}"}
 
 
 def test_long_words_stay_inside_their_boxes_and_a_phone_gets_one_column(console, tmp_path):
