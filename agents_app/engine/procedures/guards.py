@@ -31,6 +31,8 @@ class Version:
     confirms: Mapping[str, Confirm]
     #: The id that each renamed step had in the earlier version.
     earlier_ids: Mapping[str, str] = field(default_factory=dict)
+    #: The name that each renamed value had.
+    earlier_names: Mapping[str, str] = field(default_factory=dict)
 
     def earlier_id(self, step_id: str) -> str:
         return self.earlier_ids.get(step_id, step_id)
@@ -42,7 +44,9 @@ class Version:
         """What a reference stands for, in a form that is the same in both versions: a tool and a path."""
         root, dot, rest = reference.partition(".")
         step = self.procedure.by_id.get(root)
-        return (step.call, f"{self.earlier_id(root)}{dot}{rest}") if step and step.call else ("", reference)
+        if step and step.call:
+            return step.call, f"{self.earlier_id(root)}{dot}{rest}"
+        return "", self.earlier_names.get(reference, reference)
 
 
 class _Guard(NamedTuple):
@@ -144,7 +148,11 @@ class Comparison:
 
     def _samples(self, subject: tuple[str, str]) -> list[Any]:
         tool, name = subject
-        value = None if tool else self.new.version.procedure.values.get(name)
+        after = self.new.version
+        values = {
+            after.earlier_names.get(each, each): value for each, value in after.procedure.values.items()
+        }
+        value = None if tool else values.get(name)
         return samples_for([*self.old.tests[subject], *self.new.tests.get(subject, ())], value)
 
     def _compare(

@@ -27,7 +27,10 @@ def safety_changes(before: Procedures, after: Procedures) -> Iterator[Sentence]:
             # A procedure is the same one if it has kept either its name or its file.
             same = next((each for each in had.values() if each.name == procedure.name), had.get(path))
             old = Version(same, earlier.confirms) if same and earlier else None
-            new = Version(procedure, agent.confirms, _earlier_ids(same, procedure) if same else {})
+            names = _earlier_names(same, procedure) if same else {}
+            new = Version(
+                procedure, agent.confirms, _earlier_ids(same, procedure, names) if same else {}, names
+            )
             if old != new and (old, new) not in compared:
                 compared.append((old, new))
                 yield from (
@@ -64,11 +67,32 @@ def _is_same_question(before: ProcedureStep, after: ProcedureStep) -> bool:
     return before.id == after.id or list(before.collect or ()) == list(after.collect or ())
 
 
-def _earlier_ids(before: Procedure, after: Procedure) -> dict[str, str]:
+def _earlier_names(before: Procedure, after: Procedure) -> dict[str, str]:
+    """Pairs each new value with a vanished one that was asked for in the same place and in the same way."""
+    pairs: dict[str, str] = {}
+    for old, new in zip(before.steps, after.steps, strict=False):
+        old = before.by_id.get(new.id, old)
+        if (old.ask, old.instructions) != (new.ask, new.instructions):
+            continue
+        for (was, value), (now, same) in zip(
+            (old.collect or {}).items(), (new.collect or {}).items(), strict=False
+        ):
+            is_renamed = was not in after.values and now not in before.values
+            if is_renamed and value == same and was not in pairs.values():
+                pairs[now] = was
+    return pairs
+
+
+def _earlier_ids(before: Procedure, after: Procedure, earlier_names: Mapping[str, str]) -> dict[str, str]:
     """Pairs each new id with a vanished one whose step did the same, so that a renaming is no loss."""
 
     def work(step: ProcedureStep) -> object:
-        return step.kind, step.call, list(step.collect or ()), step.hand_over
+        return (
+            step.kind,
+            step.call,
+            [earlier_names.get(name, name) for name in step.collect or ()],
+            step.hand_over,
+        )
 
     gone = [step for step in before.steps if step.id not in after.by_id]
     pairs = {}

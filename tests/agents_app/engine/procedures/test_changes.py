@@ -137,6 +137,16 @@ def test_a_loosening_is_called_out(edits, said):
     assert called_out(edited(*edits)) == said
 
 
+def test_renaming_a_value_is_not_called_out_and_hides_no_loss():
+    renamed = ("amount: { type", "paid: { type", "{amount}", "{paid}", "if: amount", "if: paid")
+    assert called_out(edited(*renamed)) == []
+    assert called_out(edited(*renamed, "above: 500", "above: 5000")) == [
+        "can now call pay_back without a person's approval when amount is 2,750."
+    ]
+    another_value = edited(*renamed, "What they paid", "What they want")
+    assert "gives pay_back something else as “amount”, at the step pay." in called_out(another_value)
+
+
 def test_a_new_way_round_a_check_is_called_out():
     shortcut = "    tools: [list_orders]\n    next: [{ if: why, equals: late, go_to: pay }]\n"
     said = called_out(edited("    tools: [list_orders]\n", shortcut))
