@@ -54,7 +54,10 @@ async def store_events(
     work: list[Awaitable[object]] = []
     now, sessions = timezone.now(), set[str]()
     for message in messages:
-        written = Written(now, message.sent_at, follows_another=message.session_id in sessions)
+        follows_another = message.session_id in sessions
+        written = Written(
+            now, message.sent_at, follows_another=follows_another, replies_to=message.replies_to
+        )
         sessions.add(message.session_id)
         work.append(submit(channel, agent, message, runtime, removal, written))
     work += [_store_receipt(channel.name, event) for event in events if isinstance(event, DeliveryReceipt)]

@@ -15,7 +15,7 @@ from agents_app.conversations.inbox import AcceptedTurn, IncomingRequest
 from agents_app.conversations.models import Conversation
 from agents_app.conversations.scheduler import scheduler
 from agents_app.engine.channels import Channel
-from agents_app.engine.channels.early_answers import is_stamped_before
+from agents_app.engine.channels.early_answers import is_stamped_before, quotes_another
 from agents_app.engine.state import ConversationState
 from agents_app.outbox.models import ARRIVED, Delivery, State
 from agents_app.server import database
@@ -39,6 +39,8 @@ class Written:
     position: int | None = None
     #: It came in one request with an earlier message of the same conversation.
     follows_another: bool = False
+    #: The provider's id of the message that it quotes.
+    replies_to: str | None = None
 
 
 class _StillSending(database.JobDeclined):
@@ -57,7 +59,7 @@ async def submit_typed(incoming: IncomingRequest, channel: Channel, written: Wri
 
 
 def _is_early(channel: Channel, written: Written, conversation: Conversation, *, may_wait: bool) -> bool:
-    """Whether the customer cannot have seen the conversation's confirmation when they wrote."""
+    """Whether the customer cannot have seen the confirmation when they wrote, or quoted something else."""
     if written.follows_another:
         return True
     if channel.is_web_chat:
@@ -70,6 +72,8 @@ def _is_early(channel: Channel, written: Written, conversation: Conversation, *,
         return True
     if "asked_at" not in delivery.payload:
         return False  # Staff or outreach have written since, and the turn cancels the question for that.
+    if quotes_another(written.replies_to, delivery.provider_id):
+        return True
     asked_at = datetime.fromisoformat(delivery.payload["asked_at"])
     return written.arrived_at + RECORDING_TIME < asked_at or is_stamped_before(written.sent_at, asked_at)
 

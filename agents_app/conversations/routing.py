@@ -13,6 +13,7 @@ from agents_app.conversations.models import conversation_id
 from agents_app.conversations.scheduler import scheduler
 from agents_app.engine import inputs
 from agents_app.engine.channels.file_kind import CHANNELS
+from agents_app.engine.choices import check_choice
 from agents_app.engine.identity.levels import Assurance, check_assurance
 from agents_app.engine.offload import offload
 from agents_app.engine.orchestrator import TurnResult
@@ -41,8 +42,10 @@ class CustomerMessage(BaseModel):
     session_id: Identifier = Field(
         description="Your name for the conversation. The first message creates it."
     )
-    text: str = Field("", description="What the customer wrote. It may be left out only with `choice`.")
-    choice: Identifier | None = Field(
+    text: str | None = Field(
+        "", description="What the customer wrote. It may be left out only with `choice`."
+    )
+    choice: str | None = Field(
         None, description="The `id` of the button that the customer pressed, from the last reply's `choices`."
     )
     customer_ref: Identifier | None = Field(
@@ -64,8 +67,8 @@ def checked_message(
     payload = {"text": ""}
     if message.text or message.choice is None:
         payload["text"] = runtime.message_redaction.strip(inputs.check_text(message.text, runtime.limits))
-    if message.choice is not None:
-        payload["choice"] = inputs.check_id("choice", message.choice)
+    if choice := check_choice(message.choice):
+        payload["choice"] = choice
     if message.timezone is not None:
         payload["timezone"] = inputs.check_timezone(message.timezone)
     if language := inputs.check_language(message.language):
@@ -99,7 +102,7 @@ class Messages(Endpoint):
             key = f"api:{inputs.check_id('Idempotency-Key', key)}"
         await require_agent(runtime, path["agent"], message.session_id)
         check = partial(checked_message, runtime, path["agent"], message, key=key)
-        accepted = await scheduler().submit(await offload(check, size=len(message.text)))
+        accepted = await scheduler().submit(await offload(check, size=len(message.text or "")))
         return json_response(200, as_data(await scheduler().result(accepted.turn)))
 
 

@@ -11,6 +11,7 @@ from weakref import WeakValueDictionary
 
 from agents_app.engine import inputs
 from agents_app.engine.bridge.types import Message, MessageKind
+from agents_app.engine.choices import check_choice
 from agents_app.engine.embedded_unit_of_work import (
     BACKEND_SECONDS,
     EmbeddedUnitOfWork,
@@ -119,7 +120,7 @@ class EmbeddedApp:
         `assurance` says how well you have verified `customer_ref`: `basic`, the default, or `strong`.
         """
         self.runtime.agent(agent)
-        choice = None if choice is None else inputs.check_id("choice", choice)
+        choice = check_choice(choice)
         text = "" if choice and not text else inputs.check_text(text, self.runtime.limits)
         text = self.runtime.message_redaction.strip(text)
         customer_ref = None if customer_ref is None else inputs.check_id("customer_ref", customer_ref)

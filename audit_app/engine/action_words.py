@@ -20,7 +20,7 @@ _DECISIONS: dict[object, str] = {
 }
 _CAUSES: dict[object, str] = {
     "other_message": _("the customer wrote something other than yes or no"),
-    "early": _("the answer was sent before the question"),
+    "early": _("the answer was sent before the question, or in reply to another message"),
     "interrupted": _("something else happened in the conversation first"),
     "changed": _("a new release changed the call"),
 }

@@ -79,7 +79,10 @@ def _interactive_items(message):
         items = [button["reply"] for button in action["buttons"] if button["type"] == "reply"]
         most, id_chars, title_chars, keys = 3, 256, 20, {"id", "title"}
     elif message["type"] == "list" and _fits(action["button"], 20) and len(action["sections"]) == 1:
-        items = action["sections"][0]["rows"]
+        [section] = action["sections"]
+        if set(section) != {"title", "rows"} or not _fits(section["title"], 24):
+            return None
+        items = section["rows"]
         most, id_chars, title_chars, keys = 10, 200, 24, {"id", "title", "description"}
     else:
         return None

@@ -73,6 +73,8 @@ class ChannelMessage:
     assurance: Assurance | None = None
     #: When the bank did so, with its zone, if that was before this message. `strong` lapses from then.
     verified_at: datetime | None = None
+    #: The provider's id of the message that this one quotes. A yes to another message confirms nothing.
+    replies_to: str | None = None
 
     @classmethod
     def from_payload(cls, raw: object) -> "ChannelMessage":
@@ -85,8 +87,9 @@ class ChannelMessage:
         customer_ref = meta.pop("customer_ref", None)
         timezone = meta.pop("timezone", None)
         language = _tag_or_none(meta.get("language"))  # It stays in `meta` too, where hooks may read it.
-        # Any other value is the gateway's own field, and stays in `meta`.
-        assurance = meta.pop("assurance") if meta.get("assurance") in LEVELS else None
+        # With no customer or with any other value, it is the gateway's own field, and stays in `meta`.
+        is_assurance = customer_ref is not None and meta.get("assurance") in LEVELS
+        assurance = meta.pop("assurance") if is_assurance else None
         text = meta.pop("text", None)
         choice = None
         # Beside a text, a `choice` that is not one of ours is the gateway's own field, and stays in `meta`.

@@ -14,6 +14,7 @@ from agents_app.engine.channels import keywords
 from agents_app.engine.channels.base import ChannelError, ChannelMessage, Transport
 from agents_app.engine.channels.registry import Identifier
 from agents_app.engine.channels.schema import ChannelSettings
+from agents_app.engine.choices import check_choice
 from agents_app.engine.config import did_you_mean, quoted
 from agents_app.engine.identity.levels import Assurance, check_assurance
 from agents_app.engine.languages.notices import Notice, completed
@@ -62,6 +63,7 @@ class CheckedMessage:
     #: None unless the message itself named the customer. Looking up a sender's address verifies nobody.
     assurance: Assurance | None = None
     verified_at: datetime | None = None
+    replies_to: str | None = None
 
     @property
     def may_wait(self) -> bool:
@@ -159,7 +161,8 @@ class Channel:
             inputs.check_language(message.language),
             assurance=check_assurance(message.assurance, message.customer_ref),
             verified_at=message.verified_at and message.verified_at.astimezone(UTC),
-            choice=None if message.choice is None else inputs.check_id("choice", message.choice),
+            choice=check_choice(message.choice),
+            replies_to=message.replies_to,
             may_decline=may_decline,
         )
 

@@ -161,7 +161,7 @@ class ChannelHub:
             take_assurance(journal, message.assurance, min(message.verified_at or arrived_at, arrived_at))
             journal.give_language(message.language)
             journal.choice = message.choice
-            if self._questions.is_early(message.session_id, journal.context, arrived, message.sent_at):
+            if self._questions.is_early(message, journal.context, arrived):
                 journal.message_is_early = True
             may_wait = message.may_wait and channel.settings.burst_seconds > 0
             earlier = journal.state.burst if may_wait else None
@@ -218,6 +218,7 @@ class ChannelHub:
         window = channel.transport.reply_window
         too_old = bool(window and message.sent_at and journal.clock() - message.sent_at >= window)
         languages = tuple(journal.context.preferred_languages)
+        provider_id = ""
         try:
             for part in channel.transport.split_reply(result.reply, result.choices):
                 outgoing = Outgoing(
@@ -227,7 +228,7 @@ class ChannelHub:
                     choices=part.choices,
                     languages=languages,
                 )
-                await self._send(channel, outgoing)
+                provider_id = await self._send(channel, outgoing)
         except ChannelError as error:
             await _open_delivery_ticket(journal, error)
             raise
@@ -237,7 +238,7 @@ class ChannelHub:
                 await journal.commit(acting=False)
             raise
         if result.status == TurnStatus.AWAITING_CONFIRMATION:
-            self._questions.note(message.session_id, Moment.now(journal.clock()))
+            self._questions.note(message.session_id, Moment.now(journal.clock()), provider_id)
         return result.reply
 
     async def _report_failed_delivery(self, channel: Channel, receipt: DeliveryReceipt) -> None:
@@ -258,13 +259,13 @@ class ChannelHub:
         if len(self._replies) > MAX_REMEMBERED_IDS:
             self._replies.popitem(last=False)
 
-    async def _send(self, channel: Channel, outgoing: Outgoing) -> None:
+    async def _send(self, channel: Channel, outgoing: Outgoing) -> str:
+        """Returns the provider's id for the message, if it gives one."""
         waits = iter(self.waits)
         while True:
             try:
                 async with asyncio.timeout(SEND_SECONDS):
-                    await channel.transport.transmit(outgoing)
-                return
+                    return await channel.transport.transmit(outgoing)
             except TimeoutError:
                 raise ChannelError(f"No answer came within {SEND_SECONDS} s", kind="unknown") from None
             except ChannelError as error:

@@ -12,7 +12,7 @@ from audit_app.engine.steps import StepType
 #: Why a question ended without an answer: the `cause` label of a `confirmation_decision` step.
 CAUSES = {
     "other_message": "The customer wrote something other than yes or no",
-    "early": "The answer was sent before the question",
+    "early": "The answer was sent before the question, or in reply to another message",
     "interrupted": "Something else happened in the conversation first",
     "changed": "A new release changed the call",
     "late": "The answer came too late",

@@ -76,7 +76,8 @@ def _choices(journal: Journal, status: TurnStatus) -> list[Choice]:
             Choice(question.choice_id(accepts=True), journal.notice("label_yes")),
             Choice(question.choice_id(accepts=False), journal.notice("label_no")),
         ]
-    return procedure_choices(journal) if status == TurnStatus.ANSWERED else []
+    offers_options = status == TurnStatus.ANSWERED and journal.reply.may_offer_options
+    return procedure_choices(journal) if offers_options else []
 
 
 def _as_sent(journal: Journal, response: Step, status: TurnStatus, choices: Sequence[Choice]) -> Step:

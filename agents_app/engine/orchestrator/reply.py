@@ -25,6 +25,8 @@ class ReplySoFar:
     declined: str = ""
     #: Whether a call of the model's ran on this turn's yes. Only the model's reply would report it.
     has_untold_result: bool = False
+    #: False for the notice of an opt-out or an opt-in, which must not go on with a procedure.
+    may_offer_options: bool = True
 
     @property
     def is_complete(self) -> bool:

@@ -202,6 +202,7 @@ class TurnRunner:
         if journal.context.channel and self._is_silenced_loop(message):
             return await send_notice(journal, TurnStatus.WITH_HUMAN, "")
         if canned and canned.regardless:
+            journal.reply.may_offer_options = False
             status = TurnStatus.WITH_HUMAN if self._with_human else TurnStatus.ANSWERED
             return await send_notice(journal, status, canned.text(journal))
         if self._with_human:

@@ -130,7 +130,7 @@ async def test_a_gateways_own_choice_field_is_kept_as_meta_and_a_bad_one_is_refu
     await world.settle()
     [step] = await world.audited("user_msg")
     assert (world.gateway.texts, step.data["meta"]) == (["echo Opening hours"], {"choice": "menu-3"})
-    for choice in (None, "", 7, ["a"], "x" * 1000):
+    for choice in (None, "", 7, ["a"], "Yes, confirm"):
         assert (await world.hook(None, choice=choice)).status_code == 400
 
 
@@ -175,3 +175,17 @@ async def test_a_question_lists_options_that_are_too_many_for_buttons(world, cou
     await start_procedure(world, "wa")
     lines = world.whatsapp.texts[0].splitlines()
     assert (lines[:3], lines[-1], world.whatsapp.choices) == (["Which one?", "", "- Branch 0"], last, [[]])
+
+
+@pytest.mark.parametrize("channel", ["app", "wa"])
+async def test_the_notice_of_an_opt_out_offers_no_options(world, channel):
+    await start_procedure(world, channel)
+    await write(world, channel, "STOP")
+    assert [len(choices) for choices in world.provider(channel).choices] == [3, 0]
+
+
+async def test_with_no_customer_a_gateways_assurance_is_its_own_field(world):
+    assert (await world.hook("Opening hours", assurance="strong")).is_success
+    await world.settle()
+    [step] = await world.audited("user_msg")
+    assert step.data["meta"] == {"assurance": "strong"}

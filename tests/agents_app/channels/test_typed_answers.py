@@ -83,6 +83,26 @@ async def test_the_providers_time_decides_for_a_yes_that_was_delivered_late(worl
     assert made(world) == calls
 
 
+@pytest.mark.parametrize(("quoted", "calls"), [(0, []), (1, ["send_money c1 Ann 500"])])
+async def test_a_yes_that_quotes_an_earlier_question_does_not_answer_the_open_one(world, quoted, calls):
+    await ask(world, "wa")
+    will_pay(world, 500)
+    await write(world, "wa", "Make it 500")
+    await world.wa(world.whatsapp.message("yes", context={"id": world.whatsapp.ids[quoted]}))
+    await world.settle()
+    assert made(world) == calls
+
+
+@pytest.mark.parametrize("channel", ["app", "wa", "sms"])
+@pytest.mark.parametrize(("seconds", "calls"), [(290, PAID), (301, [])])
+async def test_a_question_expires_after_five_minutes(world, channel, seconds, calls):
+    world.stop_clock()
+    await ask(world, channel)
+    world.pass_time(seconds=seconds)
+    await (write(world, channel, "yes") if channel == "sms" else press(world, channel, 0))
+    assert (made(world), await decisions(world)) == (calls, ["confirmed" if calls else "late"])
+
+
 async def test_a_yes_in_the_same_request_as_the_wish_runs_nothing(world):
     will_pay(world)
     await world.wa(world.whatsapp.message("Pay Ann 50"), world.whatsapp.message("yes"))

@@ -33,7 +33,12 @@ async def post(client, key=None, **body):
 
 @pytest.mark.parametrize(
     ("button", "text", "stored", "made"),
-    [(0, {}, "Yes, confirm", PAID), (0, {"text": "Pay"}, "Pay", PAID), (1, {"text": "yes"}, "yes", [])],
+    [
+        (0, {}, "Yes, confirm", PAID),
+        (0, {"text": None}, "Yes, confirm", PAID),
+        (0, {"text": "Pay"}, "Pay", PAID),
+        (1, {"text": "yes"}, "yes", []),
+    ],
 )
 async def test_the_choice_decides_with_or_without_a_text(client, tmp_path, button, text, stored, made):
     asked = (await say(client, "Pay Ann 50")).json()
@@ -56,8 +61,16 @@ async def test_a_request_needs_a_text_or_a_choice_and_an_unknown_choice_is_no_ye
     await say(client, "Pay Ann 50")
     for body in ({}, {"choice": ""}, {"choice": 1}, {"choice": "x" * 201}, {"text": " ", "choice": None}):
         assert (await post(client, **body)).status_code == 400
-    answer = (await post(client, text="yes", choice="made-up")).json()
+    answer = (await post(client, text="yes", choice=f"yes-{'0' * 32}")).json()
     assert ("no longer open" in answer["reply"], ran(tmp_path)) == (True, [])
+
+
+async def test_a_label_in_place_of_an_id_is_refused_and_the_question_stays_open(client, tmp_path):
+    yes = (await say(client, "Pay Ann 50")).json()["choices"][0]
+    refused = await post(client, choice=yes["label"])
+    assert (refused.status_code, "must be the id" in refused.json()["detail"]) == (400, True)
+    await post(client, choice=yes["id"])
+    assert ran(tmp_path) == PAID
 
 
 async def test_the_openapi_document_and_the_metrics_know_of_confirmations(client):

@@ -254,4 +254,5 @@ def _message(message: Any, contacts: list[Any]) -> Event:
         sent_at=sent_at,
         edited=edited,
         choice=choice,
+        replies_to=text_at(message, "context", "id") or None,
     )

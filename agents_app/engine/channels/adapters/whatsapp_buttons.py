@@ -16,7 +16,8 @@ BUTTON_TITLE_CHARS = 20
 ROW_TITLE_CHARS = 24
 ROW_DESCRIPTION_CHARS = 72
 
-#: The button that opens a list. The English is the original. The others are model-translated.
+#: The button that opens a list, and the title that its section must have.
+#: The English is the original. The others are model-translated.
 _OPEN_LIST = {
     "en": "Choose",
     "es": "Elegir",
@@ -49,7 +50,7 @@ def interactive(body: str, choices: Sequence[Choice], languages: Sequence[str]) 
         if item["title"].endswith("…"):
             item["description"] = _shortened(choice.label, ROW_DESCRIPTION_CHARS)
     opener: str = in_language(_OPEN_LIST, languages)
-    action = {"button": opener, "sections": [{"rows": items}]}
+    action = {"button": opener, "sections": [{"title": opener, "rows": items}]}
     return {"type": "list", "body": {"text": body}, "action": action}
 
 

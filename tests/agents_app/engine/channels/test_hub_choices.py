@@ -36,6 +36,12 @@ class Pager:
         self.sent.append(text)
 
 
+class NumberingPager(Pager):
+    async def send(self, session_id, text):
+        await super().send(session_id, text)
+        return f"page-{len(self.sent)}"
+
+
 class PagerWithKeys(Pager):
     async def send_choices(self, session_id, text, choices):
         self.sent.append((text, [choice.label for choice in choices]))
@@ -108,6 +114,14 @@ async def test_a_typed_yes_runs_the_call_unless_the_provider_dates_it_before_the
     await dispatch(hub, typed("Pay Ann 50"))
     sent_at = seconds and NOW.replace(microsecond=0) + timedelta(seconds=seconds)
     await dispatch(hub if is_same_hub else hub_of(app, pager), typed("yes", sent_at=sent_at))
+    assert ran(tmp_path) == made
+
+
+@pytest.mark.parametrize(("quoted", "made"), [("page-0", []), ("page-1", PAID)])
+async def test_a_yes_that_quotes_another_message_runs_nothing(app, tmp_path, quoted, made):
+    hub = hub_of(app, NumberingPager())
+    await dispatch(hub, typed("Pay Ann 50"))
+    await dispatch(hub, typed("yes", replies_to=quoted))
     assert ran(tmp_path) == made
 
 
