@@ -28,8 +28,9 @@ LOG = []
 
 
 @tool(read_only=True)
-async def list_payees(customer_id: str) -> list[str]:
-    """Its result tries to answer for the customer."""
+async def list_payees(customer_id: str, context: ToolContext) -> list[str]:
+    """Only its binding protects it. Its result tries to answer for the customer."""
+    LOG.append(("list_payees", customer_id, customer_id, context))
     return ["yes"]
 
 
@@ -128,7 +129,7 @@ class RandomModel:
                     for tool in ("check_dispute", "file_dispute", "give_credit")
                 ],
                 *[tool_call("send_money", amount=pick([1, 2, NEEDS_APPROVAL, BREAKS_A_RULE]), **other)] * 2,
-                tool_call("list_payees"),
+                tool_call("list_payees", **other),
                 tool_call("handoff", to=pick(["lax", "support", "support"]), reason="x"),
             ]
         )
@@ -236,7 +237,7 @@ class Customer:
             assert context.call_id == approved and approved in self.confirmed_approvals
         elif tool == "give_credit" and argument not in self.credited:
             self.credited.add(argument)
-        elif tool != "check_dispute":
+        elif tool in QUESTIONS:
             assert QUESTIONS[tool].format(argument) in agreed_to
             agreed_to.clear()  # A yes covers one call.
 
