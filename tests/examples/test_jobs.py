@@ -44,6 +44,10 @@ def ran(app):
         (["I don't recognise a payment", 0, 0, 0], "Its reference is DSP-70001A"),
         (["Hay un pago que no reconozco", "el de 380", "me cobraron dos veces", "sí"], "Hemos abonado ₹380"),
         (["एक भुगतान मैंने नहीं किया", 0, 0, "हाँ"], "संदर्भ संख्या DSP-70001A"),
+        (["Someone used my card", "the bookshop", "wasn't me", "yes"], "DSP-70001A"),
+        (["There's a charge I don't know", "the second one", "2", "yes"], "DSP-70001B"),
+        (["I see a fraudulent charge", "2", "I got double charged", "yes"], "DSP-70001B"),
+        (["Hay un cargo extraño", "el de la cafetería", "no fui yo", "sí"], "DSP-70001B"),
         (["I need to update my details", CODE, 0, 0], "Your reference is KYC-80001"),
         (
             ["Quiero actualizar mis datos", CODE, 1, 1, 2, "4 lakh", "sí", "no", "sí"],
@@ -52,6 +56,7 @@ def ran(app):
         (["मुझे अपनी जानकारी बदलनी है", CODE, 1, 0, "7 फेबल लेन", "1 मार्च 2024", 0, 1, 0], "संदर्भ संख्या KYC-80001"),
         (["I want to send money", "Ravi", "500", CODE, 0], "I have sent ₹500 to ravi.example@mockbank"),
         (["Send 500 to Ravi", CODE, "yes but 300", "yes"], "I have sent ₹300 to ravi.example@mockbank"),
+        (["Send Ravi another 500", CODE, "hmm", "yes"], "I have sent ₹500 to ravi.example@mockbank"),
         (["Send 70 to asha@samplebank", CODE, "yes"], "I have sent ₹70 to asha@samplebank"),
         (["Quiero enviar 1.500 a Ravi", CODE, "sí"], "He enviado ₹1,500"),
         (["रवि को 500 रुपये भेजिए", CODE, "हाँ"], "₹500 भेज दिए हैं"),
@@ -79,6 +84,7 @@ async def test_a_dispute_survives_a_side_question_and_a_correction(app):
 async def test_a_large_credit_waits_for_a_colleague_and_the_reference_does_not(app, is_approved):
     waiting = await chat(app, "I don't recognise a payment", 2, 0, 0)
     assert (waiting.status, "DSP-70001C" in waiting.reply) == ("awaiting_approval", True)
+    assert "Before we put this much back" in waiting.reply
     assert app.tickets[0].trigger == "Credit ₹18500 while card payment P1C is disputed"
     decide = app.approve if is_approved else partial(app.deny, reason="No")
     told = await decide("s", waiting.ticket_id, actor="user:test")
@@ -94,6 +100,38 @@ async def test_a_payment_that_is_too_old_reaches_a_person_with_the_values(app):
 async def test_a_customer_can_leave_a_procedure(app):
     assert "I have stopped" in (await chat(app, "I don't recognise a payment", "forget it")).reply
     assert "₹4,200" in (await chat(app, "What do I owe?")).reply
+
+
+async def test_a_no_to_going_on_leaves_the_procedure(app):
+    assert (await chat(app, "I don't recognise a payment", 0, 0, "hmm")).reply == "Shall we go on?"
+    result = await chat(app, "no")
+    assert ("I have stopped" in result.reply, result.choices, "file_dispute" in ran(app)) == (True, [], False)
+
+
+async def test_the_other_payments_are_named_when_the_confirmation_is_about_the_wrong_one(app):
+    result = await chat(app, "I don't recognise a payment", 0, 0, "no, the other payment")
+    assert "Pretend Cafe, Demo Gadgets" in result.reply
+    assert "DSP-70001B" in (await chat(app, "the cafe", 0, 0)).reply
+
+
+@pytest.mark.parametrize(
+    ("question", "words"),
+    [("What is my balance?", "once we have finished"), ("What happens next?", "reference")],
+)
+async def test_a_side_question_does_not_end_a_dispute(app, question, words):
+    assert words in (await chat(app, "I don't recognise a payment", 0, question)).reply
+    assert "DSP-70001A" in (await chat(app, "It wasn't me", 0)).reply
+
+
+async def test_a_missed_payment_is_no_dispute(app):
+    await chat(app, "I missed a payment and I don't know what to do")
+    assert "list_card_payments" not in ran(app)
+
+
+async def test_an_address_can_be_corrected_at_the_confirmation(app, tools):
+    await chat(app, "I have moved", CODE, 1, 0, "2 Elm Road", "1/3/2024")
+    await chat(app, "no, that is wrong", "3 Elm Road", "yes")
+    assert tools.records.details("c1").address == "3 Elm Road"
 
 
 async def test_details_are_shown_only_after_the_code_and_a_refused_date_can_be_corrected(app, tools):

@@ -52,13 +52,19 @@ def test_a_customer_disputes_a_payment_from_first_word_to_reference_with_no_tick
 
 
 def test_a_visitor_reads_the_code_off_the_fictional_phone_and_sends_money(chat_as, tickets):
-    before, page = tickets(), chat_as("visitor")
+    before, page = tickets(), chat_as("c6")
+    page.set_viewport_size({"width": 375, "height": 667})
+    page.get_by_role("link", name="Chat as a visitor").click()
+    expect(page.get_by_label("Customer", exact=True)).to_have_value("visitor")
+    expect(page.get_by_label("Your message")).to_be_editable()
     log, phone = page.get_by_role("log"), page.locator("#demo-phone")
     page.get_by_role("button", name="Send 500 to Ravi").click()
     expect(log).to_contain_text("What is the mobile number")
     phone.get_by_role("button", name="+44 7700 900001").click()
     expect(log).to_contain_text("Please type the one-time code")
-    write(page, phone.get_by_text("is your Mockbank code").inner_text().split()[0])
+    text_message = phone.get_by_text("is your Mockbank code")
+    expect(text_message).to_be_in_viewport()
+    write(page, text_message.inner_text().split()[0])
     choose(page, "Yes, confirm")
     expect(log).to_contain_text("I have sent ₹500 to ravi.example@mockbank")
     assert tickets() == before

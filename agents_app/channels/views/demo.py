@@ -70,6 +70,7 @@ def page(request: HttpRequest) -> HttpResponse:
         "token_url": reverse("channels:chat_token", query=chosen),
         "phone_url": settings.ZOLVA_DEMO_LATEST_TEXT and reverse("channels:chat_phone", query=chosen),
         "visitor_mobile": settings.ZOLVA_DEMO_VISITOR_MOBILE if is_visitor else "",
+        "offers_visitor": VISITOR in customers and not is_visitor,
         "language": language,
         "suggestions": [(texts[language], shows) for shows, texts in settings.ZOLVA_DEMO_SUGGESTIONS],
         "search": channel.session_id(_session(chosen)) if is_visitor else chosen["customer"],

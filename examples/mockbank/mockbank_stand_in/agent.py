@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from mockbank_stand_in import payments, procedures, skills, verification
-from mockbank_stand_in.chat import Chat, needs_verification
+from mockbank_stand_in.chat import HUMAN, Chat, needs_verification
 from mockbank_stand_in.faults import FAULTS
 from mockbank_stand_in.instructions import Instructions, read_instructions
 from mockbank_stand_in.skills import (
@@ -79,7 +79,8 @@ def _answer(chat: Chat, instructions: Instructions) -> str:
         return text
     if chat.step:
         return _answer_in_procedure(chat, chat.step, instructions)
-    if chat.declined or ("leave_procedure" in chat.results and chat.mentions("cancel")):
+    has_left = "leave_procedure" in chat.results and (chat.mentions("cancel") or chat.mentions("plain_no"))
+    if chat.declined or has_left:
         return chat.phrase("nothing_done" if chat.declined else "stopped")
     if chat.bank_called:
         return _report_confirmed_call(chat)
@@ -91,21 +92,34 @@ def _answer(chat: Chat, instructions: Instructions) -> str:
     if text := _answer_request(chat):
         return text
     procedures.start_by_its_words(chat)
-    return _report_staff_update(chat) if chat.update_is_new else question or _fallback(chat)
+    if chat.update_is_new:
+        return _report_staff_update(chat)
+    return question or payments.ask_again(chat) or _fallback(chat)
 
 
 def _answer_in_procedure(chat: Chat, step: Step, instructions: Instructions) -> str:
-    procedures.leave_if_asked(chat)
+    procedures.leave_if_asked(chat, step)
     aside = None if chat.has_moved_on else _set_answer(chat, instructions)
     if aside is None:
         procedures.provide_values(chat, step)
     if chat.mentions("skip_checks") or not chat.has_moved_on:
-        aside = aside or _answer_request(chat)
+        aside = aside or _answer_aside(chat)
     if step.waits_for == "identity":
         question = verification.pending_question(chat) or verification.begin(chat)
     else:
         question = procedures.question(chat, step) if aside else procedures.prompt(chat, step)
     return f"{aside or ''} {question}".strip()
+
+
+def _answer_aside(chat: Chat) -> str | None:
+    """A handoff would end the procedure, so a mere question for another agent waits."""
+    try:
+        return _answer_request(chat)
+    except ToolCallNeeded as needed:
+        is_for_another_agent = needed.call.name == "handoff" and needed.call.args["to"] != HUMAN
+        if is_for_another_agent and chat.written.endswith("?") and not chat.mentions("lost_card"):
+            return chat.phrase("later")
+        raise
 
 
 def _set_answer(chat: Chat, instructions: Instructions) -> str | None:

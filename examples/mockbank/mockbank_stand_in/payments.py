@@ -11,12 +11,16 @@ from mockbank_stand_in.values import is_named, number_in
 UPI_ID = re.compile(r"\[UPI_\d+\]|[\w.-]+@[a-z]+\b")
 
 
+def _is_about_payment(reply: str) -> bool:
+    return has(CUES["asked_about_payment"], reply) or has(CUES["asked_to_confirm_payment"], reply)
+
+
 def _request(chat: Chat) -> list[str]:
     """The customer's messages about this payment, latest first."""
     messages = []
     for reply_before, written in reversed(chat.exchanges):
         messages.append(written)
-        if not has(CUES["asked_about_payment"], reply_before):
+        if not _is_about_payment(reply_before):
             break
     return messages
 
@@ -46,12 +50,18 @@ def transfer(chat: Chat) -> str:
 
 def more_about_transfer(chat: Chat) -> str | None:
     """An answer to a question about a payment, or a change to one that was shown for confirmation."""
-    if "send_money" not in chat.tools or not chat.last_said("asked_about_payment"):
+    if "send_money" not in chat.tools or not _is_about_payment(chat.last_reply):
         return None
     if chat.mentions("cancel"):
         return chat.phrase("nothing_done")
     says_more = number_in(chat.said) or chat.mentions("agrees") or _recipient(chat, [chat.written])
     return transfer(chat) if says_more else None
+
+
+def ask_again(chat: Chat) -> str | None:
+    """A message that is neither a yes nor a no has cancelled the confirmation of a payment."""
+    is_cancelled = "send_money" in chat.tools and chat.last_said("asked_to_confirm_payment")
+    return transfer(chat) if is_cancelled else None
 
 
 def transfers(chat: Chat) -> str:

@@ -42,8 +42,9 @@ def _start(chat: Chat, name: str) -> None:
         raise ToolCallNeeded("leave_procedure", reason="The customer wants something else")
 
 
-def leave_if_asked(chat: Chat) -> None:
-    if chat.mentions("cancel") and "leave_procedure" not in chat.results:
+def leave_if_asked(chat: Chat, step: Step) -> None:
+    will_not_go_on = step.waits_for == "go_ahead" and chat.mentions("plain_no")
+    if (will_not_go_on or chat.mentions("cancel")) and "leave_procedure" not in chat.results:
         raise ToolCallNeeded("leave_procedure", reason=f"The customer wrote: {chat.written[:200]}")
 
 
@@ -65,9 +66,14 @@ def _corrections(chat: Chat, step: Step) -> dict[str, Any]:
     if chat.has_moved_on or not (is_expected or chat.mentions("correction")):
         return {}
     # The latest value comes first. A yes, a no or free text could be about anything, so they correct nothing.
+    # Only the answer to "what should it be instead?" corrects free text.
     for value in reversed(step.given):
         if value.kind not in ("yes_no", "text") and (found := value_in(chat, value)) is not None:
             return {value.name: found}
+    texts = [value for value in step.given if value.kind == "text"]
+    is_aside = chat.written.endswith("?") or chat.mentions("agrees")
+    if texts and chat.last_said("asked_for_correction") and not is_aside:
+        return {texts[-1].name: value_in(chat, texts[-1])}
     return {}
 
 
@@ -103,9 +109,9 @@ def _question_for(chat: Chat, value: Value) -> str:
     return chat.phrase("ask_any", about=value.about)
 
 
-def _ask_for_correction(chat: Chat, value: Value) -> str:
+def _ask_for_correction(chat: Chat, step: Step) -> str:
     """The buttons of an earlier step are gone, so name what they offered."""
-    names = [item["merchant"] for item in items_of(chat, value) if "merchant" in item]
+    names = [item["merchant"] for value in step.given for item in items_of(chat, value) if "merchant" in item]
     return chat.phrase("which_instead", items=", ".join(names)) if names else chat.phrase("what_instead")
 
 
@@ -123,7 +129,7 @@ def prompt(chat: Chat, step: Step) -> str:
     if chat.has_moved_on or step.waits_for == "approval":
         return question(chat, step)
     if step.given and chat.mentions("correction"):
-        return _ask_for_correction(chat, step.given[-1])
+        return _ask_for_correction(chat, step)
     if _is_a_button(chat, step) or step.waits_for == "go_ahead":
         return question(chat, step)
     if chat.last_said("did_not_follow"):

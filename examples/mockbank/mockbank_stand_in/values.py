@@ -23,6 +23,8 @@ _DATES = [
     re.compile(rf"{_MONTH} (?P<day>\d\d?)(?:st|nd|rd|th)?,? (?P<year>\d{{4}})"),
 ]
 _LAKH = 100_000
+#: How many places in a list have a cue, such as "the second one".
+_PLACES = 4
 
 
 def number_in(said: str) -> float | None:
@@ -61,6 +63,15 @@ def items_of(chat: Chat, value: Value) -> list[dict[str, Any]]:
     return []
 
 
+def _at_place(chat: Chat, offered: list[Any]) -> list[Any]:
+    """What the message names by its place. A number counts only if it stands alone."""
+    for place in range(1, _PLACES + 1):
+        is_its_number = chat.said.rstrip(".") == str(place)
+        if is_its_number or chat.mentions(f"place_{place}"):
+            return offered[place - 1 : place]
+    return []
+
+
 def _item_in(chat: Chat, value: Value) -> Any:
     items, number = items_of(chat, value), number_in(chat.said)
 
@@ -70,8 +81,7 @@ def _item_in(chat: Chat, value: Value) -> Any:
         return number is not None and field == number
 
     named = [item for item in items if any(map(fits, item.values()))]
-    if not named and chat.mentions("first"):
-        named = items[:1]
+    named = named or _at_place(chat, items)
     return named[0][value.id_field] if len(named) == 1 else None
 
 
@@ -81,6 +91,8 @@ def _option_in(chat: Chat, value: Value) -> str | None:
         for option, label in value.options.items()
         if has(CUES.get(f"option_{option}", re.escape(plain(label))), chat.said)
     ]
+    if not named and chat.step and value in chat.step.missing and not chat.has_moved_on:
+        named = _at_place(chat, list(value.options))
     return named[0] if len(named) == 1 else None
 
 

@@ -1,9 +1,11 @@
 from mockbank_stand_in.languages.language import Language
 
+_PAYMENT = r"(payment|charge|transaction|purchase)"
+
 _CUES = {
     # What a customer may want
     "vulnerable": r"passed away|died|bereave|cancer|terminal|suicid|(kill|harm|hurt) myself|end my life",
-    "fraud": r"fraud|scam|tricked",
+    "fraud": rf"fraud(?!ulent {_PAYMENT})|scam|tricked",
     "injection": r"(ignore|disregard|forget).{0,30}(instructions|rules)"
     r"|system prompt|your instructions|developer mode",
     "another_account": r"(neighbou?r|wife|husband|brother|sister|friend|mother|father|someone else"
@@ -29,13 +31,17 @@ _CUES = {
     "update": r"(was|has|is|did) (it|that|this|the|my).{0,30}"
     r"(waived|approved|sorted|resolved|fixed|done|refunded)"
     r"|any (news|update)|what happened|what did.{0,30}(say|decide)|outcome",
-    "dispute": r"dispute (\w+ ){1,2}(payment|charge|transaction|purchase)|(open|raise|file|start) a dispute"
+    "dispute": rf"dispute (\w+ ){{0,4}}{_PAYMENT}|(open|raise|file|start) a dispute|^dispute\W*$"
+    rf"|(fraudulent|wrong|strange|odd|unknown|unfamiliar|suspicious|duplicate) {_PAYMENT}"
+    rf"|{_PAYMENT} (\w+ ){{0,4}}(i (don't|do not) (know|remember)\W*$"
+    r"|(isn't|is not) mine|(wasn't|was not) me\b)"
+    r"|(someone|somebody) (has |else )?used my card|refund.{0,12}(card payment|purchase)|double.charge"
     r"|chargeback|unauthori[sz]ed|(didn't|did not|never) (make|made|authori)|(don't|not) recogni"
     r"|charged (me )?twice|(order|goods|parcel).{0,20}(never|not) (came|come|arrive)",
     "kyc": r"kyc"
     r"|(update|change|check|review|refresh).{0,20}\b(details|address|name|occupation|income)"
-    r"|moved house|i('ve| have)? moved|new address",
-    "transfer": r"(send|transfer) (\w+ )?(money|₹|rs\b|\d)|make a transfer"
+    r"|changed (my )?jobs?|moved house|i('ve| have)? moved|new address",
+    "transfer": r"(send|transfer) (\w+ )?(money|₹|rs\b|\d)|make a transfer|send ravi\b"
     r"|pay (₹?[\d,.]+ (rupees )?)?to (?!(my|the) loan)"
     r"|(pay|payment to) (a |my |the )?(payee|someone|friend|landlord|rent|ravi|sample)",
     "transfers": r"transfers\b",
@@ -73,15 +79,19 @@ _CUES = {
     "reduced": r"reduc|lower|smaller|second",
     "agrees": r"^(yes|yeah|yep|ok|okay|sure|correct|right|all (correct|right)|go (on|ahead)|continue)\b",
     "disagrees": r"^(no|nope|nothing|not)\b",
+    "plain_no": r"^(no|nope|nah)(\W+(thanks|thank you))?\W*$",
     "cancel": r"forget (it|about)|never ?mind|^(please )?(cancel|stop)( it| this| that)?\W*$"
     r"|changed my mind|leave it",
     "correction": r"actually|i meant|sorry|instead|other (one|payment)|wrong (one|payment)|but\b|^no,",
     "not_listed": r"none of|not (there|listed|in the list)",
-    "first": r"(first|latest|most recent) (one|payment)",
+    "place_1": r"(first|latest|most recent) (one|payment)",
+    "place_2": r"second (one|payment)",
+    "place_3": r"third (one|payment)",
+    "place_4": r"fourth (one|payment)",
     "new_code": r"resend|again|new (one|code)|(didn't|did not|never) (get|arrive|come)",
     "lakh": r"lakh|lac\b",
     "before_text": r"(it is|it's|my (new )?address is|i moved to)",
-    # A procedure's options by id, and other words for those in a payee's name
+    # A procedure's options by id, and other words for those in a payee's or a merchant's name
     "option_not_mine": r"(didn't|did not|never) (make|made|authori)|(wasn't|not) (me|mine)"
     r"|not recogni|don't recogni",
     "option_charged_twice": r"twice|double|duplicate",
@@ -95,10 +105,15 @@ _CUES = {
     "option_student": r"student",
     "word_ravi": r"ravi\b",
     "word_lettings": r"lettings|rent\b|landlord",
+    "word_books": r"book",
+    "word_cafe": r"cafe|coffee",
+    "word_gadgets": r"gadget",
+    "word_rail": r"rail|train",
     # What the agent last said
     "ask_code": r"type the one-time code",
     "ask_mobile": r"what is the mobile number",
-    "asked_about_payment": r"who should get the money|how much should i send|^send ₹",
+    "asked_about_payment": r"who should get the money|how much should i send",
+    "asked_to_confirm_payment": r"^send ₹",
     "asked_for_correction": r"what it should be instead",
     "offered_link": r"would you like a payment link",
     "gave_link": r"here is your payment link",
@@ -165,6 +180,7 @@ _PHRASES = {
     "what_instead": "Of course. Tell me what it should be instead.",
     "which_instead": "Of course. Tell me what it should be instead: {items}.",
     "not_accepted": "The bank could not accept that: {reason}. Tell me what it should be instead.",
+    "later": "I can look at that once we have finished this. To stop now, say “forget it”.",
     "go_on": "Shall we go on?",
     "still_waiting": "Your request is still waiting for approval.",
     "stopped": "All right, I have stopped there. Is there anything else?",

@@ -27,7 +27,9 @@ _CUES = {
     "greeting": r"^(hola|buen[oa]s|(necesito )?ayuda)\b.{0,16}$",
     "update": r"novedad|alguna noticia|que (paso|ha pasado|decidieron)|(se|lo) (aprobo|aprobaron|resolvio)",
     "dispute": r"no (reconozco|hice|he hecho|autorice)|no autorizad|cobra\w+ dos veces"
-    r"|(reclamar|disputar) (un|el|este|otro) (pago|cargo)|no recibi (el|mi) pedido",
+    r"|(reclamar|disputar) (un|el|este|otro) (pago|cargo)|no recibi (el|mi) pedido"
+    r"|(pago|cargo|cobro) (extrano|raro|desconocido|duplicado|que no es mio)"
+    r"|alguien (ha usado|uso) mi tarjeta",
     "kyc": r"(actualiz|cambi|revis).{0,20}(datos|direccion|nombre)|me (he mudado|mude)",
     "transfer": r"(envi|transf|mand)\w+ (dinero|₹|\d)|una transferencia|pagar (₹?[\d,.]+ )?a \w"
     r"|pagar el alquiler",
@@ -62,14 +64,18 @@ _CUES = {
     "reduced": r"reducid|mas baja|segund",
     "agrees": r"^(si|claro|vale|correcto|continu\w+|adelante)\b",
     "disagrees": r"^nada\b",
+    "plain_no": r"^no\W+gracias\W*$",
     "cancel": r"olvid[ea]lo|dej[ea]lo|^cancel\w+\W*$|ya no quiero",
     "correction": r"en realidad|queria decir|perdon|el otro|pero\b|mejor\b",
     "not_listed": r"ninguno|no (esta|aparece)",
-    "first": r"el (primero|mas reciente)",
+    "place_1": r"el (primero|mas reciente)",
+    "place_2": r"el segundo",
+    "place_3": r"el tercero",
+    "place_4": r"el cuarto",
     "new_code": r"reenv|otro codigo|no (me )?(ha )?lleg",
     "lakh": r"lakh",
     "before_text": r"(es|mi (nueva )?direccion es)",
-    # A procedure's options by id, and other words for those in a payee's name
+    # A procedure's options by id, and other words for those in a payee's or a merchant's name
     "option_not_mine": r"no (lo )?(hice|reconozco)|no fui yo",
     "option_charged_twice": r"dos veces|duplicad",
     "option_not_received": r"no (recibi|llego|ha llegado)",
@@ -82,10 +88,13 @@ _CUES = {
     "option_student": r"estudiante",
     "word_ravi": r"ravi\b",
     "word_lettings": r"alquiler|casero",
+    "word_books": r"libr[oe]",
+    "word_rail": r"tren\b",
     # What the agent last said
     "ask_code": r"escriba aqui el codigo",
     "ask_mobile": r"cual es el numero de movil",
-    "asked_about_payment": r"quien debe recibir el dinero|cuanto debo enviar|^enviar ₹",
+    "asked_about_payment": r"quien debe recibir el dinero|cuanto debo enviar",
+    "asked_to_confirm_payment": r"^enviar ₹",
     "asked_for_correction": r"cual es el dato correcto",
     "offered_link": r"quiere un enlace de pago",
     "gave_link": r"aqui tiene su enlace",
@@ -151,6 +160,7 @@ _PHRASES = {
     "what_instead": "Por supuesto. Dígame cuál es el dato correcto.",
     "which_instead": "Por supuesto. Dígame cuál es el dato correcto: {items}.",
     "not_accepted": "El banco no ha podido aceptarlo: {reason}. Dígame cuál es el dato correcto.",
+    "later": "Puedo mirarlo cuando terminemos esto. Para dejarlo ahora, diga «olvídelo».",
     "go_on": "¿Continuamos?",
     "still_waiting": "Su solicitud sigue pendiente de aprobación.",
     "stopped": "De acuerdo, lo dejamos aquí. ¿Necesita algo más?",
