@@ -51,7 +51,8 @@ def test_an_approval_is_shown_in_the_banks_words_with_why_it_is_held_and_runs_as
 
     bank.decide(waiting, "approve")
     assert [call["result"] for call in bank.get(f"tickets/{waiting}")["tool_calls"]] == [{"receipt": "R-1"}]
-    transcript, _ = desk(bank, waiting)
+    transcript, side = desk(bank, waiting)
+    assert f"Request for approval {SUMMARY}" in side and "Approve this?" not in side
     assert transcript.count("send_money customer_id") + transcript.count("send_money recipient") == 1
     assert "Buttons: Yes, confirm No, cancel" in transcript and "Pressed a button" in transcript
     assert f"The customer confirmed “{SUMMARY}”" in transcript and f"approved “{SUMMARY}”" in transcript

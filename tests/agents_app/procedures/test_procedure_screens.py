@@ -128,6 +128,13 @@ def test_the_playground_shows_the_step_the_buttons_and_the_procedures_calls(offi
     assert trial.page.context["choices"] == []
 
 
+def test_a_refused_call_is_not_said_to_be_allowed(officer, tmp_path):
+    publish_bank(tmp_path / "bank", MENU, policy="post:\n  - block_phrases: [guaranteed]\n")
+    shown = Trial(officer).say("call file_dispute {}")
+    refusal = shown.partition("file_dispute:")[2].partition("Please go on.")[0]
+    assert refusal and "The rules allow it" not in refusal
+
+
 def test_saying_it_all_again_presses_the_same_buttons(officer, tmp_path):
     publish_bank(tmp_path / "bank", MENU)
     draft = draft_of({})
