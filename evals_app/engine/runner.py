@@ -143,7 +143,9 @@ class GateRunner:
         async with asyncio.TaskGroup() as workers:
             for _ in range(worker_count):
                 workers.create_task(work(waiting))
-        plan.report.procedures = coverage(self._app.runtime, taken)
+        procedures = coverage(self._app.runtime, taken)
+        # A run of synthetics alone cannot tell whether a cohort starts a procedure.
+        plan.report.procedures = [each for each in procedures if each.started or "cohort" in self.kinds]
 
     async def _attempt(
         self, planned: PlannedAttempt, fixtures: Fixtures | None, taken: set[BranchKey]
