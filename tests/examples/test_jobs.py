@@ -1,6 +1,7 @@
 """Mockbank's disputes, KYC refresh, payments and codes. The Spanish and the Hindi are model-written."""
 
 from functools import partial
+from pathlib import Path
 
 import pytest
 
@@ -11,8 +12,10 @@ from agents_app.engine.plugins import import_plugin
 from tests.examples.conftest import ROOT, code_sent_to
 from tests.examples.test_mockbank import SUPPORT, edited
 from tests.support.providers import API_NAMES, MockProvider
+from zolva import AgentApp, SyntheticRunner
 from zolva.assembly import assemble
 from zolva.bridge import ModelConfig
+from zolva.cli.commands.demo import note_on_missing_agents
 
 #: In a script: type the code that was sent. A number presses the button at that position.
 CODE = object()
@@ -238,3 +241,15 @@ async def test_every_suggestion_on_the_chat_page_is_understood(app, root):
             assert calls or result.status == "escalated", text
             ends.add((result.status, result.agent, *calls))
         assert len(ends) == 1, texts
+
+
+async def test_the_synthetics_do_not_call_a_procedure_untested(bank, root):
+    report = await SyntheticRunner(AgentApp.from_config(root)).run()
+    assert (report.gate_passed, report.procedures) == (True, [])
+
+
+def test_the_demo_says_which_agents_its_older_data_lacks(root):
+    files = list(Workspace.from_folder(root))
+    older = [path for path in files if "kyc" not in path]
+    assert note_on_missing_agents(files, files, Path("data")) == ""
+    assert "agents for kyc. Delete data" in note_on_missing_agents(files, older, Path("data"))

@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+from collections.abc import Collection, Iterable
 from datetime import UTC, datetime, timedelta
 from importlib import import_module
 from pathlib import Path
@@ -57,8 +58,9 @@ def demo(
         os.environ.setdefault("ZOLVA_LOG_LEVEL", "error")
         setup_django()
         _create_history_once(folder, file)
-        _switch_models(folder, *chosen)
+        live = _switch_models(folder, *chosen)
         banner = _banner(address(listener), logins.ensure(file), data_dir, model, judge)
+        banner += note_on_missing_agents(bank, live, data_dir)
 
         async def announce() -> None:
             say(banner)
@@ -92,8 +94,11 @@ def _create_history_once(folder: Path, logins_file: Path) -> None:
         history.fill(now, move_to)
 
 
-def _switch_models(folder: Path, model: dict[str, str], judge: dict[str, str]) -> None:
-    """Change only the models, so that whatever was published in the console survives a restart."""
+def _switch_models(folder: Path, model: dict[str, str], judge: dict[str, str]) -> Collection[str]:
+    """Change only the models, so that whatever was published in the console survives a restart.
+
+    Returns the paths of the live release's files.
+    """
     from agents_app.releases import selectors, services
     from zolva.demo import models
 
@@ -108,6 +113,16 @@ def _switch_models(folder: Path, model: dict[str, str], judge: dict[str, str]) -
         note = f"The demo was started with the model {model['provider']}:{model['name']}."
         services.publish(workspace=wanted, after=current.number, how="pipeline", actor="system", note=note)
     prepare(folder, wanted)
+    return list(wanted)
+
+
+def note_on_missing_agents(bundled: Iterable[str], live: Collection[str], data_dir: Path) -> str:
+    """Data from an earlier version keeps its release, so some of the chat page's suggestions cannot work."""
+    agents = [path for path in bundled if path.startswith("agents/") and path.endswith(".yaml")]
+    missing = sorted(Path(path).stem for path in agents if path not in live)
+    if not missing:
+        return ""
+    return f"\n\nThis data lacks the demo's agents for {', '.join(missing)}. Delete {data_dir} to get them."
 
 
 def _banner(url: str, logins: "Logins", data_dir: Path, model: str | None, judge: str | None) -> str:
