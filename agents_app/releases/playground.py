@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import asdict
 from datetime import UTC, datetime
+from itertools import takewhile
 from typing import Any
 from uuid import uuid4
 
@@ -16,6 +17,7 @@ from agents_app.engine.bridge.types import Message, MessageKind
 from agents_app.engine.config.built_in_tools import PROCEDURE_TOOLS
 from agents_app.engine.embedded import Rehearsal
 from agents_app.engine.file_kinds.sentences import shown
+from agents_app.engine.identity.codes import has_marker
 from agents_app.engine.identity.levels import Assurance
 from agents_app.engine.languages import language_name
 from agents_app.engine.orchestrator import TurnResult
@@ -73,8 +75,9 @@ def say(chat: PlaygroundChat, runtime: Runtime, text: str, choice: str = "") -> 
 
 
 def replay(chat: PlaygroundChat, runtime: Runtime) -> None:
-    """Send all the chat's messages again from the start, to the files as they are now."""
-    messages = [step for step in chat.data["steps"] if step["type"] == StepType.USER_MSG]
+    """Send the chat's messages again, up to any one-time code, to the files as they are now."""
+    sent = [step for step in chat.data["steps"] if step["type"] == StepType.USER_MSG]
+    messages = list(takewhile(lambda step: not has_marker(step["data"]["text"]), sent))
     before = chat.data
     chat.data = {**chat.data, **_blank()}
     try:
@@ -82,6 +85,8 @@ def replay(chat: PlaygroundChat, runtime: Runtime) -> None:
     except ChangeRefused:
         chat.data = before
         raise
+    if len(messages) < len(sent):
+        raise ChangeRefused(_("This stops at the one-time code, which was not kept. Type the code again."))
 
 
 def decide(chat: PlaygroundChat, runtime: Runtime, approval_id: str, *, approve: bool) -> None:

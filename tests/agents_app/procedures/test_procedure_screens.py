@@ -9,8 +9,9 @@ from tests.support.actions import DISPUTE
 from tests.support.changes import AGENT, MD, bank, draft_of, live_text
 from tests.support.evals import echo
 from tests.support.obedient import MENU, order
-from tests.support.procedures import BILINGUAL, EVERYTHING, PATH, publish_bank
+from tests.support.procedures import BILINGUAL, EVERYTHING, PATH, FollowsOrders, publish_bank
 from tests.support.server import publish
+from tests.support.verification import CODE, verification_files
 
 START = order("start_procedure", name="card-dispute")
 
@@ -146,6 +147,16 @@ def test_saying_it_all_again_presses_the_same_buttons(officer, tmp_path):
         draft=draft, changes={PATH: MENU.replace("Its reference is", "Quote")}, actor="user:ann"
     )
     assert "Your dispute is open. Quote D-T1." in trial.post(do="replay")
+
+
+def test_saying_it_all_again_stops_at_a_one_time_code_which_is_not_kept(officer, tmp_path):
+    publish(verification_files(), tmp_path / "bank", adapter=FollowsOrders())
+    trial = Trial(officer, verification="anonymous")
+    trial.say(order("start_procedure", name="verify"))
+    assert "[otp removed" in trial.say(f"My code is {CODE}")
+    shown = trial.post(do="replay")
+    assert "Look at your phone" in shown and "[otp removed" not in shown
+    assert "Type the code again" in shown
 
 
 def test_the_officer_chats_as_an_anonymous_a_basic_or_a_strong_customer(officer, tmp_path):
