@@ -18,7 +18,7 @@ ROW_DESCRIPTION_CHARS = 72
 
 #: The button that opens a list, and the title that its section must have.
 #: The English is the original. The others are model-translated.
-_OPEN_LIST = {
+_OPEN_LIST: str | dict[str, str] = {
     "en": "Choose",
     "es": "Elegir",
     "pt": "Escolher",
@@ -49,7 +49,7 @@ def interactive(body: str, choices: Sequence[Choice], languages: Sequence[str]) 
     for item, choice in zip(items, choices, strict=True):
         if item["title"].endswith("…"):
             item["description"] = _shortened(choice.label, ROW_DESCRIPTION_CHARS)
-    opener: str = in_language(_OPEN_LIST, languages)
+    opener = in_language(_OPEN_LIST, languages)
     action = {"button": opener, "sections": [{"title": opener, "rows": items}]}
     return {"type": "list", "body": {"text": body}, "action": action}
 
