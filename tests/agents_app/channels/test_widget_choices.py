@@ -141,6 +141,7 @@ def test_a_confirmation_keeps_its_lines_and_makes_no_link_or_markup_of_a_value(s
     group = page.get_by_role("group", name="Elija una respuesta")
     expect(group.get_by_role("button")).to_have_text(["Sí, confirmar", "No, cancelar"])
     text = page.locator(".assistant .text")
-    assert text.inner_text().splitlines()[1:] == [f"note: “{note}”", "", "¿Lo confirma? Responda sí o no."]
+    shown = note.replace("<", "\\u003c")
+    assert text.inner_text().splitlines()[1:] == [f"note: “{shown}”", "", "¿Lo confirma? Responda sí o no."]
     assert text.locator("*").count() == 0
     assert page.get_by_role("log").evaluate("log => log.scrollWidth <= log.clientWidth")
