@@ -68,10 +68,6 @@ nav:
       - guide-support.md
       # Build
       - tools.md
-      - confirmations.md
-      - dispute-procedure.md
-      - verification.md
-      - procedures.md
       - models.md
       - policies.md
       - grounding.md
@@ -83,6 +79,11 @@ nav:
       - ticketing.md
       - python.md
       - extending.md
+      # Finish a job
+      - confirmations.md
+      - verification.md
+      - procedures.md
+      - dispute-procedure.md
       # Test
       - evals.md
       - hostile-model.md

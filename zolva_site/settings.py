@@ -63,9 +63,8 @@ ZOLVA_COMPACT_MB = _positive("ZOLVA_COMPACT_MB", 250)
 ZOLVA_DEMO = False
 ZOLVA_DEMO_CUSTOMERS: list[tuple[str, str]] = []
 ZOLVA_DEMO_LANGUAGES: dict[str, str] = {}  # by customer_ref
-ZOLVA_DEMO_SUGGESTIONS: list[
-    tuple[str, dict[str, str]]
-] = []  # what a message shows, and its text by language
+# For each suggested message: what it shows, and its text by language.
+ZOLVA_DEMO_SUGGESTIONS: list[tuple[str, dict[str, str]]] = []
 ZOLVA_DEMO_VISITOR_MOBILE = ""  # the number that an anonymous visitor can give
 # From a session's id to the number and words of its latest fictional text message.
 ZOLVA_DEMO_LATEST_TEXT: Callable[[str], tuple[str, str] | None] | None = None

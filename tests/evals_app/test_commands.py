@@ -144,9 +144,10 @@ def test_record_keeps_a_run_and_charts_it_only_if_its_files_were_published(bank)
 
 def test_the_examples_in_the_manual_pass_on_the_mock_bank(tmp_path):
     manual = (MOCKBANK.parents[1] / "docs/evals.md").read_text()
-    cohort_text, synthetic_text = re.findall(r"```yaml\n(.*?)```", manual, re.DOTALL)
+    cohort_text, procedure_text, synthetic_text = re.findall(r"```yaml\n(.*?)```", manual, re.DOTALL)
     [script] = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
-    files = {"evals/manual.yaml": cohort_text, "synthetics/manual.yaml": synthetic_text}
+    files = {"evals/manual.yaml": cohort_text, "evals/paths.yaml": procedure_text}
+    files["synthetics/manual.yaml"] = synthetic_text
     write_files(mockbank_copy(tmp_path), files)
     body = textwrap.indent(script.replace("examples/mockbank", "bank"), " ")
     program = f"import asyncio\nasync def main():\n{body}\nasyncio.run(main())"

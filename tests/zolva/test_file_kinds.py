@@ -203,7 +203,11 @@ def test_a_kind_that_leaves_a_method_out_cannot_be_made():
 def test_the_kinds_have_distinct_names_and_only_those_of_the_first_release_are_always_read():
     names = [kind.name for kind in file_kinds.FILE_KINDS]
     assert len(set(names)) == len(names)
-    assert {kind.name for kind in file_kinds.FILE_KINDS if not kind.layout.opt_in} == {
+    always_read = {kind.name: kind.layout for kind in file_kinds.FILE_KINDS if not kind.layout.opt_in}
+    # An agent opts in to a procedure by listing it, so no file is taken for its place alone.
+    procedure = always_read.pop("procedure")
+    assert (procedure.folders, procedure.root_file) == ((), "")
+    assert always_read.keys() == {
         *(
             "instructions",
             "agent",

@@ -28,6 +28,7 @@ from zolva_site.openapi import document
 
 EXAMPLES = int(os.environ.get("ZOLVA_CONTRACT_EXAMPLES", "10"))
 SECRET = "a-secret-of-this-test"
+PROCEDURE = "name: greet\nwhen: The customer says hello\nsteps: [{ id: hello, say: Hello. }]\n"
 CHECKED = [
     "not_a_server_error",
     "status_code_conformance",
@@ -82,7 +83,8 @@ def server(tmp_path_factory):
             f'{{ provider: openai, name: m, base_url: "{provider.base_url}" }}',
             # Outreach waits, so that there is some to cancel.
             policy=json.dumps({"pre": [{"block_outside_window": window}]}),
-            files={"channels.json": json.dumps(channels)},
+            support="procedures: [procedures/greet.yaml]\n",
+            files={"channels.json": json.dumps(channels), "procedures/greet.yaml": PROCEDURE},
         )
         env = {"OPENAI_API_KEY": provider.key, "IN": SECRET, "OUT": SECRET[::-1]}
         env["ZOLVA_RESUME_SECRET"] = SECRET
@@ -109,6 +111,7 @@ def real_values(client, name):
         "agent": "support",
         "channel": "web" if name == "create_webchat_token" else "app",
         "ref": customer,
+        "name": "greet",
         "ticket_id": ticket,
         "id": outreach["id"],
         "turn_id": 1,

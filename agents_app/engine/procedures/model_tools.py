@@ -20,6 +20,7 @@ _ALWAYS = (
     "The bank makes this procedure's calls and asks for any confirmation itself, so do not do either. "
     f"If the customer corrects an earlier value, call {PROVIDE} with the new one. "
     "If they ask about something else, answer it and then come back to this step. "
+    "A handoff stops the procedure, so finish it first unless they ask for a person or cannot wait. "
     f"If they no longer want it done, call {LEAVE}."
 )
 _WHILE_WAITING: dict[Wait | None, str] = {

@@ -214,7 +214,7 @@ def _other_value(value):
     return value + "x" if isinstance(value, str) else value * 2
 
 
-def test_no_single_value_of_the_mock_bank_can_change_without_a_word(tmp_path):
+def test_no_key_of_the_mock_bank_can_change_without_a_word(tmp_path):
     """Either a sentence has the new value, or the lines are open."""
     folder = shutil.copytree(Path(__file__).parents[3] / "examples/mockbank", tmp_path / "bank")
     whole = Workspace.from_folder(folder)
@@ -224,10 +224,14 @@ def test_no_single_value_of_the_mock_bank_can_change_without_a_word(tmp_path):
     for name in without_tests:
         path = f"agents/{name}.yaml"
         before = before.changed({path: editing.delete(before[path], ("evals",), path)})
-    described = 0
-    # One long procedure is enough, since each value takes a comparison of the whole workspace.
-    for path in sorted(set(before.config_files()) - {"procedures/kyc-refresh.yaml"}):
+    described, tried = 0, set()
+    for path in sorted(before.config_files()):
         for at, value in leaves(before.document(path, Problems()).data):
+            # Each key is tried once for its folder, since a try compares the whole workspace.
+            key = (path.partition("/")[0], type(value), *(part for part in at if isinstance(part, str)))
+            if key in tried:
+                continue
+            tried.add(key)
             new = _other_value(value)
             after = before.changed({path: editing.set_value(before[path], at, new, path)})
             [change] = descriptions.between(before, after)

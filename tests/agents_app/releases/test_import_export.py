@@ -52,7 +52,7 @@ def test_import_then_export_reproduces_the_mock_bank_byte_for_byte_and_it_valida
     assert contents(out) == config
     assert Workspace.from_folder(out).release == selectors.live_publication().release_id
     validated = subprocess.run([*ZOLVA, "validate", str(out)], capture_output=True, text=True, cwd=tmp_path)
-    assert (validated.returncode, validated.stdout.splitlines()[0]) == (0, "OK: 3 agent(s) valid")
+    assert (validated.returncode, validated.stdout.splitlines()[0]) == (0, "OK: 6 agent(s) valid")
     assert "mockbank_stand_in is not installed" in validated.stderr
 
 

@@ -132,7 +132,8 @@ def test_the_export_holds_the_figures_is_audited_and_runs_no_formula(auditor):
     rows = exported()
     assert {
         row["figure"]: tuple(
-            float(row[part]) if row[part] else None for part in ("value", "count", "sample", "labelled")
+            None if row[part] in ("", "no data") else float(row[part])
+            for part in ("value", "count", "sample", "labelled")
         )
         for row in rows
         if row["level"] == "period"
