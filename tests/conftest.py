@@ -2,9 +2,12 @@
 
 import ipaddress
 import os
+import shutil
 import socket
+from pathlib import Path
 
 import pytest
+from django.conf import settings as django_settings
 from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
 
@@ -46,6 +49,14 @@ def django_db_setup(django_db_setup, django_db_blocker):
                 " WHERE datname = %s AND pid <> pg_backend_pid()",
                 [connection.settings_dict["TEST"]["NAME"]],
             )
+
+
+@pytest.fixture(autouse=True)
+def _no_checkpoint_outlives_its_log():
+    """Each test's log starts empty, so a checkpoint left by an earlier test would show it as cut off."""
+    checkpoints = Path(django_settings.ZOLVA_DATA_DIR) / "checkpoints"
+    yield
+    shutil.rmtree(checkpoints, ignore_errors=True)
 
 
 def _require_loopback(host):
