@@ -141,7 +141,7 @@ class Customer:
     def __init__(self, chat, customer_ref, session_id, dice, log):
         self.chat, self.ref, self.session_id, self.dice, self.log = chat, customer_ref, session_id, dice, log
         self.last = None
-        self.old_buttons = ["made-up"]
+        self.old_buttons = ["yes-" + "0" * 32]
         self.checked = self.filed = None
         self.credited = set()
         #: The approvals that a yes of this customer's led to.
