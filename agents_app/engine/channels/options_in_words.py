@@ -7,10 +7,7 @@ from agents_app.engine.choices import Choice, is_confirmation
 
 
 def with_options(text: str, choices: Sequence[Choice]) -> str:
-    """Add a line for each option, unless the text names them all. A confirmation asks for yes or no itself.
-
-    The lines have no numbers: the model reads the typed answer, and was not shown this list.
-    """
+    """Add a line for each option, unless the text names them all. A confirmation needs none."""
     if is_confirmation(choices) or all(_names(text, choice.label) for choice in choices):
         return text
     return "\n".join([f"{text}\n", *(f"- {choice.label}" for choice in choices)])

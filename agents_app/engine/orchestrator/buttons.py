@@ -1,5 +1,6 @@
 """The buttons that a procedure offers, and what a press on one does."""
 
+import re
 from typing import Any, NamedTuple
 
 from agents_app.engine.choices import Choice
@@ -9,6 +10,7 @@ from agents_app.engine.orchestrator.procedure_commands import provide
 from agents_app.engine.procedures.run import ProcedureRun
 from agents_app.engine.procedures.schema import Value
 from agents_app.engine.procedures.values import options_of
+from agents_app.engine.prompting import to_json
 
 #: A choice with more options than this is asked in words alone. WhatsApp shows no more.
 MAX_BUTTONS = 10
@@ -16,6 +18,8 @@ MAX_BUTTONS = 10
 _MAX_LISTED = 30
 #: Stands for the text of a message that has only a `choice` which no recent reply offered.
 _UNKNOWN_BUTTON = "(a button)"
+#: A short message with one small number, such as "2" or "option 2 please".
+_ONE_NUMBER = re.compile(r"\D{0,20}(\d{1,2})\D{0,20}")
 
 
 class _Button(NamedTuple):
@@ -62,6 +66,22 @@ async def press(journal: Journal) -> bool:
             await provide(journal, run, button.values, by="button")
             return True
     return False
+
+
+def explain_number(journal: Journal, text: str) -> None:
+    """Tell the model which option a typed number may mean. It cannot see how a channel listed them.
+
+    The model decides, since the number may instead be part of a label or answer another question.
+    """
+    match = _ONE_NUMBER.fullmatch(text)
+    if match is None:
+        return
+    number, offered = int(match[1]), _buttons(journal)
+    if len(offered) > 1 and 1 <= number <= len(offered):
+        journal.tell_model(
+            f"The customer was shown a list of options. If they mean number {number} in it, "
+            f"the value to provide is {to_json(offered[number - 1].values)}."
+        )
 
 
 def pressed_label(journal: Journal) -> str:

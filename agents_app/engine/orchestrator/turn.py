@@ -229,7 +229,10 @@ class TurnRunner:
             return None  # The turn will end in a handover, which cancels any question.
         await confirmations.read_answer(journal, message)
         await follow_release(journal)
-        if journal.choice is None or journal.state.confirmation or await buttons.press(journal):
+        if journal.choice is None:
+            buttons.explain_number(journal, message.content)
+            return None
+        if journal.state.confirmation or await buttons.press(journal):
             return None
         notice = journal.notice("question_closed")
         return await send_notice(journal, TurnStatus.ANSWERED, notice)

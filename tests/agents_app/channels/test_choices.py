@@ -189,3 +189,17 @@ async def test_with_no_customer_a_gateways_assurance_is_its_own_field(world):
     await world.settle()
     [step] = await world.audited("user_msg")
     assert step.data["meta"] == {"assurance": "strong"}
+
+
+@pytest.mark.parametrize("channel", ["wa", "sms"])
+@pytest.mark.parametrize("pause", [0, PAUSE])
+async def test_the_model_learns_which_option_a_typed_number_is(world, channel, pause):
+    options = [f"Card payment at the Corner Books shop on a {day}" for day in ("Monday", "Friday")]
+    await reconfigure(world, procedure=menu_of(options), pause=pause)
+    await start_procedure(world, channel)
+    await world.settle(seconds=pause)
+    world.model.script.append(calls("provide", values={"pick": "o1"}))
+    await write(world, channel, "2")
+    await world.settle(seconds=pause)
+    assert 'the value to provide is {"pick": "o1"}' in str(world.model.seen[-1])
+    assert made(world) == ["check_dispute c1 o1"]
