@@ -69,7 +69,7 @@ def _procedure(row: Row, data: dict[str, Any]) -> TimelineEvent:
         case ProcedureEvent.PROVIDED:
             by_button = labels.get("by") == "button"
             event.title = _("The customer's button gave") if by_button else _("The model collected")
-            event.note = "\n".join(f"{name}: {value}" for name, value in value_lines(data.get("values", {})))
+            event.note = "\n".join(f"{name}: {value}" for name, value in value_lines(data))
         case ProcedureEvent.COMPLETED:
             event.tone = "success"
         case ProcedureEvent.STARTED | ProcedureEvent.CORRECTED:

@@ -61,6 +61,10 @@ def outcome_badge(outcome: str) -> tuple[str, str]:
     return badges.get(outcome) or (_("Running"), "info")
 
 
-def value_lines(values: Mapping[str, Any]) -> list[tuple[str, str]]:
-    """Each collected value on one line, quoted as in a confirmation so that it cannot pass for another."""
+def value_lines(collected: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """Each of its `values` on one line, quoted as in a confirmation so that it cannot pass for another.
+
+    A value that has one of its `labels` is shown by that.
+    """
+    values = {**collected.get("values", {}), **collected.get("labels", {})}
     return [(name.replace("_", " "), shown(value, ())) for name, value in values.items()]

@@ -86,7 +86,7 @@ def escalate(
         language=conversation.language or None,
         turn=conversation.turns,
         created_at=timezone.now(),
-        procedure=running and procedure_runs.progress_of(running),
+        procedure=running and running.progress(),
     )
     ticket = _store(conversation, new, **procedure_runs.handover_fields(run))
     labels: dict[str, Label] = {"reason": reason}

@@ -10,7 +10,7 @@ from agents_app.desk import notifications
 from agents_app.desk.models import Ticket
 from agents_app.engine import tickets
 from agents_app.engine.orchestrator import Batch
-from agents_app.engine.procedures.run import ENDINGS, ProcedureEvent, ProcedureProgress, ProcedureRun
+from agents_app.engine.procedures.run import ENDINGS, ProcedureEvent, ProcedureRun
 from agents_app.engine.state import ConversationState
 from audit_app.engine.steps import StepType
 
@@ -21,16 +21,12 @@ def recent_run(state: ConversationState) -> ProcedureRun | None:
     return run if run and not run.is_idle(timezone.now()) else None
 
 
-def progress_of(run: ProcedureRun) -> ProcedureProgress:
-    return ProcedureProgress(name=run.name, step=run.step, values=run.values)
-
-
 def handover_fields(run: ProcedureRun | None) -> dict[str, Any]:
     """What a handover's ticket keeps of a run. A handover ends one that is still running."""
     if run is None:
         return {}
     outcome = run.outcome or ProcedureEvent.HANDED_OVER
-    return {"procedure": progress_of(run).model_dump(mode="json"), "run": run.id, "run_outcome": outcome}
+    return {"procedure": run.progress().model_dump(mode="json"), "run": run.id, "run_outcome": outcome}
 
 
 def ticket_fields(new: tickets.Ticket, batch: Batch) -> dict[str, Any]:

@@ -26,6 +26,9 @@ class TicketProcedureSerializer(serializers.Serializer[Any]):
     name = serializers.CharField()
     step = serializers.CharField(help_text="The step at which the run stood when the ticket was opened.")
     values = serializers.DictField(help_text="As the model collected them. No system has checked them.")
+    labels = serializers.DictField(
+        child=serializers.CharField(), help_text="The words for each value that is an option of a choice."
+    )
     outcome = serializers.CharField(allow_null=True, help_text="How the run has ended. Null while it runs.")
 
 

@@ -17,6 +17,7 @@ from agents_app.engine.bridge.types import Message, MessageKind, ToolCall
 from agents_app.engine.embedded import resolution_note
 from agents_app.engine.orchestrator.results import AWAITING_CUSTOMER_RESULT, AWAITING_RESULT
 from agents_app.engine.procedures.model_tools import LEAVE, PROCEDURE_TOOLS, START
+from agents_app.engine.procedures.run import ProcedureRun
 from agents_app.engine.tickets import ApprovalDecision, HandoverReason, reason_words
 from agents_app.outbox import selectors as outbox
 from agents_app.outbox.models import Delivery
@@ -71,9 +72,13 @@ def call_result(ticket: Ticket, history: list[Message]) -> str:
 
 
 def lines(
-    conversation: Conversation, history: list[Message], tickets: list[Ticket], *, has_procedure: bool = False
+    conversation: Conversation,
+    history: list[Message],
+    tickets: list[Ticket],
+    *,
+    run: ProcedureRun | None = None,
 ) -> list[TimelineItem]:
-    """Without `has_procedure`, a tool of the bank's may have the name of one of a procedure's commands."""
+    """With no `run`, a tool of the bank's may have the name of one of a procedure's commands."""
     results = {(entry.turn, entry.tool_call_id): entry for entry in history if entry.role == "tool"}
     deliveries = defaultdict(list)
     for delivery in outbox.of(conversation).exclude(kind=backends.DELIVERY_KIND).defer("payload"):
@@ -92,8 +97,8 @@ def lines(
                 continue
             if content == AWAITING_RESULT and (made in in_words or (entry.kind and made in run_later)):
                 continue
-            if has_procedure and call.name in PROCEDURE_TOOLS and result and not result.is_error:
-                found.append(TimelineItem("system", at, text=_command_words(call)))
+            if run and call.name in PROCEDURE_TOOLS and result and not result.is_error:
+                found.append(TimelineItem("system", at, text=_command_words(call, run)))
             else:
                 found.append(_call_item(entry, call, result, at))
         if not entry.tool_calls and (line := _message_item(entry, at, conversation)):
@@ -131,14 +136,17 @@ def _call_item(entry: Message, call: ToolCall, result: Message | None, at: datet
     return item
 
 
-def _command_words(call: ToolCall) -> str:
+def _command_words(call: ToolCall, run: ProcedureRun) -> str:
     """What an accepted command of the model's did to its procedure."""
     if call.name == START:
         return _("The agent started the procedure %s") % call.args.get("name")
     if call.name == LEAVE:
         reason = call.args.get("reason")
         return _("The agent left the procedure: %s") % reason if reason else _("The agent left the procedure")
-    values = ", ".join(f"{name}: {value}" for name, value in value_lines(call.args.get("values", {})))
+    given = call.args.get("values", {})
+    still_held = {name for name, value in given.items() if str(value) == str(run.values.get(name))}
+    labels = {name: label for name, label in run.labels.items() if name in still_held}
+    values = ", ".join(f"{name}: {value}" for name, value in value_lines({"values": given, "labels": labels}))
     return _("The agent noted %s") % values if values else _("The agent went on with the procedure")
 
 

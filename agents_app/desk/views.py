@@ -47,7 +47,7 @@ def _ticket(request: HttpRequest, ticket_id: str) -> dict[str, Any]:
     tickets = list(selectors.tickets_of(conversation))
     history = conversations.history(conversation)
     state = ConversationState.model_validate_json(conversation.state)
-    lines = timeline.lines(conversation, history, tickets, has_procedure=state.procedure is not None)
+    lines = timeline.lines(conversation, history, tickets, run=state.procedure)
     unanswered = selectors.unanswered(ticket)
     wrote = [entry for entry in history if entry.role == "user" and entry.turn in unanswered.turns]
     looping = {entry.turn for entry in wrote if entry.data.get("in_loop")}
@@ -72,7 +72,7 @@ def _ticket(request: HttpRequest, ticket_id: str) -> dict[str, Any]:
         "args": timeline.display_args(ticket.args),
         "verification": wording.verification_of(state, timezone.now()),
         "assurance_then": wording.level_words(ticket.assurance),
-        "values": wording.value_lines(ticket.procedure["values"]) if ticket.procedure else [],
+        "values": wording.value_lines(ticket.procedure or {}),
         "run_badge": wording.outcome_badge(ticket.run_outcome),
         "confirmations": [
             each for each in confirmations.asked_in(conversation, state, history) if each.call_id != ticket.id

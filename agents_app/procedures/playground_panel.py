@@ -20,7 +20,8 @@ def context(files: Workspace, state: ConversationState) -> dict[str, Any] | None
         "run": run,
         "status": _status(run),
         "values": [
-            (name, each if isinstance(each, str) else shown(each)) for name, each in run.values.items()
+            (name, run.labels.get(name) or (each if isinstance(each, str) else shown(each)))
+            for name, each in run.values.items()
         ],
         "diagram": _diagram(LoadedWorkspace.without_code(files), run, state),
     }

@@ -16,7 +16,6 @@ from agents_app.engine.offload import offload
 from agents_app.engine.orchestrator.reply import ReplySoFar
 from agents_app.engine.orchestrator.retries import RetriedDrafts, RetryNeeded
 from agents_app.engine.orchestrator.unit_of_work import AgentPaused, Batch, TurnResult, UnitOfWork
-from agents_app.engine.procedures.run import ProcedureProgress
 from agents_app.engine.procedures.schema import Procedure, ProcedureStep
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.state import TurnContext
@@ -217,7 +216,7 @@ class Journal:
             language=self.state.language,
             turn=self.state.turns,
             created_at=self.clock(),
-            procedure=run and ProcedureProgress(name=run.name, step=run.step, values=run.values),
+            procedure=run and run.progress(),
             **fields,
         )
 

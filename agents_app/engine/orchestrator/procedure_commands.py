@@ -12,7 +12,7 @@ from agents_app.engine.procedures import flow
 from agents_app.engine.procedures.model_tools import LEAVE, PROVIDE, START, values_reached
 from agents_app.engine.procedures.run import ProcedureEvent, ProcedureRun
 from agents_app.engine.procedures.schema import Procedure
-from agents_app.engine.procedures.values import parsed
+from agents_app.engine.procedures.values import labels_of, parsed
 from agents_app.engine.tools import ToolContractError
 
 T = TypeVar("T")
@@ -99,14 +99,17 @@ async def provide(
             f"Nothing was noted. The step {step_id} has already acted on the earlier value, and is never "
             f"done again. Tell the customer. For another value, call {LEAVE} and start again."
         )
+    labels = labels_of(values, procedure, run, journal.context.languages[:1])
     if values:
-        await record_event(journal, run, ProcedureEvent.PROVIDED, {"values": values}, by=by)
+        data = {"values": values, "labels": labels} if labels else {"values": values}
+        await record_event(journal, run, ProcedureEvent.PROVIDED, data, by=by)
     if changed and (earlier := flow.step_that_collected(procedure, run, changed)) != run.step:
         flow.go_back(procedure, run, earlier)
         await record_event(journal, run, ProcedureEvent.CORRECTED)
         # A later step's value is asked for again, since the correction may change what that step offers.
         values = {name: values[name] for name in values_reached(procedure, run) if name in values}
     run.values.update(values)
+    run.labels = {name: label for name, label in run.labels.items() if name not in values} | labels
     missing = [name for name in procedure.by_id[run.step].collect or () if name not in run.values]
     run.waits_for = "values" if missing else None
     return missing

@@ -67,6 +67,8 @@ class ProcedureRun(BaseModel):
     #: The steps that led to the current one, which is last. Going back removes the later ones.
     path: list[str]
     values: dict[str, Any] = Field(default_factory=dict)
+    #: The words for each value that is one of a `choice`'s options, in the workspace's default language.
+    labels: dict[str, str] = Field(default_factory=dict)
     #: By the step's id.
     calls: dict[str, StepCall] = Field(default_factory=dict)
     #: How often each branch with `at_most` has been taken.
@@ -99,6 +101,10 @@ class ProcedureRun(BaseModel):
             return self.calls[root].fields.get(reference, MISSING)
         return value_at(self.values, reference)
 
+    def progress(self) -> "ProcedureProgress":
+        labels = {name: label for name, label in self.labels.items() if name in self.values}
+        return ProcedureProgress(name=self.name, step=self.step, values=self.values, labels=labels)
+
 
 class ProcedureProgress(BaseModel):
     """Where a conversation was in a procedure when its ticket was opened."""
@@ -107,3 +113,5 @@ class ProcedureProgress(BaseModel):
     step: str
     #: What had been collected. These are the model's words, which no system has checked.
     values: dict[str, Any]
+    #: The words for each value that is one of a `choice`'s options.
+    labels: dict[str, str] = Field(default_factory=dict)

@@ -1,7 +1,7 @@
 """Collected values: their types and options, and how a template uses them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from decimal import Decimal
 from typing import Any
@@ -71,6 +71,19 @@ def options_of(value: Value, run: ProcedureRun, languages: Sequence[str]) -> lis
     if not isinstance(items, list) or not items:
         raise ProcedureError(f"{value.options_from.source} has no items to choose from")
     return [_option_of(item, value.options_from, languages) for item in items]
+
+
+def labels_of(
+    values: Mapping[str, Any], procedure: Procedure, run: ProcedureRun, languages: Sequence[str]
+) -> dict[str, str]:
+    """For staff, the label of each chosen option. A record keeps its id, by which they can look it up."""
+    labels = {}
+    for name, given in values.items():
+        value = procedure.values[name]
+        if value.type == "choice":
+            label = dict(options_of(value, run, languages))[given]
+            labels[name] = f"{label} ({given})" if value.options_from else label
+    return labels
 
 
 def _option_of(item: Any, source: OptionSource, languages: Sequence[str]) -> tuple[Any, str]:

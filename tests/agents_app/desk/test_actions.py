@@ -2,6 +2,7 @@
 
 import pytest
 
+from agents_app.conversations.models import Conversation
 from agents_app.outbox.models import Delivery
 from tests.support.actions import DISPUTE, action_files
 from tests.support.bank import calls
@@ -78,9 +79,33 @@ def test_a_ticket_keeps_the_step_and_values_after_the_run_has_ended_and_another_
         "The agent started the procedure card-dispute" in transcript and "start_procedure" not in transcript
     )
     assert "check_dispute · Called by the procedure" in transcript
-    progress = {"name": "card-dispute", "step": "too_late", "values": {"transaction_id": "T0"}}
+    progress = {"name": "card-dispute", "step": "too_late", "values": {"transaction_id": "T0"}, "labels": {}}
     assert bank.get(f"tickets/{handed}")["procedure"] == {**progress, "outcome": "handed_over"}
     assert sent_to_backend(handed)["procedure"] == progress
+
+
+@pytest.mark.parametrize(
+    ("steps", "options", "label"),
+    [
+        ("", "options: [{ id: T0, label: Charged twice }]", "Charged twice"),
+        (
+            "  - { id: recent, call: list_transactions }\n",
+            "options_from: { from: recent, id: id, label: '{merchant}' }",
+            "Old Mill Cafe (T0)",
+        ),
+    ],
+)
+def test_staff_see_a_chosen_option_by_its_label(bank, steps, options, label):
+    procedure = DISPUTE.replace("type: text", f"type: choice, {options}")
+    bank.release(action_files(procedure=procedure.replace("steps:\n", f"steps:\n{steps}")))
+
+    handed = bank.say("the old one", START, provide("T0"))["ticket_id"]
+
+    timeline = words_of(bank.page(f"/conversations/{Conversation.objects.get().pk}/"))
+    for words in *desk(bank, handed), timeline:
+        assert label in words
+    shown = bank.get(f"tickets/{handed}")["procedure"]
+    assert (shown["values"], shown["labels"]) == ({"transaction_id": "T0"}, {"transaction_id": label})
 
 
 def test_a_takeover_shows_the_procedure_and_that_its_question_is_over(bank):
