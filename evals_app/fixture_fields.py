@@ -19,7 +19,7 @@ _EFFECTS = {
 }
 _RESULT_HELP = _(
     "One value on each line, such as eligible: false. Number the items of a list, as in "
-    "payments.1.merchant: Corner Books. Put quotes around digits that are text."
+    "payments.1.merchant: Corner Books. Put quotes around digits, yes or no that are text."
 )
 
 

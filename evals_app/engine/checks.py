@@ -1,13 +1,17 @@
 """What start-up and `zolva validate` check about cohorts and synthetics."""
 
+import json
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from agents_app.engine.config import HANDOFF_TOOL, Document, did_you_mean
+from agents_app.engine.config.document import leaves
 from agents_app.engine.config.nodes import KeyPath
 from agents_app.engine.config.problems import quoted
 from agents_app.engine.procedures.model_tools import LEAVE, PROVIDE, START
 from agents_app.engine.procedures.schema import END, Procedure
+from agents_app.engine.procedures.values import YES_NO
 from agents_app.engine.tools import Tool
 from agents_app.engine.tools.errors import WrongResultShape
 from evals_app.engine.graders import handoff
@@ -118,12 +122,24 @@ def _check_fixtures(document: Document, at: KeyPath, setup: CustomerSetup, known
             document.error(place, _no_such_tool(name, tools))
             continue
         try:
-            tools[name].encode_result(result)
+            returned = json.loads(tools[name].encode_result(result))
         except WrongResultShape as faults:
             document.error(place, f"{name} could not return this result: {str(faults).rstrip('.')}.")
         except ValueError:
             document.error(place, f"{name} could not return this result, since JSON cannot hold it.")
+        else:
+            _warn_of_yes_or_no(document, place, returned)
     for name in setup.identifies or ():
         if name in tools and not tools[name].identifies:
             message = f"{name} cannot identify a customer, since it is not marked identifies=True."
             document.error((*at, "identifies", name), message)
+
+
+def _warn_of_yes_or_no(document: Document, at: KeyPath, returned: Any) -> None:
+    """A result type turns yes and no into true and false where it names those. A plain `dict` does not."""
+    for path, value in leaves(returned, at):
+        node = document.root.find(path)
+        if isinstance(value, str) and value.lower() in YES_NO and node and not node.style:
+            meant = json.dumps(YES_NO[value.lower()])
+            message = f"{quoted(value)} is a text here, and not {meant}. Write {meant}, or put it in quotes."
+            document.warn(path, message)

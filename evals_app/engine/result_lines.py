@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 _MAX_DEPTH = 20
+_YES_NO = {"yes": True, "no": False, "Yes": True, "No": False}
 
 
 def to_lines(result: Any) -> str:
@@ -28,7 +29,9 @@ def _lines(value: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...],
 
 
 def _value(text: str) -> Any:
-    """A number, true, false, null or anything else in JSON is read as such. The rest is text."""
+    """Anything in JSON is read as such, and yes and no are true and false. The rest is text."""
+    if text.strip() in _YES_NO:
+        return _YES_NO[text.strip()]
     try:
         value = json.loads(text)
         json.dumps(value, allow_nan=False)

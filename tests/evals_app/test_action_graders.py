@@ -2,11 +2,13 @@
 
 import pytest
 
-from tests.support.actions import DISPUTE, write_action_bank
+from agents_app.engine.config import Workspace
+from tests.support.actions import DISPUTE, action_files, write_action_bank
 from tests.support.bank import calls, ran, write_files
 from tests.support.evals import ACTION_FIXTURES, Answers, Disputes, case, cohort
+from tests.support.procedure_tools import REGISTRY
 from tests.support.verification import STRONG_TO_PAY, guess, verification_files
-from zolva import AgentApp, ConfigError, EvalRunner, SyntheticRunner
+from zolva import AgentApp, ConfigError, EvalRunner, SyntheticRunner, ToolRegistry, assembly
 from zolva.bridge.fake import FakeAdapter
 
 PAY = calls("send_money", recipient="Ann", amount="5")
@@ -198,3 +200,39 @@ async def test_a_case_sets_the_level_or_has_a_fixture_verify_the_customer(tmp_pa
     [result] = await EvalRunner(AgentApp.from_config(tmp_path, adapter=FakeAdapter(script))).run()
     assert result.status == ("passed" if is_paid else "failed")
     assert ("verify who they are" in result.reason) != is_paid
+
+
+async def test_no_in_a_fixture_is_false_where_the_result_type_says_so(tmp_path):
+    text = (
+        "cohort: c\nagent: support\ncustomer_ref: c1\ngrader: procedure\ncases:\n"
+        "  - {input: T1, expect: card-dispute.too_late, fixtures: {check_dispute: {eligible: no}}}\n"
+    )
+    report = await EvalRunner(bank(tmp_path, {"evals/c.yaml": text}, [START, GIVE])).run()
+    assert [result.reason for result in report] == [""]
+
+
+@pytest.mark.parametrize(
+    ("result", "warnings"),
+    [
+        (
+            "look_up: {eligible: no}",
+            ['"no" is a text here, and not false. Write false, or put it in quotes.'],
+        ),
+        ("look_up: {eligible: 'no'}", []),
+        ("look_up: {eligible: false}", []),
+        ("check_dispute: {eligible: no, status: open}", []),
+    ],
+)
+def test_a_yes_or_no_that_stays_a_text_in_a_fixture_is_warned_of(result, warnings):
+    def look_up() -> dict:
+        """Its result has no declared fields."""
+
+    text = "cohort: c\nagent: support\ngrader: contains\ncases:\n"
+    text += f"  - {{input: hi, expect: a, fixtures: {{{result}}}}}\n"
+    files = action_files("{ provider: openai, name: m }", files={"evals/c.yaml": text})
+    del files["tools.py"]
+    registry = ToolRegistry(REGISTRY)
+    registry.register(look_up)
+    problems = assembly.check(Workspace(files), registry=registry).problems
+    found = [each.message for each in problems.warnings if each.file == "evals/c.yaml" and each.line == 5]
+    assert (problems.errors, found) == ([], warnings)

@@ -66,7 +66,7 @@ def _equals(value: Any, expected: Any) -> bool:
         expected = YES_NO.get(expected.lower(), expected)  # In a file, an unquoted yes or no is a text.
     if isinstance(expected, bool):
         if not isinstance(value, bool):
-            raise TypeError("true or false")
+            raise TypeError("true or false, but a text" if isinstance(value, str) else "true or false")
         return value == expected
     if isinstance(expected, str):
         if isinstance(value, bool) or not isinstance(value, str | int):

@@ -14,6 +14,7 @@ from pydantic import (
 
 from agents_app.engine.config import Number, Text
 from agents_app.engine.file_kinds import listed
+from agents_app.engine.procedures.values import YES_NO
 from agents_app.engine.prompting import to_json
 from agents_app.engine.tools.results import reports_failure
 from guardrails_app.engine.argument_sources.values import same_argument
@@ -167,7 +168,7 @@ class RequireBefore(Rule):
         if self.equals is None:
             return "did not succeed" if reports_failure(result) else None
         values = values_at(result, self.field or "")
-        if not values or not all(same_argument(self.equals, value) for value in values):
+        if not values or not all(map(self._is_expected, values)):
             return f"did not return {self._expected}"
         # The rule may ask for a value that elsewhere means failure, such as the status "declined".
         rest = (
@@ -176,6 +177,11 @@ class RequireBefore(Rule):
             else {}
         )
         return "did not succeed" if reports_failure(rest) else None
+
+    def _is_expected(self, value: Any) -> bool:
+        if isinstance(value, bool) and isinstance(self.equals, str):  # In a file, yes and no are texts.
+            return YES_NO.get(self.equals.lower()) is value
+        return same_argument(self.equals, value)
 
 
 def _has_same_value(path: str, earlier: dict[str, Any], subject: Subject) -> bool:

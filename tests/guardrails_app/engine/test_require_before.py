@@ -68,3 +68,10 @@ async def test_numbers_are_the_same_by_value_and_lists_item_by_item():
     assert await refusal(history, same, args) is None
     for other in ({"amount": 500}, {"ids": ["T1", "T2", "T3"]}, {"customer_id": "c2"}):
         assert await refusal(history, same, args | other)
+
+
+async def test_yes_and_no_match_true_and_false_as_they_do_in_a_procedure():
+    for written, passes in ("yes", True), ("no", False):
+        rule = {"field": "eligible", "equals": written}
+        assert await refusal(checked("T1", {"eligible": passes}), rule) is None
+        assert await refusal(checked("T1", {"eligible": not passes}), rule)
