@@ -9,7 +9,7 @@ import unicodedata
 _YES = (
     "yes, yess, yesss, yea, yeah, yep, yup, ok, okk, okay, alright, all right, sure, of course, confirm, "
     "confirmed, i confirm, go ahead, proceed, do it, that's right, that is right, correct, that's correct, "
-    "that is correct, "
+    "that is correct, i do, please do, confirm it, confirm this, i confirm it, i confirm this, go for it, "
     "sí, vale, claro, claro que sí, de acuerdo, está bien, dale, confirmo, confirmar, confirmado, adelante, "
     "correcto, "
     "sim, pode, pode ser, isso, isso mesmo, tá bom, está certo, correto, "

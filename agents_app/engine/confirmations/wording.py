@@ -20,8 +20,8 @@ _MAX_LETTERS_IN_A_ROW = 20
 _JOINERS = frozenset(".,-_@/:+'")
 #: As many joined words as this could be read as a sentence.
 _JOINED_SENTENCE = re.compile(r"(?:[^\W\d_]+[.,_/:+-]+){3}[^\W\d_]{2}")
-#: An account number in groups, such as an IBAN.
-_GROUPED_NUMBER = re.compile(r"(?:[A-Z]{2}[0-9]{2}(?: [A-Z]{4})?|\+?[0-9]{1,5})(?: [0-9]{1,5})+")
+#: A number in groups, such as an IBAN or a phone number.
+_GROUPED_NUMBER = re.compile(r"(?:[A-Za-z]{2}[0-9]{2}(?: [A-Za-z]{4})?|\+?[0-9]{1,5})(?: [0-9]{1,10})+")
 #: How a `Decimal` may be written. Few customers would read 1E+3 as a thousand.
 _EXPONENT_FORM = re.compile(r"-?[0-9]+(?:\.[0-9]+)?[Ee][+-][0-9]{1,2}")
 #: A web address. One in an email address does not count.

@@ -38,6 +38,7 @@ _ASKS_FOR_ANOTHER_NUMBER = re.compile(
     r"|hoeveel|bedrag)\b"
     r"|कितन|राशि|रकम"
 )
+_ROUND_AMOUNT = re.compile(r"[1-9][0-9 ,.]*000")
 _WORD = re.compile(r"[^\W\d_]+")
 #: A number with no more words than this around it is the point of its message: "ok, it's 482 913".
 _FEW_WORDS = 5
@@ -94,7 +95,8 @@ def _likely_codes(message: NormalisedText, context: CodeContext) -> tuple[list[S
     is_named = _names_a_code(text)
     expects_another = wants_another or context.awaits_other_value
     # A code that is sent twice comes the second time when the customer is already verified.
-    may_be_a_repeat = context.was_just_checked and not expects_another and not _WORD.search(text)
+    is_bare_number = not _WORD.search(text) and not _ROUND_AMOUNT.fullmatch(text.strip())
+    may_be_a_repeat = context.was_just_checked and not expects_another and is_bare_number
     in_any_groups = is_only_ask or is_named or may_be_a_repeat or (is_mentioned and not wants_another)
     numbers = code_shaped(message, in_any_groups=in_any_groups)
     usual = [span for span in numbers if digit_count(text, span) == USUAL_DIGITS]

@@ -5,6 +5,7 @@ from agents_app.engine.confirmations.answers import yes_or_no
 YES = """
 yes | YES!! | yess | Y | yea | yes sir | Yes, that is correct. | thats right | ok go ahead | alright | proceed
 of course | yes 👍 | yes 🙏🏽 | yes :) | *yes* | "yes" | \u200eyes | yes.. | okk | yes yes
+yes I do | Yes, I confirm this | confirm it | yes please do | go for it
 Sí | si por favor | sí, claro | ¡Claro que sí! | está bien | dale | sì
 sim | sim, pode | isso mesmo | tá bom | Sim, obrigada | confirmo
 oui | ouais | Oui svp | daccord | d’accord | oui s'il vous plait | c'est bon | bien sûr
@@ -12,12 +13,13 @@ ja | Ja, gerne | ja bitte | in Ordnung | bestaetigen | ja, danke schön
 हाँ | जी हां | हाँ जी, कर दो | ठीक है। | haan ji | ji haan | hanji | haan kar do | theek h
 """
 NO = """
-no | No thanks | nah | no, don't | dont | don't do it | no, cancel it | N
+no | No thanks | nah | no, don't | dont | don't do it | no, cancel it | N | please do not
 no gracias | mejor no | não, obrigado | nao | non merci | annule | nein danke | nee | नहीं जी | मत करो | nhi
 """
 NEITHER = """
 yes but 300 | yes? | ¿sí | yes no | no yes | yes 👎 | yes 😡 | 👍 | thanks | sir | merci | bitte | जी | ~yes~
 ok wait | ok cancel | yes, tomorrow | not ok | sure not | claro que no, sí | y... | y si | y gracias
+I do not | yes I do not confirm | do I | confirm this?
 ja ja | ja ja ja | jaja | हा हा | haa haa | haan nahi | oui mais non | ja, aber
 """
 

@@ -116,6 +116,14 @@ async def test_a_code_that_is_sent_again_after_it_was_accepted_is_still_hidden(t
     assert visit.model.calls[-1]["messages"][-1].content == "100234"
 
 
+async def test_a_round_amount_straight_after_a_code_is_not_taken_for_that_code(tmp_path):
+    visit = Visit(tmp_path)
+    await visit.say("hi", "Please type the one-time code.")
+    await visit.say(CODE, guess(HIDDEN), "Thanks. What shall I pay Ann?")
+    await visit.say("150000", "Noted.")
+    assert visit.model.calls[-1]["messages"][-1].content == "150000"
+
+
 async def test_a_code_waits_in_the_state_until_a_tool_has_checked_it(tmp_path):
     visit = Visit(tmp_path)
     await visit.say(f"my code is {CODE}", pay(recipient=HIDDEN), "Which phone?", customer_ref="c1")
