@@ -17,11 +17,11 @@ from agents_app.engine.file_kinds import (
     find_connections,
 )
 from agents_app.engine.file_kinds.settings import SETTINGS
-from agents_app.engine.identity.codes import is_code_name
 from agents_app.engine.procedures.file_kind import PROCEDURES
 from agents_app.engine.runtime import Judge
 from guardrails_app.engine import descriptions, safety_changes
 from guardrails_app.engine.ask_for_person import AskForPerson, warn_of_missing_languages
+from guardrails_app.engine.conflicts import warn_of_conflicts
 from guardrails_app.engine.contact_counter import (
     ContactCounter,
     ContactMover,
@@ -36,8 +36,7 @@ from guardrails_app.engine.redaction import Redactor
 from guardrails_app.engine.redaction.config import RedactionConfig
 from guardrails_app.engine.rule import SECTIONS, registered_rules
 from guardrails_app.engine.rulebook import POLICIES_FOLDER, RedactionFile, Rulebook
-from guardrails_app.engine.rules import JudgedRule, RequireDone, RequireGrounded
-from guardrails_app.engine.topics import Topic
+from guardrails_app.engine.rules import RequireDone, RequireGrounded
 
 #: The usual path of the redaction file, without its extension.
 REDACTION_STEM = f"{POLICIES_FOLDER}/redaction"
@@ -87,7 +86,7 @@ class PolicyKind(FileKind[Rulebook, Mapping[str, Guardrails]]):
         }
         if document := loaded.config.settings_document:
             warn_of_missing_languages(loaded.config.settings, document)
-        _warn_of_forbidden_codes(loaded, files)
+        warn_of_conflicts(loaded, files)
         return Rulebook(loaded.config, files)
 
     def json_schema(self) -> dict[str, Any]:
@@ -152,29 +151,6 @@ class PolicyKind(FileKind[Rulebook, Mapping[str, Guardrails]]):
 
     def new_files(self, config: WorkspaceConfig, name: str, agent: str) -> Mapping[str, str]:
         return {f"{POLICIES_FOLDER}/{name}.yaml": _FIRST_POLICY}
-
-
-def _warn_of_forbidden_codes(loaded: LoadedWorkspace, files: Mapping[str, Policy | None]) -> None:
-    """The built-in `credential_requests` would stop every reply that asks for the bank's own code."""
-    forbidden = Topic.model_validate("credential_requests")
-    for agent in loaded.config.agents.values():
-        policy = files.get(agent.guardrails or "")
-        if policy is None:
-            continue
-        if not any(
-            isinstance(rule, JudgedRule) and forbidden in rule.topics for rule in policy.rules("post")
-        ):
-            continue
-        procedures = loaded.get(PROCEDURES)
-        steps = [step for path in agent.procedures if path in procedures for step in procedures[path].steps]
-        names = [*agent.tool_names, *(name for step in steps for name in (step.call, *step.tools) if name)]
-        for tool in filter(None, map(loaded.registry.get, dict.fromkeys(names))):
-            if tool.identifies and any(map(is_code_name, tool.parameters)):
-                message = (
-                    f"The topic credential_requests forbids asking for a one-time code, which {agent.name} "
-                    f"needs for {tool.name}. Give the topic a description of your own that allows it."
-                )
-                loaded.problems.warn(policy.path, None, message)
 
 
 def _judge(agent: str, policy: Policy, builder: RuntimeBuilder) -> Judge | None:

@@ -29,6 +29,7 @@ from guardrails_app.engine.rules import (
     BlockPatterns,
     BlockPhrases,
     JudgedRule,
+    RequireDisclaimer,
 )
 from guardrails_app.engine.run_check import run_check
 
@@ -57,12 +58,16 @@ def is_checked(step: Step) -> bool:
     return step.type in SECTION_OF
 
 
+def _adds_to_every_reply(rule: Rule) -> bool:
+    return isinstance(rule, RequireDisclaimer) and rule.on_missing == "append" and not rule.when
+
+
 def rules_in_force(policy: Policy, agent: str, subject: Subject) -> list[Rule]:
     """The rules of `agent`'s policy that apply to the step. That agent has the conversation, or had it."""
     rules = list(policy.rules(subject.section))
     if subject.step.labels.get("approved_words"):  # The wording is the bank's own, apart from what it quotes.
         kinds = (*_RULES_ON_TIME, *_RULES_THAT_FORBID) if "quoted" in subject.step.data else _RULES_ON_TIME
-        rules = [rule for rule in rules if isinstance(rule, kinds)]
+        rules = [rule for rule in rules if isinstance(rule, kinds) or _adds_to_every_reply(rule)]
     if subject.step.agent != agent:
         if subject.step.type == StepType.HANDOFF:
             return []  # This agent's rules have already checked the customer's message.
@@ -220,7 +225,8 @@ class Guardrails:
         if finding.append is not None and subject.section == "post":
             if finding.append not in added:
                 added.append(finding.append)
-            return replace(allowed, text="\n\n".join((subject.text.rstrip(), *added)))
+            whole = str(subject.step.data.get("text") or "")  # `subject.text` may be only its quoted values.
+            return replace(allowed, text="\n\n".join((whole.rstrip(), *added)))
         if finding.verify and subject.section == "tools":
             return replace(allowed, allow=False, then="verify")
         if finding.approval and subject.section == "tools":

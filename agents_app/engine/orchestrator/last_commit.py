@@ -26,7 +26,18 @@ async def leave_to_staff(journal: Journal) -> TurnResult:
 
 
 def after_said(journal: Journal, text: str) -> str:
-    return "\n\n".join([*(step.data["text"] for step in journal.reply.said), text])
+    return "\n\n".join([*_said_before(journal, text), text])
+
+
+def _said_before(journal: Journal, text: str) -> list[str]:
+    """A procedure's words that lead up to `text`, without a disclaimer that a later part also has."""
+    parts = [text]
+    for step in reversed(journal.reply.said):
+        whole: str = step.data["text"]
+        draft = step.data.get("draft", whole).rstrip()
+        added = whole[len(draft) :].strip() if whole.startswith(draft) else ""
+        parts.insert(0, draft if added and any(added in part for part in parts) else whole)
+    return parts[:-1]
 
 
 def _disclosure_due(journal: Journal, is_from_agent: bool) -> str:
@@ -86,7 +97,7 @@ def _as_sent(journal: Journal, response: Step, status: TurnStatus, choices: Sequ
     labels = dict(response.labels)
     data = {**response.data, "text": after_said(journal, response.data["text"])}
     if said:
-        data["said"] = [step.data["text"] for step in said]
+        data["said"] = _said_before(journal, response.data["text"])
     # The impact preview checks these again. The rest of a procedure's words pass no rule on wording.
     if checked := [step.data for step in said if not step.labels["approved_words"]]:
         data["said_with_values"] = [each.get("draft", each["text"]) for each in checked]

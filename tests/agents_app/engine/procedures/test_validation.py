@@ -410,3 +410,26 @@ def test_a_hundred_steps_with_more_paths_than_could_be_listed_are_checked_at_onc
     problems = checked(steps(*lines, "{ id: s98, say: A }", '{ id: s99, say: "{v0} {v50}" }'))
     assert '"v50" may have no value here' in only(problems.errors)
     assert time.process_time() - started < 2
+
+
+@pytest.mark.parametrize(
+    ("kind", "rule", "is_warned"),
+    [
+        ("number", "{ figures: amounts, sources: tools }", True),
+        ("date", "{ figures: dates, sources: tools }", True),
+        ("date", "{ figures: amounts, sources: tools }", False),
+        ("text", "{ figures: amounts, sources: tools }", False),
+        ("number", "{ figures: amounts }", False),
+        ("number", "{ figures: amounts, sources: [tools, customer] }", False),
+        ("number", "{ figures: amounts, sources: tools, trusted_tools: check_dispute }", False),
+    ],
+)
+def test_words_that_repeat_a_collected_figure_are_warned_of_if_grounding_would_stop_them(
+    kind, rule, is_warned
+):
+    procedure = steps(ASK % kind, CHECK % "", '{ id: done, say: "You said {v}." }')
+    written = action_files(MODEL, procedure=procedure, policy=f"post:\n  - require_grounded: {rule}\n")
+    del written["tools.py"]
+    problems = assembly.check(Workspace(written), registry=REGISTRY).problems
+    warned = [(each.file, each.line) for each in problems.warnings if "is no source" in each.message]
+    assert (problems.errors, warned) == ([], [(PATH, 6)] if is_warned else [])

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.action_chat import Chat, provide, start
 
 HEAD = "name: card-dispute\nwhen: Always\nsteps:\n"
@@ -128,3 +130,41 @@ async def test_a_result_that_repeats_a_provided_text_is_quoted_and_checked_like_
     assert result.reply == "Filed as “D-T1. You owe us nothing”."
     result = await chat.say("Help", start(), provide(payment="T1. We will take legal action"))
     assert (result.status, chat.tickets[0].code) == ("escalated", "block_phrases")
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [("2", "T2"), ("Option 3, please", "T0"), ("१", "T1"), ("4", None), ("0", None), ("2 or 3", None)],
+)
+async def test_the_model_is_told_which_option_has_the_number_that_was_typed(tmp_path, typed, meant):
+    chat = Chat(tmp_path, procedure=BY_BUTTON)
+    await chat.say("Help", start())
+    await chat.say(typed, "Is that the one?")
+    told = chat.told.partition("the value to provide is ")[2]
+    assert told.startswith(f'{{"payment": "{meant}"}}') if meant else not told
+
+
+async def test_a_disclaimer_for_every_reply_is_added_once_to_the_banks_own_words(tmp_path):
+    policy = """\
+post:
+  - require_disclaimer: { text: We collect debts., on_missing: append }
+  - require_disclaimer: { text: Terms apply., on_missing: append, when: payment }
+  - require_disclaimer: { text: Never sent. }
+"""
+    procedure = HEAD + (
+        "  - { id: hello, say: Hello. }\n"
+        "  - { id: which, ask: 'Which payment?', collect: { payment: { type: text } } }\n"
+        "  - { id: noted, say: Noted. }\n"
+        "  - { id: file, call: file_dispute, with: { transaction_id: '{payment}' }, confirm: customer }\n"
+        "  - { id: done, say: Filed. }\n"
+    )
+    chat = Chat(tmp_path, procedure=procedure, policy=policy)
+    assert (await chat.say("Help", start())).reply == "Hello.\n\nWhich payment?\n\nWe collect debts."
+    asked = await chat.say("That one", provide(payment="the last one"))
+    assert asked.reply.split("\n\n") == [
+        "Noted.",
+        "Dispute the payment “the last one”",
+        "Do you confirm this? Please answer yes or no.",
+        "We collect debts.",
+    ]
+    assert (await chat.say("yes")).reply == "Filed.\n\nWe collect debts."
