@@ -106,7 +106,7 @@ def test_an_officer_builds_a_procedure_from_nothing_and_tries_it(console, tmp_pa
     expect(progress).to_contain_text("Waiting for the customer's answer")
     buttons = page.get_by_role("group", name="Choose an answer")
     buttons.get_by_role("button", name="I lost it").click()
-    expect(progress.get_by_role("definition").last).to_have_text("lost")
+    expect(progress.get_by_role("definition").last).to_have_text("I lost it")
     say(page, order("provide", values={"card_id": "C1"}))
     expect(progress).to_contain_text("Waiting for the customer to confirm")
     expect(progress.locator(".current")).to_be_in_viewport()
