@@ -41,12 +41,12 @@ def is_waiting(result: Message) -> bool:
 
 def past_calls(history: Sequence[Message]) -> Iterator[PastCall]:
     """In the order in which they ended. A call that waited is there twice: as asked, and as run."""
-    requests = {(entry.turn, call.id): call for entry in history for call in entry.tool_calls}
+    requested = {(entry.turn, call.id): call for entry in history for call in entry.tool_calls}
     waiting: list[PastCall] = []
     for position, result in enumerate(history):
         if result.role != "tool":
             continue
-        request = requests.get((result.turn, result.tool_call_id or ""))
+        request = requested.get((result.turn, result.tool_call_id or ""))
         args = request.args if request else {}
         validated = {**args, **result.data.get("validated", {})}
         call = PastCall(position, result, validated, args, result.kind == MessageKind.PROCEDURE_CALL)

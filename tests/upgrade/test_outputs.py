@@ -31,7 +31,8 @@ def test_what_programs_read_is_unchanged_and_every_addition_is_recorded(tmp_path
 
 def test_every_command_that_prints_json_is_run():
     commands = {name for name, options in surface.commands().items() if "--json" in surface.flags(options)}
-    assert commands == {path.split(" > ")[1] for path in recorded() if path.startswith("json > ")}
+    run = {path.split(" > ")[1] for path in recorded() if path.startswith("json > ")}
+    assert commands == {line.partition(" --")[0] for line in run}
 
 
 def test_every_documented_error_code_is_provoked():

@@ -13,7 +13,8 @@ pytestmark = pytest.mark.browser
 
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True}
 FAULTS = Path(__file__).with_name("phone_faults.js").read_text()
-LINKS = "links => links.map(link => link.pathname + link.search)"
+#: By the attribute, since a link in a diagram has no `pathname`.
+LINKS = "links => links.map(a => new URL(a.getAttribute('href'), location)).map(u => u.pathname + u.search)"
 #: Reached by a form, and by no link.
 UNLINKED = ["/audit/privacy/erase/?kind=customer&name=c1"]
 
