@@ -117,6 +117,7 @@ def real_values(client, name):
         "turn_id": 1,
         "timezone": "Asia/Kolkata",
         "to": None,
+        "choice": None,
         "since": "7d",
         "text": "dues",
     }
