@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from django.urls import path
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic.config import JsonDict
 
 from agents_app.conversations import services
 from agents_app.conversations.agents import require_agent
@@ -36,8 +37,16 @@ GivenLanguage = Annotated[
 ]
 
 
+_TEXT_OR_CHOICE: JsonDict = {
+    "anyOf": [
+        {"required": [name], "properties": {name: {"type": "string", "minLength": 1}}}
+        for name in ("text", "choice")
+    ]
+}
+
+
 class CustomerMessage(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", json_schema_extra=_TEXT_OR_CHOICE)
 
     session_id: Identifier = Field(
         description="Your name for the conversation. The first message creates it."

@@ -99,3 +99,4 @@ def test_the_openapi_document_is_valid_and_the_reference_shows_all_of_it(client,
     )
     page = client_as("support").get("/reference/").text
     assert [path for path in document["paths"] if path not in page] == []
+    assert "The first message creates it." in page  # A field of a body that needs one of two others.

@@ -94,7 +94,7 @@ def _options(schema: Schema) -> list[Schema]:
     if "$ref" in schema:
         return _options(document()["components"]["schemas"][schema["$ref"].rpartition("/")[2]])
     parts = schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf")
-    if not parts:
+    if not parts or "properties" in schema:
         return [schema]
     return [option for part in parts for option in _options(part)]
 
