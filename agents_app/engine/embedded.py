@@ -12,6 +12,7 @@ from weakref import WeakValueDictionary
 from agents_app.engine import inputs
 from agents_app.engine.bridge.types import Message, MessageKind
 from agents_app.engine.choices import check_choice
+from agents_app.engine.embedded_turn import EmbeddedTurn
 from agents_app.engine.embedded_unit_of_work import (
     BACKEND_SECONDS,
     EmbeddedUnitOfWork,
@@ -23,9 +24,9 @@ from agents_app.engine.handover import HandoverBackend, HandoverRef, LogBackend
 from agents_app.engine.identity.attempts import ATTEMPTS, AttemptStore, MemoryAttempts, SqliteAttempts
 from agents_app.engine.identity.levels import Assurance, check_assurance
 from agents_app.engine.inputs import InputError, UnknownSession
-from agents_app.engine.orchestrator import CannedReply, Journal, TurnResult, TurnRunner, UnitOfWork
+from agents_app.engine.orchestrator import Journal, TurnResult, TurnRunner, UnitOfWork
 from agents_app.engine.orchestrator.verification import take_assurance
-from agents_app.engine.rehearsal_unit_of_work import RehearsalState, RehearsalUnitOfWork, takeover_of
+from agents_app.engine.rehearsal_unit_of_work import RehearsalState, RehearsalUnitOfWork
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.sessions import InMemorySessionStore, SessionStore, SqliteSessionStore
 from agents_app.engine.state import ConversationState, OpenHandover, PendingApproval, TurnContext
@@ -343,42 +344,6 @@ class _ListBackend:
 
     async def resume(self, ref: HandoverRef, resolution: str) -> None:
         return None
-
-
-class EmbeddedTurn:
-    """One turn in a conversation from `EmbeddedApp.conversation`.
-
-    In a rehearsal, it gives the `TurnRunner` the same facts about an open handover as the server does.
-    """
-
-    def __init__(self, journal: Journal, agent: str) -> None:
-        self._takeover = takeover_of(journal.state)
-        self._runner = TurnRunner(journal, agent, with_human=self._takeover is not None)
-
-    async def answer(
-        self, text: str, meta: Mapping[str, Any] | None, canned: CannedReply | None = None
-    ) -> TurnResult:
-        send_notice = self._takeover is None or self._takeover.send_notice
-        return self._with_open_ticket(
-            await self._runner.answer(text, meta, notify=send_notice, canned=canned)
-        )
-
-    async def add_to_burst(
-        self, text: str, meta: Mapping[str, Any] | None, arrived_at: datetime
-    ) -> TurnResult | None:
-        send_notice = self._takeover is None or self._takeover.send_notice
-        result = await self._runner.add_to_burst(text, meta, arrived_at, notify=send_notice)
-        return result and self._with_open_ticket(result)
-
-    async def end_wait(self, *, more_follows: bool) -> TurnResult:
-        return self._with_open_ticket(await self._runner.end_wait(more_follows=more_follows))
-
-    async def apply_decision(self, approval_id: str, decision: ApprovalDecision, reason: str) -> TurnResult:
-        return self._with_open_ticket(await self._runner.apply_decision(approval_id, decision, reason))
-
-    def _with_open_ticket(self, result: TurnResult) -> TurnResult:
-        """A turn that was left to staff names their ticket."""
-        return replace(result, ticket_id=self._takeover.ticket_id) if self._takeover else result
 
 
 def resolution_note(resolution: str) -> str:

@@ -25,7 +25,8 @@ from agents_app.engine.channels.registry import as_transport
 from agents_app.engine.channels.schema import NAME, ChannelSettings
 from agents_app.engine.channels.waiting_reply import OpenBurst, WaitingReply
 from agents_app.engine.config import ConfigError, Problems, load_document, quoted
-from agents_app.engine.embedded import EmbeddedApp, EmbeddedTurn
+from agents_app.engine.embedded import EmbeddedApp
+from agents_app.engine.embedded_turn import EmbeddedTurn
 from agents_app.engine.embedded_unit_of_work import load
 from agents_app.engine.inputs import InputError
 from agents_app.engine.orchestrator import Journal, TurnResult, TurnRunner, TurnStatus, confirmations
