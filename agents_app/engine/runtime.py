@@ -53,6 +53,8 @@ class Runtime:
     built: "Mapping[AnyKind, Any]" = field(default_factory=dict)
     #: The release's procedures, by path.
     procedures: Mapping[str, Procedure] = field(default_factory=dict)
+    #: None unless some agent has a tool that identifies a customer.
+    codes: CodeFinder | None = None
 
     def __post_init__(self) -> None:
         for name, agent in self.agents.items():
@@ -61,9 +63,6 @@ class Runtime:
                     f"{name} lists the procedure {lacking[0]}, which has not been read. "
                     "Build an app that has procedures with AgentApp.from_config."
                 )
-
-    #: None unless some agent has a tool that identifies a customer.
-    codes: CodeFinder | None = None
 
     @property
     def message_redaction(self) -> Redaction:
