@@ -53,6 +53,10 @@ class PendingConfirmation(BaseModel):
     def is_open(self, latest_first: Iterable[Message], now: datetime) -> bool:
         return now < self.expires_at and self.is_last_word(latest_first)
 
+    def as_step_data(self) -> dict[str, Any]:
+        """What the audit log records, both when the question is asked and when it ends."""
+        return {"call_id": self.id, "name": self.tool, "args": self.args, "summary": self.summary}
+
     def choice_id(self, *, accepts: bool) -> str:
         return f"{'yes' if accepts else 'no'}-{self.id}"
 

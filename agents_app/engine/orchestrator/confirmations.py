@@ -101,6 +101,6 @@ async def close(
         run.waits_for = "go_ahead"
     update = _UPDATES[decision].format(call=call_for_model(journal, question.tool, question.args))
     journal.tell_model(update, decision=str(decision), summary=question.summary, cause=cause)
-    data = {"call_id": question.id, "name": question.tool, "args": question.args, "summary": question.summary}
+    data = question.as_step_data()
     labels = {"tool": question.tool, "decision": decision, **({"cause": cause} if cause else {})}
     await journal.record(journal.step(StepType.CONFIRMATION_DECISION, data, actor=None, **labels))

@@ -65,8 +65,7 @@ async def send_question(journal: Journal, question: PendingConfirmation) -> Turn
         journal, text, ResponseSource.CONFIRMATION, is_approved=True, quoted=quoted
     )
     channel_steps = await _channel_steps(journal, response, text)
-    data = {"call_id": question.id, "name": question.tool, "args": question.args, "summary": question.summary}
-    data["expires_at"] = question.expires_at.isoformat()
+    data = {**question.as_step_data(), "expires_at": question.expires_at.isoformat()}
     request = await journal.observe(journal.step(StepType.CONFIRMATION_REQUEST, data, tool=question.tool))
     status = TurnStatus.AWAITING_CONFIRMATION
     return await finish(journal, status, response, journal.reply.approval_id, [request, *channel_steps])

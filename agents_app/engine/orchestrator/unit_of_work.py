@@ -6,7 +6,7 @@ from typing import Annotated, Any, Protocol
 from pydantic import WithJsonSchema
 
 from agents_app.engine.bridge.types import Message
-from agents_app.engine.choices import Choice
+from agents_app.engine.choices import Choice, choices_from
 from agents_app.engine.state import ConversationState
 from agents_app.engine.tickets import Ticket
 from audit_app.engine.steps import Step, StoredEnum
@@ -77,7 +77,7 @@ def as_data(result: TurnResult) -> dict[str, Any]:
 
 
 def from_data(data: dict[str, Any]) -> TurnResult:
-    return TurnResult(**{**data, "choices": [Choice(**each) for each in data.get("choices", ())]})
+    return TurnResult(**{**data, "choices": list(choices_from(data.get("choices", ())))})
 
 
 @dataclass(slots=True)

@@ -33,15 +33,20 @@ def types_at(
     return here
 
 
+def _may_hold_anything(schema: Schema) -> bool:
+    """Whether it has no type, or is too complex to tell what its members are."""
+    return "allOf" in schema or "patternProperties" in schema or "type" not in schema
+
+
 def _is_open(schema: Schema) -> bool:
-    if "allOf" in schema or "patternProperties" in schema or "type" not in schema:
+    if _may_hold_anything(schema):
         return True
     return schema["type"] == "object" and bool(schema.get("additionalProperties", "properties" not in schema))
 
 
 def _members(schema: Schema, key: str) -> Iterator[Any]:
     """The schema of the member `key`, if a value of this type may have one."""
-    if "allOf" in schema or "patternProperties" in schema or "type" not in schema:
+    if _may_hold_anything(schema):
         yield {}
     elif schema["type"] == "array":
         if key.isdecimal():
