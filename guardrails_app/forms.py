@@ -38,12 +38,6 @@ def _parse_arguments(text: str) -> dict[str, Any]:
     return arguments
 
 
-def _tools_in_use(runtime: Runtime) -> list[str]:
-    steps = [step for procedure in runtime.procedures.values() for step in procedure.steps]
-    by_procedures = {name for step in steps for name in (step.call, *step.tools) if name}
-    return sorted(by_procedures.union(*(agent.tool_names for agent in runtime.agents.values())))
-
-
 class TrialForm(forms.Form):
     agent = forms.ChoiceField(label=_("Agent"))
     kind = forms.ChoiceField(
@@ -86,7 +80,7 @@ class TrialForm(forms.Form):
 
     def __init__(self, data: Any = None, *, runtime: Runtime, may_judge: bool, agent: str = "") -> None:
         super().__init__(data, initial={"agent": agent, "zone": timezone.get_current_timezone_name()})
-        tools = [(name, name) for name in _tools_in_use(runtime)]
+        tools = [(name, name) for name in sorted(runtime.tools_in_use)]
         _set_choices(self, "agent", [(name, name) for name in sorted(runtime.agents)])
         _set_choices(self, "tool", [("", _("None")), *tools])
         _set_choices(self, "earlier_tool", [("", _("The same tool")), *tools])

@@ -129,9 +129,7 @@ def assemble(
 
 def _with_codes(runtime: Runtime) -> Runtime:
     """Keep one-time codes from every model if any agent can check one, since a handoff shares the history."""
-    steps = [step for each in runtime.procedures.values() for step in each.steps]
-    used = {name for agent in runtime.agents.values() for name in agent.tool_names}
-    used |= {name for step in steps for name in (step.call, *step.tools) if name}
+    used = runtime.tools_in_use
     if not any(tool.identifies for name, tool in runtime.registry.items() if name in used):
         return runtime
     codes = Codes(runtime.redaction)

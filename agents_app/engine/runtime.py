@@ -81,6 +81,12 @@ class Runtime:
             if agent.procedures
         }
 
+    @property
+    def tools_in_use(self) -> set[str]:
+        """The names of the tools that some agent or procedure uses."""
+        by_agents = {name for agent in self.agents.values() for name in agent.tool_names}
+        return by_agents.union(*(procedure.tool_names for procedure in self.procedures.values()))
+
     def get(self, kind: "FileKind[Any, Built]") -> "Built":
         """What a kind of file built from this release, as in `runtime.get(POLICIES)`."""
         built: Built = self.built[kind]

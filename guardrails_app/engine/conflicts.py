@@ -34,8 +34,7 @@ def _warn_of_forbidden_codes(
     forbidden = Topic.model_validate("credential_requests")
     if not any(isinstance(rule, JudgedRule) and forbidden in rule.topics for rule in policy.rules("post")):
         return
-    steps = [step for procedure in procedures.values() for step in procedure.steps]
-    names = [*agent.tool_names, *(name for step in steps for name in (step.call, *step.tools) if name)]
+    names = [*agent.tool_names, *(name for each in procedures.values() for name in each.tool_names)]
     for tool in filter(None, map(loaded.registry.get, dict.fromkeys(names))):
         if tool.identifies and any(map(is_code_name, tool.parameters)):
             message = (

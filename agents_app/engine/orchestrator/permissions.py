@@ -40,8 +40,8 @@ def models_tools(journal: Journal) -> list[str]:
 
 def agents_tools(journal: Journal) -> set[str]:
     """Every tool that the active agent's model or procedures may call at some point."""
-    steps = _steps_of(journal, journal.state.agent)
-    return {*journal.agent.tool_names, *(tool for step in steps for tool in (step.call, *step.tools) if tool)}
+    procedures = journal.runtime.procedures_of(journal.state.agent).values()
+    return {*journal.agent.tool_names, *(name for each in procedures for name in each.tool_names)}
 
 
 def can_verify(journal: Journal) -> bool:

@@ -240,6 +240,11 @@ class Procedure(Section):
         """Every value that some step collects."""
         return {name: value for step in self.steps for name, value in (step.collect or {}).items()}
 
+    @property
+    def tool_names(self) -> list[str]:
+        """The tools that its steps call or offer to the model."""
+        return list(dict.fromkeys(name for step in self.steps for name in (step.call, *step.tools) if name))
+
     @cached_property
     def version(self) -> str:
         """Changes whenever the procedure does."""

@@ -122,7 +122,7 @@ class Observations:
         procedures = [
             each for agent in agents for each in self._rehearser.runtime.procedures_of(agent).values()
         ]
-        return any(tool in (step.call, *step.tools) for each in procedures for step in each.steps)
+        return any(tool in each.tool_names for each in procedures)
 
     def note_start(self, agent: str, call: Call) -> None:
         place = agent, call.name
