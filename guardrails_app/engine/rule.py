@@ -20,7 +20,6 @@ from pydantic_core import CoreSchema, core_schema
 
 from agents_app.engine.config import Section, Text, did_you_mean
 from agents_app.engine.state import TurnContext
-from agents_app.engine.tools import Tool
 from audit_app.engine.steps import ResponseSource, Step
 from guardrails_app.engine.text import Phrase, TextForms, scalars_in
 
@@ -238,12 +237,6 @@ def known_tools(info: ValidationInfo) -> Mapping[str, Iterable[str]] | None:
     """The tools and their parameters that a policy is being checked against, if they are known."""
     tools: Mapping[str, Iterable[str]] | None = (info.context or {}).get("tools")
     return tools
-
-
-def named_tool(info: ValidationInfo) -> Tool | None:
-    """The deployed tool that the rule's `tool` names, if the policy is being checked against the tools."""
-    tool: Tool | None = ((info.context or {}).get("registry") or {}).get(info.data.get("tool", ""))
-    return tool
 
 
 def _existing_tool(name: str, info: ValidationInfo) -> str:

@@ -9,19 +9,12 @@ from agents_app.engine.bridge.types import Message
 from agents_app.engine.config import NOT_SECRET, Text
 from agents_app.engine.file_kinds import listed
 from agents_app.engine.languages import ByLanguage, base_language, in_every_language
-from guardrails_app.engine.field_paths import path_error
 from guardrails_app.engine.fields import result_of, values_at
 from guardrails_app.engine.past_calls import is_waiting
 from guardrails_app.engine.pattern_warnings import phrase_warnings
-from guardrails_app.engine.rule import (
-    Finding,
-    Rule,
-    SectionName,
-    Subject,
-    ToolName,
-    named_tool,
-)
+from guardrails_app.engine.rule import Finding, Rule, SectionName, Subject, ToolName
 from guardrails_app.engine.text import Phrase
+from guardrails_app.engine.tool_fields import check_result_field
 from guardrails_app.engine.wording import Phrases, quoted_by_language, wording_warnings
 
 _EXPLAINS = re.compile(
@@ -69,9 +62,7 @@ class MatchReason(Rule):
     @field_validator("field")
     @classmethod
     def _in_the_result(cls, field: str, info: ValidationInfo) -> str:
-        tool = named_tool(info)
-        if tool and (error := path_error(tool.result_schema(), field)):
-            raise ValueError(f'The result of "{tool.name}" has {error}')
+        check_result_field(info.data.get("tool", ""), field, info)
         return field
 
     @cached_property
