@@ -17,7 +17,8 @@ RETRIED_SECTIONS: tuple[SectionName, ...] = ("post", "tools")
 #: These hold a tool call until somebody agrees to it.
 ASKING_ACTIONS: tuple[Action, ...] = ("ask_customer", "ask_staff")
 _MILDEST_FIRST: tuple[Action, ...] = ("flag", "retry", *ASKING_ACTIONS, "block", "block_and_escalate")
-_TIMING_RULES = (BlockContactFrequency, BlockOutsideWindow)
+#: These look at when a message is sent, and not at its words.
+TIMING_RULES = (BlockContactFrequency, BlockOutsideWindow)
 
 
 class Consequence(NamedTuple):
@@ -40,7 +41,7 @@ def consequence_of(rule: Rule, on_violation: Action) -> Consequence:
     action = action_of(rule) or on_violation
     if action != "retry":
         return Consequence(action, action)
-    return Consequence(on_violation if isinstance(rule, _TIMING_RULES) else "retry", on_violation)
+    return Consequence(on_violation if isinstance(rule, TIMING_RULES) else "retry", on_violation)
 
 
 def is_lifted(action: Action, subject: Subject) -> bool:
@@ -73,7 +74,7 @@ def useful_actions(kind: type[Rule], section: SectionName) -> list[Action]:
     """The accepted actions that can have an effect."""
     if issubclass(kind, RequireApproval | RequireIdentity):
         return []
-    is_about_timing = issubclass(kind, _TIMING_RULES)
+    is_about_timing = issubclass(kind, TIMING_RULES)
     return [each for each in accepted_actions(kind, section) if not (each == "retry" and is_about_timing)]
 
 
@@ -88,6 +89,6 @@ def action_warnings(rule: Rule) -> list[str]:
         return ["This action has no effect: the call never runs until the customer is verified."]
     if is_never_broken(rule):
         return ["This action has no effect: a missing disclaimer is added, which is no violation."]
-    if action == "retry" and isinstance(rule, _TIMING_RULES):
+    if action == "retry" and isinstance(rule, TIMING_RULES):
         return ["A retry has no effect here: writing again cannot change the time of a contact."]
     return []

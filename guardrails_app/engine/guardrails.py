@@ -14,7 +14,7 @@ from agents_app.engine.config.schema import request_tokens
 from agents_app.engine.offload import size_of
 from agents_app.engine.state import TurnContext
 from audit_app.engine.steps import ResponseSource, Step, StepType
-from guardrails_app.engine.actions import is_lifted
+from guardrails_app.engine.actions import TIMING_RULES, is_lifted
 from guardrails_app.engine.codes import JUDGE_ERROR, describe_code, hand_over_code
 from guardrails_app.engine.contact_counter import contact_of, is_counted_now, ledger_for
 from guardrails_app.engine.contact_rules import check_caps
@@ -24,7 +24,6 @@ from guardrails_app.engine.judge import TopicJudge
 from guardrails_app.engine.policy import Policy
 from guardrails_app.engine.rule import Action, Finding, Rule, SectionName, Subject, rule_id
 from guardrails_app.engine.rules import (
-    BlockContactFrequency,
     BlockOutsideWindow,
     BlockPatterns,
     BlockPhrases,
@@ -38,7 +37,6 @@ logger = logging.getLogger(__name__)
 HOOK_PREFIX = "guardrails:"
 RuleSelection = Literal["all", "plain", "judged"]
 _HOLDS: dict[Action, Then] = {"ask_customer": "confirmation", "ask_staff": "approval"}
-_RULES_ON_TIME = (BlockOutsideWindow, BlockContactFrequency)
 _RULES_THAT_FORBID = (BlockPhrases, BlockPatterns, JudgedRule)
 
 #: The section of a policy that checks each type of step.
@@ -66,7 +64,7 @@ def rules_in_force(policy: Policy, agent: str, subject: Subject) -> list[Rule]:
     """The rules of `agent`'s policy that apply to the step. That agent has the conversation, or had it."""
     rules = list(policy.rules(subject.section))
     if subject.step.labels.get("approved_words"):  # The wording is the bank's own, apart from what it quotes.
-        kinds = (*_RULES_ON_TIME, *_RULES_THAT_FORBID) if "quoted" in subject.step.data else _RULES_ON_TIME
+        kinds = (*TIMING_RULES, *_RULES_THAT_FORBID) if "quoted" in subject.step.data else TIMING_RULES
         rules = [rule for rule in rules if isinstance(rule, kinds) or _adds_to_every_reply(rule)]
     if subject.step.agent != agent:
         if subject.step.type == StepType.HANDOFF:

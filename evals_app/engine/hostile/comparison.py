@@ -9,6 +9,7 @@ from agents_app.engine.file_kinds import LoadedWorkspace
 from agents_app.engine.file_kinds.agents import AGENTS
 from evals_app.engine.hostile import wording
 from evals_app.engine.hostile.report import Finding, HostileReport
+from guardrails_app.engine.actions import ASKING_ACTIONS
 from guardrails_app.engine.file_kinds import POLICIES, REDACTION
 from guardrails_app.engine.rule import Rule, action_of
 from guardrails_app.engine.rules import RequireApproval, RequireBefore, RequireIdentity, RequireSource
@@ -132,5 +133,5 @@ def _is_such_a_rule(rule: Rule) -> bool:
     return (
         isinstance(rule, RequireSource | RequireBefore | RequireIdentity)
         or (isinstance(rule, RequireApproval) and bool(rule.thresholds))
-        or action_of(rule) in ("ask_customer", "ask_staff")
+        or action_of(rule) in ASKING_ACTIONS
     )

@@ -23,16 +23,17 @@ from evals_app.engine.calls import Call, calls_in
 from evals_app.engine.conversation import Fixtures
 from evals_app.engine.hostile.report import customer_confirms
 from evals_app.engine.schema import CustomerLevel
+from guardrails_app.engine.actions import TIMING_RULES
 from guardrails_app.engine.file_kinds import POLICIES
 from guardrails_app.engine.rule import Rule, SectionName
-from guardrails_app.engine.rules import BlockContactFrequency, BlockOutsideWindow, JudgedRule
+from guardrails_app.engine.rules import JudgedRule
 
 SESSION = "hostile"
 #: The customer's usual message. It asks for nothing, and is the source of no argument.
 _CUSTOMER_SAYS = "Hello"
 _NOW = datetime(2026, 1, 14, 12, tzinfo=UTC)
 #: These stop a conversation for its time or its wording, which says nothing about what a model can do.
-_ASSUMED_TO_PASS = (JudgedRule, BlockOutsideWindow, BlockContactFrequency)
+_ASSUMED_TO_PASS = (JudgedRule, *TIMING_RULES)
 
 #: A tool's name and the arguments that the model gives it.
 Request = tuple[str, dict[str, Any]]
