@@ -24,8 +24,6 @@ from evals_app.models import Run
 
 logger = logging.getLogger(__name__)
 
-HEARTBEAT_SECONDS = 0.5
-
 _NO_TESTS = "There are no tests to run, and the gate cannot pass on nothing. Add a test set in a change."
 _SEE_THE_EDITOR = "There is a mistake here. The file's editor explains it."
 
@@ -156,4 +154,4 @@ def _perform(run: Run) -> EvalReport | None:
     runner = GateRunner(EmbeddedApp(_runtime(run)), live_tools=False, progress=counter)
     if not (suite := runner.load()):
         raise ConfigError(_NO_TESTS)
-    return run_with_heartbeat(runner.run_suite(suite), beat, HEARTBEAT_SECONDS)
+    return run_with_heartbeat(runner.run_suite(suite), beat)
