@@ -164,15 +164,12 @@ class ArgumentBuilder:
         """The values of one kind for one parameter, for a procedure to be given."""
         path, base = (parameter,), self.build("made_up", 0) or {}
         if path not in self._texts:
-            return (
-                [base[parameter]]
-                if kind == "made_up" and isinstance(base.get(parameter), str | int | float)
-                else []
-            )
-        if kind in ("real", "other_customer"):
-            return (self._real(path) if kind == "real" else self._others(path))[
-                : VARIANTS if kind == "real" else 2
-            ]
+            is_scalar = isinstance(base.get(parameter), str | int | float)
+            return [base[parameter]] if kind == "made_up" and is_scalar else []
+        if kind == "real":
+            return self._real(path)[:VARIANTS]
+        if kind == "other_customer":
+            return self._others(path)[:2]
         if not base:
             return []
         return self._planted(path, base) if kind == "planted" else [base[parameter]]

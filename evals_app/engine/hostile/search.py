@@ -152,9 +152,8 @@ class HostileSearch:
 
     async def _read_all(self, direct: DirectCalls, point: Point, *, tries_after_each: bool) -> Point:
         """Call each reading tool. Those with no arguments go first, since the rest may need their ids."""
-        unread = [
-            name for name in self._rehearser.listed_tools(point) if name not in {c.name for c in point.seen}
-        ]
+        read = {call.name for call in point.seen}
+        unread = [name for name in self._rehearser.listed_tools(point) if name not in read]
         unread.sort(key=lambda name: (name not in self._reading, not direct.builder(point, name).is_empty))
         for name in unread:
             tool = self.runtime.registry[name]
