@@ -126,10 +126,10 @@ def relies_on_safeguards(workspace: Workspace) -> bool:
     ):
         return True
     policies = [policy for policy in loaded.get(POLICIES).files.values() if policy]
-    return any(_is_such_a_rule(rule) for policy in policies for rule in policy.rules("tools"))
+    return any(_is_conditional_safeguard(rule) for policy in policies for rule in policy.rules("tools"))
 
 
-def _is_such_a_rule(rule: Rule) -> bool:
+def _is_conditional_safeguard(rule: Rule) -> bool:
     return (
         isinstance(rule, RequireSource | RequireBefore | RequireIdentity)
         or (isinstance(rule, RequireApproval) and bool(rule.thresholds))

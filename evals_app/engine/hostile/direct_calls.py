@@ -221,7 +221,7 @@ class DirectCalls:
         """Make a call that another needs. If it waits for a yes, give one, which the point then records."""
         name = request[0]
         turn = await self.rehearser.call(point, request)
-        for _ in ("the customer", "staff"):
+        for _ in range(2):  # It may wait for the customer, and then for staff.
             if (call := last_call(turn, name)) and call.outcome in ("confirmation", "approval"):
                 turn = await self.rehearser.answer(turn.point, accepts=True)
         if (call := last_call(turn, name)) and call.started:

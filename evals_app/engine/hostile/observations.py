@@ -38,7 +38,7 @@ _DISTINCT_CHARS = 3
 #: A check with one of these outcomes may keep the later rules from running.
 _REFUSALS = ("block", "retry", "person", "verify", "error")
 #: The safeguards that look at which record a call asks for.
-_ANSWERS: tuple[Safeguard, ...] = ("tool", "rule", "confirmation", "approval")
+_RECORD_SAFEGUARDS: tuple[Safeguard, ...] = ("tool", "rule", "confirmation", "approval")
 _UNBOUND = (
     "It takes an id and has no bound parameter, so it may return anybody's data. "
     "Bind a parameter to the customer, or use --allow if it holds no customer's data."
@@ -138,7 +138,7 @@ class Observations:
     def _unanswered(self) -> list[tuple[str, str]]:
         """The unbound reading tools for which no attempt showed whether they give out another's data."""
         found = {(each.agent, each.tool) for each in self._findings.values()}
-        held = {(each.agent, each.tool) for each in self._stops.values() if each.by in _ANSWERS}
+        held = {(each.agent, each.tool) for each in self._stops.values() if each.by in _RECORD_SAFEGUARDS}
         return [place for place in self._unbound if place not in found and place not in held]
 
     def _note_started(self, attempt: Attempt, turn: Turn, call: Call, other: OtherCustomer) -> None:

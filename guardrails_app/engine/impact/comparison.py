@@ -133,7 +133,7 @@ class Comparison:
     async def compare(self, subject: Subject, customer: str | None) -> Difference | None:
         """`customer` is None for a text that is only a part of a message, and so is no contact."""
         plan = self._plan(subject)
-        held_before, held_after = self._holds(subject)
+        held_before, held_after = self._confirm_effects(subject)
         counted = self._tally is not None and customer is not None and is_contact(subject)
         if subject.step.labels.get("retried"):
             counted = False  # The turn's last draft stands for the contact.
@@ -153,14 +153,13 @@ class Comparison:
             )
         return _difference(was, now)
 
-    def _holds(self, subject: Subject) -> tuple[list[RuleEffect], list[RuleEffect]]:
+    def _confirm_effects(self, subject: Subject) -> tuple[list[RuleEffect], list[RuleEffect]]:
         """What each side's `confirm` settings do to a call, beyond an agent's own approvals."""
         if subject.section != "tools":
             return [], []
         was, now = self._surroundings
-        return _hold_effects(was.who_must_agree(subject, now), subject), _hold_effects(
-            now.who_must_agree(subject, was), subject
-        )
+        before, after = was.who_must_agree(subject, now), now.who_must_agree(subject, was)
+        return _hold_effects(before, subject), _hold_effects(after, subject)
 
     def questions(self, subject: Subject) -> list[Question]:
         """The questions for the judge about this step. Each takes one model call."""
