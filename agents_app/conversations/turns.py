@@ -41,6 +41,19 @@ def _take_assurance(journal: Journal, turn: Turn) -> None:
     take_assurance(journal, level if level in LEVELS else None, stated_at)
 
 
+def _has_unused_yes(claim: Claim, journal: Journal) -> bool:
+    """Whether the turn was cut short between a customer's yes and its call, and the question is still open.
+
+    A call is committed before it starts, so such a turn can be continued without running the call twice.
+    """
+    question = journal.state.confirmation
+    if question is None or claim.turn.kind != TurnKind.MESSAGE:
+        return False
+    if claim.earlier_progress == Progress.RECORDED:
+        return question.answer is True and journal.clock() < question.expires_at
+    return claim.earlier_progress == Progress.BEGUN and is_timely_yes(journal, claim.turn.payload["text"])
+
+
 async def run_claimed(claim: Claim, runtime: Runtime, work: ServerUnitOfWork) -> None:
     conversation = claim.conversation
     kind = claim.turn.kind
@@ -64,14 +77,9 @@ async def run_claimed(claim: Claim, runtime: Runtime, work: ServerUnitOfWork) ->
         halt = HandoverNeeded(HandoverReason.INTERNAL_ERROR, str(assembly_error).removesuffix("."))
     turn = TurnRunner(journal, agent, paused=_PausedAgents(), with_human=conversation.with_human, halt=halt)
 
-    # A call is committed before it starts, so a yes that has led to no such commit can be taken up again.
-    question = state.confirmation
-    has_unused_yes = (
-        question is not None and question.answer is True and journal.clock() < question.expires_at
-    )
-    is_yes = kind == TurnKind.MESSAGE and is_timely_yes(journal, payload["text"])
+    has_unused_yes = _has_unused_yes(claim, journal)
 
-    if claim.earlier_progress == Progress.RECORDED and has_unused_yes and kind == TurnKind.MESSAGE:
+    if claim.earlier_progress == Progress.RECORDED and has_unused_yes:
         await bursts.resume(claim, turn, journal)
     elif claim.earlier_progress == Progress.RECORDED:
         await turn.recover(None, _CUT_SHORT)
@@ -83,7 +91,7 @@ async def run_claimed(claim: Claim, runtime: Runtime, work: ServerUnitOfWork) ->
         await turn.recover(None if is_recorded else payload.get("text"), _RESTORED + calls)
     elif claim.earlier_progress == Progress.WAITING:
         await bursts.resume(claim, turn, journal)
-    elif kind == TurnKind.MESSAGE and claim.earlier_progress == Progress.BEGUN and not is_yes:
+    elif kind == TurnKind.MESSAGE and claim.earlier_progress == Progress.BEGUN and not has_unused_yes:
         await turn.recover(payload["text"], _CUT_SHORT)
     elif kind == TurnKind.MESSAGE and "burst_seconds" in payload:
         await bursts.receive(claim, turn, journal, work)
