@@ -23,6 +23,9 @@ def pay(recipient="Ann Lee", amount="50", **more):
 
 
 class Chat:
+    #: What each message carries, unless the test gives something else.
+    sent_with = {"customer_ref": "c1"}
+
     def __init__(self, folder, *, model=None, **options):
         self.folder = folder
         self.model = model or FakeAdapter()
@@ -55,12 +58,12 @@ class Chat:
     def wait(self, **time):
         self.now += timedelta(**time)
 
-    async def say(self, text, *script, **options):
+    async def say(self, text, *script, session="s1", **options):
         """Send a message. The model must use up `script`, and be asked for no more."""
         self.model.script = list(script)
         asked_before = len(self.model.calls)
-        self.last = await self.app.respond("support", "s1", text, **{"customer_ref": "c1", **options})
-        assert len(self.model.calls) - asked_before == len(script), self.last
+        self.last = await self.app.respond("support", session, text, **{**self.sent_with, **options})
+        assert len(self.model.calls) - asked_before == len(script), self.tickets[-1:] or self.last
         return self.last
 
     async def press(self, label, *script):

@@ -88,16 +88,10 @@ def guess(code=CODE, phone=ANN):
 class Visit(Chat):
     """An embedded chat with a customer whom the bank has not named."""
 
+    sent_with = {}
+
     def release(self, **options):
         super().release(**_options(**options))
-
-    async def say(self, text, *script, session="s1", **options):
-        """Send a message. The model must use up `script`, and be asked for no more."""
-        self.model.script = list(script)
-        asked_before = len(self.model.calls)
-        self.last = await self.app.respond("support", session, text, **options)
-        assert len(self.model.calls) - asked_before == len(script), self.tickets[-1:] or self.last
-        return self.last
 
     async def identity(self, session="s1"):
         async with self.app.conversation(session) as journal:
