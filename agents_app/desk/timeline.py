@@ -84,7 +84,7 @@ def lines(
     for delivery in outbox.of(conversation).exclude(kind=backends.DELIVERY_KIND).defer("payload"):
         deliveries[delivery.ref].append(delivery)
     # A call that waits is not listed if another line shows it: its question, or its approval in words.
-    questions = {entry.turn for entry in history if "confirmation" in entry.data}
+    turns_that_asked = {entry.turn for entry in history if "confirmation" in entry.data}
     in_words = {(ticket.turn, ticket.tool) for ticket in tickets if ticket.call_summary}
     run_later = {(ticket.turn, ticket.tool) for ticket in tickets if ticket.call_outcome}
     found = []
@@ -92,10 +92,11 @@ def lines(
         at = entry.at or conversation.created_at
         for call in entry.tool_calls:
             result = results.get((entry.turn, call.id))
-            content, made = result.content if result else "", (entry.turn, call.name)
-            if content == AWAITING_CUSTOMER_RESULT and entry.turn in questions:
+            content = result.content if result else ""
+            key = entry.turn, call.name
+            if content == AWAITING_CUSTOMER_RESULT and entry.turn in turns_that_asked:
                 continue
-            if content == AWAITING_RESULT and (made in in_words or (entry.kind and made in run_later)):
+            if content == AWAITING_RESULT and (key in in_words or (entry.kind and key in run_later)):
                 continue
             if run and call.name in PROCEDURE_TOOLS and result and not result.is_error:
                 found.append(TimelineItem("system", at, text=_command_words(call, run)))
@@ -183,12 +184,11 @@ def _message_item(entry: Message, at: datetime, conversation: Conversation) -> T
         return TimelineItem("system", at, text=_("%(who)s handed back to the agent: %(outcome)s") % facts)
     if entry.role != "assistant":
         return None
+    is_question = "confirmation" in entry.data
     remarks: dict[str, str] = {
         MessageKind.NOTICE: _("Standard wording"),
         MessageKind.OUTREACH: _("Outreach"),
-        MessageKind.SCRIPTED: _("Asked to confirm")
-        if "confirmation" in entry.data
-        else _("Procedure's wording"),
+        MessageKind.SCRIPTED: _("Asked to confirm") if is_question else _("Procedure's wording"),
         MessageKind.ORDINARY: _("Begins with a procedure's wording") if "said" in entry.data else "",
     }
     remark = remarks.get(entry.kind, "")
