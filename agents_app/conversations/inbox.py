@@ -96,9 +96,8 @@ def accept(incoming: IncomingRequest, limits: Limits, owner: str) -> AcceptedTur
     if key and (earlier := _turn_with_key(key)):
         # A provider may resend a message with different details, so on a channel only the id is compared.
         sent = (payload, _without_never_store(incoming, payload, conversation, limits, earlier.created_at))
-        if earlier.payload.get(
-            _HAD_CODE
-        ):  # Its text as it was sent is gone, so only the rest can be compared.
+        if earlier.payload.get(_HAD_CODE):
+            # Its text as it was sent is gone, so only the rest can be compared.
             sent = (payload, {**payload, "text": earlier.payload["text"], _HAD_CODE: True})
         if not incoming.channel and (earlier.conversation_id != pk or earlier.payload not in sent):
             raise RequestConflict("This Idempotency-Key was already used with another request.")
@@ -269,7 +268,8 @@ def _mark_questions_as_restored() -> int:
             state.remember_done(question.tool, question.args)  # A later question about it then warns of that.
             conversation.state = state.model_dump_json()
             _save(conversation, "state")
-            marked += conversation.lease_until is None
+            if conversation.lease_until is None:  # The caller counts the others, by their waiting turns.
+                marked += 1
     return marked
 
 

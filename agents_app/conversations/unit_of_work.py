@@ -72,10 +72,8 @@ class ServerUnitOfWork:
         if batch.by_agent and live.is_paused(batch.state.agent):
             raise _Paused
         changes: dict[str, Any] = {"state": state, "agent": batch.state.agent, "turns": batch.state.turns}
-        if batch.state.customer_ref not in (
-            None,
-            conversation.customer_ref,
-        ):  # A tool has named the customer.
+        if batch.state.customer_ref not in (None, conversation.customer_ref):
+            # A tool has named the customer.
             if conversation.customer_ref is not None:
                 raise WrongCustomer
             changes["customer_ref"] = batch.state.customer_ref

@@ -65,7 +65,6 @@ codes = Codes()
 def latest_text(session_id: str) -> tuple[str, str] | None:
     """The number that the conversation's latest text message went to, and its words."""
     if text := codes.latest(session_id):
-        return mobile_of(
-            text.customer_id
-        ), f"{text.code} is your Mockbank code. It is valid for five minutes."
+        words = f"{text.code} is your Mockbank code. It is valid for five minutes."
+        return mobile_of(text.customer_id), words
     return None

@@ -44,7 +44,7 @@ class Accounts:
     _sent: dict[str, list[Transfer]] = field(default_factory=dict)
 
     def payees(self, customer_id: str) -> list[Payee]:
-        number_of(customer_id)
+        number_of(customer_id)  # Raises if the bank has no such customer.
         return PAYEES
 
     def transfers(self, customer_id: str) -> list[Transfer]:
@@ -69,5 +69,5 @@ class Accounts:
         )
 
     def _sent_by(self, customer_id: str) -> list[Transfer]:
-        number_of(customer_id)
+        number_of(customer_id)  # Raises if the bank has no such customer.
         return self._sent.setdefault(customer_id, [])
