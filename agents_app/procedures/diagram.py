@@ -74,10 +74,7 @@ class Diagram:
         return self.url_of is not None
 
     def confirm_of(self, step: ProcedureStep) -> list[Confirm]:
-        """Who must agree to the step's call, in the order in which they are asked."""
-        asked = (step.confirm, self.confirms.get(step.call or ""))
-        in_order: list[Confirm] = ["customer", "human"]
-        return [who for who in in_order if who in asked]
+        return step.confirmers(self.confirms)
 
     def ways_on(self, step: ProcedureStep) -> list[str]:
         """A sentence for each way out of the step."""

@@ -38,7 +38,7 @@ class Version:
         return self.earlier_ids.get(step_id, step_id)
 
     def confirmers(self, step: ProcedureStep) -> list[Confirm]:
-        return sorted({who for who in (step.confirm, self.confirms.get(step.call or "")) if who})
+        return step.confirmers(self.confirms)
 
     def subject(self, reference: str) -> tuple[str, str]:
         """What a reference stands for, in a form that is the same in both versions: a tool and a path."""

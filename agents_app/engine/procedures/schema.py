@@ -1,7 +1,7 @@
 """The shape of a procedure's file."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
@@ -203,6 +203,12 @@ class ProcedureStep(Section):
     def branches(self) -> list[Branch]:
         """`next`, with a bare id as a branch that always applies."""
         return [Branch(go_to=self.next)] if isinstance(self.next, str) else self.next or []
+
+    def confirmers(self, agent_confirms: Mapping[str, Confirm]) -> list[Confirm]:
+        """Who must agree to the call, by this step or the agent's `tools`, in the order they are asked."""
+        asked = (self.confirm, agent_confirms.get(self.call or ""))
+        in_order: list[Confirm] = ["customer", "human"]
+        return [who for who in in_order if who in asked]
 
     @property
     def references(self) -> list[str]:

@@ -97,11 +97,11 @@ def detail(request: HttpRequest, name: str) -> HttpResponse:
 
 def _calls(procedure: Procedure, agent: AgentConfig) -> list[tuple[str, tuple[Any, ...]]]:
     """Each tool that the procedure calls, and in words who must agree to it."""
-    calls = []
-    for step in procedure.steps:
-        if step.call:
-            asked = (step.confirm, agent.confirms.get(step.call))
-            calls.append((step.call, tuple(words for who, words in CONFIRMERS.items() if who in asked)))
+    calls = [
+        (step.call, tuple(CONFIRMERS[who] for who in step.confirmers(agent.confirms)))
+        for step in procedure.steps
+        if step.call
+    ]
     return list(dict.fromkeys(calls))
 
 

@@ -61,7 +61,7 @@ class AgentChecks:
                     yield from self._acting_faults(at, step, tool, bool(follows_a_yes.get(step.id)))
 
     def _is_confirmed(self, step: ProcedureStep) -> bool:
-        return bool(step.confirm) or step.call in self.confirms
+        return bool(step.confirmers(self.confirms))
 
     def _argument_faults(self, at: KeyPath, step: ProcedureStep, tool: Tool) -> Iterator[Fault]:
         agent = self.agent
@@ -84,7 +84,7 @@ class AgentChecks:
     def _summary_faults(self, at: KeyPath, step: ProcedureStep, tool: Tool) -> Iterator[Fault]:
         if step.summary:
             return
-        is_for_customer = "customer" in (step.confirm, self.confirms.get(tool.name))
+        is_for_customer = "customer" in step.confirmers(self.confirms)
         if tool.summary is None:
             yield warning(
                 (*at, "confirm"),
