@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from agents_app.engine.config.schema import Confirm
 from agents_app.engine.languages import in_language
 from agents_app.engine.procedures import wording
-from agents_app.engine.procedures.samples import impossible_exits
+from agents_app.engine.procedures.graph import usable_exits
 from agents_app.engine.procedures.schema import END, Branch, Procedure, ProcedureStep, StepKind
 from agents_app.procedures.engine.boxes import BOX_WIDTH
 from agents_app.procedures.engine.graph import Exit, Node, Paragraph
@@ -78,17 +78,12 @@ class Diagram:
 
     def ways_on(self, step: ProcedureStep) -> list[str]:
         """A sentence for each way out of the step."""
-        phrases = wording.exit_phrases(self.procedure, step)[: len(self._exits(step))]
+        exits = usable_exits(self.procedure, step)
+        phrases = wording.exit_phrases(self.procedure, step)[: len(exits)]
         if self._can_be_declined(step):
-            always = len(phrases) == 1 and not self._exits(step)[0].subject
+            always = len(phrases) == 1 and not exits[0].subject
             phrases = [wording.declined_phrase(step), *([f"otherwise {phrases[0]}"] if always else phrases)]
         return [wording.sentence(phrase) for phrase in phrases]
-
-    def _exits(self, step: ProcedureStep) -> list[Branch]:
-        """Without the way down, if the branches leave no value for it."""
-        if step.branches and len(step.branches) in impossible_exits(self.procedure, step):
-            return step.branches
-        return self.procedure.exits(step)
 
     def _can_be_declined(self, step: ProcedureStep) -> bool:
         return bool(step.if_declined or self.confirm_of(step))
@@ -123,7 +118,7 @@ class Diagram:
 
     def _branches_and_onward(self, step: ProcedureStep) -> tuple[list[Branch], str | None]:
         """A branch below one that always applies is never taken, so it is not drawn."""
-        exits = self._exits(step)
+        exits = usable_exits(self.procedure, step)
         for position, branch in enumerate(exits):
             if not branch.subject and not branch.at_most:
                 return exits[:position], branch.go_to

@@ -33,14 +33,19 @@ class Edge:
 Gains = Iterable[tuple[Edge, int]]
 
 
-def edges_of(procedure: Procedure) -> list[Edge]:
+def usable_exits(procedure: Procedure, step: ProcedureStep) -> list[Branch]:
     """Every branch that is written, and the way down unless the branches leave no value for it."""
+    way_down = len(step.branches)
+    if step.branches and way_down in impossible_exits(procedure, step):
+        return step.branches
+    return procedure.exits(step)
+
+
+def edges_of(procedure: Procedure) -> list[Edge]:
+    """An edge for each of every step's `usable_exits`, and for each `if_declined`."""
     edges = []
     for step in procedure.steps:
-        exits = procedure.exits(step)
-        way_down = len(step.branches)
-        if step.branches and way_down in impossible_exits(procedure, step):
-            exits = exits[:way_down]
+        exits = usable_exits(procedure, step)
         edges += [Edge(step, each.go_to, tuple(exits[: index + 1])) for index, each in enumerate(exits)]
         if step.if_declined:
             edges.append(Edge(step, step.if_declined, ()))
