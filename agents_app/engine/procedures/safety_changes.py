@@ -165,12 +165,8 @@ def _raised_limits(before: ProcedureStep, after: ProcedureStep, new: Version) ->
             yield f"{way} without a limit. It was at most {times_phrase(old_limit)}."
         elif was and all(was) and new_limit > old_limit:
             yield f"{way} {times_phrase(new_limit)}. It was at most {times_phrase(old_limit)}."
-        elif not was and new_limit and _leads_back(new.procedure, after, target):
+        elif not was and new_limit and new.procedure.leads_back(after, target):
             yield f"may now go back from {after.id} to {target}, at most {times_phrase(new_limit)}."
-
-
-def _leads_back(procedure: Procedure, step: ProcedureStep, target: str) -> bool:
-    return target != END and procedure.positions[target] <= procedure.positions[step.id]
 
 
 def _accepts_more(before: Value, after: Value, old: Version, new: Version) -> bool:

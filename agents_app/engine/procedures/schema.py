@@ -261,6 +261,10 @@ class Procedure(Section):
         position = self.positions[step.id] + 1
         return self.steps[position].id if position < len(self.steps) else END
 
+    def leads_back(self, step: ProcedureStep, target: str) -> bool:
+        """Whether `target` is this step or one above it."""
+        return target != END and self.positions[target] <= self.positions[step.id]
+
     def exits(self, step: ProcedureStep) -> list[Branch]:
         """The step's branches, and then the way down unless one of them always applies."""
         if step.hand_over:

@@ -32,11 +32,7 @@ def steps_before(procedure: Procedure, step_id: str) -> list[ProcedureStep]:
     position = procedure.positions[step_id]
     edges = [edge for edge in graph.edges_of(procedure) if edge.target in procedure.by_id]
     # What a loop would bring back is forgotten when the loop begins again.
-    onward = [
-        edge
-        for edge in edges
-        if not edge.at_most or procedure.positions[edge.target] > procedure.positions[edge.step.id]
-    ]
+    onward = [edge for edge in edges if not (edge.at_most and procedure.leads_back(edge.step, edge.target))]
     before = graph.steps_before(procedure, onward)[step_id]
     found = [
         step for step in procedure.steps if step.id != step_id and before & graph.step_bit(procedure, step.id)

@@ -3,14 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from agents_app.engine.config import KeyPath, quoted
-from agents_app.engine.procedures.graph import (
-    Edge,
-    edges_of,
-    on_every_path,
-    on_some_path,
-    step_bit,
-    steps_before,
-)
+from agents_app.engine.procedures.graph import Edge, edges_of, on_every_path, step_bit, steps_before
 from agents_app.engine.procedures.samples import impossible_exits
 from agents_app.engine.procedures.schema import END, MAX_RUN_STEPS, Procedure, ProcedureStep, root_of
 from agents_app.engine.procedures.validation.faults import Fault, Use, placed_steps, uses_in, warning
@@ -74,10 +67,7 @@ def _endless_loops(procedure: Procedure, edges: Sequence[Edge]) -> Iterator[Faul
     before = steps_before(procedure, unlimited)
     for edge in unlimited:
         # Every loop has an edge that leads up the file, and that is the one to report.
-        leads_up = (
-            edge.target != END and procedure.positions[edge.target] <= procedure.positions[edge.step.id]
-        )
-        if leads_up and _closes_a_loop(procedure, edge, before):
+        if procedure.leads_back(edge.step, edge.target) and _closes_a_loop(procedure, edge, before):
             limited = f"{{ go_to: {edge.target}, at_most: 2 }}"
             advice = (
                 f'Lead to a step that says something and has "next: [{limited}, {{ go_to: {END} }}]".'
@@ -131,7 +121,7 @@ def _gained(procedure: Procedure, edge: Edge) -> int:
 def _early_uses(procedure: Procedure, edges: Sequence[Edge]) -> Iterator[Fault]:
     surely = on_every_path(procedure, ((edge, _gained(procedure, edge)) for edge in edges))
     passed = on_every_path(procedure, ((edge, step_bit(procedure, edge.step.id)) for edge in edges))
-    before = on_some_path(procedure, ((edge, step_bit(procedure, edge.step.id)) for edge in edges))
+    before = steps_before(procedure, edges)
     for use in uses_in(procedure):
         source = _source_of(procedure, use.reference)
         if source is None or use.step.id not in surely or (use.branch and source is use.step):
