@@ -10,12 +10,11 @@ from agents_app.engine.bridge.types import ToolSpec
 from agents_app.engine.config.built_in_tools import LEAVE, PROCEDURE_TOOLS, PROVIDE, START
 from agents_app.engine.languages import in_language
 from agents_app.engine.procedures.run import ProcedureRun, Wait
-from agents_app.engine.procedures.schema import Procedure, Value
+from agents_app.engine.procedures.schema import JSON_TYPES, Procedure, Value
 from agents_app.engine.procedures.values import EXPECTED
 
 __all__ = ["LEAVE", "PROCEDURE_TOOLS", "PROVIDE", "START", "step_note", "tool_specs", "values_reached"]
 
-_JSON_TYPES = {"number": "number", "yes_no": "boolean"}
 _ALWAYS = (
     "The bank makes this procedure's calls and asks for any confirmation itself, so do not do either. "
     f"If the customer corrects an earlier value, call {PROVIDE} with the new one. "
@@ -68,7 +67,7 @@ def values_reached(procedure: Procedure, run: ProcedureRun) -> dict[str, Value]:
 
 
 def _json_schema(value: Value) -> dict[str, Any]:
-    schema: dict[str, Any] = {"type": _JSON_TYPES.get(value.type, "string"), "description": _about(value)}
+    schema: dict[str, Any] = {"type": JSON_TYPES.get(value.type, "string"), "description": _about(value)}
     if value.options:
         schema["enum"] = [option.id for option in value.options]
     return schema

@@ -25,6 +25,8 @@ MAX_RUN_STEPS = 1000
 
 StepKind = Literal["collect", "call", "say", "hand_over"]
 ValueType = Literal["text", "number", "date", "yes_no", "choice"]
+#: The JSON type of each type of value. A `choice` has that of its options' ids.
+JSON_TYPES = {"text": "string", "date": "string", "number": "number", "yes_no": "boolean"}
 #: For each kind of step: the keys that may stand beside `id` and the kind's own key.
 STEP_KEYS: dict[StepKind, tuple[str, ...]] = {
     "collect": ("instructions", "tools", "ask", "next"),

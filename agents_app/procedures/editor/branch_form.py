@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from agents_app.engine.config.nodes import KeyPath, bare_value
 from agents_app.engine.procedures.schema import MAX_REPEATS
+from agents_app.engine.procedures.values import YES_NO
 from agents_app.engine.templates import REFERENCE, only_reference
 from agents_app.procedures.editor.parts import PartForm, Surroundings, TextField, as_text, without_blanks
 from agents_app.procedures.engine.outline import as_list, as_mapping
@@ -24,7 +25,6 @@ _FIXED_TESTS: dict[str, dict[str, bool]] = {
     "not_empty": {"is_empty": False},
     "always": {},
 }
-_YES_NO = {"yes": True, "true": True, "no": False, "false": False}
 
 
 class BranchForm(PartForm):
@@ -150,7 +150,7 @@ def _scalar(text: str, types: frozenset[str]) -> Any:
     """What was typed, as the type of the value that it is compared with. "007" and "7" differ as texts."""
     if "string" in types:
         return text
-    if text.lower() in _YES_NO and ("boolean" in types or text.lower() in ("true", "false")):
-        return _YES_NO[text.lower()]
+    if text.lower() in YES_NO and ("boolean" in types or text.lower() in ("true", "false")):
+        return YES_NO[text.lower()]
     number = _number(text)
     return text if number is None else number

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from agents_app.engine.procedures import graph
-from agents_app.engine.procedures.schema import Procedure, ProcedureStep, Value, root_of
+from agents_app.engine.procedures.schema import JSON_TYPES, Procedure, ProcedureStep, Value, root_of
 from agents_app.engine.templates import REFERENCE
 from agents_app.engine.tools import Tool
 from agents_app.engine.tools.field_paths import Schema, possible_types
@@ -14,7 +14,6 @@ from agents_app.engine.tools.field_paths import Schema, possible_types
 #: Limits on the fields that are offered from one result. Any other can still be typed.
 _MAX_DEPTH = 3
 _MAX_FIELDS = 60
-_JSON_TYPES = {"text": "string", "date": "string", "number": "number", "yes_no": "boolean"}
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,7 @@ def references_of(step: ProcedureStep) -> list[str]:
 
 
 def _value_types(value: Value) -> frozenset[str]:
-    json_type = "string" if value.options else _JSON_TYPES.get(value.type)
+    json_type = "string" if value.options else JSON_TYPES.get(value.type)
     return frozenset([json_type] if json_type else [])
 
 

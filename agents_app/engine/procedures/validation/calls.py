@@ -12,6 +12,7 @@ from agents_app.engine.languages import versions
 from agents_app.engine.procedures.model_tools import PROCEDURE_TOOLS
 from agents_app.engine.procedures.samples import outcome
 from agents_app.engine.procedures.schema import (
+    JSON_TYPES,
     Branch,
     OptionSource,
     Procedure,
@@ -27,7 +28,6 @@ from agents_app.engine.tools import Tool, ToolContractError
 from agents_app.engine.tools.field_paths import NoSuchField, Schema, possible_types, types_at
 from agents_app.engine.tools.function import FunctionTool
 
-_JSON_TYPES = {"text": "string", "date": "string", "number": "number", "yes_no": "boolean"}
 _IN_WORDS = {
     "string": "text",
     "number": "a number",
@@ -152,7 +152,7 @@ class CallChecks:
                 "object" if isinstance(written, dict) else "array" if isinstance(written, list) else "string"
             }
         if value := self.procedure.values.get(reference):
-            return {_JSON_TYPES[value.type]} if value.type in _JSON_TYPES else set()
+            return {JSON_TYPES[value.type]} if value.type in JSON_TYPES else set()
         with suppress(NoSuchField):
             if tool := self._maker_of(reference):
                 return _kinds(self._result_types(tool, reference))
