@@ -49,9 +49,11 @@ def _changed(before: LoadedWorkspace, after: LoadedWorkspace) -> Iterator[Change
         ]
         marks = {step_id: mark for mark, step_ids in marked for step_id in step_ids}
         if marks and (named := new or old):
-            diagrams = (_diagram(loaded, path, each, marks) for loaded, each in ((before, old), (after, new)))
             yield ChangedProcedure(
-                named.name, next(diagrams), next(diagrams), [each for each in marked if each[1]]
+                named.name,
+                before=_diagram(before, path, old, marks),
+                after=_diagram(after, path, new, marks),
+                steps_by_mark=[(mark, step_ids) for mark, step_ids in marked if step_ids],
             )
 
 
