@@ -228,7 +228,7 @@ def _is_shown(step: Step) -> bool:
 
 
 def _is_one_of(step: Step, calls: list[dict[str, Any]]) -> bool:
-    """A step's arguments also hold the bound ones, and the defaults."""
+    """Whether the step records one of these calls. It may have more arguments: bound ones and defaults."""
     return step.type == StepType.TOOL_CALL and any(
         call["name"] == step.data["name"] and call["args"].keys() <= step.data["args"].keys()
         for call in calls
@@ -237,6 +237,7 @@ def _is_one_of(step: Step, calls: list[dict[str, Any]]) -> bool:
 
 def _stored_step(step: Step, by_procedures: list[dict[str, Any]]) -> dict[str, Any]:
     reason = str(step.labels.get("reason", ""))
+    values = step.data.get("values", {}) if step.type == StepType.PROCEDURE else {}
     return {
         "type": step.type,
         "agent": step.agent,
@@ -244,12 +245,7 @@ def _stored_step(step: Step, by_procedures: list[dict[str, Any]]) -> dict[str, A
         "labels": dict(step.labels),
         "language_name": language_name(str(step.data.get("language", ""))),
         "by_procedure": _is_one_of(step, by_procedures),
-        "given": [
-            (name, value if isinstance(value, str) else shown(value))
-            for name, value in (
-                step.data.get("values", {}) if step.type == StepType.PROCEDURE else {}
-            ).items()
-        ],
+        "given": [(name, each if isinstance(each, str) else shown(each)) for name, each in values.items()],
         "cause": CAUSES.get(str(step.labels.get("cause")), ""),
         "why": REASONS[reason][0] if reason in REASONS else reason,
         "verdicts": [
