@@ -65,5 +65,5 @@ $(BIN)/python:
 
 LOCK := uv pip compile --quiet --generate-hashes --universal --python-version 3.11 --custom-compile-command "make lock"
 lock: ## Rewrite the hash-locked requirements from pyproject.toml (needs uv)
-	$(LOCK) pyproject.toml --extra dev -o requirements/dev.txt
+	$(LOCK) pyproject.toml --extra dev --extra local -o requirements/dev.txt
 	$(LOCK) pyproject.toml requirements/build.in --constraint requirements/dev.txt -o requirements/run.txt

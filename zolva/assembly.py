@@ -20,6 +20,7 @@ from agents_app.engine.config.layout import not_listed
 from agents_app.engine.file_kinds import BuildOptions, LoadedWorkspace, RuntimeBuilder, all_kinds
 from agents_app.engine.file_kinds.agents import AGENTS
 from agents_app.engine.file_kinds.settings import SETTINGS
+from agents_app.engine.knowledge.file_kind import ARTICLES
 from agents_app.engine.limits import Limits
 from agents_app.engine.masking import NoRedaction, Redaction
 from agents_app.engine.procedures.file_kind import PROCEDURES
@@ -123,6 +124,7 @@ def assemble(
         contact_gate=builder.contact_gate,
         built=builder.built,
         procedures=builder.get(PROCEDURES),
+        knowledge=builder.get(ARTICLES),
     )
     return _with_codes(runtime)
 

@@ -9,12 +9,14 @@ from agents_app.engine.channels.file_kind import CHANNELS
 from agents_app.engine.file_kinds import AnyKind
 from agents_app.engine.file_kinds.agents import AGENTS, INSTRUCTIONS
 from agents_app.engine.file_kinds.settings import SETTINGS
+from agents_app.engine.knowledge.file_kind import ARTICLES
 from agents_app.engine.procedures.file_kind import PROCEDURES
 from evals_app.engine.file_kinds import COHORTS, PERSONAS, SYNTHETICS
 from guardrails_app.engine.file_kinds import POLICIES, REDACTION
 
 FILE_KINDS: list[AnyKind] = [
     INSTRUCTIONS,
+    ARTICLES,
     AGENTS,
     PROCEDURES,
     POLICIES,

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 # The navigation from top to bottom. A screen's key is also the name of its icon.
 GROUPS: "list[tuple[StrOrPromise, tuple[str, ...]]]" = [
     ("", ("overview", "desk", "conversations", "chat")),
-    (_("Configure"), ("agents", "procedures", "policies", "changes")),
+    (_("Configure"), ("agents", "knowledge", "procedures", "policies", "changes")),
     (_("Improve"), ("evals", "failures")),
     (_("Prove"), ("scorecard", "audit")),
     (_("Manage"), ("settings",)),

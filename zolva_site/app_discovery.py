@@ -16,6 +16,7 @@ _PACKAGES = (
     "agents_app.outbox",
     "agents_app.channels",
     "agents_app.procedures",
+    "agents_app.knowledge",
     "guardrails_app",
     "evals_app",
     "feedback_app",

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from agents_app.engine.config import Workspace, WorkspaceSettings
     from agents_app.engine.contact import ContactGate
     from agents_app.engine.file_kinds.base import AnyKind, Built, FileKind
+    from agents_app.engine.knowledge.knowledge_base import KnowledgeBase
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,8 @@ class Runtime:
     procedures: Mapping[str, Procedure] = field(default_factory=dict)
     #: None unless some agent has a tool that identifies a customer.
     codes: CodeFinder | None = None
+    #: None unless some agent has articles.
+    knowledge: "KnowledgeBase | None" = None
 
     def __post_init__(self) -> None:
         for name, agent in self.agents.items():
@@ -62,6 +65,11 @@ class Runtime:
                 raise ConfigError(
                     f"{name} lists the procedure {lacking[0]}, which has not been read. "
                     "Build an app that has procedures with AgentApp.from_config."
+                )
+            if agent.knowledge and self.knowledge is None:
+                raise ConfigError(
+                    f"{name} lists the articles in {agent.knowledge[0]}, which have not been read. "
+                    "Build an app that has knowledge with AgentApp.from_config."
                 )
 
     @property

@@ -60,6 +60,12 @@ class StepType(StoredEnum):
     CONFIRMATION_DECISION = "confirmation_decision"
     PROCEDURE = "procedure"
 
+    # Knowledge
+    KNOWLEDGE_SEARCH = "knowledge_search"
+
+    # Something that an operator should look at
+    ALERT = "alert"
+
     # Verifying a customer
     IDENTITY_VERIFIED = "identity_verified"
     IDENTITY_FAILED = "identity_failed"

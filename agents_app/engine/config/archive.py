@@ -5,7 +5,7 @@ import zipfile
 import zlib
 from pathlib import Path, PurePosixPath
 
-from agents_app.engine.config.folder import MAX_FILES
+from agents_app.engine.config.folder import MAX_ARTICLES, MAX_FILES
 from agents_app.engine.config.layout import kinds_in_use
 from agents_app.engine.config.problems import ConfigError, Problem, quoted
 from agents_app.engine.config.text import MAX_FILE_BYTES, is_config, is_markdown, path_problem
@@ -30,8 +30,9 @@ def read_zip(path: Path) -> Workspace:
 def _unpack(archive: zipfile.ZipFile, folder: Path) -> None:
     entries = [entry for entry in archive.infolist() if _is_wanted(entry.filename.replace("\\", "/"))]
     unpacked_bytes = sum(entry.file_size for entry in entries)
-    if len(entries) > MAX_FILES or unpacked_bytes > MAX_UNPACKED_MB * 2**20:
-        raise ValueError(f"it holds over {MAX_FILES:,} files or {MAX_UNPACKED_MB} MB, which is the limit")
+    most_files = MAX_FILES + MAX_ARTICLES
+    if len(entries) > most_files or unpacked_bytes > MAX_UNPACKED_MB * 2**20:
+        raise ValueError(f"it holds over {most_files:,} files or {MAX_UNPACKED_MB} MB, which is the limit")
     seen = set()
     for entry in entries:
         name = entry.filename.replace("\\", "/").removeprefix("./")

@@ -6,7 +6,7 @@ that the `Layout` of a kind in use covers, and whatever those files point to.
 
 import os
 import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,6 +23,11 @@ from agents_app.engine.config.text import is_config, is_markdown, path_problem, 
 
 AGENTS_FOLDER = "agents"
 MAX_FILES = 5000
+#: Articles and their folders do not count towards `MAX_FILES`.
+MAX_ARTICLES = 20_000
+TOO_MANY_ARTICLES = f"The workspace has more than {MAX_ARTICLES:,} articles, which is the limit."
+_IMPORTABLE = (".pdf", ".docx", ".html", ".htm", ".csv", ".txt", ".markdown")
+_NOT_AN_ARTICLE = "Only .md files are articles. Convert this one with `zolva knowledge import`."
 _SKIPPED = {"eval-results", "node_modules", "__pycache__", "site-packages"}
 
 
@@ -77,7 +82,14 @@ def read_folder(root: Path, problems: Problems) -> dict[str, str]:
     for layout in reader.layouts:
         if layout.usual_place and layout.usual_place[0] in names:
             reader.warn_of_unlisted(*layout.usual_place, listed_by_no_agent(layout))
-    return reader.files
+    return _read_articles(reader) | reader.files
+
+
+def _read_articles(reader: "_Reader") -> dict[str, str]:
+    articles = _ArticleReader(reader.root, reader.problems)
+    for path in reader.article_paths:
+        articles.take(path)
+    return articles.files
 
 
 class _Reader:
@@ -88,6 +100,8 @@ class _Reader:
         self.layouts: list[Layout] = []
         #: The config files that have been read, and not yet searched for paths.
         self.unfollowed: list[str] = []
+        #: The articles, and the folders of articles, that the files name.
+        self.article_paths: list[str] = []
         self._folders: set[str] = set()
 
     def names_in(self, folder: str) -> list[str]:
@@ -104,7 +118,7 @@ class _Reader:
         is_folder = os.path.isdir(self.root / path)
         if path in self.files or path in self._folders:
             return
-        if not (is_folder or is_config(path) or is_markdown(path)):
+        if not (is_folder or self._is_wanted(path)):
             return
         real = Path(os.path.realpath(self.root / path))
         if not real.is_relative_to(self.root):
@@ -116,6 +130,9 @@ class _Reader:
             self._check_size()
             for name in self.names_in(path):
                 self.take(f"{path}/{name}", (*above, real))
+
+    def _is_wanted(self, path: str) -> bool:
+        return is_config(path) or is_markdown(path)
 
     def _check_size(self) -> None:
         if len(self.files) + len(self._folders) > MAX_FILES:
@@ -141,13 +158,13 @@ class _Reader:
             return
         for layout in self.layouts:
             for key in layout.path_keys:
-                self._take_named(file, document.data.get(key), os.path.isfile)
+                self._take_named(file, [document.data.get(key)], os.path.isfile)
             for key in layout.list_keys:
-                refs = document.data.get(key)
-                for ref in refs if isinstance(refs, list) else ():
-                    self._take_named(file, ref, os.path.isfile)
+                self._take_named(file, document.data.get(key), os.path.isfile)
             for key in layout.folder_keys:
-                self._take_named(file, document.data.get(key), os.path.exists)
+                self._take_named(file, [document.data.get(key)], os.path.exists)
+            for key in layout.article_keys:
+                self.article_paths += self._named(file, document.data.get(key), os.path.exists)
 
     def warn_of_unlisted(self, folder: str, key: str, warning: str) -> None:
         """The folder may be another program's, so whatever cannot be read in it is passed over."""
@@ -159,9 +176,28 @@ class _Reader:
             if document and key in document.data:
                 self.problems.warn(path, None, warning)
 
-    def _take_named(self, file: str, ref: object, is_wanted: Callable[[Path], bool]) -> None:
-        for path in candidates(file, ref) if isinstance(ref, str) else ():
-            is_hidden = any(part.startswith(".") for part in path.split("/"))
-            if not is_hidden and is_wanted(self.root / path):
-                self.take(path)
-                return
+    def _take_named(self, file: str, refs: object, is_wanted: Callable[[Path], bool]) -> None:
+        for path in self._named(file, refs, is_wanted):
+            self.take(path)
+
+    def _named(self, file: str, refs: object, is_wanted: Callable[[Path], bool]) -> Iterator[str]:
+        """What each path in a list means. Whatever the schema will refuse is passed over."""
+        for ref in refs if isinstance(refs, list) else ():
+            for path in candidates(file, ref) if isinstance(ref, str) else ():
+                is_hidden = any(part.startswith(".") for part in path.split("/"))
+                if not is_hidden and is_wanted(self.root / path):
+                    yield path
+                    break
+
+
+class _ArticleReader(_Reader):
+    """Takes only Markdown, up to a limit of its own."""
+
+    def _is_wanted(self, path: str) -> bool:
+        if path.lower().endswith(_IMPORTABLE):
+            self.problems.warn(path, None, _NOT_AN_ARTICLE)
+        return is_markdown(path)
+
+    def _check_size(self) -> None:
+        if max(len(self.files), len(self._folders)) > MAX_ARTICLES:
+            raise ConfigError([Problem(str(self.root), None, TOO_MANY_ARTICLES)])

@@ -33,6 +33,8 @@ class Layout:
     folder_keys: tuple[str, ...] = ()
     #: As `path_keys`, where the value is a list of paths.
     list_keys: tuple[str, ...] = ()
+    #: As `list_keys`, where each path is an article's or a folder's. Only Markdown files are taken.
+    article_keys: tuple[str, ...] = ()
     #: Where the files that `list_keys` name are usually kept, and a top-level key that each of them has.
     #: Such a file that nothing lists is no part of the release, and gets a warning.
     usual_place: tuple[str, str] | None = None

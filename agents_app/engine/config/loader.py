@@ -27,6 +27,8 @@ from agents_app.engine.config.workspace import Workspace
 
 #: Where procedures are usually kept. One is read only if an agent lists it, wherever it is.
 PROCEDURES_FOLDER = "procedures"
+#: Where articles are usually kept. They are read only if an agent lists their folder, wherever it is.
+KNOWLEDGE_FOLDER = "knowledge"
 _AGENT_KEYS = {"instructions", "model"}
 #: A file beside the agents that has one of these keys is not an agent. A new kind needs no entry here,
 #: since its files have a place of their own.
@@ -82,6 +84,16 @@ class WorkspaceConfig:
             for _, ref in _names(document, key):
                 if (path := self.workspace.resolve(document.file, ref)) and is_config(path):
                     yield name, path
+
+    def knowledge_folders(self) -> dict[str, tuple[str, ...]]:
+        """What each agent lists under `knowledge`, as paths from the root. Its file may have errors."""
+        found = {}
+        for name, document in self.documents.items():
+            refs = (ref for _, ref in _names(document, "knowledge"))
+            paths = (self.workspace.resolve(document.file, ref, folder=True) for ref in refs)
+            if folders := tuple(filter(None, paths)):
+                found[name] = folders
+        return found
 
     def tools_of_procedures(self, agent: str) -> list[str] | None:
         """The tools that an agent's procedures call or offer. None if one of their files cannot be read."""
@@ -220,6 +232,7 @@ def _load_agent(config: WorkspaceConfig, document: Document) -> AgentConfig | No
     workspace, agent = config.workspace, document.validate(AgentConfig)
     loaded: dict[str, Any] = {
         "procedures": _procedure_paths(workspace, document),
+        "knowledge": _knowledge_paths(workspace, document),
         "instructions": _instructions(workspace, document),
         "guardrails": _config_path(workspace, document, "guardrails"),
         "evals": _config_path(workspace, document, "evals", folder=True),
@@ -254,6 +267,22 @@ def _procedure_paths(workspace: Workspace, document: Document) -> list[str]:
             document.error(at, f"The procedure {quoted(ref)} is listed twice.")
         paths.append(meant or ref)
     return paths
+
+
+def _knowledge_paths(workspace: Workspace, document: Document) -> list[str]:
+    paths = []
+    for at, ref in _names(document, "knowledge"):
+        path = workspace.resolve(document.file, ref, folder=True)
+        inside = (each for each in workspace if each == path or each.startswith(f"{path}/"))
+        if path and any(map(is_markdown, inside)):
+            paths.append(path)
+        else:
+            document.error(
+                at,
+                f"There is no article at {quoted(ref)}, beside this file or from the root. "
+                f"List a folder inside the workspace that holds .md files, such as {KNOWLEDGE_FOLDER}/.",
+            )
+    return list(dict.fromkeys(paths))
 
 
 def _refuse_no_value(document: Document, at: KeyPath, advice: str) -> None:

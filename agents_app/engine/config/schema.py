@@ -196,6 +196,10 @@ class AgentConfig(Section):
     procedures: list[Text] = Field(
         default_factory=list, description="The paths of the procedures that the agent may start."
     )
+    #: Once loaded, paths from the workspace's root.
+    knowledge: list[Text] = Field(
+        default_factory=list, description="The folders of the articles that the agent may search."
+    )
     bind: Annotated[dict[str, Literal["customer_ref", "session_id"]], NOT_SECRET] = Field(
         default_factory=dict,
         description="Tool parameters filled from the verified identity. The model never sees them.",

@@ -31,7 +31,16 @@ _NOTICES = {
     "ai_disclosure": "The notice that an AI is answering",
 }
 #: `field_changes` leaves these out. The text of the instructions is another kind of file.
-_HAVE_OWN_SENTENCES = ("name", "instructions", "tools", "procedures", "bind", "handoffs", "messages")
+_HAVE_OWN_SENTENCES = (
+    "name",
+    "instructions",
+    "tools",
+    "procedures",
+    "knowledge",
+    "bind",
+    "handoffs",
+    "messages",
+)
 
 
 def describe(before: WorkspaceConfig, after: WorkspaceConfig) -> Iterator[Sentence]:
@@ -52,6 +61,7 @@ def describe(before: WorkspaceConfig, after: WorkspaceConfig) -> Iterator[Senten
             continue  # Its earlier file has errors.
         texts += _tool_changes(earlier, agent)
         texts += _procedure_changes(earlier, agent)
+        texts += _knowledge_changes(earlier, agent)
         texts += _handoff_changes(earlier, agent)
         texts += field_changes(earlier, agent, skip=_HAVE_OWN_SENTENCES, labels=_LABELS)
         texts += notice_changes(earlier.messages, agent.messages, _NOTICES, after.settings.languages)
@@ -94,6 +104,13 @@ def _procedure_changes(before: AgentConfig, after: AgentConfig) -> Iterator[str]
         yield f"{after.name} may no longer start the procedure in “{path}”."
     if before.procedures != after.procedures and set(before.procedures) == set(after.procedures):
         yield f"{after.name} lists its procedures in another order."
+
+
+def _knowledge_changes(before: AgentConfig, after: AgentConfig) -> Iterator[str]:
+    if gained := missing_from(before.knowledge, after.knowledge):
+        yield f"{after.name} may answer from the articles in {quoted_list(gained, 'and')}."
+    if lost := missing_from(after.knowledge, before.knowledge):
+        yield f"{after.name} may no longer answer from the articles in {quoted_list(lost)}."
 
 
 def _handoff_changes(before: AgentConfig, after: AgentConfig) -> Iterator[str]:

@@ -32,17 +32,21 @@ class MarkdownKind(FileKind[Texts, None]):
         return ()
 
     def describe(self, before: Texts, after: Texts) -> Iterator[Sentence]:
-        """A text in which a line has moved gets no sentence, so that the approver reads it in its place."""
         for path in {**before, **after}:
-            if before.get(path) == after.get(path):
-                continue
-            old, new = lines_of(before.get(path, "")), lines_of(after.get(path, ""))
-            changes = list(edits(old, new))
-            if not _has_moved_line(old, changes):
-                yield from (Sentence(path, text) for text in _passages(old, new, changes))
+            if before.get(path) != after.get(path):
+                yield from (
+                    Sentence(path, text) for text in text_changes(before.get(path, ""), after.get(path, ""))
+                )
 
     def build(self, spec: Texts, builder: RuntimeBuilder) -> None:
         return None
+
+
+def text_changes(before: str, after: str) -> list[str]:
+    """A text in which a line has moved gets no sentence, so that the approver reads it in its place."""
+    old, new = lines_of(before), lines_of(after)
+    changes = list(edits(old, new))
+    return [] if _has_moved_line(old, changes) else list(_passages(old, new, changes))
 
 
 def _has_moved_line(old: list[str], changes: list[Edit]) -> bool:

@@ -1,12 +1,13 @@
 """The unit of work: how the orchestrator passes what a turn produced to the code that stores it."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Annotated, Any, Protocol
 
 from pydantic import WithJsonSchema
 
 from agents_app.engine.bridge.types import Message
 from agents_app.engine.choices import Choice, choices_from
+from agents_app.engine.knowledge.results import Source
 from agents_app.engine.state import ConversationState
 from agents_app.engine.tickets import Ticket
 from audit_app.engine.steps import Step, StoredEnum
@@ -43,6 +44,22 @@ _CHOICES_SCHEMA = WithJsonSchema(
         },
     }
 )
+_SOURCES_SCHEMA = WithJsonSchema(
+    {
+        "title": "Sources",
+        "description": "The articles that the reply cites.",
+        "type": "array",
+        "items": {
+            "type": "object",
+            "properties": {
+                "article": {"type": "string"},
+                "title": {"type": "string"},
+                "url": {"type": ["string", "null"]},
+            },
+            "required": ["article", "title", "url"],
+        },
+    }
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +79,8 @@ class TurnResult:
     ticket_id: str | None = None
     #: The buttons to show with the reply. For a confirmation, the accepting one is first.
     choices: Annotated[list[Choice], _CHOICES_SCHEMA] = field(default_factory=list, hash=False)
+    #: The articles that the reply cites, in the order in which it first does.
+    sources: Annotated[list[Source], _SOURCES_SCHEMA] = field(default_factory=list, hash=False)
 
     def __post_init__(self) -> None:
         # Callers get a plain string, since YAML and other serialisers refuse an enum member.
@@ -71,13 +90,16 @@ class TurnResult:
 def as_data(result: TurnResult) -> dict[str, Any]:
     """The result as it is stored and as the REST API answers. It has `choices` only if there are some."""
     data = {name: getattr(result, name) for name in result.__dataclass_fields__ if name != "choices"}
+    data["sources"] = [asdict(source) for source in result.sources]
     if result.choices:
         data["choices"] = [choice.as_data() for choice in result.choices]
     return data
 
 
 def from_data(data: dict[str, Any]) -> TurnResult:
-    return TurnResult(**{**data, "choices": list(choices_from(data.get("choices", ())))})
+    choices = list(choices_from(data.get("choices", ())))
+    sources = [Source(**each) for each in data.get("sources", ())]
+    return TurnResult(**{**data, "choices": choices, "sources": sources})
 
 
 @dataclass(slots=True)

@@ -1,0 +1,64 @@
+"""The kind of file for an article."""
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from agents_app.engine.config import Document, WorkspaceConfig
+from agents_app.engine.config.folder import MAX_ARTICLES, TOO_MANY_ARTICLES
+from agents_app.engine.config.layout import Layout
+from agents_app.engine.file_kinds.base import Claim, FileKind, Sentence
+from agents_app.engine.file_kinds.building import RuntimeBuilder
+from agents_app.engine.file_kinds.connections import Connection
+from agents_app.engine.file_kinds.loading import LoadedWorkspace
+from agents_app.engine.knowledge import changes
+from agents_app.engine.knowledge.articles import read_article
+from agents_app.engine.knowledge.listed import Articles, article_paths
+
+if TYPE_CHECKING:
+    from agents_app.engine.knowledge.knowledge_base import KnowledgeBase
+
+
+class ArticleKind(FileKind[Articles, "KnowledgeBase | None"]):
+    name = "article"
+    label = "Article"
+    # It needs no entry under `use`: a file is read only if an agent lists it, which no older agent does.
+    layout = Layout(article_keys=("knowledge",), opt_in=False)
+
+    def claims(self, config: WorkspaceConfig) -> Iterator[Claim]:
+        articles = Articles(config)
+        for path in article_paths(config):
+            for agent in articles.agents_of(path):
+                yield Claim(path, agent)
+
+    def load(self, loaded: LoadedWorkspace) -> Articles:
+        articles, paths = Articles(loaded.config), article_paths(loaded.config)
+        if len(paths) > MAX_ARTICLES:
+            loaded.problems.add("", None, TOO_MANY_ARTICLES)
+            return articles
+        for path in paths:
+            if article := read_article(path, loaded.workspace[path], loaded.problems):
+                articles[path] = article
+        return articles
+
+    def json_schema(self) -> None:
+        return None
+
+    def connections(self, document: Document) -> Iterable[Connection]:
+        """An article's `url` is shown to customers, and never fetched."""
+        return ()
+
+    def safety_changes(self, before: Articles, after: Articles) -> Iterable[Sentence]:
+        return changes.safety_changes(before, after)
+
+    def describe(self, before: Articles, after: Articles) -> Iterable[Sentence]:
+        return changes.describe(before, after)
+
+    def build(self, spec: Articles, builder: RuntimeBuilder) -> "KnowledgeBase | None":
+        if not spec:
+            return None
+        from agents_app.engine.knowledge.knowledge_base import KnowledgeBase
+
+        return KnowledgeBase(dict(spec), spec.folders, spec.config.settings.languages)
+
+
+ARTICLES = ArticleKind()
