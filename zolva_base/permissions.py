@@ -13,6 +13,7 @@ class Perm(StrEnum):
     FLAG_CONVERSATIONS = "zolva.flag_conversations"
     LIFT_OPT_OUTS = "zolva.lift_opt_outs"
     DEMO_CHAT = "zolva.demo_chat"
+    VIEW_KNOWLEDGE = "zolva.view_knowledge"  # the live articles, whatever their audience
     VIEW_CONFIG = "zolva.view_config"
     EDIT_CONFIG = "zolva.edit_config"
     APPROVE_CONFIG = "zolva.approve_config"

@@ -2,20 +2,60 @@
 
 import json
 import math
+import re
+from collections.abc import Iterator
 from datetime import timedelta
 
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
 MISSING = "–"
+
+#: An article's other links lead to pages of the site that it came from, which the console does not have.
+_OUTSIDE_LINK = re.compile(r"https?://|mailto:|tel:", re.IGNORECASE)
+#: A page has its own first two levels of heading.
+_ARTICLE_HEADINGS_BELOW = 2
 
 # HTML is off. So are images, which would make the reader's browser fetch a URL that the writer chose.
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("image")
 
 
 def render_markdown(text: str) -> SafeString:
-    return SafeString(_MARKDOWN.render(str(text)))  # nosec B703
+    return _html(_MARKDOWN.parse(str(text)))
+
+
+def render_article(text: str) -> SafeString:
+    """An article's body or a passage. In a template, put `text|article_markdown` in a `.prose` element."""
+    tokens = _MARKDOWN.parse(str(text))
+    headings = [token for token in tokens if token.type in ("heading_open", "heading_close")]
+    levels = sorted({token.tag for token in headings})
+    for token in headings:
+        token.tag = f"h{min(_ARTICLE_HEADINGS_BELOW + levels.index(token.tag) + 1, 6)}"
+    for token in tokens:
+        if token.children:
+            token.children = list(_with_outside_links_only(token.children))
+    return _html(tokens)
+
+
+def _with_outside_links_only(tokens: list[Token]) -> Iterator[Token]:
+    """Any other link is reduced to its text."""
+    is_kept = True
+    for token in tokens:
+        if token.type == "link_open":
+            is_kept = bool(_OUTSIDE_LINK.match(str(token.attrs["href"])))
+            token.attrs.update(target="_blank", rel="noopener noreferrer")
+        if is_kept or token.type not in ("link_open", "link_close"):
+            yield token
+
+
+def _html(tokens: list[Token]) -> SafeString:
+    for token in tokens:
+        # A table's cell is aligned by an inline style, which the content security policy forbids.
+        if style := token.attrs.pop("style", None):
+            token.attrs["class"] = str(style).replace("text-align:", "align-")
+    return SafeString(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))  # nosec B703
 
 
 def percent(share: object) -> str:

@@ -57,7 +57,7 @@ def test_the_table_of_roles_is_what_the_roles_may_do():
     from zolva_site.roles import PERMISSIONS
 
     meant = {
-        "Read conversations": "VIEW_OVERVIEW VIEW_CONVERSATIONS",
+        "Read conversations": "VIEW_OVERVIEW VIEW_CONVERSATIONS VIEW_KNOWLEDGE",
         "Work the desk": "VIEW_DESK WORK_DESK FLAG_CONVERSATIONS DEMO_CHAT",
         "Read agents": "VIEW_CONFIG VIEW_EVALS VIEW_FAILURES VIEW_SCORECARD",
         "Read and verify": "VIEW_AUDIT VERIFY_AUDIT EXPORT_EVIDENCE",

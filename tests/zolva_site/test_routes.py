@@ -25,6 +25,7 @@ SECTIONS = {
     "account": SUPPORT | OFFICERS,
     "reference": SUPPORT | OFFICERS,
     "conversations": SUPPORT | OFFICERS,
+    "knowledge": SUPPORT | OFFICERS,
     "desk": SUPPORT,
     "chat": SUPPORT,
     "agents": OFFICERS,

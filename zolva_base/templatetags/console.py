@@ -16,6 +16,7 @@ from zolva_base.screens import visible_entries
 
 register = template.Library()
 register.filter("markdown", text.render_markdown)
+register.filter("article_markdown", text.render_article)
 register.filter("percent", text.percent)
 register.filter("duration", text.duration)
 register.filter("pretty_json", text.pretty_json)
