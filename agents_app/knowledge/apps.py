@@ -9,3 +9,20 @@ class KnowledgeConfig(AppConfig):
     name = "agents_app.knowledge"
 
     screens = [Screen("knowledge", _("Knowledge"), "knowledge:list", Perm.VIEW_KNOWLEDGE)]
+
+    def ready(self) -> None:
+        from agents_app.knowledge import privacy, projection
+        from audit_app import registry
+        from audit_app.engine.steps import StepType
+
+        registry.register_step_projection(projection.store_questions, types=projection.QUESTION_TYPES)
+        registry.register_step_projection(projection.count_citations, types=[StepType.RESPONSE])
+        registry.register_personal_data(
+            registry.PersonalDataStore(
+                name="questions",
+                label=_("Searches of the articles"),
+                erase=privacy.erase,
+                evidence=privacy.evidence,
+                models=("knowledge.Question",),
+            )
+        )

@@ -134,6 +134,12 @@ def loaded_number() -> int:
     return _loaded.number if _loaded else 0
 
 
+def has_no_articles() -> bool:
+    """Whether the release that this process runs is known to have no articles."""
+    loaded = _loaded
+    return loaded is not None and loaded.runtime.knowledge is None
+
+
 def uses_stand_in_model() -> bool:
     """Whether the live release is known to use the demo's stand-in for a model."""
     loaded = _if_fresh()
