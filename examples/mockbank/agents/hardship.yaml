@@ -2,6 +2,7 @@ name: hardship-agent
 instructions: hardship.md
 model: { provider: stand-in, name: agent, context_tokens: 32000 }
 tools: [get_dues, calculate, get_hardship_options, start_hardship_plan, send_code, check_code]
+knowledge: [knowledge/]
 bind: { customer_id: customer_ref }
 handoffs: [collections-agent, support-agent, disputes-agent, kyc-agent, payments-agent, human-escalation]
 guardrails: policies/hardship.yaml

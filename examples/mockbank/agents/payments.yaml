@@ -7,6 +7,7 @@ tools:
   - { name: send_money, confirm: customer }
   - send_code
   - check_code
+knowledge: [knowledge/]
 bind: { customer_id: customer_ref }
 handoffs: [support-agent, collections-agent, hardship-agent, disputes-agent, kyc-agent, human-escalation]
 guardrails: policies/payments.yaml
