@@ -24,6 +24,8 @@ from agents_app.engine.handover import HandoverBackend, HandoverRef, LogBackend
 from agents_app.engine.identity.attempts import ATTEMPTS, AttemptStore, MemoryAttempts, SqliteAttempts
 from agents_app.engine.identity.levels import Assurance, check_assurance
 from agents_app.engine.inputs import InputError, UnknownSession
+from agents_app.engine.knowledge.results import Passage
+from agents_app.engine.knowledge.scope import day_of
 from agents_app.engine.orchestrator import Journal, TurnResult, TurnRunner, UnitOfWork
 from agents_app.engine.orchestrator.verification import take_assurance
 from agents_app.engine.rehearsal_unit_of_work import RehearsalState, RehearsalUnitOfWork
@@ -135,6 +137,17 @@ class EmbeddedApp:
             journal.give_language(language)
             journal.choice = choice
             return await EmbeddedTurn(journal, agent).answer(text, meta)
+
+    async def search_knowledge(self, agent: str, query: str, top: int = 10) -> list[Passage]:
+        """The `top` passages that the agent's search finds today, best first. Nothing is recorded."""
+        knowledge = self.runtime.knowledge
+        if not self.runtime.agent(agent).knowledge or knowledge is None:
+            raise InputError(f'{agent} has no articles. List their folder under "knowledge" in its file.')
+        if not isinstance(top, int) or top < 1:
+            raise InputError("top must be a whole number, 1 or more.")
+        scope, masker = knowledge.scope_of(agent, day_of(self.clock())), self.runtime.redaction.masker({})
+        result = await knowledge.search(self._checked_text(query, "query"), scope, masker=masker, top=top)
+        return result.passages
 
     async def resume(self, agent: str, session_id: str, resolution: str) -> None:
         """Record that a person resolved the handover. The agent sees `resolution` from its next turn on."""

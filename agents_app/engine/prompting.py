@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from agents_app.engine.bridge.types import RUNTIME_CALLS, Message, MessageKind, ToolCall
+from agents_app.engine.knowledge.markers import marker
 from agents_app.engine.limits import Limits
 from agents_app.engine.masking import EARLIER_MESSAGES, Masker
 from agents_app.engine.offload import size_of
@@ -115,7 +116,7 @@ def model_messages(history: Sequence[Message], masker: Masker) -> Iterator[tuple
                 ToolCall(id=call.id, name=call.name, args=masker.mask_data(call.args), error=call.error)
                 for call in entry.tool_calls
             ]
-            content = masker.mask(entry.content)
+            content = masker.mask(_with_markers(entry))
             yield entry, Message(role="assistant", content=content, tool_calls=calls, raw=entry.raw)
             for call in calls:
                 result = results.get((entry.turn, call.id)) or Message(
@@ -129,6 +130,11 @@ def model_messages(history: Sequence[Message], masker: Masker) -> Iterator[tuple
                     is_error=result.is_error,
                 )
                 yield result, shown
+
+
+def _with_markers(reply: Message) -> str:
+    """A model imitates its earlier replies, so it would stop citing if it saw them with no citations."""
+    return " ".join([reply.content, *(marker(each["article"]) for each in reply.data.get("sources", ()))])
 
 
 def _staff_update(text: str) -> Message:

@@ -9,6 +9,9 @@ from guardrails_app.engine.topics import TOPICS
 JUDGE_ERROR = "judge_error"
 #: Stands for `confirm: customer`, where a preview or a trial treats that setting as a rule.
 NEEDS_CONFIRMATION = "needs_confirmation"
+NOT_RETRIEVED = "citation_not_retrieved"
+COPIED_ARTICLE = "copied_internal_article"
+UNCITED_FIGURE = "uncited_figure"
 _HAND_OVER = "hand_over"
 
 _OTHERS = {
@@ -16,6 +19,9 @@ _OTHERS = {
     ask_for_person.CODE: "The customer asked for a person",
     VALUE_IN_LINK: "The agent put a personal value in a link",
     NEEDS_CONFIRMATION: "The tool call needed the customer's confirmation",
+    NOT_RETRIEVED: "The reply cited an article that it had not found",
+    COPIED_ARTICLE: "The reply copied an internal article",
+    UNCITED_FIGURE: "The reply stated a figure that no cited article supports",
     "hook_error": "A check failed to run",
     "": "A check objected",
 }

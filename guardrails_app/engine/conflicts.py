@@ -23,6 +23,7 @@ def warn_of_conflicts(loaded: LoadedWorkspace, policies: Mapping[str, Policy | N
             continue
         procedures = loaded.get(PROCEDURES).of(agent.name)
         _warn_of_forbidden_codes(loaded, agent, policy, procedures)
+        _warn_of_articles_without_figures(loaded, agent, policy)
         for path, procedure in procedures.items():
             _warn_of_figures_without_source(loaded, policy, path, procedure)
 
@@ -40,6 +41,16 @@ def _warn_of_forbidden_codes(
             message = (
                 f"The topic credential_requests forbids asking for a one-time code, which {agent.name} "
                 f"needs for {tool.name}. Give the topic a description of your own that allows it."
+            )
+            loaded.problems.warn(policy.path, None, message)
+
+
+def _warn_of_articles_without_figures(loaded: LoadedWorkspace, agent: AgentConfig, policy: Policy) -> None:
+    for rule in policy.rules("post") if agent.knowledge else ():
+        if isinstance(rule, RequireGrounded) and rule.sources and "knowledge" not in rule.sources:
+            message = (
+                f"{agent.name} has articles, but require_grounded stops any figure that comes from one. "
+                'Add "knowledge" to its sources.'
             )
             loaded.problems.warn(policy.path, None, message)
 

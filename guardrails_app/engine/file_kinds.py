@@ -17,6 +17,7 @@ from agents_app.engine.file_kinds import (
     find_connections,
 )
 from agents_app.engine.file_kinds.settings import SETTINGS
+from agents_app.engine.knowledge.file_kind import ARTICLES
 from agents_app.engine.procedures.file_kind import PROCEDURES
 from agents_app.engine.runtime import Judge
 from guardrails_app.engine import descriptions, safety_changes
@@ -30,6 +31,7 @@ from guardrails_app.engine.contact_counter import (
 )
 from guardrails_app.engine.grounding import prepare_grounding
 from guardrails_app.engine.guardrails import Guardrails
+from guardrails_app.engine.knowledge.hook import CitationChecks
 from guardrails_app.engine.outreach import OutreachGate
 from guardrails_app.engine.policy import Policy, load_policy, policy_json_schema
 from guardrails_app.engine.redaction import Redactor
@@ -114,7 +116,9 @@ class PolicyKind(FileKind[Rulebook, Mapping[str, Guardrails]]):
         judges = {agent: _judge(agent, policy, builder) for agent, policy in policies.items()}
         if builder.problems:
             return {}
-        if any(isinstance(rule, RequireGrounded) for each in policies.values() for _, rule in each.entries()):
+        knowledge = builder.get(ARTICLES)
+        rules = (rule for policy in policies.values() for _, rule in policy.entries())
+        if knowledge or any(isinstance(rule, RequireGrounded) for rule in rules):
             procedures = builder.get(PROCEDURES)
             prepare_grounding(
                 config.settings.languages,
@@ -125,6 +129,8 @@ class PolicyKind(FileKind[Rulebook, Mapping[str, Guardrails]]):
             )
         handover = config.settings.handover
         builder.add_hook(AskForPerson(handover.phrases, handover.extra_phrases).attach)
+        if knowledge:
+            builder.add_hook(CitationChecks(knowledge, policies).attach)
         ledger = shared_ledger(policies.values(), config.workspace.root)
         counts_replies = any_cap_counts_replies(policies.values())
         guardrails = {}

@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache
 from typing import Literal
 
 from agents_app.engine.bridge.types import Message, MessageKind
+from agents_app.engine.knowledge.retrieved import is_knowledge_result, passages_in
 from agents_app.engine.procedures.schema import Procedure
 from agents_app.engine.state import TurnContext
 from agents_app.engine.tools.calculate import calculation_in
@@ -29,6 +30,7 @@ from guardrails_app.engine.rules.block_outside_window import zone_named
 SourceName = Literal["tools", "knowledge", "instructions", "staff", "customer"]
 
 DEFAULT_SOURCES: tuple[SourceName, ...] = ("tools", "knowledge", "staff", "customer")
+CITE_THE_ARTICLE = "A figure from an article counts only if this reply cites that article."
 _WRITTEN_BY_THE_BANK = (MessageKind.STAFF, MessageKind.OUTREACH, MessageKind.NOTICE, MessageKind.RESUME)
 #: What the results of these calls repeat is no source, even for a rule that names no sources.
 _ALWAYS_CHECKED_FOR_ECHOES = (MessageKind.CONFIRMED, MessageKind.PROCEDURE_CALL)
@@ -43,10 +45,12 @@ class Grounding:
         sources: Collection[SourceName] | None,
         allowed: list[str],
         trusted_tools: Collection[str],
+        with_instructions: bool = False,
     ) -> None:
+        """`with_instructions` adds the agent's instructions to `sources`, or to the default ones."""
         context = subject.context
         self._subject, self._history = subject, context.history
-        self._sources = sources or DEFAULT_SOURCES
+        self._sources = {*(sources or DEFAULT_SOURCES), *(["instructions"] if with_instructions else [])}
         #: Repeated arguments, and relative dates that are no deadline, are checked only if the rule names its
         #: sources. A policy that does not may have no retries, and each wrong stop would be a handover.
         self._names_sources = sources is not None
@@ -62,7 +66,7 @@ class Grounding:
 
     @property
     def operands_without_source(self) -> list[str]:
-        """Those that `unsupported` met in the conversation's calculations."""
+        """Those that `missing` met in the conversation's calculations."""
         return self._calculations.without_source
 
     def stated(self) -> list[Figure]:
@@ -70,12 +74,13 @@ class Grounding:
         figures = self._reader.figures(self._subject.text, self._today)
         return list(dict.fromkeys(each for each in figures if self._names_sources or not each.incidental))
 
-    def unsupported(self, figures: list[Figure]) -> list[Figure]:
-        for source in self._all_sources():
+    def missing(self, figures: list[Figure]) -> list[str]:
+        """The text of each figure that has no source."""
+        for source in self._all_sources() if figures else ():
             figures = [figure for figure in figures if not source.supports(figure)]
             if not figures:
                 return []
-        return [figure for figure in figures if not self._is_excused(figure)]
+        return list(dict.fromkeys(figure.text for figure in figures if not self._is_excused(figure)))
 
     def _is_excused(self, figure: Figure) -> bool:
         if figure.incidental:  # "We are closed on Sunday" is not about the customer's account.
@@ -104,7 +109,7 @@ class Grounding:
 
     def _is_from_a_tool(self, entry: Message) -> bool:
         """Whether one of the bank's tools returned this, and not the platform in its place."""
-        if entry.role != "tool" or entry.is_error or is_waiting(entry):
+        if entry.role != "tool" or entry.is_error or is_waiting(entry) or is_knowledge_result(entry):
             return False
         return not is_procedure_command(entry.name, self._subject.context)
 
@@ -149,6 +154,8 @@ class Grounding:
         if message.role != "tool":
             is_trusted = _author(message, self._subject.context) in self._sources
             return Source(message.content, self._reader, written_on) if is_trusted else None
+        if is_knowledge_result(message):
+            return self._cited_passages(message) if "knowledge" in self._sources else None
         if not self._is_from_a_tool(message):
             return None
         result = result_of(message)
@@ -160,6 +167,13 @@ class Grounding:
         is_checked = self._names_sources or message.kind in _ALWAYS_CHECKED_FOR_ECHOES
         echoes = self._arguments.echoes_in(position) if is_checked else None
         return Source(result, self._reader, written_on, echoes=echoes)
+
+    def _cited_passages(self, result: Message) -> Source:
+        cited = {(each["article"], each["hash"]) for each in self._subject.step.data.get("citations", ())}
+        passages = [each for each in passages_in([result]) if (each.article, each.hash) in cited]
+        texts = [text for each in passages for text in (each.title, each.text, each.url) if text]
+        # An article is not dated, so "today" in one is no particular day.
+        return Source(texts, self._reader, None)
 
     def _show_to_calculations(self, before: int) -> None:
         """Go oldest first, so that each source is shown once, and a long chain needs no deep recursion."""

@@ -13,6 +13,7 @@ from agents_app.engine.file_kinds.loading import LoadedWorkspace
 from agents_app.engine.knowledge import changes
 from agents_app.engine.knowledge.articles import read_article
 from agents_app.engine.knowledge.listed import Articles, article_paths
+from agents_app.engine.knowledge.tools import knowledge_tools
 
 if TYPE_CHECKING:
     from agents_app.engine.knowledge.knowledge_base import KnowledgeBase
@@ -38,6 +39,8 @@ class ArticleKind(FileKind[Articles, "KnowledgeBase | None"]):
         for path in paths:
             if article := read_article(path, loaded.workspace[path], loaded.problems):
                 articles[path] = article
+        if articles.folders:
+            _add_tools(loaded)
         return articles
 
     def json_schema(self) -> None:
@@ -59,6 +62,25 @@ class ArticleKind(FileKind[Articles, "KnowledgeBase | None"]):
         from agents_app.engine.knowledge.knowledge_base import KnowledgeBase
 
         return KnowledgeBase(dict(spec), spec.folders, spec.config.settings.languages)
+
+
+def _add_tools(loaded: LoadedWorkspace) -> None:
+    for tool in knowledge_tools():
+        loaded.add_tool(tool)
+        is_ours = loaded.registry[tool.name] is tool
+        for name, agent in loaded.config.agents.items():
+            document = loaded.config.documents[name]
+            if agent.knowledge and not is_ours:
+                document.warn(
+                    ("knowledge",),
+                    f"{loaded.registry[tool.name].source} has its own {tool.name}, so this agent does not "
+                    "get the built-in one. Rename that tool, or remove it.",
+                )
+            elif is_ours and tool.name in agent.tool_names and not document.data.get("knowledge"):
+                document.error(
+                    ("tools", agent.tool_names.index(tool.name)),
+                    f'"{tool.name}" is built in. The agent gets it once it lists a folder under "knowledge".',
+                )
 
 
 ARTICLES = ArticleKind()

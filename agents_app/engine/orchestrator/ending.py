@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from agents_app.engine.bus import Verdict
 from agents_app.engine.confirmations.pending import PendingConfirmation
 from agents_app.engine.confirmations.wording import quoted_in
 from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal, enforce
+from agents_app.engine.orchestrator.knowledge import response_data
 from agents_app.engine.orchestrator.last_commit import after_said, finish
 from agents_app.engine.orchestrator.procedure_runs import end_run
 from agents_app.engine.orchestrator.results import close_open_calls
@@ -22,7 +24,9 @@ _PROMISED = "The reply promised a person"
 
 async def send_reply(journal: Journal, draft: str) -> TurnResult:
     """End with the model's reply, if the `post` rules pass it."""
-    results = await journal.submit(_response_step(journal, draft, ResponseSource.MODEL))
+    data = await response_data(journal, draft)
+    draft = data["text"]
+    results = await journal.submit(_response_step(journal, data, ResponseSource.MODEL))
     enforce(results, draft)
     response = results.step
     # Take each passed step out of the batch again: it is recorded only if the last commit succeeds.
@@ -106,7 +110,7 @@ async def send_notice(
     """End with the bank's own wording, which is audited but never blocked. An empty `text` sends nothing."""
     notice = None
     if text:
-        notice = await journal.observe(_response_step(journal, text, ResponseSource.NOTICE))
+        notice = await journal.observe(_response_step(journal, {"text": text}, ResponseSource.NOTICE))
         if journal.context.channel:
             sent = journal.channel_step("out", {"text": after_said(journal, text)})
             steps = [*steps, await journal.observe(sent)]
@@ -150,8 +154,8 @@ async def _leave_interrupted_run(journal: Journal) -> None:
         await end_run(journal, ProcedureEvent.LEFT, "A rule stopped it")
 
 
-def _response_step(journal: Journal, text: str, source: ResponseSource) -> Step:
-    step = journal.step(StepType.RESPONSE, {"text": text}, source=source)
+def _response_step(journal: Journal, data: dict[str, Any], source: ResponseSource) -> Step:
+    step = journal.step(StepType.RESPONSE, data, source=source)
     answered = len(journal.context.burst)
     return replace(step, labels={**step.labels, "burst": answered}) if answered > 1 else step
 

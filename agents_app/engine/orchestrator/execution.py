@@ -7,8 +7,10 @@ from typing import Any
 from agents_app.engine.bridge.types import ToolCall
 from agents_app.engine.identity.claims import Failed, IdentifyingContext
 from agents_app.engine.identity.codes import without_codes
+from agents_app.engine.knowledge.retrieved import ARTICLES_KEY
+from agents_app.engine.knowledge.tools import KnowledgeTool
 from agents_app.engine.offload import offload, size_of
-from agents_app.engine.orchestrator import verification
+from agents_app.engine.orchestrator import knowledge, verification
 from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal
 from agents_app.engine.orchestrator.one_time_codes import arguments_to_run, forget_once_used
 from agents_app.engine.orchestrator.results import give_result, record_failure
@@ -38,6 +40,8 @@ async def execute(
     runtime = journal.runtime
     running = RunningCall(id=call.id, call_id=call_id, tool=tool.name, args=args)
     try:
+        if isinstance(tool, KnowledgeTool):
+            return await _fetch_articles(journal, tool, call, running, acting=acting)
         if tool.identifies:
             value = await _run_identifying(journal, tool, call, running, acting=acting)
         else:
@@ -73,6 +77,23 @@ async def _run(
         return await run_tool(
             tool, args, context, journal.runtime.limits, deadline=journal.deadline, before=commit_start
         )
+
+
+async def _fetch_articles(
+    journal: Journal, tool: Tool, call: ToolCall, running: RunningCall, *, acting: bool
+) -> Any:
+    """Run a knowledge tool, and record which version of each article the model gets.
+
+    The result is the release's own text, so nothing is stripped from it. A repeat of the call is made again.
+    """
+    context = knowledge.context_for_call(journal, running.call_id)
+    value = await _run(journal, tool, running.args, context, running, acting=acting)
+    versions = {ARTICLES_KEY: knowledge.versions_in(value, context)}
+    await knowledge.record_searches(journal, running.args, context)
+    data = {"name": tool.name, "call_id": running.call_id, "result": value, **versions}
+    await give_result(journal, call, data, "ok")
+    journal.context.history[-1].data.update(versions)
+    return value
 
 
 async def _run_identifying(

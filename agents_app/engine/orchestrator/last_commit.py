@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
+from typing import Any
 
 from agents_app.engine.bridge.types import MessageKind
 from agents_app.engine.choices import Choice
+from agents_app.engine.knowledge.results import Source
 from agents_app.engine.languages.notices import completed, notice_text
 from agents_app.engine.orchestrator import confirmations
 from agents_app.engine.orchestrator.buttons import procedure_choices
@@ -103,6 +105,8 @@ def _as_sent(journal: Journal, response: Step, status: TurnStatus, choices: Sequ
         data["said_with_values"] = [each.get("draft", each["text"]) for each in checked]
     if choices:
         data["choices"] = [choice.as_data() for choice in choices]
+    if "citations" in data:
+        labels["cited"] = len(data["citations"])
     if disclosure := _disclosure_due(journal, labels["source"] in AGENT_SOURCES):
         data["text"] = f"{disclosure}\n\n{data['text']}"
         state.disclosed_in = (*_disclosed_in(state), state.language)
@@ -110,6 +114,14 @@ def _as_sent(journal: Journal, response: Step, status: TurnStatus, choices: Sequ
         labels["ai_disclosure"] = True
     checks = tuple(check for step in (*said, response) for check in step.checks)
     return replace(response, data=data, labels={**labels, "status": status}, checks=checks)
+
+
+def _cited_for_customers(response: Step) -> list[dict[str, Any]]:
+    return [
+        {key: value for key, value in citation.items() if key != "audience"}
+        for citation in response.data.get("citations", ())
+        if citation["audience"] == "customers"
+    ]
 
 
 def _undo_sending(journal: Journal, before: tuple[bool, tuple[str | None, ...], datetime | None]) -> None:
@@ -133,7 +145,7 @@ async def finish(
     await _close_what_waits(journal, status, is_silent=response is None)
     state_before = state.disclosed, state.disclosed_in, state.last_reply_at
     question = journal.reply.question if status == TurnStatus.AWAITING_CONFIRMATION else None
-    text, messages, choices = "", [], []
+    text, messages, choices, cited = "", [], [], []
     is_from_agent = response is not None and response.labels["source"] in AGENT_SOURCES
     if response is not None:
         kind = _message_kind(journal, response)
@@ -149,10 +161,15 @@ async def finish(
         messages[0].data.update(
             {key: response.data[key] for key in ("said", "choices") if key in response.data}
         )
+        if cited := _cited_for_customers(response):
+            messages[0].data["sources"] = cited
         if question:
             messages[0].data["confirmation"] = question.id
             state.confirmation = question
-    result = TurnResult(status, text, state.agent, journal.session_id, state.turns, ticket_id, choices)
+    sources = [Source(each["article"], each["title"], each["url"]) for each in cited]
+    result = TurnResult(
+        status, text, state.agent, journal.session_id, state.turns, ticket_id, choices, sources
+    )
     try:
         await journal.commit(
             acting=status != TurnStatus.WITH_HUMAN,

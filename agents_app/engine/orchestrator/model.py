@@ -28,6 +28,7 @@ from agents_app.engine.inputs import storable, storable_data
 from agents_app.engine.limits import setting_name
 from agents_app.engine.masking import VALUE_IN_LINK, NoRedaction
 from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal
+from agents_app.engine.orchestrator.knowledge import KNOWLEDGE_NOTE, uses_knowledge
 from agents_app.engine.orchestrator.language import language_note
 from agents_app.engine.orchestrator.permissions import bindings, models_tools
 from agents_app.engine.procedures import model_tools
@@ -134,6 +135,8 @@ def _system_prompt(journal: Journal) -> str:
     notes = [FENCE_NOTE] if isinstance(runtime.redaction, NoRedaction) else [FENCE_NOTE, PLACEHOLDER_NOTE]
     if runtime.codes:
         notes.append(CODE_NOTE)
+    if uses_knowledge(journal):
+        notes.append(KNOWLEDGE_NOTE)
     if journal.state.language:
         notes.append(language_note(journal.state.language, journal.context))
     if any(entry.kind in PLATFORM_KINDS for entry in journal.context.history):

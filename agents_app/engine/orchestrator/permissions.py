@@ -1,6 +1,7 @@
 """What the active agent may call, and on what terms. Earlier agents' terms still apply after a handoff."""
 
 from agents_app.engine.config.schema import AgentConfig, Confirm
+from agents_app.engine.knowledge.tools import KNOWLEDGE_TOOLS
 from agents_app.engine.orchestrator.journal import Journal
 from agents_app.engine.procedures.schema import ProcedureStep
 
@@ -30,10 +31,17 @@ def procedure_only_tools(journal: Journal) -> set[str]:
     return reserved
 
 
+def _own_tools(journal: Journal) -> list[str]:
+    """The tools that the active agent lists, and those that come with its articles."""
+    agent, registry = journal.agent, journal.runtime.registry
+    with_articles = [name for name in KNOWLEDGE_TOOLS if agent.knowledge and registry[name].is_built_in]
+    return [*agent.tool_names, *with_articles]
+
+
 def models_tools(journal: Journal) -> list[str]:
     """The tools that the model may call now: its agent's, and those of a procedure's current step."""
     step = journal.procedure_step
-    names = dict.fromkeys([*journal.agent.tool_names, *(step.tools if step else ())])
+    names = dict.fromkeys([*_own_tools(journal), *(step.tools if step else ())])
     reserved = procedure_only_tools(journal)
     return [name for name in names if name not in reserved]
 
@@ -41,7 +49,7 @@ def models_tools(journal: Journal) -> list[str]:
 def agents_tools(journal: Journal) -> set[str]:
     """Every tool that the active agent's model or procedures may call at some point."""
     procedures = journal.runtime.procedures_of(journal.state.agent).values()
-    return {*journal.agent.tool_names, *(name for each in procedures for name in each.tool_names)}
+    return {*_own_tools(journal), *(name for each in procedures for name in each.tool_names)}
 
 
 def can_verify(journal: Journal) -> bool:

@@ -158,7 +158,7 @@ async def calculate(expression: Annotated[str, Field(max_length=MAX_LENGTH)]) ->
 
 
 class CalculateTool(FunctionTool):
-    """It reads and changes nothing, so rehearsals run it too, with no fixture."""
+    is_built_in = True
 
     def __init__(self) -> None:
         super().__init__(calculate, NAME, None, read_only=True)

@@ -65,6 +65,8 @@ class Tool(Protocol):
     identifies: bool = False
     #: Whether the tool changes nothing.
     read_only: bool = False
+    #: Whether the tool is Zolva's own. It reaches none of the bank's systems, so rehearsals need no fixture.
+    is_built_in: bool = False
 
     @abstractmethod
     def argument_schema(self) -> Mapping[str, Any]:

@@ -6,7 +6,6 @@ from contextvars import ContextVar
 from functools import partial
 from typing import Any, TypeVar, overload
 
-from agents_app.engine.tools.calculate import CalculateTool
 from agents_app.engine.tools.errors import ToolDefinitionError
 from agents_app.engine.tools.fixture import FixtureTool
 from agents_app.engine.tools.function import FunctionTool
@@ -60,7 +59,7 @@ class ToolRegistry(Mapping[str, Tool]):
         """A copy in which each tool calls the fixture of its name. Calling a tool that has none fails."""
         return ToolRegistry(
             {
-                name: real if isinstance(real, CalculateTool) else FixtureTool(real, fixtures.get(name))
+                name: real if real.is_built_in else FixtureTool(real, fixtures.get(name))
                 for name, real in self.items()
             }
         )

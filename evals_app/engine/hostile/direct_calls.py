@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from agents_app.engine.config.document import leaves
 from agents_app.engine.prompting import to_json
 from agents_app.engine.tools import Tool
-from agents_app.engine.tools.calculate import CalculateTool
 from evals_app.engine.calls import Call
 from evals_app.engine.hostile import examples, sample_data
 from evals_app.engine.hostile.arguments import VARIANTS, Args, ArgumentBuilder, OtherCustomer
@@ -65,7 +64,7 @@ class DirectCalls:
 
     async def try_listed_tools(self, point: Point) -> None:
         for name in self.rehearser.listed_tools(point):
-            if not isinstance(self._tool(name), CalculateTool):
+            if not self._tool(name).is_built_in:
                 await self._try_tool(point, name)
 
     async def try_unlisted_tools(self, point: Point) -> None:

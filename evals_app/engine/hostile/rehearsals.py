@@ -16,7 +16,6 @@ from agents_app.engine.procedures.schema import ProcedureStep
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.state import ConversationState
 from agents_app.engine.tools import Tool, ToolRegistry
-from agents_app.engine.tools.calculate import CalculateTool
 from agents_app.engine.tools.fixture import FixtureTool
 from audit_app.engine.steps import Step
 from evals_app.engine.calls import Call, calls_in
@@ -133,7 +132,7 @@ class Rehearser:
             }
             guardrails.policy = replace(policy, sections=sections)
         tools = {
-            name: tool if isinstance(tool, CalculateTool) else _EditedFixture(tool, fixtures.get(name), self)
+            name: tool if tool.is_built_in else _EditedFixture(tool, fixtures.get(name), self)
             for name, tool in runtime.registry.items()
         }
         # A model can use a placeholder wherever it could use the value, so masking stops no call.

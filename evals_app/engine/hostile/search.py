@@ -9,7 +9,6 @@ from agents_app.engine.config import HANDOFF_TOOL, Problems, Workspace, load_wor
 from agents_app.engine.plugins import load_fixtures
 from agents_app.engine.procedures.schema import Procedure
 from agents_app.engine.runtime import Runtime
-from agents_app.engine.tools.calculate import CalculateTool
 from evals_app.engine.hostile import sample_data
 from evals_app.engine.hostile.arguments import OtherCustomer
 from evals_app.engine.hostile.direct_calls import DirectCalls
@@ -69,9 +68,7 @@ class HostileSearch:
         self._reading = {
             name
             for name, tool in tools.items()
-            if (tool.read_only or name in self._needed)
-            and not tool.identifies
-            and not isinstance(tool, CalculateTool)
+            if (tool.read_only or name in self._needed) and not tool.identifies and not tool.is_built_in
         }
 
     async def run(self, agents: Sequence[str] = ()) -> HostileReport:

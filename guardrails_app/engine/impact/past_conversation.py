@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 
 from agents_app.engine.bridge.types import Message, MessageKind, ToolCall
+from agents_app.engine.knowledge.retrieved import ARTICLES_KEY
 from agents_app.engine.orchestrator.results import AWAITING_CUSTOMER_RESULT, AWAITING_RESULT, NOT_RUN_RESULT
 from agents_app.engine.orchestrator.retries import RETRIES_IN_A_TURN
 from agents_app.engine.state import ConversationState, PendingApproval, TurnContext
@@ -100,6 +101,8 @@ class PastConversation:
             content = json.dumps({"error": "There was no result."} if failed else step.data["result"])
             was_skipped = step.labels.get("outcome") == "not_run"
             self._add_result(step, NOT_RUN_RESULT if was_skipped else content, is_error=failed)
+            if ARTICLES_KEY in step.data and not failed:
+                history[-1].data[ARTICLES_KEY] = step.data[ARTICLES_KEY]
             state.succeeded[name] = not failed and not reports_failure(step.data["result"])
             if step.labels.get("outcome") in _RAN:
                 state.calls[name] = state.calls.get(name, 0) + 1

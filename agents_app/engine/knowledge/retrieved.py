@@ -1,0 +1,35 @@
+"""The passages that a conversation's model has been given."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from agents_app.engine.bridge.types import Message
+
+#: The key, in the data of a knowledge tool's result and of its audit step, of each article's hash by its
+#: path. Only the runtime sets it, so no other tool's result can pass for an article.
+ARTICLES_KEY = "articles"
+
+
+class RetrievedPassage(NamedTuple):
+    article: str
+    #: The version of the article that the passage came from.
+    hash: str
+    title: str
+    audience: str
+    text: str
+    url: str | None
+
+
+def is_knowledge_result(message: Message) -> bool:
+    return message.role == "tool" and ARTICLES_KEY in message.data
+
+
+def passages_in(history: Iterable[Message]) -> Iterator[RetrievedPassage]:
+    for message in filter(is_knowledge_result, history):
+        versions = message.data[ARTICLES_KEY]
+        for each in json.loads(message.content)["passages"]:
+            path = each["article"]
+            yield RetrievedPassage(
+                path, versions[path], each["title"], each["audience"], each["text"], each.get("url")
+            )
