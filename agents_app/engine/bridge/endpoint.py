@@ -75,7 +75,9 @@ class ProviderEndpoint:
         key_variable: str,
         key_header: str = "authorization",
         headers: Mapping[str, str] | None = None,
+        max_bytes: int = MAX_RESPONSE_BYTES,
     ) -> None:
+        self._max_bytes = max_bytes
         self.url = _join_url(config.base_url or default_base, path)
         self._provider = config.provider
         self._timeout = config.timeout or DEFAULT_TIMEOUT
@@ -137,7 +139,7 @@ class ProviderEndpoint:
                 content=content,
                 headers=self._headers,
                 timeout=timeout,
-                max_bytes=MAX_RESPONSE_BYTES,
+                max_bytes=self._max_bytes,
             )
         except http.RequestFailed as error:
             retry = not isinstance(error, http.TooLarge)

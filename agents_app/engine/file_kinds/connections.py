@@ -13,6 +13,8 @@ from agents_app.engine.config.secret_rules import is_secret_key
 
 _ACCESS_KEY = re.compile(r"(?:^|_)(?:url|uri|endpoint|host|headers|plugins|extra_body|ledger|backends)$")
 _MODELS = (("model",), ("judge",))
+#: All of it is an admin's, since a local model's name chooses what the server downloads or reads.
+_EMBEDDINGS = ("knowledge", "embeddings")
 #: Beside an address or a secret, these keys decide what is done with it.
 _DRIVER_KEYS = ("provider", "adapter", "type")
 
@@ -75,7 +77,7 @@ def find_connections(
 
 def _grants_access(path: KeyPath, value: Any, any_url: bool) -> bool:
     keys = [part for part in path if isinstance(part, str)]
-    if any(_ACCESS_KEY.search(key) or is_secret_key(key) for key in keys):
+    if path[:2] == _EMBEDDINGS or any(_ACCESS_KEY.search(key) or is_secret_key(key) for key in keys):
         return True
     return isinstance(value, str) and ("${ENV:" in value or (any_url and "://" in value))
 
@@ -84,7 +86,7 @@ def _group_of(path: KeyPath) -> KeyPath:
     """The model, channel, list item or mapping that a setting is a part of."""
     if path[:1] in _MODELS:
         return path[:1]
-    if path[0] == "channels":
+    if path[0] == "channels" or path[:2] == _EMBEDDINGS:
         return path[:2]
     for depth, part in enumerate(path):
         if isinstance(part, int):

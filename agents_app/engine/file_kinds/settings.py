@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import Any
 
 from agents_app.engine.config import (
@@ -15,7 +16,7 @@ from agents_app.engine.config import (
 )
 from agents_app.engine.config.env import resolve_name
 from agents_app.engine.config.layout import SETTINGS_FILE, Layout, all_kinds
-from agents_app.engine.config.schema import request_tokens
+from agents_app.engine.config.schema import EmbeddingsConfig, request_tokens
 from agents_app.engine.file_kinds.agent_changes import has_smaller_window
 from agents_app.engine.file_kinds.base import Claim, FileKind, Sentence
 from agents_app.engine.file_kinds.building import RuntimeBuilder
@@ -43,9 +44,12 @@ _LABELS = {
     "identity.strong_minutes": "Minutes for which a strong verification lasts",
     "identity.attempts": "Failed attempts at verification until a person takes over",
     "identity.window_minutes": "Minutes for which a failed attempt at verification counts",
+    "knowledge.embeddings": "Search by meaning (embeddings)",
     "scorecard.recontact_days": "Days in which a customer who returns counts as unresolved",
     "retention.conversations_days": "Days until a conversation is erased",
 }
+#: The modules that the extra `local` installs.
+_LOCAL_EXTRA = ("onnxruntime", "tokenizers", "huggingface_hub")
 
 
 @dataclass(frozen=True)
@@ -71,6 +75,7 @@ class SettingsKind(FileKind[WorkspaceConfig, SharedServices]):
         if document := config.settings_document:
             _check_backends(config.settings, document)
             _check_use(config.settings, document)
+            _check_embeddings(config.settings.knowledge.embeddings, document)
             _check_languages(config.settings.languages, document)
         return config
 
@@ -115,6 +120,14 @@ def _check_use(settings: WorkspaceSettings, document: Document) -> None:
             document.error(("use", index), f"There is no optional kind of file named {quoted(name)}.{hint}")
 
 
+def _check_embeddings(embeddings: EmbeddingsConfig | None, document: Document) -> None:
+    if embeddings and embeddings.provider == "local" and not all(map(find_spec, _LOCAL_EXTRA)):
+        document.error(
+            ("knowledge", "embeddings", "provider"),
+            'A local model needs the extra "local". In Zolva\'s source folder, run: pip install ".[local]"',
+        )
+
+
 def _check_languages(languages: list[str], document: Document) -> None:
     for index, tag in enumerate(languages):
         if tag in languages[:index]:
@@ -147,6 +160,7 @@ def _safety_changes(before: WorkspaceSettings, after: WorkspaceSettings) -> Iter
         yield "Another model judges the rules and the tests."
     if after.judge and has_smaller_window(before.judge, after.judge):
         yield "The judge has a smaller context window, so it may see less of a long conversation."
+    yield from _embeddings_changes(before.knowledge.embeddings, after.knowledge.embeddings)
     old, new = before.handover, after.handover
     was, now = (
         {*in_every_language(each.phrases), *in_every_language(each.extra_phrases)} for each in (old, new)
@@ -172,6 +186,13 @@ def _safety_changes(before: WorkspaceSettings, after: WorkspaceSettings) -> Iter
             yield f"Conversations are erased for good after {days} days."
         else:
             yield "Conversations are kept without limit."
+
+
+def _embeddings_changes(before: EmbeddingsConfig | None, after: EmbeddingsConfig | None) -> Iterator[str]:
+    if after is None or after.provider == "local":
+        return
+    if before is None or (before.provider, before.base_url) != (after.provider, after.base_url):
+        yield "Masked search queries, and all articles but those for staff, go to a new embeddings service."
 
 
 def _judge(config: WorkspaceConfig, builder: RuntimeBuilder) -> Judge | None:

@@ -59,9 +59,11 @@ class ArticleKind(FileKind[Articles, "KnowledgeBase | None"]):
     def build(self, spec: Articles, builder: RuntimeBuilder) -> "KnowledgeBase | None":
         if not spec:
             return None
+        from agents_app.engine.knowledge.embeddings.setting import build_embeddings
         from agents_app.engine.knowledge.knowledge_base import KnowledgeBase
 
-        return KnowledgeBase(dict(spec), spec.folders, spec.config.settings.languages)
+        embeddings = build_embeddings(spec.config, builder.problems)
+        return KnowledgeBase(dict(spec), spec.folders, spec.config.settings.languages, embeddings)
 
 
 def _add_tools(loaded: LoadedWorkspace) -> None:

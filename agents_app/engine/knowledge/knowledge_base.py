@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 
 from agents_app.engine.knowledge.articles import Article
+from agents_app.engine.knowledge.embeddings.index import Embeddings, VectorIndex
 from agents_app.engine.knowledge.results import Passage, SearchResult
 from agents_app.engine.knowledge.scope import FOR_MODELS, Scope
 from agents_app.engine.masking import Masker
@@ -16,12 +17,19 @@ class KnowledgeBase:
         articles: Mapping[str, Article],
         folders: Mapping[str, tuple[str, ...]],
         languages: Sequence[str],
+        embeddings: Embeddings | None = None,
     ) -> None:
         #: Every article by its path, whatever its audience and dates.
         self.articles = articles
         #: What each agent lists under `knowledge`.
         self.folders = folders
         self.languages = languages
+        texts = [
+            each.body if embeddings and each.audience in embeddings.audiences else None
+            for each in articles.values()
+        ]
+        #: None without the `embeddings` setting. Alerts and `zolva doctor` read it too.
+        self.vectors = VectorIndex(texts, embeddings) if embeddings else None
 
     def scope_of(self, agent: str, day: date) -> Scope:
         """What an agent's model may find and read."""
