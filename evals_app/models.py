@@ -76,7 +76,8 @@ class Run(models.Model):
     #: True if the server ran every cohort and synthetic, on fixtures. Only such a run allows publishing.
     whole = models.BooleanField(default=True)
     live_tools = models.BooleanField(default=False)
-    #: The files to run. They are deleted when the run ends, so that erasure need not reach them.
+    #: The files that hold cases made from failures. The others are read from the release.
+    #: These are deleted when the run ends, so that erasure need not reach them.
     files = PrivateJSONField(null=True)
     task_id = models.CharField(max_length=64, blank=True)
     actor = models.CharField(max_length=200)

@@ -1,6 +1,6 @@
 """Changes to stored runs. The functions that queue a run are in `tasks`."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import asdict
 from datetime import datetime
 
@@ -11,8 +11,10 @@ from django_tasks import default_task_backend
 from django_tasks.exceptions import TaskResultDoesNotExist
 
 from agents_app.engine.config import Problems, Workspace, load_workspace_config
+from agents_app.engine.config.failure_cases import case_sources
 from agents_app.releases import privacy
-from agents_app.releases.models import Publication
+from agents_app.releases.models import Publication, Release
+from agents_app.releases.selectors import workspace_of
 from audit_app.privacy.holds import privacy_transaction
 from audit_app.registry import DataSubject
 from audit_app.services import record_action
@@ -29,6 +31,18 @@ EDITED = "The change was edited before the test run had finished. Start it again
 _ABANDONED = "The worker stopped before the test run had finished. Start it again."
 _ERASED = "An erasure removed data that one of its tests may hold. Start it again."
 _ERASED_FIELDS = {"erased": True, "name": "", "expect": "", "reason": "", "customer_ref": "", "attempts": []}
+
+
+def files_to_keep(workspace: Workspace) -> dict[str, str]:
+    """What a queued run stores: the files that an erasure could change in its release."""
+    texts = ((path, workspace[path]) for path in workspace.config_files())
+    return {path: text for path, text in texts if any(case_sources(text, path))}
+
+
+def files_of_run(run: Run) -> Workspace:
+    """The files of a run that is under way, as they were when it was queued."""
+    stored = workspace_of(Release.objects.get(pk=run.workspace_hash))
+    return Workspace(stored.changed(run.files or {}), stored.root, run.workspace_hash)
 
 
 def claim_run(*, run_id: int) -> Run | None:
@@ -141,7 +155,7 @@ def erase_cases(*, sources: Collection[str] = (), customer_ref: str | None = Non
         return 0
     # A run under way would store the same words again when it ends.
     for run in Run.objects.filter(status__in=Run.UNDER_WAY):
-        if _has_cases_to_erase(run.files or {}, sources, customer_ref):
+        if _has_cases_to_erase(files_of_run(run), sources, customer_ref):
             fail_run(run=run, error=_ERASED, actor=actor)
     chosen = Q(source__in=sources)
     if customer_ref:
@@ -153,8 +167,8 @@ def erase_subject(subject: DataSubject) -> int:
     return erase_cases(customer_ref=subject.customer_ref, actor=subject.actor)
 
 
-def _has_cases_to_erase(files: Mapping[str, str], sources: Collection[str], customer_ref: str | None) -> bool:
-    workspace, problems = Workspace(files), Problems()
+def _has_cases_to_erase(workspace: Workspace, sources: Collection[str], customer_ref: str | None) -> bool:
+    problems = Problems()
     suite = load_suite(workspace, problems, load_workspace_config(workspace, problems).agents)
     customers = [synthetic.spec.sample_customer for synthetic in suite.synthetics]
     for cohort in suite.cohorts:

@@ -5,7 +5,6 @@ import logging
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 from django_tasks import task
@@ -67,7 +66,9 @@ def compare(comparison_id: int, draft_id: int) -> None:
 
 
 def _queue(workspace: Workspace, actor: str, **facts: object) -> Run:
-    run = Run.objects.create(files=dict(workspace), workspace_hash=workspace.release, actor=actor, **facts)
+    run = Run.objects.create(
+        files=services.files_to_keep(workspace), workspace_hash=workspace.release, actor=actor, **facts
+    )
     run.task_id = run_gate.enqueue(run.pk).id
     run.save(update_fields=["task_id"])
     services.record_run_action("eval_run_started", run, actor)
@@ -97,8 +98,8 @@ def _error_text(error: ConfigError, run: Run) -> str:
 
     A message about a cohort is left out. It may quote a case, and a run's error outlasts that case's erasure.
     """
-    texts = run.files or {}
-    files = release_files.files_of(Workspace(texts))
+    texts = services.files_of_run(run)
+    files = release_files.files_of(texts)
     problems = []
     for problem in error.problems:
         if problem.file not in files:
@@ -135,7 +136,7 @@ class _ProgressCounter:
 
 def _runtime(run: Run) -> Runtime:
     if run.draft is None:
-        return live.assemble(Workspace(run.files, root=settings.ZOLVA_WORKSPACE, release=run.workspace_hash))
+        return live.assemble(services.files_of_run(run))
     if run.draft.revision != run.revision:
         raise ConfigError(services.EDITED)
     return drafts.runtime(run.draft)

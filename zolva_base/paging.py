@@ -1,7 +1,8 @@
-"""Keyset pagination. A late page costs the same as the first, and no query counts the rows."""
+"""Pagination. A query is paged by keys, so that a late page costs the same as the first."""
 
 import base64
 import json
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
@@ -26,6 +27,33 @@ class Page(Generic[Row]):
 
     def __len__(self) -> int:
         return len(self.items)
+
+
+@dataclass(frozen=True)
+class ListPage(Page[Row]):
+    #: The places of its first and last rows, from 1, and the length of the whole list.
+    first: int
+    last: int
+    total: int
+
+
+def paginate_list(
+    request: HttpRequest, rows: Sequence[Row], size: int = 50, parameter: str = "page"
+) -> ListPage[Row]:
+    """A page of a list that is in memory. `parameter` has its number. One past the end gives the last."""
+    count = max(math.ceil(len(rows) / size), 1)
+    given = request.GET.get(parameter, "")[:9]
+    number = min(max(int(given), 1), count) if given.isdecimal() else 1
+    start = (number - 1) * size
+    items = list(rows[start : start + size])
+    return ListPage(
+        items,
+        _link(request, str(number + 1), parameter) if number < count else None,
+        _link(request, str(number - 1), parameter) if number > 1 else None,
+        first=start + 1,
+        last=start + len(items),
+        total=len(rows),
+    )
 
 
 def paginate(
@@ -87,7 +115,7 @@ def _cursor(row: object, order: list[str], *, backwards: bool) -> str:
     return base64.urlsafe_b64encode(json.dumps([backwards, *values]).encode()).decode()
 
 
-def _link(request: HttpRequest, cursor: str | None) -> str:
+def _link(request: HttpRequest, cursor: str | None, parameter: str = CURSOR) -> str:
     query = request.GET.copy()
-    query.setlist(CURSOR, [cursor] if cursor else [])
+    query.setlist(parameter, [cursor] if cursor else [])
     return f"?{query.urlencode()}"

@@ -103,8 +103,8 @@ def _read_earlier(runtime: Runtime, live_number: int) -> _EarlierRoutes:
     seen = set()
     # Newest first, so that a channel has its latest settings and a route its latest end.
     for publication in Publication.objects.filter(number__in=ended).select_related("release").order_by("-pk"):
-        manifest = publication.release.manifest
-        version = tuple(manifest[path] for path in sorted(manifest) if path.lower().startswith("channels."))
+        entries = publication.release.entries
+        version = tuple(entries[path] for path in sorted(entries) if path.lower().startswith("channels."))
         if version not in seen:
             seen.add(version)
             _add(earlier, _config_of(publication.release), ended[publication.number] + GRACE)

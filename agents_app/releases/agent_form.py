@@ -89,7 +89,7 @@ class AgentForm(forms.Form):
         self.tool_names = list(dict.fromkeys([*agent.tool_names, *sorted(self.registry)]))
         self.parameters = sorted({*agent.bind, *self._parameters(self.tool_names)})
 
-        files = release_files.files_in(checked).values()
+        files = release_files.files_in(checked).named.values()
         self._offer_procedures(_paths_for("procedures", files))
         self._offer_paths("guardrails", _paths_for("guardrails", files))
         cohorts = _paths_for("evals", files)

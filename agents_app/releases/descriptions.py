@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from django.utils.translation import gettext as _
@@ -11,7 +11,7 @@ from agents_app.engine.config import Problems, Workspace, is_config
 from agents_app.engine.file_kinds import LoadedWorkspace, all_kinds
 from agents_app.releases import diffs
 from agents_app.releases.drafts import statuses
-from agents_app.releases.release_files import ReleaseFile, files_in, files_of
+from agents_app.releases.release_files import ReleaseFile, files_in, in_order
 
 logger = logging.getLogger(__name__)
 
@@ -39,15 +39,41 @@ class FileChange:
         return sum(line.kind == "del" for line in self.lines)
 
 
+class Difference:
+    """The files that differ between two workspaces. Only those that a page shows need be described."""
+
+    def __init__(self, before: Workspace, after: Workspace) -> None:
+        self._old, self._new = LoadedWorkspace.without_code(before), LoadedWorkspace.without_code(after)
+        self._old_files, self._new_files = files_in(self._old), files_in(self._new)
+        self.statuses = statuses(before, after)
+        self.paths = in_order(self.statuses, self._old_files, self._new_files)
+
+    def file(self, path: str) -> ReleaseFile | None:
+        return self._new_files.get(path) or self._old_files.get(path)
+
+    def title(self, path: str) -> str:
+        """Its path, if neither side has the file."""
+        return file.title if (file := self.file(path)) else path
+
+    def described(self, paths: Iterable[str]) -> list[FileChange]:
+        files = [file for path in paths if (file := self.file(path))]
+        return _described(self._old, self._new, files, self.statuses)
+
+
 def between(before: Workspace, after: Workspace) -> list[FileChange]:
-    old, new = LoadedWorkspace.without_code(before), LoadedWorkspace.without_code(after)
-    changed = statuses(before, after)
-    described, failed = _sentences_by_path(old, new, changed)
+    difference = Difference(before, after)
+    return difference.described(difference.paths)
+
+
+def _described(
+    old: LoadedWorkspace, new: LoadedWorkspace, files: list[ReleaseFile], changed: Mapping[str, str]
+) -> list[FileChange]:
+    before, after = old.workspace, new.workspace
+    described, failed = _sentences_by_path(old, new, {file.path for file in files})
     had_errors, has_errors = ({problem.file for problem in each.problems.errors} for each in (old, new))
     changes = []
-    for path, file in {**files_in(old), **files_in(new)}.items():
-        if path not in changed:
-            continue
+    for file in files:
+        path = file.path
         if path in has_errors:
             sentences, is_whole = [_("This file has errors, so the change cannot be described.")], False
         elif path in had_errors:
@@ -67,7 +93,7 @@ def between(before: Workspace, after: Workspace) -> list[FileChange]:
 
 
 def _sentences_by_path(
-    old: LoadedWorkspace, new: LoadedWorkspace, changed: Iterable[str]
+    old: LoadedWorkspace, new: LoadedWorkspace, changed: Collection[str]
 ) -> tuple[dict[str, list[str]], set[str]]:
     """The sentences, and the names of the kinds that raised an error."""
     described: dict[str, list[str]] = defaultdict(list)
@@ -77,7 +103,7 @@ def _sentences_by_path(
     }
     for kind in filter(concerned.__contains__, all_kinds()):
         try:
-            for sentence in kind.describe(old.get(kind), new.get(kind)):
+            for sentence in kind.describe_files(old.get(kind), new.get(kind), changed):
                 described[sentence.path].append(sentence.text)
         except Exception:
             logger.exception("A change to the kind %s could not be described", kind.name)
@@ -106,14 +132,3 @@ def _when_nothing_is_described(path: str, before: Workspace, after: Workspace) -
 def _meaning(workspace: Workspace, path: str) -> object:
     document = workspace.document(path, Problems()) if is_config(path) else None
     return document.data if document else workspace[path].split()
-
-
-def titles_of(*workspaces: Workspace) -> dict[str, str]:
-    return {path: file.title for workspace in workspaces for path, file in files_of(workspace).items()}
-
-
-def safety_changes_by_file(
-    sentences: Iterable[Mapping[str, str]], titles: Mapping[str, str]
-) -> list[dict[str, str]]:
-    """Adds its file's `title` to each safety change, as `Publication.evidence` stores them."""
-    return [{**sentence, "title": titles.get(sentence["path"], sentence["path"])} for sentence in sentences]

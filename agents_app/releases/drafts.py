@@ -4,7 +4,6 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -18,7 +17,7 @@ from agents_app.engine.config import (
     normalise_text,
 )
 from agents_app.engine.runtime import Runtime
-from agents_app.releases import hooks, live, merging
+from agents_app.releases import hooks, live, merging, storage
 from agents_app.releases.admin_only import admin_only, connections_of
 from agents_app.releases.errors import (
     ChangeRefused,
@@ -28,7 +27,7 @@ from agents_app.releases.errors import (
     NeedsAdmin,
     Superseded,
 )
-from agents_app.releases.models import Blob, Draft, DraftEvent, Publication
+from agents_app.releases.models import Draft, DraftEvent, Publication, Release
 from agents_app.releases.selectors import is_outdated, live_files, workspace_of
 from agents_app.releases.services import store
 from agents_app.server import database
@@ -158,11 +157,13 @@ def _onto_newest(
 
 def text_at(draft: Draft, path: str, wanted: str) -> str | None:
     """An earlier `version` of one of the draft's files. None if it had none such, or erasure changed it."""
-    manifests = draft.events.values_list("release__manifest", flat=True)
-    hashes = {manifest[path] for manifest in manifests if path in manifest}
-    # A file that erasure changed before it was opened is still stored under its first hash.
-    blobs = Blob.objects.filter(Q(hash=wanted) | Q(erased=True), hash__in=hashes)
-    return next((blob.text for blob in blobs if file_hash(blob.text) == wanted), None)
+    states = Release.objects.filter(pk__in=draft.events.values("release"))
+    if is_config(path):
+        # A file that erasure changed before it was opened is still stored under its first hash.
+        hashes = [state.entries[path] for state in states if path in state.entries]
+    else:
+        hashes = [wanted] if storage.has_listed(states, path, wanted) else []
+    return next((blob.text for blob in storage.blobs(hashes) if file_hash(blob.text) == wanted), None)
 
 
 def reword(
@@ -251,7 +252,7 @@ def version(files: Workspace, path: str) -> str:
 
 
 def differing(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
-    return sorted(path for path in {*before, *after} if before.get(path) != after.get(path))
+    return sorted({path for path, _text in before.items() ^ after.items()})
 
 
 def statuses(before: Mapping[str, str], after: Mapping[str, str]) -> dict[str, str]:

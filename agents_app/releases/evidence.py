@@ -15,7 +15,7 @@ def release_evidence(release_hash: str) -> dict[str, Any] | None:
     if release is None or not (publications := list(release.publications.order_by("number"))):
         return None
     files = workspace_of(release)
-    governing = [file for file in files_of(files).values() if file.kind and file.kind.in_evidence_packs]
+    governing = [file for file in files_of(files).named.values() if file.kind and file.kind.in_evidence_packs]
     return {
         "release": release.hash,
         "manifest": release.manifest,

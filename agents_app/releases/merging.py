@@ -29,7 +29,7 @@ class Merge:
 
 def merge_files(base: Mapping[str, str], mine: Mapping[str, str], theirs: Mapping[str, str]) -> Merge:
     merge = Merge()
-    for path in sorted({*base, *mine}):
+    for path in sorted({path for path, _text in base.items() ^ mine.items()}):
         result = merge_versions(path, base.get(path), mine.get(path), theirs.get(path))
         if isinstance(result, FileConflict):
             merge.conflicts[path] = result

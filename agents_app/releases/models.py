@@ -1,5 +1,7 @@
 """Releases: immutable sets of config files, the record of which one is live, and drafts of the next."""
 
+from functools import cached_property
+
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
@@ -24,13 +26,38 @@ class ErasedCase(models.Model):
     source = models.CharField(primary_key=True, max_length=200)
 
 
+class ManifestPart(models.Model):
+    """Some of a large release's Markdown files, named by the hash of its contents. Releases share parts."""
+
+    hash = models.CharField(primary_key=True, max_length=64)
+    #: Each path with its blob's hash. Empty if there are so many that they are in `parts`.
+    entries = models.JSONField()
+    #: The hashes of smaller parts.
+    parts = models.JSONField()
+
+
 class Release(models.Model):
     """A set of files. Each saved state of a draft is one too; only a `Publication` makes one live."""
 
     hash = models.CharField(primary_key=True, max_length=64)
-    #: Each path with its blob's hash.
-    manifest = models.JSONField()
+    #: Each path with its blob's hash, except for those in `parts`. Every config file is here.
+    entries = models.JSONField(db_column="manifest")
+    #: If it has many Markdown files, the hashes of the `ManifestPart` rows that list them.
+    parts = models.JSONField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
+
+    @cached_property
+    def manifest(self) -> dict[str, str]:
+        """Every path with its blob's hash. It takes a query for each level of parts: three at most."""
+        manifest, level = dict(self.entries), self.parts
+        while level:
+            parts = ManifestPart.objects.in_bulk(level)
+            below = []
+            for digest in level:  # A missing part raises, so that no release is ever read in part.
+                manifest.update(parts[digest].entries)
+                below += parts[digest].parts
+            level = below
+        return manifest
 
 
 class Publication(models.Model):

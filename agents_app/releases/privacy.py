@@ -5,8 +5,9 @@ from collections.abc import Collection, Mapping
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from agents_app.engine.config import Problems, is_config
+from agents_app.engine.config import Problems
 from agents_app.engine.config.failure_cases import case_sources, without_cases
+from agents_app.releases import storage
 from agents_app.releases.models import Blob, ErasedCase, PlaygroundChat, Release
 from agents_app.releases.selectors import live_publication, workspace_of
 from audit_app.registry import DataSubject
@@ -30,14 +31,11 @@ def erase_cases(*, sources: Collection[str]) -> int:
         return 0
     paths = {
         digest: path
-        for manifest in Release.objects.values_list("manifest", flat=True).iterator()
-        for path, digest in manifest.items()
-        if is_config(path)
+        for entries in Release.objects.values_list("entries", flat=True).iterator()
+        for path, digest in storage.config_entries(entries).items()
     }
     erased = 0
-    for blob in Blob.objects.iterator(chunk_size=50):
-        if blob.hash not in paths:
-            continue
+    for blob in storage.blobs(paths):
         if found := wanted.intersection(case_sources(blob.text, paths[blob.hash])):
             ErasedCase.objects.bulk_create([ErasedCase(source) for source in found], ignore_conflicts=True)
             # Lock and read it again. Otherwise two erasures in one file would each restore the other's case.

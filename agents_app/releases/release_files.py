@@ -1,7 +1,7 @@
 """The files of a release, each with its kind and the agents that it belongs to."""
 
 import posixpath
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from django.utils.translation import gettext as _
@@ -40,39 +40,68 @@ class ReleaseFile:
         return self.kind is not None and self.kind.is_test
 
 
-def files_of(workspace: Workspace) -> dict[str, ReleaseFile]:
-    """In the order of the kinds, with unclaimed files last. It works on files that have errors."""
+class ReleaseFiles(Mapping[str, ReleaseFile]):
+    """In the order of the kinds, then unclaimed files, then the articles in listed folders."""
+
+    def __init__(self, loaded: LoadedWorkspace) -> None:
+        self._claims = loaded.claims
+        position = {kind: index for index, kind in enumerate(loaded.kinds)}
+        files = [self._claimed(path) for path in self._claims.named]
+        files.sort(key=lambda file: (position[file.kind] if file.kind else 0, file.path))
+        files += map(ReleaseFile, loaded.unclaimed)
+        #: All but the articles in listed folders, of which there may be thousands.
+        self.named = {file.path: file for file in files}
+
+    def _claimed(self, path: str) -> ReleaseFile:
+        claims = self._claims[path]
+        agents = dict.fromkeys(claim.agent for _kind, claim in claims if claim.agent)
+        return ReleaseFile(path, claims[0][0], list(agents))
+
+    def __getitem__(self, path: str) -> ReleaseFile:
+        return self.named.get(path) or self._claimed(path)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter([*self.named, *sorted(self._claims.in_folders)])
+
+    def __len__(self) -> int:
+        return len(self.named) + len(self._claims.in_folders)
+
+
+def files_of(workspace: Workspace) -> ReleaseFiles:
+    """It works on files that have errors."""
     return files_in(LoadedWorkspace.without_code(workspace))
 
 
-def files_in(loaded: LoadedWorkspace) -> dict[str, ReleaseFile]:
-    files = []
-    for path, claims in loaded.claims.items():
-        kind = claims[0][0]
-        files.append(ReleaseFile(path, kind, [claim.agent for _kind, claim in claims if claim.agent]))
-    position = {kind: index for index, kind in enumerate(loaded.kinds)}
-    files.sort(key=lambda file: (position[file.kind] if file.kind else 0, file.path))
-    files += map(ReleaseFile, loaded.unclaimed)
-    return {file.path: file for file in files}
+def files_in(loaded: LoadedWorkspace) -> ReleaseFiles:
+    return ReleaseFiles(loaded)
+
+
+def in_order(paths: Iterable[str], *sides: ReleaseFiles) -> list[str]:
+    """The paths in the order in which screens list files, so that articles never bury another file."""
+    wanted = set(paths)
+    named = dict.fromkeys(path for files in sides for path in files.named if path in wanted)
+    return [*named, *sorted(wanted.difference(named))]
 
 
 def tests_of(workspace: Workspace, agent: str) -> list[ReleaseFile]:
     """The files that the gate runs against an agent, whether or not the agent's file names them."""
-    tests = (file for file in files_of(workspace).values() if file.is_test)
+    tests = (file for file in files_of(workspace).named.values() if file.is_test)
     return [file for file in tests if _tested_agent(workspace.document(file.path, Problems())) == agent]
 
 
-def agents_concerned(
-    files: Mapping[str, ReleaseFile], workspace: Workspace, paths: Iterable[str]
-) -> list[str]:
+def agents_concerned(files: ReleaseFiles, workspace: Workspace, paths: Iterable[str]) -> list[str]:
     """The agents that these files belong to, or that they test."""
     names: list[str] = []
-    for file in (files[path] for path in paths if path in files):
+    # The articles in one folder belong to the same agents, so one of them stands for all.
+    distinct = {
+        path if path in files.named else path.rpartition("/")[0]: path for path in paths if path in workspace
+    }
+    for file in (files[path] for path in distinct.values()):
         if file.is_test:
             names.append(_tested_agent(workspace.document(file.path, Problems())))
         else:
             names += file.agents
-    known = {name for file in files.values() for name in file.agents}
+    known = {name for file in files.named.values() for name in file.agents}
     return [name for name in dict.fromkeys(names) if name in known]
 
 

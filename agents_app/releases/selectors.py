@@ -1,12 +1,12 @@
 """Reading releases and drafts."""
 
-from django.conf import settings
 from django.db.models import Exists, OuterRef, QuerySet, Subquery
 from django.utils.translation import gettext as _
 
 from agents_app.engine.config import Workspace
+from agents_app.releases import storage
 from agents_app.releases.errors import ChangeRefused
-from agents_app.releases.models import Blob, Draft, DraftEvent, Publication, Release
+from agents_app.releases.models import Draft, DraftEvent, Publication, Release
 
 USER = "user:"
 WRITING = (DraftEvent.Kind.CREATED, DraftEvent.Kind.EDITED, DraftEvent.Kind.ADOPTED)
@@ -19,9 +19,7 @@ def live_publication() -> Publication | None:
 
 def workspace_of(release: Release) -> Workspace:
     """The release's config files, with the workspace folder of the Python that is deployed now."""
-    texts = dict(Blob.objects.filter(hash__in=set(release.manifest.values())).values_list("hash", "text"))
-    files = {path: texts[digest] for path, digest in release.manifest.items()}
-    return Workspace(files, root=settings.ZOLVA_WORKSPACE, release=release.hash)
+    return storage.read(release)
 
 
 def live_files() -> tuple[Publication, Workspace]:
@@ -31,8 +29,9 @@ def live_files() -> tuple[Publication, Workspace]:
 
 
 def erased_paths(release: Release) -> list[str]:
-    erased = set(Blob.objects.filter(erased=True).values_list("hash", flat=True))
-    return sorted(path for path, digest in release.manifest.items() if digest in erased)
+    hashes = storage.config_entries(release.entries)
+    erased = {blob.hash for blob in storage.blobs(hashes.values()) if blob.erased}
+    return sorted(path for path, digest in hashes.items() if digest in erased)
 
 
 def authors_of(draft: Draft) -> list[str]:

@@ -6,9 +6,9 @@ from typing import Any
 from django.db import IntegrityError, transaction
 
 from agents_app.engine.config import Workspace
-from agents_app.releases import hooks, live, privacy
+from agents_app.releases import hooks, live, privacy, storage
 from agents_app.releases.errors import Superseded
-from agents_app.releases.models import AgentPause, Blob, Publication, Release
+from agents_app.releases.models import AgentPause, Publication, Release
 from agents_app.releases.selectors import live_publication
 from audit_app.engine.steps import StepType
 from audit_app.privacy.holds import privacy_transaction
@@ -23,10 +23,7 @@ def store(workspace: Workspace) -> Release:
     copy.
     """
     privacy.refuse_erased_cases(workspace)
-    manifest = workspace.manifest()
-    blobs = {digest: Blob(hash=digest, text=workspace[path]) for path, digest in manifest.items()}
-    Blob.objects.bulk_create(blobs.values(), ignore_conflicts=True)
-    return Release.objects.get_or_create(hash=workspace.release, defaults={"manifest": manifest})[0]
+    return storage.write(workspace)
 
 
 def publish(

@@ -3,15 +3,29 @@
 import json
 import os
 import posixpath
-from collections.abc import Iterator, Mapping
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Hashable, ItemsView, Iterator, KeysView, Mapping
 from functools import cached_property
 from pathlib import Path
+from typing import Any, TypeVar, cast
 
 from agents_app.engine.config.document import Document, parse_document
 from agents_app.engine.config.folder import candidates, find_root, read_folder
 from agents_app.engine.config.nodes import KeyPath
 from agents_app.engine.config.problems import Problems, did_you_mean, quoted
-from agents_app.engine.config.text import file_hash, is_config, normalise_text, path_problem, text_problem
+from agents_app.engine.config.text import (
+    MAX_PATH_LENGTH,
+    file_hash,
+    is_markdown,
+    normalise_text,
+    path_problem,
+    text_problem,
+)
+
+T = TypeVar("T")
+
+#: A path that leads nowhere is compared with at most this many others, to suggest the one that was meant.
+_MAX_SUGGESTIONS = 500
 
 
 def release_name(manifest: Mapping[str, str]) -> str:
@@ -29,27 +43,61 @@ class Workspace(Mapping[str, str]):
     def __init__(
         self, files: Mapping[str, str], root: Path | None = None, release: str | None = None
     ) -> None:
-        self._files = {path: normalise_text(files[path]) for path in sorted(files)}
         self._root = root
         self._release = release
-        self._folders = {
-            path[:end] for path in self._files for end, char in enumerate(path[:255]) if char == "/"
-        }
-        self._check()
+        self._derived: dict[Hashable, Any] = {}
+        #: The hashes that are known without reading the texts.
+        self._hashes: Mapping[str, str] = {}
+        if isinstance(files, Workspace):
+            self._files: dict[str, str] = files._files
+            self._hashes, self._derived = files._hashes, files._derived
+        else:
+            self._files = {path: normalise_text(files[path]) for path in sorted(files)}
+            self._check(self._files)
 
-    def _check(self) -> None:
+    @classmethod
+    def already_checked(
+        cls,
+        files: Mapping[str, str],
+        hashes: Mapping[str, str],
+        root: Path | None = None,
+        release: str | None = None,
+    ) -> "Workspace":
+        """Of texts that come from a workspace, and are not checked again. `hashes` may lack some of them."""
+        workspace = cls({}, root, release)
+        workspace._files = {path: files[path] for path in sorted(files)}
+        workspace._hashes = hashes
+        return workspace
+
+    def _check(self, written: Collection[str]) -> None:
+        """Check the files that were `written`, and that no two paths clash."""
+        if not written:
+            return
         problems = Problems()
         seen: dict[str, str] = {}
         for path, text in self._files.items():
-            if reason := path_problem(path):
+            if path in written and (reason := path_problem(path)):
                 problems.add(path if path.isprintable() else ascii(path), None, reason)
             elif path in self._folders:
                 problems.add(path, None, "A file cannot have the name of a folder.")
             elif (same_name := seen.setdefault(path.casefold(), path)) != path:
                 problems.add(path, None, f"This path differs from {same_name} only in letter case.")
-            elif problem := text_problem(path, text):
+            elif path in written and (problem := text_problem(path, text)):
                 problems.extend([problem])
         problems.raise_if_any()
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        parents = {path[:MAX_PATH_LENGTH].rpartition("/")[0] + "/" for path in self._files if "/" in path}
+        return {parent[:end] for parent in parents for end, char in enumerate(parent) if char == "/"}
+
+    @cached_property
+    def _markdown_paths(self) -> list[str]:
+        return list(filter(is_markdown, self._files))
+
+    @cached_property
+    def _config_paths(self) -> list[str]:
+        return sorted(self._files.keys() - self._markdown_paths)
 
     @classmethod
     def from_folder(cls, path: str | os.PathLike[str], problems: Problems | None = None) -> "Workspace":
@@ -73,6 +121,17 @@ class Workspace(Mapping[str, str]):
     def __len__(self) -> int:
         return len(self._files)
 
+    # Mapping's own versions of the next three are ten times slower, which shows with thousands of articles.
+
+    def __contains__(self, path: object) -> bool:
+        return path in self._files
+
+    def keys(self) -> KeysView[str]:
+        return self._files.keys()
+
+    def items(self) -> ItemsView[str, str]:
+        return self._files.items()
+
     def __repr__(self) -> str:
         return f"<Workspace {self.release[:12]}, {len(self)} files>"
 
@@ -80,21 +139,33 @@ class Workspace(Mapping[str, str]):
     def root(self) -> Path | None:
         return self._root
 
-    @property
+    @cached_property
     def release(self) -> str:
         return self._release or release_name(self._manifest)
 
     @cached_property
     def _manifest(self) -> dict[str, str]:
-        return {path: file_hash(text) for path, text in self._files.items()}
+        return {path: self._hashes.get(path) or file_hash(text) for path, text in self._files.items()}
 
     def manifest(self) -> dict[str, str]:
         return dict(self._manifest)
 
     def changed(self, changes: Mapping[str, str | None]) -> "Workspace":
         """Another workspace, with these files written or, for None, removed."""
-        files = {**self._files, **changes}
-        return Workspace({path: text for path, text in files.items() if text is not None}, self._root)
+        written = {path: normalise_text(text) for path, text in changes.items() if text is not None}
+        files, hashes = dict(self._files), dict(self._hashes)
+        for path in changes:
+            files.pop(path, None)
+            hashes.pop(path, None)
+        workspace = Workspace.already_checked(files | written, hashes, self._root)
+        workspace._check(written)
+        return workspace
+
+    def derived(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """What `compute` makes of the files alone, kept with them. Threads share it, so never change it."""
+        if key not in self._derived:
+            self._derived[key] = compute()
+        return cast(T, self._derived[key])
 
     def resolve(self, from_file: str, ref: str, folder: bool = False) -> str | None:
         """The path that `ref` means when written in `from_file`: beside that file, then from the root."""
@@ -110,8 +181,13 @@ class Workspace(Mapping[str, str]):
         if not candidates(document.file, ref):
             document.error(at, f"The path {quoted(ref)} must be relative and stay inside the workspace.")
             return None
-        known = [*self._files, *(self._folders if folder else ())]
         beside = posixpath.dirname(document.file) + "/"
+        known = [
+            *self.config_files(),
+            *(sorted(self._folders) if folder else ()),
+            *self.markdown_files(beside),
+            *self.markdown_files(),
+        ][:_MAX_SUGGESTIONS]
         hint = did_you_mean(ref, (path.removeprefix(beside) for path in known if path != document.file))
         kind = "config file, or folder that holds one," if folder else "config or Markdown file"
         document.error(at, f"There is no {kind} at {quoted(ref)}, beside this file or from the root.{hint}")
@@ -119,9 +195,11 @@ class Workspace(Mapping[str, str]):
 
     def config_files(self, folder: str = "") -> list[str]:
         """Every config file in or below `folder`, which may also be one file."""
-        folder = posixpath.normpath(folder)
-        prefix = "" if folder == "." else f"{folder}/"
-        return [path for path in self if is_config(path) and (path == folder or path.startswith(prefix))]
+        return _inside(self._config_paths, folder)
+
+    def markdown_files(self, folder: str = "") -> list[str]:
+        """Every Markdown file in or below `folder`, which may also be one file."""
+        return _inside(self._markdown_paths, folder)
 
     def variants(self, stem: str) -> list[str]:
         """The config files named `stem`, with any extension and in any letter case."""
@@ -133,3 +211,14 @@ class Workspace(Mapping[str, str]):
     def document(self, path: str, problems: Problems) -> Document | None:
         """Parse one of the files. None means that it failed, and has been reported."""
         return parse_document(path, self._files[path], problems)
+
+
+def _inside(sorted_paths: list[str], folder: str) -> list[str]:
+    folder = posixpath.normpath(folder)
+    if folder == ".":
+        return list(sorted_paths)
+    index = bisect_left(sorted_paths, folder)
+    if sorted_paths[index : index + 1] == [folder]:
+        return [folder]
+    # "0" is the character after "/".
+    return sorted_paths[bisect_left(sorted_paths, f"{folder}/") : bisect_left(sorted_paths, f"{folder}0")]

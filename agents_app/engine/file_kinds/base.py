@@ -1,7 +1,7 @@
 """`FileKind`: everything that the platform needs to know about one kind of released file."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
@@ -30,6 +30,8 @@ class Claim:
     agent: str = ""
     #: False if the file only lies in the kind's folder and is not read. A kind that reads it takes priority.
     is_read: bool = True
+    #: `path` is a folder, and the kind reads every Markdown file in or below it.
+    is_folder: bool = False
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,10 @@ class FileKind(Protocol[Spec, Built]):
     @abstractmethod
     def build(self, spec: Spec, builder: "RuntimeBuilder") -> Built:
         """Make what a turn needs from a valid spec. It may resolve secrets, and add tools and hooks."""
+
+    def describe_files(self, before: Spec, after: Spec, paths: Collection[str]) -> Iterable[Sentence]:
+        """`describe` for one page of a change. A kind that may have thousands of files does less here."""
+        return (sentence for sentence in self.describe(before, after) if sentence.path in paths)
 
     def new_files(self, config: WorkspaceConfig, name: str, agent: str) -> Mapping[str, str]:
         """The paths and first text of a file added in the console. The editor opens the first of them."""

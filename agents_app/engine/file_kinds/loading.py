@@ -1,6 +1,5 @@
 """A workspace as its kinds of file see it: which kind claims each file, and what each kind loaded."""
 
-from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -8,18 +7,10 @@ from typing import Any, Self, cast
 
 from agents_app.engine.config import Problems, Workspace, WorkspaceConfig, is_config, load_workspace_config
 from agents_app.engine.config.layout import all_kinds, kinds_in_use
-from agents_app.engine.file_kinds.base import AnyKind, Claim, FileKind, Spec
+from agents_app.engine.file_kinds.base import AnyKind, FileKind, Spec
+from agents_app.engine.file_kinds.claims import Claims
 from agents_app.engine.file_kinds.connections import Connection
 from agents_app.engine.tools import Tool, ToolRegistry
-
-_keys_by_kind: dict[AnyKind, set[str]] = {}
-
-
-def _keys_of(kind: AnyKind) -> set[str]:
-    """The top-level keys of a kind's files. They are kept, since making a JSON Schema is slow."""
-    if kind not in _keys_by_kind:
-        _keys_by_kind[kind] = set((kind.json_schema() or {}).get("properties", ()))
-    return _keys_by_kind[kind]
 
 
 class LoadedWorkspace:
@@ -87,38 +78,17 @@ class LoadedWorkspace:
             self.added_tools.add(tool.name)
 
     @cached_property
-    def claims(self) -> dict[str, list[tuple[AnyKind, Claim]]]:
-        """The claims on each file, in the order of the kinds. If any kind reads a file, only those count."""
-        read: dict[str, list[tuple[AnyKind, Claim]]] = defaultdict(list)
-        unread: dict[str, list[tuple[AnyKind, Claim]]] = defaultdict(list)
-        for kind in self.kinds:
-            for claim in kind.claims(self.config):
-                (read if claim.is_read else unread)[claim.path].append((kind, claim))
-        found = dict(read)
-        for path in unread.keys() - read.keys():
-            kind, claim = unread[path][0]
-            if owner := (self._kind_by_keys(path, kind) if is_config(path) else kind):
-                found[path] = [(owner, claim)]
-        return found
-
-    def _kind_by_keys(self, path: str, kind_of_folder: AnyKind) -> AnyKind | None:
-        """For a file that nothing reads: the kind whose schema has most of its keys, if any has one."""
-        document = self.workspace.document(path, Problems())
-        if document is None or not document.data:
-            return kind_of_folder
-        candidates = [kind_of_folder, *self.kinds]  # In a tie, the first wins.
-        shared = {kind: len(document.data.keys() & _keys_of(kind)) for kind in candidates}
-        best = max(shared, key=shared.__getitem__)
-        return best if shared[best] else None
+    def claims(self) -> Claims:
+        return Claims(self.config, self.kinds)
 
     @property
     def unclaimed(self) -> list[str]:
-        return [path for path in self.workspace if path not in self.claims]
+        return self.claims.unclaimed
 
     @cached_property
     def connections(self) -> frozenset[Connection]:
         found: set[Connection] = set()
-        for path in filter(is_config, self.claims):
+        for path in filter(is_config, self.claims.named):
             # A file that does not parse cannot be run, so it reaches nothing.
             if document := self.workspace.document(path, Problems()):
                 for kind in {kind for kind, _claim in self.claims[path]}:

@@ -1,6 +1,6 @@
 """A change to articles in sentences: all of it, and the parts that show an article to more readers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from agents_app.engine.file_kinds.base import Sentence
 from agents_app.engine.file_kinds.markdown import text_changes
@@ -17,13 +17,14 @@ AUDIENCE_WORDS: dict[Audience, str] = {
 _OPENNESS: dict[Audience, int] = {"staff": 0, "agent": 1, "customers": 2}
 
 
-def describe(before: Articles, after: Articles) -> Iterator[Sentence]:
-    for path, old in before.items():
-        if path not in after.config.workspace:
+def describe(before: Articles, after: Articles, paths: Iterable[str] | None = None) -> Iterator[Sentence]:
+    """For these paths only, if any are given."""
+    for path in before if paths is None else paths:
+        old, new = before.get(path), after.get(path)
+        if old and path not in after.config.workspace:
             yield Sentence(path, f"The article “{old.title}” is removed.")
-    for path, new in after.items():
-        if path in before and before[path].hash != new.hash:
-            yield from (Sentence(path, text) for text in _changes(before[path], new))
+        elif old and new and old.hash != new.hash:
+            yield from (Sentence(path, text) for text in _changes(old, new))
 
 
 def _changes(old: Article, new: Article) -> list[str]:

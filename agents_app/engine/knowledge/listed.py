@@ -1,9 +1,11 @@
 """The articles that a workspace's agents list."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-from agents_app.engine.config import WorkspaceConfig, is_markdown
-from agents_app.engine.knowledge.articles import Article
+from agents_app.engine.config import Problem, Problems, WorkspaceConfig, is_markdown
+from agents_app.engine.config.folder import MAX_ARTICLES, TOO_MANY_ARTICLES
+from agents_app.engine.file_kinds.base import Claim
+from agents_app.engine.knowledge.articles import Article, read_article
 
 
 class Articles(dict[str, Article]):
@@ -27,6 +29,32 @@ def is_inside(path: str, folders: Iterable[str]) -> bool:
 def article_paths(config: WorkspaceConfig) -> list[str]:
     """Every listed article, valid or not."""
     listed = {folder for folders in config.knowledge_folders().values() for folder in folders}
-    prefixes = tuple(f"{folder}/" for folder in listed)
-    paths = config.workspace if listed else ()
-    return [path for path in paths if (path.startswith(prefixes) or path in listed) and is_markdown(path)]
+    return sorted({path for folder in listed for path in config.workspace.markdown_files(folder)})
+
+
+def article_claims(config: WorkspaceConfig) -> Iterator[Claim]:
+    for agent, paths in config.knowledge_folders().items():
+        for path in paths:
+            if path not in config.workspace:
+                yield Claim(path, agent, is_folder=True)
+            elif is_markdown(path):
+                yield Claim(path, agent)
+
+
+def load_articles(config: WorkspaceConfig, problems: Problems) -> Articles:
+    """One page may ask many times, so a workspace's articles are read once and kept with it."""
+    articles = Articles(config)
+    key = (Article, *sorted(articles.folders.values()))
+    valid, errors = config.workspace.derived(key, lambda: _read_all(config))
+    articles.update(valid)
+    problems.extend(errors)
+    return articles
+
+
+def _read_all(config: WorkspaceConfig) -> tuple[dict[str, Article], list[Problem]]:
+    paths, problems = article_paths(config), Problems()
+    if len(paths) > MAX_ARTICLES:
+        return {}, [Problem("", None, TOO_MANY_ARTICLES)]
+    found = (read_article(path, config.workspace[path], problems) for path in paths)
+    valid = {article.path: article for article in found if article}
+    return valid, problems.errors

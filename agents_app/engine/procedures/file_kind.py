@@ -53,7 +53,7 @@ class ProcedureKind(FileKind[Procedures, Mapping[str, Procedure]]):
                 checks = AgentChecks(agent, config, procedures, loaded.registry)
                 for path in filter(procedures.__contains__, agent.procedures):
                     report(documents[path], checks.faults(procedures[path]))
-        for path, [(kind, claim), *_] in loaded.claims.items():
+        for path, [(kind, claim), *_] in loaded.claims.named.items():
             # An agent whose file has errors may be the one that lists it.
             if kind is self and not claim.is_read and config.all_agents_named:
                 loaded.problems.warn(path, None, listed_by_no_agent(self.layout))

@@ -82,7 +82,8 @@ class Checked:
         problems = [(problem, True) for problem in found.errors]
         problems += [(problem, False) for problem in found.warnings if problem.file == self._path]
         files = release_files.files_in(self.loaded)
-        titles = {path: each.title for path, each in files.items() if path != self._path}
+        others = {problem.file for problem, _is_error in problems} - {self._path}
+        titles = {path: files[path].title for path in others if path in files}
         return [_finding(problem, is_error, paths, titles) for problem, is_error in problems]
 
 

@@ -14,7 +14,8 @@ from django.utils.http import urlencode
 from django.utils.translation import gettext as _
 
 from agents_app.engine.config import ConfigError, file_hash
-from agents_app.releases import customer_impact, descriptions, drafts, hooks, release_files, review
+from agents_app.releases import customer_impact, drafts, hooks, release_files, review
+from agents_app.releases.descriptions import Difference
 from agents_app.releases.errors import ChangeRefused, DescriptionConflict
 from agents_app.releases.forms import DescribeForm, DraftForm, NoteForm
 from agents_app.releases.models import Draft, DraftEvent
@@ -26,6 +27,7 @@ from agents_app.releases.selectors import (
     live_publication,
     returned_to,
 )
+from agents_app.releases.views import differences
 from agents_app.releases.views.review_errors import errors_of
 from agents_app.releases.views.shared import draft_or_404, draft_page, file_url, need
 from zolva_base.access import actor_of, requires
@@ -34,6 +36,8 @@ from zolva_base.paging import paginate
 from zolva_base.permissions import Perm
 
 logger = logging.getLogger(__name__)
+
+_MAX_FILES_OF_AN_EVENT = 10
 
 _NEEDS = {
     "submit": Perm.EDIT_CONFIG,
@@ -83,7 +87,7 @@ def start(request: HttpRequest) -> HttpResponse:
     path, kind = request.GET.get("path", ""), request.GET.get("add", "")
 
     def destination(draft: Draft) -> str:
-        if path in draft.release.manifest:
+        if path and path in draft.release.manifest:
             return file_url(draft, path)
         if kind:
             return f"{reverse('changes:add', args=[draft.pk])}?{urlencode({'kind': kind})}"
@@ -134,17 +138,17 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         for key, feature in hooks.review_hooks.entries.items()
         if feature.panel and request.user.has_perm(feature.panel.permission)
     }
-    titles = descriptions.titles_of(status.before, status.after)
+    difference = Difference(status.before, status.after)
     context = {
         **_checklist(request, status),
         "refusal": refusal,
         "typed": request.POST.get("note") or request.POST.get("description", ""),
-        "loosens": _safety_changes(status, titles),
-        "changes": descriptions.between(status.before, status.after),
+        **_safety_changes(request, status, difference),
+        **differences.file_changes(request, difference),
         "panels": [(key, html) for key, panel in panels.items() if (html := _panel(request, draft, panel))],
         "stylesheets": {panel.stylesheet for panel in panels.values()} - {""},
         "shortcuts": _shortcuts(status),
-        "events": _events(draft, titles),
+        "events": _events(draft, difference),
         "problems": errors_of(status),
         "form": form,
         "consequences": customer_impact.between(status.before, status.after) if draft.is_open else None,
@@ -164,8 +168,8 @@ def checklist(request: HttpRequest, pk: int) -> HttpResponse:
         return HttpResponse(status=204)
     if not moved:
         # The box that the approver ticks must never be newer than the list that it refers to.
-        titles = descriptions.titles_of(status.before, status.after)
-        context |= {"loosens": _safety_changes(status, titles), "with_loosens": True}
+        difference = Difference(status.before, status.after)
+        context |= {**_safety_changes(request, status, difference), "with_loosens": True}
     return render(request, "releases/checklist.html", context)
 
 
@@ -177,25 +181,30 @@ def _checklist(request: HttpRequest, status: review.ReviewStatus) -> dict[str, A
     return {"review": status, "is_author": is_author(status.draft, actor_of(request)), "shown": shown}
 
 
-def _safety_changes(status: review.ReviewStatus, titles: dict[str, str]) -> list[dict[str, str]]:
+def _safety_changes(
+    request: HttpRequest, status: review.ReviewStatus, difference: Difference
+) -> dict[str, Any]:
     """For a published change, those that its approver was shown."""
     if publication := status.draft.publication:
         sentences = publication.evidence.get("loosens", ())
     else:
         sentences = map(asdict, status.safety_changes)
-    return descriptions.safety_changes_by_file(sentences, titles)
+    return differences.safety_changes(request, sentences, difference)
 
 
-def _events(draft: Draft, titles: dict[str, str]) -> list[tuple[DraftEvent, list[str]]]:
-    """Each step in the change's history, newest first, with the titles of the files that it wrote."""
-    events = draft.events.order_by("-pk")
-    return [(event, [titles.get(path, path) for path in event.paths]) for event in events]
+def _events(draft: Draft, difference: Difference) -> list[tuple[DraftEvent, list[str], int]]:
+    """Each step in the change's history, newest first, with a few files that it wrote and how many more."""
+    events = []
+    for event in draft.events.order_by("-pk"):
+        titles = [difference.title(path) for path in event.paths[:_MAX_FILES_OF_AN_EVENT]]
+        events.append((event, titles, len(event.paths) - len(titles)))
+    return events
 
 
 def _shortcuts(status: review.ReviewStatus) -> list[tuple[str, list[tuple[str, str]]]]:
     """Links to the files of the agents concerned, for a change that so far holds only a new test."""
     files = release_files.files_of(status.after)
-    editable = [file for file in files.values() if not file.is_test]
+    editable = [file for file in files.named.values() if not file.is_test]
     concerned = release_files.agents_concerned(files, status.after, status.paths)
     return [
         (agent, _labelled([file for file in editable if agent in file.agents])) for agent in concerned[:3]

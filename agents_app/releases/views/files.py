@@ -19,7 +19,10 @@ from agents_app.releases.views.shared import (
 )
 from zolva_base.access import actor_of, requires
 from zolva_base.forms import changes_nothing
+from zolva_base.paging import paginate_list
 from zolva_base.permissions import Perm
+
+_FILES_ON_A_PAGE = 100
 
 
 @requires(Perm.VIEW_CONFIG)
@@ -28,18 +31,30 @@ def index(request: HttpRequest, pk: int) -> HttpResponse:
     before, after = drafts.base_workspace(draft), drafts.workspace(draft)
     search, changed = request.GET.get("q", "").strip().casefold(), drafts.statuses(before, after)
     broken = {problem.file for problem in drafts.problems_in(after).errors} if draft.is_open else set()
-    files = {**release_files.files_of(before), **release_files.files_of(after)}
+    old_files, files = release_files.files_of(before), release_files.files_of(after)
+    # Of the articles, which may be thousands, only a search lists those that this change leaves alone.
+    listed = {*files.named, *changed, *broken.intersection(files)}
+    unlisted = len(after.keys() - listed)
+    if search:
+        labels = {path: file.label for side in (old_files, files) for path, file in side.named.items()}
+        texts = {**dict.fromkeys(changed, ""), **after}
+        listed = {
+            path
+            for path, text in texts.items()
+            if search in f"{path} {labels.get(path, '')} {text}".casefold()
+        }
+    page = paginate_list(request, release_files.in_order(listed, old_files, files), _FILES_ON_A_PAGE)
     rows = [
         {
-            "file": file,
+            "file": (file := files.get(path) or old_files[path]),
             "agents": file.agents or release_files.agents_concerned(files, after, [path]),
             "status": changed.get(path, ""),
             "broken": path in broken,
         }
-        for path, file in files.items()
-        if search in f"{path} {file.label} {after.get(path, '')}".casefold()
+        for path in page
     ]
-    return draft_page(request, draft, "files", "files", {"rows": rows})
+    context = {"rows": rows, "page": page, "unlisted": 0 if search else unlisted}
+    return draft_page(request, draft, "files", "files", context)
 
 
 @requires(Perm.EDIT_CONFIG)

@@ -12,21 +12,25 @@ from django.utils.translation import gettext as _
 from agents_app.engine.config import ConfigError
 from agents_app.releases import (
     customer_impact,
-    descriptions,
     import_export,
     live,
+    release_files,
     review,
 )
+from agents_app.releases.descriptions import Difference
 from agents_app.releases.errors import ChangeRefused
 from agents_app.releases.forms import NoteForm
 from agents_app.releases.models import Draft, Publication
 from agents_app.releases.safety_changes import find_safety_changes
 from agents_app.releases.selectors import erased_paths, live_files, live_publication, workspace_of
+from agents_app.releases.views import differences
 from agents_app.releases.views.shared import may_connect
 from zolva_base.access import actor_of, requires
 from zolva_base.encryption import clean_text
-from zolva_base.paging import paginate
+from zolva_base.paging import paginate, paginate_list
 from zolva_base.permissions import Perm
+
+_FILES_ON_A_PAGE = 100
 
 
 @requires(Perm.VIEW_CONFIG)
@@ -50,16 +54,20 @@ def detail(request: HttpRequest, number: int) -> HttpResponse:
     previous = Publication.objects.filter(number=number - 1).first()
     after = workspace_of(shown.release)
     before = workspace_of(previous.release) if previous else after
-    titles = descriptions.titles_of(before, after)
+    difference = Difference(before, after)
+    paths = list(release_files.files_of(after))
+    listed = paginate_list(request, paths, _FILES_ON_A_PAGE, parameter="files_page")
+    hashes = shown.release.manifest
     context = {
         "shown": shown,
         "previous": previous,
         "replaced_by": Publication.objects.filter(number=number + 1).first(),
         "publication": live_publication(),
-        "changes": descriptions.between(before, after),
-        "loosens": descriptions.safety_changes_by_file(shown.evidence.get("loosens", ()), titles),
-        "erased": [titles.get(path, path) for path in erased_paths(shown.release)],
-        "manifest": sorted(shown.release.manifest.items()),
+        **differences.file_changes(request, difference),
+        **differences.safety_changes(request, shown.evidence.get("loosens", ()), difference),
+        "erased": [difference.title(path) for path in erased_paths(shown.release)],
+        "manifest": [(path, hashes[path]) for path in listed],
+        "manifest_page": listed,
     }
     return render(request, "releases/release.html", context)
 
@@ -105,13 +113,14 @@ def roll_back(request: HttpRequest, number: int) -> HttpResponse:
             return redirect(made)
     current, before = live_files()
     after = workspace_of(target.release)
+    difference = Difference(before, after)
     loosens = map(asdict, find_safety_changes(before, after))
     context = {
         "target": target,
         "publication": current,
         "refusal": refusal,
-        "changes": descriptions.between(before, after),
-        "loosens": descriptions.safety_changes_by_file(loosens, descriptions.titles_of(before, after)),
+        **differences.file_changes(request, difference),
+        **differences.safety_changes(request, loosens, difference),
         "consequences": customer_impact.between(before, after),
     }
     return render(request, "releases/rollback.html", context, status=409 if refusal else 200)
