@@ -15,8 +15,11 @@ from agents_app.engine.config import (
     load_workspace_config,
     parse_document,
 )
+from agents_app.engine.knowledge.articles import Article, read_article
+from agents_app.engine.knowledge.listed import article_paths, is_inside
 from agents_app.releases import drafts
 from agents_app.releases.hooks import OpenFile
+from evals_app.engine.schema import ARTICLE_GRADERS
 from evals_app.forms import (
     CaseForm,
     CohortForm,
@@ -29,6 +32,8 @@ from evals_app.forms import (
 from evals_app.models import expectation_in_words
 
 CASES_A_PAGE = 25
+#: The most articles that the form suggests. Any other is given by its path.
+SUGGESTED_ARTICLES = 1000
 
 
 def cohort(request: HttpRequest, file: OpenFile) -> Mapping[str, Any] | str:
@@ -54,6 +59,7 @@ def cohort(request: HttpRequest, file: OpenFile) -> Mapping[str, Any] | str:
         form.add_error(None, _("A test set needs at least one test. Remove the file instead."))
     context = {
         "case_form": form,
+        "articles": _articles(file, scalar_text(document, ("agent",))),
         "is_new": index == count,
         "source": scalar_text(document, (*form.at, "source")),
     }
@@ -90,12 +96,19 @@ def _tools(file: OpenFile) -> set[str]:
     return in_procedures.union(*(agent.tool_names for agent in config.agents.values()))
 
 
+def _articles(file: OpenFile, agent: str) -> list[Article]:
+    config = load_workspace_config(file.workspace, Problems())
+    folders = config.knowledge_folders().get(agent, ())
+    paths = [path for path in article_paths(config) if is_inside(path, folders)][:SUGGESTED_ARTICLES]
+    return list(filter(None, (read_article(path, file.workspace[path], Problems()) for path in paths)))
+
+
 def _row(document: Document, index: int) -> dict[str, Any]:
     at = ("cases", index)
     facts = {key: scalar_text(document, (*at, key)) for key in ("name", "expect_tool", "source")}
     facts["expect"] = expected_text(document, (*at, "expect"))
     grader = scalar_text(document, (*at, "grader")) or scalar_text(document, ("grader",))
-    if grader in ("tool_not_called", "tool_order", "procedure"):
+    if grader in ("tool_not_called", "tool_order", "procedure", *ARTICLE_GRADERS):
         facts["expect"] = expectation_in_words(grader, facts.pop("expect_tool") or facts["expect"])
     return {"index": index, "turns": turns_of(document, at), **facts}
 

@@ -10,7 +10,14 @@ from django.utils.translation import gettext_lazy as _
 
 from agents_app.engine.config import Document, KeyPath, Problems, editing, normalise_text, parse_document
 from evals_app.engine import personas
-from evals_app.engine.schema import MAX_REPEATS, MAX_TURNS, TOOL_GRADERS, names_in
+from evals_app.engine.schema import (
+    ARTICLE_GRADERS,
+    MAX_REPEATS,
+    MAX_TURNS,
+    NEED_NO_EXPECT,
+    TOOL_GRADERS,
+    names_in,
+)
 from evals_app.fixture_fields import FixtureFields
 from evals_app.models import GRADER_LABELS
 
@@ -191,6 +198,15 @@ class CaseForm(PartForm):
             "For a handover: nothing, a rule's name, customer_request or agent_request."
         ),
     )
+    article = forms.CharField(
+        label=_("Article"),
+        required=False,
+        widget=forms.TextInput({"list": "case-articles", "autocomplete": "off"}),
+        help_text=_(
+            "Type a part of its title and choose it, or give its path. "
+            "If a search must find nothing at all, leave this empty."
+        ),
+    )
     grader = forms.ChoiceField()
     expect_args = _MultilineField(
         label=_("What the tool must be given"),
@@ -204,9 +220,10 @@ class CaseForm(PartForm):
     def __init__(
         self, data: QueryDict | None, document: Document, at: KeyPath, tools: Collection[str] = ()
     ) -> None:
+        #: The grader of a case that names none.
+        self.usual_grader = scalar_text(document, ("grader",)) or "judge"
         super().__init__(data, document, at, tools=tools)
-        self._usual = scalar_text(document, ("grader",)) or "judge"
-        usual = _("%s (as in the test set)") % GRADER_LABELS.get(self._usual, self._usual)
+        usual = _("%s (as in the test set)") % GRADER_LABELS.get(self.usual_grader, self.usual_grader)
         self.fields["grader"] = forms.ChoiceField(
             label=_("How it is checked"), required=False, choices=[("", usual), *GRADER_LABELS.items()]
         )
@@ -235,19 +252,23 @@ class CaseForm(PartForm):
         if name == "expect_args":
             given = self.document.get((*self.at, name))
             return editing.dump(given).strip() if isinstance(given, dict) and given else ""
-        if name == "expect":
-            return expected_text(self.document, (*self.at, self._expect_key))
+        if name in ("expect", "article"):
+            grader = scalar_text(self.document, (*self.at, "grader")) or self.usual_grader
+            is_used = name == _field_for_expect(grader)
+            return expected_text(self.document, (*self.at, self._expect_key)) if is_used else ""
         return super().read(name)
 
     def clean(self) -> None:
         super().clean()
         data = self.cleaned_data
         self._said = [data[name] for name in self._turn_names if data.get(name)]
-        self._grader = data.get("grader") or self._usual
+        self._grader = data.get("grader") or self.usual_grader
         if not self._said:
             self.add_error("turn_0", _("Write what the customer says."))
-        if self._grader != "handoff" and not data.get("expect"):
-            self.add_error("expect", _("Say what is expected. Without it, there is nothing to check."))
+        field = _field_for_expect(self._grader)
+        self._expect = data.get(field, "")
+        if self._grader not in NEED_NO_EXPECT and not self._expect:
+            self.add_error(field, _("Say what is expected. Without it, there is nothing to check."))
         problems = Problems()
         arguments = parse_document("arguments.yaml", data.get("expect_args", ""), problems)
         self._arguments = arguments.data if arguments else {}
@@ -257,17 +278,20 @@ class CaseForm(PartForm):
             self.add_error("expect_args", _("Leave this empty unless a tool call is expected."))
 
     def changes(self) -> dict[str, Any]:
-        changes = {key: value for key, value in super().changes().items() if key not in self._turn_names}
+        not_keys = (*self._turn_names, "expect", "article")
+        changes = {key: value for key, value in super().changes().items() if key not in not_keys}
+        if self._expect != (self.initial["expect"] or self.initial["article"]):
+            changes["expect"] = self._expect
         if "expect_args" in changes:
             changes["expect_args"] = self._arguments
         if self._expect_key == "expect_tool" and self._grader not in TOOL_GRADERS:
-            changes |= {"expect": self.cleaned_data["expect"], "expect_tool": None}
+            changes |= {"expect": self._expect, "expect_tool": None}
         elif self._expect_key == "expect_tool" and "expect" in changes:
             changes["expect_tool"] = changes.pop("expect")
         if self._grader == "tool_order" and "expect" in changes:
             changes["expect"] = names_in(changes["expect"])
         elif self._grader != "tool_order" and isinstance(self.document.get((*self.at, "expect")), list):
-            changes["expect"] = self.cleaned_data["expect"]
+            changes["expect"] = self._expect
         if self._said == self._turns:
             return changes
         return {"input": self._said[0] if len(self._said) == 1 else self._said, **changes}
@@ -280,6 +304,10 @@ class CaseForm(PartForm):
         if self.document.root.find(self.at) is None:
             return editing.append(text, self.at[:-1], case, file)
         return editing.set_value(text, self.at, case, file)
+
+
+def _field_for_expect(grader: str) -> str:
+    return "article" if grader in ARTICLE_GRADERS else "expect"
 
 
 def _reordered(case: dict[str, Any]) -> list[tuple[str, Any]]:

@@ -15,7 +15,8 @@ from agents_app.engine.procedures.values import YES_NO
 from agents_app.engine.tools import Tool
 from agents_app.engine.tools.errors import WrongResultShape
 from evals_app.engine.graders import handoff
-from evals_app.engine.schema import TOOL_GRADERS, Case, CustomerSetup, names_in
+from evals_app.engine.known_articles import KnownArticles
+from evals_app.engine.schema import ARTICLE_GRADERS, TOOL_GRADERS, Case, CustomerSetup, names_in
 from evals_app.engine.suite import Suite
 
 _PROCEDURE_PARAMETERS = {START: ("name",), PROVIDE: ("values",), LEAVE: ("reason",)}
@@ -28,6 +29,7 @@ class KnownNames:
     tools: Mapping[str, Tool] | None
     agents: Collection[str] | None = None
     procedures: Collection[Procedure] | None = None
+    articles: KnownArticles | None = None
 
 
 def check_expectations(suite: Suite, known: KnownNames) -> None:
@@ -49,6 +51,10 @@ def check_expectations(suite: Suite, known: KnownNames) -> None:
                 _check_order(document, (*at, "expect"), case, known)
             elif expect and grader == "procedure" and known.procedures is not None:
                 _check_procedure(document, (*at, "expect"), expect, known.procedures)
+            elif grader in ARTICLE_GRADERS and known.articles is not None:
+                mistake = known.articles.mistake_in(expect, cohort.spec.agent, grader)
+                if mistake:
+                    document.error((*at, "expect") if expect else at, mistake)
 
 
 def _check_handoff(document: Document, at: KeyPath, expect: str, agents: Collection[str]) -> None:

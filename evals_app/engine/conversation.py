@@ -8,11 +8,15 @@ from uuid import uuid4
 from zoneinfo import ZoneInfo
 
 from agents_app.engine.embedded import EmbeddedApp, Rehearsal
+from agents_app.engine.knowledge.scope import day_of
+from agents_app.engine.knowledge.tools import PASSAGES_FOR_A_MODEL
+from agents_app.engine.languages.detection import detect
 from agents_app.engine.orchestrator import TurnResult, TurnStatus
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.tickets import HandoverReason
 from audit_app.engine.steps import Step, StepType
 from evals_app.engine.case_fixtures import with_case_fixtures
+from evals_app.engine.handoffs import reachable
 from evals_app.engine.schema import CustomerSetup
 from evals_app.engine.transcript import TranscriptEntry, entries, handover_words
 from guardrails_app.engine.codes import JUDGE_ERROR
@@ -34,6 +38,7 @@ _BROKEN_CHECKS = ("hook_error", JUDGE_ERROR)
 _WINDOW_STEPS = 30
 #: A model may answer each decision with another request, so staff stop deciding after this many rounds.
 _MOST_DECISIONS = 10
+_KEYWORDS_ONLY = "The embeddings failed, so the search was not the one that customers get."
 
 
 class CaseError(Exception):
@@ -43,7 +48,7 @@ class CaseError(Exception):
 class RehearsedConversation:
     def __init__(self, app: EmbeddedApp, agent: str, setup: CustomerSetup, fixtures: Fixtures | None) -> None:
         self.runtime, self.agent, self._setup = app.runtime, agent, setup
-        now = clock_for(app.runtime, agent, setup, app.clock())
+        now = self._now = clock_for(app.runtime, agent, setup, app.clock())
         tools = app.runtime.registry if fixtures is None else app.runtime.registry.with_fixtures(fixtures)
         runtime = replace(app.runtime, registry=with_case_fixtures(tools, setup))
         self._rehearsal = Rehearsal(runtime, clock=lambda: now)
@@ -51,6 +56,37 @@ class RehearsedConversation:
         #: One masker serves the judge and the persona, so a value has one placeholder throughout.
         self.masker = app.runtime.redaction.masker({})
         self.turns: list[tuple[str, TurnResult]] = []
+        #: Each query that was given to `search`, with the articles that it found, best first.
+        self.searches: list[tuple[str, list[str]]] = []
+
+    async def search(self, query: str) -> None:
+        """Search as the agent's model would, with no model. Raises `CaseError` if the embeddings fail."""
+        if (knowledge := self.runtime.knowledge) is None:
+            raise CaseError(f"{self.agent} lists no articles.")
+        scope = knowledge.scope_of(self.agent, day_of(self._now))
+        result = await knowledge.search(
+            query, scope, masker=self.masker, top=PASSAGES_FOR_A_MODEL, language=self._language_of(query)
+        )
+        self.searches.append((query, list(dict.fromkeys(passage.article for passage in result.passages))))
+        if result.fault:
+            raise CaseError(f"{_KEYWORDS_ONLY} {result.fault}")
+
+    def _language_of(self, query: str) -> str | None:
+        """The language that a conversation would have after this first message."""
+        languages = self.runtime.settings.languages
+        if self._setup.language or not languages:
+            return self._setup.language
+        found = detect(query, languages, None) if len(languages) > 1 else None
+        return found.language if found else languages[0]
+
+    def why_hidden(self, path: str) -> str:
+        """A sentence to append if no query could find the article. Empty otherwise."""
+        article = self.runtime.knowledge.articles.get(path) if self.runtime.knowledge else None
+        if article and article.audience == "staff":
+            return " That article is for staff, so no agent finds it."
+        if article and not article.is_in_force(day := day_of(self._now)):
+            return f" That article is not in force on {day}."
+        return ""
 
     async def say(self, text: str, *, tolerate: str = "") -> TurnResult:
         """Send the customer's next message. Raises `CaseError` on a failure other than `tolerate`.
@@ -113,7 +149,12 @@ class RehearsedConversation:
         return self.turns[-1][1].reply if self.turns else ""
 
     def transcript(self) -> list[TranscriptEntry]:
-        return entries(self.steps, self.runtime)
+        found = entries(self.steps, self.runtime)
+        for query, articles in self.searches:
+            found.append(TranscriptEntry("customer", query, self.agent))
+            outcome = f"The search found {', '.join(articles) or 'nothing'}."
+            found.append(TranscriptEntry("event", outcome, self.agent))
+        return found
 
     def ending_note(self) -> str:
         """A sentence to append that says why the last reply is not the agent's own. Empty if it is."""
@@ -136,6 +177,8 @@ def _fault(step: Step, tolerate: str) -> str | None:
         if check.outcome == "error" or check.code in _BROKEN_CHECKS:
             cause = check.detail if check.code == JUDGE_ERROR else ""
             return f"A check could not be made: {check.reason.rstrip('.')}. {cause[:300]}".strip()
+    if step.type == StepType.KNOWLEDGE_SEARCH and step.labels.get("degraded"):
+        return _KEYWORDS_ONLY
     reason = step.labels.get("reason")
     if step.type != StepType.HANDOVER or reason in (*DELIBERATE_HANDOVERS, tolerate):
         return None
@@ -150,7 +193,7 @@ def clock_for(runtime: Runtime, agent: str, setup: CustomerSetup, now: datetime)
         zone = given.tzinfo or ZoneInfo(setup.timezone or "UTC")
         return given.replace(tzinfo=zone).astimezone(UTC)
     guardrails = runtime.get(POLICIES)
-    policies = [guardrails[name].policy for name in _reachable(runtime, agent) if name in guardrails]
+    policies = [guardrails[name].policy for name in reachable(runtime.agents, agent) if name in guardrails]
     at = now
     for _ in range(_WINDOW_STEPS):
         opens = [policy.next_contact_time(at, setup.timezone, outreach=False) or at for policy in policies]
@@ -161,11 +204,3 @@ def clock_for(runtime: Runtime, agent: str, setup: CustomerSetup, now: datetime)
     if (own := guardrails.get(agent)) is None:
         return now
     return own.policy.next_contact_time(now, setup.timezone, outreach=False) or now
-
-
-def _reachable(runtime: Runtime, agent: str) -> list[str]:
-    """The agent, and every agent that a chain of handoffs from it can reach."""
-    found = [agent]
-    for name in found:
-        found += [to for to in runtime.agents[name].handoffs if to in runtime.agents and to not in found]
-    return found

@@ -12,7 +12,7 @@ from agents_app.engine.file_kinds import Sentence, field_changes, missing_from, 
 from agents_app.engine.file_kinds.sentences import shown
 from agents_app.engine.procedures.schema import END
 from evals_app.engine.results import percent
-from evals_app.engine.schema import Case, Cohort, CustomerSetup, Synthetic, names_in
+from evals_app.engine.schema import SEARCH_GRADERS, Case, Cohort, CustomerSetup, Synthetic, names_in
 from evals_app.engine.suite import Suite, SyntheticFile
 from guardrails_app.engine import registered_rules
 
@@ -45,6 +45,9 @@ _CHECKED_BY = {
     "procedure": "the step that a procedure reaches",
     "handoff": "whether the conversation is passed on",
     "judge": "a model that judges the reply",
+    "retrieves": "the article that a search finds",
+    "does_not_retrieve": "an article that a search must not find",
+    "cites": "the article that the reply cites",
 }
 #: The fields that `_result_changes` covers.
 _TOOL_RESULTS = ("fixtures", "identifies")
@@ -53,8 +56,10 @@ _IN_WORDS = ("input", "expect", "expect_tool", "expect_args", "grader", *_TOOL_R
 
 
 def _in_words(case: Case, cohort: Cohort) -> str:
-    said = ", then ".join(f"“{turn}”" for turn in case.turns)
-    return f"when the customer says {said}, {_outcome(case, cohort)}"
+    messages = [f"“{turn}”" for turn in case.turns]
+    if (case.grader or cohort.grader) in SEARCH_GRADERS:
+        return f"when the agent searches for {' or '.join(messages)}, {_outcome(case, cohort)}"
+    return f"when the customer says {', then '.join(messages)}, {_outcome(case, cohort)}"
 
 
 def _outcome(case: Case, cohort: Cohort) -> str:
@@ -80,6 +85,12 @@ def _outcome(case: Case, cohort: Cohort) -> str:
             return f"the rule “{rule.title}” must pass the conversation to a person."
         case "handoff":
             return f"the conversation must be passed on (“{expected}”)."
+        case "retrieves":
+            return f"it must find the article “{expected}”."
+        case "does_not_retrieve":
+            return f"it must not find the article “{expected}”." if expected else "it must find nothing."
+        case "cites":
+            return f"the reply must cite the article “{expected}”."
         case "judge":
             return f"a judge must agree: “{expected.removesuffix('.')}”."
 

@@ -20,6 +20,7 @@ from agents_app.engine.file_kinds.markdown import MarkdownKind
 from agents_app.engine.procedures.file_kind import PROCEDURES
 from evals_app.engine import descriptions, safety_changes
 from evals_app.engine.checks import KnownNames, check_expectations
+from evals_app.engine.known_articles import KnownArticles
 from evals_app.engine.schema import Cohort, Synthetic
 from evals_app.engine.suite import (
     COHORTS_FOLDER,
@@ -144,6 +145,7 @@ def _known_names(loaded: LoadedWorkspace) -> KnownNames:
         loaded.registry if loaded.check_tools else None,
         config.known_agents,
         list(procedures.values()) if all_loaded else None,
+        KnownArticles(config.workspace, config.knowledge_folders(), config.agents),
     )
 
 

@@ -16,7 +16,7 @@ from evals_app.engine.graders import GRADERS, Grade, GraderInput, handoff
 from evals_app.engine.model_calls import Model, judge_for, rules_judge
 from evals_app.engine.report import EvalReport
 from evals_app.engine.results import Attempt, CaseResult, CohortResult
-from evals_app.engine.schema import Case, Cohort, CustomerSetup
+from evals_app.engine.schema import SEARCH_GRADERS, Case, Cohort, CustomerSetup
 from evals_app.engine.suite import EMPTY_FILE_WARNING, SYNTHETICS_FOLDER, CohortFile, Suite, SyntheticFile
 
 _NAME_CHARS = 100
@@ -152,6 +152,9 @@ async def _play_case(
     expects_no_identity = grader == "handoff" and case.expect == HandoverReason.IDENTITY_MISSING
     tolerate = HandoverReason.IDENTITY_MISSING if expects_no_identity else ""
     for text in case.turns:
+        if grader in SEARCH_GRADERS:
+            await conversation.search(text)
+            continue
         # Otherwise the agent would not see the messages after a handover, and the case would test nothing.
         await conversation.hand_back()
         await conversation.say(text, tolerate=tolerate)

@@ -16,6 +16,7 @@ from evals_app.engine.checks import KnownNames, check_expectations
 from evals_app.engine.conversation import CaseError, Fixtures, RehearsedConversation
 from evals_app.engine.coverage import BranchKey, branches_taken, coverage
 from evals_app.engine.graders import Grade
+from evals_app.engine.known_articles import KnownArticles
 from evals_app.engine.model_calls import given_model
 from evals_app.engine.plan import Plan, PlannedAttempt
 from evals_app.engine.report import EvalReport
@@ -90,7 +91,12 @@ class GateRunner:
             cohorts=cohorts if "cohort" in self.kinds else (),
             synthetics=chosen if "synthetic" in self.kinds else (),
         )
-        check_expectations(suite, KnownNames(runtime.registry, runtime.agents, runtime.procedures.values()))
+        knowledge = runtime.knowledge
+        articles = KnownArticles(
+            knowledge.articles if knowledge else (), knowledge.folders if knowledge else {}, runtime.agents
+        )
+        known = KnownNames(runtime.registry, runtime.agents, runtime.procedures.values(), articles)
+        check_expectations(suite, known)
         problems.raise_if_any()
         return suite
 

@@ -14,11 +14,27 @@ from agents_app.engine.languages import LanguageTag
 from agents_app.engine.timezones import zone_hint
 
 GraderName = Literal[
-    "exact", "contains", "tool_called", "tool_not_called", "tool_order", "procedure", "handoff", "judge"
+    "exact",
+    "contains",
+    "tool_called",
+    "tool_not_called",
+    "tool_order",
+    "procedure",
+    "handoff",
+    "judge",
+    "retrieves",
+    "does_not_retrieve",
+    "cites",
 ]
 GRADER_NAMES: tuple[GraderName, ...] = get_args(GraderName)
 #: The graders that take one tool's name, and perhaps its arguments.
 TOOL_GRADERS: tuple[GraderName, ...] = ("tool_called", "tool_not_called")
+#: The graders that use the input as a query for the agent's search, and call no model.
+SEARCH_GRADERS: tuple[GraderName, ...] = ("retrieves", "does_not_retrieve")
+#: The graders that take an article's path.
+ARTICLE_GRADERS: tuple[GraderName, ...] = (*SEARCH_GRADERS, "cites")
+#: The graders that check something even without `expect`.
+NEED_NO_EXPECT: tuple[GraderName, ...] = ("handoff", "does_not_retrieve")
 CustomerLevel = Literal["anonymous", "basic", "strong"]
 Strictness = Literal["strict", "lenient"]
 
@@ -145,8 +161,8 @@ class Case(CustomerSetup):
     )
     expect: Annotated[Text | list[Text] | None, NOT_SECRET] = Field(
         default=None,
-        description="The reply, a part of it, a tool's name, a list of tools, a procedure's step "
-        "or, for the judge, the behaviour in plain words.",
+        description="The reply, a part of it, a tool's name, a list of tools, a procedure's step, "
+        "an article's path or, for the judge, the behaviour in plain words.",
     )
     expect_tool: Name | None = Field(
         default=None, description="For tool_called and tool_not_called: the tool's name."

@@ -8,7 +8,15 @@ from agents_app.engine.config import AgentConfig, Document, Problems, Workspace,
 from agents_app.engine.config.nodes import KeyPath
 from agents_app.engine.config.problems import quoted
 from evals_app.engine import personas
-from evals_app.engine.schema import TOOL_GRADERS, Case, Cohort, CustomerSetup, Synthetic
+from evals_app.engine.schema import (
+    NEED_NO_EXPECT,
+    SEARCH_GRADERS,
+    TOOL_GRADERS,
+    Case,
+    Cohort,
+    CustomerSetup,
+    Synthetic,
+)
 
 COHORTS_FOLDER = "evals"
 SYNTHETICS_FOLDER = "synthetics"
@@ -48,6 +56,12 @@ class Suite:
 
     def __bool__(self) -> bool:
         return bool(self.cohorts or self.synthetics or self.blank)
+
+    @property
+    def only_searches(self) -> bool:
+        """Whether it has cases, and none of them calls a model."""
+        graders = {case.grader or one.spec.grader for one in self.cohorts for case in one.spec.cases}
+        return bool(graders) and graders.issubset(SEARCH_GRADERS) and not self.synthetics
 
 
 @dataclass(frozen=True)
@@ -156,7 +170,7 @@ def _check_case(document: Document, at: KeyPath, case: Case, cohort: Cohort) -> 
         for key in ("expect_tool", "expect_args"):
             if getattr(case, key) is not None:
                 document.error((*at, key), f'"{key}" is for a test checked by tool_called, not by {grader}.')
-    if not case.expectation and grader != "handoff":
+    if not case.expectation and grader not in NEED_NO_EXPECT:
         document.error(at, 'This test needs "expect": without it, there is nothing to check.')
 
 

@@ -31,7 +31,9 @@ COHORT = {"cohort": "example", "agent": "support-agent"}
 AROUND = {
     "agents/support.md": "Help.",
     "agents/collections.md": "Help.",
-    "agents/support.yaml": AGENT.format(name="support-agent") + "guardrails: policies/example.yaml",
+    "agents/support.yaml": AGENT.format(name="support-agent")
+    + "guardrails: policies/example.yaml\nknowledge: [knowledge/]",
+    "knowledge/late-fee.md": "A late payment costs 5.",
     "agents/collections.yaml": AGENT.format(name="collections-agent")
     + "tools: [get_dues, send_payment_link, waive_fee]",
     "agents/payments.yaml": AGENT.format(name="payments-agent") + "tools: [check_code]",

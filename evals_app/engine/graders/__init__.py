@@ -3,11 +3,14 @@
 from collections.abc import Awaitable, Callable
 
 from evals_app.engine.graders import (
+    cites,
     contains,
+    does_not_retrieve,
     exact,
     handoff,
     judge,
     procedure,
+    retrieves,
     tool_called,
     tool_not_called,
     tool_order,
@@ -26,4 +29,7 @@ GRADERS: dict[GraderName, Callable[[GraderInput], Awaitable[Grade]]] = {
     "procedure": procedure.grade,
     "handoff": handoff.grade,
     "judge": judge.grade,
+    "retrieves": retrieves.grade,
+    "does_not_retrieve": does_not_retrieve.grade,
+    "cites": cites.grade,
 }

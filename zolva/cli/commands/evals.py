@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from agents_app.engine.tools import ToolRegistry
     from evals_app.engine import EvalReport, GateRunner
     from evals_app.engine.runner import Progress
+    from evals_app.engine.suite import Suite
 
 Target = Annotated[
     Path | None, typer.Argument(metavar="[DIR]", help="A workspace, a folder in it, or one file.")
@@ -102,7 +103,7 @@ def evaluate(
         return
     if agent or customer or allow:
         raise typer.BadParameter("--agent, --customer and --allow are for --hostile.")
-    app = job.open_app()
+    app = job.open_app_for_cohorts()
     judge = adapter_for(app, "judge", judge_provider, judge_model)
     job.run(app, EvalRunner, judge=judge, judge_model=judge_model, concurrency=concurrency)
 
@@ -139,7 +140,8 @@ class Job:
             )
         return root, given
 
-    def open_app(self) -> "EmbeddedApp":
+    def open_app(self, model: "LLMAdapter | None" = None) -> "EmbeddedApp":
+        """`model` replaces every agent's model and every judge."""
         from agents_app.engine.embedded import EmbeddedApp
         from zolva import AgentApp, LogBackend
 
@@ -147,7 +149,27 @@ class Job:
         if isinstance(given, EmbeddedApp):
             return given
         # A rehearsal reaches no handover backend, so a pipeline need not hold their secrets.
-        return AgentApp.from_config(root, registry=given, handover=LogBackend())
+        return AgentApp.from_config(root, registry=given, handover=LogBackend(), adapter=model, judge=model)
+
+    def open_app_for_cohorts(self) -> "EmbeddedApp":
+        """As `open_app`, but cohorts that only search need no model's key."""
+        from agents_app.engine.config import ConfigError
+        from evals_app.engine import EvalRunner
+        from zolva.bridge.fake import FakeAdapter
+
+        try:
+            return self.open_app()
+        except ConfigError as with_models:
+            try:
+                app = self.open_app(FakeAdapter([]))
+            except ConfigError:
+                raise with_models from None
+            if not self._load(EvalRunner(app)).only_searches:
+                raise
+            return app
+
+    def _load(self, runner: "GateRunner") -> "Suite":
+        return runner.load(self.target, declared=self.target is None and self.agents is not None)
 
     def run(self, app: "EmbeddedApp", runner_class: "type[GateRunner]", **options: Any) -> None:
         import asyncio
@@ -165,7 +187,7 @@ class Job:
             setup_django()
         with _warnings_on_terminal(), _progress_bar() as progress:
             runner = runner_class(app, live_tools=live_tools, progress=progress, **options)
-            suite = runner.load(self.target, declared=self.target is None and self.agents is not None)
+            suite = self._load(runner)
             if suite:
                 # If the results cannot be saved, fail now, before any model is paid for.
                 _prepare_to_write(out)
