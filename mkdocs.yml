@@ -79,6 +79,8 @@ nav:
       - ticketing.md
       - python.md
       - extending.md
+      # Answer from articles
+      - knowledge.md
       # Finish a job
       - confirmations.md
       - verification.md

@@ -118,7 +118,7 @@ async def taken_for_granted(page, stack):
         write_files(Path(), {path: text for path, text in files.items() if not path.endswith(".py")})
     shutil.copytree(ROOT / "examples/mockbank", "examples/mockbank")
     given = {"app": AgentApp.from_config("mybank", adapter=FakeAdapter(script=["Hello."] * 5))}
-    if folder := {"confirmations.md": "payments", "procedures.md": "cards"}.get(page):
+    if folder := {"confirmations.md": "payments", "procedures.md": "cards", "knowledge.md": "help"}.get(page):
         titled = {each.title: each.text for each in snippets(ROOT / "docs" / page) if each.title}
         write_files(Path(folder), {**titled, "agents/support.md": "Help."})
     if page == "scorecard.md":
@@ -141,7 +141,7 @@ async def play(page, server):
     with ExitStack() as stack:
         names = {"__name__": "example", **await taken_for_granted(page.name, stack)}
         for snippet in snippets(page):
-            if snippet.excuse or snippet.language not in ("python", "yaml"):
+            if snippet.excuse or not (snippet.title or snippet.language in ("python", "yaml")):
                 continue
             print(f"Playing {snippet}", flush=True)
             if snippet.title:

@@ -271,10 +271,15 @@ def _procedure_paths(workspace: Workspace, document: Document) -> list[str]:
 
 def _knowledge_paths(workspace: Workspace, document: Document) -> list[str]:
     paths = []
+    instructions = workspace.resolve(document.file, str(document.data.get("instructions")))
     for at, ref in _names(document, "knowledge"):
         path = workspace.resolve(document.file, ref, folder=True)
         inside = (each for each in workspace if each == path or each.startswith(f"{path}/"))
-        if path and any(map(is_markdown, inside)):
+        if path and instructions and f"{instructions}/".startswith(f"{path}/"):
+            document.error(
+                at, f"{quoted(ref)} holds the agent's instructions. Give articles their own folder."
+            )
+        elif path and any(map(is_markdown, inside)):
             paths.append(path)
         else:
             document.error(
