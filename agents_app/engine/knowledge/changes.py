@@ -17,9 +17,8 @@ AUDIENCE_WORDS: dict[Audience, str] = {
 _OPENNESS: dict[Audience, int] = {"staff": 0, "agent": 1, "customers": 2}
 
 
-def describe(before: Articles, after: Articles, paths: Iterable[str] | None = None) -> Iterator[Sentence]:
-    """For these paths only, if any are given."""
-    for path in before if paths is None else paths:
+def describe(before: Articles, after: Articles, paths: Iterable[str]) -> Iterator[Sentence]:
+    for path in paths:
         old, new = before.get(path), after.get(path)
         if old and path not in after.config.workspace:
             yield Sentence(path, f"The article “{old.title}” is removed.")

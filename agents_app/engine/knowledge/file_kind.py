@@ -1,18 +1,16 @@
 """The kind of file for an article."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from agents_app.engine.config import Document, WorkspaceConfig
-from agents_app.engine.config.folder import MAX_ARTICLES, TOO_MANY_ARTICLES
 from agents_app.engine.config.layout import Layout
 from agents_app.engine.file_kinds.base import Claim, FileKind, Sentence
 from agents_app.engine.file_kinds.building import RuntimeBuilder
 from agents_app.engine.file_kinds.connections import Connection
 from agents_app.engine.file_kinds.loading import LoadedWorkspace
 from agents_app.engine.knowledge import changes
-from agents_app.engine.knowledge.articles import read_article
-from agents_app.engine.knowledge.listed import Articles, article_paths
+from agents_app.engine.knowledge.listed import Articles, article_claims, load_articles
 from agents_app.engine.knowledge.tools import knowledge_tools
 
 if TYPE_CHECKING:
@@ -26,22 +24,10 @@ class ArticleKind(FileKind[Articles, "KnowledgeBase | None"]):
     layout = Layout(article_keys=("knowledge",), opt_in=False)
 
     def claims(self, config: WorkspaceConfig) -> Iterator[Claim]:
-        articles = Articles(config)
-        for path in article_paths(config):
-            for agent in articles.agents_of(path):
-                yield Claim(path, agent)
+        return article_claims(config)
 
     def load(self, loaded: LoadedWorkspace) -> Articles:
-        articles, paths = Articles(loaded.config), article_paths(loaded.config)
-        if len(paths) > MAX_ARTICLES:
-            loaded.problems.add("", None, TOO_MANY_ARTICLES)
-            return articles
-        for path in paths:
-            if article := read_article(path, loaded.workspace[path], loaded.problems):
-                articles[path] = article
-        if articles.folders:
-            _add_tools(loaded)
-        return articles
+        return load_articles(loaded.config, loaded.problems)
 
     def json_schema(self) -> None:
         return None
@@ -54,7 +40,10 @@ class ArticleKind(FileKind[Articles, "KnowledgeBase | None"]):
         return changes.safety_changes(before, after)
 
     def describe(self, before: Articles, after: Articles) -> Iterable[Sentence]:
-        return changes.describe(before, after)
+        return changes.describe(before, after, before)
+
+    def describe_files(self, before: Articles, after: Articles, paths: Collection[str]) -> Iterable[Sentence]:
+        return changes.describe(before, after, paths)
 
     def build(self, spec: Articles, builder: RuntimeBuilder) -> "KnowledgeBase | None":
         if not spec:
