@@ -153,3 +153,18 @@ def has_listed(releases: Iterable[Release], path: str, digest: str) -> bool:
         below = {part for each in level for part in each.parts or ()}
         level = list(ManifestPart.objects.in_bulk(below).values())
     return False
+
+
+class BlobFinder:
+    """Finds the paths at which releases list one blob. It reads a part that they share once."""
+
+    def __init__(self, digest: str) -> None:
+        self._digest = digest
+        self._by_part: dict[str, list[str]] = {}
+
+    def paths_in(self, listing: Release | ManifestPart) -> list[str]:
+        parts = listing.parts or ()
+        for part in ManifestPart.objects.filter(hash__in=set(parts) - self._by_part.keys()):
+            self._by_part[part.hash] = self.paths_in(part)
+        own = [path for path, digest in listing.entries.items() if digest == self._digest]
+        return own + [path for part in parts for path in self._by_part[part]]

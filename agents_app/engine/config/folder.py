@@ -28,7 +28,7 @@ MAX_ARTICLES = 20_000
 TOO_MANY_ARTICLES = f"The workspace has more than {MAX_ARTICLES:,} articles, which is the limit."
 _IMPORTABLE = (".pdf", ".docx", ".html", ".htm", ".csv", ".txt", ".markdown")
 _NOT_AN_ARTICLE = "Only .md files are articles. Convert this one with `zolva knowledge import`."
-_SKIPPED = {"eval-results", "node_modules", "__pycache__", "site-packages"}
+SKIPPED_FOLDERS = {"eval-results", "node_modules", "__pycache__", "site-packages"}
 
 
 def load_document(path: str | os.PathLike[str], problems: Problems) -> Document | None:
@@ -112,7 +112,7 @@ class _Reader:
             return []
         if folder and "pyvenv.cfg" in names:
             return []
-        return sorted(name for name in names if not name.startswith(".") and name not in _SKIPPED)
+        return sorted(name for name in names if not name.startswith(".") and name not in SKIPPED_FOLDERS)
 
     def take(self, path: str, above: tuple[Path, ...] = ()) -> None:
         is_folder = os.path.isdir(self.root / path)

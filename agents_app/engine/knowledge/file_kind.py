@@ -10,7 +10,7 @@ from agents_app.engine.file_kinds.building import RuntimeBuilder
 from agents_app.engine.file_kinds.connections import Connection
 from agents_app.engine.file_kinds.loading import LoadedWorkspace
 from agents_app.engine.knowledge import changes
-from agents_app.engine.knowledge.listed import Articles, article_claims, load_articles
+from agents_app.engine.knowledge.listed import Articles, article_claims, load_articles, unlisted_paths
 from agents_app.engine.knowledge.tools import knowledge_tools
 
 if TYPE_CHECKING:
@@ -27,7 +27,11 @@ class ArticleKind(FileKind[Articles, "KnowledgeBase | None"]):
         return article_claims(config)
 
     def load(self, loaded: LoadedWorkspace) -> Articles:
-        return load_articles(loaded.config, loaded.problems)
+        articles = load_articles(loaded.config, loaded.problems)
+        if articles.folders:
+            _add_tools(loaded)
+        _refuse_unlisted(loaded)
+        return articles
 
     def json_schema(self) -> None:
         return None
@@ -53,6 +57,16 @@ class ArticleKind(FileKind[Articles, "KnowledgeBase | None"]):
 
         embeddings = build_embeddings(spec.config, builder.problems)
         return KnowledgeBase(dict(spec), spec.folders, spec.config.settings.languages, embeddings)
+
+
+def _refuse_unlisted(loaded: LoadedWorkspace) -> None:
+    """An import leaves out what no agent lists, so a release that held it could not be exported and imported."""
+    if not loaded.config.all_agents_named:
+        return  # An agent whose file has errors may be the one that lists them.
+    unlisted = [path for path in unlisted_paths(loaded.config) if loaded.claims[path][0][0] is ARTICLES]
+    for folder, path in {path.rpartition("/")[0]: path for path in reversed(unlisted)}.items():
+        message = f"No agent may use this article. Give an agent the folder {folder}, or remove its articles."
+        loaded.problems.add(path, None, message)
 
 
 def _add_tools(loaded: LoadedWorkspace) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from agents_app.engine.config import Problem, Problems, WorkspaceConfig, is_markdown
 from agents_app.engine.config.folder import MAX_ARTICLES, TOO_MANY_ARTICLES
+from agents_app.engine.config.loader import KNOWLEDGE_FOLDER
 from agents_app.engine.file_kinds.base import Claim
 from agents_app.engine.knowledge.articles import Article, read_article
 
@@ -39,6 +40,22 @@ def article_claims(config: WorkspaceConfig) -> Iterator[Claim]:
                 yield Claim(path, agent, is_folder=True)
             elif is_markdown(path):
                 yield Claim(path, agent)
+    # A draft keeps the articles of an agent that it removes, until another agent is given them.
+    yield from (Claim(path, is_read=False) for path in unlisted_paths(config))
+
+
+def unlisted_paths(config: WorkspaceConfig) -> list[str]:
+    """The Markdown files in the usual folder that no agent lists. Only a draft has any that nothing reads."""
+    workspace = config.workspace
+    listed = frozenset(path for paths in config.knowledge_folders().values() for path in paths)
+    # Any Markdown among an agent's tests is part of the release too.
+    listed |= {path for _agent, path in config.named_by_agents("evals", folder=True)}
+
+    def find() -> list[str]:
+        in_usual_folder = set(workspace.markdown_files(KNOWLEDGE_FOLDER))
+        return sorted(in_usual_folder.difference(*map(workspace.markdown_files, listed)))
+
+    return workspace.derived((unlisted_paths, listed), find)
 
 
 def load_articles(config: WorkspaceConfig, problems: Problems) -> Articles:

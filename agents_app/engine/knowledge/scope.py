@@ -13,14 +13,16 @@ FOR_STAFF: frozenset[Audience] = FOR_MODELS | {"staff"}
 
 @dataclass(frozen=True, slots=True)
 class Scope:
-    #: Only the articles that are in force on this day.
-    day: date
+    #: Only the articles that are in force on this day. None takes no account of dates.
+    day: date | None
     audiences: frozenset[Audience] = FOR_MODELS
     #: Folders or single articles. None stands for every article.
     folders: tuple[str, ...] | None = None
 
     def includes(self, article: Article) -> bool:
-        if article.audience not in self.audiences or not article.is_in_force(self.day):
+        if article.audience not in self.audiences:
+            return False
+        if self.day is not None and not article.is_in_force(self.day):
             return False
         return self.folders is None or is_inside(article.path, self.folders)
 
