@@ -13,7 +13,7 @@ from zolva_base.paging import CURSOR
 from zolva_base.permissions import Scope
 from zolva_base.rest import ApiError
 
-__all__ = ["ApiError", "ApiListView", "ApiView", "BodySerializer"]
+__all__ = ["ApiError", "ApiListView", "ApiView", "BodySerializer", "validated_query"]
 
 _JSON_TYPES: dict[type, tuple[tuple[type, ...], str]] = {
     serializers.CharField: ((str,), "a string"),
@@ -49,6 +49,16 @@ class BodySerializer(serializers.Serializer[Any]):
         if errors:
             raise serializers.ValidationError(errors)
         return super().to_internal_value(data)
+
+
+def validated_query(request: Request, serializer: type[serializers.Serializer[Any]]) -> dict[str, Any]:
+    """A misspelt filter is refused. If it were ignored, the whole bank's figures would pass for a part's."""
+    query = serializer(data=request.query_params)
+    query.is_valid(raise_exception=True)
+    if unknown := sorted(set(request.query_params) - set(query.fields)):
+        message = f"There is no filter {unknown[0][:40]!a}. Use {', '.join(query.fields)}."
+        raise ApiError(400, message, "invalid")
+    return dict(query.validated_data)
 
 
 class ApiView(APIView):

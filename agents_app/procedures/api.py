@@ -14,7 +14,7 @@ from agents_app.procedures.catalogue import live_procedures_named
 from agents_app.procedures.funnel import selectors
 from agents_app.procedures.funnel.forms import first_day
 from agents_app.procedures.models import Stop
-from zolva_base.api import ApiError, ApiView
+from zolva_base.api import ApiError, ApiView, validated_query
 from zolva_base.permissions import Scope
 
 _STOPS = f"How many runs got no further, by reason: {', '.join(Stop.values)}."
@@ -65,12 +65,8 @@ class FunnelView(ApiView):
         responses=FunnelSerializer,
     )
     def get(self, request: Request, name: str) -> Response:
-        query = FunnelQuerySerializer(data=request.query_params)
-        query.is_valid(raise_exception=True)
-        if unknown := sorted(set(request.query_params) - set(query.fields)):
-            message = f"There is no filter {unknown[0][:40]!a}. Use {', '.join(query.fields)}."
-            raise ApiError(400, message, "invalid")
-        since, until, agent = (query.validated_data.get(each) for each in query.fields)
+        query = validated_query(request, FunnelQuerySerializer)
+        since, until, agent = query.get("since"), query.get("until"), query.get("agent")
         if since and until and until < since:
             raise ApiError(400, "The period must not end before it begins.", "invalid")
         named = live_procedures_named(name)

@@ -9,7 +9,7 @@ from rest_framework.response import Response
 from audit_app.engine.scorecard import ScorecardError
 from audit_app.engine.scorecard.figures import FIGURES
 from audit_app.scorecard import aggregation, selectors
-from zolva_base.api import ApiError, ApiView
+from zolva_base.api import ApiError, ApiView, validated_query
 from zolva_base.permissions import Scope
 
 
@@ -74,16 +74,10 @@ class ScorecardView(ApiView):
         responses=ScorecardSerializer,
     )
     def get(self, request: Request) -> Response:
-        query = ScorecardQuerySerializer(data=request.query_params)
-        query.is_valid(raise_exception=True)
-        # If a misspelt filter were ignored, the whole bank's figures would be taken for one agent's.
-        if unknown := sorted(set(request.query_params) - set(query.fields)):
-            raise ApiError(
-                400, f"There is no filter {unknown[0][:40]!a}. Use {', '.join(query.fields)}.", "invalid"
-            )
+        asked = validated_query(request, ScorecardQuerySerializer)
         behind = aggregation.catch_up_if_close(aggregation.ROWS_PER_REQUEST)
         try:
-            scope = selectors.scope(**query.validated_data)
+            scope = selectors.scope(**asked)
         except ScorecardError as error:
             raise ApiError(400, str(error), "invalid") from None
         return Response(selectors.scorecard(scope, behind).as_json())
