@@ -22,6 +22,8 @@ class CustomerImpact:
 
 
 def between(before: Workspace, after: Workspace) -> CustomerImpact:
+    if all(before.get(path) == after.get(path) for path in {*before.config_files(), *after.config_files()}):
+        return CustomerImpact([], [], [], [])
     had, has = (LoadedWorkspace.without_code(each).get(PROCEDURES) for each in (before, after))
     old, new = had.config, has.config
     removed = (

@@ -177,8 +177,8 @@ class PersonaKind(MarkdownKind):
                     yield Claim(path)
         # Notes, such as a README among the cohorts, are also anyone's to edit.
         folders = {folder for kind in kinds_in_use(None) for folder in kind.layout.folders}
-        for path in workspace:
-            if is_markdown(path) and path.partition("/")[0] in folders:
+        for folder in sorted(folders):
+            for path in workspace.markdown_files(folder):
                 yield Claim(path, is_read=False)
 
     def new_files(self, config: WorkspaceConfig, name: str, agent: str) -> Mapping[str, str]:

@@ -125,10 +125,11 @@ class InstructionsKind(MarkdownKind):
         for agent, path in config.named_by_agents("instructions"):
             if is_markdown(path):
                 yield Claim(path, agent)
-        is_flat = not config.workspace.config_files(AGENTS_FOLDER)
-        for path in filter(is_markdown, config.workspace):
-            if path.startswith(f"{AGENTS_FOLDER}/") or (is_flat and "/" not in path):
-                yield Claim(path, is_read=False)
+        paths = config.workspace.markdown_files(AGENTS_FOLDER)
+        if not config.workspace.config_files(AGENTS_FOLDER):
+            paths += [path for path in config.workspace.markdown_files() if "/" not in path]
+        for path in paths:
+            yield Claim(path, is_read=False)
 
 
 AGENTS = AgentKind()
