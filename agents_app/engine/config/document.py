@@ -2,14 +2,14 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
 from typing import Any, TypeVar, overload
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from agents_app.engine.config.fields import REFERENCE, EnvSection, Origin
-from agents_app.engine.config.nodes import KeyPath, Node, ParseError, children, parse
+from agents_app.engine.config.nodes import KeyPath, Node, ParseError, Tree, children, parse
 from agents_app.engine.config.problems import Problems
 from agents_app.engine.config.secret_rules import secret_problems
 from agents_app.engine.config.shapes import Shape
@@ -149,14 +149,16 @@ def _adapter_and_shape(schema: Any) -> tuple[TypeAdapter[Any], Shape]:
     return TypeAdapter(schema), Shape([schema])
 
 
-def parse_document(file: str, text: str, problems: Problems) -> Document | None:
+def parse_document(
+    file: str, text: str, problems: Problems, parser: Callable[[str, str], Tree] = parse
+) -> Document | None:
     """Parse YAML or JSON, as the name's extension says. None means that it failed, and has been reported."""
     text = normalise_text(text)
     if problem := text_problem(file, text):
         problems.extend([problem])
         return None
     try:
-        tree = parse(file, text)
+        tree = parser(file, text)
         root = tree.root or Node("map", 0, 0)
         if root.kind != "map":
             raise ParseError(root.start, 'The file must hold keys with their values, as in "key: value".')

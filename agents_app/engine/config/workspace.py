@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 
 from agents_app.engine.config.document import Document, parse_document
 from agents_app.engine.config.folder import candidates, find_root, read_folder
-from agents_app.engine.config.nodes import KeyPath
+from agents_app.engine.config.nodes import KeyPath, Tree, parse
 from agents_app.engine.config.problems import Problems, did_you_mean, quoted
 from agents_app.engine.config.text import (
     MAX_PATH_LENGTH,
@@ -26,6 +26,8 @@ T = TypeVar("T")
 
 #: A path that leads nowhere is compared with at most this many others, to suggest the one that was meant.
 _MAX_SUGGESTIONS = 500
+#: A larger file is parsed each time that it is asked for, since its tree takes many times its size.
+_MAX_CHARS_KEPT_PARSED = 20_000
 
 
 def release_name(manifest: Mapping[str, str]) -> str:
@@ -210,7 +212,13 @@ class Workspace(Mapping[str, str]):
 
     def document(self, path: str, problems: Problems) -> Document | None:
         """Parse one of the files. None means that it failed, and has been reported."""
-        return parse_document(path, self._files[path], problems)
+        return parse_document(path, self._files[path], problems, self._parse)
+
+    def _parse(self, path: str, text: str) -> Tree:
+        """A review page reads each agent and policy about ten times."""
+        if len(text) > _MAX_CHARS_KEPT_PARSED:
+            return parse(path, text)
+        return self.derived((Tree, path), lambda: parse(path, text))
 
 
 def _inside(sorted_paths: list[str], folder: str) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from agents_app.engine.channels.file_kind import CHANNELS
-from agents_app.engine.config import Workspace, is_config
+from agents_app.engine.config import Workspace
 from agents_app.engine.file_kinds import LoadedWorkspace
 from agents_app.engine.file_kinds.agents import AGENTS
 from evals_app.engine.hostile import wording
@@ -95,7 +95,8 @@ def _covers(known: Finding, finding: Finding) -> bool:
 
 def may_matter(before: Workspace, after: Workspace) -> bool:
     """Whether a change touches anything that decides which calls run, in a workspace that has tools."""
-    paths = [path for path in {*before, *after} if is_config(path) and before.get(path) != after.get(path)]
+    config_files = {*before.config_files(), *after.config_files()}
+    paths = [path for path in config_files if before.get(path) != after.get(path)]
     if not paths:
         return False
     old, new = LoadedWorkspace.without_code(before), LoadedWorkspace.without_code(after)
