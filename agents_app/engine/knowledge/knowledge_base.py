@@ -1,14 +1,21 @@
 """One release's articles, ready to be searched."""
 
-import re
 from collections.abc import Mapping, Sequence
 from datetime import date
 
 from agents_app.engine.knowledge.articles import Article
+from agents_app.engine.knowledge.embeddings.embedder import EmbeddingsUnavailable
 from agents_app.engine.knowledge.embeddings.index import Embeddings, VectorIndex
-from agents_app.engine.knowledge.results import Passage, SearchResult
+from agents_app.engine.knowledge.results import SearchResult
 from agents_app.engine.knowledge.scope import FOR_MODELS, Scope
+from agents_app.engine.knowledge.search.index import KeywordIndex, Scores
+from agents_app.engine.knowledge.search.query import MAX_QUERY_CHARS
+from agents_app.engine.knowledge.search.ranking import rank
 from agents_app.engine.masking import Masker
+from agents_app.engine.offload import LARGE, offload
+
+#: More is masked than is embedded, so that no cut leaves half of a value unrecognised.
+_MASKED_CHARS = 4 * MAX_QUERY_CHARS
 
 
 class KnowledgeBase:
@@ -24,12 +31,11 @@ class KnowledgeBase:
         #: What each agent lists under `knowledge`.
         self.folders = folders
         self.languages = languages
-        texts = [
-            each.body if embeddings and each.audience in embeddings.audiences else None
-            for each in articles.values()
-        ]
+        self._index = KeywordIndex(articles.values(), languages)
         #: None without the `embeddings` setting. Alerts and `zolva doctor` read it too.
-        self.vectors = VectorIndex(texts, embeddings) if embeddings else None
+        self.vectors = (
+            VectorIndex(_texts_to_embed(self._index, embeddings), embeddings) if embeddings else None
+        )
 
     def scope_of(self, agent: str, day: date) -> Scope:
         """What an agent's model may find and read."""
@@ -42,11 +48,24 @@ class KnowledgeBase:
 
         Of two articles that match equally well, the one in `language` comes first.
         """
-        words = set(re.findall(r"\w{4,}", query.lower()))
-        scored = [
-            (len(words & set(re.findall(r"\w+", f"{each.title} {each.body}".lower()))), each)
-            for each in self.articles.values()
-            if scope.includes(each)
-        ]
-        best = [each for score, each in sorted(scored, key=lambda pair: -pair[0]) if score][:top]
-        return SearchResult([Passage(a.path, a.title, a.body.strip(), a.audience, a.url) for a in best])
+        cosines: Scores | None = None
+        fault = ""
+        if self.vectors:
+            query = query[:_MASKED_CHARS]
+            masked = await offload(lambda: masker.mask(query), size=len(query) + masker.extra_work())
+            try:
+                cosines = await self.vectors.similarities(masked)
+            except EmbeddingsUnavailable as error:
+                fault = str(error)
+        # A search takes milliseconds, so it never queues with the large jobs.
+        size = min(self._index.passage_count + 20 * len(query), LARGE - 1)
+        passages = await offload(lambda: rank(self._index, query, scope, cosines, top, language), size=size)
+        return SearchResult(passages, "keywords" if cosines is None else "hybrid", fault)
+
+
+def _texts_to_embed(index: KeywordIndex, embeddings: Embeddings) -> list[str | None]:
+    """A passage often leaves out what it is about, such as the product, which the title names."""
+    return [
+        f"{passage.title}\n\n{passage.text}" if passage.audience in embeddings.audiences else None
+        for passage in map(index.passage, range(index.passage_count))
+    ]

@@ -1,0 +1,180 @@
+"""The keyword index, in segments that never change.
+
+Releases share every segment whose articles they share. So a change to one article indexes only its
+segment again, and a segment is freed with the last release that has it.
+"""
+
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from weakref import WeakValueDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agents_app.engine.knowledge.articles import Article
+from agents_app.engine.knowledge.search import passages, words
+from agents_app.engine.knowledge.search.words import Kind
+from agents_app.engine.languages.vocabulary import written_form
+
+#: How many times a word counts in a title, in a heading and in the text.
+TITLE_WEIGHT, HEADING_WEIGHT, TEXT_WEIGHT = 3, 2, 1
+#: The articles in a segment, on average.
+_SEGMENT_ARTICLES = 200
+#: A segment also ends at this many characters, which bounds the memory that building it takes.
+_SEGMENT_CHARS = 600_000
+
+Keys = NDArray[np.uint64]
+Integers = NDArray[np.intp]
+
+
+class Segment:
+    """Its rows are its articles, and then their passages. For each key it has the rows that hold it."""
+
+    def __init__(self, articles: Sequence[Article], languages: Sequence[str]) -> None:
+        self.articles = articles
+        #: The `written_form` in which each article is read.
+        self.languages = [_language_of(article, languages) for article in articles]
+        self.spans = [passages.split(article) for article in articles]
+        texts = _Texts()
+        row = len(articles)
+        for number, article in enumerate(articles):
+            language, spans = self.languages[number], self.spans[number]
+            rows = range(row, row := row + len(spans))
+            texts.add_article(article, spans, language, number, rows)
+        keys, rows_of_keys, weights, self.lengths = texts.occurrences(row)
+        self._store(keys, rows_of_keys, weights, row)
+
+    def _store(self, keys: Keys, rows: Integers, weights: Integers, row_count: int) -> None:
+        self._keys, key_numbers = np.unique(keys, return_inverse=True)
+        cells, cell_numbers = np.unique(key_numbers * row_count + rows, return_inverse=True)
+        self._rows = (cells % row_count).astype(np.min_scalar_type(row_count))
+        self._counts = np.bincount(cell_numbers, weights).clip(max=255).astype(np.uint8)
+        self._starts = np.searchsorted(cells // row_count, np.arange(len(self._keys) + 1)).astype(np.int32)
+
+    def find(self, keys: Keys) -> tuple[Integers, Integers, NDArray[np.uint8]]:
+        """For each row that holds one of `keys`: that key's position in `keys`, the row, and its count."""
+        starts = self._starts[self._keys.searchsorted(keys)]
+        sizes = self._starts[self._keys.searchsorted(keys, side="right")] - starts
+        which = np.arange(len(keys)).repeat(sizes)
+        places = np.arange(len(which)) + (starts - sizes.cumsum() + sizes)[which]
+        return which, self._rows[places].astype(np.intp), self._counts[places]
+
+
+class _Texts:
+    """Collects a segment's tokens, so that numpy can work on all of them at once."""
+
+    def __init__(self) -> None:
+        self._words: list[words.Word] = []
+        #: By language and token: the numbers in `_words` of the token's parts.
+        self._numbers: dict[str, dict[str, list[int]]] = {}
+        #: By the number of a name's first part, such as `Eco` in `EcoCard`: the key of the whole name.
+        self._whole_names: dict[int, int] = {}
+        self._stream: list[int] = []
+        #: For each text: its number of words, its weight, and its two rows, of which either may be -1.
+        self._texts: list[tuple[int, int, int, int]] = []
+        self._titles: list[tuple[int, int]] = []
+
+    def add_article(
+        self, article: Article, spans: Sequence[passages.Span], language: str, row: int, rows: range
+    ) -> None:
+        title = words.tokens(article.title[: passages.REPEATED_CHARS])
+        self._add(title, language, TITLE_WEIGHT, row, -1)
+        self._titles += [(words.title_key(article.title), each) for each in (row, rows[0])]
+        for span, passage_row in zip(spans, rows, strict=True):
+            headings, text = passages.headings_and_text(article.text[span.start : span.end])
+            self._add(title, language, TITLE_WEIGHT, -1, passage_row)
+            self._add(words.tokens(span.before), language, HEADING_WEIGHT, -1, passage_row)
+            self._add(words.tokens(headings), language, HEADING_WEIGHT, row, passage_row)
+            self._add(words.tokens(text), language, TEXT_WEIGHT, row, passage_row)
+
+    def _add(self, tokens: list[str], language: str, weight: int, article_row: int, passage_row: int) -> None:
+        tokens = [*tokens, "\n"]
+        numbers = self._numbers.setdefault(language, {})
+        for token in set(tokens).difference(numbers):
+            first, parts = len(self._words), words.parts(token)
+            self._words += [words.word(part, language) for part in parts]
+            numbers[token] = list(range(first, len(self._words)))
+            if len(parts) > 1:
+                self._whole_names[first] = words.word(token, language).key
+        size = len(self._stream)
+        self._stream += chain.from_iterable(map(numbers.__getitem__, tokens))
+        self._texts.append((len(self._stream) - size, weight, article_row, passage_row))
+
+    def occurrences(self, row_count: int) -> tuple[Keys, Integers, Integers, NDArray[np.float32]]:
+        """The key, row and weight of each occurrence of a word or pair, and the length of each row."""
+        stream, texts = np.array(self._stream), np.array(self._texts)
+        weight, article_row, passage_row = (texts[:, column].repeat(texts[:, 0]) for column in (1, 2, 3))
+        table = np.array(self._words, dtype=np.uint64)
+        whole_names = np.zeros(len(table), np.uint64)
+        whole_names[list(self._whole_names)] = np.array(list(self._whole_names.values()), np.uint64)
+        kind, key, accented_key, capitalised = (column[stream] for column in table.T)
+        whole_name = whole_names[stream]
+        is_content, is_counted = kind == Kind.CONTENT, kind >= Kind.SYLLABLE
+        is_paired = _is_paired(kind, capitalised > 0, weight == TEXT_WEIGHT)
+        pair_key = key * np.uint64(words.PAIR_FACTOR) + np.roll(key, -1)
+        indexed = [
+            (key, is_content),
+            (accented_key, is_content & (accented_key != key)),
+            (whole_name, whole_name > 0),
+            (pair_key, is_paired),
+        ]
+        title_keys, title_rows = zip(*self._titles, strict=True)
+        keys, rows = [np.array(title_keys, np.uint64)], [np.array(title_rows)]
+        weights = [np.full(len(title_keys), TITLE_WEIGHT)]
+        lengths = np.zeros(row_count, np.float32)
+        for row in (article_row, passage_row):
+            lengths += np.bincount(row[is_counted & (row >= 0)], minlength=row_count)
+            for values, wanted in indexed:
+                places = np.flatnonzero(wanted & (row >= 0))
+                keys.append(values[places])
+                rows.append(row[places])
+                weights.append(weight[places])
+        return np.concatenate(keys), np.concatenate(rows), np.concatenate(weights), lengths
+
+
+def _is_paired(kind: Keys, capitalised: NDArray[np.bool_], in_text: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Whether each word is indexed together with the next.
+
+    A stop word is, if it has a capital in mid-sentence, as in "the Just For You account". A heading's
+    capitals show nothing, since it may have one on every word.
+    """
+    is_stop = kind == Kind.STOP
+    in_name = is_stop & capitalised & in_text & (np.roll(kind, 1) != Kind.BREAK)
+    is_significant = (kind >= Kind.SYLLABLE) | in_name
+    is_word = kind != Kind.BREAK
+    beside_name = (in_name & np.roll(is_word, -1)) | (is_word & np.roll(in_name, -1))
+    paired: NDArray[np.bool_] = is_significant & np.roll(is_significant, -1)
+    return paired | (beside_name & capitalised & np.roll(capitalised, -1))
+
+
+def _language_of(article: Article, languages: Sequence[str]) -> str:
+    if article.language:
+        return written_form(article.language)
+    return words.likeliest_language(article.body, languages)
+
+
+_in_use: WeakValueDictionary[tuple[tuple[Article, ...], tuple[str, ...]], Segment] = WeakValueDictionary()
+
+
+def segments_of(articles: Iterable[Article], languages: Sequence[str]) -> list[Segment]:
+    """In order of path. `languages` are the workspace's."""
+    forms = tuple(dict.fromkeys(map(written_form, languages))) or ("en",)
+    return [
+        _in_use.get((group, forms)) or _in_use.setdefault((group, forms), Segment(group, forms))
+        for group in _groups(articles)
+    ]
+
+
+def _groups(articles: Iterable[Article]) -> Iterator[tuple[Article, ...]]:
+    """A path's hash decides whether a group ends there, so a new article leaves the other groups alone."""
+    group: list[Article] = []
+    size = 0
+    for article in sorted(articles, key=lambda each: each.path):
+        group.append(article)
+        size += len(article.text)
+        if size >= _SEGMENT_CHARS or zlib.crc32(ascii(article.path).encode()) % _SEGMENT_ARTICLES == 0:
+            yield tuple(group)
+            group, size = [], 0
+    if group:
+        yield tuple(group)
