@@ -77,11 +77,12 @@ class KeywordIndex:
 
     def in_scope(self, scope: Scope) -> Mask:
         """`Scope.includes` for every article at once."""
-        day = scope.day.toordinal()
         included = np.zeros(len(self.articles), np.bool_)
         for audience in scope.audiences:
             included |= self._audiences == audience
-        included &= (self._first_days <= day) & (day <= self._last_days)
+        if scope.day is not None:
+            day = scope.day.toordinal()
+            included &= (self._first_days <= day) & (day <= self._last_days)
         if scope.folders is not None:
             listed = np.zeros_like(included)
             for folder in scope.folders:
