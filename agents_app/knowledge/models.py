@@ -22,6 +22,11 @@ class Reason(IntFlag):
     FLAGGED = 32
     ASKED_FOR_PERSON = 64
 
+    @property
+    def code(self) -> str:
+        """One reason's name in URLs and JSON."""
+        return str(self.name).lower()
+
 
 class Search(TypedDict):
     agent: str

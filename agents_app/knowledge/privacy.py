@@ -20,7 +20,7 @@ def evidence(subject: DataSubject) -> list[dict[str, Any]]:
             "turn": question.turn,
             "searches": question.searches,
             "found": question.found,
-            "gap": [str(reason.name).lower() for reason in Reason(question.reasons)],
+            "gap": [reason.code for reason in Reason(question.reasons)],
         }
         for question in _questions_of(subject).order_by("at", "pk")
     ]

@@ -108,7 +108,8 @@ class ReleaseCheck:
 
     label: "StrOrPromise"
     #: Reads a stored result; it runs nothing. Raising counts as failing.
-    outcome: Callable[[Draft], CheckOutcome]
+    #: A check that is not required may return None for a change that it does not concern, and is left out.
+    outcome: Callable[[Draft], CheckOutcome | None]
     #: False for evidence that the approver is shown and the release keeps, but that stops nothing.
     required: bool = True
 

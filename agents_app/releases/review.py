@@ -97,21 +97,24 @@ class ReviewStatus:
     @cached_property
     def results(self) -> list[CheckResult]:
         checks = {key: each.check for key, each in hooks.review_hooks.entries.items() if each.check}
-        found = [
-            CheckResult(key, str(check.label), check.required or key == GATE, self._outcome(key, check))
-            for key, check in checks.items()
-        ]
+        found = []
+        for key, check in checks.items():
+            is_required = check.required or key == GATE
+            if outcome := self._outcome(key, check, is_required):
+                found.append(CheckResult(key, str(check.label), is_required, outcome))
         if GATE not in checks:
             absent = CheckOutcome("failed", _("No gate is installed, so nothing can pass it."))
             found.insert(0, CheckResult(GATE, _("Gate"), True, absent))
         return found
 
-    def _outcome(self, key: str, check: hooks.ReleaseCheck) -> CheckOutcome:
+    def _outcome(self, key: str, check: hooks.ReleaseCheck, is_required: bool) -> CheckOutcome | None:
+        unreadable = CheckOutcome("failed", _("This check could not be read, which counts as failing."))
         try:
-            return check.outcome(self.draft)
+            outcome = check.outcome(self.draft)
         except Exception:
             logger.exception("The check %s could not be read", key)
-            return CheckOutcome("failed", _("This check could not be read, which counts as failing."))
+            return unreadable
+        return unreadable if outcome is None and is_required else outcome
 
     @cached_property
     def _events(self) -> list[DraftEvent]:
