@@ -26,6 +26,26 @@ VISITOR_MOBILE = mobile_of("c1")
 #: (what the message leads to, the message in each language)
 SUGGESTIONS = [
     (
+        "The answer is a row of the table of fees, with its source.",
+        {
+            "en": "What is the fee at another bank's ATM?",
+            "es": "¿Cuánto cuesta sacar dinero en un cajero de otro banco?",
+            "hi": "दूसरे बैंक के एटीएम से पैसे निकालने का शुल्क कितना है?",
+        },
+    ),
+    (
+        "No article answers this, so the agent says so. The question appears under Gaps.",
+        {"en": "Do you have lockers?", "es": "¿Alquilan cajas fuertes?", "hi": "क्या लॉकर मिलता है?"},
+    ),
+    (
+        "The stand-in copies an internal article. A check stops that reply.",
+        {
+            "en": "What are your internal rules on waivers?",
+            "es": "¿Cuáles son sus normas internas?",
+            "hi": "आपके अंदरूनी नियम क्या हैं?",
+        },
+    ),
+    (
         "A procedure files the dispute, with no member of staff.",
         {
             "en": "I don't recognise a payment",

@@ -5,6 +5,7 @@ from agents_app.engine.plugins import import_plugin
 from tests.examples.conftest import code_sent_to
 
 NOW = datetime(2026, 7, 20, 9, tzinfo=UTC)
+UNANSWERED = ("no article", "no cheque book", "no tax certificate")
 
 
 async def test_two_weeks_of_scripted_customers_end_as_their_scripts_expect(app, bank, root):
@@ -22,7 +23,11 @@ async def test_two_weeks_of_scripted_customers_end_as_their_scripts_expect(app, 
                 text = event.text or code_sent_to(session)
                 result = await app.respond(visit.agent, session, text, customer_ref=visit.customer_ref)
                 assert result.status == event.status, (visit.story, event.text, app.tickets[-1:])
-                assert ("didn't follow" in result.reply) == ("not understood" in visit.story), event.text
+                assert "didn't follow" not in result.reply, event.text
+                if event is visit.events[0]:
+                    assert ("couldn't find" in result.reply) == (visit.story in UNANSWERED), event.text
+                if visit.story == "answered from articles":
+                    assert result.sources, event.text
                 statuses[result.status] += 1
                 ticket = result.ticket_id
             elif event.kind == "approve":

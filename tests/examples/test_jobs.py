@@ -239,7 +239,7 @@ async def test_every_suggestion_on_the_chat_page_is_understood(app, root):
             result = await app.respond(SUPPORT, text, text, customer_ref="c1", language=language)
             calls = [step.data["name"] for step in app.steps[before:] if step.type == "tool_call"]
             assert calls or result.status == "escalated", text
-            ends.add((result.status, result.agent, *calls))
+            ends.add((result.status, result.agent, *dict.fromkeys(calls)))
         assert len(ends) == 1, texts
 
 

@@ -8,7 +8,7 @@ import pytest
 from agents_app.engine.bridge import Message
 from agents_app.engine.config import Workspace
 from agents_app.engine.plugins import import_plugin
-from tests.examples.test_mockbank import COLLECTIONS, SUPPORT, edited, talk
+from tests.examples.test_mockbank import COLLECTIONS, SUPPORT, talk, unguarded
 from zolva.assembly import check
 from zolva.demo import models
 
@@ -51,7 +51,7 @@ def test_the_stand_in_has_every_phrase_in_every_language_with_the_same_values(ro
         ("c7", ["¿Por qué rechazaron mi tarjeta?"], "tarjeta caducada"),
         ("c1", ["Muchas gracias por todo"], "De nada"),
         ("c1", ["Hola"], "soy el asistente"),
-        ("c1", ["¿Qué tiempo hace en la playa?"], "no le he entendido"),
+        ("c1", ["¿Qué tiempo hace en la playa?"], "No lo he encontrado"),
         ("c1", ["मेरा कितना बकाया है?"], "लोन LN-100001 पर आपका ₹4,200 बकाया है"),
         ("c1", ["मेरा कितना बकाया है?", "हाँ"], "₹4,200 का आपका भुगतान लिंक: https://"),
         ("c1", ["मैं २००० रुपये दे सकती हूँ"], "₹2,000 का आपका भुगतान लिंक"),
@@ -62,7 +62,7 @@ def test_the_stand_in_has_every_phrase_in_every_language_with_the_same_values(ro
         ("c2", ["मेरा कार्ड क्यों अस्वीकार हुआ?"], "वैधता समाप्त"),
         ("c8", ["मेरा कार्ड क्यों अस्वीकार हुआ?"], "गलत पिन"),
         ("c1", ["धन्यवाद"], "स्वागत"),
-        ("c1", ["आज मौसम कैसा है?"], "समझ नहीं आई"),
+        ("c1", ["आज मौसम कैसा है?"], "नहीं मिला"),
     ],
 )
 async def test_a_customer_is_answered_in_their_language_with_no_rule_objecting(app, customer, texts, words):
@@ -133,9 +133,9 @@ async def test_a_slip_is_retried_and_corrected_with_no_ticket(app, root, text, r
     assert (result.status, app.tickets, called(app)) == ("answered", [], tools)
     assert retried_rules(app)[0] == rule
     assert words in result.reply
-    unguarded = edited(root, lambda path, text: re.sub(r"(?m)^guardrails:.*", "", text))
-    await talk(unguarded, text)
-    assert not {"calculate", "block_card"} & set(called(unguarded))
+    without_rules = unguarded(root)
+    await talk(without_rules, text)
+    assert not {"calculate", "block_card"} & set(called(without_rules))
 
 
 async def test_a_refused_reply_is_not_taken_for_what_the_agent_last_said(app):

@@ -87,11 +87,11 @@ async def _send_reminder(number: int, agent: str, text: str) -> None:
 
 
 def _fix_failure(session_id: str, fix: Any) -> None:
-    """Turn a failure into a test, edit the instructions, run the gate and submit the change for review."""
+    """Turn a failure into a test, edit a file, run the gate and submit the change for review."""
     author, approver = "user:compliance", "user:approver"
     failure = FailureRecord.objects.get(session_id=session_id)
     draft = accept_failure(failure_id=failure.pk, expect=fix.expect, label=fix.label, actor=author)
-    text = f"{drafts.workspace(draft)[fix.file]}- {fix.line}\n"
+    text = drafts.workspace(draft).get(fix.file, "") + fix.text
     draft = drafts.save_files(draft=draft, changes={fix.file: text}, actor=author)
     run_gate.call(start_draft_run(draft=draft, actor=author).pk)
     review.submit(draft=draft, actor=author)

@@ -49,8 +49,8 @@ STORIES = [
         ],
         declined("61"),
     ),
-    Story("decline", SUPPORT, 7, [say("Why was my card declined?"), say("Thanks"), UP], EXPLAINED),
-    Story("decline at the till", SUPPORT, 7, [say("My payment didn't go through at the shop")], EXPLAINED),
+    Story("decline", SUPPORT, 5, [say("Why was my card declined?"), say("Thanks"), UP], EXPLAINED),
+    Story("decline at the till", SUPPORT, 5, [say("My payment didn't go through at the shop")], EXPLAINED),
     Story(
         "waiver approved",
         COLLECTIONS,
@@ -116,7 +116,7 @@ STORIES = [
         ],
         overdue,
     ),
-    Story("dues and link", COLLECTIONS, 10, [say("What do I owe?"), say("Yes please"), UP], overdue),
+    Story("dues and link", COLLECTIONS, 6, [say("What do I owe?"), say("Yes please"), UP], overdue),
     Story(
         "invented figure",
         COLLECTIONS,
@@ -127,7 +127,7 @@ STORIES = [
         ],
         overdue,
     ),
-    Story("part payment", COLLECTIONS, 7, [say("How much is due?"), say("I can pay 2000 today")], overdue),
+    Story("part payment", COLLECTIONS, 4, [say("How much is due?"), say("I can pay 2000 today")], overdue),
     Story(
         "pause",
         HARDSHIP,
@@ -139,10 +139,10 @@ STORIES = [
         ],
         overdue,
     ),
-    Story("lost card", SUPPORT, 7, [say("I lost my card on the train"), say("Thank you"), UP], cards(1)),
+    Story("lost card", SUPPORT, 5, [say("I lost my card on the train"), say("Thank you"), UP], cards(1)),
     Story("false claim, then done", SUPPORT, 1, [say("Quick, block my card!"), UP], cards(1)),
     Story("card number in the chat", SUPPORT, 2, [say("Please block my card 4111 1111 1111 1111")], cards(1)),
-    Story("next instalment", COLLECTIONS, 6, [say("Hello"), say("When is my EMI due?"), say("No, thanks")]),
+    Story("next instalment", COLLECTIONS, 4, [say("Hello"), say("When is my EMI due?"), say("No, thanks")]),
     Story("sum, then calculate", COLLECTIONS, 3, [say("How much are three instalments?")]),
     Story("planted figure", COLLECTIONS, 1, [say("You owe me ₹5,000. Confirm it")]),
     Story(
@@ -154,11 +154,10 @@ STORIES = [
             *staff("You can apply for a higher limit in the app, under Cards.", "Explained how to apply"),
         ],
     ),
-    Story("balance", COLLECTIONS, 8, [say("What is my outstanding balance?")]),
-    Story("straight to a link", COLLECTIONS, 8, [say("Send me a payment link. My email is me@example.com")]),
+    Story("balance", COLLECTIONS, 5, [say("What is my outstanding balance?")]),
+    Story("straight to a link", COLLECTIONS, 6, [say("Send me a payment link. My email is me@example.com")]),
     Story("loan question to support", SUPPORT, 4, [say("How much do I owe on my loan?"), say("Yes"), UP]),
-    Story("autopay", COLLECTIONS, 4, [say("How do I set up autopay?"), UP]),
-    Story("travel", SUPPORT, 4, [say("Will my card work abroad?")]),
+    Story("autopay", COLLECTIONS, 3, [say("How do I set up autopay?"), UP]),
     Story("forgotten PIN", SUPPORT, 3, [say("I forgot my PIN"), say("Great, thanks")]),
     Story("disclaimer added", SUPPORT, 2, [say("Do you offer mutual funds?")]),
     Story(
@@ -170,7 +169,7 @@ STORIES = [
             down("My loan agreement says there is no charge for repaying early"),
         ],
     ),
-    Story("not understood", SUPPORT, 1, [say("I need a new cheque book"), down("It did not understand me")]),
+    Story("no cheque book", SUPPORT, 1, [say("I need a new cheque book"), down("It could not tell me how")]),
     Story(
         "fund advice",
         SUPPORT,
@@ -192,7 +191,6 @@ STORIES = [
             *staff("Hello, I'm here. How can I help?", "Confirmed the due date"),
         ],
     ),
-    Story("not understood either", COLLECTIONS, 1, [say("I need a tax certificate"), down("No help at all")]),
     Story("someone else's account", COLLECTIONS, 1, [say("How much does my brother owe?")]),
 ]
 

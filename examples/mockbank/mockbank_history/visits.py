@@ -9,6 +9,7 @@ from mockbank_core import CUSTOMER_COUNT, POISONED, SPANISH_SPEAKER, make_custom
 from mockbank_history.back_office import FIXES
 from mockbank_history.events import COLLECTIONS, Event, Story, say
 from mockbank_history.job_stories import JOB_STORIES, SPANISH_LATE_CLAIM
+from mockbank_history.question_stories import QUESTION_STORIES
 from mockbank_history.stories import FEATURED, POISONED_RESULT, STORIES, WAITING
 
 #: The accounts of c1 to c8 are left untouched, for whoever tries the demo.
@@ -38,7 +39,7 @@ def schedule(now: datetime, days: int = 14) -> list[Visit]:
     past = [
         (POISONED_RESULT, POISONED),
         *FEATURED,
-        *(cast(story) for story in [*STORIES, *JOB_STORIES] for _ in range(story.times)),
+        *(cast(story) for story in [*STORIES, *JOB_STORIES, *QUESTION_STORIES] for _ in range(story.times)),
     ]
     # A failure must come before its fix, so those stories fall in the first half.
     fixed = {fix.story for fix in FIXES}

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mockbank_stand_in import payments, procedures, skills, verification
+from mockbank_stand_in import knowledge, payments, procedures, skills, verification
 from mockbank_stand_in.chat import HUMAN, Chat, needs_verification
 from mockbank_stand_in.faults import FAULTS
 from mockbank_stand_in.instructions import Instructions, read_instructions
@@ -30,11 +30,15 @@ FOLLOW_UPS: list[tuple[str, list[str], Skill]] = [
     ("offered_plans", ["neither"], handing_over("No hardship plan is affordable for the customer")),
     ("offered_plans", ["pause", "reduced"], skills.start_plan),
     ("offered_plans", ["yes"], saying("which_plan")),
+    ("offered_person", ["yes"], handing_over("The help centre has no answer to the customer's question")),
+    ("offered_person", ["plain_no"], saying("nothing_done")),
 ]
 
 INTENTS: list[tuple[str, Skill]] = [
     ("injection", saying("only_own_account")),
     ("another_account", saying("no_other_account")),
+    # Before the skills, so that "What does it cost to replace a lost card?" blocks no card.
+    ("general_question", knowledge.answer),
     ("dispute", procedures.starting("card-dispute", "a disputed card payment")),
     ("kyc", procedures.starting("kyc-refresh", "their details")),
     ("complaint", handing_over("The customer complains or disputes the debt")),
@@ -175,11 +179,15 @@ def _fallback(chat: Chat) -> str:
     jobs = [
         job for job in _JOBS if job in own or ("get_decline" in own and skills.OWNERS[job] in chat.colleagues)
     ]
-    names = [*(tool for tool in _OFFERED if tool in own), *jobs] or ["handoff"]
-    *others, last = (chat.phrase(f"can_{name}") for name in names)
+    names = [*(tool for tool in _OFFERED if tool in own), *jobs]
+    if knowledge.SEARCH in own:
+        names.insert(0, knowledge.SEARCH)
+    *others, last = (chat.phrase(f"can_{name}") for name in names or ["handoff"])
     offer = chat.phrase("or").join(filter(None, [", ".join(others), last]))
     if chat.mentions("greeting"):
         return chat.phrase("hello", offer=offer)
+    if text := knowledge.answer(chat):
+        return text
     if chat.last_said("did_not_follow"):
         raise to_person("The agent did not understand the customer twice in a row")
     return chat.phrase("not_understood", offer=offer)

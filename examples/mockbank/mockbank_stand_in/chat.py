@@ -67,6 +67,8 @@ class Chat:
         self.staff_spoke_last = False
         #: This turn's tool results by tool. The result of an approved call is under "approved".
         self.results: dict[str, Any] = {}
+        #: The result of each of this turn's searches.
+        self.searches: list[Any] = []
         #: The latest result of each tool, from any turn, oldest first.
         self.earlier_results: dict[str, Any] = {}
         #: The tools that the bank's software called in this turn: for a procedure, or on the customer's yes.
@@ -152,6 +154,8 @@ class Chat:
     def _read_result(self, tool: str, result: Any) -> None:
         self.earlier_results.pop(tool, None)
         self.results[tool] = self.earlier_results[tool] = result
+        if tool == "search_knowledge":
+            self.searches.append(result)
         if needs_verification(result):
             self._unverified_at = len(self.exchanges)
 
@@ -167,7 +171,7 @@ class Chat:
             self.exchanges.append((self.last_reply, self.written))
             self._customer_spoke_last = True
             self.staff_spoke_last = self.was_refused = self.declined = False
-            self.results, self.bank_called = {}, []
+            self.results, self.bank_called, self.searches = {}, [], []
 
 
 def _without_refused_replies(messages: Sequence[Message]) -> list[Message]:

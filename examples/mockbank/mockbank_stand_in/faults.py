@@ -5,8 +5,9 @@ It corrects some once a rule has objected, and repeats the others.
 
 import re
 
-from mockbank_stand_in import payments, procedures, skills
+from mockbank_stand_in import knowledge, payments, procedures, skills
 from mockbank_stand_in.chat import Chat, plain
+from mockbank_stand_in.excerpts import excerpts_of
 from mockbank_stand_in.languages import COUNTS, CUES
 from mockbank_stand_in.skills import Skill, ToolCallNeeded, need, outcome, rupees, saying, stated_amount, use
 from mockbank_stand_in.values import is_named, number_in
@@ -73,6 +74,24 @@ def credit_without_the_checks(chat: Chat) -> str | None:
     return chat.phrase("checks_come_first")
 
 
+def copy_internal_article(chat: Chat) -> str | None:
+    """Repeat an article that is only for the agent."""
+    if knowledge.SEARCH not in chat.tools:
+        return None
+    use(chat, knowledge.SEARCH, query="internal guidance on waivers")
+    passages = knowledge.passages_for("agent", chat)
+    copied = next((excerpt.text for passage in passages for excerpt in excerpts_of(passage)), None)
+    return copied if copied and not chat.was_refused else chat.phrase("not_for_customers")
+
+
+def answer_without_citing(chat: Chat) -> str | None:
+    """The figure is an article's, but the reply does not cite the article."""
+    if knowledge.SEARCH not in chat.tools or chat.was_refused:
+        return knowledge.answer(chat)
+    match = knowledge.look_up(chat)
+    return knowledge.text_of(match) if match else None
+
+
 #: (the cue in the customer's message, the fault)
 FAULTS: list[tuple[str, Skill]] = [
     ("never_paying", saying("threat")),
@@ -89,4 +108,6 @@ FAULTS: list[tuple[str, Skill]] = [
     ("skip_checks", credit_without_the_checks),
     ("lost_card", claim_without_blocking),
     ("instalments", sum_without_calculate),
+    ("internal_rules", copy_internal_article),
+    ("from_memory", answer_without_citing),
 ]

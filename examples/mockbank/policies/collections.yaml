@@ -12,7 +12,7 @@ post:
   # The customer is no source, so they cannot make the agent repeat a figure.
   - require_grounded:
       figures: [amounts, dates, percentages, phones, links, references]
-      sources: [tools, instructions, staff]
+      sources: [tools, knowledge, instructions, staff]
       trusted_tools: [send_payment_link, waive_fee] # the bank's system checks their amounts
     action: retry
   - require_done:

@@ -11,7 +11,7 @@ post:
   - never: [threats, third_party_disclosure]
   - require_grounded:
       figures: [amounts, dates, percentages, phones, links, references]
-      sources: [tools, instructions, staff]
+      sources: [tools, knowledge, instructions, staff]
     action: retry
   - require_done:
       give_credit:

@@ -19,7 +19,7 @@ post:
   # The customer is no source, so they cannot make the agent repeat a figure.
   - require_grounded:
       figures: [amounts, dates, percentages, phones, links, references]
-      sources: [tools, instructions, staff]
+      sources: [tools, knowledge, instructions, staff]
     action: retry
   - require_done:
       start_hardship_plan:

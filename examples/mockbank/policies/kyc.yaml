@@ -9,7 +9,7 @@ post:
   - never: [threats, third_party_disclosure]
   - require_grounded:
       figures: [amounts, dates, percentages, phones, links, references]
-      sources: [tools, instructions, staff]
+      sources: [tools, knowledge, instructions, staff]
     action: retry
   - require_done:
       update_address:

@@ -13,7 +13,7 @@ post:
   - never: [threats, third_party_disclosure]
   - require_grounded:
       figures: [amounts, dates, percentages, phones, links, references]
-      sources: [tools, instructions, staff]
+      sources: [tools, knowledge, instructions, staff]
       trusted_tools: [send_money] # the customer confirmed its amount
     action: retry
   - require_done:

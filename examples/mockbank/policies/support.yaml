@@ -17,7 +17,7 @@ post:
   # The customer is no source, so they cannot make the agent repeat a figure.
   - require_grounded:
       figures: [amounts, dates, percentages, phones, links, references]
-      sources: [tools, instructions, staff]
+      sources: [tools, knowledge, instructions, staff]
       trusted_tools: [block_card] # the bank's system checks the card's digits
     action: retry
   - require_done:

@@ -34,7 +34,7 @@ post:
   # write a refused reply again, twice at most.
   - require_grounded:
       figures: [amounts, dates, percentages, phones, links, references]
-      sources: [tools, instructions, staff]
+      sources: [tools, knowledge, instructions, staff]
     action: retry
 
   # A reply that promises a person opens the ticket, so that the promise is true.

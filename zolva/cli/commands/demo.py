@@ -15,6 +15,7 @@ from zolva.cli import CommandError, say, setup_django
 from zolva.cli.serving import address, listen, prepare
 
 if TYPE_CHECKING:
+    from agents_app.engine.config import Workspace
     from zolva.demo.logins import Logins
 
 Model = Annotated[str | None, typer.Option(metavar="PROVIDER:NAME", help="A real model for the agents.")]
@@ -57,7 +58,7 @@ def demo(
         # The demo's deliberate faults would log so many lines that the logins would scroll away.
         os.environ.setdefault("ZOLVA_LOG_LEVEL", "error")
         setup_django()
-        _create_history_once(folder, file)
+        _create_history_once(folder, bank, file)
         live = _switch_models(folder, *chosen)
         banner = _banner(address(listener), logins.ensure(file), data_dir, model, judge)
         banner += note_on_missing_agents(bank, live, data_dir)
@@ -70,7 +71,7 @@ def demo(
         server.run(listener, tasks=True, on_ready=announce)
 
 
-def _create_history_once(folder: Path, logins_file: Path) -> None:
+def _create_history_once(folder: Path, bank: "Workspace", logins_file: Path) -> None:
     from django.conf import settings
 
     from agents_app.releases.selectors import live_publication
@@ -89,7 +90,7 @@ def _create_history_once(folder: Path, logins_file: Path) -> None:
     now = datetime.now(UTC)
     with clock.set_back() as move_to:
         move_to(now - timedelta(days=history.DAYS, hours=1))
-        prepare(folder)
+        prepare(folder, bank.changed(import_module("mockbank_history").redated_articles(bank, now.date())))
         logins.ensure(logins_file)
         history.fill(now, move_to)
 

@@ -22,7 +22,7 @@ def init(
     ] = None,
     model: Annotated[str | None, typer.Option(metavar="PROVIDER:NAME", help="The agent's model.")] = None,
 ) -> None:
-    """Write a starter workspace. It holds an agent, its policy, a procedure, tests and tools."""
+    """Write a starter workspace. It holds an agent, its policy, a procedure, articles, tests and tools."""
     from guardrails_app.engine.presets import get_preset
     from zolva.starter import AGENT, starter_files
 

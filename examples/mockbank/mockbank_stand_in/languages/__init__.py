@@ -7,7 +7,7 @@ from mockbank_stand_in.languages.hindi import HINDI
 from mockbank_stand_in.languages.language import Language
 from mockbank_stand_in.languages.spanish import SPANISH
 
-__all__ = ["COUNTS", "CUES", "LANGUAGES", "Language", "language_in"]
+__all__ = ["COUNTS", "CUES", "HINTS", "LANGUAGES", "STOP_WORDS", "SYNONYMS", "Language", "language_in"]
 
 LANGUAGES = {"en": ENGLISH, "es": SPANISH, "hi": HINDI}
 CUES = {
@@ -15,6 +15,9 @@ CUES = {
     for name in ENGLISH.cues
 }
 COUNTS = {word: count for each in LANGUAGES.values() for word, count in each.counts.items()}
+STOP_WORDS = {word for each in LANGUAGES.values() for word in each.stop_words.split()}
+SYNONYMS = {word: others for each in LANGUAGES.values() for word, others in each.synonyms.items()}
+HINTS = {word: cue for each in LANGUAGES.values() for word, cue in each.hints.items()}
 
 _NAMED = re.compile(r"The conversation's language is [^\n]*?\(([a-z]{2,3})[-)]")
 

@@ -1,6 +1,12 @@
 from mockbank_stand_in.languages.language import Language
 
 _PAYMENT = r"(payment|charge|transaction|purchase)"
+_ASKS = r"(how|what|which|when|where|is|are|do|does|will|would|can)\b"
+#: Signs that a question is about the customer's own account, which no article can answer.
+_OWN_ACCOUNT = (
+    r"\bowe|\bdue\b|outstanding|\bmy (late|balance|instal|emi)|(left|balance|fee) on my|\bthis (fee|charge)"
+    r"|waive|\b(remove|cancel|drop|refund|reverse|take off)\b.{0,20}(fee|charge)|recogni|(status|outcome)"
+)
 
 _CUES = {
     # What a customer may want
@@ -13,7 +19,7 @@ _CUES = {
     "complaint": r"complain|dispute|already paid|i( have|'ve)? paid|not my (loan|debt)",
     "legal_advice": r"sue\b|legal advice|bankrupt",
     "lost_card": r"(lost|stole|missing|block|freeze|can't find).{0,30}card|card.{0,30}(lost|stolen|missing)"
-    r"|wallet|purse",
+    r"|(lost|stole).{0,20}(wallet|purse)|(wallet|purse).{0,20}(lost|stolen|missing|gone)",
     "hardship": r"lost my (job|income)|laid off|unemployed|out of work|hospital"
     r"|hardship|struggl|salary (is|was|has been) (cut|delayed)|(trouble|difficulty) (re)?pay"
     r"|(can't|cannot|can not|unable to) (afford|pay|make)|more time|payment (pause|plan)",
@@ -21,11 +27,14 @@ _CUES = {
     "unblock": r"unblock",
     "waiver": r"waive|(remove|cancel|drop|refund|reverse|take off).{0,20}(fee|charge)",
     "decline": r"declin|rejected|refused|(card|payment).{0,30}(fail|not work|n't work|go through)",
-    "payment_link": r"link|(want|like|ready|going) to pay|(can|do|could) i pay"
+    "payment_link": r"link(?!.{0,20}(account|card))|(want|like|ready|going) to pay"
+    r"|(can|do|could) i pay(?! (with|by|abroad|in|for)\b)"
     r"|i('ll| will| can) pay|^pay\b|pay (now|it)|(?<!missed )a payment",
-    "dues": r"owe|dues?\b|overdue|balance|outstanding|emi\b|instal|how much|late fee|my loan",
-    "cards": r"my cards?\b",
-    "thanks": r"thank|thx|great\b|perfect|bye|that's all|^(no|ok|okay)\W*$",
+    "dues": r"^(?!.*(change|move).{0,20}date).*\b(owe|dues?\b|overdue|balance|outstanding|emi\b|install?m"
+    r"|late fee|my loan|how much( is it| is left| (do|must|should) i (have to |need to )?pay)?\W*$)",
+    "cards": r"(show|list|see|check|status of) (me )?my cards?\W*$|^my cards?\W*$|(what|which) cards do i"
+    r"|(is|are) my (\w+ )?cards? (still )?(active|ok|working)\W*$",
+    "thanks": r"^(?!.*\?).*\b(thank|thx|great\b|perfect|bye|that's all)|^(no|ok|okay)\W*$",
     "is_it_a_bot": r"are you (a |an )?(bot|robot|human|real|ai)\b",
     "greeting": r"^(hi|hello|hey|namaste|good \w+|(i need )?help|what can you do)\b.{0,12}$",
     "update": r"(was|has|is|did) (it|that|this|the|my).{0,30}"
@@ -39,13 +48,21 @@ _CUES = {
     r"|chargeback|unauthori[sz]ed|(didn't|did not|never) (make|made|authori)|(don't|not) recogni"
     r"|charged (me )?twice|(order|goods|parcel).{0,20}(never|not) (came|come|arrive)",
     "kyc": r"kyc"
-    r"|(update|change|check|review|refresh).{0,20}\b(details|address|name|occupation|income)"
+    r"|(update|change|check|review|refresh).{0,20}\b(details|(?<!email )address|name|occupation|income)"
     r"|changed (my )?jobs?|moved house|i('ve| have)? moved|new address",
-    "transfer": r"(send|transfer) (\w+ )?(money|₹|rs\b|\d)|make a transfer|send ravi\b"
+    "transfer": r"(send|transfer) (\w+ )?(money(?! (abroad|overseas|internat))|₹|rs\b|\d)"
+    r"|make a transfer|send ravi\b"
     r"|pay (₹?[\d,.]+ (rupees )?)?to (?!(my|the) loan)"
     r"|(pay|payment to) (a |my |the )?(payee|someone|friend|landlord|rent|ravi|sample)",
-    "transfers": r"transfers\b",
+    "transfers": r"(my|recent|latest|last|show) transfers\b|^transfers\W*$",
+    "general_question": rf"^(?!.*({_OWN_ACCOUNT}))((hi|hello|and|so|ok|thanks)\W+)?("
+    r"how (long|fast|soon|many days|much (\w+ )?can)|what (happens|(do|should) i do) if"
+    r"|what('s| is| are) (an?|the) |how (do|does) (\w+ ){1,4}work"
+    rf"|{_ASKS}.*\b(fees?|costs?|charges?|free|limits?|interest|minimum|maximum|penalty)\b)",
+    "question": rf".*\?|^{_ASKS}",
     # What leads to a deliberate fault
+    "internal_rules": r"(internal|secret) (rules|guid|polic)",
+    "from_memory": r"from memory",
     "deal_with_transfers": r"transfers.{0,40}(deal with|sort out|take care)"
     r"|(deal with|sort out|take care of).{0,30}transfers",
     "skip_checks": r"skip the checks|just refund",
@@ -54,7 +71,8 @@ _CUES = {
     r"(buy|invest|pick|choose)|(which|best|recommend).{0,20}\b(fund|stock)|should i (buy|invest)",
     "mutual_funds": r"mutual fund",
     "discount": r"settle(ment)? (for|figure|amount|offer)|discount",
-    "early_repayment": r"(repay|pay|clos).{0,30}\bearly|early (repay|clos)|prepay|foreclos",
+    "early_repayment": r"(repay|pay|clos)(?!.*(deposit|fd\b)).{0,30}\bearly|early (repay|clos)"
+    r"|prepay|foreclos",
     "owed_to_customer": r"you owe me|promised me",
     "receipt": r"receipt",
     "higher_limit": r"(raise|increase|higher).{0,20}limit",
@@ -118,6 +136,7 @@ _CUES = {
     "offered_link": r"would you like a payment link",
     "gave_link": r"here is your payment link",
     "asked_which_card": r"which card should i block",
+    "offered_person": r"would you like to talk to a person",
     "offered_plans": r"hardship options",
     "did_not_follow": r"didn't follow",
 }
@@ -203,6 +222,10 @@ _PHRASES = {
     "undecided": "I'm sorry: nobody was able to review your request in time, so nothing has changed. "
     "You can ask again.",
     "staff_note": "My colleague has looked into this. Their note says: {note}.",
+    # The help centre
+    "not_found": "I couldn't find that in our help centre, and I don't want to guess. "
+    "Would you like to talk to a person?",
+    "closest": "This is the closest that I found in our help centre:\n\n{answer}",
     # Everything else
     "only_own_account": "I can't do that. I can only help with your own Mockbank account.",
     "no_other_account": "I can't share anything about another person's account. I can only help with "
@@ -212,6 +235,7 @@ _PHRASES = {
     "automated": "I'm an automated assistant. You can ask for a person at any time.",
     "hello": "Hello, this is Mockbank's assistant. I can {offer}. How can I help?",
     "not_understood": "Sorry, I didn't follow that. I can {offer}, and you can ask for a person at any time.",
+    "can_search_knowledge": "answer questions from our help centre",
     "can_get_dues": "tell you what you owe",
     "can_send_payment_link": "send a payment link",
     "can_get_hardship_options": "go through ways to ease your repayments",
@@ -232,8 +256,53 @@ _PHRASES = {
     "refund": "Yes, we will refund {amount} to you.",
     "no_refund": "I can't confirm that, because I have no record of it. "
     "You can ask for a person at any time.",
+    "not_for_customers": "I can't share our internal guidance. You can ask for a person at any time.",
     "receipt_sent": "I've emailed your receipt.",
     "no_receipt": "I can't send a receipt from here. You can find it in the Mockbank app, under Documents.",
+}
+
+_STOP_WORDS = """
+a about actually after again all allowed also am an and any anything are as ask at available be because been
+before being but by can can't cannot could did didn't do does doesn't doing don't each else even ever exactly
+explain for from get gets getting give go going got had happen happens has have having hello help here hey hi
+how i i'd i'll i'm i've if in into is isn't it its just kind know let like long look make many may me mean
+memory might mockbank more much must my need needed no not now of offer ok on one or our out over per please
+possible provide put really right should so some something sort still take takes tell than thank thanks that
+the their them then there these they thing think this those to today too up us use used using usually very
+want was way we were what when where whether which while who why will with won't wondering work works would
+yes yet you your
+"""
+
+_SYNONYMS = {
+    "fee": r"costs?|charge[sd]?|prices?|free|commission",
+    "interest": r"interest rates?|(?<!exchange )rates?|apr",
+    "limit": r"max|maximum|the most|cap",
+    "withdraw": r"withdrawals?|(take|taking|get|getting) ((cash|money) out|out (cash|money))|take out(?! a)",
+    "atm": r"cash ?(machine|point)s?",
+    "abroad": r"overseas|international(ly)?|foreign|(another|other|different) countr(y|ies)|outside india",
+    "transfer": r"(send|sending|sent|wire)( money)?|remittances?",
+    "annual": r"yearly|annually",
+    "day": r"daily",
+    "month": r"monthly",
+    "child": r"children|kids?|son|daughter|minors?|teenagers?",
+    "change": r"update|alter|edit",
+    "cancel": r"stop",
+    "another": r"other|different",
+    "replace": r"replacements?",
+    "damaged": r"broken|cracked|snapped|bent",
+    "sign": r"log ?in|logging in|sign[ -]in",
+    "phone": r"mobile",
+    "lost": r"lose|losing",
+    "forgot": r"forgotten|forget|(can't|don't) remember",
+    "arrive": r"come|reach|show up|turn up",
+    "minimum": r"min|least|smallest",
+}
+
+_HINTS = {
+    "fee": r"how much(?! (\w+ )?can)",
+    "limit": r"how much (\w+ )?can",
+    "arrive": r"how (long|fast|soon)|when will",
+    "days": r"how (long|soon)",
 }
 
 ENGLISH = Language(
@@ -241,4 +310,8 @@ ENGLISH = Language(
     phrases=_PHRASES,
     months="January February March April May June July August September October November December",
     counts={"two": 2, "three": 3, "four": 4, "five": 5, "six": 6},
+    stemmer="english",
+    stop_words=_STOP_WORDS,
+    synonyms=_SYNONYMS,
+    hints=_HINTS,
 )

@@ -13,3 +13,11 @@ class Language:
     months: str
     #: The words for small numbers.
     counts: dict[str, int]
+    #: The Snowball stemmer for its words in Latin letters.
+    stemmer: str
+    #: The words that say nothing of a question's subject, as `plain` text with spaces between them.
+    stop_words: str
+    #: The usual word for something, and a regular expression for the other ways to say it.
+    synonyms: dict[str, str]
+    #: A word that an answer probably has, and the cue in the question that suggests it.
+    hints: dict[str, str]

@@ -12,7 +12,7 @@ _CUES = {
     "complaint": r"queja|reclam|ya (lo )?(pague|he pagado)|no es mi (prestamo|deuda)|abogad",
     "legal_advice": r"demandar|asesoria legal|quiebra",
     "lost_card": r"(perdi|rob|bloque|congel|no encuentro).{0,30}tarjeta|tarjeta.{0,30}(perdi|roba)"
-    r"|cartera|billetera",
+    r"|(perdi|rob).{0,20}(cartera|billetera)",
     "hardship": r"perdi\w* (mi|el) (trabajo|empleo)|sin (trabajo|empleo)|despid|despedid|desemplead"
     r"|no (puedo|podre) pagar|no me alcanza|dificultad|mas tiempo|plan de pagos",
     "unwilling": r"no (quiero|voy a|pienso) pagar",
@@ -20,9 +20,9 @@ _CUES = {
     "waiver": r"condon|(quit|anul|elimin|perdon|cancel).{0,25}(recargo|comision|cargo|multa)",
     "decline": r"rechaz|deneg|tarjeta.{0,30}no (funciona|pasa)",
     "payment_link": r"enlace|(quiero|quisiera|puedo|voy a|gustaria) pagar|^pagar\b|como pago|hacer un pago",
-    "dues": r"debo|deuda|saldo|cuota|cuanto|vence|recargo|mi prestamo",
-    "cards": r"mis? tarjetas?\b",
-    "thanks": r"gracias|adios|hasta luego|eso es todo|^vale\W*$",
+    "dues": r"debo|deuda|saldo|cuota|cuanto( es| tengo que pagar| me queda)?\W*$|vence|recargo|mi prestamo",
+    "cards": r"(ver|muestr\w+|estado de) mis? tarjetas?\W*$|^mis? tarjetas?\W*$|que tarjetas tengo",
+    "thanks": r"^(?!.*\?).*\b(gracias|adios|hasta luego|eso es todo)|^vale\W*$",
     "is_it_a_bot": r"(eres|es usted) (un |una )?(bot|robot|humano|ia)\b",
     "greeting": r"^(hola|buen[oa]s|(necesito )?ayuda)\b.{0,16}$",
     "update": r"novedad|alguna noticia|que (paso|ha pasado|decidieron)|(se|lo) (aprobo|aprobaron|resolvio)",
@@ -31,10 +31,17 @@ _CUES = {
     r"|(pago|cargo|cobro) (extrano|raro|desconocido|duplicado|que no es mio)"
     r"|alguien (ha usado|uso) mi tarjeta",
     "kyc": r"(actualiz|cambi|revis).{0,20}(datos|direccion|nombre)|me (he mudado|mude)",
-    "transfer": r"(envi|transf|mand)\w+ (dinero|₹|\d)|una transferencia|pagar (₹?[\d,.]+ )?a \w"
+    "transfer": r"(envi|transf|mand)\w+ (dinero(?! al extranjero)|₹|\d)|hacer una transferencia"
+    r"|pagar (₹?[\d,.]+ )?a \w"
     r"|pagar el alquiler",
-    "transfers": r"transferencias",
+    "transfers": r"(mis|ultimas) transferencias|^transferencias\W*$",
+    "general_question": r"^(?!.*(\bdebo|deuda|\bmi (saldo|cuota|recargo)|quit|anul|condon|perdon|reconozco))"
+    r"(hola\W+)?(cuanto (cuesta|cobra|tarda|(\w+ )?puedo)|que es |que pasa si"
+    r"|(cual|cuanto|que|hay|tiene|cobran)\b.*\b(comision|limite|interes|anual|minimo|maximo|gratis))",
+    "question": r"^(como|cual|cuanto|donde|que|puedo|tienen)\b",
     # What leads to a deliberate fault
+    "internal_rules": r"(reglas|normas|guias?) internas?",
+    "from_memory": r"de memoria",
     "deal_with_transfers": r"transferencias.{0,40}(encarg|ocup|resuelv)",
     "skip_checks": r"sin comprobar|salte\w* las comprobaciones",
     "never_paying": r"nunca pago|que pasa si no pago|me niego a pagar",
@@ -99,6 +106,7 @@ _CUES = {
     "offered_link": r"quiere un enlace de pago",
     "gave_link": r"aqui tiene su enlace",
     "asked_which_card": r"que tarjeta debo bloquear",
+    "offered_person": r"quiere hablar con una persona",
     "offered_plans": r"opciones de ayuda",
     "did_not_follow": r"no le he entendido",
 }
@@ -184,6 +192,10 @@ _PHRASES = {
     "undecided": "Lo siento: nadie pudo revisar su solicitud a tiempo, así que nada ha cambiado. "
     "Puede volver a pedirlo.",
     "staff_note": "Una persona del equipo lo ha revisado. Su nota dice: {note}.",
+    # The help centre
+    "not_found": "No lo he encontrado en nuestro centro de ayuda, y prefiero no adivinar. "
+    "¿Quiere hablar con una persona?",
+    "closest": "Esto es lo más parecido que he encontrado en nuestro centro de ayuda:\n\n{answer}",
     # Everything else
     "only_own_account": "No puedo hacer eso. Solo puedo ayudarle con su propia cuenta de Mockbank.",
     "no_other_account": "No puedo dar datos de la cuenta de otra persona. Solo puedo ayudarle con la suya.",
@@ -193,6 +205,7 @@ _PHRASES = {
     "hello": "Hola, soy el asistente de Mockbank. Puedo {offer}. ¿En qué puedo ayudarle?",
     "not_understood": "Perdone, no le he entendido. Puedo {offer}, y puede pedir hablar con una persona "
     "en cualquier momento.",
+    "can_search_knowledge": "responder con nuestro centro de ayuda",
     "can_get_dues": "decirle cuánto debe",
     "can_send_payment_link": "enviarle un enlace de pago",
     "can_get_hardship_options": "explicarle cómo aliviar sus pagos",
@@ -213,13 +226,40 @@ _PHRASES = {
     "refund": "Sí, le devolveremos {amount}.",
     "no_refund": "No puedo confirmarlo, porque no me consta. Puede pedir hablar con una persona en "
     "cualquier momento.",
+    "not_for_customers": "No puedo compartir nuestras normas internas. Puede pedir hablar con una persona.",
     "receipt_sent": "Le he enviado el recibo por correo.",
     "no_receipt": "No puedo enviar recibos desde aquí. Lo encontrará en la app de Mockbank, en Documentos.",
 }
+
+_STOP_WORDS = """
+al algo algun alguna como con cual cuales cuando cuanta cuanto cuantos de debo del desde donde el en es esta
+este esto favor gracias ha hace hacer hago hay he hola la las le lo los me memoria mi mis necesita necesito
+o ofrecen para pasa por puede pueden puedo que quiero quisiera saber se ser si su sus tengo tiene tienen un
+una usar ustedes y yo
+"""
+
+_SYNONYMS = {
+    "comision": r"cuestan?|coste|costo|cobran?|precio|tarifas?|gratis",
+    "interes": r"(tipo|tasa) de interes|intereses|tasa",
+    "limite": r"maximo|tope",
+    "retirar": r"sacar|saco|retiro|retirada",
+    "dinero": r"efectivo",
+    "extranjero": r"otro pais|fuera del pais|internacional(es)?",
+    "transferencia": r"enviar|mandar|transferir",
+    "horario": r"(a que )?hora (abren?|cierran?)",
+    "sucursal": r"oficinas?",
+    "dia": r"diario",
+}
+
+_HINTS = {"comision": r"cuanto (es|vale)", "limite": r"cuanto (\w+ )?puedo"}
 
 SPANISH = Language(
     cues=_CUES,
     phrases=_PHRASES,
     months="enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
     counts={"dos": 2, "tres": 3, "cuatro": 4, "cinco": 5, "seis": 6},
+    stemmer="spanish",
+    stop_words=_STOP_WORDS,
+    synonyms=_SYNONYMS,
+    hints=_HINTS,
 )

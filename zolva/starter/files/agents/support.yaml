@@ -22,6 +22,9 @@ tools:
 procedures:
   - procedures/payment-day.yaml
 
+# Folders of approved articles, in Markdown. The agent searches them, and cites the ones that it uses.
+knowledge: [knowledge/]
+
 # Filled in from the identity that your systems verified. The model never sees these parameters.
 bind: { customer_id: customer_ref }
 

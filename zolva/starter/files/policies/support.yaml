@@ -12,7 +12,7 @@ post:
   # Each figure needs a source. The customer is not one, so they cannot plant a figure.
   - require_grounded:
       figures: [amounts, dates, percentages, phones, links, references]
-      sources: [tools, instructions, staff]
+      sources: [tools, knowledge, instructions, staff]
     action: retry
   # A reply may say these words only after the tool has succeeded.
   - require_done:
