@@ -2,15 +2,18 @@
 FROM python:3.13-slim AS build
 WORKDIR /src
 RUN python -m venv /opt/zolva
-COPY requirements/run.txt requirements/
-RUN /opt/zolva/bin/pip install --no-cache-dir --require-hashes --no-deps -r requirements/run.txt
+# `local` adds what a local embedding model needs.
+ARG REQUIREMENTS=run
+COPY requirements/${REQUIREMENTS}.txt requirements/
+RUN /opt/zolva/bin/pip install --no-cache-dir --require-hashes --no-deps -r requirements/${REQUIREMENTS}.txt
 COPY . .
 RUN /opt/zolva/bin/pip install --no-cache-dir --no-deps --no-build-isolation .
 
 FROM python:3.13-slim
 COPY --from=build /opt/zolva /opt/zolva
-RUN useradd --uid 10001 --no-create-home zolva && install -d -o zolva -m 0700 /data /checkpoints
+RUN useradd --uid 10001 --no-create-home zolva && install -d -o zolva -m 0700 /data /checkpoints /cache
 ENV PATH=/opt/zolva/bin:$PATH ZOLVA_DATA_DIR=/data PYTHONDONTWRITEBYTECODE=1
+ENV ZOLVA_CACHE_DIR=/cache HF_HOME=/cache/models
 USER zolva
 VOLUME /data
 EXPOSE 8000

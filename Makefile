@@ -6,12 +6,12 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # another package than the locked `coverage`, and fails once a newer version is published.
 INSTALL_LOCKED := $(INSTALL) --require-hashes --no-deps
 
-.PHONY: demo test test-browser test-replicas test-package coverage gates docs bench check install install-dev lock
+.PHONY: demo test test-browser test-replicas test-model test-package coverage gates docs bench check install install-dev lock
 
 demo: install ## Start the mock bank. Pass options as ARGS="--port 9000"
 	$(BIN)/zolva demo $(ARGS)
 
-test: install-dev ## Every test that needs no browser, PostgreSQL or Redis
+test: install-dev ## Every test that needs no browser, PostgreSQL, Redis or download
 	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
 
 test-browser: install-dev ## The console in Chromium, found on PATH or named by ZOLVA_CHROMIUM
@@ -19,6 +19,10 @@ test-browser: install-dev ## The console in Chromium, found on PATH or named by 
 
 test-replicas: install-dev ## Several servers on a throw-away PostgreSQL, PgBouncer and Redis, which must be installed
 	$(BIN)/pytest -m replicas $(ARGS)
+
+test-model: install-dev ## Search with a real embedding model. Tests reach no network, so this downloads it first (90 MB)
+	$(BIN)/python -m tests.support.real_model
+	$(BIN)/pytest -m model $(ARGS)
 
 test-package: install-dev ## Install a wheel and from git, and run each one's demo
 	$(BIN)/python .ci/package.py
@@ -67,3 +71,4 @@ LOCK := uv pip compile --quiet --generate-hashes --universal --python-version 3.
 lock: ## Rewrite the hash-locked requirements from pyproject.toml (needs uv)
 	$(LOCK) pyproject.toml --extra dev --extra local -o requirements/dev.txt
 	$(LOCK) pyproject.toml requirements/build.in --constraint requirements/dev.txt -o requirements/run.txt
+	$(LOCK) pyproject.toml requirements/build.in --extra local --constraint requirements/dev.txt -o requirements/local.txt

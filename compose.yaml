@@ -1,6 +1,8 @@
 # Two replicas on PostgreSQL and Redis. Untested: see docs/deployment.md, which lists what goes in .env.
 x-zolva: &zolva
-  build: .
+  build:
+    context: .
+    args: { REQUIREMENTS: "${ZOLVA_REQUIREMENTS:-run}" }
   env_file: .env
   environment:
     DATABASE_URL: postgres://zolva:${POSTGRES_PASSWORD:?set it in .env}@postgres/zolva
@@ -11,6 +13,7 @@ x-zolva: &zolva
   volumes:
     - ${ZOLVA_WORKSPACE:-./examples/mockbank}:/workspace:ro
     - checkpoints:/checkpoints
+    - cache:/cache
   depends_on:
     postgres: { condition: service_healthy }
     redis: { condition: service_started }
@@ -42,3 +45,4 @@ services:
 volumes:
   postgres:
   checkpoints:
+  cache:

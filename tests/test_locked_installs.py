@@ -34,7 +34,8 @@ def _imported(path):
 def test_every_package_that_the_source_imports_is_declared():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
     own = project["tool"]["mypy"]["packages"]
-    declared = {canonicalize_name(Requirement(each).name) for each in project["project"]["dependencies"]}
+    required = [*project["project"]["dependencies"], *project["project"]["optional-dependencies"]["local"]]
+    declared = {canonicalize_name(Requirement(each).name) for each in required}
     imported = {name for app in own for path in (ROOT / app).rglob("*.py") for name in _imported(path)}
     for_type_checking = {"django_stubs_ext"}
     providers = packages_distributions()

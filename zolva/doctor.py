@@ -1,11 +1,11 @@
-"""The checks of `zolva doctor`. They change nothing, and call no tool of the bank's."""
+"""The checks of `zolva doctor`. They change only the cache of embeddings, and call no bank's tool."""
 
 import asyncio
 import os
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import redis
 from django.conf import settings
@@ -24,6 +24,9 @@ from guardrails_app.engine.file_kinds import POLICIES
 from zolva.cli.host import database_exists, migrations_pending
 from zolva_base import encryption
 from zolva_site import accounts, keys, sso, sso_provider
+
+if TYPE_CHECKING:
+    from agents_app.engine.knowledge.embeddings.index import VectorIndex
 
 PROBE = ToolSpec(
     name="check_connection",
@@ -71,6 +74,8 @@ def examine(folder: Workspace | None) -> Iterator[Diagnosis]:
     source = "The folder" if workspace is folder else "The live release"
     yield Diagnosis("Config", "ok", f"{source} starts, with {len(runtime.agents)} agent(s).")
     yield from asyncio.run(_models(runtime))
+    if runtime.knowledge and runtime.knowledge.vectors:
+        yield asyncio.run(_embeddings(runtime.knowledge.vectors))
 
 
 def _guarded(name: str, check: Callable[[], tuple[State, str]]) -> Diagnosis:
@@ -148,6 +153,20 @@ async def _models(runtime: Runtime) -> list[Diagnosis]:
         if judge and (name == "Judge" or not runtime.judge or judge.adapter is not runtime.judge.adapter)
     ]
     return list(await asyncio.gather(*probes))
+
+
+async def _embeddings(vectors: "VectorIndex") -> Diagnosis:
+    # Imported here, so that a workspace without articles never imports numpy.
+    from agents_app.engine.knowledge.embeddings.embedder import EmbeddingsUnavailable
+
+    began = time.monotonic()
+    try:
+        await vectors.similarities("This is a connection test.")
+    except EmbeddingsUnavailable as error:
+        return Diagnosis("Embeddings", "failed", f"Search is by keywords alone. {error}")
+    return Diagnosis(
+        "Embeddings", "ok", f"The index is ready. A query took {time.monotonic() - began:.1f} s."
+    )
 
 
 async def _probe(name: str, adapter: LLMAdapter, model: str, *, with_tool: bool) -> Diagnosis:

@@ -22,7 +22,7 @@ from agents_app.engine import threads
 from agents_app.engine.orchestrator import Batch
 from agents_app.outbox.selectors import backlog
 from agents_app.releases import live
-from agents_app.server import background, refusals
+from agents_app.server import alerts, background, refusals
 from audit_app.engine.steps import StepType
 from audit_app.status import ChainHealth, chain_status
 
@@ -43,7 +43,14 @@ _turn_seconds = Histogram(
 _tokens = Counter("zolva_tokens", "Tokens of agents' model calls.", ["agent", "direction"], registry=REGISTRY)
 _verdicts = Counter("zolva_verdicts", "Verdicts of checks.", ["step", "outcome", "code"], registry=REGISTRY)
 _handovers = Counter("zolva_handovers", "Turns handed to a person.", ["agent", "reason"], registry=REGISTRY)
+_searches = Counter(
+    "zolva_knowledge_searches",
+    "Agents' searches of the articles.",
+    ["agent", "mode", "found"],
+    registry=REGISTRY,
+)
 REGISTRY.register(refusals.REFUSED_MESSAGES)
+REGISTRY.register(alerts.ALERTS)
 _loop_lag = Histogram(
     "zolva_loop_lag_seconds",
     "How late the event loop ran a timer.",
@@ -63,6 +70,10 @@ def count(turn: Turn, batch: Batch) -> None:
                 _tokens.labels(step.agent, direction).inc(max(0, int(step.labels[f"{direction}_tokens"])))
         elif step.type == StepType.HANDOVER:
             _handovers.labels(step.agent, step.labels["reason"]).inc()
+        elif step.type == StepType.KNOWLEDGE_SEARCH:
+            _searches.labels(step.agent, step.labels["mode"], "yes" if step.labels["found"] else "no").inc()
+        elif step.type == StepType.ALERT:
+            alerts.ALERTS.labels(step.labels["event"]).inc()
     if result := batch.result:
         seconds = (timezone.now() - turn.created_at).total_seconds()
         _turns.labels(result.agent, result.status).inc()
@@ -121,6 +132,10 @@ class _DatabaseCollector(Collector):
         yield from _audit_chain_gauges()
         if number := live.loaded_number():
             yield GaugeMetricFamily("zolva_release", "The release that this process runs.", number)
+        runtime = live.loaded_runtime()
+        if runtime and runtime.knowledge and (vectors := runtime.knowledge.vectors):
+            ready = float(not vectors.fault)
+            yield GaugeMetricFamily("zolva_embeddings_ready", "0 while search is by keywords alone.", ready)
 
 
 def _queue_gauges() -> Iterator[GaugeMetricFamily]:

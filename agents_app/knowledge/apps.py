@@ -11,10 +11,12 @@ class KnowledgeConfig(AppConfig):
     screens = [Screen("knowledge", _("Knowledge"), "knowledge:list", Perm.VIEW_KNOWLEDGE)]
 
     def ready(self) -> None:
-        from agents_app.knowledge import privacy, projection
+        from agents_app.knowledge import outages, privacy, projection
+        from agents_app.server import background
         from audit_app import registry
         from audit_app.engine.steps import StepType
 
+        background.every(outages.CHECK_SECONDS, outages.JOB, outages.alert_if_down)
         registry.register_step_projection(projection.store_questions, types=projection.QUESTION_TYPES)
         registry.register_step_projection(projection.count_citations, types=[StepType.RESPONSE])
         registry.register_personal_data(

@@ -1,6 +1,6 @@
 """The live release's runtime. Each process assembles it once, and again when another release is published.
 
-Get it with `runtime()`, or with `await aruntime()` on the event loop. No other function returns it.
+Get it with `runtime()`, or with `await aruntime()` on the event loop.
 """
 
 import logging
@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from django.conf import settings
 from django.utils.module_loading import import_string
 
+from agents_app.engine.bridge import deadline
 from agents_app.engine.config import ConfigError, Workspace
 from agents_app.engine.file_kinds import LoadedWorkspace
 from agents_app.engine.orchestrator import CommitError
@@ -27,6 +28,9 @@ logger = logging.getLogger(__name__)
 FRESH_SECONDS = 2
 #: How often a release that could not be assembled is tried again.
 RETRY_SECONDS = 30
+#: Turns wait while this process switches to a new release, so it waits no longer than this for embeddings.
+#: The publisher has usually cached them all. If not, search is by keywords until they are made.
+EMBEDDING_SECONDS = 1
 
 
 class NoRelease(ServiceUnavailable):
@@ -134,6 +138,11 @@ def loaded_number() -> int:
     return _loaded.number if _loaded else 0
 
 
+def loaded_runtime() -> Runtime | None:
+    """For monitoring only: it may belong to an earlier release."""
+    return _loaded.runtime if _loaded else None
+
+
 def has_no_articles() -> bool:
     """Whether the release that this process runs is known to have no articles."""
     loaded = _loaded
@@ -197,7 +206,8 @@ def _switch_to(publication: Publication, loaded: _Loaded) -> _Loaded:
         return loaded
     workspace = workspace_of(publication.release)
     try:
-        return _Loaded(assemble(workspace), publication.number)
+        with deadline(EMBEDDING_SECONDS):
+            return _Loaded(assemble(workspace), publication.number)
     except Exception as error:
         if failure is None:
             # Only a ConfigError's message is logged. Any other exception's may hold a secret.

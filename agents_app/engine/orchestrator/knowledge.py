@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 from agents_app.engine.knowledge.articles import Article
+from agents_app.engine.knowledge.embeddings.health import EMBEDDINGS_DOWN
 from agents_app.engine.knowledge.markers import marker, read_markers
 from agents_app.engine.knowledge.retrieved import ARTICLES_KEY, is_knowledge_result
 from agents_app.engine.knowledge.scope import Scope, day_of
@@ -53,10 +54,14 @@ async def record_searches(journal: Journal, args: dict[str, Any], context: Knowl
         if result.fault:
             labels["degraded"] = True
         await journal.record(journal.step(StepType.KNOWLEDGE_SEARCH, data, actor=None, **labels))
-        if result.fault and not journal.context.rehearsal:
-            await journal.record(
-                journal.step(StepType.ALERT, {"detail": result.fault}, event="embeddings_down")
-            )
+        if result.fault:
+            await _alert_if_due(journal, context)
+
+
+async def _alert_if_due(journal: Journal, context: KnowledgeContext) -> None:
+    vectors = context.knowledge.vectors
+    if vectors is not None and not journal.context.rehearsal and (detail := vectors.take_alert()):
+        await journal.record(journal.step(StepType.ALERT, {"detail": detail}, event=EMBEDDINGS_DOWN))
 
 
 async def response_data(journal: Journal, draft: str) -> dict[str, Any]:

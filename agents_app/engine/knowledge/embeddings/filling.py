@@ -64,7 +64,8 @@ class Filling:
         keys = {name: cache.keys(name) for name in names if name not in self._seen}
         self._seen.update(keys)
         loose: dict[bytes, Vectors] = {}
-        for name in sorted(keys, key=lambda name: -len(self._wanted(keys[name]))):
+        share_wanted = {name: len(self._wanted(keys[name])) / len(keys[name]) for name in keys if keys[name]}
+        for name in sorted(share_wanted, key=share_wanted.__getitem__, reverse=True):
             if not (wanted := self._wanted(keys[name])) or (block := cache.load(name)) is None:
                 continue
             if len(wanted) * 2 >= len(block.keys):

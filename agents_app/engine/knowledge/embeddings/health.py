@@ -7,6 +7,8 @@ from time import monotonic
 
 logger = logging.getLogger(__name__)
 
+#: The `event` of the alert.
+EMBEDDINGS_DOWN = "embeddings_down"
 #: How often the alert is repeated while an outage lasts.
 REMINDER_SECONDS = 600
 #: The least time between two alerts, for a provider that keeps failing and recovering.

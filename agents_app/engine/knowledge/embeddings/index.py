@@ -4,7 +4,6 @@ import asyncio
 import logging
 import math
 import threading
-import time
 import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -45,81 +44,102 @@ class Embeddings:
 
 
 class VectorIndex:
-    """A thread of its own fills it, and tries a failed provider again. That ends if the index is dropped."""
-
     def __init__(self, texts: Sequence[str | None], embeddings: Embeddings) -> None:
         """Embed each text. Pass None for a passage whose audience is not in `embeddings.audiences`.
 
         This waits until the index is ready, the provider is down, or the caller's `bridge.deadline` is over.
-        It never raises for a provider's fault.
+        Whatever is left is then done in the background. It never raises for a provider's fault.
         """
-        self._texts, self._embeddings, self._health = texts, embeddings, embeddings.health
-        self._vectors: PassageVectors | None = None
-        self._filling: Filling | None = None
-        self._lock = threading.Lock()
-        self._is_working = False
-        self._settled = threading.Event()
-        self._start_work()
+        self._size, self._embedder, self._health = len(texts), embeddings.embedder, embeddings.health
+        self._worker = _Worker(texts, embeddings)
+        weakref.finalize(self, self._worker.stopped.set)
+        self._worker.start()
         if not self._health.fault:
             seconds = time_left()
-            self._settled.wait(None if math.isinf(seconds) else seconds)
+            self._worker.settled.wait(None if math.isinf(seconds) else seconds)
 
     @property
     def fault(self) -> str:
         """Why `similarities` would fail at once. Empty if the index is ready."""
-        return self._health.fault or (_NOT_READY if self._vectors is None else "")
+        return self._worker.fault
 
     def take_alert(self) -> str | None:
         """The text of an `embeddings_down` alert, if one is due. Never call it for a rehearsal."""
+        if self._health.fault:
+            self._worker.start()  # The index that met the outage may be gone, and its worker with it.
         return self._health.take_alert()
 
     async def similarities(self, masked_query: str) -> Vectors:
         """One cosine for each text, in their order, and 0 for a None. Raises `EmbeddingsUnavailable`."""
-        vectors = self._vectors
+        vectors = self._worker.vectors
         if vectors is None or self._health.fault:
-            self._start_work()
+            self._worker.start()
             raise EmbeddingsUnavailable(self._health.fault or _NOT_READY)
         text = masked_query.strip()[:MAX_QUERY_CHARACTERS]
         if not text or not vectors.blocks:
-            return np.zeros(len(self._texts), np.float32)
+            return np.zeros(self._size, np.float32)
         try:
-            (query,) = await self._embeddings.embedder.embed_query(text)
+            (query,) = await self._embedder.embed_query(text)
             self._health.dimensions = len(query)
             if len(query) != vectors.dimensions:
-                self._vectors = None
+                self._worker.vectors = None
                 raise EmbeddingsUnavailable(changed_size(vectors.dimensions, len(query)))
         except TextRefused:
             raise
         except EmbeddingsUnavailable as error:
             self._health.failed(str(error))
-            self._start_work()
+            self._worker.start()
             raise
-        return await offload(lambda: vectors.cosines(query), size=len(self._texts))
+        return await offload(lambda: vectors.cosines(query), size=self._size)
 
-    def _start_work(self) -> None:
+
+class _Worker:
+    """Fills one index, and tries a failed provider again, so that no search has to.
+
+    It has a thread and an event loop of its own, but only while there is such work. It holds no reference to
+    its index, which can therefore be freed while it runs.
+    """
+
+    def __init__(self, texts: Sequence[str | None], embeddings: Embeddings) -> None:
+        self.vectors: PassageVectors | None = None
+        #: Set once the vectors are ready or the provider has failed.
+        self.settled = threading.Event()
+        self.stopped = threading.Event()
+        self._texts, self._embeddings, self._health = texts, embeddings, embeddings.health
+        self._filling: Filling | None = None
+        self._lock = threading.Lock()
+        self._is_running = False
+
+    @property
+    def fault(self) -> str:
+        return self._health.fault or (_NOT_READY if self.vectors is None else "")
+
+    def start(self) -> None:
         with self._lock:
-            if not self._is_working:
-                arguments = (weakref.ref(self), self._health)
-                threading.Thread(target=_work, args=arguments, name="zolva-embeddings", daemon=True).start()
-                self._is_working = True
+            if not self._is_running:
+                threading.Thread(target=self._run, name="zolva-embeddings", daemon=True).start()
+                self._is_running = True
 
-    def _step(self) -> bool:
-        """Do one part of the work. False means that none is left."""
-        try:
-            asyncio.run(self._advance())
-        except EmbeddingsUnavailable as error:
-            self._health.failed(str(error))
-        except Exception as error:
-            self._health.failed(f"Embedding the articles raised {type(error).__name__}.")
-        with self._lock:
-            self._is_working = is_working = bool(self.fault)
-        if self._health.fault or not is_working:
-            self._settled.set()
-        return is_working
+    def _run(self) -> None:
+        while True:
+            try:
+                asyncio.run(self._step())
+            except EmbeddingsUnavailable as error:
+                self._health.failed(str(error))
+            except Exception as error:
+                self._health.failed(f"Embedding the articles raised {type(error).__name__}.")
+            if self.vectors is not None or self._health.fault:
+                self.settled.set()
+            with self._lock:
+                if not self.fault:
+                    self._is_running = False
+                    return
+            if self.stopped.wait(self._health.seconds_to_retry()):
+                return
 
-    async def _advance(self) -> None:
+    async def _step(self) -> None:
         embeddings, health = self._embeddings, self._health
-        if self._vectors is None:
+        if self.vectors is None:
             if self._filling is None:
                 self._filling = Filling(self._texts, embeddings.embedder, health, embeddings.cache_folder)
             await self._fill(self._filling)
@@ -138,10 +158,4 @@ class VectorIndex:
                     await filling.embed_some(self._embeddings.batch_size)
                     self._health.recovered()
         if not filling.left:
-            self._vectors, self._filling = await filling.finish(), None
-
-
-def _work(reference: weakref.ref[VectorIndex], health: Health) -> None:
-    while (index := reference()) is not None and index._step():
-        del index
-        time.sleep(health.seconds_to_retry())
+            self.vectors, self._filling = await filling.finish(), None

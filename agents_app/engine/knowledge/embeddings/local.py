@@ -1,10 +1,12 @@
 """Embeddings from an ONNX model that runs in this process. It needs the extra `local`."""
 
 import asyncio
+import atexit
 import hashlib
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -19,6 +21,7 @@ T = TypeVar("T")
 
 #: The most cores that one text uses, and the most texts that are embedded at once.
 _THREADS = min(4, os.cpu_count() or 1)
+_EXIT_SECONDS = 10
 _POOLINGS: dict[str, Callable[[Vectors], Vectors]] = {
     "mean": lambda tokens: tokens.mean(axis=0),
     "max": lambda tokens: tokens.max(axis=0),
@@ -27,9 +30,40 @@ _POOLINGS: dict[str, Callable[[Vectors], Vectors]] = {
 }
 
 
+class _NativeCalls:
+    """Makes Python's exit wait for calls into ONNX Runtime. One on a daemon thread would abort it."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._running = 0
+        self._is_closed = False
+        atexit.register(self._close)
+
+    @contextmanager
+    def one(self) -> Iterator[None]:
+        with self._changed:
+            self._changed.wait_for(lambda: not self._is_closed)
+            self._running += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._running -= 1
+                self._changed.notify_all()
+
+    def _close(self) -> None:
+        with self._changed:
+            self._is_closed = True
+            self._changed.wait_for(lambda: not self._running, timeout=_EXIT_SECONDS)
+
+
+_native_calls = _NativeCalls()
+
+
 class _Model:
     """Any thread may use it."""
 
+    @_native_calls.one()
     def __init__(self, folder: Path) -> None:
         # ONNX Runtime reports to its makers unless this is set before it is imported.
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -56,6 +90,7 @@ class _Model:
         files = [graph, graph.with_name(f"{graph.name}_data"), folder / model_files.TOKENIZER]
         self.identity = " ".join([*(_digest(file) for file in files if file.is_file()), str(max_tokens)])
 
+    @_native_calls.one()
     def embed(self, text: str, pooling: str | None) -> Vectors:
         """One text at a time: on a CPU, a batch saves less than its padding costs."""
         tokens = self._tokenizer.encode(text.encode(errors="replace").decode())

@@ -1,0 +1,1 @@
+from tests.support.embeddings import cache, service  # noqa: F401
