@@ -2,7 +2,7 @@
 x-zolva: &zolva
   build:
     context: .
-    args: { REQUIREMENTS: "${ZOLVA_REQUIREMENTS:-run}" }
+    args: { REQUIREMENTS: "${REQUIREMENTS:-run}" }
   env_file: .env
   environment:
     DATABASE_URL: postgres://zolva:${POSTGRES_PASSWORD:?set it in .env}@postgres/zolva

@@ -71,7 +71,8 @@ def download(name: str) -> Path:
 
     def fetch(file: str) -> bool:
         try:
-            hf_hub_download(name, file)  # nosec B615: a folder is the way to pin a model's files
+            # No revision is given. A bank that wants to pin a model's files gives a folder.
+            hf_hub_download(name, file)  # nosec B615
         except Exception as error:
             if isinstance(error, EntryNotFoundError) and not isinstance(error, LocalEntryNotFoundError):
                 return False
