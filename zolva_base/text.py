@@ -26,9 +26,14 @@ def render_markdown(text: str) -> SafeString:
     return _html(_MARKDOWN.parse(str(text)))
 
 
-def render_article(text: str) -> SafeString:
-    """An article's body or a passage. In a template, put `text|article_markdown` in a `.prose` element."""
+def render_article(text: str, title: str | None = None) -> SafeString:
+    """An article's body or a passage. In a template, put `text|article_markdown` in a `.prose` element.
+
+    A heading at the top that only repeats `title` is left out.
+    """
     tokens = _MARKDOWN.parse(str(text))
+    if tokens and tokens[0].type == "heading_open" and tokens[1].content == title:
+        del tokens[:3]
     headings = [token for token in tokens if token.type in ("heading_open", "heading_close")]
     levels = sorted({token.tag for token in headings})
     for token in headings:

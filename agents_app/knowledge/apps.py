@@ -2,16 +2,26 @@ from django.apps import AppConfig
 from django.utils.translation import gettext_lazy as _
 
 from zolva_base.permissions import Perm
-from zolva_base.screens import Screen
+from zolva_base.screens import Card, Screen
 
 
 class KnowledgeConfig(AppConfig):
     name = "agents_app.knowledge"
 
     screens = [Screen("knowledge", _("Knowledge"), "knowledge:list", Perm.VIEW_KNOWLEDGE)]
+    cards = [
+        Card(
+            "knowledge/card_expiring.html",
+            "agents_app.knowledge.views.articles.expiring_card",
+            Perm.VIEW_CONFIG,
+            order=35,
+        )
+    ]
 
     def ready(self) -> None:
-        from agents_app.knowledge import outages, privacy, projection
+        from agents_app.engine.knowledge.file_kind import ARTICLES
+        from agents_app.knowledge import editor, outages, privacy, projection
+        from agents_app.releases import hooks
         from agents_app.server import background
         from audit_app import registry
         from audit_app.engine.steps import StepType
@@ -28,3 +38,11 @@ class KnowledgeConfig(AppConfig):
                 models=("knowledge.Question",),
             )
         )
+        form = hooks.Editor(
+            "knowledge/editor.html",
+            editor.handle,
+            stylesheet="knowledge/knowledge.css",
+            is_wide=True,
+            on_reset=editor.on_reset,
+        )
+        hooks.editors.register(ARTICLES.name, form)

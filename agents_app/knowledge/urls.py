@@ -1,13 +1,14 @@
 from django.urls import include, path
 
-from agents_app.knowledge.views import articles
+from agents_app.knowledge.views import articles, search, writing
 
 _knowledge = [
     path("", articles.index, name="list"),
-    path("articles/<path:path>", articles.index, name="article"),
-    path("versions/<str:digest>/", articles.index, name="version"),
-    path("new/", articles.index, name="new"),
-    path("search/", articles.index, name="search"),
+    path("articles/<path:path>", articles.detail, name="article"),
+    path("versions/<str:digest>/", articles.version, name="version"),
+    path("new/", writing.new, name="new"),
+    path("preview/", writing.preview, name="preview"),
+    path("search/", search.search, name="search"),
 ]
 
 urlpatterns = [path("knowledge/", include((_knowledge, "knowledge")))]

@@ -9,12 +9,21 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from agents_app.engine.channels import agent_channels
-from agents_app.engine.config import HUMAN, AgentConfig, Problems, editing, is_config, parse_document
+from agents_app.engine.config import (
+    HUMAN,
+    AgentConfig,
+    Document,
+    Problems,
+    editing,
+    is_config,
+    parse_document,
+)
 from agents_app.engine.config.loader import tools_of_procedure
 from agents_app.engine.config.schema import MIN_REQUEST_TOKENS, request_tokens
 from agents_app.engine.file_kinds.notices import ACTION_NOTICES
 from agents_app.releases import live, release_files
 from agents_app.releases.hooks import Edits, OpenFile
+from agents_app.releases.knowledge_fields import KnowledgeFields
 from agents_app.releases.notice_boxes import NoticeBoxes
 
 #: Who must agree to a call, in words.
@@ -81,7 +90,7 @@ class AgentForm(forms.Form):
         label=_("May pass the conversation to"), required=False, widget=forms.CheckboxSelectMultiple
     )
 
-    def __init__(self, data: Any, file: OpenFile, agent: AgentConfig) -> None:
+    def __init__(self, data: Any, file: OpenFile, agent: AgentConfig, document: Document) -> None:
         super().__init__(data)
         self.file, self.agent = file, agent
         checked = live.check(file.workspace)
@@ -104,6 +113,14 @@ class AgentForm(forms.Form):
         self._add_tools(checked.config.agents)
         self._notices = NoticeBoxes("say", agent.messages, WORDING, checked.config.settings.languages)
         self.fields.update(self._notices.fields())
+        self._knowledge = KnowledgeFields(checked.config, document)
+        self.fields.update(self._knowledge.fields())
+
+    def clean(self) -> None:
+        self._knowledge.check(self)
+
+    def articles_removed(self) -> dict[str, None]:
+        return dict.fromkeys(self._knowledge.unused(self.cleaned_data))
 
     def clean_context_tokens(self) -> int | None:
         tokens: int | None = self.cleaned_data["context_tokens"]
@@ -217,6 +234,8 @@ class AgentForm(forms.Form):
             ]
         if procedures != agent.procedures:
             values["procedures"] = procedures
+        if (knowledge := self._knowledge.written(data)) is not None:
+            values["knowledge"] = knowledge
         if (bind := {name: source for name, source in bind.items() if source}) != agent.bind:
             values["bind"] = bind
         if "handoffs" in self.changed_data:
@@ -271,11 +290,11 @@ def _paths_for(key: str, files: Iterable[release_files.ReleaseFile]) -> list[str
 
 def handle(request: HttpRequest, file: OpenFile) -> Mapping[str, Any] | Edits:
     document = parse_document(file.path, file.text, Problems())
-    if (agent := document.validate(AgentConfig) if document else None) is None:
+    if document is None or (agent := document.validate(AgentConfig)) is None:
         return {}
-    form = AgentForm(request.POST if request.method == "POST" else None, file, agent)
+    form = AgentForm(request.POST if request.method == "POST" else None, file, agent, document)
     if form.is_valid():
-        return Edits({file.path: form.written(), **form.channels_written()})
+        return Edits({file.path: form.written(), **form.channels_written(), **form.articles_removed()})
     for_actions = [field.name for field in form.group("say-") if field.name.split("-")[1] in ACTION_NOTICES]
     return {
         "form": form,

@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from agents_app.engine.config import is_markdown
 from agents_app.engine.config.merging import Merged, Side, merge_file, whole_clash
+from agents_app.engine.knowledge.editing import merge_markdown
 
 
 @dataclass(frozen=True)
@@ -48,5 +50,8 @@ def merge_versions(
         return mine
     if mine is None or theirs is None:
         return FileConflict(mine, theirs, whole_clash(base or "", mine or "", theirs or ""))
-    merged = merge_file(path, base, mine, theirs)
+    if base is not None and is_markdown(path):
+        merged = merge_markdown(base, mine, theirs)
+    else:
+        merged = merge_file(path, base, mine, theirs)
     return FileConflict(mine, theirs, merged) if merged.clashes else merged.text()

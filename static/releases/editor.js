@@ -1,4 +1,4 @@
-// The file editor: line numbers, errors at their line, and a warning before unsaved text is left behind.
+// The file editor: line numbers, and errors at their line.
 (() => {
   "use strict";
 
@@ -41,20 +41,6 @@
     rows.children[line - 1]?.scrollIntoView({ block: "nearest" });
   });
 
-  // The form and the text are saved apart, so saving one must not quietly drop what was typed in the other.
-  const unsaved = new Set(document.querySelectorAll("form[data-unsaved]"));
-  const showUnsaved = () => document.querySelector("[data-dirty]")?.toggleAttribute("hidden", !unsaved.has(text.form));
-  let submitting = null;
-  document.addEventListener("input", ({ target }) => {
-    if (target.form?.method === "post" && target.closest("[data-guarded]")) unsaved.add(target.form);
-    submitting = null;
-    showUnsaved();
-  });
-  document.addEventListener("submit", ({ target }) => (submitting = target));
-  window.addEventListener("beforeunload", (event) => {
-    if ([...unsaved].some((form) => form !== submitting)) event.preventDefault();
-  });
-
   const scroller = document.querySelector(".source-scroll");
   const preview = document.querySelector(".preview-scroll");
   function followInPreview() {
@@ -70,5 +56,4 @@
   });
   mirror();
   markErrors();
-  showUnsaved();
 })();

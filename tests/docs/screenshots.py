@@ -18,6 +18,7 @@ PICTURES = {
     "review": ("approver", "/changes/", ""),
     "overview": ("compliance", "/", None),
     "conversation": ("compliance", "/conversations/?q=happens+never+pay", ""),
+    "knowledge": ("compliance", "/knowledge/", None),
     "procedure": ("compliance", "/changes/new/?path=procedures/card-dispute.yaml", None),
 }
 

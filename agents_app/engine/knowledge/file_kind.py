@@ -60,7 +60,7 @@ class ArticleKind(FileKind[Articles, "KnowledgeBase | None"]):
 
 
 def _refuse_unlisted(loaded: LoadedWorkspace) -> None:
-    """An import leaves out what no agent lists, so a release that held it could not be exported and imported."""
+    """An import leaves out what no agent lists, so a release that held it would not survive an export."""
     if not loaded.config.all_agents_named:
         return  # An agent whose file has errors may be the one that lists them.
     unlisted = [path for path in unlisted_paths(loaded.config) if loaded.claims[path][0][0] is ARTICLES]

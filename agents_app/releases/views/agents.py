@@ -12,6 +12,7 @@ from agents_app.engine.channels import agent_channels
 from agents_app.engine.config import HUMAN, AgentConfig, Problems, Workspace, load_workspace_config
 from agents_app.engine.file_kinds import LoadedWorkspace
 from agents_app.engine.file_kinds.notices import unused_notices
+from agents_app.engine.knowledge.folders import folders_to_offer
 from agents_app.engine.languages import language_name
 from agents_app.engine.languages.notices import completed, notice_text
 from agents_app.engine.procedures.file_kind import PROCEDURES
@@ -66,6 +67,7 @@ def detail(request: HttpRequest, name: str) -> HttpResponse:
         _switch(request, name)
         return redirect("agents:detail", name)
     document, tools = checked.config.documents[name], checked.registry
+    sizes = folders_to_offer(checked.config)
     context = {
         "agent": agent,
         "publication": publication,
@@ -88,6 +90,7 @@ def detail(request: HttpRequest, name: str) -> HttpResponse:
             (path, procedure, _calls(procedure, agent))
             for path, procedure in checked.get(PROCEDURES).of(name).items()
         ],
+        "knowledge": [(path, sizes.get(path)) for path in checked.config.knowledge_folders().get(name, ())],
         "binds": [(parameter, dict(SOURCES)[source]) for parameter, source in agent.bind.items()],
         "wording": _wording(agent, checked.config.settings.languages, unused_notices(checked.config)),
         "human": HUMAN,

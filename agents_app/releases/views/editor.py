@@ -172,9 +172,12 @@ class _Page:
         return name_of(next(changed, events[0]).actor)
 
     def editor_for(self, text: str | None) -> hooks.Editor | None:
-        if text is None or is_markdown(self.path) or not parse_document(self.path, text, Problems()):
+        if text is None or (kind := self.file.kind) is None:
             return None
-        if (kind := self.file.kind) is None:
+        if is_markdown(self.path):
+            # A kind with a schema may claim the Markdown beside its files, but its form is not for that.
+            return hooks.editors.entries.get(kind.name) if kind.json_schema() is None else None
+        if not parse_document(self.path, text, Problems()):
             return None
         if editor := hooks.editors.entries.get(kind.name):
             return editor

@@ -84,7 +84,8 @@ def check(request: HttpRequest, pk: int) -> HttpResponse:
     """What is wrong with the text being typed, and its preview. Nothing is stored."""
     draft, path, text = draft_or_404(pk), request.GET.get("path", ""), request.POST.get("text", "")
     found = drafts.try_text(draft, path, text, may_connect=may_connect(request))
-    context = {"draft": draft, "text": text, "markdown": is_markdown(path), "live": True}
+    has_preview = is_markdown(path) and "no_preview" not in request.GET
+    context = {"draft": draft, "text": text, "markdown": has_preview, "live": True}
     return render(
         request, "releases/findings.html", {**context, **findings(path, found.errors, found.warnings)}
     )
