@@ -204,9 +204,9 @@ def test_the_kinds_have_distinct_names_and_only_those_of_the_first_release_are_a
     names = [kind.name for kind in file_kinds.FILE_KINDS]
     assert len(set(names)) == len(names)
     always_read = {kind.name: kind.layout for kind in file_kinds.FILE_KINDS if not kind.layout.opt_in}
-    # An agent opts in to a procedure by listing it, so no file is taken for its place alone.
-    procedure = always_read.pop("procedure")
-    assert (procedure.folders, procedure.root_file) == ((), "")
+    # An agent opts in to a procedure or an article by listing it, so no file is taken for its place alone.
+    for listed in map(always_read.pop, ("procedure", "article")):
+        assert (listed.folders, listed.root_file) == ((), "")
     assert always_read.keys() == {
         *(
             "instructions",
