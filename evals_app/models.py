@@ -29,6 +29,9 @@ GRADER_LABELS = {
     "tool_order": _("The tools are called in this order"),
     "procedure": _("A procedure reaches the step"),
     "handoff": _("The conversation goes to a person"),
+    "retrieves": _("A search for the message finds the article"),
+    "does_not_retrieve": _("A search for the message does not find the article"),
+    "cites": _("The last reply cites the article"),
 }
 
 
@@ -36,8 +39,14 @@ def expectation_in_words(grader: str, expect: str) -> str:
     """`expect` in words, since the name of a tool or a rule says little by itself."""
     if grader == "handoff":
         return _("a handover (%s)") % expect if expect else str(_("a handover"))
+    if grader == "does_not_retrieve":
+        return _("the search does not find %s") % expect if expect else str(_("the search finds nothing"))
     if not expect:
         return ""
+    if grader == "retrieves":
+        return _("the search finds %s") % expect
+    if grader == "cites":
+        return _("the reply cites %s") % expect
     if grader == "tool_called":
         return _("a call to %s") % expect
     if grader == "tool_not_called":

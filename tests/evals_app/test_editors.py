@@ -225,3 +225,19 @@ def test_an_order_of_tools_is_written_one_on_each_line(editor):
     assert "calls in this order: get_dues, refund" in editor.client.get(editor.url(C)).text
     assert editor.save(C, 0, grader="judge").status_code == 302
     assert editor.suite.cohorts[0].spec.cases[0].expect == "get_dues\nrefund"
+
+
+def test_an_article_is_chosen_in_a_field_of_its_own_from_the_agents_articles(editor):
+    fees = "knowledge/fees.md"
+    editor.write("agents/support.yaml", editor.files["agents/support.yaml"] + "knowledge: [knowledge/]\n")
+    editor.write(fees, "# Fees <b>\n\nA wire is $25.\n")
+    assert f'<option value="{fees}">Fees &lt;b&gt;</option>' in editor.client.get(editor.url(C, 0)).text
+    assert "Say what is expected" in editor.save(C, 0, grader="retrieves").text
+    assert f"Did you mean &quot;{fees}&quot;?" in editor.save(C, 0, grader="retrieves", article="Fees").text
+    assert editor.save(C, 0, grader="retrieves", article=fees).status_code == 302
+    before = editor.files[C]
+    assert editor.save(C, 0).status_code == 302
+    assert (editor.files[C], editor.suite.cohorts[0].spec.cases[0].expect) == (before, fees)
+    assert f"Expected: the search finds {fees}" in editor.client.get(editor.url(C)).text
+    assert editor.save(C, 0, grader="does_not_retrieve", article="").status_code == 302
+    assert editor.suite.cohorts[0].spec.cases[0].expect is None

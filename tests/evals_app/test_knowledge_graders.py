@@ -144,7 +144,11 @@ async def test_no_case_passes_on_keywords_while_the_embeddings_are_down(tmp_path
         (case("a", "agents/support.md", grader="cites"), {}, "is not one of the articles of support."),
         (never("a", "knowledge/gone.md"), {}, "is not one of the articles"),
         (case("a", None), {}, 'needs "expect"'),
-        (never("a"), {"support": ""}, "support lists no articles"),
+        (
+            never("a"),
+            {"support": "", "hardship": "knowledge: [knowledge/, loans/]"},
+            "support lists no articles",
+        ),
     ],
 )
 def test_validate_names_an_expect_that_is_no_article_of_the_agent(one_case, files, message):
