@@ -3,6 +3,7 @@
 The audit app may not import those apps. It gets the facts from the module that `ZOLVA_GOVERNANCE` names.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from importlib import import_module
@@ -52,7 +53,7 @@ class Deployment:
 class Governance(Protocol):
     def deployment(self) -> Deployment | None: ...
     def retention_days(self) -> int | None: ...
-    def release_evidence(self, release: str) -> ReleaseEvidence | None: ...
+    def release_evidence(self, release: str, articles: Collection[str]) -> ReleaseEvidence | None: ...
 
 
 def governance() -> Governance:

@@ -1,6 +1,6 @@
 """Answers the audit app's questions about releases, policies, evals and the desk, which it may not import."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from agents_app.desk.selectors import queue_ages
 from agents_app.engine.config import Problems
@@ -55,9 +55,9 @@ def deployment() -> Deployment | None:
     )
 
 
-def release_evidence(release: str) -> ReleaseEvidence | None:
+def release_evidence(release: str, articles: Collection[str]) -> ReleaseEvidence | None:
     """Titles, notes and reasons are left out: staff may have named another customer in them."""
-    if (found := evidence.release_evidence(release)) is None:
+    if (found := evidence.release_evidence(release, articles)) is None:
         return None
     publications = [
         {

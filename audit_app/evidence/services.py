@@ -11,6 +11,7 @@ from audit_app import registry, verification
 from audit_app.chain import server_log
 from audit_app.deployment import governance
 from audit_app.engine.evidence import pack as packing
+from audit_app.engine.evidence.articles import paths_by_release
 from audit_app.engine.evidence.contents import Contents, NoEvidenceError, rows_about
 from audit_app.engine.rows import AuditError
 from audit_app.engine.steps import StepType
@@ -85,9 +86,9 @@ def _build(subject: registry.DataSubject) -> tuple[Contents, bytes]:
         raise NoEvidenceError
     log, checkpoint = server_log(), verification.sign_checkpoint()
     rows = rows_about(log, subject.customer_ref, subject.session_ids, checkpoint)
-    releases = {}
+    releases, articles = {}, paths_by_release(rows)
     for release in dict.fromkeys(row.header.release for row in rows if row.header.release):
-        if found := governance().release_evidence(release):
+        if found := governance().release_evidence(release, articles[release]):
             releases[release] = found
     records = {
         store.name: store.evidence(subject) for store in registry.personal_data_stores() if store.evidence

@@ -27,7 +27,7 @@ class NoEvidenceError(AuditError):
 class ReleaseEvidence:
     #: The hash of every file in the release, by path.
     manifest: Mapping[str, str]
-    #: The text of agents' files and policies only: cohorts may quote other customers.
+    #: The text of agents' files, policies and the articles that the rows name. Cohorts may quote others.
     files: Mapping[str, str]
     #: Each time that it went live: `number`, `how`, `at`, `published_by` and what else is known.
     publications: Sequence[Mapping[str, Any]]

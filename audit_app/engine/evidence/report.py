@@ -7,6 +7,7 @@ from html import escape
 from typing import Any
 
 from audit_app.engine.evidence import actions
+from audit_app.engine.evidence.articles import articles_of
 from audit_app.engine.evidence.contents import Contents, ReleaseEvidence
 from audit_app.engine.gaps import Gap
 from audit_app.engine.jsontext import to_json
@@ -49,6 +50,8 @@ _EVENTS: dict[str, str] = {
     StepType.MODEL_RESULT: "The model answered",
     StepType.TOOL_CALL: "The agent asked for a tool",
     StepType.TOOL_RESULT: "The tool call ended",
+    StepType.KNOWLEDGE_SEARCH: "The agent searched the articles",
+    StepType.ALERT: "An alert was raised",
     StepType.HANDOFF: "Passed to another agent",
     StepType.HANDOVER: "Handed to a person",
     StepType.APPROVAL_REQUEST: "A person was asked to approve",
@@ -168,7 +171,7 @@ def _row(row: Row, releases: Mapping[str, ReleaseEvidence], *, rewritten: bool) 
         title = "A draft was blocked, and not sent"
     else:
         title = _SPEAKERS.get(str(labels.get("source")), "A reply was written")
-    shown = ("tool", "model", "direction", "signal", "decision", "outcome", "reason")
+    shown = ("tool", "model", "direction", "signal", "decision", "outcome", "reason", "mode")
     about = [labels[key] for key in shown if key in labels]
     aside = " · ".join(_text(part) for part in [step.actor or step.agent, *about] if part)
     if step.type == StepType.RESPONSE and step.release:
@@ -184,6 +187,9 @@ def _row(row: Row, releases: Mapping[str, ReleaseEvidence], *, rewritten: bool) 
         body.append(f"<blockquote>{_text(data.pop('text'))}</blockquote>")
     if step.type in actions.WITH_SUMMARY and "summary" in data:
         body.append(f"<blockquote>{_text(data.pop('summary'))}</blockquote>")
+    if step.type == StepType.KNOWLEDGE_SEARCH and "query" in data:
+        body.append(f"<blockquote>{_text(data.pop('query'))}</blockquote>")
+    body += _articles(row, releases.get(step.release))
     passed = []
     for check in step.checks:
         if check.outcome != "allow":
@@ -198,6 +204,19 @@ def _row(row: Row, releases: Mapping[str, ReleaseEvidence], *, rewritten: bool) 
     return f"<tr>{when}<td>{''.join(body)}</td></tr>"
 
 
+def _articles(row: Row, release: ReleaseEvidence | None) -> Iterator[str]:
+    """A line for each article that the row cites or gave to the model, linked to its text if enclosed."""
+    for path, version in articles_of(row).items():
+        name = f"{_text(path)}, version {_text(version[:12])}"
+        if release and path in release.files and release.manifest[path] == version:
+            name = f'<a href="#{_file_anchor(row.step.release, release, path)}">{name}</a>'
+        yield f"<div>{'Cites' if row.step.type == StepType.RESPONSE else 'Given to the model:'} {name}</div>"
+
+
+def _file_anchor(name: str, release: ReleaseEvidence, path: str) -> str:
+    return _text(f"f{name[:12]}-{list(release.files).index(path)}")
+
+
 def _describe_check(check: Check) -> str:
     verdict = _VERDICTS.get(check.outcome, check.outcome)
     return "\n".join(filter(None, [f"{verdict} ({check.hook}). {check.reason}".strip(), check.detail]))
@@ -208,7 +227,7 @@ def _release(name: str, release: ReleaseEvidence) -> Iterator[str]:
     for publication in release.publications:
         yield _facts((_title_case(key), value) for key, value in publication.items()) + "<br>"
     for path, text in release.files.items():
-        yield _collapsible(path, text)
+        yield _collapsible(path, text, _file_anchor(name, release, path))
 
 
 def _facts(facts: Iterable[tuple[str, Any]]) -> str:
@@ -220,8 +239,10 @@ def _facts(facts: Iterable[tuple[str, Any]]) -> str:
     return f"<table>{''.join(cells)}</table>"
 
 
-def _collapsible(summary: str, text: str) -> str:
-    return f"<details><summary>{_text(summary)}</summary><pre>{_text(text)}</pre></details>"
+def _collapsible(summary: str, text: str, anchor: str = "") -> str:
+    """A browser opens it when a link leads to `anchor`."""
+    pre = f'<pre id="{anchor}">' if anchor else "<pre>"
+    return f"<details><summary>{_text(summary)}</summary>{pre}{_text(text)}</pre></details>"
 
 
 def _json(data: Any) -> str:

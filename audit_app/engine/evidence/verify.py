@@ -144,6 +144,26 @@ def check_releases(releases: dict[str, Any]) -> None:
             require(hashed(text) == release["manifest"].get(path), f"{path!a} of {name[:12]} was changed")
 
 
+def articles_named(step_type: str, data: Any) -> dict[str, str]:
+    """The hash of each article that a row gave to the model or cites, by its path."""
+    if step_type == "tool_result" and isinstance(data, dict):
+        return dict(data.get("articles", {}))
+    if step_type == "response" and isinstance(data, dict):
+        return {each["article"]: each["hash"] for each in data.get("citations", ())}
+    return {}
+
+
+def count_articles(rows: list[Any], releases: dict[str, Any]) -> tuple[int, int]:
+    """How many versions of articles the rows name, and how many of those the pack holds."""
+    named: set[tuple[str, str]] = set()
+    for row in rows:
+        if row["payload"] is not None:
+            data = json.loads(row["payload"]).get("data")
+            named.update(articles_named(json.loads(row["header"])["type"], data).items())
+    held = {(path, each["manifest"][path]) for each in releases.values() for path in each["files"]}
+    return len(named), len(named & held)
+
+
 def verify(files: dict[str, bytes], public_key: str | None = None) -> str:
     """Raise `Invalid`, or say what was proved."""
     try:
@@ -166,6 +186,7 @@ def verify(files: dict[str, bytes], public_key: str | None = None) -> str:
         headers = check_rows(pack, rows, int(size), digest)
         releases = json.loads(files["releases.json"])
         check_releases(releases)
+        named, held = count_articles(rows, releases)
     except KeyError as error:
         raise Invalid(f"{error} is missing") from error
     except (ValueError, TypeError, AttributeError, RecursionError) as error:
@@ -173,6 +194,10 @@ def verify(files: dict[str, bytes], public_key: str | None = None) -> str:
     lines = [f"OK: {len(headers)} row(s) are in the log {origin}, signed at {size} rows."]
     absent = {header["release"] for header in headers} - {"", *releases}
     lines.append(f"The files of {len(releases)} release(s) match their hashes; {len(absent)} not enclosed.")
+    if named:
+        lines.append(
+            f"{held} article(s) are the exact versions that the rows name; {named - held} not enclosed."
+        )
     if pack["epoch"] > 1:
         lines.append(f"NOTE: this is epoch {pack['epoch']}. The log was broken, and that was acknowledged.")
     for opened in (json.loads(row["header"]).get("epoch", {}) for row in rows):
