@@ -83,8 +83,12 @@ def server(tmp_path_factory):
             f'{{ provider: openai, name: m, base_url: "{provider.base_url}" }}',
             # Outreach waits, so that there is some to cancel.
             policy=json.dumps({"pre": [{"block_outside_window": window}]}),
-            support="procedures: [procedures/greet.yaml]\n",
-            files={"channels.json": json.dumps(channels), "procedures/greet.yaml": PROCEDURE},
+            support="procedures: [procedures/greet.yaml]\nknowledge: [knowledge/]\n",
+            files={
+                "channels.json": json.dumps(channels),
+                "procedures/greet.yaml": PROCEDURE,
+                "knowledge/dues.md": "Dues are monthly.",
+            },
         )
         env = {"OPENAI_API_KEY": provider.key, "IN": SECRET, "OUT": SECRET[::-1]}
         env["ZOLVA_RESUME_SECRET"] = SECRET
@@ -112,6 +116,9 @@ def real_values(client, name):
         "channel": "web" if name == "create_webchat_token" else "app",
         "ref": customer,
         "name": "greet",
+        "article": "knowledge/dues.md",
+        "query": "dues",
+        "language": "en",
         "ticket_id": ticket,
         "id": outreach["id"],
         "turn_id": 1,
