@@ -5,7 +5,7 @@ import re
 from typing import TYPE_CHECKING
 
 from django.utils.text import Truncator
-from django.utils.translation import gettext
+from django.utils.translation import gettext, ngettext
 from django.utils.translation import gettext_lazy as _
 
 from audit_app import registry
@@ -25,6 +25,7 @@ _RATINGS: dict[object, "StrOrPromise"] = {
     FeedbackSignal.THUMBS_UP: _("A reply got a thumbs up"),
     FeedbackSignal.THUMBS_DOWN: _("A reply got a thumbs down"),
 }
+_ALERTS = {"embeddings_down": _("the embeddings failed, so search uses keywords alone")}
 _FLAGGED = _("%(who)s flagged a reply")
 
 
@@ -55,6 +56,23 @@ def _identity_sentence(row: Row) -> str:
     return identity_words(row.step.type, row.step.labels, gettext) or _plain_sentence(row)
 
 
+def _search_sentence(row: Row) -> str:
+    found = int(row.step.labels["found"])
+    words = ngettext(
+        "%(who)s searched and found %(count)d article", "%(who)s searched and found %(count)d articles", found
+    )
+    if not found:
+        words = gettext("%(who)s searched the articles and found nothing")
+    if row.step.labels.get("degraded"):
+        words += gettext(", by keywords alone")
+    return words % {"who": who(row), "count": found}
+
+
+def _alert_sentence(row: Row) -> str:
+    event = str(row.step.labels["event"])
+    return gettext("Alert: %s") % _ALERTS.get(event, event.replace("_", " "))
+
+
 def _plain_sentence(row: Row) -> str:
     return f"{who(row)}: {type_label(row.step.type).lower()}"
 
@@ -66,6 +84,8 @@ BUILT_IN: dict[str, "registry.Sentence"] = {
     StepType.MODEL_RESULT: _("The model answered {agent}"),
     StepType.TOOL_CALL: _("{agent} asked for the tool {tool}"),
     StepType.TOOL_RESULT: _("The call to the tool {tool} ended: {outcome}"),
+    StepType.KNOWLEDGE_SEARCH: _search_sentence,
+    StepType.ALERT: _alert_sentence,
     StepType.HANDOFF: _("The conversation passed to {agent}"),
     StepType.RESPONSE: _response_sentence,
     StepType.REPLY_DEFERRED: _("The customer wrote again at once, so this message got no separate reply"),

@@ -69,13 +69,14 @@ class Tab:
 
 @dataclass(frozen=True)
 class Widget:
-    """A part of the header or of a conversation's page. Declare it in one of two attributes.
+    """A part of another app's page. Declare it in one of three attributes.
 
-    `header_widgets` are shown on every page, and `conversation_panels` beside a conversation.
+    `header_widgets` are on every page, `conversation_panels` beside a conversation, and `desk_panels` beside
+    a ticket. The desk's live updates do not redraw its panels, so they may hold forms.
     """
 
     template: str
-    #: As for a `Card`. A conversation panel's function also gets the conversation, after the request.
+    #: As for a `Card`. A panel's function also gets the conversation or the ticket, after the request.
     context: str
     permission: Perm = Perm.VIEW_OVERVIEW
     order: int = 100
@@ -89,7 +90,7 @@ def visible_entries(attribute: Literal["cards"], request: HttpRequest) -> list[C
 def visible_entries(attribute: Literal["settings_tabs", "audit_tabs"], request: HttpRequest) -> list[Tab]: ...
 @overload
 def visible_entries(
-    attribute: Literal["header_widgets", "conversation_panels"], request: HttpRequest
+    attribute: Literal["header_widgets", "conversation_panels", "desk_panels"], request: HttpRequest
 ) -> list[Widget]: ...
 def visible_entries(attribute: str, request: HttpRequest) -> list[Any]:
     """Every app's entries of one kind that this user may see, in order."""

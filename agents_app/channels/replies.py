@@ -1,6 +1,7 @@
 """Queues a conversation's messages to its customer in the outbox, in the transaction that stores them."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -15,6 +16,7 @@ from agents_app.engine.channels import Channel
 from agents_app.engine.channels.base import Transport
 from agents_app.engine.choices import Choice, is_confirmation
 from agents_app.engine.inputs import InputError
+from agents_app.engine.knowledge.results import Source
 from agents_app.engine.orchestrator import Batch
 from agents_app.outbox import services as outbox
 from agents_app.outbox.selectors import ref_of
@@ -32,8 +34,8 @@ def on_commit(conversation: Conversation, batch: Batch) -> None:
     elif batch.result.reply:
         ref = f"turn:{batch.result.turn_id}"
         turn = turn_id(conversation, conversation.finished)
-        text, choices = batch.result.reply, batch.result.choices
-        _enqueue(conversation, channel, text, ref, choices, source=DeliverySource.REPLY, turn=turn)
+        text, choices, cited = batch.result.reply, batch.result.choices, batch.result.sources
+        _enqueue(conversation, channel, text, ref, choices, cited, source=DeliverySource.REPLY, turn=turn)
 
 
 def on_staff_reply(conversation: Conversation, message: Message) -> None:
@@ -71,6 +73,7 @@ def _enqueue(
     text: str,
     ref: str,
     choices: Sequence[Choice] = (),
+    cited: Sequence[Source] = (),
     **about: str,
 ) -> None:
     """Queue the text in as many parts as needed.
@@ -85,6 +88,8 @@ def _enqueue(
             payload["choices"] = [choice.as_data() for choice in part.choices]
         if is_confirmation(choices) and number == len(parts):
             payload["asks"] = True
+        if cited and number == len(parts):
+            payload["cited"] = [asdict(source) for source in cited]
         outbox.enqueue(
             conversation, kind=DELIVERY_KIND, destination=conversation.channel, payload=payload, ref=ref
         )

@@ -24,6 +24,7 @@ from agents_app.engine.channels import Channel, ChannelError
 from agents_app.engine.channels.base import Outgoing
 from agents_app.engine.choices import choices_from
 from agents_app.engine.contact import ContactDecision, OutreachAttempt
+from agents_app.engine.knowledge.results import Source
 from agents_app.engine.runtime import Runtime
 from agents_app.engine.state import ConversationState
 from agents_app.engine.tickets import HandoverReason
@@ -214,6 +215,7 @@ async def send(delivery: Delivery, runtime: Runtime) -> Outcome:
         delivery.payload["outside_window"],
         choices_from(delivery.payload.get("choices", ())),
         tuple(filter(None, (conversation.language, *runtime.settings.languages[:1]))),
+        tuple(Source(**each) for each in delivery.payload.get("cited", ())),
     )
     try:
         provider_id = await channel.transport.transmit(outgoing)

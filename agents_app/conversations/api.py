@@ -18,6 +18,12 @@ from zolva_base.api import ApiError, ApiView
 from zolva_base.permissions import Scope
 
 
+class CitedArticleSerializer(serializers.Serializer[object]):
+    article = serializers.CharField(help_text="Its path from the workspace's root.")
+    title = serializers.CharField()
+    url = serializers.CharField(allow_null=True, help_text="Where a customer can read it.")
+
+
 class SeenMessageSerializer(serializers.Serializer[object]):
     role = serializers.ChoiceField(["user", "assistant", "staff"])
     text = serializers.CharField()
@@ -25,6 +31,20 @@ class SeenMessageSerializer(serializers.Serializer[object]):
     turn_id = serializers.IntegerField(
         allow_null=True, help_text="Null until the message's turn is recorded."
     )
+    sources = CitedArticleSerializer(
+        many=True, required=False, help_text="Only on a reply that cites articles."
+    )
+
+
+def seen_message(message: Message) -> dict[str, Any]:
+    """What `SeenMessageSerializer` reads."""
+    seen = {
+        "role": selectors.public_role(message),
+        "text": message.content,
+        "at": message.at,
+        "turn_id": message.turn or None,
+    }
+    return {**seen, "sources": message.data["sources"]} if "sources" in message.data else seen
 
 
 class SessionChoiceSerializer(serializers.Serializer[object]):
@@ -95,15 +115,7 @@ class Session(ApiView):
             state = "awaiting_approval"
         else:
             state = "active"
-        messages = [
-            {
-                "role": selectors.public_role(seen),
-                "text": seen.content,
-                "at": seen.at,
-                "turn_id": seen.turn or None,
-            }
-            for seen in transcript
-        ]
+        messages = [seen_message(message) for message in transcript]
         session = {"state": state, "agent": conversation.agent, "language": conversation.language or None}
         actions = _actions(conversation, stored, transcript)
         return Response(SessionSerializer({**session, "messages": messages, **actions}).data)

@@ -1,14 +1,15 @@
 """A conversation's audit rows, as the turns and events that its page shows."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
 from django.utils.translation import gettext as _
 
-from agents_app.conversations import timeline_actions
+from agents_app.conversations import timeline_actions, timeline_knowledge
 from agents_app.conversations.timeline_event import TimelineEvent
+from agents_app.engine.knowledge.retrieved import ARTICLES_KEY
 from agents_app.engine.tickets import reason_words
 from agents_app.releases.models import Publication
 from audit_app.engine.gaps import Gap
@@ -46,7 +47,7 @@ def turns_of(rows: Iterable[Row], gaps: Sequence[Gap] = ()) -> list[ShownTurn]:
             numbered.append((current, event))
     every_event = [event for _number, event in numbered]
     timeline_actions.mark_calls_that_asked(every_event)
-    repeats = timeline_actions.repeated_rows(every_event)
+    repeats = timeline_actions.repeated_rows(every_event) | timeline_knowledge.repeated_rows(every_event)
     numbered = [(number, event) for number, event in numbered if event.row.seq not in repeats]
     _place_gaps(gaps, [event for _number, event in numbered])
     turns = [
@@ -141,6 +142,8 @@ def _tool_call(row: Row, data: dict[str, Any]) -> TimelineEvent:
 def _tool_result(row: Row, data: dict[str, Any]) -> TimelineEvent:
     name = data.get("name")
     outcome = row.step.labels.get("outcome")
+    if ARTICLES_KEY in data and not row.step.labels.get("blocked"):
+        return timeline_knowledge.result_event(row, data)
     if outcome in ("ok", "reused"):
         withheld = row.step.labels.get("blocked")
         title = (
@@ -170,6 +173,10 @@ def _tool_result(row: Row, data: dict[str, Any]) -> TimelineEvent:
 
 
 def _response(row: Row, data: dict[str, Any]) -> TimelineEvent:
+    return replace(_response_without_citations(row, data), articles=data.get("citations", ()))
+
+
+def _response_without_citations(row: Row, data: dict[str, Any]) -> TimelineEvent:
     text = data.get("text", "")
     source = row.step.labels.get("source")
     if row.step.labels.get("retried"):
@@ -240,4 +247,5 @@ _EVENT_BUILDERS: dict[str, Callable[[Row, dict[str, Any]], TimelineEvent | None]
     StepType.TICKET_NOTE: _note,
     StepType.FEEDBACK: _feedback,
     **timeline_actions.EVENT_BUILDERS,
+    **timeline_knowledge.EVENT_BUILDERS,
 }

@@ -25,6 +25,8 @@ class TimelineEvent:
     data: tuple[str, Any] | None = None
     #: The buttons that a reply offered.
     choices: Sequence[dict[str, str]] = ()
+    #: The articles that a reply cites, or that a result holds.
+    articles: Sequence[dict[str, str]] = ()
     #: A routine event, which is shown in small type.
     minor: bool = False
     #: Where the audit log has lost rows, just before this event and just after it.

@@ -6,7 +6,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from agents_app.conversations import selectors as conversations
-from agents_app.conversations.api import SeenMessageSerializer
+from agents_app.conversations.api import SeenMessageSerializer, seen_message
 from agents_app.desk.models import Event, Kind, Priority, Status, Ticket
 from agents_app.engine.prompting import seen_by_customer
 from agents_app.engine.tickets import calls_made
@@ -117,11 +117,7 @@ class TicketDetailSerializer(RecordSerializer):
 
     @extend_schema_field(SeenMessageSerializer(many=True))
     def get_transcript(self, ticket: Ticket) -> Any:
-        seen = [
-            {"role": conversations.public_role(m), "text": m.content, "at": m.at, "turn_id": m.turn or None}
-            for m in self._history
-            if seen_by_customer(m)
-        ]
+        seen = [seen_message(message) for message in self._history if seen_by_customer(message)]
         return SeenMessageSerializer(seen, many=True).data
 
     @extend_schema_field(CallMadeSerializer(many=True))

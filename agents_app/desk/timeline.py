@@ -15,6 +15,8 @@ from agents_app.desk import backends
 from agents_app.desk.models import Event, Ticket
 from agents_app.engine.bridge.types import Message, MessageKind, ToolCall
 from agents_app.engine.embedded import resolution_note
+from agents_app.engine.knowledge.retrieved import ARTICLES_KEY, articles_in, is_knowledge_result
+from agents_app.engine.knowledge.tools import READ
 from agents_app.engine.orchestrator.results import AWAITING_CUSTOMER_RESULT, AWAITING_RESULT
 from agents_app.engine.procedures.model_tools import LEAVE, PROCEDURE_TOOLS, START
 from agents_app.engine.procedures.run import ProcedureRun
@@ -29,7 +31,7 @@ from zolva_base import text as words
 
 @dataclass
 class TimelineItem:
-    #: `customer`, `agent`, `staff`, `note`, `blocked`, `call` or `system`.
+    #: `customer`, `agent`, `staff`, `note`, `blocked`, `call`, `search` or `system`.
     style: str
     at: datetime
     who: str = ""
@@ -43,6 +45,8 @@ class TimelineItem:
     deliveries: list[Delivery] = field(default_factory=list)
     #: The buttons that a reply offered.
     choices: list[dict[str, str]] = field(default_factory=list)
+    #: The articles that a reply cites, or that a search found.
+    articles: list[dict[str, str]] = field(default_factory=list)
     #: For a reply or a call that was retried: what the rules objected to.
     objections: list[str] = field(default_factory=list)
 
@@ -100,6 +104,8 @@ def lines(
                 continue
             if run and call.name in PROCEDURE_TOOLS and result and not result.is_error:
                 found.append(TimelineItem("system", at, text=_command_words(call, run)))
+            elif result and is_knowledge_result(result):
+                found.append(_search_item(call, result, at))
             else:
                 found.append(_call_item(entry, call, result, at))
         if not entry.tool_calls and (line := _message_item(entry, at, conversation)):
@@ -135,6 +141,16 @@ def _call_item(entry: Message, call: ToolCall, result: Message | None, at: datet
     elif result.data.get("reused"):
         item.remark = _("Not run again")
     return item
+
+
+def _search_item(call: ToolCall, result: Message, at: datetime) -> TimelineItem:
+    articles = articles_in(json.loads(result.content), result.data[ARTICLES_KEY])
+    if call.name == READ:
+        return TimelineItem("search", at, text=_("The agent read"), articles=articles)
+    words = (
+        _("The agent searched for “%s”") if articles else _("The agent searched for “%s”, and found nothing")
+    )
+    return TimelineItem("search", at, text=words % call.args["query"], articles=articles)
 
 
 def _command_words(call: ToolCall, run: ProcedureRun) -> str:
@@ -192,9 +208,8 @@ def _message_item(entry: Message, at: datetime, conversation: Conversation) -> T
         MessageKind.ORDINARY: _("Begins with a procedure's wording") if "said" in entry.data else "",
     }
     remark = remarks.get(entry.kind, "")
-    return TimelineItem(
-        "agent", at, entry.agent, entry.content, remark, choices=entry.data.get("choices", [])
-    )
+    choices, cited = entry.data.get("choices", []), entry.data.get("sources", [])
+    return TimelineItem("agent", at, entry.agent, entry.content, remark, choices=choices, articles=cited)
 
 
 def _retried_item(step: Step) -> TimelineItem:

@@ -15,7 +15,9 @@ from agents_app.engine.state import ConversationState
 from agents_app.outbox import selectors as outbox
 from agents_app.releases import live
 from zolva_base.access import actor_of, requires
+from zolva_base.navigation import render_part
 from zolva_base.permissions import Perm
+from zolva_base.screens import visible_entries
 
 LINES_SHOWN = 300
 
@@ -26,6 +28,8 @@ def desk(request: HttpRequest, ticket_id: str = "") -> HttpResponse:
     if ticket_id:
         context |= _ticket(request, ticket_id)
         context |= {"colleagues": selectors.colleagues(), "limit": live.runtime().limits.message_chars}
+        panels = visible_entries("desk_panels", request)
+        context["panels"] = [render_part(panel, request, context["ticket"]) for panel in panels]
     return render(request, "desk/desk.html", context)
 
 

@@ -19,6 +19,7 @@ from agents_app.engine.embedded import Rehearsal
 from agents_app.engine.file_kinds.sentences import shown
 from agents_app.engine.identity.codes import has_marker
 from agents_app.engine.identity.levels import Assurance
+from agents_app.engine.knowledge.retrieved import ARTICLES_KEY, articles_in
 from agents_app.engine.languages import language_name
 from agents_app.engine.orchestrator import TurnResult
 from agents_app.engine.orchestrator.confirmations import CAUSES
@@ -238,8 +239,12 @@ def _is_one_of(step: Step, calls: list[dict[str, Any]]) -> bool:
 def _stored_step(step: Step, by_procedures: list[dict[str, Any]]) -> dict[str, Any]:
     reason = str(step.labels.get("reason", ""))
     values = step.data.get("values", {}) if step.type == StepType.PROCEDURE else {}
+    versions = step.data.get(ARTICLES_KEY) if step.type == StepType.TOOL_RESULT else None
     return {
         "type": step.type,
+        "articles": articles_in(step.data["result"], versions)
+        if versions
+        else step.data.get("citations", []),
         "agent": step.agent,
         "data": step.data,
         "labels": dict(step.labels),

@@ -63,6 +63,8 @@ class TranscriptEntry:
     scripted: bool = False
     #: The labels of a reply's buttons.
     choices: list[str] = field(default_factory=list)
+    #: The paths of the articles that a reply cites.
+    citations: list[str] = field(default_factory=list)
 
     @property
     def was_retried(self) -> bool:
@@ -127,9 +129,9 @@ def _entries(step: Step) -> Iterator[TranscriptEntry]:
             yield entry("draft", data["text"])
         elif (source := step.labels.get("source")) in AGENT_SOURCES:
             choices = [choice["label"] for choice in data.get("choices", ())]
-            yield replace(
-                entry("agent", data["text"]), scripted=source != ResponseSource.MODEL, choices=choices
-            )
+            cited = [citation["article"] for citation in data.get("citations", ())]
+            scripted = source != ResponseSource.MODEL
+            yield replace(entry("agent", data["text"]), scripted=scripted, choices=choices, citations=cited)
         else:
             yield entry("notice", data["text"])
     elif step.type == StepType.TOOL_CALL:
@@ -201,6 +203,8 @@ def for_judge(transcript: Sequence[TranscriptEntry], masker: Masker) -> Transcri
         if entry.choices:
             labels = to_json([masker.mask(label) for label in entry.choices])
             lines.append(("Event: ", Part(f"The reply had the buttons {labels}.")))
+        if entry.citations:
+            lines.append(("Event: ", Part(f"The reply cited the articles {to_json(entry.citations)}.")))
         if entry.blocked:
             lines.append(("Event: ", Part("A rule blocked that, so it had no effect.")))
     return Transcript(lines)

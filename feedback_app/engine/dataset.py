@@ -1,10 +1,11 @@
 """Training examples from corrected failures, one JSON object a line."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal, get_args
 
 from agents_app.engine.bridge.types import Message, MessageKind
+from agents_app.engine.knowledge.markers import marker, read_markers
 from agents_app.engine.masking import Masker, NoRedaction, Redaction
 from agents_app.engine.prompting import model_view
 from agents_app.engine.tools import HANDOFF
@@ -78,13 +79,21 @@ def _example(failure: Failure, format: str, masker: Masker, known: Corrections) 
         return None
     if failure.instructions:
         prompt.insert(0, {"role": "system", "content": failure.instructions})
-    chosen = {"role": "assistant", "content": masker.mask(corrected)}
+    cited = failure.reply_entry.data.get("sources", ()) if failure.reply_entry else ()
+    chosen = {"role": "assistant", "content": masker.mask(_with_citations(corrected, cited))}
     if format == "sft":
         return {"messages": [*prompt, chosen]}
     if bad.strip() in ("", corrected):
         return None
-    rejected = {"role": "assistant", "content": masker.mask(bad)}
+    rejected = {"role": "assistant", "content": masker.mask(_with_citations(bad, cited))}
     return {"prompt": prompt, "chosen": [chosen], "rejected": [rejected]}
+
+
+def _with_citations(reply: str, cited: Iterable[Mapping[str, str]]) -> str:
+    """A model that was trained on replies without markers would stop citing. A reviewer's own are kept."""
+    if read_markers(reply, {}).unknown:
+        return reply
+    return " ".join([reply, *(marker(each["article"]) for each in cited)])
 
 
 def _history_before_reply(failure: Failure, known: Corrections) -> Iterator[Message]:

@@ -15,6 +15,7 @@ from agents_app.engine.embedded_unit_of_work import load
 from agents_app.engine.inputs import UnknownSession, check_id
 from agents_app.engine.masking import Redaction
 from agents_app.engine.orchestrator import TurnStatus
+from agents_app.engine.orchestrator.last_commit import message_data
 from audit_app.engine.steps import AGENT_SOURCES, ResponseSource, Step, StepType
 from feedback_app.engine import cases, dataset, files, triage
 from feedback_app.engine.detection import ConversationFacts, failure_of, failures_in
@@ -222,7 +223,7 @@ def _context(app: EmbeddedApp, steps: Sequence[Step], step: Step) -> Conversatio
             role="assistant",
             content=other.data["text"],
             kind=_kind_of(other),
-            data={key: other.data[key] for key in ("said", "choices") if key in other.data},
+            data=message_data(other),
             agent=other.agent,
             turn=other.turn or 0,
             at=other.at,

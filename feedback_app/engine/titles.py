@@ -11,7 +11,7 @@ from agents_app.engine.tickets import HandoverReason, reason_words
 from audit_app.engine.steps import StepType
 from feedback_app.engine.failures import Failure, FailureKind
 from guardrails_app.engine import registered_rules
-from guardrails_app.engine.codes import JUDGE_ERROR
+from guardrails_app.engine.codes import COPIED_ARTICLE, JUDGE_ERROR, NOT_RETRIEVED, UNCITED_FIGURE
 
 _FALSE_REFUSAL = "false_refusal"
 
@@ -58,6 +58,9 @@ _BY_CODE = {
     "require_identity": "using {tool} for a customer who is not verified",
     "require_source": "giving {tool} a value that has no trusted source",
     VALUE_IN_LINK: "putting personal details in links",
+    NOT_RETRIEVED: "citing articles that it has not found",
+    COPIED_ARTICLE: "copying internal articles into its replies",
+    UNCITED_FIGURE: "stating figures that no cited article supports",
 }
 #: The handovers that somebody chose. For these, the reviewer's label says more than the reason does.
 _BY_CHOSEN_HANDOVER: dict[str, str] = {

@@ -14,7 +14,7 @@
       unavailable: "The chat is not available.", retry: "Try again", sending: "Sending…",
       notSent: "That message could not be sent. Try a shorter one.", busy: "Please wait a moment, then send it again.",
       helpful: "Helpful", notHelpful: "Not helpful", thanks: "Thank you for the feedback.", unread: "New message",
-      choices: "Choose an answer",
+      choices: "Choose an answer", sources: "Sources",
     },
     es: {
       title: "Chatee con nosotros", close: "Cerrar el chat", message: "Su mensaje", send: "Enviar",
@@ -24,7 +24,7 @@
       unavailable: "El chat no está disponible.", retry: "Reintentar", sending: "Enviando…",
       notSent: "No se pudo enviar el mensaje. Pruebe con uno más corto.", busy: "Espere un momento y vuelva a enviarlo.",
       helpful: "Útil", notHelpful: "No es útil", thanks: "Gracias por su opinión.", unread: "Mensaje nuevo",
-      choices: "Elija una respuesta",
+      choices: "Elija una respuesta", sources: "Fuentes",
     },
     pt: {
       title: "Fale conosco", close: "Fechar o chat", message: "Sua mensagem", send: "Enviar",
@@ -34,7 +34,7 @@
       unavailable: "O chat não está disponível.", retry: "Tentar de novo", sending: "Enviando…",
       notSent: "Não foi possível enviar a mensagem. Tente uma mais curta.", busy: "Aguarde um momento e envie de novo.",
       helpful: "Útil", notHelpful: "Não foi útil", thanks: "Agradecemos a sua opinião.", unread: "Nova mensagem",
-      choices: "Escolha uma resposta",
+      choices: "Escolha uma resposta", sources: "Fontes",
     },
     fr: {
       title: "Discutez avec nous", close: "Fermer le chat", message: "Votre message", send: "Envoyer",
@@ -44,7 +44,7 @@
       unavailable: "Le chat n'est pas disponible.", retry: "Réessayer", sending: "Envoi…",
       notSent: "Ce message n'a pas pu être envoyé. Essayez plus court.", busy: "Patientez un instant, puis renvoyez-le.",
       helpful: "Utile", notHelpful: "Pas utile", thanks: "Merci pour votre avis.", unread: "Nouveau message",
-      choices: "Choisissez une réponse",
+      choices: "Choisissez une réponse", sources: "Sources",
     },
     de: {
       title: "Chatten Sie mit uns", close: "Chat schließen", message: "Ihre Nachricht", send: "Senden",
@@ -54,7 +54,7 @@
       unavailable: "Der Chat ist nicht verfügbar.", retry: "Erneut versuchen", sending: "Wird gesendet…",
       notSent: "Die Nachricht konnte nicht gesendet werden. Versuchen Sie eine kürzere.", busy: "Bitte warten Sie kurz und senden Sie dann erneut.",
       helpful: "Hilfreich", notHelpful: "Nicht hilfreich", thanks: "Danke für Ihre Rückmeldung.", unread: "Neue Nachricht",
-      choices: "Wählen Sie eine Antwort",
+      choices: "Wählen Sie eine Antwort", sources: "Quellen",
     },
     hi: {
       title: "हमसे चैट करें", close: "चैट बंद करें", message: "आपका संदेश", send: "भेजें",
@@ -64,7 +64,7 @@
       unavailable: "चैट उपलब्ध नहीं है।", retry: "फिर से कोशिश करें", sending: "भेजा जा रहा है…",
       notSent: "संदेश नहीं भेजा जा सका। छोटा संदेश भेजकर देखें।", busy: "कृपया थोड़ा रुकें, फिर दोबारा भेजें।",
       helpful: "उपयोगी", notHelpful: "उपयोगी नहीं", thanks: "आपकी राय के लिए धन्यवाद।", unread: "नया संदेश",
-      choices: "एक जवाब चुनें",
+      choices: "एक जवाब चुनें", sources: "स्रोत",
     },
   };
   const RIGHT_TO_LEFT = ["Arab", "Hebr", "Thaa", "Syrc", "Nkoo", "Adlm", "Rohg"];
@@ -179,6 +179,13 @@
       index % 2 ? make("a", { href: part, target: "_blank", rel: "noopener noreferrer" }, part) : part);
   }
 
+  // The articles that a reply cites. Only a web address makes a title a link.
+  function sourcesOf({ sources }) {
+    const items = sources.map(({ title, url }) => make("li", { dir: "auto" },
+      /^https?:\/\//i.test(url) ? make("a", { href: url, target: "_blank", rel: "noopener noreferrer" }, title) : title));
+    return make("div", { class: "sources" }, make("span", { "data-word": "sources" }), make("ul", {}, ...items));
+  }
+
   const isFollowing = () => log.scrollHeight - log.scrollTop - log.clientHeight < 80;
 
   function bubble(message, lang = language) {
@@ -186,6 +193,7 @@
     const meta = make("div", { class: "meta" }, make("span", { "data-word": who }), make("time", {}, message.at ? clock(message.at) : words.sending));
     if (message.turn_id) meta.append(thumbs(message));
     const node = make("div", { class: `message ${message.role}` }, make("p", { class: "text", dir: "auto", ...(lang && { lang }) }, ...textOf(message)), meta);
+    if (message.sources) meta.before(sourcesOf(message));
     const following = message.role === "user" || isFollowing();
     empty.remove();
     // What the server has stored came before anything that is still on its way.

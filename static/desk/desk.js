@@ -101,6 +101,18 @@
 
   desk.addEventListener("click", (event) => event.target.closest("[aria-disabled=true]") && event.preventDefault());
 
+  // A panel's button adds its `data-insert` to the reply, on a line of its own at the cursor. It replaces nothing.
+  desk.addEventListener("click", ({ target }) => {
+    const [button, reply] = [target.closest("[data-insert]"), byId("reply")];
+    if (!button || !reply) return;
+    const at = reply.selectionEnd;
+    const before = /[^\n]$/.test(reply.value.slice(0, at)) ? "\n" : "";
+    const after = /^[^\n]/.test(reply.value.slice(at)) ? "\n" : "";
+    reply.focus();
+    reply.setRangeText(before + button.dataset.insert + after, at, at, "end");
+    reply.dispatchEvent(new Event("input", { bubbles: true }));
+  });
+
   function ticketErased() {
     if (!typedIn(desk) && !document.activeElement.matches("textarea")) return location.assign(desk.dataset.gone);
     for (const id of ["ticket-state", "transcript", "why", "facts", "waiting"]) byId(id)?.replaceChildren();

@@ -54,7 +54,7 @@ class Gateway(_Provider):
         if request.headers["x-zolva-signature"] != expected or abs(time.time() - int(stamp)) > 300:
             return Reply(401)
         assert request.json.get("choices") != []
-        assert set(request.json) - {"choices"} == {"session_id", "text", "message_id"}
+        assert set(request.json) - {"choices", "sources"} == {"session_id", "text", "message_id"}
         if request.json["message_id"] not in self.ids:
             self.ids.append(request.json["message_id"])
             self.sent.append((request.json["session_id"], request.json["text"]))

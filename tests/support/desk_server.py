@@ -30,13 +30,13 @@ def respond(asked):
 
 
 @contextmanager
-def serving(folder, staff):
+def serving(folder, staff, respond=respond, files=(), **more):
     """The server, with `api`, a client for customers and the desk, and `bank`, its workspace."""
     expect.set_options(timeout=20_000)
     with MockProvider(respond=respond) as model:
         config = json.dumps({"provider": "openai", "name": "mock", "base_url": model.base_url})
-        files = {"channels.yaml": CHANNELS, "tools.py": FAILING_TOOLS}
-        bank = write_files(folder / "bank", bank_files(config, files=files))
+        files = {"channels.yaml": CHANNELS, "tools.py": FAILING_TOOLS, **dict(files)}
+        bank = write_files(folder / "bank", bank_files(config, files=files, **more))
         scopes = ("chat", "desk", "privacy")
         with Served(bank, folder / "data", ENV) as served, served.client(served.key(*scopes)) as api:
             for name in staff:

@@ -102,4 +102,6 @@ def _shown(name: str, message: Message) -> dict[str, Any]:
     }
     if "confirmation" in message.data:
         shown["confirmation"] = True
+    if sources := message.data.get("sources"):
+        shown["sources"] = [{"title": each["title"], "url": each["url"]} for each in sources]
     return {**shown, "language": message.data["language"]} if "language" in message.data else shown

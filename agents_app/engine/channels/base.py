@@ -12,6 +12,7 @@ from agents_app.engine.channels.splitting import split
 from agents_app.engine.choices import Choice, is_choice_id
 from agents_app.engine.identity.levels import LEVELS, Assurance
 from agents_app.engine.inputs import InputError, check_language
+from agents_app.engine.knowledge.results import Source
 from agents_app.engine.signing import (
     SIGNATURE_HEADER,
     TIMESTAMP_HEADER,
@@ -171,6 +172,8 @@ class Outgoing:
     choices: tuple[Choice, ...] = ()
     #: With `choices`: the conversation's language and then the default one, for any words of the transport's.
     languages: tuple[str, ...] = ()
+    #: The articles that a reply cites, with its last part. A transport that sends only text leaves them out.
+    sources: tuple[Source, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -221,13 +221,15 @@ class ChannelHub:
         languages = tuple(journal.context.preferred_languages)
         provider_id = ""
         try:
-            for part in channel.transport.split_reply(result.reply, result.choices):
+            parts = channel.transport.split_reply(result.reply, result.choices)
+            for part in parts:
                 outgoing = Outgoing(
                     message.address,
                     part.text,
                     outside_window=too_old,
                     choices=part.choices,
                     languages=languages,
+                    sources=tuple(result.sources) if part is parts[-1] else (),
                 )
                 provider_id = await self._send(channel, outgoing)
         except ChannelError as error:

@@ -1,8 +1,8 @@
 """The passages that a conversation's model has been given."""
 
 import json
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 from agents_app.engine.bridge.types import Message
 
@@ -33,3 +33,12 @@ def passages_in(history: Iterable[Message]) -> Iterator[RetrievedPassage]:
             yield RetrievedPassage(
                 path, versions[path], each["title"], each["audience"], each["text"], each.get("url")
             )
+
+
+def articles_in(result: Mapping[str, Any], versions: Mapping[str, str]) -> list[dict[str, str]]:
+    """Each article in a knowledge tool's result, best first, described as in a reply's citations."""
+    by_path = {each["article"]: each for each in result["passages"]}
+    return [
+        {"article": path, "title": each["title"], "audience": each["audience"], "hash": versions[path]}
+        for path, each in by_path.items()
+    ]

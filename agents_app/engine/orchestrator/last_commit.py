@@ -116,12 +116,15 @@ def _as_sent(journal: Journal, response: Step, status: TurnStatus, choices: Sequ
     return replace(response, data=data, labels={**labels, "status": status}, checks=checks)
 
 
-def _cited_for_customers(response: Step) -> list[dict[str, Any]]:
-    return [
+def message_data(response: Step) -> dict[str, Any]:
+    """What a reply's message keeps of its step. Of the articles that it cites, only those for customers."""
+    data = {key: response.data[key] for key in ("said", "choices") if key in response.data}
+    sources = [
         {key: value for key, value in citation.items() if key != "audience"}
         for citation in response.data.get("citations", ())
         if citation["audience"] == "customers"
     ]
+    return {**data, "sources": sources} if sources else data
 
 
 def _undo_sending(journal: Journal, before: tuple[bool, tuple[str | None, ...], datetime | None]) -> None:
@@ -158,11 +161,8 @@ async def finish(
                 state.handover.quiet_code = None
         steps = [*steps, response]
         messages = [journal.new_message(role="assistant", content=text, kind=kind)]
-        messages[0].data.update(
-            {key: response.data[key] for key in ("said", "choices") if key in response.data}
-        )
-        if cited := _cited_for_customers(response):
-            messages[0].data["sources"] = cited
+        messages[0].data.update(message_data(response))
+        cited = messages[0].data.get("sources", [])
         if question:
             messages[0].data["confirmation"] = question.id
             state.confirmation = question

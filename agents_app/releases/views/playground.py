@@ -82,6 +82,7 @@ def _page(
         return _leave(request, chat.data["agent"])
     context = {
         "form": form,
+        "trial_draft": draft,
         "agent": agent,
         "refusal": refusal,
         "typed": request.POST.get("text", "") if failed else "",

@@ -1,6 +1,7 @@
 """The bank's own gateway: signed JSON in both directions."""
 
 import json
+from dataclasses import asdict
 
 from agents_app.engine.channels.adapters.provider_call import post, refusal
 from agents_app.engine.channels.base import OWN_PREFIX, Outgoing, Transport
@@ -28,7 +29,8 @@ class WebhookChannel(Transport):
         message_id = OWN_PREFIX + outgoing.message_id
         payload = {"session_id": outgoing.address, "text": outgoing.text, "message_id": message_id}
         buttons = {"choices": [choice.as_data() for choice in outgoing.choices]} if outgoing.choices else {}
-        body = json.dumps({**payload, **buttons}).encode()
+        sources = {"sources": [asdict(source) for source in outgoing.sources]} if outgoing.sources else {}
+        body = json.dumps({**payload, **buttons, **sources}).encode()
         answer = await post("The gateway", self._url, body, signed_headers(self._secret, body), self._timeout)
         if not answer.is_success:
             raise refusal("The gateway", answer)
