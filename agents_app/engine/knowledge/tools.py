@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from pydantic import BaseModel, Field
 
+from agents_app.engine.knowledge.articles import Article
 from agents_app.engine.knowledge.front_matter import Audience
 from agents_app.engine.knowledge.results import Passage, SearchResult
 from agents_app.engine.knowledge.scope import Scope
+from agents_app.engine.knowledge.search.passages import Span, split
 from agents_app.engine.masking import Masker
+from agents_app.engine.offload import offload
 from agents_app.engine.tools import ToolContext, ToolContractError
 from agents_app.engine.tools.function import FunctionTool
 
@@ -78,12 +81,23 @@ async def read_article(article: str, context: ToolContext, part: Annotated[int, 
     found = call.knowledge.articles.get(article)
     if found is None or not call.scope.includes(found):
         raise ToolContractError(_NO_SUCH_ARTICLE)
-    body = found.body.strip()
-    parts = [body[start : start + PART_CHARS] for start in range(0, len(body), PART_CHARS)]
+    parts = await offload(partial(_parts, found), size=len(found.text))
     if part > len(parts):
         raise ToolContractError(f"The last part of this article is part {len(parts)}.")
     note = f"This is part {part} of {len(parts)}." if len(parts) > 1 else ""
-    return _found([Passage(found.path, found.title, parts[part - 1], found.audience, found.url)], note)
+    text = parts[part - 1].text(found)
+    return _found([Passage(found.path, found.title, text, found.audience, found.url)], note)
+
+
+def _parts(article: Article) -> list[Span]:
+    """Each part is whole passages, so that it begins with its headings and its table's header."""
+    parts: list[Span] = []
+    for passage in split(article):
+        if parts and passage.end - parts[-1].start <= PART_CHARS:
+            parts[-1] = parts[-1]._replace(end=passage.end, after=passage.after)
+        else:
+            parts.append(passage)
+    return parts
 
 
 def _found(passages: Iterable[Passage], note: str) -> Found:

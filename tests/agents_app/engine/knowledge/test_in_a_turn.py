@@ -162,6 +162,23 @@ async def test_read_article_refuses_in_the_same_words_whatever_is_out_of_reach(t
     assert (await bank.last_result())["error"].startswith("There is no such article.")
 
 
+async def test_a_long_article_is_read_in_parts_that_keep_their_headings_and_lose_no_row(tmp_path):
+    head, rows = "# Tariff\n\n| Item | Fee |\n|---|---|\n", [f"| Item {n} | ${n}.50 |" for n in range(900)]
+    script = [step for part in (1, 2, 3) for step in (calls("read_article", article=FEES, part=part), "Ok.")]
+    bank = HelpDesk(tmp_path, script, files={FEES: head + "\n".join(rows)})
+    results = []
+    for _ in range(3):
+        await bank.say()
+        results.append(await bank.last_result())
+    texts = [each["passages"][0]["text"] for each in results[:2]]
+    assert all(text.startswith(head) for text in texts)
+    assert [row for text in texts for row in text.removeprefix(head).split("\n")] == rows
+    assert (results[0]["note"], results[2]) == (
+        "This is part 1 of 2.",
+        {"error": "The last part of this article is part 2."},
+    )
+
+
 async def test_an_article_that_was_read_may_be_cited(tmp_path):
     bank = HelpDesk(tmp_path, [calls("read_article", article=FEES), ANSWER])
     assert [each.article for each in (await bank.say()).sources] == [FEES]
