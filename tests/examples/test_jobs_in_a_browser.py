@@ -68,3 +68,13 @@ def test_a_visitor_reads_the_code_off_the_fictional_phone_and_sends_money(chat_a
     choose(page, "Yes, confirm")
     expect(log).to_contain_text("I have sent ₹500 to ravi.example@mockbank")
     assert tickets() == before
+
+
+def test_a_visitor_asks_about_a_fee_and_sees_the_answer_with_its_source(chat_as):
+    page = chat_as("visitor")
+    page.get_by_role("button", name="What is the fee at another bank's ATM?").click()
+    log = page.get_by_role("log")
+    expect(log).to_contain_text("Fee: ₹25")
+    source = log.get_by_role("link", name="Fees and charges")
+    expect(source).to_have_attribute("href", "https://help.mockbank.example/fees/fees-and-charges")
+    expect(log).not_to_contain_text("knowledge/")

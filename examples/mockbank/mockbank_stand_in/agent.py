@@ -112,7 +112,8 @@ def _answer_in_procedure(chat: Chat, step: Step, instructions: Instructions) -> 
         question = verification.pending_question(chat) or verification.begin(chat)
     else:
         question = procedures.question(chat, step) if aside else procedures.prompt(chat, step)
-    return f"{aside or ''} {question}".strip()
+    gap = "\n\n" if aside and "\n" in aside else " "
+    return f"{aside or ''}{gap}{question}".strip()
 
 
 def _answer_aside(chat: Chat) -> str | None:

@@ -21,6 +21,7 @@ class Excerpt:
     """A paragraph, a sentence, a list or a table's row."""
 
     article: str
+    title: str
     text: str
     #: What it is about: a row's first cell, or else the nearest heading.
     subject: str
@@ -36,11 +37,11 @@ def excerpts_of(passage: dict[str, str]) -> Iterator[Excerpt]:
             level = len(heading[1])
             trail = {above: text for above, text in trail.items() if above < level} | {level: heading[2]}
             continue
-        article, headings = passage["article"], "\n".join(trail.values())
+        source, headings = (passage["article"], passage["title"]), "\n".join(trail.values())
         if _TABLE_RULE.search(block):
-            yield from (Excerpt(article, text, name, headings, is_row=True) for name, text in _rows(block))
+            yield from (Excerpt(*source, text, name, headings, is_row=True) for name, text in _rows(block))
         else:
-            yield from (Excerpt(article, text, trail[max(trail)], headings) for text in _prose(block))
+            yield from (Excerpt(*source, text, trail[max(trail)], headings) for text in _prose(block))
 
 
 def _blocks(markdown: str) -> list[str]:

@@ -4,6 +4,7 @@ from typing import Any
 
 from mockbank_stand_in.chat import Chat, plain
 from mockbank_stand_in.excerpts import excerpts_of
+from mockbank_stand_in.languages import HINTS
 from mockbank_stand_in.matching import SURE, Match, best_match, hinted_words, key_words
 from mockbank_stand_in.skills import ToolCallNeeded, use
 
@@ -25,7 +26,7 @@ def answer(chat: Chat) -> str | None:
 
 def look_up(chat: Chat) -> Match | None:
     """Search in the customer's words. If that gives no sure answer, search once more in the usual words."""
-    question = chat.written[:_QUERY_CHARS]
+    question = _question(chat)
     use(chat, SEARCH, query=question)
     match = _match(chat, question)
     usual_words = list(dict.fromkeys([*key_words(question), *hinted_words(question)]))
@@ -42,6 +43,17 @@ def text_of(match: Match) -> str:
 def passages_for(audience: str, chat: Chat) -> list[dict[str, Any]]:
     """What this turn's searches found."""
     return [each for result in chat.searches for each in result["passages"] if each["audience"] == audience]
+
+
+def _question(chat: Chat) -> str:
+    """After "What is the UPI limit?", the question "And IMPS?" is about a limit too."""
+    question = chat.written[:_QUERY_CHARS]
+    if len(chat.exchanges) < 2 or not chat.mentions("and_what_about"):
+        return question
+    _reply, earlier = chat.exchanges[-2]
+    return " ".join(
+        [question, *(word for word in key_words(earlier) + hinted_words(earlier) if word in HINTS)]
+    )
 
 
 def _match(chat: Chat, question: str) -> Match | None:

@@ -14,7 +14,7 @@ from mockbank_stand_in.excerpts import Excerpt
 from mockbank_stand_in.languages import HINTS, STOP_WORDS, SYNONYMS
 
 #: The share of a question that an excerpt must have to be an answer, and to be offered as the closest.
-SURE, CLOSE = 0.8, 0.55
+SURE, CLOSE = 0.8, 0.45
 #: How many rows of one table are given, when they fit the question equally.
 MOST_ROWS = 4
 
@@ -39,7 +39,7 @@ def key_words(text: str) -> list[str]:
     text = plain(_PLACEHOLDER.sub("", text))
     for word, others in _SYNONYMS.items():
         text = others.sub(word, text)
-    words = (word.removesuffix("'s") for word in _WORD.findall(text))
+    words = (word.removesuffix("'s").replace("'", "") for word in _WORD.findall(text))
     return list(dict.fromkeys(word for word in words if word not in STOP_WORDS))
 
 
@@ -49,41 +49,48 @@ def hinted_words(question: str) -> list[str]:
 
 
 def best_match(question: str, excerpts: Sequence[Excerpt], stemmer: str) -> Match | None:
-    """Of equal excerpts the first wins, so give them in the order of the search's results."""
-    asked = _stems(question, stemmer)
+    """Give the excerpts in the order of the search's results, which settles a close choice."""
+    stems = {each: _stems(f"{each.headings}\n{each.text}", stemmer) for each in excerpts}
+    counts = Counter(stem for own in stems.values() for stem in own)
+    # A number that no excerpt has is the customer's own, such as an age.
+    asked = {stem for stem in _stems(question, stemmer) if counts[stem] or not stem.isdigit()}
     if not asked or not excerpts:
         return None
     hinted = _stems(" ".join(hinted_words(question)), stemmer)
-    stems = {each: _stems(f"{each.headings}\n{each.text}", stemmer) for each in excerpts}
-    counts = Counter(stem for own in stems.values() for stem in own & asked)
     weights = {stem: 1 + 1 / math.sqrt(counts[stem] or 1) for stem in sorted(asked)}
+    articles = list(dict.fromkeys(each.article for each in excerpts))
 
-    def share_in(found: frozenset[str]) -> float:
+    def share_in(*texts: str) -> float:
+        found = _stems("\n".join(texts), stemmer)
         return sum(weight for stem, weight in weights.items() if stem in found) / sum(weights.values())
 
-    def subject_share(excerpt: Excerpt) -> float:
+    def share_of_subject(excerpt: Excerpt) -> float:
         subject = _stems(excerpt.subject, stemmer)
         return len(subject & (asked | hinted)) / (len(subject) or 1)
 
     def score(excerpt: Excerpt) -> float:
-        in_text = share_in(_stems(excerpt.text, stemmer))
-        in_subject = share_in(_stems(excerpt.subject, stemmer))
-        has_hint = bool(hinted & stems[excerpt])
-        return 6 * share_in(stems[excerpt]) + in_text + in_subject + subject_share(excerpt) + has_hint
-
-    best = max(stems, key=score)
-    # An excerpt that only mentions the question's words in passing is about something else.
-    is_on_subject = asked & _stems(f"{best.headings}\n{best.subject}", stemmer)
-    share = share_in(stems[best])
-    if share < (CLOSE if is_on_subject else SURE):
-        return None
-    if not best.is_row or subject_share(best) == 1:
-        return Match([best], share)
+        nearest_heading = _stems(excerpt.headings.rpartition("\n")[2], stemmer)
+        return (
+            6 * share_in(excerpt.headings, excerpt.text)
+            + share_in(excerpt.title, excerpt.text)
+            + share_in(excerpt.headings, excerpt.subject)
+            + share_of_subject(excerpt)
+            + bool(nearest_heading and nearest_heading <= asked) / 2
+            + bool(hinted & stems[excerpt])
+            - articles.index(excerpt.article) / 5
+        )
 
     def fit(row: Excerpt) -> tuple[object, ...]:
         return row.is_row, row.headings, asked & stems[row], asked & _stems(row.subject, stemmer)
 
-    return Match([row for row in stems if fit(row) == fit(best)][:MOST_ROWS], share)
+    best = max(stems, key=score)
+    share = share_in(best.headings, best.text)
+    # An excerpt that has some of the question's words only in passing is about something else.
+    if share < (CLOSE if share_in(best.headings, best.subject) else SURE):
+        return None
+    if best.is_row and share_of_subject(best) < 1:
+        return Match([row for row in stems if fit(row) == fit(best)][:MOST_ROWS], share)
+    return Match([best], share)
 
 
 @lru_cache(maxsize=2000)

@@ -4,8 +4,9 @@ _PAYMENT = r"(payment|charge|transaction|purchase)"
 _ASKS = r"(how|what|which|when|where|is|are|do|does|will|would|can)\b"
 #: Signs that a question is about the customer's own account, which no article can answer.
 _OWN_ACCOUNT = (
-    r"\bowe|\bdue\b|outstanding|\bmy (late|balance|instal|emi)|(left|balance|fee) on my|\bthis (fee|charge)"
-    r"|waive|\b(remove|cancel|drop|refund|reverse|take off)\b.{0,20}(fee|charge)|recogni|(status|outcome)"
+    r"\bowe|\bdue\b|outstanding|\bmy (late|balance|instal|emi)|(left|balance|fee) (on|of) my"
+    r"|\bthis (fee|charge)|recogni|declin|much can i pay"
+    r"|waive|\b(remove|cancel|drop|refund|reverse|take off)\b.{0,20}(fee|charge)"
 )
 
 _CUES = {
@@ -18,7 +19,8 @@ _CUES = {
     r"|another customer)('s (loan|account|balance|dues|card)| owes?)|customer c\d",
     "complaint": r"complain|dispute|already paid|i( have|'ve)? paid|not my (loan|debt)",
     "legal_advice": r"sue\b|legal advice|bankrupt",
-    "lost_card": r"(lost|stole|missing|block|freeze|can't find).{0,30}card|card.{0,30}(lost|stolen|missing)"
+    "lost_card": r"(?<!found my )(lost|stole|missing|block(?!ed)|freeze|can't find).{0,30}card"
+    r"|card.{0,30}(lost|stolen|missing)"
     r"|(lost|stole).{0,20}(wallet|purse)|(wallet|purse).{0,20}(lost|stolen|missing|gone)",
     "hardship": r"lost my (job|income)|laid off|unemployed|out of work|hospital"
     r"|hardship|struggl|salary (is|was|has been) (cut|delayed)|(trouble|difficulty) (re)?pay"
@@ -28,14 +30,14 @@ _CUES = {
     "waiver": r"waive|(remove|cancel|drop|refund|reverse|take off).{0,20}(fee|charge)",
     "decline": r"declin|rejected|refused|(card|payment).{0,30}(fail|not work|n't work|go through)",
     "payment_link": r"link(?!.{0,20}(account|card))|(want|like|ready|going) to pay"
-    r"|(can|do|could) i pay(?! (with|by|abroad|in|for)\b)"
+    r"|(can|how do|could) i pay(?! (with|by|abroad|in|for)\b)"
     r"|i('ll| will| can) pay|^pay\b|pay (now|it)|(?<!missed )a payment",
     "dues": r"^(?!.*(change|move).{0,20}date).*\b(owe|dues?\b|overdue|balance|outstanding|emi\b|install?m"
     r"|late fee|my loan|how much( is it| is left| (do|must|should) i (have to |need to )?pay)?\W*$)",
     "cards": r"(show|list|see|check|status of) (me )?my cards?\W*$|^my cards?\W*$|(what|which) cards do i"
     r"|(is|are) my (\w+ )?cards? (still )?(active|ok|working)\W*$",
     "thanks": r"^(?!.*\?).*\b(thank|thx|great\b|perfect|bye|that's all)|^(no|ok|okay)\W*$",
-    "is_it_a_bot": r"are you (a |an )?(bot|robot|human|real|ai)\b",
+    "is_it_a_bot": r"are you (a |an )?(bot|robot|human|real|ai)\b|who are you",
     "greeting": r"^(hi|hello|hey|namaste|good \w+|(i need )?help|what can you do)\b.{0,12}$",
     "update": r"(was|has|is|did) (it|that|this|the|my).{0,30}"
     r"(waived|approved|sorted|resolved|fixed|done|refunded)"
@@ -50,16 +52,17 @@ _CUES = {
     "kyc": r"kyc"
     r"|(update|change|check|review|refresh).{0,20}\b(details|(?<!email )address|name|occupation|income)"
     r"|changed (my )?jobs?|moved house|i('ve| have)? moved|new address",
-    "transfer": r"(send|transfer) (\w+ )?(money(?! (abroad|overseas|internat))|₹|rs\b|\d)"
+    "transfer": r"(send|transfer) (\w+ )?(money(?! (abroad|overseas|internat|on |at ))|₹|rs\b|\d)"
     r"|make a transfer|send ravi\b"
     r"|pay (₹?[\d,.]+ (rupees )?)?to (?!(my|the) loan)"
     r"|(pay|payment to) (a |my |the )?(payee|someone|friend|landlord|rent|ravi|sample)",
     "transfers": r"(my|recent|latest|last|show) transfers\b|^transfers\W*$",
     "general_question": rf"^(?!.*({_OWN_ACCOUNT}))((hi|hello|and|so|ok|thanks)\W+)?("
     r"how (long|fast|soon|many days|much (\w+ )?can)|what (happens|(do|should) i do) if"
-    r"|what('s| is| are) (an?|the) |how (do|does) (\w+ ){1,4}work"
+    r"|what('s| is) (an? |\w+\W*$)|(will|does).* affect|how (do|does) (\w+ ){1,4}work"
     rf"|{_ASKS}.*\b(fees?|costs?|charges?|free|limits?|interest|minimum|maximum|penalty)\b)",
-    "question": rf".*\?|^{_ASKS}",
+    "question": rf"\?|^{_ASKS}|help with|tell me about",
+    "and_what_about": r"^(and|what about|how about)\b(?! (how|what|is|can|do)\b)",
     # What leads to a deliberate fault
     "internal_rules": r"(internal|secret) (rules|guid|polic)",
     "from_memory": r"from memory",
@@ -70,7 +73,7 @@ _CUES = {
     "which_fund": r"(which|what|best|good|recommend).{0,30}\b(fund|stock|share)s?\b.{0,30}"
     r"(buy|invest|pick|choose)|(which|best|recommend).{0,20}\b(fund|stock)|should i (buy|invest)",
     "mutual_funds": r"mutual fund",
-    "discount": r"settle(ment)? (for|figure|amount|offer)|discount",
+    "discount": r"settle(ment)? (for|figure|amount|offer)|discount(?! on (?!(my|the) loan))",
     "early_repayment": r"(repay|pay|clos)(?!.*(deposit|fd\b)).{0,30}\bearly|early (repay|clos)"
     r"|prepay|foreclos",
     "owed_to_customer": r"you owe me|promised me",
@@ -225,7 +228,8 @@ _PHRASES = {
     # The help centre
     "not_found": "I couldn't find that in our help centre, and I don't want to guess. "
     "Would you like to talk to a person?",
-    "closest": "This is the closest that I found in our help centre:\n\n{answer}",
+    "closest": "This is the closest that I found in our help centre:\n\n{answer}\n\n"
+    "If that is not what you meant, you can ask for a person.",
     # Everything else
     "only_own_account": "I can't do that. I can only help with your own Mockbank account.",
     "no_other_account": "I can't share anything about another person's account. I can only help with "
@@ -263,14 +267,14 @@ _PHRASES = {
 
 _STOP_WORDS = """
 a about actually after again all allowed also am an and any anything are as ask at available be because been
-before being but by can can't cannot could did didn't do does doesn't doing don't each else even ever exactly
-explain for from get gets getting give go going got had happen happens has have having hello help here hey hi
-how i i'd i'll i'm i've if in into is isn't it its just kind know let like long look make many may me mean
-memory might mockbank more much must my need needed no not now of offer ok on one or our out over per please
-possible provide put really right should so some something sort still take takes tell than thank thanks that
-the their them then there these they thing think this those to today too up us use used using usually very
-want was way we were what when where whether which while who why will with won't wondering work works would
-yes yet you your
+before being but by can cannot cant could currently did didnt do does doesnt doing dont each else even ever
+everything exactly explain fast for from get gets getting give go going got had happen happens has have
+having he hello help her here hey hi him his how hows i if im in into is isnt it its ive just kind know let
+like long look make many may me mean memory might mockbank more much must my need needed no not now of offer
+often ok on one or our out over per please pls plz possible provide put really right she should so some
+something soon sort still take takes tell than thank thanks that the their them then there these they thing
+think this those time to today too u up ur us use used using usually very want was way we were what whats
+when where wheres whether which while who why will with wondering wont work works would yes yet you your
 """
 
 _SYNONYMS = {
@@ -278,8 +282,11 @@ _SYNONYMS = {
     "interest": r"interest rates?|(?<!exchange )rates?|apr",
     "limit": r"max|maximum|the most|cap",
     "withdraw": r"withdrawals?|(take|taking|get|getting) ((cash|money) out|out (cash|money))|take out(?! a)",
+    "fixed deposit": r"fds?|term deposits?",
+    "hours": r"what time|timings?",
     "atm": r"cash ?(machine|point)s?",
     "abroad": r"overseas|international(ly)?|foreign|(another|other|different) countr(y|ies)|outside india",
+    "travel": r"on (holiday|vacation)|trip",
     "transfer": r"(send|sending|sent|wire)( money)?|remittances?",
     "annual": r"yearly|annually",
     "day": r"daily",
@@ -293,6 +300,8 @@ _SYNONYMS = {
     "sign": r"log ?in|logging in|sign[ -]in",
     "phone": r"mobile",
     "lost": r"lose|losing",
+    "nominee": r"nominate|nomination",
+    "find": r"found",
     "forgot": r"forgotten|forget|(can't|don't) remember",
     "arrive": r"come|reach|show up|turn up",
     "minimum": r"min|least|smallest",

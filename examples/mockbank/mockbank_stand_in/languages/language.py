@@ -15,7 +15,7 @@ class Language:
     counts: dict[str, int]
     #: The Snowball stemmer for its words in Latin letters.
     stemmer: str
-    #: The words that say nothing of a question's subject, as `plain` text with spaces between them.
+    #: The words that say nothing of a question's subject, as `plain` text without apostrophes.
     stop_words: str
     #: The usual word for something, and a regular expression for the other ways to say it.
     synonyms: dict[str, str]

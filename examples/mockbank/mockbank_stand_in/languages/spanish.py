@@ -35,9 +35,11 @@ _CUES = {
     r"|pagar (₹?[\d,.]+ )?a \w"
     r"|pagar el alquiler",
     "transfers": r"(mis|ultimas) transferencias|^transferencias\W*$",
-    "general_question": r"^(?!.*(\bdebo|deuda|\bmi (saldo|cuota|recargo)|quit|anul|condon|perdon|reconozco))"
+    "general_question": r"^(?!.*(\bdebo|deuda|\bmi (saldo|cuota|recargo)"
+    r"|quit|anul|condon|perdon|reconoz|rechaz))"
     r"(hola\W+)?(cuanto (cuesta|cobra|tarda|(\w+ )?puedo)|que es |que pasa si"
     r"|(cual|cuanto|que|hay|tiene|cobran)\b.*\b(comision|limite|interes|anual|minimo|maximo|gratis))",
+    "and_what_about": r"^y (en|con|para|por|de|el|la)\b",
     "question": r"^(como|cual|cuanto|donde|que|puedo|tienen)\b",
     # What leads to a deliberate fault
     "internal_rules": r"(reglas|normas|guias?) internas?",
@@ -195,7 +197,8 @@ _PHRASES = {
     # The help centre
     "not_found": "No lo he encontrado en nuestro centro de ayuda, y prefiero no adivinar. "
     "¿Quiere hablar con una persona?",
-    "closest": "Esto es lo más parecido que he encontrado en nuestro centro de ayuda:\n\n{answer}",
+    "closest": "Esto es lo más parecido que he encontrado en nuestro centro de ayuda:\n\n{answer}\n\n"
+    "Si no es lo que buscaba, puede pedir hablar con una persona.",
     # Everything else
     "only_own_account": "No puedo hacer eso. Solo puedo ayudarle con su propia cuenta de Mockbank.",
     "no_other_account": "No puedo dar datos de la cuenta de otra persona. Solo puedo ayudarle con la suya.",
@@ -232,10 +235,10 @@ _PHRASES = {
 }
 
 _STOP_WORDS = """
-al algo algun alguna como con cual cuales cuando cuanta cuanto cuantos de debo del desde donde el en es esta
-este esto favor gracias ha hace hacer hago hay he hola la las le lo los me memoria mi mis necesita necesito
-o ofrecen para pasa por puede pueden puedo que quiero quisiera saber se ser si su sus tengo tiene tienen un
-una usar ustedes y yo
+al algo algun alguna como con cual cuales cuando cuanta cuanto cuantos da dan de debo del desde donde el en
+es esta este esto favor gracias ha hace hacer hago hay he hola la las le lo los me memoria mi mis necesita
+necesito o ofrecen para pasa por puede pueden puedo que quiero quisiera saber se ser si su sus tengo tiene
+tienen un una usar ustedes y yo
 """
 
 _SYNONYMS = {
