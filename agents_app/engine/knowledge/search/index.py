@@ -32,8 +32,8 @@ class Matches:
     passages: Scores
     #: By term and passage: the weighted count.
     counts: NDArray[np.uint8]
-    #: By term: 1 if no passage in scope has it, and near 0 if all do.
-    rarity: Scores
+    #: By term: whether any passage in scope has it.
+    is_known: Mask
 
 
 class KeywordIndex:
@@ -98,8 +98,8 @@ class KeywordIndex:
         counts = self._counts(query)
         weights = [PAIR_WEIGHT if term.is_pair else 1.0 for term in query.terms]
         articles, _ = _bm25(counts[:, :size], self._lengths[:size], included, weights)
-        passages, rarity = _bm25(counts[:, size:], self._lengths[size:], included[self.article_of], weights)
-        return Matches(query, articles, passages, counts[:, size:], rarity)
+        passages, is_known = _bm25(counts[:, size:], self._lengths[size:], included[self.article_of], weights)
+        return Matches(query, articles, passages, counts[:, size:], is_known)
 
     def _counts(self, query: Query) -> NDArray[np.uint8]:
         """By term and row. Where a row has several of a term's keys, the commonest counts."""
@@ -120,19 +120,15 @@ class KeywordIndex:
 
 def _bm25(
     counts: NDArray[np.uint8], lengths: Scores, included: Mask, weights: Sequence[float]
-) -> tuple[Scores, Scores]:
-    """Each row's score, and each term's rarity."""
-    scores, rarity = np.zeros(len(lengths), np.float32), np.ones(len(counts), np.float32)
-    if not (size := int(included.sum())):
-        return scores, rarity
+) -> tuple[Scores, Mask]:
+    """Each row's score, and whether any row has each term."""
+    scores, is_known = np.zeros(len(lengths), np.float32), np.zeros(len(counts), np.bool_)
+    size = int(included.sum())
     damping = K1 * (1 - B + B * lengths / max(float(lengths[included].mean()), 1.0))
     for term in np.flatnonzero(counts.max(axis=1)):
         rows = np.flatnonzero((counts[term] > 0) & included)
-        count, idf = counts[term][rows].astype(np.float32), _idf(len(rows), size)
+        count = counts[term][rows].astype(np.float32)
+        idf = math.log(1 + (size - len(rows) + 0.5) / (len(rows) + 0.5))
         scores[rows] += count * (weights[term] * idf * (K1 + 1)) / (count + damping[rows])
-        rarity[term] = idf / _idf(0, size)
-    return scores, rarity
-
-
-def _idf(holding: int, size: int) -> float:
-    return math.log(1 + (size - holding + 0.5) / (holding + 0.5))
+        is_known[term] = len(rows) > 0
+    return scores, is_known

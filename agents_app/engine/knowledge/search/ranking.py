@@ -14,9 +14,11 @@ from agents_app.engine.knowledge.search.index import KeywordIndex, Mask, Matches
 from agents_app.engine.languages.vocabulary import written_form
 
 #: The share of a hybrid score that comes from the embeddings.
-MEANING_WEIGHT = 0.5
+MEANING_WEIGHT = 0.7
 #: Multiplies the score of an article in the reader's language. Translations never score exactly alike.
 LANGUAGE_FACTOR = 1.2
+#: A passage that shares no word with the query is ranked only if it is at least this near.
+_FAIRLY_NEAR = 0.25
 #: How many of the best articles are asked whether they are relevant. `top` has no effect on that.
 _JUDGED = 10
 
@@ -31,19 +33,19 @@ def rank(
     matches = index.match(query, included)
     passages = _scaled(matches.passages)
     articles = _scaled(_scaled(matches.articles) + _best_of_each(index, passages))
-    nearness = np.zeros_like(passages)
-    if cosines is not None:
-        embedded = included[index.article_of] & (cosines != 0)
-        if embedded.any():
-            nearness[embedded] = relevance.nearness(cosines[embedded])
-            articles = _fused(articles, _best_of_each(index, nearness), _best_of_each(index, embedded))
-            passages = _fused(passages, nearness, embedded)
+    is_relevant = _is_answered_by_keywords(index, matches, articles)
+    if cosines is not None and (embedded := included[index.article_of] & (cosines != 0)).any():
+        nearness = np.zeros_like(passages)
+        nearness[embedded] = relevance.nearness(cosines[embedded])
+        is_relevant |= float(nearness.max()) >= relevance.nearness_needed(int(embedded.sum()))
+        articles = _fused(articles, _best_of_each(index, nearness), _best_of_each(index, embedded))
+        passages = _fused(passages, nearness, embedded)
+    if not is_relevant:
+        return []
     if language and written_form(language) in index.languages:
         articles[index.language_of == index.languages.index(written_form(language))] *= LANGUAGE_FACTOR
-    best = [_passages_of(index, article, passages) for article in _best(articles, max(top, _JUDGED))]
-    if not any(_is_relevant(index, matches, nearness, each[0]) for each in best[:_JUDGED] if each):
-        return []
-    return [index.passage(number) for number in islice(_in_turns(best[:top]), top)]
+    best = [_passages_of(index, article, passages, top) for article in _best(articles, top)]
+    return [index.passage(number) for number in islice(_in_turns(best), top)]
 
 
 def _scaled(scores: Scores) -> Scores:
@@ -54,7 +56,7 @@ def _scaled(scores: Scores) -> Scores:
 def _fused(keywords: Scores, nearness: Scores, embedded: Mask) -> Scores:
     """What is not embedded, such as a `staff` article, keeps its score by keywords."""
     fused = (1 - MEANING_WEIGHT) * keywords + MEANING_WEIGHT * _scaled(nearness.clip(min=0))
-    is_candidate = (keywords > 0) | (nearness >= relevance.FAIRLY_NEAR)
+    is_candidate = (keywords > 0) | (nearness >= _FAIRLY_NEAR)
     return np.where(embedded, fused * is_candidate, keywords).astype(np.float32)
 
 
@@ -69,16 +71,17 @@ def _best(scores: Scores, count: int) -> list[int]:
     return [int(each) for each in places[np.argsort(-scores[places], kind="stable")[:count]]]
 
 
-def _passages_of(index: KeywordIndex, article: int, scores: Scores) -> list[int]:
+def _passages_of(index: KeywordIndex, article: int, scores: Scores, count: int) -> list[int]:
     first, last = index.first_passage[article : article + 2].tolist()
-    return [first + each for each in _best(scores[first:last], last - first)]
+    return [first + each for each in _best(scores[first:last], count)]
 
 
-def _is_relevant(index: KeywordIndex, matches: Matches, nearness: Scores, passage: int) -> bool:
-    if nearness[passage] >= relevance.NEAR:
-        return True
-    language = index.languages[index.language_of[index.article_of[passage]]]
-    return relevance.coverage(matches, passage, language) >= 1
+def _is_answered_by_keywords(index: KeywordIndex, matches: Matches, articles: Scores) -> bool:
+    return any(
+        relevance.shares_enough_words(matches, passage, index.languages[index.language_of[article]])
+        for article in _best(articles, _JUDGED)
+        for passage in _passages_of(index, article, matches.passages, 1)
+    )
 
 
 def _in_turns(articles: list[list[int]]) -> Iterator[int]:

@@ -1,4 +1,7 @@
-"""Decides whether the best matches answer the query at all, or only share a word with it."""
+"""Decides whether the best matches answer the query at all, or only share a word with it.
+
+`python -m benchmarks.knowledge` counts how often it is wrong.
+"""
 
 import math
 
@@ -7,25 +10,22 @@ import numpy as np
 from agents_app.engine.knowledge.search import words
 from agents_app.engine.knowledge.search.index import Matches, Scores
 from agents_app.engine.knowledge.search.query import Query, Token
-from agents_app.engine.knowledge.search.words import Kind
 
-#: How much a word says about a query's subject, where a word that no article has says 1.
-_COMMON, _GENERAL, _NUMBER, _CHARACTER = 0.6, 0.15, 0.4, 0.4
+#: How much a word says about a query's subject. One that no article has suggests another subject.
+_WORD, _UNKNOWN, _BANK_WORD, _NUMBER, _CHARACTER = 1.0, 1.5, 0.15, 0.4, 0.4
 #: How far a passage is about a word, by the word's weighted count: absent, once in the text, and so on.
 _STRENGTH = (0.0, 0.7, 1.0, 1.2)
 #: What two words add by being side by side in the passage too.
 _PAIR = 0.3
 #: A passage must account for this share of a one-word query. The share falls with the query's square root.
-_NEEDED = 0.55
-#: How far a passage's cosine must be from that of unrelated passages towards 1.
-NEAR, FAIRLY_NEAR = 0.4, 0.25
+_NEEDED = 0.6
 
 
-def coverage(matches: Matches, passage: int, language: str) -> float:
-    """How much of the query the passage accounts for. From 1 up, it is relevant."""
+def shares_enough_words(matches: Matches, passage: int, language: str) -> bool:
+    """`language` is the one in which the passage's article is read."""
     counts = matches.counts[:, passage].tolist()
     if counts[Query.TITLE]:
-        return math.inf
+        return True
     strengths = [_STRENGTH[min(count, len(_STRENGTH) - 1)] for count in counts]
     asked = found = 0.0
     seen: set[object] = set()
@@ -33,7 +33,7 @@ def coverage(matches: Matches, passage: int, language: str) -> float:
     for token in matches.query.tokens:
         weight, strength = _weight(token, matches, language), strengths[token.word]
         if words.is_unspaced(token.text):
-            # One character is shared by many words, so it counts as far as its neighbours match too.
+            # One character is part of many words, so it counts little unless a neighbour matches too.
             strength = max(strengths[pair_before], strengths[token.pair], strength / 3)
         elif strengths[token.pair] and token.pair not in seen:
             found += _PAIR
@@ -42,19 +42,19 @@ def coverage(matches: Matches, passage: int, language: str) -> float:
             found += weight * strength
         seen |= {identity, token.pair}
         pair_before = token.pair
-    return found / (_NEEDED * min(asked, math.sqrt(asked))) if asked else found / _PAIR
+    return found > 0 and found >= _NEEDED * min(asked, math.sqrt(asked))
 
 
 def _weight(token: Token, matches: Matches, language: str) -> float:
-    if words.word(token.text, language).kind == Kind.STOP:
+    if words.is_vague(token.text, language):
         return 0.0
-    if words.is_general(token.text, language):
-        return _GENERAL
+    if words.is_bank_word(token.text, language):
+        return _BANK_WORD
     if words.is_unspaced(token.text):
         return _CHARACTER
     if token.text[0].isdecimal():
         return _NUMBER
-    return _COMMON + (1 - _COMMON) * float(matches.rarity[token.word])
+    return _WORD if matches.is_known[token.word] else _UNKNOWN
 
 
 def nearness(cosines: Scores) -> Scores:
@@ -64,3 +64,8 @@ def nearness(cosines: Scores) -> Scores:
     """
     unrelated = float(np.partition(cosines, len(cosines) // 20)[len(cosines) // 20])
     return (cosines - unrelated) / max(1 - unrelated, 0.01)
+
+
+def nearness_needed(passages: int) -> float:
+    """The more passages there are, the nearer one of them comes to any query by chance."""
+    return min(0.25 + 0.06 * math.log10(max(passages, 1)), 0.45)

@@ -60,18 +60,30 @@ _STOP_WORDS = {
 #: For another language, the words of stopwordsiso up to this length. Short words are mostly grammar.
 _SHORT = 4
 
-#: Words that a question about anything at a bank may have. They rank articles, but make none relevant.
-_GENERAL_WORDS = {
+#: Words that a question on any subject may have. They rank articles, but make none relevant.
+_VAGUE_WORDS = {
     "en": """
-        account bank card customer money able ask find get give go good got great help know like look make
-        many much need new now one see take tell thing think time today try use want way work
+        able afternoon again all already always ask bad best come evening ever explain find get give go good
+        got great help know like look lot make many morning much near need never new next now off one out
+        put question recommend right said say see show still sure take tell thing think time today tomorrow
+        try turn up use want way week well wonder work yesterday
     """,
-    "es": "banco cliente cuenta dinero tarjeta ayuda días hacer hoy necesito quiero saber tardes tiempo",
-    "pt": "banco cartão cliente conta dinheiro ajuda boa bom dia fazer hoje preciso quero saber tempo",
-    "fr": "argent banque carte client compte aide besoin faire savoir temps veux voudrais",
-    "de": "bank geld karte konto kunde brauche guten heute hilfe machen möchte tag viel wissen",
-    "hi": "कार्ड खाता ग्राहक पैसा बैंक आज चाहिए मदद",
-    "hi-Latn": "khata paisa paise aaj batao chahiye madad",
+    "es": "ayer ayuda bien días hacer hoy mañana mucho necesito noches quiero saber tal tardes tiempo",
+    "pt": "ajuda amanhã bem boa bom dia fazer hoje noite ontem preciso quero saber tarde tempo tudo",
+    "fr": "aide beaucoup besoin bien demain faire hier savoir temps va veux voudrais",
+    "de": "abend brauche geht gestern gut heute hilfe machen möchte morgen tag viel wissen",
+    "hi": "अच्छा आज कल चाहिए बताइए बहुत मदद",
+    "hi-Latn": "aaj bahut batao chahiye kal madad",
+}
+#: Words that most of a bank's articles could have. They make one relevant only if the query has no others.
+_BANK_WORDS = {
+    "en": "account bank card customer money",
+    "es": "banco cliente cuenta dinero tarjeta",
+    "pt": "banco cartão cliente conta dinheiro",
+    "fr": "argent banque carte client compte",
+    "de": "bank geld karte konto kunde",
+    "hi": "कार्ड खाता ग्राहक पैसा बैंक",
+    "hi-Latn": "khata paisa paise",
 }
 
 
@@ -84,5 +96,9 @@ def stop_words(language: str) -> list[str]:
     return [word for word in stopwordsiso.stopwords(language) if len(word) <= _SHORT]
 
 
-def general_words(language: str) -> list[str]:
-    return _GENERAL_WORDS.get(language, "").split()
+def vague_words(language: str) -> list[str]:
+    return _VAGUE_WORDS.get(language, "").split()
+
+
+def bank_words(language: str) -> list[str]:
+    return _BANK_WORDS.get(language, "").split()

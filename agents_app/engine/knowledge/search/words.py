@@ -6,14 +6,14 @@ A key is a 64-bit hash, so that releases share no vocabulary that would grow. It
 import re
 import threading
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
 import Stemmer
 
-from agents_app.engine.knowledge.search.stop_words import general_words, stop_words
+from agents_app.engine.knowledge.search.stop_words import bank_words, stop_words, vague_words
 from agents_app.engine.languages import base_language
 from agents_app.engine.languages.vocabulary import LATIN, ROMANISED_HINDI, script_of, vocabulary
 
@@ -101,9 +101,14 @@ def is_unspaced(token: str) -> bool:
     return bool(_IS_HAN(token) or _IS_SYLLABIC(token))
 
 
-def is_general(token: str, language: str) -> bool:
-    """Whether a question on any subject might have it. Japanese writes its grammar in hiragana."""
-    return word(token, language).key in _general_keys(language) or bool(_IS_HIRAGANA(token))
+def is_vague(token: str, language: str) -> bool:
+    """Whether it says nothing of a query's subject. Japanese writes its grammar in hiragana."""
+    read = word(token, language)
+    return read.kind == Kind.STOP or read.key in _keys_of(vague_words, language) or bool(_IS_HIRAGANA(token))
+
+
+def is_bank_word(token: str, language: str) -> bool:
+    return word(token, language).key in _keys_of(bank_words, language)
 
 
 def likeliest_language(text: str, languages: Sequence[str]) -> str:
@@ -194,6 +199,6 @@ def _stop_words(language: str) -> frozenset[str]:
 
 
 @lru_cache(maxsize=256)
-def _general_keys(language: str) -> frozenset[int]:
-    english = general_words("en") if _mixes_in_english(language) else []
-    return frozenset(word(each, language).key for each in (*general_words(language), *english))
+def _keys_of(listed: Callable[[str], list[str]], language: str) -> frozenset[int]:
+    english = listed("en") if _mixes_in_english(language) else []
+    return frozenset(word(each, language).key for each in (*listed(language), *english))
