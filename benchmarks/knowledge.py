@@ -12,7 +12,6 @@ import argparse
 import asyncio
 import json
 import math
-import re
 import sys
 import tempfile
 from collections import Counter
@@ -30,7 +29,7 @@ TOP = 10
 
 
 class PlainBM25:
-    """Okapi BM25 over whole articles: words in lower case, with no stemming and no stop words."""
+    """Okapi BM25 over whole articles: words in lower case between spaces, no stemming or stop words."""
 
     def __init__(self, articles, k1=1.5, b=0.75):
         self.postings = {}
@@ -44,11 +43,11 @@ class PlainBM25:
 
     @staticmethod
     def words(text):
-        return re.findall(r"\w+", text.lower())
+        return text.lower().split()
 
     async def __call__(self, query):
         scores = Counter()
-        for word in self.words(query):
+        for word in dict.fromkeys(self.words(query)):
             holding = self.postings.get(word, {})
             idf = math.log(1 + (self.size - len(holding) + 0.5) / (len(holding) + 0.5))
             scores.update({name: idf * weight for name, weight in holding.items()})
@@ -108,12 +107,16 @@ def read_lines(path):
 
 async def main(data, model, show):
     articles, tasks = read_lines(data / "bank-articles.jsonl"), read_lines(data / "bank-questions.jsonl")
-    files = {each["id"]: f"---\ntitle: {json.dumps(each['title'])}\n---\n{each['content']}" for each in articles}
+    files = {
+        each["id"]: f"---\ntitle: {json.dumps(each['title'])}\n---\n{each['content']}" for each in articles
+    }
     demo = {str(path): path.read_text(encoding="utf-8") for path in sorted(DEMO.rglob("*.md"))}
     models = {"keywords": None, **({"hybrid": model} if model else {})}
     searches = {mode: product_search(files, name) for mode, name in models.items()}
 
-    recalls = {name: await recall(each, tasks) for name, each in {"BM25": PlainBM25(articles), **searches}.items()}
+    recalls = {
+        name: await recall(each, tasks) for name, each in {"BM25": PlainBM25(articles), **searches}.items()
+    }
     print(f"Recall over {len(tasks)} tasks and {len(articles)} articles")
     print("".join(f"{name:>10}" for name in recalls))
     print("".join(f"{value:>10.3f}" for value in recalls.values()))

@@ -6,6 +6,7 @@ Exits 1 if a search takes 20 ms at p95, or the keyword index adds 100 MB at its 
 
 import asyncio
 import gc
+import importlib
 import itertools
 import random
 import re
@@ -31,7 +32,9 @@ class Writer:
     def __init__(self):
         self.random = random.Random(1)
         syllables = [consonant + vowel for consonant in "bcdfglmnprstv" for vowel in "aeiou"]
-        stems = ("".join(self.random.choices(syllables, k=self.random.randint(2, 4))) for _ in range(VOCABULARY))
+        stems = (
+            "".join(self.random.choices(syllables, k=self.random.randint(2, 4))) for _ in range(VOCABULARY)
+        )
         self.vocabulary = [stem + self.random.choice(ENDINGS) for stem in stems]
         self.cumulative = list(itertools.accumulate(1 / (rank + 3) for rank in range(VOCABULARY)))
 
@@ -75,13 +78,7 @@ class RandomVectors:
         self.vectors /= np.linalg.norm(self.vectors, axis=1, keepdims=True)
 
     async def similarities(self, query):
-        return np_dot(self.vectors, self.vectors[len(query)])
-
-
-def np_dot(vectors, query):
-    import numpy as np
-
-    return np.einsum("ij,j->i", vectors, query)
+        return self.vectors @ self.vectors[len(query) % len(self.vectors)]
 
 
 async def search_times(knowledge, queries):
@@ -102,6 +99,7 @@ def main(count):
     articles = {path: read_article(path, writer.article(), Problems()) for path in paths}
     print(f"{count} articles, {sum(len(each.text) for each in articles.values()) / 1e6:.1f} MB of text")
 
+    importlib.import_module("agents_app.engine.runtime")  # What a server has loaded without articles.
     gc.collect()
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
     before = megabytes("VmRSS")
@@ -118,7 +116,9 @@ def main(count):
 
     sizes = {"2 to 12 words": (2, 12), "30 to 60 words": (30, 60)}
     queries = {name: [writer.words(*size) for _ in range(QUERIES)] for name, size in sizes.items()}
-    times = {f"Keywords, {name}": asyncio.run(search_times(knowledge, each)) for name, each in queries.items()}
+    times = {
+        f"Keywords, {name}": asyncio.run(search_times(knowledge, each)) for name, each in queries.items()
+    }
     added, peak = megabytes("VmRSS") - before, megabytes("VmHWM") - before
     passages = knowledge._index.passage_count
     print(f"The index of {passages} passages adds {added:.0f} MB, and {peak:.0f} MB at its peak")

@@ -34,6 +34,7 @@ class Matches:
     counts: NDArray[np.uint8]
     #: By term: whether any passage in scope has it.
     is_known: Mask
+    passages_in_scope: int
 
 
 class KeywordIndex:
@@ -98,23 +99,26 @@ class KeywordIndex:
         counts = self._counts(query)
         weights = [PAIR_WEIGHT if term.is_pair else 1.0 for term in query.terms]
         articles, _ = _bm25(counts[:, :size], self._lengths[:size], included, weights)
-        passages, is_known = _bm25(counts[:, size:], self._lengths[size:], included[self.article_of], weights)
-        return Matches(query, articles, passages, counts[:, size:], is_known)
+        in_scope = included[self.article_of]
+        passages, is_known = _bm25(counts[:, size:], self._lengths[size:], in_scope, weights)
+        return Matches(query, articles, passages, counts[:, size:], is_known, int(in_scope.sum()))
 
     def _counts(self, query: Query) -> NDArray[np.uint8]:
         """By term and row. Where a row has several of a term's keys, the commonest counts."""
         wanted = sorted({(key, n) for n, term in enumerate(query.terms) for key in set().union(*term.keys)})
         keys = np.array([key for key, _ in wanted], np.uint64)
+        bounds = np.stack([keys, keys + np.uint64(1)])
         first_cells = np.array([n for _, n in wanted], np.intp) * len(self._lengths)
         in_language = np.array([[key in each for each in query.terms[n].keys] for key, n in wanted])
         in_every_language = in_language.all()
         counts = np.zeros((len(query.terms), len(self._lengths)), np.uint8)
+        cells, positions = counts.reshape(-1), np.arange(len(keys))
         for segment, rows_of_segment in zip(self._segments, self._rows, strict=True):
-            which, own_rows, found = segment.find(keys)
-            rows = rows_of_segment[own_rows]
+            sizes, own_rows, found = segment.find(bounds)
+            rows = rows_of_segment.take(own_rows)
             if not in_every_language:
-                found = found * in_language[which, self._language_of_row[rows]]
-            np.maximum.at(counts.reshape(-1), first_cells[which] + rows, found)
+                found *= in_language[positions.repeat(sizes), self._language_of_row[rows]]
+            np.maximum.at(cells, first_cells.repeat(sizes) + rows, found)
         return counts
 
 

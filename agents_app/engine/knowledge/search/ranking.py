@@ -33,14 +33,13 @@ def rank(
     matches = index.match(query, included)
     passages = _scaled(matches.passages)
     articles = _scaled(_scaled(matches.articles) + _best_of_each(index, passages))
-    is_relevant = _is_answered_by_keywords(index, matches, articles)
+    evidence, in_scope = _evidence(index, matches, articles), None
     if cosines is not None and (embedded := included[index.article_of] & (cosines != 0)).any():
         nearness = np.zeros_like(passages)
-        nearness[embedded] = relevance.nearness(cosines[embedded])
-        is_relevant |= float(nearness.max()) >= relevance.nearness_needed(int(embedded.sum()))
+        nearness[embedded] = in_scope = relevance.nearness_of(cosines[embedded])
         articles = _fused(articles, _best_of_each(index, nearness), _best_of_each(index, embedded))
         passages = _fused(passages, nearness, embedded)
-    if not is_relevant:
+    if not relevance.is_answered(evidence, in_scope):
         return []
     if language and written_form(language) in index.languages:
         articles[index.language_of == index.languages.index(written_form(language))] *= LANGUAGE_FACTOR
@@ -76,12 +75,13 @@ def _passages_of(index: KeywordIndex, article: int, scores: Scores, count: int) 
     return [first + each for each in _best(scores[first:last], count)]
 
 
-def _is_answered_by_keywords(index: KeywordIndex, matches: Matches, articles: Scores) -> bool:
-    return any(
-        relevance.shares_enough_words(matches, passage, index.languages[index.language_of[article]])
+def _evidence(index: KeywordIndex, matches: Matches, articles: Scores) -> relevance.Evidence:
+    of_each = (
+        relevance.evidence_of(matches, passage, index.languages[index.language_of[article]])
         for article in _best(articles, _JUDGED)
         for passage in _passages_of(index, article, matches.passages, 1)
     )
+    return max(of_each, default=relevance.Evidence.NONE)
 
 
 def _in_turns(articles: list[list[int]]) -> Iterator[int]:

@@ -6,7 +6,7 @@ segment again, and a segment is freed with the last release that has it.
 
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import accumulate, chain
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -19,10 +19,8 @@ from agents_app.engine.languages.vocabulary import written_form
 
 #: How many times a word counts in a title, in a heading and in the text.
 TITLE_WEIGHT, HEADING_WEIGHT, TEXT_WEIGHT = 3, 2, 1
-#: The articles in a segment, on average.
-_SEGMENT_ARTICLES = 200
-#: A segment also ends at this many characters, which bounds the memory that building it takes.
-_SEGMENT_CHARS = 600_000
+#: The most text in a segment of several articles. It bounds the time and memory that building one takes.
+_SEGMENT_CHARS = 400_000
 
 Keys = NDArray[np.uint64]
 Integers = NDArray[np.intp]
@@ -52,13 +50,16 @@ class Segment:
         self._counts = np.bincount(cell_numbers, weights).clip(max=255).astype(np.uint8)
         self._starts = np.searchsorted(cells // row_count, np.arange(len(self._keys) + 1)).astype(np.int32)
 
-    def find(self, keys: Keys) -> tuple[Integers, Integers, NDArray[np.uint8]]:
-        """For each row that holds one of `keys`: that key's position in `keys`, the row, and its count."""
-        starts = self._starts[self._keys.searchsorted(keys)]
-        sizes = self._starts[self._keys.searchsorted(keys, side="right")] - starts
-        which = np.arange(len(keys)).repeat(sizes)
-        places = np.arange(len(which)) + (starts - sizes.cumsum() + sizes)[which]
-        return which, self._rows[places].astype(np.intp), self._counts[places]
+    def find(self, bounds: Keys) -> tuple[Integers, NDArray[np.unsignedinteger], NDArray[np.uint8]]:
+        """`bounds` has a row of keys, and a row of those keys plus 1.
+
+        Returns how many rows hold each key, and then all those rows with their counts, key by key.
+        """
+        starts, ends = self._starts[self._keys.searchsorted(bounds)]
+        sizes = ends - starts
+        places = (ends - sizes.cumsum()).repeat(sizes)
+        places += np.arange(len(places))
+        return sizes, self._rows[places], self._counts[places]
 
 
 class _Texts:
@@ -105,7 +106,7 @@ class _Texts:
         """The key, row and weight of each occurrence of a word or pair, and the length of each row."""
         stream, texts = np.array(self._stream), np.array(self._texts)
         weight, article_row, passage_row = (texts[:, column].repeat(texts[:, 0]) for column in (1, 2, 3))
-        table = np.array(self._words, dtype=np.uint64)
+        table = np.fromiter(chain.from_iterable(self._words), np.uint64).reshape(len(self._words), -1)
         whole_names = np.zeros(len(table), np.uint64)
         whole_names[list(self._whole_names)] = np.array(list(self._whole_names.values()), np.uint64)
         kind, key, accented_key, capitalised = (column[stream] for column in table.T)
@@ -167,14 +168,15 @@ def segments_of(articles: Iterable[Article], languages: Sequence[str]) -> list[S
 
 
 def _groups(articles: Iterable[Article]) -> Iterator[tuple[Article, ...]]:
-    """A path's hash decides whether a group ends there, so a new article leaves the other groups alone."""
-    group: list[Article] = []
-    size = 0
-    for article in sorted(articles, key=lambda each: each.path):
-        group.append(article)
-        size += len(article.text)
-        if size >= _SEGMENT_CHARS or zlib.crc32(ascii(article.path).encode()) % _SEGMENT_ARTICLES == 0:
-            yield tuple(group)
-            group, size = [], 0
-    if group:
-        yield tuple(group)
+    """Too long a group is cut at the path with the lowest hash. So a change leaves the other cuts alone."""
+    ordered = sorted(articles, key=lambda each: each.path)
+    hashes = np.array([zlib.crc32(ascii(each.path).encode()) for each in ordered])
+    sizes = list(accumulate((len(each.text) for each in ordered), initial=0))
+    waiting = [(0, len(ordered))] if ordered else []
+    while waiting:
+        start, end = waiting.pop()
+        if end - start == 1 or sizes[end] - sizes[start] <= _SEGMENT_CHARS:
+            yield tuple(ordered[start:end])
+        else:
+            cut = start + 1 + int(hashes[start + 1 : end].argmin())
+            waiting += [(cut, end), (start, cut)]

@@ -181,7 +181,9 @@ def _stem(text: str, language: str) -> str:
         except KeyError:
             _stemmers.by_language[language] = None
     stemmer = _stemmers.by_language[language]
-    return (stemmer and stemmer.stemWord(text)) or text
+    stem: str = stemmer.stemWord(text) if stemmer else text
+    # The Hindi stemmer takes "खाता" (account) for a verb, and leaves one letter. Only its vowel should go.
+    return stem if len(stem) > 1 else text.rstrip(_MARKS)
 
 
 @lru_cache(maxsize=256)
