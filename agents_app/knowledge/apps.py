@@ -20,24 +20,13 @@ class KnowledgeConfig(AppConfig):
 
     def ready(self) -> None:
         from agents_app.engine.knowledge.file_kind import ARTICLES
-        from agents_app.knowledge import editor, outages, privacy, projection
+        from agents_app.knowledge import editor, outages
+        from agents_app.knowledge.registration import register_questions
         from agents_app.releases import hooks
         from agents_app.server import background
-        from audit_app import registry
-        from audit_app.engine.steps import StepType
 
         background.every(outages.CHECK_SECONDS, outages.JOB, outages.alert_if_down)
-        registry.register_step_projection(projection.store_questions, types=projection.QUESTION_TYPES)
-        registry.register_step_projection(projection.count_citations, types=[StepType.RESPONSE])
-        registry.register_personal_data(
-            registry.PersonalDataStore(
-                name="questions",
-                label=_("Searches of the articles"),
-                erase=privacy.erase,
-                evidence=privacy.evidence,
-                models=("knowledge.Question",),
-            )
-        )
+        register_questions()
         form = hooks.Editor(
             "knowledge/editor.html",
             editor.handle,

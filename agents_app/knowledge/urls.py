@@ -1,5 +1,6 @@
 from django.urls import include, path
 
+from agents_app.knowledge.gaps import views as gaps
 from agents_app.knowledge.views import articles, search, writing
 
 _knowledge = [
@@ -9,6 +10,10 @@ _knowledge = [
     path("new/", writing.new, name="new"),
     path("preview/", writing.preview, name="preview"),
     path("search/", search.search, name="search"),
+    path("gaps/", gaps.index, name="gaps"),
 ]
 
-urlpatterns = [path("knowledge/", include((_knowledge, "knowledge")))]
+urlpatterns = [
+    path("knowledge/", include((_knowledge, "knowledge"))),
+    path("changes/", include("agents_app.knowledge.comparison.urls")),
+]

@@ -1,0 +1,1 @@
+"""The panel on a change's Review page: which past questions would now find something else."""

@@ -1,0 +1,1 @@
+"""The logic of the Knowledge screen that needs no Django."""
