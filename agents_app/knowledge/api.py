@@ -17,6 +17,7 @@ from agents_app.engine.knowledge.scope import FOR_STAFF, day_of
 from agents_app.engine.knowledge.scope import Scope as ArticleScope
 from agents_app.engine.runtime import Runtime
 from agents_app.knowledge import searching
+from agents_app.knowledge.gaps import api as gaps_api
 from agents_app.releases import live
 from zolva_base.api import ApiError, ApiView, BodySerializer
 from zolva_base.permissions import Scope
@@ -138,4 +139,5 @@ urlpatterns = [
     path("agents/<str:agent>/knowledge/articles/<path:article>", ReadAsAgent.as_view()),
     path("knowledge/search", SearchAsStaff.as_view()),
     path("knowledge/articles/<path:article>", ReadAsStaff.as_view()),
+    *gaps_api.urlpatterns,
 ]
