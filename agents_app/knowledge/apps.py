@@ -2,13 +2,16 @@ from django.apps import AppConfig
 from django.utils.translation import gettext_lazy as _
 
 from zolva_base.permissions import Perm
-from zolva_base.screens import Card, Screen
+from zolva_base.screens import Card, Screen, Widget
 
 
 class KnowledgeConfig(AppConfig):
     name = "agents_app.knowledge"
 
     screens = [Screen("knowledge", _("Knowledge"), "knowledge:list", Perm.VIEW_KNOWLEDGE)]
+    desk_panels = [
+        Widget("knowledge/desk_panel.html", "agents_app.knowledge.views.desk.panel", Perm.VIEW_KNOWLEDGE)
+    ]
     cards = [
         Card(
             "knowledge/card_expiring.html",

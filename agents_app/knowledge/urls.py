@@ -1,7 +1,7 @@
 from django.urls import include, path
 
 from agents_app.knowledge.gaps import views as gaps
-from agents_app.knowledge.views import articles, search, writing
+from agents_app.knowledge.views import articles, desk, search, writing
 
 _knowledge = [
     path("", articles.index, name="list"),
@@ -11,6 +11,8 @@ _knowledge = [
     path("preview/", writing.preview, name="preview"),
     path("search/", search.search, name="search"),
     path("gaps/", gaps.index, name="gaps"),
+    path("desk/search/", desk.search, name="desk_search"),
+    path("desk/article/", desk.article, name="desk_article"),
 ]
 
 urlpatterns = [
