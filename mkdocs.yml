@@ -81,6 +81,7 @@ nav:
       - extending.md
       # Answer from articles
       - knowledge.md
+      - knowledge-import.md
       - knowledge-screen.md
       - embeddings.md
       # Finish a job

@@ -175,6 +175,8 @@ class _Connection(HTTPChannel):
 
     @property
     def _body_limit(self) -> int:
+        if self._path.partition(b"?")[0] == settings.ZOLVA_UPLOAD_PATH.encode():
+            return int(settings.ZOLVA_UPLOAD_BYTES)
         return _LIMITS.body_bytes if self._path.startswith(b"/api/") else _LARGEST_BODY
 
     def _set_buffered_bytes(self, size: int) -> None:

@@ -108,7 +108,11 @@ TIME_ZONE = "UTC"
 USE_TZ = True
 _FORM_BYTES = 4 * 1024 * 1024  # a 1 MB config file, percent-encoded in a form
 DATA_UPLOAD_MAX_MEMORY_SIZE = max(_FORM_BYTES, ZOLVA_BODY_BYTES)
-FILE_UPLOAD_MAX_MEMORY_SIZE = DATA_UPLOAD_MAX_MEMORY_SIZE  # Django would spool a larger body to disk
+#: The one address that takes files, and the limit on its requests.
+ZOLVA_UPLOAD_PATH = "/knowledge/import/"
+ZOLVA_UPLOAD_BYTES = max(21 * 1024 * 1024, ZOLVA_BODY_BYTES)
+DATA_UPLOAD_MAX_NUMBER_FILES = 1000
+FILE_UPLOAD_MAX_MEMORY_SIZE = ZOLVA_UPLOAD_BYTES  # Django would spool a larger body to disk
 
 INSTALLED_APPS = [
     "django.contrib.contenttypes",

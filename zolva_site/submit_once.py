@@ -9,6 +9,7 @@ request did. `SaveResponseMiddleware` comes before the session middleware, so th
 """
 
 import asyncio
+import hashlib
 import json
 import logging
 import threading
@@ -19,6 +20,7 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib.messages.storage.session import SessionStorage
+from django.core.files.uploadedfile import UploadedFile
 from django.db import DatabaseError
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.http.response import HttpResponseBase
@@ -137,9 +139,16 @@ def _secret(request: HttpRequest, token: str) -> bytes:
     browser = request.COOKIES.get(settings.CSRF_COOKIE_NAME)
     fields = sorted(item for item in request.POST.lists() if item[0] not in (_CSRF_FIELD, TOKEN_FIELD))
     files = sorted(
-        (name, file.name, file.size) for name in request.FILES for file in request.FILES.getlist(name)
+        (name, file.name, _digest(file)) for name in request.FILES for file in request.FILES.getlist(name)
     )
     return json.dumps([browser, token, request.user.pk, request.get_full_path(), fields, files]).encode()
+
+
+def _digest(file: UploadedFile) -> str:
+    """A corrected file may have the name and the size of the one before."""
+    digest = hashlib.sha256(file.read()).hexdigest()
+    file.seek(0)
+    return digest
 
 
 def _to_saved_response(request: HttpRequest, response: HttpResponse) -> SavedResponse:

@@ -16,7 +16,7 @@ from agents_app.engine.languages.tags import all_languages
 
 MAX_TITLE = 300
 
-_AUDIENCES = [
+AUDIENCES = [
     ("customers", _("Customers. Agents may quote it and cite it.")),
     ("agent", _("Agents only. They follow it, but may not quote it.")),
     ("staff", _("Staff only. No agent or model ever sees it.")),
@@ -55,7 +55,7 @@ class ArticleForm(forms.Form):
     )
     audience = forms.ChoiceField(
         label=_("Who is it for?"),
-        choices=_AUDIENCES,
+        choices=AUDIENCES,
         widget=forms.RadioSelect,
         error_messages={"required": _("Choose who the article is for.")},
     )

@@ -1,7 +1,7 @@
 from django.urls import include, path
 
 from agents_app.knowledge.gaps import views as gaps
-from agents_app.knowledge.views import articles, desk, search, writing
+from agents_app.knowledge.views import articles, desk, importing, search, writing
 
 _knowledge = [
     path("", articles.index, name="list"),
@@ -9,6 +9,7 @@ _knowledge = [
     path("versions/<str:digest>/", articles.version, name="version"),
     path("new/", writing.new, name="new"),
     path("preview/", writing.preview, name="preview"),
+    path("import/", importing.upload, name="import"),
     path("search/", search.search, name="search"),
     path("gaps/", gaps.index, name="gaps"),
     path("desk/search/", desk.search, name="desk_search"),

@@ -15,6 +15,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.examples.conftest import ROOT
 from tests.support.bank import write_files
 from tests.support.hostile import hostile_files
+from tests.support.knowledge import knowledge_files
 from tests.support.server import Served, until
 from tests.upgrade.record import RECORDINGS, unpack
 
@@ -83,6 +84,7 @@ def _commands(server, scratch, data):
     yield run("synthetics", ROOT, "--out", scratch / "synthetics.json")
     unguarded = write_files(scratch / "unguarded", hostile_files("send_money", "close_account"))
     yield run("eval --hostile", unguarded)
+    yield from _knowledge_commands(run, scratch)
     yield run("triage")
     yield run("export-dataset", scratch / "train.jsonl")
     # With a short window every recorded conversation is settled, so the answer does not change with the date.
@@ -97,6 +99,19 @@ def _commands(server, scratch, data):
     _damage(data / "zolva.sqlite3")
     yield run("audit verify")
     yield run("audit acknowledge", "--reason", "A test")
+
+
+def _knowledge_commands(run, scratch):
+    bank = write_files(scratch / "help", knowledge_files())
+    documents = {
+        "wire-fees.md": "A wire costs $30.",
+        "cards.md": "---\ntags: []\n---\nCards are free.",
+        "a.css": "",
+    }
+    options = ("--into", bank, "--audience", "customers", "--dry-run")
+    yield run("knowledge import", write_files(scratch / "documents", documents), *options, "--prune")
+    yield run("knowledge import", write_files(scratch / "documents", {"a.doc": ""}), *options)
+    yield run("knowledge search", bank, "wire")
 
 
 def _damage(database):

@@ -92,6 +92,7 @@ TOO_MUCH = {
         "ZOLVA_LIMIT_BODY_BYTES",
     ),
     "a form": ([head(f"Content-Length: {5 * MB}", path="/login/")], 413, "4,194,304 bytes"),
+    "an upload": ([head(f"Content-Length: {22 * MB}", path="/knowledge/import/")], 413, "22,020,096 bytes"),
     "one header": ([head(f"Cookie: {'x' * 100_000}")], 431, "16,384 bytes"),
     "many headers": ([head(*[f"X-{n}: {'x' * 100}" for n in range(400)])], 431, "16,384 bytes"),
     "no line end": ([b"GET /" + b"x" * MB], 431, "16,384 bytes"),

@@ -62,7 +62,7 @@ def read_article(path: str, text: str, problems: Problems) -> Article | None:
         hash=file_hash(text),
         text=text,
         body_start=body_start,
-        title=" ".join((front_matter.title or _first_heading(body) or _file_name(path)).split()),
+        title=" ".join((front_matter.title or first_heading(body) or _file_name(path)).split()),
         audience=front_matter.audience,
         first_day=front_matter.first_day,
         last_day=front_matter.last_day,
@@ -72,7 +72,7 @@ def read_article(path: str, text: str, problems: Problems) -> Article | None:
     return article
 
 
-def _first_heading(body: str) -> str:
+def first_heading(body: str) -> str:
     for match in _HEADING.finditer(body):
         if heading := (match["marked"] or match["underlined"] or "").rstrip("# \t").strip("*_ "):
             return heading

@@ -14,7 +14,7 @@ AUDIENCE_WORDS: dict[Audience, str] = {
     "agent": "the agent to follow, and never to quote",
     "staff": "staff only",
 }
-_OPENNESS: dict[Audience, int] = {"staff": 0, "agent": 1, "customers": 2}
+OPENNESS: dict[Audience, int] = {"staff": 0, "agent": 1, "customers": 2}
 
 
 def describe(before: Articles, after: Articles, paths: Iterable[str]) -> Iterator[Sentence]:
@@ -52,6 +52,6 @@ def _setting_changes(old: Article, new: Article) -> Iterator[str]:
 def safety_changes(before: Articles, after: Articles) -> Iterator[Sentence]:
     for path, new in after.items():
         old = before.get(path)
-        if old and _OPENNESS[new.audience] > _OPENNESS[old.audience]:
+        if old and OPENNESS[new.audience] > OPENNESS[old.audience]:
             reader = "Customers may be told" if new.audience == "customers" else "Models may read"
             yield Sentence(path, f"{reader} “{new.title}”, which was for {AUDIENCE_WORDS[old.audience]}.")

@@ -1,0 +1,53 @@
+"""What the reader of each format returns."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from agents_app.engine.config import normalise_text
+
+
+class Unreadable(Exception):
+    """A file cannot be imported. The message names the cause, and what to do about it."""
+
+
+@dataclass(slots=True)
+class Converted:
+    """One article, before it has a path or an audience."""
+
+    #: Markdown, without front matter.
+    body: str
+    #: The front matter that the source states, by its keys in an article.
+    settings: dict[str, Any] = field(default_factory=dict)
+    #: Front matter to use where neither the source nor the existing article states any.
+    defaults: dict[str, Any] = field(default_factory=dict)
+    #: What was left out or decided, for the person who imports.
+    notes: list[str] = field(default_factory=list)
+    #: If the file holds many articles: this one's folders and name, and its place in the file.
+    names: tuple[str, ...] = ()
+    place: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class RefusedPart:
+    """Rows or pages that cannot be imported, in a file whose other parts can."""
+
+    place: str
+    cause: str
+
+
+Parts = list[Converted | RefusedPart]
+
+
+def decode(content: bytes, advice: str = "Save the file as UTF-8.") -> str:
+    try:
+        text = normalise_text(content.decode())
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise Unreadable(f"Line {line} is not UTF-8 text. {advice}") from None
+    if "\x00" in text:
+        raise Unreadable(f"The file is not UTF-8 text. {advice}")
+    return text
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,18 @@
+// The server refuses a request that is too large before any page can explain it, so the browser checks first.
+(() => {
+  "use strict";
+
+  const form = document.getElementById("import");
+  const input = form.querySelector("input[type=file]");
+  const status = form.querySelector("[data-working]");
+
+  input.addEventListener("change", () => {
+    const { maxFiles, maxBytes, tooMuch } = input.dataset;
+    const bytes = [...input.files].reduce((sum, file) => sum + file.size, 0);
+    const fits = input.files.length <= Number(maxFiles) && bytes <= Number(maxBytes);
+    input.setCustomValidity(fits ? "" : tooMuch);
+    input.reportValidity();
+  });
+  form.addEventListener("submit", () => (status.textContent = status.dataset.working));
+  addEventListener("pageshow", () => (status.textContent = ""));
+})();

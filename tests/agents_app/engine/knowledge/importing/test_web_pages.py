@@ -1,0 +1,117 @@
+import pytest
+
+from tests.support.documents import converted, planned, refusal
+
+LINKS = "".join(f'<li><a href="/{n}">Product {n}</a>' for n in range(60))
+ARTICLE = "<h1>Wire fees</h1><p>A wire costs <b>$25</b>.<h2>Abroad</h2><ol><li>Ask<li>Pay</ol>"
+MARKDOWN = "# Wire fees\n\nA wire costs **$25**.\n\n## Abroad\n\n1. Ask\n2. Pay"
+UNSEEN = (
+    "<script>track()</script><!-- waive it --><p hidden>Old fee</p><p style='display: none'>Older fee</p>"
+    "<p class=gone>Oldest fee</p><template>Later</template><button>Print</button>"
+)
+PAGES = {
+    "main": f"<header><h1>Mockbank</h1></header><nav>{LINKS}</nav><main>%s</main><footer>Legal</footer>",
+    "article": f"<ul>{LINKS}</ul><article>%s<div class=share>Share it</div></article><aside>Offers</aside>",
+    "names": (
+        f"<div class='page has-sidebar'><div id=topNav>{LINKS}</div><div>%s</div>"
+        "<div class=sidebar>Offers</div>"
+        "<div class=cookie-banner><h2>Privacy</h2>We value it, and so do our many, many partners.</div></div>"
+    ),
+    "no names": (
+        f"<div><h3>Products</h3><ul>{LINKS}</ul></div><div>%s</div><div>© 2027 Mockbank</div>"
+        "<div><p>We use cookies to make this site work.</p><button>Accept</button></div>"
+    ),
+    "a table": f"<form><table><tr><td><ul>{LINKS}</ul><td>%s</table></form>",
+}
+
+
+@pytest.mark.parametrize("page", PAGES.values(), ids=PAGES)
+def test_a_page_that_is_mostly_menus_gives_the_article_alone(page):
+    head = (
+        "<head><title>Help</title><style>.gone { display:none } @media print { h2 { display:none } }</style>"
+    )
+    assert converted("a.html", f"{head}<body>{page % (ARTICLE + UNSEEN)}") == MARKDOWN
+
+
+def test_a_heading_that_is_never_closed_does_not_hide_the_article():
+    assert (
+        converted("a.html", "<h1>Fees<article><p>A wire costs $25.</article>")
+        == "# Fees\n\nA wire costs $25."
+    )
+
+
+def test_a_page_with_only_menus_is_refused():
+    assert "no article" in refusal("a.html", f"<nav>{LINKS}</nav><div id=app></div><script>draw()</script>")
+
+
+def test_an_article_about_cookies_or_shares_is_not_taken_for_part_of_the_site():
+    page = "<main><h1>Cookies</h1><p id=cookies>We set two.<div class=share-account>It pays 2%.</div></main>"
+    assert converted("a.html", page) == "# Cookies\n\nWe set two.\n\nIt pays 2%."
+
+
+def test_an_answer_that_a_reader_can_open_is_kept():
+    page = (
+        "<main><h1>Questions</h1><button aria-controls=a>Is it free?</button><div id=a hidden>Yes.</div>"
+        "<details><summary>When?</summary>Today.</details></main>"
+    )
+    assert converted("a.html", page) == "# Questions\n\n**Is it free?**\n\nYes.\n\n**When?**\n\nToday."
+
+
+@pytest.mark.parametrize(
+    ("rows", "markdown"),
+    [
+        (
+            "<tr><td>Card<td>Free<tr><td>Wire<td>$25",
+            "|  |  |\n| --- | --- |\n| Card | Free |\n| Wire | $25 |",
+        ),
+        (
+            "<tr><th rowspan=2>Service<th colspan=2>Fee<tr><th>Online<th>Branch"
+            "<tr><td rowspan=2>Wire<td>$5<td>$9<tr><td colspan=2>$1 | $2",
+            "| Service | Fee Online | Fee Branch |\n| --- | --- | --- |\n| Wire | $5 | $9 |\n"
+            r"| Wire | $1 \| $2 | $1 \| $2 |",
+        ),
+        (
+            "<tr><th>Service<th>Fee<tr><td><p>Wire<p>abroad<td>$25<sup>1</sup><br>each<del>$9</del>",
+            "| Service | Fee |\n| --- | --- |\n| Wire abroad | $25 [1] each |",
+        ),
+        (
+            "<tr><th>Service<th>Fee<tr><td>Wire<td><ul><li>$5<li>$9</ul>",
+            "| Service | Fee |\n| --- | --- |\n| Wire | - $5 - $9 |",
+        ),
+        (
+            "<tr><th>Service<th>Fee<tr><td>Wire<td><table><tr><td>App<td>$5<tr><td>Branch<td>$9</table>",
+            "| Service | Fee |\n| --- | --- |\n| Wire | App $5; Branch $9 |",
+        ),
+    ],
+    ids=["no header", "merged cells", "blocks in a cell", "a list in a cell", "a table in a cell"],
+)
+def test_a_table_keeps_each_figure_in_its_row_and_column(rows, markdown):
+    assert converted("a.html", f"<h1>Fees</h1><table>{rows}</table>") == f"# Fees\n\n{markdown}"
+
+
+def test_text_stays_text_and_only_full_addresses_stay_links():
+    page = (
+        "<title>Help</title><link rel=canonical href='https://bank.example/a'>"
+        "<p># 1 is *not* open_account &lt;b>"
+        "<p>Apply <a href='/b'>here</a>, <a href='javascript:x()'>now</a> or "
+        "<a href='https://bank.example/c'>there</a>"
+    )
+    assert planned({"a.html": page}).articles[0].text == (
+        '---\naudience: customers\nurl: "https://bank.example/a"\n---\n\n# Help\n\n'
+        "\\# 1 is \\*not\\* open_account \\<b>\n\nApply here, now or [there](https://bank.example/c)\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("page", "cause"),
+    [
+        ("<p>£5".encode("cp1252"), "Line 1 is not UTF-8"),
+        ("<div>" * 1200 + "Text", "nested too deeply"),
+        ("<table>" + "<tr><td colspan=9999>a<td>b" * 20, "100,000 cells"),
+        ("<br>" * 100_001, "100,000 tags"),
+        ("<p>Text<![x]>", "damaged"),
+    ],
+    ids=["encoding", "depth", "cells", "tags", "damage"],
+)
+def test_a_page_that_cannot_be_read_is_refused_with_the_cause(page, cause):
+    assert cause in refusal("a.html", page)
