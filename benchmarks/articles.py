@@ -90,17 +90,18 @@ class Person:
         return response.headers["location"]
 
     def time_pages(self, pages):
-        """Print each page's first view, the median of the next, and the server's CPU. Returns the medians."""
+        """Print each page's first view, then the next views' median time and CPU. Returns the medians."""
         medians = []
         for name, url in pages.items():
-            times, cpu = [], sum(self.server.cpu_times()[:2])
+            times, cpu_times = [], []
             for _ in range(1 + VIEWS):
-                began = time.perf_counter()
+                began, cpu_before = time.perf_counter(), sum(self.server.cpu_times()[:2])
                 text = self.get(url)
                 times.append(1000 * (time.perf_counter() - began))
-            cpu = 1000 * (sum(self.server.cpu_times()[:2]) - cpu) / len(times)
+                cpu_times.append(1000 * (sum(self.server.cpu_times()[:2]) - cpu_before))
             medians.append(median(times[1:]))
-            print(f"  {name:<12}{times[0]:>10.0f}{medians[-1]:>10.0f}{cpu:>10.0f}{len(text) / 1000:>8.0f}")
+            figures = (times[0], medians[-1], median(cpu_times[1:]))
+            print(f"  {name:<12}{''.join(f'{each:>10.0f}' for each in figures)}{len(text) / 1000:>8.0f}")
         return medians
 
 

@@ -28,9 +28,10 @@ class ChangedProcedure:
 
 
 def context(request: HttpRequest, draft: Draft) -> dict[str, Any] | None:
-    before = LoadedWorkspace.without_code(drafts.base_workspace(draft))
-    after = LoadedWorkspace.without_code(drafts.workspace(draft))
-    changed = list(_changed(before, after))
+    before, after = drafts.base_workspace(draft), drafts.workspace(draft)
+    if before.has_same_config(after):
+        return None
+    changed = list(_changed(LoadedWorkspace.without_code(before), LoadedWorkspace.without_code(after)))
     return {"changed": changed} if changed else None
 
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from agents_app.engine.channels import agent_channels
-from agents_app.engine.config import Workspace
 from agents_app.engine.file_kinds import LoadedWorkspace
 from agents_app.engine.procedures.file_kind import PROCEDURES
 from agents_app.engine.procedures.listed import Procedures
@@ -21,10 +20,10 @@ class CustomerImpact:
     dropped_procedures: list[str]
 
 
-def between(before: Workspace, after: Workspace) -> CustomerImpact:
-    if all(before.get(path) == after.get(path) for path in {*before.config_files(), *after.config_files()}):
+def between(before: LoadedWorkspace, after: LoadedWorkspace) -> CustomerImpact:
+    if before.workspace.has_same_config(after.workspace):
         return CustomerImpact([], [], [], [])
-    had, has = (LoadedWorkspace.without_code(each).get(PROCEDURES) for each in (before, after))
+    had, has = before.get(PROCEDURES), after.get(PROCEDURES)
     old, new = had.config, has.config
     removed = (
         [name for name in old.agent_names if name not in new.agent_names] if new.all_agents_named else []

@@ -43,8 +43,9 @@ class Difference:
     """The files that differ between two workspaces. Only those that a page shows need be described."""
 
     def __init__(self, before: Workspace, after: Workspace) -> None:
-        self._old, self._new = LoadedWorkspace.without_code(before), LoadedWorkspace.without_code(after)
-        self._old_files, self._new_files = files_in(self._old), files_in(self._new)
+        #: Loading is slow, so the parts of one page share these.
+        self.old, self.new = LoadedWorkspace.without_code(before), LoadedWorkspace.without_code(after)
+        self._old_files, self._new_files = files_in(self.old), files_in(self.new)
         self.statuses = statuses(before, after)
         self.paths = in_order(self.statuses, self._old_files, self._new_files)
 
@@ -57,7 +58,7 @@ class Difference:
 
     def described(self, paths: Iterable[str]) -> list[FileChange]:
         files = [file for path in paths if (file := self.file(path))]
-        return _described(self._old, self._new, files, self.statuses)
+        return _described(self.old, self.new, files, self.statuses)
 
 
 def between(before: Workspace, after: Workspace) -> list[FileChange]:

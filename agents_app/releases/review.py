@@ -15,10 +15,11 @@ from agents_app.engine.config import Problem, Workspace
 from agents_app.engine.file_kinds import Sentence
 from agents_app.releases import drafts, hooks, services
 from agents_app.releases.admin_only import admin_only
+from agents_app.releases.descriptions import Difference
 from agents_app.releases.errors import ChangeRefused, NeedsAdmin, Superseded
 from agents_app.releases.hooks import GATE, CheckOutcome
 from agents_app.releases.models import Draft, DraftEvent, Publication
-from agents_app.releases.safety_changes import find_safety_changes
+from agents_app.releases.safety_changes import find_safety_changes, safety_changes_in
 from agents_app.releases.selectors import (
     REVIEWING,
     USER,
@@ -58,6 +59,10 @@ class ReviewStatus:
         return drafts.workspace(self.draft)
 
     @cached_property
+    def difference(self) -> Difference:
+        return Difference(self.before, self.after)
+
+    @cached_property
     def paths(self) -> list[str]:
         return drafts.differing(self.before, self.after)
 
@@ -67,7 +72,7 @@ class ReviewStatus:
 
     @cached_property
     def safety_changes(self) -> list[Sentence]:
-        return [*find_safety_changes(self.before, self.after), *self.later_safety_changes]
+        return [*safety_changes_in(self.difference.old, self.difference.new), *self.later_safety_changes]
 
     @cached_property
     def later_safety_changes(self) -> list[Sentence]:

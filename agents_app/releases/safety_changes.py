@@ -14,7 +14,10 @@ logger = logging.getLogger(__name__)
 
 def find_safety_changes(before: Workspace, after: Workspace) -> list[Sentence]:
     """Either workspace may hold files that have errors."""
-    old, new = LoadedWorkspace.without_code(before), LoadedWorkspace.without_code(after)
+    return safety_changes_in(LoadedWorkspace.without_code(before), LoadedWorkspace.without_code(after))
+
+
+def safety_changes_in(old: LoadedWorkspace, new: LoadedWorkspace) -> list[Sentence]:
     unchecked = _("Part of this change could not be checked for safety. Read the changed lines with care.")
     found: list[Sentence] = []
     only_articles = _only_articles_differ(old, new)
@@ -35,10 +38,5 @@ def find_safety_changes(before: Workspace, after: Workspace) -> list[Sentence]:
 
 def _only_articles_differ(old: LoadedWorkspace, new: LoadedWorkspace) -> bool:
     """Then no other kind need be loaded, which is most of the work."""
-    differing = old.workspace.items() ^ new.workspace.items()
-    return all(
-        path in side.claims.in_folders
-        for side in (old, new)
-        for path, _text in differing
-        if path in side.workspace
-    )
+    differing = {path for path, _text in old.workspace.items() ^ new.workspace.items()}
+    return all(differing & side.workspace.keys() <= side.claims.in_folders for side in (old, new))

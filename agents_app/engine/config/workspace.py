@@ -163,6 +163,11 @@ class Workspace(Mapping[str, str]):
         workspace._check(written)
         return workspace
 
+    def has_same_config(self, other: "Workspace") -> bool:
+        """Whether the two differ in nothing but Markdown."""
+        paths = self._config_paths
+        return paths == other._config_paths and all(self[path] == other[path] for path in paths)
+
     def derived(self, key: Hashable, compute: Callable[[], T]) -> T:
         """What `compute` makes of the files alone, kept with them. Threads share it, so never change it."""
         if key not in self._derived:

@@ -138,12 +138,12 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         for key, feature in hooks.review_hooks.entries.items()
         if feature.panel and request.user.has_perm(feature.panel.permission)
     }
-    difference = Difference(status.before, status.after)
+    difference = status.difference
     context = {
         **_checklist(request, status),
         "refusal": refusal,
         "typed": request.POST.get("note") or request.POST.get("description", ""),
-        **_safety_changes(request, status, difference),
+        **_safety_changes(request, status),
         **differences.file_changes(request, difference),
         "panels": [(key, html) for key, panel in panels.items() if (html := _panel(request, draft, panel))],
         "stylesheets": {panel.stylesheet for panel in panels.values()} - {""},
@@ -151,7 +151,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         "events": _events(draft, difference),
         "problems": errors_of(status),
         "form": form,
-        "consequences": customer_impact.between(status.before, status.after) if draft.is_open else None,
+        "consequences": customer_impact.between(difference.old, difference.new) if draft.is_open else None,
     }
     return draft_page(request, draft, "review", "detail", context, 409 if refusal or form.errors else 200)
 
@@ -168,8 +168,7 @@ def checklist(request: HttpRequest, pk: int) -> HttpResponse:
         return HttpResponse(status=204)
     if not moved:
         # The box that the approver ticks must never be newer than the list that it refers to.
-        difference = Difference(status.before, status.after)
-        context |= {**_safety_changes(request, status, difference), "with_loosens": True}
+        context |= {**_safety_changes(request, status), "with_loosens": True}
     return render(request, "releases/checklist.html", context)
 
 
@@ -181,15 +180,13 @@ def _checklist(request: HttpRequest, status: review.ReviewStatus) -> dict[str, A
     return {"review": status, "is_author": is_author(status.draft, actor_of(request)), "shown": shown}
 
 
-def _safety_changes(
-    request: HttpRequest, status: review.ReviewStatus, difference: Difference
-) -> dict[str, Any]:
+def _safety_changes(request: HttpRequest, status: review.ReviewStatus) -> dict[str, Any]:
     """For a published change, those that its approver was shown."""
     if publication := status.draft.publication:
         sentences = publication.evidence.get("loosens", ())
     else:
         sentences = map(asdict, status.safety_changes)
-    return differences.safety_changes(request, sentences, difference)
+    return differences.safety_changes(request, sentences, status.difference)
 
 
 def _events(draft: Draft, difference: Difference) -> list[tuple[DraftEvent, list[str], int]]:
@@ -203,7 +200,7 @@ def _events(draft: Draft, difference: Difference) -> list[tuple[DraftEvent, list
 
 def _shortcuts(status: review.ReviewStatus) -> list[tuple[str, list[tuple[str, str]]]]:
     """Links to the files of the agents concerned, for a change that so far holds only a new test."""
-    files = release_files.files_of(status.after)
+    files = release_files.files_in(status.difference.new)
     editable = [file for file in files.named.values() if not file.is_test]
     concerned = release_files.agents_concerned(files, status.after, status.paths)
     return [

@@ -21,7 +21,7 @@ from agents_app.releases.descriptions import Difference
 from agents_app.releases.errors import ChangeRefused
 from agents_app.releases.forms import NoteForm
 from agents_app.releases.models import Draft, Publication
-from agents_app.releases.safety_changes import find_safety_changes
+from agents_app.releases.safety_changes import safety_changes_in
 from agents_app.releases.selectors import erased_paths, live_files, live_publication, workspace_of
 from agents_app.releases.views import differences
 from agents_app.releases.views.shared import may_connect
@@ -55,7 +55,7 @@ def detail(request: HttpRequest, number: int) -> HttpResponse:
     after = workspace_of(shown.release)
     before = workspace_of(previous.release) if previous else after
     difference = Difference(before, after)
-    paths = list(release_files.files_of(after))
+    paths = list(release_files.files_in(difference.new))
     listed = paginate_list(request, paths, _FILES_ON_A_PAGE, parameter="files_page")
     hashes = shown.release.manifest
     context = {
@@ -114,13 +114,13 @@ def roll_back(request: HttpRequest, number: int) -> HttpResponse:
     current, before = live_files()
     after = workspace_of(target.release)
     difference = Difference(before, after)
-    loosens = map(asdict, find_safety_changes(before, after))
+    loosens = map(asdict, safety_changes_in(difference.old, difference.new))
     context = {
         "target": target,
         "publication": current,
         "refusal": refusal,
         **differences.file_changes(request, difference),
         **differences.safety_changes(request, loosens, difference),
-        "consequences": customer_impact.between(before, after),
+        "consequences": customer_impact.between(difference.old, difference.new),
     }
     return render(request, "releases/rollback.html", context, status=409 if refusal else 200)

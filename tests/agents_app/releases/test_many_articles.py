@@ -1,5 +1,6 @@
 """A release of many articles: what a change stores and reads, and the pages of a large change."""
 
+import gc
 import html
 import re
 
@@ -10,6 +11,7 @@ from django.urls import reverse
 
 from agents_app.engine.config import ConfigError, Workspace, file_hash
 from agents_app.engine.config.workspace import release_name
+from agents_app.engine.knowledge.search import segments
 from agents_app.releases import drafts, live, privacy, review, selectors, storage
 from agents_app.releases.models import Blob, Draft, ManifestPart, Release
 from agents_app.releases.safety_changes import find_safety_changes
@@ -235,3 +237,11 @@ def test_conflicts_beyond_one_page_are_settled_by_one_choice(large, client_as):
     assert client.post(url, {**choices, "take_others": "theirs"}).status_code == 302
     assert len(shown) == 50
     assert review.ReviewStatus(Draft.objects.get(pk=draft.pk)).paths == shown
+
+
+def test_going_live_reuses_the_keyword_index_that_publishing_built(large, monkeypatch):
+    live.runtime(newest=True)
+    ship(edited("More.\n"))
+    gc.collect()
+    monkeypatch.setattr(segments, "Segment", None)
+    assert live.runtime(newest=True).knowledge.articles[FIRST].text.endswith("More.\n")

@@ -1,7 +1,7 @@
 """The keyword index, in segments that never change.
 
 Releases share every segment whose articles they share. So a change to one article indexes only its
-segment again, and a segment is freed with the last release that has it.
+segment again, and a segment is freed once neither a release nor the latest index has it.
 """
 
 import zlib
@@ -156,15 +156,19 @@ def _language_of(article: Article, languages: Sequence[str]) -> str:
 
 
 _in_use: WeakValueDictionary[tuple[tuple[Article, ...], tuple[str, ...]], Segment] = WeakValueDictionary()
+#: A change is assembled for its gate, for its publication and to go live. This keeps its segments in between.
+_latest: list[Segment] = []
 
 
 def segments_of(articles: Iterable[Article], languages: Sequence[str]) -> list[Segment]:
     """In order of path. `languages` are the workspace's."""
     forms = tuple(dict.fromkeys(map(written_form, languages))) or ("en",)
-    return [
+    segments = [
         _in_use.get((group, forms)) or _in_use.setdefault((group, forms), Segment(group, forms))
         for group in _groups(articles)
     ]
+    _latest[:] = segments
+    return segments
 
 
 def _groups(articles: Iterable[Article]) -> Iterator[tuple[Article, ...]]:
