@@ -1,7 +1,10 @@
-"""A change to articles in sentences: all of it, and the parts that show an article to more readers."""
+"""A change to articles in sentences."""
 
+import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
+from agents_app.engine.config.merging.lines import edits, lines_of
 from agents_app.engine.file_kinds.base import Sentence
 from agents_app.engine.file_kinds.markdown import text_changes
 from agents_app.engine.knowledge.articles import Article
@@ -15,6 +18,12 @@ AUDIENCE_WORDS: dict[Audience, str] = {
     "staff": "staff only",
 }
 OPENNESS: dict[Audience, int] = {"staff": 0, "agent": 1, "customers": 2}
+#: Where a paragraph, a list's item or a table's row begins.
+_BLOCK_START = re.compile(r"\n\s*\n|\n(?=[ \t]*(?:[|#]|[-*+] |[0-9]+[.)] ))")
+_HEADING = re.compile(r"#+ .*")
+#: A number, with any sign of currency or per cent that touches it.
+_FIGURE = re.compile(r"[$€£¥₹]?\d+(?:[.,:/-]\d+)*%?")
+_TABLE_RULE = re.compile(r"[-:| ]+")
 
 
 def describe(before: Articles, after: Articles, paths: Iterable[str]) -> Iterator[Sentence]:
@@ -23,15 +32,43 @@ def describe(before: Articles, after: Articles, paths: Iterable[str]) -> Iterato
         if old and path not in after.config.workspace:
             yield Sentence(path, f"The article “{old.title}” is removed.")
         elif old and new and old.hash != new.hash:
-            yield from (Sentence(path, text) for text in _changes(old, new))
+            yield from (Sentence(path, text) for text in edits_in_words(old, new))
+        elif new and not old:
+            yield from (Sentence(path, text) for text in _introduction(new, after.agents_of(path)))
 
 
-def _changes(old: Article, new: Article) -> list[str]:
+def _introduction(article: Article, agents: list[str]) -> Iterator[str]:
+    """The text is quoted as it is written, since a model also reads what a rendering would hide."""
+    yield f"New article “{article.title}”, for {AUDIENCE_WORDS[article.audience]}."
+    if article.audience != "staff":
+        yield f"Agents that may use it: {', '.join(sorted(agents))}."
+    unset = replace(article, first_day=None, last_day=None, language=None, url=None)
+    yield from _setting_changes(unset, article)
+    for block in map(str.strip, _BLOCK_START.split(article.body.strip())):
+        if _HEADING.fullmatch(block):
+            yield f"Heading: “{block.lstrip('# ')}”"
+        elif not _TABLE_RULE.fullmatch(block):
+            yield f"Table row: “{block.strip('| ')}”" if block.startswith("|") else f"“{block}”"
+
+
+def edits_in_words(old: Article, new: Article) -> list[str]:
     """Empty if the text's changes cannot be put into sentences, so that the approver reads the file."""
     in_text = text_changes(old.body.strip(), new.body.strip())
     if not in_text and old.body.strip() != new.body.strip():
         return []
-    return [*_setting_changes(old, new), *in_text]
+    return [*_setting_changes(old, new), *_figure_changes(old, new), *in_text]
+
+
+def _figure_changes(old: Article, new: Article) -> Iterator[str]:
+    """One digit is easy to miss in a quoted line, so a line in which only figures differ is summed up."""
+    old_lines, found = lines_of(old.body), []
+    for edit in edits(old_lines, lines_of(new.body)):
+        for was, now in zip(old_lines[edit.start : edit.end], edit.lines, strict=False):
+            if _FIGURE.split(was) == _FIGURE.split(now):
+                pairs = zip(_FIGURE.findall(was), _FIGURE.findall(now), strict=True)
+                found += [f"{before} becomes {after}" for before, after in pairs if before != after]
+    if found:
+        yield f"{'; '.join(found)}."
 
 
 def _setting_changes(old: Article, new: Article) -> Iterator[str]:
@@ -47,11 +84,3 @@ def _setting_changes(old: Article, new: Article) -> Iterator[str]:
         yield f"Its language is {language_name(new.language) if new.language else 'no longer stated'}."
     if old.url != new.url:
         yield f"Customers get the link {new.url}." if new.url else "Customers no longer get a link to it."
-
-
-def safety_changes(before: Articles, after: Articles) -> Iterator[Sentence]:
-    for path, new in after.items():
-        old = before.get(path)
-        if old and OPENNESS[new.audience] > OPENNESS[old.audience]:
-            reader = "Customers may be told" if new.audience == "customers" else "Models may read"
-            yield Sentence(path, f"{reader} “{new.title}”, which was for {AUDIENCE_WORDS[old.audience]}.")

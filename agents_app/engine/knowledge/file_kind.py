@@ -11,6 +11,7 @@ from agents_app.engine.file_kinds.connections import Connection
 from agents_app.engine.file_kinds.loading import LoadedWorkspace
 from agents_app.engine.knowledge import changes
 from agents_app.engine.knowledge.listed import Articles, article_claims, load_articles, unlisted_paths
+from agents_app.engine.knowledge.safety_changes import safety_changes
 from agents_app.engine.knowledge.tools import knowledge_tools
 
 if TYPE_CHECKING:
@@ -41,10 +42,10 @@ class ArticleKind(FileKind[Articles, "KnowledgeBase | None"]):
         return ()
 
     def safety_changes(self, before: Articles, after: Articles) -> Iterable[Sentence]:
-        return changes.safety_changes(before, after)
+        return safety_changes(before, after)
 
     def describe(self, before: Articles, after: Articles) -> Iterable[Sentence]:
-        return changes.describe(before, after, before)
+        return changes.describe(before, after, {**before, **after})
 
     def describe_files(self, before: Articles, after: Articles, paths: Collection[str]) -> Iterable[Sentence]:
         return changes.describe(before, after, paths)

@@ -4,9 +4,18 @@ import re
 from datetime import date
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from agents_app.engine.config import NOT_SECRET, Problems, Section, Text, Url, editing, parse_document
+from agents_app.engine.config import (
+    NOT_SECRET,
+    Problems,
+    Section,
+    Text,
+    Url,
+    editing,
+    has_reference,
+    parse_document,
+)
 from agents_app.engine.languages import LanguageTag
 
 #: `customers` may be quoted and cited. `agent` may be followed, but not quoted. No model sees `staff`.
@@ -51,6 +60,14 @@ class FrontMatter(Section):
     last_day: _Day = Field(default=None, alias="until", description="The last day on which it is found.")
     language: LanguageTag | None = Field(default=None, description="The language that it is written in.")
     url: Annotated[Url | None, NOT_SECRET] = Field(default=None, description="Where a customer can read it.")
+
+    @field_validator("url")
+    @classmethod
+    def _is_written_out(cls, url: str | None) -> str | None:
+        """`Url` leaves a reference to be checked once it is resolved, and this one never is."""
+        if url and has_reference(url):
+            raise ValueError("is shown to customers as it is written, so it cannot hold ${ENV:...}.")
+        return url
 
     @model_validator(mode="after")
     def _begins_before_it_ends(self) -> Self:

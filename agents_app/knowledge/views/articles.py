@@ -5,8 +5,8 @@ from typing import Any
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from agents_app.engine.file_kinds.markdown import text_changes
 from agents_app.engine.knowledge.articles import Article
+from agents_app.engine.knowledge.changes import edits_in_words
 from agents_app.engine.languages import language_name
 from agents_app.knowledge.catalogue import Catalogue, live_catalogue, status_of
 from agents_app.knowledge.filters import ArticleFilters
@@ -76,7 +76,7 @@ def version(request: HttpRequest, digest: str) -> HttpResponse:
         "publication": found.publication,
         "current": current,
         "is_live": is_live,
-        "edits": text_changes(found.article.body, current.body) if current and not is_live else [],
+        "edits": edits_in_words(found.article, current) if current and not is_live else [],
     }
     return render(request, "knowledge/version.html", context)
 
