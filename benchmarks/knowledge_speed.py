@@ -69,16 +69,21 @@ def timed(work):
 
 
 class RandomVectors:
-    """Multiplies as many vectors as a real index does, and embeds nothing."""
+    """Compares as many vectors as a real index does, with the same code. It embeds nothing."""
 
     def __init__(self, passages):
         import numpy as np
 
-        self.vectors = np.random.default_rng(1).standard_normal((passages, DIMENSIONS), np.float32)
-        self.vectors /= np.linalg.norm(self.vectors, axis=1, keepdims=True)
+        from agents_app.engine.knowledge.embeddings.cache import Block
+        from agents_app.engine.knowledge.embeddings.filling import BLOCK_ROWS, PassageVectors
+
+        self.rows = np.random.default_rng(1).standard_normal((passages, DIMENSIONS), np.float32)
+        self.rows /= np.linalg.norm(self.rows, axis=1, keepdims=True)
+        blocks = [Block("", [], self.rows[at : at + BLOCK_ROWS]) for at in range(0, passages, BLOCK_ROWS)]
+        self.vectors = PassageVectors(blocks, np.arange(passages))
 
     async def similarities(self, query):
-        return self.vectors @ self.vectors[len(query) % len(self.vectors)]
+        return self.vectors.cosines(self.rows[len(query) % len(self.rows)])
 
 
 async def search_times(knowledge, queries):

@@ -1,7 +1,7 @@
 """One release's keyword index, and the BM25 scores of its articles and passages for a query."""
 
 import math
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -13,14 +13,13 @@ from agents_app.engine.knowledge.articles import Article
 from agents_app.engine.knowledge.results import Passage
 from agents_app.engine.knowledge.scope import Scope
 from agents_app.engine.knowledge.search.query import Query
-from agents_app.engine.knowledge.search.segments import segments_of
+from agents_app.engine.knowledge.search.segments import Mask, segments_of
 
 #: BM25's usual constants: how soon a repeated word stops counting, and how much length is allowed for.
 K1, B = 1.2, 0.75
 #: What two words side by side add, as a share of what one word that is as rare adds.
 PAIR_WEIGHT = 0.3
 
-Mask = NDArray[np.bool_]
 Scores = NDArray[np.float32]
 
 
@@ -44,8 +43,7 @@ class KeywordIndex:
         self._segments = segments_of(articles, languages)
         self.articles = [article for segment in self._segments for article in segment.articles]
         self._paths = [article.path for article in self.articles]
-        self._spans = [spans for segment in self._segments for spans in segment.spans]
-        sizes = np.array([len(spans) for spans in self._spans], np.intp)
+        sizes = np.array([size for segment in self._segments for size in segment.passage_counts], np.intp)
         #: The number of each article's first passage, and then the number of passages.
         self.first_passage = np.concatenate([[0], sizes.cumsum()]).astype(np.intp)
         self.article_of = np.arange(len(sizes)).repeat(sizes)
@@ -63,17 +61,20 @@ class KeywordIndex:
         # The index's rows are all articles, and then all passages. Each segment has some of both.
         self._rows: list[NDArray[np.intp]] = []
         self._lengths = np.zeros(len(self.articles) + self.passage_count, np.float32)
+        self._first_of_segment: list[int] = []
         last = 0
         for segment in self._segments:
             first, last = last, last + len(segment.articles)
+            self._first_of_segment.append(int(self.first_passage[first]))
             passage_rows = len(self.articles) + np.arange(*self.first_passage[[first, last]])
             self._rows.append(np.concatenate([np.arange(first, last), passage_rows]))
             self._lengths[self._rows[-1]] = segment.lengths
         self._language_of_row = np.concatenate([self.language_of, self.language_of[self.article_of]])
 
     def passage(self, number: int) -> Passage:
-        owner = self.article_of[number]
-        article, span = self.articles[owner], self._spans[owner][number - self.first_passage[owner]]
+        article = self.articles[self.article_of[number]]
+        at = bisect_right(self._first_of_segment, number) - 1
+        span = self._segments[at].span(number - self._first_of_segment[at])
         return Passage(article.path, article.title, span.text(article), article.audience, article.url)
 
     def in_scope(self, scope: Scope) -> Mask:

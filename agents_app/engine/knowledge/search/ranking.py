@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from agents_app.engine.knowledge.results import Passage
 from agents_app.engine.knowledge.scope import Scope
 from agents_app.engine.knowledge.search import relevance
-from agents_app.engine.knowledge.search.index import KeywordIndex, Mask, Matches, Scores
+from agents_app.engine.knowledge.search.index import KeywordIndex, Matches, Scores
+from agents_app.engine.knowledge.search.segments import Mask
 from agents_app.engine.languages.vocabulary import written_form
 
 #: The share of a hybrid score that comes from the embeddings.
@@ -81,7 +82,11 @@ def _evidence(index: KeywordIndex, matches: Matches, articles: Scores) -> releva
         for article in _best(articles, _JUDGED)
         for passage in _passages_of(index, article, matches.passages, 1)
     )
-    return max(of_each, default=relevance.Evidence.NONE)
+    best = relevance.Evidence.NONE
+    for each in of_each:
+        if (best := max(best, each)) == relevance.Evidence.SURE:
+            break
+    return best
 
 
 def _in_turns(articles: list[list[int]]) -> Iterator[int]:

@@ -23,7 +23,8 @@ TITLE_WEIGHT, HEADING_WEIGHT, TEXT_WEIGHT = 3, 2, 1
 _SEGMENT_CHARS = 400_000
 
 Keys = NDArray[np.uint64]
-Integers = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+Integers = NDArray[np.int32]
 
 
 class Segment:
@@ -33,22 +34,36 @@ class Segment:
         self.articles = articles
         #: The `written_form` in which each article is read.
         self.languages = [_language_of(article, languages) for article in articles]
-        self.spans = [passages.split(article) for article in articles]
+        spans_of = [passages.split(article) for article in articles]
+        self.passage_counts = [len(spans) for spans in spans_of]
         texts = _Texts()
         row = len(articles)
-        for number, article in enumerate(articles):
-            language, spans = self.languages[number], self.spans[number]
-            rows = range(row, row := row + len(spans))
-            texts.add_article(article, spans, language, number, rows)
-        keys, rows_of_keys, weights, self.lengths = texts.occurrences(row)
-        self._store(keys, rows_of_keys, weights, row)
+        for number, (article, spans) in enumerate(zip(articles, spans_of, strict=True)):
+            texts.add_article(article, spans, self.languages[number], number, range(row, row + len(spans)))
+            row += len(spans)
+        keys, rows, weights, self.lengths = texts.occurrences(row)
+        del texts  # Sorting needs the memory.
+        self._store(keys, rows, weights)
+        # These take a fraction of the memory of a `Span` for each passage.
+        every_span = list(chain.from_iterable(spans_of))
+        self._offsets = np.array([(span.start, span.end) for span in every_span], np.int32)
+        shared: dict[tuple[str, str], tuple[str, str]] = {}
+        self._around = [shared.setdefault(each := (span.before, span.after), each) for span in every_span]
 
-    def _store(self, keys: Keys, rows: Integers, weights: Integers, row_count: int) -> None:
-        self._keys, key_numbers = np.unique(keys, return_inverse=True)
-        cells, cell_numbers = np.unique(key_numbers * row_count + rows, return_inverse=True)
-        self._rows = (cells % row_count).astype(np.min_scalar_type(row_count))
-        self._counts = np.bincount(cell_numbers, weights).clip(max=255).astype(np.uint8)
-        self._starts = np.searchsorted(cells // row_count, np.arange(len(self._keys) + 1)).astype(np.int32)
+    def _store(self, keys: Keys, rows: Integers, weights: Integers) -> None:
+        order = np.lexsort((rows, keys))
+        keys, rows, weights = keys[order], rows[order], weights[order]
+        is_new_key = np.concatenate([[True], keys[1:] != keys[:-1]])
+        firsts = np.flatnonzero(is_new_key | (rows != np.roll(rows, 1)))
+        self._keys = keys[is_new_key]
+        self._rows = rows[firsts].astype(np.min_scalar_type(len(self.lengths)))
+        self._counts = np.add.reduceat(weights, firsts).clip(max=255).astype(np.uint8)
+        self._starts = np.append(np.flatnonzero(is_new_key[firsts]), len(firsts)).astype(np.int32)
+
+    def span(self, passage: int) -> passages.Span:
+        """`passage` counts from the segment's first."""
+        start, end = self._offsets[passage].tolist()
+        return passages.Span(start, end, *self._around[passage])
 
     def find(self, bounds: Keys) -> tuple[Integers, NDArray[np.unsignedinteger], NDArray[np.uint8]]:
         """`bounds` has a row of keys, and a row of those keys plus 1.
@@ -104,15 +119,16 @@ class _Texts:
 
     def occurrences(self, row_count: int) -> tuple[Keys, Integers, Integers, NDArray[np.float32]]:
         """The key, row and weight of each occurrence of a word or pair, and the length of each row."""
-        stream, texts = np.array(self._stream), np.array(self._texts)
+        stream, texts = np.array(self._stream, np.int32), np.array(self._texts, np.int32)
         weight, article_row, passage_row = (texts[:, column].repeat(texts[:, 0]) for column in (1, 2, 3))
         table = np.fromiter(chain.from_iterable(self._words), np.uint64).reshape(len(self._words), -1)
         whole_names = np.zeros(len(table), np.uint64)
         whole_names[list(self._whole_names)] = np.array(list(self._whole_names.values()), np.uint64)
-        kind, key, accented_key, capitalised = (column[stream] for column in table.T)
+        kind, capitalised = table[:, 0].astype(np.uint8)[stream], table[:, 3].astype(np.bool_)[stream]
+        key, accented_key = table[stream, 1], table[stream, 2]
         whole_name = whole_names[stream]
         is_content, is_counted = kind == Kind.CONTENT, kind >= Kind.SYLLABLE
-        is_paired = _is_paired(kind, capitalised > 0, weight == TEXT_WEIGHT)
+        is_paired = _is_paired(kind, capitalised, weight == TEXT_WEIGHT)
         pair_key = key * np.uint64(words.PAIR_FACTOR) + np.roll(key, -1)
         indexed = [
             (key, is_content),
@@ -121,8 +137,8 @@ class _Texts:
             (pair_key, is_paired),
         ]
         title_keys, title_rows = zip(*self._titles, strict=True)
-        keys, rows = [np.array(title_keys, np.uint64)], [np.array(title_rows)]
-        weights = [np.full(len(title_keys), TITLE_WEIGHT)]
+        keys, rows = [np.array(title_keys, np.uint64)], [np.array(title_rows, np.int32)]
+        weights = [np.full(len(title_keys), TITLE_WEIGHT, np.int32)]
         lengths = np.zeros(row_count, np.float32)
         for row in (article_row, passage_row):
             lengths += np.bincount(row[is_counted & (row >= 0)], minlength=row_count)
@@ -134,7 +150,7 @@ class _Texts:
         return np.concatenate(keys), np.concatenate(rows), np.concatenate(weights), lengths
 
 
-def _is_paired(kind: Keys, capitalised: NDArray[np.bool_], in_text: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def _is_paired(kind: NDArray[np.uint8], capitalised: Mask, in_text: Mask) -> Mask:
     """Whether each word is indexed together with the next.
 
     A stop word is, if it has a capital in mid-sentence, as in "the Just For You account". A heading's
@@ -145,7 +161,7 @@ def _is_paired(kind: Keys, capitalised: NDArray[np.bool_], in_text: NDArray[np.b
     is_significant = (kind >= Kind.SYLLABLE) | in_name
     is_word = kind != Kind.BREAK
     beside_name = (in_name & np.roll(is_word, -1)) | (is_word & np.roll(in_name, -1))
-    paired: NDArray[np.bool_] = is_significant & np.roll(is_significant, -1)
+    paired: Mask = is_significant & np.roll(is_significant, -1)
     return paired | (beside_name & capitalised & np.roll(capitalised, -1))
 
 

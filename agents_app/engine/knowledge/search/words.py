@@ -42,6 +42,8 @@ _PLAIN = {
     **str.maketrans("øłđıँ", "oldiं"),
     **str.maketrans({"æ": "ae", "œ": "oe"}),
 }
+#: The Hindi stemmer takes some forms of "account" for the verb "eat", and leaves one letter of them.
+_STEMS = dict.fromkeys(["खाता", "खाते"], "खात")
 #: A longer word is cut, so that no cache holds a long text.
 _WORD_CHARS = 60
 #: How much of an article is read to tell its language.
@@ -125,7 +127,7 @@ def likeliest_language(text: str, languages: Sequence[str]) -> str:
     return max(languages, key=signs)
 
 
-@lru_cache(maxsize=20_000)
+@lru_cache(maxsize=10_000)
 def _word(token: str, language: str) -> Word:
     if not token[0].isalnum():
         return Word(Kind.BREAK, 0, 0, False)
@@ -181,9 +183,7 @@ def _stem(text: str, language: str) -> str:
         except KeyError:
             _stemmers.by_language[language] = None
     stemmer = _stemmers.by_language[language]
-    stem: str = stemmer.stemWord(text) if stemmer else text
-    # The Hindi stemmer takes "खाता" (account) for a verb, and leaves one letter. Only its vowel should go.
-    return stem if len(stem) > 1 else text.rstrip(_MARKS)
+    return _STEMS.get(text) or (stemmer and stemmer.stemWord(text)) or text
 
 
 @lru_cache(maxsize=256)
