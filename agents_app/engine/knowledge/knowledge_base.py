@@ -9,6 +9,7 @@ from agents_app.engine.knowledge.embeddings.index import Embeddings, VectorIndex
 from agents_app.engine.knowledge.results import SearchResult
 from agents_app.engine.knowledge.scope import FOR_MODELS, Scope
 from agents_app.engine.knowledge.search.index import KeywordIndex, Scores
+from agents_app.engine.knowledge.search.passages import REPEATED_CHARS
 from agents_app.engine.knowledge.search.query import MAX_QUERY_CHARS
 from agents_app.engine.knowledge.search.ranking import rank
 from agents_app.engine.masking import Masker
@@ -66,6 +67,8 @@ class KnowledgeBase:
 def _texts_to_embed(index: KeywordIndex, embeddings: Embeddings) -> list[str | None]:
     """A passage often leaves out what it is about, such as the product, which the title names."""
     return [
-        f"{passage.title}\n\n{passage.text}" if passage.audience in embeddings.audiences else None
+        f"{passage.title[:REPEATED_CHARS]}\n\n{passage.text}"
+        if passage.audience in embeddings.audiences
+        else None
         for passage in map(index.passage, range(index.passage_count))
     ]

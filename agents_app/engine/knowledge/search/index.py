@@ -31,9 +31,19 @@ class Matches:
     passages: Scores
     #: By term and passage: the weighted count.
     counts: NDArray[np.uint8]
-    #: By term: whether any passage in scope has it.
-    is_known: Mask
+    #: By term: its weight, by how few passages in scope have it. It is 0 if none does.
+    weights: Scores
     passages_in_scope: int
+
+    def within(self, passages: slice) -> Scores:
+        """Scores that compare one article's passages, so that a table's part with the right row wins.
+
+        What they all share, such as the title, counts for little here, and their length for nothing.
+        """
+        counts = self.counts[:, passages].astype(np.float32)
+        holding = np.count_nonzero(counts, axis=1).clip(min=1)
+        weights = self.weights * np.log((counts.shape[1] + 1) / holding)
+        return (weights[:, None] * counts / (counts + K1)).sum(axis=0, dtype=np.float32)
 
 
 class KeywordIndex:
@@ -77,6 +87,9 @@ class KeywordIndex:
         span = self._segments[at].span(number - self._first_of_segment[at])
         return Passage(article.path, article.title, span.text(article), article.audience, article.url)
 
+    def passages_of(self, article: int) -> slice:
+        return slice(*self.first_passage[article : article + 2].tolist())
+
     def in_scope(self, scope: Scope) -> Mask:
         """`Scope.includes` for every article at once."""
         included = np.zeros(len(self.articles), np.bool_)
@@ -98,11 +111,11 @@ class KeywordIndex:
         """Only the `included` articles are counted, so the others have no effect on any score."""
         query, size = Query(text, self.languages), len(self.articles)
         counts = self._counts(query)
-        weights = [PAIR_WEIGHT if term.is_pair else 1.0 for term in query.terms]
-        articles, _ = _bm25(counts[:, :size], self._lengths[:size], included, weights)
+        shares = [PAIR_WEIGHT if term.is_pair else 1.0 for term in query.terms]
+        articles, _ = _bm25(counts[:, :size], self._lengths[:size], included, shares)
         in_scope = included[self.article_of]
-        passages, is_known = _bm25(counts[:, size:], self._lengths[size:], in_scope, weights)
-        return Matches(query, articles, passages, counts[:, size:], is_known, int(in_scope.sum()))
+        passages, weights = _bm25(counts[:, size:], self._lengths[size:], in_scope, shares)
+        return Matches(query, articles, passages, counts[:, size:], weights, int(in_scope.sum()))
 
     def _counts(self, query: Query) -> NDArray[np.uint8]:
         """By term and row. Where a row has several of a term's keys, the commonest counts."""
@@ -124,16 +137,16 @@ class KeywordIndex:
 
 
 def _bm25(
-    counts: NDArray[np.uint8], lengths: Scores, included: Mask, weights: Sequence[float]
-) -> tuple[Scores, Mask]:
-    """Each row's score, and whether any row has each term."""
-    scores, is_known = np.zeros(len(lengths), np.float32), np.zeros(len(counts), np.bool_)
+    counts: NDArray[np.uint8], lengths: Scores, included: Mask, shares: Sequence[float]
+) -> tuple[Scores, Scores]:
+    """Each row's score, and each term's weight. At least one row must be `included`."""
+    scores, weights = np.zeros(len(lengths), np.float32), np.zeros(len(counts), np.float32)
     size = int(included.sum())
     damping = K1 * (1 - B + B * lengths / max(float(lengths[included].mean()), 1.0))
     for term in np.flatnonzero(counts.max(axis=1)):
         rows = np.flatnonzero((counts[term] > 0) & included)
-        count = counts[term][rows].astype(np.float32)
-        idf = math.log(1 + (size - len(rows) + 0.5) / (len(rows) + 0.5))
-        scores[rows] += count * (weights[term] * idf * (K1 + 1)) / (count + damping[rows])
-        is_known[term] = len(rows) > 0
-    return scores, is_known
+        if len(rows):
+            weights[term] = shares[term] * math.log(1 + (size - len(rows) + 0.5) / (len(rows) + 0.5))
+            count = counts[term][rows].astype(np.float32)
+            scores[rows] += weights[term] * count / (count + damping[rows])
+    return scores, weights

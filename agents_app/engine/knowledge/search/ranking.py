@@ -32,19 +32,21 @@ def rank(
     if top < 1 or not included.any():
         return []
     matches = index.match(query, included)
-    passages = _scaled(matches.passages)
-    articles = _scaled(_scaled(matches.articles) + _best_of_each(index, passages))
-    evidence, in_scope = _evidence(index, matches, articles), None
-    if cosines is not None and (embedded := included[index.article_of] & (cosines != 0)).any():
-        nearness = np.zeros_like(passages)
-        nearness[embedded] = in_scope = relevance.nearness_of(cosines[embedded])
+    articles = _scaled(_scaled(matches.articles) + _best_of_each(index, _scaled(matches.passages)))
+    evidence = _evidence(index, matches, articles)
+    nearness = np.zeros_like(matches.passages)
+    embedded = included[index.article_of] & (nearness if cosines is None else cosines).astype(np.bool_)
+    if cosines is not None and embedded.any():
+        nearness[embedded] = relevance.nearness_of(cosines[embedded])
         articles = _fused(articles, _best_of_each(index, nearness), _best_of_each(index, embedded))
-        passages = _fused(passages, nearness, embedded)
-    if not relevance.is_answered(evidence, in_scope):
+    if not relevance.is_answered(evidence, nearness[embedded]):
         return []
     if language and written_form(language) in index.languages:
         articles[index.language_of == index.languages.index(written_form(language))] *= LANGUAGE_FACTOR
-    best = [_passages_of(index, article, passages, top) for article in _best(articles, top)]
+    best = []
+    for own in map(index.passages_of, _best(articles, top)):
+        scores = _fused(_scaled(matches.within(own)), nearness[own], embedded[own])
+        best.append([own.start + each for each in _best(scores, top)])
     return [index.passage(number) for number in islice(_in_turns(best), top)]
 
 
@@ -71,22 +73,16 @@ def _best(scores: Scores, count: int) -> list[int]:
     return [int(each) for each in places[np.argsort(-scores[places], kind="stable")[:count]]]
 
 
-def _passages_of(index: KeywordIndex, article: int, scores: Scores, count: int) -> list[int]:
-    first, last = index.first_passage[article : article + 2].tolist()
-    return [first + each for each in _best(scores[first:last], count)]
-
-
 def _evidence(index: KeywordIndex, matches: Matches, articles: Scores) -> relevance.Evidence:
-    of_each = (
-        relevance.evidence_of(matches, passage, index.languages[index.language_of[article]])
-        for article in _best(articles, _JUDGED)
-        for passage in _passages_of(index, article, matches.passages, 1)
-    )
-    best = relevance.Evidence.NONE
-    for each in of_each:
-        if (best := max(best, each)) == relevance.Evidence.SURE:
+    """The strongest that any of the best articles gives."""
+    evidence = relevance.Evidence.NONE
+    for article in _best(articles, _JUDGED):
+        own, language = index.passages_of(article), index.languages[index.language_of[article]]
+        for passage in {int(matches.within(own).argmax()), int(matches.passages[own].argmax())}:
+            evidence = max(evidence, relevance.evidence_of(matches, own.start + passage, language))
+        if evidence == relevance.Evidence.SURE:
             break
-    return best
+    return evidence
 
 
 def _in_turns(articles: list[list[int]]) -> Iterator[int]:

@@ -38,9 +38,9 @@ class Evidence(IntEnum):
     SURE = 2
 
 
-def is_answered(evidence: Evidence, nearness: Scores | None) -> bool:
-    """`nearness` is of the passages in scope, if they are embedded."""
-    if nearness is None or evidence == Evidence.SURE:
+def is_answered(evidence: Evidence, nearness: Scores) -> bool:
+    """`nearness` is of the passages in scope that are embedded, which may be none."""
+    if not len(nearness) or evidence == Evidence.SURE:
         return evidence != Evidence.NONE
     # The more passages there are, the nearer one of them comes to any query by chance.
     needed = min(0.25 + 0.06 * math.log10(len(nearness)), 0.45)
@@ -88,7 +88,7 @@ def _weight(token: Token, matches: Matches, language: str) -> float:
         return _CHARACTER
     if token.text[0].isdecimal():
         return _NUMBER
-    if matches.is_known[token.word]:
+    if matches.weights[token.word]:
         return _WORD
     # The more passages lack a word, the more it suggests another subject.
     return min(max(0.8 * math.log10(matches.passages_in_scope), _WORD), _UNKNOWN_WORD)

@@ -100,7 +100,9 @@ class _Texts:
         for span, passage_row in zip(spans, rows, strict=True):
             headings, text = passages.headings_and_text(article.text[span.start : span.end])
             self._add(title, language, TITLE_WEIGHT, -1, passage_row)
-            self._add(words.tokens(span.before), language, HEADING_WEIGHT, -1, passage_row)
+            trail, header = passages.headings_and_text(span.before)
+            self._add(words.tokens(trail), language, HEADING_WEIGHT, -1, passage_row)
+            self._add(words.tokens(header), language, TEXT_WEIGHT, -1, passage_row)
             self._add(words.tokens(headings), language, HEADING_WEIGHT, row, passage_row)
             self._add(words.tokens(text), language, TEXT_WEIGHT, row, passage_row)
 

@@ -42,8 +42,11 @@ _PLAIN = {
     **str.maketrans("øłđıँ", "oldiं"),
     **str.maketrans({"æ": "ae", "œ": "oe"}),
 }
-#: The Hindi stemmer takes some forms of "account" for the verb "eat", and leaves one letter of them.
-_STEMS = dict.fromkeys(["खाता", "खाते"], "खात")
+#: The Hindi stemmer cuts some forms of "account" and "lose" to the same one letter, and parts the others.
+_STEMS = {
+    **dict.fromkeys(["खाता", "खाते"], "खात"),
+    **dict.fromkeys(["खो", "खोया", "खोये", "खोना", "खोने"], "खो"),
+}
 #: A longer word is cut, so that no cache holds a long text.
 _WORD_CHARS = 60
 #: How much of an article is read to tell its language.

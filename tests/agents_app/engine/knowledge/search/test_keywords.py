@@ -17,7 +17,7 @@ from tests.support.search import TODAY, Library, article
 BANK = {
     "lost.md": "# Lost or stolen cards\n\nFreeze your card in the app. A replacement arrives in five days.",
     "overdraft.md": "# Overdraft fees\n\nEach overdraft on your account costs $12.50.",
-    "wires.md": "# Wire transfers\n\nA wire of up to $10,000 leaves your account on the day, whatever the weather.",
+    "wires.md": "# Wire transfers\n\nUp to $10,000 leaves your account at once, in any weather.",
     "gold.md": "# Gold Account\n\nThe Gold Account pays 2% interest, plus a bonus.",
     "gold-plus.md": "# Gold Plus Account\n\nThe Gold Plus Account pays 3% interest, and a bonus.",
     "eco.md": "# EcoCard\n\nThe EcoCard is a card that plants trees.",
@@ -111,6 +111,17 @@ async def test_the_part_of_a_table_with_the_right_row_comes_first():
     assert found.passages[0].text.startswith("# Wire fees\n\n| To | Wire fee |\n")
     assert "| Japan | $77 |" in found.passages[0].text
     assert len({each.article for each in found.passages}) == 5
+
+
+async def test_the_right_row_wins_over_a_short_part_that_has_only_the_headings_words():
+    rows = "".join(f"| Place {number} | ${number} |\n" for number in range(96))
+    title = "Platinum Voyager outgoing international wire fees"
+    table = f"# {title}\n\n| To | Fee |\n|---|---|\n{rows.replace('Place 60', 'Japan')}"
+    others = {f"{number}.md": f"# Note {number}\n\nOn Japan." for number in range(40)}
+    library = Library({"fees.md": table, **others})
+
+    assert "| Japan | $60 |" in (await library.search(f"{title} for Japan")).passages[0].text
+    assert "| Place 0 |" in (await library.search(title)).passages[0].text
 
 
 async def test_second_passages_follow_the_best_of_every_article():
