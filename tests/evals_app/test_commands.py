@@ -144,7 +144,8 @@ def test_record_keeps_a_run_and_charts_it_only_if_its_files_were_published(bank)
 
 def test_the_examples_in_the_manual_pass_on_the_mock_bank(tmp_path):
     manual = (MOCKBANK.parents[1] / "docs/evals.md").read_text()
-    cohort_text, procedure_text, synthetic_text = re.findall(r"```yaml\n(.*?)```", manual, re.DOTALL)
+    examples = re.findall(r"```yaml\n(.*?)```", manual, re.DOTALL)
+    cohort_text, procedure_text, _of_another_workspace, synthetic_text = examples
     [script] = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
     files = {"evals/manual.yaml": cohort_text, "evals/paths.yaml": procedure_text}
     files["synthetics/manual.yaml"] = synthetic_text

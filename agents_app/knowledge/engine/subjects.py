@@ -40,11 +40,15 @@ class Reader:
         for token in words.tokens(without_values(text)):
             word = words.word(token, form)
             if word.kind == words.Kind.CONTENT:
-                yield token, word.key, words.is_general(token, form) or word.key in _asking_keys()
+                yield token, word.key, _is_general(token, form) or word.key in _asking_keys()
             elif word.kind == words.Kind.SYLLABLE and syllable:
                 key = words.pair_key(words.word(syllable, form).key, word.key)
-                yield syllable + token, key, words.is_general(token, form)
+                yield syllable + token, key, _is_general(token, form)
             syllable = token if word.kind == words.Kind.SYLLABLE else ""
+
+
+def _is_general(token: str, language: str) -> bool:
+    return words.is_vague(token, language) or words.is_bank_word(token, language)
 
 
 @lru_cache(maxsize=1)
