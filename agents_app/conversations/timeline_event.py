@@ -27,6 +27,8 @@ class TimelineEvent:
     choices: Sequence[dict[str, str]] = ()
     #: The articles that a reply cites, or that a result holds.
     articles: Sequence[dict[str, str]] = ()
+    #: The `title` and `text` of each passage in a result.
+    passages: Sequence[dict[str, str]] = ()
     #: A routine event, which is shown in small type.
     minor: bool = False
     #: Where the audit log has lost rows, just before this event and just after it.

@@ -20,8 +20,7 @@ def result_event(row: Row, data: dict[str, Any]) -> TimelineEvent:
             row, _("The agent was told that no article answers this"), "knowledge", "warning"
         )
     title = _("The agent read") if data["name"] == READ else _("The agent was given passages from")
-    passages = _("Passages"), data["result"]["passages"]
-    return TimelineEvent(row, title, "knowledge", data=passages, articles=articles)
+    return TimelineEvent(row, title, "knowledge", articles=articles, passages=data["result"]["passages"])
 
 
 def repeated_rows(events: Sequence[TimelineEvent]) -> set[int]:

@@ -9,6 +9,7 @@ from agents_app.engine.config import HANDOFF_TOOL, Document, did_you_mean
 from agents_app.engine.config.document import leaves
 from agents_app.engine.config.nodes import KeyPath
 from agents_app.engine.config.problems import quoted
+from agents_app.engine.knowledge.tools import KnowledgeTool
 from agents_app.engine.procedures.model_tools import LEAVE, PROVIDE, START
 from agents_app.engine.procedures.schema import END, Procedure
 from agents_app.engine.procedures.values import YES_NO
@@ -126,6 +127,9 @@ def _check_fixtures(document: Document, at: KeyPath, setup: CustomerSetup, known
         place = (*at, "fixtures", name)
         if name not in tools:
             document.error(place, _no_such_tool(name, tools))
+            continue
+        if isinstance(tools[name], KnowledgeTool):
+            document.error(place, f"{name} takes no fixture: a test uses the real articles.")
             continue
         try:
             returned = json.loads(tools[name].encode_result(result))

@@ -86,3 +86,19 @@ def test_an_officer_adds_a_case_sees_the_gate_red_and_mends_it(bank, console):
     page.get_by_role("button", name="Save test").click()
     expect(page.get_by_text("Expected: ₹999")).to_have_count(0)
     gate_says("The gate is green.")
+
+
+def test_a_tests_form_asks_for_an_article_only_when_its_check_needs_one(bank, console):
+    path = "evals/search.yaml"
+    changes = {path: "{cohort: by-form, agent: support-agent, grader: retrieves}"}
+    draft = drafts.create_draft(title="Search", actor="user:ann", changes=changes)
+    page = console("compliance", f"{reverse('changes:file', args=[draft.pk])}?path={path}&case=new")
+    article, words = page.get_by_label("Article", exact=True), page.get_by_label("What is expected")
+    for grader, shown, hidden in (
+        ("", article, words),
+        ("contains", words, article),
+        ("cites", article, words),
+    ):
+        page.get_by_label("How it is checked").select_option(value=grader)
+        expect(shown).to_be_visible()
+        expect(hidden).to_be_hidden()

@@ -4,16 +4,19 @@ from dataclasses import replace
 
 import pytest
 
-from agents_app.engine.config import Workspace
+from agents_app.engine.config import ConfigError, Workspace
 from agents_app.engine.knowledge.knowledge_base import KnowledgeBase
 from agents_app.engine.knowledge.tools import PASSAGES_FOR_A_MODEL
 from agents_app.releases import drafts, release_files
 from evals_app import gate, tasks
 from evals_app.engine.file_kinds import COHORTS
+from evals_app.engine.hostile import HostileSearch, wording
+from tests.evals_app.test_hostile import agent_file
 from tests.support.accounts import make_user
 from tests.support.bank import calls, says, write_files
 from tests.support.cli import zolva
 from tests.support.evals import case, cohort, work
+from tests.support.hostile import hostile_files
 from tests.support.knowledge import (
     ABROAD,
     ARTICLES,
@@ -27,7 +30,7 @@ from tests.support.knowledge import (
     searches,
 )
 from zolva import EvalRunner
-from zolva.assembly import check
+from zolva.assembly import assemble, check
 
 C = "evals/c.yaml"
 CITING = [searches("wire fee"), says(f"It is $25. [source: {FEES}]")]
@@ -192,3 +195,17 @@ def test_a_change_to_an_article_is_gated_by_the_searches_of_its_agents(release, 
     tasks.start_draft_run(draft=draft, actor="user:ann")
     work()
     assert gate.outcome(draft).state == state
+
+
+def test_a_knowledge_tool_takes_no_fixture(tmp_path):
+    one_case = case("a", FEES, fixtures={"search_knowledge": {"passages": []}})
+    with pytest.raises(ConfigError, match="search_knowledge takes no fixture"):
+        HelpDesk(tmp_path, files={C: searching(one_case)})
+
+
+async def test_the_hostile_model_reads_articles_with_no_fixture(tmp_path):
+    agent = {"agents/support.yaml": agent_file("support", "knowledge: [knowledge/]"), FEES: ARTICLES[FEES]}
+    write_files(tmp_path, hostile_files(files=agent))
+    report = await HostileSearch(Workspace.from_folder(tmp_path), assemble, ["c1", "c2"]).run()
+    assert report.to_dict(())["gate_passed"], wording.lines(report)
+    assert "read_article, search_knowledge" in "\n".join(wording.lines(report))

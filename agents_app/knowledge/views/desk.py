@@ -1,5 +1,6 @@
 """The search beside a ticket. Staff find every article that is in force, whoever it is for."""
 
+from dataclasses import replace
 from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse
@@ -50,5 +51,12 @@ def _best_of_each_article(passages: list[Passage]) -> list[tuple[Passage, str]]:
     best: dict[str, Passage] = {}
     for passage in passages:
         best.setdefault(passage.article, passage)
-    shown = list(best.values())[:_ARTICLES]
+    shown = [_without_title(each) for each in best.values()][:_ARTICLES]
     return [(each, plain_text(each.text) if each.audience == "customers" else "") for each in shown]
+
+
+def _without_title(passage: Passage) -> Passage:
+    """The result already has the title as its heading."""
+    first_line, _, rest = passage.text.partition("\n")
+    is_title = first_line.startswith("#") and first_line.strip("# ") == passage.title
+    return replace(passage, text=rest) if is_title and rest.strip() else passage

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from asgiref.sync import async_to_sync
 from django import forms
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
@@ -11,10 +10,9 @@ from django.utils.translation import gettext_lazy as _
 
 from agents_app.engine.config import ConfigError
 from agents_app.engine.knowledge.articles import Article
-from agents_app.engine.knowledge.results import SearchResult
 from agents_app.engine.knowledge.scope import FOR_STAFF, Scope
 from agents_app.engine.knowledge.tools import PASSAGES_FOR_A_MODEL
-from agents_app.engine.runtime import Runtime
+from agents_app.knowledge import searching
 from agents_app.knowledge.catalogue import status_of, today
 from agents_app.knowledge.open_changes import change_choices, chosen_change, open_changes
 from agents_app.releases import drafts, live
@@ -24,7 +22,6 @@ from zolva_base.permissions import Perm
 
 #: The choice of searching as a member of staff. No agent can have this name.
 STAFF = "/staff"
-_MAX_QUERY = 1000
 _EVERYTHING = Scope(None, FOR_STAFF)
 
 
@@ -32,7 +29,7 @@ class SearchForm(forms.Form):
     q = forms.CharField(
         label=_("Question"),
         required=False,
-        max_length=_MAX_QUERY,
+        max_length=searching.QUERY_CHARS,
         widget=forms.SearchInput({"placeholder": _("As a customer would ask it"), "data-key": "/"}),
     )
 
@@ -75,22 +72,16 @@ def search(request: HttpRequest) -> HttpResponse:
     if runtime and knowledge and form.is_valid() and (query := form.cleaned_data["q"]):
         agent = form.cleaned_data["agent"] or agents[0]
         scope = Scope(today(), FOR_STAFF) if agent == STAFF else knowledge.scope_of(agent, today())
-        result = _search(runtime, query, scope)
+        result = searching.search(runtime, query, scope, top=PASSAGES_FOR_A_MODEL)
         context |= {"result": result, "agent": "" if agent == STAFF else agent}
         if not result.passages:
-            found = dict.fromkeys(each.article for each in _search(runtime, query, _EVERYTHING).passages)
+            anywhere = searching.search(runtime, query, _EVERYTHING, top=PASSAGES_FOR_A_MODEL)
+            found = dict.fromkeys(each.article for each in anywhere.passages)
             withheld = (knowledge.articles[path] for path in found)
             context["withheld"] = [
                 (each, _why_not(each, scope)) for each in withheld if not scope.includes(each)
             ]
     return render(request, "knowledge/search.html", context)
-
-
-def _search(runtime: Runtime, query: str, scope: Scope) -> SearchResult:
-    if runtime.knowledge is None:
-        return SearchResult()
-    masker = runtime.redaction.masker({})
-    return async_to_sync(runtime.knowledge.search)(query, scope, masker=masker, top=PASSAGES_FOR_A_MODEL)
 
 
 def _why_not(article: Article, scope: Scope) -> str:

@@ -65,6 +65,7 @@ def test_the_timeline_shows_searches_in_words_and_links_each_reply_to_the_text_i
         "The agent read",
         "which no cited article supports",
         "Internal",
+        "The fee for a wire abroad is $45",
     ):
         assert words in page
     assert "Call to search_knowledge" not in page
