@@ -17,7 +17,7 @@ class KnowledgeConfig(AppConfig):
             "knowledge/card_expiring.html",
             "agents_app.knowledge.views.articles.expiring_card",
             Perm.VIEW_CONFIG,
-            order=35,
+            size="full",
         )
     ]
 

@@ -19,7 +19,7 @@ from zolva_base.permissions import Perm
 
 #: Citations are counted over this many days.
 DAYS = 30
-#: How many articles each of the two short lists shows.
+#: How many articles each short list shows.
 _SHORT_LIST = 5
 
 
@@ -52,7 +52,7 @@ def _most_cited(catalogue: Catalogue) -> list[tuple[Article, int]]:
 
 def expiring_card(request: HttpRequest) -> dict[str, Any] | None:
     expiring = live_catalogue().expiring()
-    return {"count": len(expiring), "first": expiring[0]} if expiring else None
+    return {"count": len(expiring), "articles": expiring[:_SHORT_LIST]} if expiring else None
 
 
 @requires(Perm.VIEW_KNOWLEDGE)

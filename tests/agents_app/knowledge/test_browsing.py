@@ -86,7 +86,7 @@ def test_what_expires_soon_and_what_is_cited_most_are_shown(go_live, client_as):
     shown = texts(officer.get("/knowledge/"), "#article-highlights li span:first-child")
     assert shown == ["Oferta", "Wires abroad", "Wire fees"]
     assert "3 replies in 30 days" in officer.get(f"/knowledge/articles/{FEES}").text
-    assert texts(officer.get("/"), "a[href='/knowledge/?status=expiring'] .stat-value") == ["1"]
+    assert texts(officer.get("/"), "#expiring-articles .truncate") == ["Oferta"]
 
 
 def test_an_articles_page_names_its_agents_and_offers_editing_to_an_officer(go_live, client_as, support):
