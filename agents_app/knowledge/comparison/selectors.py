@@ -75,10 +75,7 @@ def outcome(draft: Draft) -> CheckOutcome | None:
         return CheckOutcome("missing", _("The comparison did not finish."), url=url)
     counts = {kind: comparison.counts.get(kind, 0) for kind in Difference.values}
     evidence = {"comparison": comparison.pk, "days": DAYS, "questions": comparison.done, **counts}
-    summary = _(
-        "Questions searched: %(questions)s. Now find nothing: %(nothing)s. Now find an answer: %(answer)s. "
-        "Another article first: %(another)s. Changed text: %(edited)s."
-    )
     if not comparison.done:
         return CheckOutcome("passed", _("There was no recent question to compare."), evidence, url)
-    return CheckOutcome("passed", summary % evidence, evidence, url)
+    summary = _("%(differ)s of %(questions)s find something else. Now find nothing: %(nothing)s.")
+    return CheckOutcome("passed", summary % {**evidence, "differ": sum(counts.values())}, evidence, url)

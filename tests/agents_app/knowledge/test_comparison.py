@@ -7,8 +7,7 @@ import pytest
 from django.db import connection
 
 from agents_app.conversations.links import conversation_url
-from agents_app.engine.knowledge.knowledge_base import KnowledgeBase
-from agents_app.engine.knowledge.results import SearchResult
+from agents_app.conversations.models import Conversation
 from agents_app.knowledge.models import Comparison
 from agents_app.knowledge.tasks import compare_questions
 from agents_app.releases import drafts, review
@@ -17,6 +16,7 @@ from audit_app.privacy.erasure import erase
 from tests.support.accounts import signed_in
 from tests.support.browser import in_a_thread
 from tests.support.changes import ANN, draft_of
+from tests.support.embeddings import cache, error, service, settings_text  # noqa: F401
 from tests.support.knowledge import ABROAD, ARTICLES, MORTGAGES, knowledge_files
 from tests.support.questions import AskedBank, store_questions
 
@@ -28,7 +28,7 @@ LIVE = {
     CHEQUES: "# Cheques\n\nA cheque clears in two days.\n",
     STATEMENTS: "# Statements\n\nA statement comes monthly. Ask for paper copies in a branch.\n",
     "zolva.yaml": "redaction: r.yaml\n",
-    "r.yaml": "{}\n",
+    "r.yaml": "builtin: [email, name]\n",
 }
 EDITS = {
     CHEQUES: None,
@@ -111,27 +111,22 @@ def test_it_is_shown_only_for_a_change_that_can_affect_search(bank, changes, is_
     assert (HEADING in page, 'hx-trigger="load, submit"' in page, bool(check_of(draft))) == (is_shown,) * 3
 
 
-def test_new_embeddings_get_no_question_until_someone_asks(bank):
-    setting = "knowledge: { embeddings: { provider: openai, name: e, base_url: 'http://127.0.0.1:9/v1' } }\n"
-    draft = draft_of({"zolva.yaml": LIVE["zolva.yaml"] + setting}, may_connect=True)
+def test_new_embeddings_get_questions_only_on_request_and_with_the_live_masking(bank, service):  # noqa: F811
+    store_questions("statement for jane@example.com, or Rex Moor")
+    Conversation.objects.update(state=json.dumps({"placeholders": {"[NAME_1]": "Rex Moor"}}))
+    settings = {"zolva.yaml": LIVE["zolva.yaml"] + settings_text(service.setting())}
+    draft = draft_of({**settings, "r.yaml": "builtin: [card]\n"}, may_connect=True)
     page = bank.page(draft.get_absolute_url())
     assert "another embeddings setting" in page and 'hx-trigger="load, submit"' not in page
+    assert service.embedded == []
 
+    assert work(start(draft)).status == "done"
+    assert service.embedded[-1] == "statement for [EMAIL_1], or [NAME_1]"
 
-def test_queries_get_the_live_masking_and_a_failed_search_gives_no_figures(bank, monkeypatch):
-    async def search(self, query, scope, *, masker, **options):
-        sent.add(masker.mask(query))
-        return SearchResult(fault="The service is down.")
-
-    sent = set()
-    store_questions("statement for jane@example.com")
-    draft = draft_of({**EDITS, "r.yaml": "builtin: [card]\n"})
-    monkeypatch.setattr(KnowledgeBase, "search", search)
-
+    store_questions("pet insurance", prefix="later")
+    service.outage = error(503)
     work(start(draft))
-
-    assert sent == {"statement for [EMAIL_1]"}
-    assert "The service is down." in bank.text(draft.get_absolute_url())
+    assert "The embeddings could not be used" in bank.text(draft.get_absolute_url())
     assert check_of(draft).state == "missing"
 
 

@@ -45,6 +45,6 @@ def test_the_review_page_compares_past_questions_by_itself(console, asked):
 
     in_a_thread(lambda: compare_questions.call(Comparison.objects.get().pk))
 
-    expect(page.locator("#checklist")).to_contain_text("Now find an answer: 2.")
+    expect(page.locator("#checklist")).to_contain_text("2 of 3 find something else.")
     panel.get_by_role("link", name="Now finds an answer").click()
     expect(page.get_by_text("With this change it finds “Pet insurance”.")).to_have_count(2)

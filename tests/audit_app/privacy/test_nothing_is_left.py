@@ -29,6 +29,7 @@ POLICY = """post:
 """
 FILES = {
     "fixtures.py": FIXTURES,
+    "knowledge/fees.md": "# Fees\n\nA statement is free.\n",
     "evals/support.yaml": cohort(case()),
     "channels.yaml": (
         "channels: { sms: { adapter: log }, web: { adapter: webchat } }\nagents: { support: [sms, web] }\n"
@@ -70,7 +71,7 @@ def lived(model, name):
             assert answer.status_code == 200, answer.text
             return answer.json()["ticket_id"]
 
-        await write("chat", f"{words} hello")
+        await write("chat", f"{words} hello", calls("search_knowledge", query=words), says("Hello."))
         await write("long", long[:15000])
         rating = {"session_id": f"chat-{name}", "signal": "thumbs_down", "note": words}
         ticket = await write("person", words, asks_for_person(words))
@@ -127,7 +128,7 @@ def test_no_marker_is_in_any_file_and_the_chain_verifies(
 ):
     if encrypted:
         data_key("k")
-    model = live_bank(policy=POLICY, files=FILES)
+    model = live_bank(policy=POLICY, files=FILES, support="knowledge: [knowledge/]\n")
     lived(model, "gone")
     lived(model, "stays")
     officer = client_as("compliance")
