@@ -43,7 +43,8 @@ class Matches:
         counts = self.counts[:, passages].astype(np.float32)
         holding = np.count_nonzero(counts, axis=1).clip(min=1)
         weights = self.weights * np.log((counts.shape[1] + 1) / holding)
-        return (weights[:, None] * counts / (counts + K1)).sum(axis=0, dtype=np.float32)
+        scores: Scores = (weights[:, None] * counts / (counts + K1)).sum(axis=0, dtype=np.float32)
+        return scores
 
 
 class KeywordIndex:
@@ -143,7 +144,7 @@ def _bm25(
     scores, weights = np.zeros(len(lengths), np.float32), np.zeros(len(counts), np.float32)
     size = int(included.sum())
     damping = K1 * (1 - B + B * lengths / max(float(lengths[included].mean()), 1.0))
-    for term in np.flatnonzero(counts.max(axis=1)):
+    for term in np.flatnonzero(counts.max(axis=1)).tolist():
         rows = np.flatnonzero((counts[term] > 0) & included)
         if len(rows):
             weights[term] = shares[term] * math.log(1 + (size - len(rows) + 0.5) / (len(rows) + 0.5))

@@ -10,8 +10,10 @@ from agents_app.engine.knowledge.search.words import Kind
 MAX_QUERY_CHARS = 2_000
 #: Nor is what follows this many terms, which is about 60 different words.
 MAX_TERMS = 128
-#: Among a query's first terms, a word of these lengths is also tried as two words typed without the space.
-_JOINED_CHARS, _JOINED_TERMS = range(5, 21), 24
+#: This many terms are also tried with a space more or less. That takes most of a query's keys.
+_RESPACED_TERMS = 32
+#: A word of these lengths may be two words that were typed without the space.
+_JOINED_CHARS = range(5, 21)
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,14 +59,14 @@ class Query:
         for language in self._languages:
             word = words.word(token, language)
             keys.append([word.key, word.accented_key] if word.kind == Kind.CONTENT else [])
-            if keys[-1] and len(token) in _JOINED_CHARS and len(self.terms) < _JOINED_TERMS:
+            if keys[-1] and len(token) in _JOINED_CHARS and len(self.terms) < _RESPACED_TERMS:
                 keys[-1] += [_pair_key(token[:at], token[at:], language) for at in range(2, len(token) - 1)]
         return self._add(keys, is_pair=False) if any(keys) else self.NOTHING
 
     def _pair(self, first: str, second: str) -> int:
         pair = self._add([[_pair_key(first, second, language)] for language in self._languages], is_pair=True)
         # An article may write the two as one word: "Ecocard" for "eco card".
-        if first.isalpha() and second.isalpha() and not words.is_unspaced(first):
+        if len(self.terms) < _RESPACED_TERMS and (first + second).isalpha() and not words.is_unspaced(first):
             for term in (pair, self._word(first), self._word(second)):
                 for keys, language in zip(self.terms[term].keys, self._languages, strict=True):
                     if all(words.word(each, language).kind == Kind.CONTENT for each in (first, second)):

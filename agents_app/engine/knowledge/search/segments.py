@@ -164,7 +164,8 @@ def _is_paired(kind: NDArray[np.uint8], capitalised: Mask, in_text: Mask) -> Mas
     is_word = kind != Kind.BREAK
     beside_name = (in_name & np.roll(is_word, -1)) | (is_word & np.roll(in_name, -1))
     paired: Mask = is_significant & np.roll(is_significant, -1)
-    return paired | (beside_name & capitalised & np.roll(capitalised, -1))
+    paired |= beside_name & capitalised & np.roll(capitalised, -1)
+    return paired
 
 
 def _language_of(article: Article, languages: Sequence[str]) -> str:
