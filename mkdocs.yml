@@ -83,6 +83,7 @@ nav:
       - knowledge.md
       - knowledge-import.md
       - knowledge-screen.md
+      - knowledge-search.md
       - embeddings.md
       # Finish a job
       - confirmations.md
