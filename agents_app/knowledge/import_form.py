@@ -37,7 +37,7 @@ class _FilesField(forms.Field):
 
 
 class ImportForm(forms.Form):
-    files = _FilesField(
+    documents = _FilesField(
         label=_("Files"),
         help_text=_("Word (.docx), PDF, HTML, Markdown, a CSV of questions and answers, or a zip of them."),
         error_messages={"required": _("Choose at least one file.")},
@@ -80,7 +80,7 @@ class ImportForm(forms.Form):
         fields: dict[str, Any] = self.fields
         fields["change"].choices = [("", _("A new change")), *change_choices(changes)]
         fields["agents"].choices = [(name, _with_folders(name, listed)) for name in sorted(config.documents)]
-        fields["files"].widget.attrs |= {
+        fields["documents"].widget.attrs |= {
             "accept": ",".join([*READERS, ".zip"]),
             "data-max-files": MAX_FILES,
             "data-max-bytes": MAX_MB * 2**20,

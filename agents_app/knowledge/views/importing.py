@@ -33,7 +33,7 @@ def upload(request: HttpRequest) -> HttpResponse:
         data = form.cleaned_data
         try:
             outcome = import_articles(
-                files=from_uploads((file.name, file.read()) for file in data["files"]),
+                files=from_uploads((file.name, file.read()) for file in data["documents"]),
                 folder=data["folder"],
                 audience=data["audience"],
                 actor=actor_of(request),

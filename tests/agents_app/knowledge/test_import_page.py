@@ -25,7 +25,7 @@ def upload(go_live, client_as):
 
     def send(files=FILES, client=ann, **fields):
         chosen = [SimpleUploadedFile(name, content) for name, content in files.items()]
-        data = {"files": chosen, "audience": "customers", "folder": "knowledge", "agents": ["support"]}
+        data = {"documents": chosen, "audience": "customers", "folder": "knowledge", "agents": ["support"]}
         return client.post(URL, data | fields)
 
     return send

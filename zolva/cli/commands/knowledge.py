@@ -131,7 +131,9 @@ def _into_folder(request: _Request) -> _Result:
         target_folder.write(folder, changes)
         target_folder.write(root or folder, agent_files)
     if root is None or destination is None:
-        next_step = f'move {folder} into a workspace, and list it under an agent\'s "knowledge".'
+        next_step = (
+            f"in a workspace, list {folder} under an agent's `knowledge`. Then run `zolva config import`."
+        )
     else:
         next_step = f"`zolva config import {os.path.relpath(root)}` makes a change of them, for review."
         if not destination.agents:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from bs4 import BeautifulSoup, Tag
-from soupsieve import SelectorSyntaxError
 
 from agents_app.engine.knowledge.importing.converted import Converted, Parts, Unreadable, counted, decode
 from agents_app.engine.knowledge.importing.html_to_markdown import (
@@ -76,7 +75,8 @@ def fragment_as_markdown(html: str) -> str:
 
 def _remove(root: Tag, is_unwanted: Callable[[Tag], bool], among: tuple[str, ...] | bool = True) -> list[Tag]:
     """Take out the outermost tags that match, and return them."""
-    removed, gone = [], set()
+    removed = []
+    gone: set[int] = set()
     for tag in root.find_all(among):
         if id(tag) not in gone and is_unwanted(tag):
             gone.update(map(id, tag.find_all(True)))
@@ -86,11 +86,11 @@ def _remove(root: Tag, is_unwanted: Callable[[Tag], bool], among: tuple[str, ...
 
 def _hidden_by_stylesheet(page: BeautifulSoup) -> dict[int, Tag]:
     """By `id()`. A rule inside `@media` holds only on some screens, and is passed over."""
-    hidden = {}
+    hidden: dict[int, Tag] = {}
     for style in page.select("style:not([media*=print])"):
         for selector, declarations in _top_level_rules(style.get_text()):
             if not selector.startswith("@") and _HIDING_STYLE.search(declarations):
-                with suppress(SelectorSyntaxError, NotImplementedError):
+                with suppress(Exception):  # a selector that is invalid, or that only a browser can match
                     hidden |= {id(tag): tag for tag in page.select(selector)}
     return hidden
 

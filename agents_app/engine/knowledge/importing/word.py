@@ -2,7 +2,7 @@
 
 import io
 import zipfile
-from xml.dom import minidom  # nosec B408: see `_parse`
+from xml.dom import minidom  # nosec B408
 
 import mammoth
 

@@ -158,7 +158,7 @@ def remove_running_text(pages: list[list[Line]], drawings: list[Drawing]) -> lis
     in_margins = [_in_margins(lines, drawing.page) for lines, drawing in zip(pages, drawings, strict=True)]
     seen = Counter(key for lines in in_margins for key in {_running_key(line) for line in lines})
     body_size = usual_size([line for lines in pages for line in lines])
-    removed = {}
+    removed: dict[tuple[str, ...], str] = {}
     for lines, candidates in zip(pages, in_margins, strict=True):
         for line in candidates:
             key = _running_key(line)
