@@ -59,6 +59,13 @@ class ArticleSerializer(_AboutArticleSerializer):
     hash = serializers.CharField(help_text="Names this version, as the audit log does.")
 
 
+def _runtime() -> Runtime:
+    try:
+        return live.runtime()
+    except live.NoRelease as error:
+        raise ApiError(503, str(error)) from None
+
+
 def _scope(runtime: Runtime, agent: str | None) -> ArticleScope:
     """What an agent may tell customers or, with no agent, what staff may read."""
     day = day_of(timezone.now())
@@ -74,7 +81,7 @@ def _scope(runtime: Runtime, agent: str | None) -> ArticleScope:
 
 class _Search(ApiView):
     def post(self, request: Request, agent: str | None = None) -> Response:
-        runtime = live.runtime()
+        runtime = _runtime()
         scope = _scope(runtime, agent)
         asked = KnowledgeQuerySerializer(data=request.data)
         asked.is_valid(raise_exception=True)
@@ -90,7 +97,7 @@ class _Search(ApiView):
 
 class _Read(ApiView):
     def get(self, request: Request, article: str, agent: str | None = None) -> Response:
-        runtime = live.runtime()
+        runtime = _runtime()
         scope = _scope(runtime, agent)
         found = runtime.knowledge.articles.get(article) if runtime.knowledge else None
         if found is None or not scope.includes(found):

@@ -5,12 +5,12 @@ from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.utils import timezone
 
 from agents_app.desk.models import Ticket
 from agents_app.engine.knowledge.results import Passage
-from agents_app.engine.knowledge.scope import FOR_STAFF, Scope, day_of
+from agents_app.engine.knowledge.scope import FOR_STAFF, Scope
 from agents_app.knowledge import searching
+from agents_app.knowledge.catalogue import live_catalogue
 from agents_app.knowledge.plain_text import plain_text
 from agents_app.releases import live
 from zolva_base.access import requires
@@ -30,18 +30,18 @@ def panel(request: HttpRequest, ticket: Ticket) -> dict[str, Any] | None:
 def search(request: HttpRequest) -> HttpResponse:
     query = request.GET.get("q", "").strip()[: searching.QUERY_CHARS]
     context: dict[str, Any] = {}
-    if query:
-        scope = Scope(day_of(timezone.now()), FOR_STAFF)
+    catalogue = live_catalogue()
+    if query and catalogue.articles:
+        scope = Scope(catalogue.day, FOR_STAFF)
         language = request.GET.get("language") or None
-        result = searching.search(live.runtime(newest=True), query, scope, top=_PASSAGES, language=language)
+        result = searching.search(live.runtime(), query, scope, top=_PASSAGES, language=language)
         context = {"query": query, "fault": result.fault, "found": _best_of_each_article(result.passages)}
     return render(request, "knowledge/desk_results.html", context)
 
 
 @requires(Perm.VIEW_KNOWLEDGE)
 def article(request: HttpRequest) -> HttpResponse:
-    knowledge = live.runtime(newest=True).knowledge
-    if (found := knowledge.articles.get(request.GET.get("path", "")) if knowledge else None) is None:
+    if (found := live_catalogue().articles.get(request.GET.get("path", ""))) is None:
         raise Http404
     return render(request, "knowledge/desk_article.html", {"article": found})
 
