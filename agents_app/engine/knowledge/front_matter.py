@@ -4,7 +4,6 @@ import re
 from datetime import date
 from typing import Annotated, Any, Literal, Self
 
-<<<<<<< ours
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from agents_app.engine.config import (
@@ -17,12 +16,6 @@ from agents_app.engine.config import (
     has_reference,
     parse_document,
 )
-=======
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
-
-from agents_app.engine.config import NOT_SECRET, Problems, Section, Text, Url, editing, parse_document
-from agents_app.engine.config.fields import has_reference
->>>>>>> theirs
 from agents_app.engine.languages import LanguageTag
 
 #: `customers` may be quoted and cited. `agent` may be followed, but not quoted. No model sees `staff`.
@@ -53,15 +46,7 @@ def _day(value: Any) -> Any:
     raise ValueError("must be a date, written as year-month-day, such as 2027-03-31.")
 
 
-def _no_reference(url: str) -> str:
-    """`Url` checks an address with a reference only once that is filled in, which an article's never is."""
-    if has_reference(url):
-        raise ValueError("is shown to customers as it is written, so it cannot hold ${ENV:...}.")
-    return url
-
-
 _Day = Annotated[date | None, BeforeValidator(_day)]
-_PublicUrl = Annotated[Url, AfterValidator(_no_reference)]
 
 
 class FrontMatter(Section):
@@ -74,9 +59,7 @@ class FrontMatter(Section):
     first_day: _Day = Field(default=None, alias="from", description="The first day on which it is found.")
     last_day: _Day = Field(default=None, alias="until", description="The last day on which it is found.")
     language: LanguageTag | None = Field(default=None, description="The language that it is written in.")
-    url: Annotated[_PublicUrl | None, NOT_SECRET] = Field(
-        default=None, description="Where a customer can read it."
-    )
+    url: Annotated[Url | None, NOT_SECRET] = Field(default=None, description="Where a customer can read it.")
 
     @field_validator("url")
     @classmethod

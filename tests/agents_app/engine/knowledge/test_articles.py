@@ -43,7 +43,6 @@ def test_the_title_is_the_setting_then_the_first_heading_then_the_files_name(tex
         ("---\nuntil: 2027\n---\nx", 2, "year-month-day"),
         ("---\nfrom: 2027-02-01\nuntil: 2027-01-01\n---\nx", 2, "never be found"),
         ("---\nurl: javascript:alert(1)\n---\nx", 2, "https://"),
-        ("---\nurl: javascript:${ENV:X}\n---\nx", 2, "cannot hold"),
         ("---\ntitle: Empty\n---\n\n", 1, "no text"),
     ],
 )
