@@ -4,7 +4,13 @@ import sys
 
 from django.conf import settings
 from django.contrib import messages
-from django.core.exceptions import BadRequest, DisallowedHost, PermissionDenied, RequestDataTooBig
+from django.core.exceptions import (
+    BadRequest,
+    DisallowedHost,
+    PermissionDenied,
+    RequestDataTooBig,
+    TooManyFilesSent,
+)
 from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.loader import render_to_string
@@ -18,6 +24,8 @@ FOR_PROGRAMS = ("/api/", "/channels/", "/sessions/", "/metrics")
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if isinstance(exception, TooManyFilesSent):
+        return _error(request, 413, _("That is too many files"), _("Put them in a zip, and upload that."))
     if isinstance(exception, RequestDataTooBig):
         return _error(request, 413, _("That is too large"), _("The request is over the size limit."))
     if isinstance(exception, DisallowedHost):

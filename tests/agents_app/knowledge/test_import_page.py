@@ -87,6 +87,11 @@ def test_an_upload_with_nothing_readable_opens_no_change(upload):
     assert not Draft.objects.exists()
 
 
+def test_too_many_files_are_refused_with_advice(upload):
+    page = upload({f"{number}.md": b"a" for number in range(1001)})
+    assert (page.status_code, "Put them in a zip" in page.text) == (413, True)
+
+
 def test_support_staff_cannot_import(upload, client_as):
     assert (upload(client=client_as("support")).status_code, Draft.objects.count()) == (403, 0)
 

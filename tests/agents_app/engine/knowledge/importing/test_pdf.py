@@ -72,6 +72,13 @@ def test_a_table_with_no_header_keeps_its_first_row_as_data(page):
     assert converted("a.pdf", pdf(page)).endswith("|  |  |\n| --- | --- |\n| Late fee | $12 |\n| Copy | $3 |")
 
 
+def test_a_label_that_ruled_lines_give_to_two_rows_is_put_in_both():
+    rules = [f"70 {792 - y} m 500 {792 - y} l S" for y in (129, 165)]
+    page = [*row(124, "Service", "Amount", "Fee", bold=True), *row(142, "Wire", "Small", "$5"), *rules]
+    page += [*row(160, "", "Large", "$9"), *row(178, "Draft", "Any", "$8")]
+    assert converted("a.pdf", pdf(page)).endswith("| Wire | Large | $9 |\n| Draft | Any | $8 |")
+
+
 def test_running_text_is_left_out_and_a_table_goes_on_over_the_page():
     def page(number, label, fee):
         frame = [at(72, 40, "Mockbank fees, March 2027"), at(280, 760, f"Page {number} of 2")]
