@@ -21,9 +21,13 @@ class CitationsQuerySerializer(serializers.Serializer[Any]):
     days = serializers.IntegerField(min_value=1, max_value=365, default=DEFAULT_DAYS)
     limit = serializers.IntegerField(min_value=1, max_value=100, default=20)
 
+    def to_internal_value(self, data: Any) -> Any:
+        """Given a `QueryDict`, DRF would take an empty value for a missing one."""
+        return super().to_internal_value(data.dict())
+
 
 class GapsQuerySerializer(CitationsQuerySerializer):
-    agent = serializers.CharField(max_length=200, default="", help_text="The agent that searched.")
+    agent = serializers.CharField(max_length=200, required=False, help_text="The agent that searched.")
     reason = serializers.ChoiceField(list(REASONS), required=False)
 
 
@@ -88,7 +92,8 @@ class GapsView(ApiView):
     def get(self, request: Request) -> Response:
         asked = validated_query(request, GapsQuerySerializer)
         runtime = live.runtime(newest=True)
-        scope = selectors.GapScope(asked["days"], asked["agent"], REASONS.get(asked.get("reason", "")))
+        reason = REASONS.get(asked.get("reason", ""))
+        scope = selectors.GapScope(asked["days"], asked.get("agent", ""), reason)
         gaps = selectors.find_gaps(scope, runtime.settings.languages)
         results = list(map(_as_data, details_of(gaps.groups[: asked["limit"]], runtime)))
         answer = {"results": results, "total": len(gaps.groups), "cut_at": gaps.cut_at}
