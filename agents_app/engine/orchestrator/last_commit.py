@@ -118,7 +118,7 @@ def _as_sent(journal: Journal, response: Step, status: TurnStatus, choices: Sequ
 
 def message_data(response: Step) -> dict[str, Any]:
     """What a reply's message keeps of its step. Of the articles that it cites, only those for customers."""
-    data = {key: response.data[key] for key in ("said", "choices") if key in response.data}
+    data: dict[str, Any] = {key: response.data[key] for key in ("said", "choices") if key in response.data}
     sources = [
         {key: value for key, value in citation.items() if key != "audience"}
         for citation in response.data.get("citations", ())

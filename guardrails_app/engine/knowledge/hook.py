@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, get_args
 
 from agents_app.engine.bus import Bus, Verdict
@@ -43,7 +42,7 @@ class CitationChecks:
     async def __call__(self, step: Step) -> Verdict | None:
         subject = Subject("post", step, step.context)
         size = size_of([step.data, [(entry.content, entry.tool_calls) for entry in subject.context.history]])
-        refusals = await offload(partial(list, self._refusals(subject)), size=size)
+        refusals = await offload(lambda: list(self._refusals(subject)), size=size)
         return replace(refusals[0], also=tuple(refusals[1:])) if refusals else None
 
     def _refusals(self, subject: Subject) -> Iterator[Verdict]:
