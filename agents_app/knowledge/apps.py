@@ -17,6 +17,7 @@ class KnowledgeConfig(AppConfig):
             "knowledge/card_expiring.html",
             "agents_app.knowledge.views.articles.expiring_card",
             Perm.VIEW_CONFIG,
+            order=50,
             size="full",
         )
     ]
