@@ -18,7 +18,7 @@ from agents_app.engine.knowledge.scope import Scope as ArticleScope
 from agents_app.engine.runtime import Runtime
 from agents_app.knowledge import searching
 from agents_app.knowledge.gaps import api as gaps_api
-from agents_app.releases import live
+from agents_app.releases.api_runtime import runtime_or_503
 from zolva_base.api import ApiError, ApiView, BodySerializer
 from zolva_base.permissions import Scope
 
@@ -59,13 +59,6 @@ class ArticleSerializer(_AboutArticleSerializer):
     hash = serializers.CharField(help_text="Names this version, as the audit log does.")
 
 
-def _runtime() -> Runtime:
-    try:
-        return live.runtime()
-    except live.NoRelease as error:
-        raise ApiError(503, str(error)) from None
-
-
 def _scope(runtime: Runtime, agent: str | None) -> ArticleScope:
     """What an agent may tell customers or, with no agent, what staff may read."""
     day = day_of(timezone.now())
@@ -81,7 +74,7 @@ def _scope(runtime: Runtime, agent: str | None) -> ArticleScope:
 
 class _Search(ApiView):
     def post(self, request: Request, agent: str | None = None) -> Response:
-        runtime = _runtime()
+        runtime = runtime_or_503()
         scope = _scope(runtime, agent)
         asked = KnowledgeQuerySerializer(data=request.data)
         asked.is_valid(raise_exception=True)
@@ -97,7 +90,7 @@ class _Search(ApiView):
 
 class _Read(ApiView):
     def get(self, request: Request, article: str, agent: str | None = None) -> Response:
-        runtime = _runtime()
+        runtime = runtime_or_503()
         scope = _scope(runtime, agent)
         found = runtime.knowledge.articles.get(article) if runtime.knowledge else None
         if found is None or not scope.includes(found):

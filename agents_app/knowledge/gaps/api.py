@@ -12,7 +12,7 @@ from agents_app.knowledge.gaps import selectors
 from agents_app.knowledge.gaps.details import GapDetails, details_of
 from agents_app.knowledge.gaps.forms import DEFAULT_DAYS, REASONS
 from agents_app.knowledge.selectors import most_cited
-from agents_app.releases import live
+from agents_app.releases.api_runtime import runtime_or_503
 from zolva_base.api import ApiView, validated_query
 from zolva_base.permissions import Scope
 
@@ -91,7 +91,7 @@ class GapsView(ApiView):
     )
     def get(self, request: Request) -> Response:
         asked = validated_query(request, GapsQuerySerializer)
-        runtime = live.runtime(newest=True)
+        runtime = runtime_or_503(newest=True)
         reason = REASONS.get(asked.get("reason", ""))
         scope = selectors.GapScope(asked["days"], asked.get("agent", ""), reason)
         gaps = selectors.find_gaps(scope, runtime.settings.languages)

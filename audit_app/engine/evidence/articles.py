@@ -13,7 +13,7 @@ def articles_of(row: Row) -> dict[str, str]:
 
 
 def paths_by_release(rows: Iterable[Row]) -> defaultdict[str, set[str]]:
-    paths = defaultdict(set)
+    paths: defaultdict[str, set[str]] = defaultdict(set)
     for row in rows:
         paths[row.header.release].update(articles_of(row))
     return paths
