@@ -1,7 +1,7 @@
 """Changes to a help centre of many articles, through the pages of a real `zolva serve` on Mockbank.
 
 Run: python -m benchmarks.articles [--articles 10000] [--postgres] [--encrypted]
-Exits 1 if a page takes over 300 ms, or a one-article change takes over 5 s to go live or stores over 50 KB.
+Exits 1 if a page's median is over 300 ms, or one article takes over 5 s to go live or stores over 50 KB.
 """
 
 import argparse

@@ -35,13 +35,15 @@ def of(draft: Draft) -> QuerySet[Comparison]:
 
 
 def may_matter(draft: Draft) -> bool:
-    return comparison.may_matter(drafts.base_workspace(draft), drafts.workspace(draft))
+    """It loads the policies of both sides, so the answer is kept with the draft's files."""
+    before, after = drafts.base_workspace(draft), drafts.workspace(draft)
+    return after.derived((may_matter, before.release), lambda: comparison.may_matter(before, after))
 
 
 def is_required(draft: Draft) -> bool:
     """Whether the gate makes a comparison unasked, and the approver is warned if there is none."""
     sides = drafts.base_workspace(draft), drafts.workspace(draft)
-    return comparison.may_matter(*sides) and any(map(comparison.relies_on_safeguards, sides))
+    return may_matter(draft) and any(map(comparison.relies_on_safeguards, sides))
 
 
 @transaction.atomic

@@ -156,7 +156,7 @@ STRAY = {"mcp/core.yaml": "mcp: https://core.bank.example/mcp\n"}
     [
         STRAY,
         {"alerts.yaml": "a: b\n"},
-        {"knowledge/fees.md": "None.\n"},
+        {"notes/fees.md": "None.\n"},
         {"agents/mcp/core.yaml": "server: https://a.example\n"},
         {"policies/mcp.yaml": "address: https://a.example\n"},
     ],
