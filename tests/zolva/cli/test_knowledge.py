@@ -156,7 +156,7 @@ def test_a_search_needs_no_key_no_django_and_none_of_the_workspaces_python():
     program = (
         "import sys; from zolva.cli import build_app; "
         "build_app()(['knowledge', 'search', 'help', 'mortgage'], standalone_mode=False); "
-        "print([name for name in ('django', 'pypdf', 'bs4') if name in sys.modules])"
+        "print([name for name in ('django', 'pdfminer', 'bs4') if name in sys.modules])"
     )
     printed = subprocess.check_output([sys.executable, "-c", program], env={}, text=True)
     assert printed.startswith(f"1. Mortgages ({MORTGAGES})")

@@ -1,21 +1,18 @@
 """A PDF that has text. Pages that are only pictures are named, and never passed over."""
 
-import io
 import logging
 import re
-from typing import Any, cast
 
-from pypdf import PdfReader
-from pypdf.errors import FileNotDecryptedError
+from pdfminer.pdfdocument import PDFEncryptionError
 
 from agents_app.engine.config import quoted
 from agents_app.engine.knowledge.importing.converted import Converted, Parts, RefusedPart, Unreadable
 from agents_app.engine.knowledge.importing.html_to_markdown import parse, to_markdown, with_title
-from agents_app.engine.knowledge.importing.pdf.drawing import Drawing, Painter
+from agents_app.engine.knowledge.importing.pdf.drawing import Drawing
 from agents_app.engine.knowledge.importing.pdf.lines import Line, lines_of, remove_running_text
+from agents_app.engine.knowledge.importing.pdf.pages import drawings_of
 from agents_app.engine.knowledge.importing.pdf.structure import as_html
 
-MAX_PAGES = 500
 _USE_OCR = "Run text recognition (OCR) on it, or import the document that it was made from."
 _USE_ORIGINAL = "Import the document that it was made from."
 #: A scan may carry a stamp or a page number as text.
@@ -23,8 +20,8 @@ _STAMP_CHARS = 40
 _UNDECODED = re.compile("[\x00-\x08\x0e-\x1f\ufffd\ue000-\uefff]")
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 
-# pypdf logs each flaw that it repairs, which a user could do nothing about.
-logging.getLogger("pypdf").setLevel(logging.CRITICAL)
+# pdfminer logs each flaw that it repairs, which a user could do nothing about.
+logging.getLogger("pdfminer").setLevel(logging.CRITICAL)
 
 
 def read(content: bytes, name: str) -> Parts:
@@ -49,6 +46,7 @@ def read(content: bytes, name: str) -> Parts:
         "characters that its fonts do not name": any(
             _UNDECODED.search(line.text) for lines in pages for line in lines
         ),
+        "its form fields and comments": any(drawing.has_annotations for drawing in drawings),
         "invisible text": any(drawing.invisible for drawing in drawings),
     }
     notes += [f"Left out: {what}." for what, found in left_out.items() if found]
@@ -62,19 +60,12 @@ def read(content: bytes, name: str) -> Parts:
 
 def _drawings(content: bytes) -> list[Drawing]:
     try:
-        reader = PdfReader(io.BytesIO(content))
-        pages = reader.pages
-        if len(pages) < cast(Any, reader.root_object["/Pages"]).get("/Count", 0):
-            raise ValueError("Pages are missing.")
-        if len(pages) > MAX_PAGES:
-            raise Unreadable(f"The PDF has {len(pages):,} pages, and the limit is {MAX_PAGES}. Split it.")
-        painter = Painter()
-        return [painter.draw(page) for page in pages]
+        return drawings_of(content)
     except Unreadable:
         raise
-    except FileNotDecryptedError:
+    except PDFEncryptionError:
         raise Unreadable("The PDF is encrypted. Save a copy without a password, and import that.") from None
-    except Exception:  # besides its own errors, pypdf raises whatever a damaged file makes it run into
+    except Exception:  # besides its own errors, pdfminer raises whatever a damaged file makes it run into
         raise Unreadable("The file is damaged, or is not a PDF. Save or download it again.") from None
 
 
