@@ -56,6 +56,13 @@ class Difference:
         """Its path, if neither side has the file."""
         return file.title if (file := self.file(path)) else path
 
+    def matches(self, path: str, words: str) -> bool:
+        """Whether the file's path or its own title has `words`, which are in lower case."""
+        workspace = (self.new if path in self.new.workspace else self.old).workspace
+        # Working out a title is slow for thousands of files, and the title is part of the text.
+        has_words = words in workspace[path].casefold()
+        return words in path.casefold() or (has_words and words in self.title(path).casefold())
+
     def described(self, paths: Iterable[str]) -> list[FileChange]:
         files = [file for path in paths if (file := self.file(path))]
         return _described(self.old, self.new, files, self.statuses)

@@ -4,10 +4,14 @@ import posixpath
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
+from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from agents_app.engine.config import Document, Problems, Workspace
 from agents_app.engine.file_kinds import AnyKind, LoadedWorkspace
+from agents_app.releases.diffs import visible
+
+_MAX_NAME_CHARS = 120
 
 
 @dataclass
@@ -17,6 +21,7 @@ class ReleaseFile:
     kind: AnyKind | None = None
     #: The agents whose files name this one.
     agents: list[str] = field(default_factory=list)
+    text: str = field(default="", repr=False)
 
     @property
     def label(self) -> str:
@@ -27,6 +32,8 @@ class ReleaseFile:
         """Tells the file from others of its kind. Empty for a kind that has one file."""
         if self.kind is None:
             return self.path
+        if own_title := self.kind.title_of(self.path, self.text):
+            return visible(Truncator(own_title).chars(_MAX_NAME_CHARS))
         stem = posixpath.splitext(posixpath.basename(self.path))[0]
         return "" if stem.lower() == self.kind.name else stem
 
@@ -44,7 +51,7 @@ class ReleaseFiles(Mapping[str, ReleaseFile]):
     """In the order of the kinds, then unclaimed files, then the articles in listed folders."""
 
     def __init__(self, loaded: LoadedWorkspace) -> None:
-        self._claims = loaded.claims
+        self._claims, self._workspace = loaded.claims, loaded.workspace
         position = {kind: index for index, kind in enumerate(loaded.kinds)}
         files = [self._claimed(path) for path in self._claims.named]
         files.sort(key=lambda file: (position[file.kind] if file.kind else 0, file.path))
@@ -55,7 +62,7 @@ class ReleaseFiles(Mapping[str, ReleaseFile]):
     def _claimed(self, path: str) -> ReleaseFile:
         claims = self._claims[path]
         agents = dict.fromkeys(claim.agent for _kind, claim in claims if claim.agent)
-        return ReleaseFile(path, claims[0][0], list(agents))
+        return ReleaseFile(path, claims[0][0], list(agents), self._workspace.get(path, ""))
 
     def __getitem__(self, path: str) -> ReleaseFile:
         return self.named.get(path) or self._claimed(path)

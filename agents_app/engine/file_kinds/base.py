@@ -97,6 +97,10 @@ class FileKind(Protocol[Spec, Built]):
         """`describe` for one page of a change. A kind that may have thousands of files does less here."""
         return (sentence for sentence in self.describe(before, after) if sentence.path in paths)
 
+    def title_of(self, path: str, text: str) -> str:
+        """The title that a file gives itself, which screens then show in place of the file's name."""
+        return ""
+
     def new_files(self, config: WorkspaceConfig, name: str, agent: str) -> Mapping[str, str]:
         """The paths and first text of a file added in the console. The editor opens the first of them."""
         return {}

@@ -3,13 +3,14 @@
 from collections.abc import Collection, Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from agents_app.engine.config import Document, WorkspaceConfig
+from agents_app.engine.config import Document, Problems, WorkspaceConfig
 from agents_app.engine.config.layout import Layout
 from agents_app.engine.file_kinds.base import Claim, FileKind, Sentence
 from agents_app.engine.file_kinds.building import RuntimeBuilder
 from agents_app.engine.file_kinds.connections import Connection
 from agents_app.engine.file_kinds.loading import LoadedWorkspace
 from agents_app.engine.knowledge import changes
+from agents_app.engine.knowledge.articles import read_article
 from agents_app.engine.knowledge.listed import Articles, article_claims, load_articles, unlisted_paths
 from agents_app.engine.knowledge.safety_changes import safety_changes
 from agents_app.engine.knowledge.tools import knowledge_tools
@@ -49,6 +50,10 @@ class ArticleKind(FileKind[Articles, "KnowledgeBase | None"]):
 
     def describe_files(self, before: Articles, after: Articles, paths: Collection[str]) -> Iterable[Sentence]:
         return changes.describe(before, after, paths)
+
+    def title_of(self, path: str, text: str) -> str:
+        article = read_article(path, text, Problems())
+        return article.title if article else ""
 
     def build(self, spec: Articles, builder: RuntimeBuilder) -> "KnowledgeBase | None":
         if not spec:

@@ -18,7 +18,7 @@ def file_changes(request: HttpRequest, difference: Difference) -> dict[str, Any]
     """The context of releases/file_changes.html."""
     search = request.GET.get("q", "").strip().casefold()
     status = request.GET.get("status", "")
-    paths = [path for path in difference.paths if search in path.casefold()]
+    paths = [path for path in difference.paths if not search or difference.matches(path, search)]
     if status:
         paths = [path for path in paths if difference.statuses[path] == status]
     page = paginate_list(request, paths, FILES_ON_A_PAGE)

@@ -3,6 +3,7 @@
 import pytest
 
 from agents_app.engine.config import Workspace
+from agents_app.releases.diffs import visible
 from agents_app.releases.safety_changes import find_safety_changes
 from tests.support.changes import AGENT, draft_of
 from tests.support.knowledge import ARTICLES, FEES, OLD_OFFER, OVERRIDES, WAIVERS, knowledge_files
@@ -67,3 +68,18 @@ def test_what_makes_a_change_less_safe(changes, expected):
     before = Workspace(FILES)
     found = [sentence.text for sentence in find_safety_changes(before, before.changed(changes))]
     assert [text[: len(expected or "")] for text in found] == ([expected] if expected else [])
+
+
+def test_an_article_is_named_and_found_by_its_title(go_live, client_as):
+    go_live()
+    changes = {
+        "knowledge/kb-1.md": "# Pet <b>cover\u202e\n\nNo wires.\n",
+        "knowledge/kb-2.md": "",
+        FEES: None,
+    }
+    url, officer = draft_of(changes).get_absolute_url(), client_as("compliance")
+    broken, removed, new = "Article: kb-2", "Article: Wire fees", "Article: Pet <b>cover" + visible("\u202e")
+    assert set(texts(officer.get(url), ".file-change h2")) == {broken, removed, new}
+    assert texts(officer.get(url, {"q": "PET <b>"}), ".file-change h2") == [new]
+    assert texts(officer.get(url, {"q": "wire"}), ".file-change h2") == [removed]
+    assert 'value="Edit article: Wire fees"' in officer.get("/changes/new/", {"path": FEES}).text
