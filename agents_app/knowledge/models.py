@@ -50,6 +50,8 @@ class Question(models.Model):
     reasons = models.PositiveSmallIntegerField(default=0)
     #: Staff have said that it needs no article.
     is_dismissed = models.BooleanField(default=False)
+    #: Staff have said that an article now answers it. Unlike a dismissal, this hides no later question.
+    is_answered = models.BooleanField(default=False)
 
     class Meta:
         indexes = [

@@ -35,6 +35,7 @@ def register_questions() -> None:
     registry.register_step_sentences(
         {
             gap_views.VIEWED: _("{actor} read customers' questions in the list of gaps"),
+            gaps.ANSWERED: _("{actor} marked a gap of {conversations} conversation(s) as answered"),
             gaps.DISMISSED: _("{actor} dismissed a gap of {conversations} conversation(s)"),
             gaps.RESTORED: _("{actor} brought back a gap of {conversations} conversation(s)"),
             comparing.STARTED: _("{actor} began to compare past questions for change {draft}"),

@@ -35,7 +35,7 @@ class AskedBank(ServedBank):
     def titles(self):
         """What each **Write an article** would put in its URL."""
         return [
-            unquote(title) for title in re.findall(r'/knowledge/new/(?:\?title=)?([^"]*)"', self.page(GAPS))
+            unquote(title) for title in re.findall(r'/knowledge/new/\?[^"]*title=([^"]*)"', self.page(GAPS))
         ]
 
     def text(self, path=GAPS, role="compliance"):

@@ -77,5 +77,7 @@ def outcome(draft: Draft) -> CheckOutcome | None:
     evidence = {"comparison": comparison.pk, "days": DAYS, "questions": comparison.done, **counts}
     if not comparison.done:
         return CheckOutcome("passed", _("There was no recent question to compare."), evidence, url)
-    summary = _("%(differ)s of %(questions)s find something else. Now find nothing: %(nothing)s.")
+    summary = _("The change affects %(differ)s of %(questions)s questions.")
+    if counts[Difference.NOTHING]:
+        summary += " " + _("Nothing is found any more for %(nothing)s of them.")
     return CheckOutcome("passed", summary % {**evidence, "differ": sum(counts.values())}, evidence, url)

@@ -56,7 +56,7 @@ class GapSerializer(serializers.Serializer[Any]):
 
 
 class GapsSerializer(serializers.Serializer[Any]):
-    results = GapSerializer(many=True, help_text="Largest first, without those that are dismissed.")
+    results = GapSerializer(many=True, help_text="Largest first, without answered or dismissed ones.")
     total = serializers.IntegerField(help_text="How many gaps there are, whatever the limit.")
     cut_at = serializers.DateTimeField(
         allow_null=True,

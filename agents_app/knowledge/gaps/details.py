@@ -22,6 +22,8 @@ from agents_app.knowledge.search_again import maskers_of, search_again
 #: How many of a gap's newest questions are read for its shared words.
 _SAMPLE = 50
 _MAX_WORDS = 8
+#: How many of its wordings are tried as a title.
+_TITLE_CANDIDATES = 5
 #: A slow embeddings service must not hold up the page. A search that takes longer finds nothing new.
 _SEARCH_SECONDS = 3
 
@@ -52,12 +54,11 @@ def details_of(gaps: Sequence[Gap], runtime: Runtime) -> list[GapDetails]:
     for gap in gaps:
         then, now = found_then[gap.leader.id], found_now.get(gap.leader.id)
         words = _shared_words(gap.questions[:_SAMPLE], customers, runtime.settings.languages)
-        masked = maskers[gap.leader.session_id].mask(gap.leader.search["query"])
         details.append(
             GapDetails(
                 gap=gap,
                 words=words[:_MAX_WORDS],
-                title=title_from(masked, words),
+                title=_title(gap, words, maskers[gap.leader.session_id], runtime.settings.languages),
                 nearest=now or next((articles[path] for path in then if path in articles), None),
                 is_newly_found=now is not None and then.get(now.path) != now.hash,
             )
@@ -87,6 +88,17 @@ def _shared_words(
                 used_by[word.casefold()].add(customer)
     counts = Counter({word: len(users) for word, users in used_by.items()})
     return [word for word, count in counts.most_common() if count >= MIN_CUSTOMERS]
+
+
+def _title(gap: Gap, shared_words: list[str], masker: Masker, languages: Sequence[str]) -> str:
+    from agents_app.knowledge.engine.subjects import Reader
+
+    reader, questions = Reader(languages), []
+    for each in gap.examples(_TITLE_CANDIDATES):
+        text = masker.mask(each.search["query"])
+        stems = reader.stems(text, each.search["language"])
+        questions.append((text, [word for word, _key, _general in stems]))
+    return title_from(questions, set(shared_words))
 
 
 async def _best_articles(

@@ -27,7 +27,7 @@ REASON_WORDS = {
     Reason.ASKED_FOR_PERSON: _("The customer then asked for a person"),
 }
 REASONS = {reason.code: reason for reason in Reason}
-DISMISSED = "dismissed"
+ANSWERED, DISMISSED = "answered", "dismissed"
 
 
 class GapFilter(forms.Form):
@@ -39,7 +39,9 @@ class GapFilter(forms.Form):
         choices=[("", _("Any reason")), *((reason.code, words) for reason, words in REASON_WORDS.items())],
     )
     show = forms.ChoiceField(
-        label=_("Show"), required=False, choices=[("", _("Open")), (DISMISSED, _("Dismissed"))]
+        label=_("Show"),
+        required=False,
+        choices=[("", _("Open")), (ANSWERED, _("Answered")), (DISMISSED, _("Dismissed"))],
     )
     page = forms.IntegerField(min_value=1, required=False, widget=forms.HiddenInput)
 
@@ -53,5 +55,9 @@ class GapFilter(forms.Form):
     def scope(self) -> GapScope:
         asked = self.cleaned_data
         return GapScope(
-            asked["days"], asked["agent"], REASONS.get(asked["reason"]), asked["show"] == DISMISSED
+            asked["days"],
+            asked["agent"],
+            REASONS.get(asked["reason"]),
+            is_dismissed=asked["show"] == DISMISSED,
+            is_answered=asked["show"] == ANSWERED,
         )

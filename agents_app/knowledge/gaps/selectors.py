@@ -29,6 +29,7 @@ class GapScope:
     agent: str = ""
     reason: Reason | None = None
     is_dismissed: bool = False
+    is_answered: bool = False
 
 
 class Asked(NamedTuple):
@@ -93,9 +94,10 @@ def find_gaps(scope: GapScope, languages: Sequence[str]) -> Gaps:
 
     reader = subjects.Reader(languages)
     since = timezone.now() - timedelta(days=scope.days)
-    recent = _read(_matching(scope).filter(at__gte=since, is_dismissed=False), MAX_GAPS + 1, reader)
+    wanted = _matching(scope).filter(at__gte=since, is_dismissed=False, is_answered=scope.is_answered)
+    recent = _read(wanted, MAX_GAPS + 1, reader)
     cut_at = recent[MAX_GAPS - 1].at if len(recent) > MAX_GAPS else None
-    dismissed = dismissed_questions(reader)
+    dismissed = [] if scope.is_answered else dismissed_questions(reader)
     index = subjects.SubjectIndex(each.subject for each in dismissed)
     hidden = {
         subject

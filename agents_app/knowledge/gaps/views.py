@@ -1,5 +1,6 @@
 """The Gaps tab."""
 
+import re
 from typing import Any
 
 from django.contrib import messages
@@ -11,8 +12,8 @@ from django.utils.translation import gettext as _
 from agents_app.engine.runtime import Runtime
 from agents_app.knowledge.gaps import selectors, services
 from agents_app.knowledge.gaps.details import GapDetails, details_of
-from agents_app.knowledge.gaps.forms import REASON_WORDS, GapFilter
-from agents_app.knowledge.models import Reason
+from agents_app.knowledge.gaps.forms import ANSWERED, REASON_WORDS, GapFilter
+from agents_app.knowledge.models import Question, Reason
 from agents_app.releases import live
 from audit_app.services import record_action
 from zolva_base.access import actor_of, requires
@@ -39,7 +40,7 @@ def index(request: HttpRequest) -> HttpResponse:
     scope = form.scope
     gaps = selectors.find_gaps(scope, runtime.settings.languages)
     if request.method == "POST":
-        _dismiss_or_restore(request, gaps.groups, scope, runtime)
+        _close_or_reopen(request, gaps.groups, scope, runtime)
         return redirect(request.get_full_path())
     page = _page(request, gaps.groups, form.cleaned_data["page"] or 1)
     rows = [_row(details) for details in details_of(page.items, runtime)]
@@ -55,6 +56,17 @@ def index(request: HttpRequest) -> HttpResponse:
         "most": selectors.MAX_GAPS,
     }
     return render(request, "knowledge/gaps/index.html", context)
+
+
+def question_to_answer(request: HttpRequest) -> str:
+    """The words of the gap that `?question=` names, to show beside a new article. It may have been erased."""
+    number = request.GET.get("question", "")
+    if not (re.fullmatch("[0-9]{1,18}", number) and request.user.has_perm(Perm.VIEW_CONVERSATIONS)):
+        return ""
+    if (question := Question.objects.filter(pk=number, reasons__gt=0).first()) is None:
+        return ""
+    record_action(VIEWED, actor=actor_of(request), data={"questions": [question.pk]})
+    return str(question.searches[0]["query"])
 
 
 def _page(request: HttpRequest, gaps: list[selectors.Gap], number: int) -> Page[selectors.Gap]:
@@ -83,7 +95,7 @@ def _row(details: GapDetails) -> dict[str, Any]:
     }
 
 
-def _dismiss_or_restore(
+def _close_or_reopen(
     request: HttpRequest, gaps: list[selectors.Gap], scope: selectors.GapScope, runtime: Runtime
 ) -> None:
     """The form names a gap by one of its questions, since groups are not stored."""
@@ -96,6 +108,14 @@ def _dismiss_or_restore(
     elif scope.is_dismissed:
         services.restore(gap=gap, languages=runtime.settings.languages, actor=actor_of(request))
         messages.success(request, _("The gap is open again."))
+    elif scope.is_answered:
+        services.reopen(gap=gap, actor=actor_of(request))
+        messages.success(request, _("The gap is open again."))
+    elif request.POST.get("as") == ANSWERED:
+        services.mark_answered(gap=gap, actor=actor_of(request))
+        messages.success(
+            request, _("Marked as answered. The gap opens again if another such question fails.")
+        )
     else:
         services.dismiss(gap=gap, actor=actor_of(request))
         messages.success(request, _("Dismissed. To bring it back, choose “Dismissed” under “Show”."))

@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from agents_app.engine.config import ConfigError, Problems, load_workspace_config
 from agents_app.engine.config.text import MAX_FILE_BYTES
 from agents_app.knowledge.article_form import MAX_TITLE
+from agents_app.knowledge.gaps.views import question_to_answer
 from agents_app.knowledge.new_article import NewArticleForm
 from agents_app.knowledge.open_changes import chosen_change, open_changes
 from agents_app.releases import drafts
@@ -23,7 +24,7 @@ from zolva_base.permissions import Perm
 
 @requires(Perm.EDIT_CONFIG)
 def new(request: HttpRequest) -> HttpResponse:
-    """`?title=` fills in the title, and `?change=` chooses an open change."""
+    """`?title=` fills in the title, `?question=` shows a gap's words, and `?change=` chooses a change."""
     if live_publication() is None:
         return redirect("knowledge:list")
     posted, changes = request.POST if request.method == "POST" else None, open_changes()
@@ -42,7 +43,12 @@ def new(request: HttpRequest) -> HttpResponse:
         else:
             messages.success(request, _("Saved in the draft. Customers see it only once it is published."))
             return redirect(file_url(saved, next(iter(new_files))))
-    context = {"form": form, "has_changes": bool(changes), "editable": True}
+    context = {
+        "form": form,
+        "has_changes": bool(changes),
+        "editable": True,
+        "question": question_to_answer(request),
+    }
     return render(request, "knowledge/new.html", context, status=422 if form.errors else 200)
 
 

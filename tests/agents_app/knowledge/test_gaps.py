@@ -1,15 +1,16 @@
 import re
 from datetime import timedelta
+from html import unescape
 
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from agents_app.conversations.links import conversation_url
-from agents_app.knowledge.engine.personal_words import title_from
 from agents_app.knowledge.engine.subjects import Reader, group
 from agents_app.knowledge.gaps import selectors, views
 from audit_app.models import AuditRow
+from audit_app.privacy.erasure import erase
 from tests.support.accounts import signed_in
 from tests.support.knowledge import ABROAD, knowledge_files
 from tests.support.questions import GAPS, SORRY, AskedBank, store_questions
@@ -141,30 +142,58 @@ def test_reading_questions_is_recorded(bank):
 
 
 @pytest.mark.parametrize(
-    ("question", "title"),
+    ("questions", "title"),
     [
-        ("do you offer pet insurance?", "Do you offer pet insurance?"),
-        ("Mortgage rates", "Mortgage rates"),
-        ("my name is jane doe, can I insure a dog", "Can I insure a dog"),
-        ("I'm Jane. Can I insure a dog?", "Can I insure a dog?"),
-        ("I am looking for a loan", "I am looking for a loan"),
-        ("Jane Doe wants a loan for Tom's van", "Wants a loan for van"),
-        ("refund 4111-1111 to jane@example.com or +44 20 7946 0958", "Refund to or"),
-        ("block [CARD_1] and [card removed] at evil.example/x or jane.doe", "Block and at or"),
-        ("can I use Apple Pay at Tesco", "Can I use Apple Pay at"),
-        ("GB82WEST12345698765432", ""),
-        ("loan " * 50, ("loan " * 20).strip().capitalize()),
+        (["can ramesh kumar get pet insurance?"], ""),
+        (["do you have pet insurance?"] * 3, "Do you have pet insurance?"),
+        ([f"pet insurance for {name}" for name in ("jane", "Tom", "anil")], "Pet insurance"),
+        (["is there pet insurance?", *["pet insurance for jane"] * 2], "Is there pet insurance?"),
+        (["pet insurance 4111-1111 jane@example.com"] * 3, "Pet insurance"),
+        (["GB82WEST12345698765432"] * 3, ""),
+        (["loan " * 50] * 3, "Loan"),
     ],
 )
-def test_a_title_has_nothing_that_may_be_personal(question, title):
-    assert title_from(question, {"apple", "pay"}) == title
+def test_a_title_has_only_words_that_three_customers_used(bank, questions, title):
+    store_questions(*questions)
+    assert bank.titles() == [title]
 
 
 def test_the_link_to_write_an_article_leaves_out_what_the_conversation_masks(tmp_path):
     files = {"zolva.yaml": "redaction: r.yaml\n", "r.yaml": "custom: { alias: 'zz[a-z]+' }\n"}
     bank = AskedBank(tmp_path, files)
-    bank.ask("can zzjane insure her parrot with jane@example.com")
-    assert bank.titles() == ["Can insure her parrot with"]
+    for session in "s1", "s2", "s3":
+        bank.ask("can zzjane insure her parrot", session=session)
+    assert bank.titles() == ["Insure parrot"]
+
+
+def test_a_new_article_shows_its_question_until_that_is_erased(bank):
+    bank.ask("can <b>jane insure a parrot")
+    link = unescape(re.search(r'href="(/knowledge/new/[^"]*)"', bank.page(GAPS))[1])
+    assert "jane" not in link and "can &lt;b&gt;jane insure a parrot" in bank.page(link)
+    assert AuditRow.objects.filter(type="gaps_viewed").count() == 2
+
+    erase(customer_ref="c-s1", actor="user:olive")
+    for address in link, "/knowledge/new/?question=" + "9" * 30:
+        assert "The question to answer" not in bank.page(address)
+
+
+def test_an_answered_gap_closes_and_opens_again_when_another_such_question_fails(bank):
+    officer = signed_in("compliance")
+    store_questions("pet insurance", "Pet insurance?")
+    assert "Mark as answered" not in bank.text()
+    bank.release(knowledge_files({"knowledge/pets.md": "# Pet insurance\n\nWe insure cats and dogs.\n"}))
+    assert "Mark as answered" in bank.text() and "Mark as answered" not in bank.text(role="auditor")
+
+    form = {"question": re.search(r'name="question" value="(\d+)"', bank.page(GAPS))[1], "as": "answered"}
+    officer.post(GAPS, form)
+    officer.post(GAPS, form)
+    assert (bank.gaps(), bank.reasons(), bank.gaps("?show=dismissed")) == ([], [], [])
+    assert AuditRow.objects.filter(type="gap_answered").count() == 1
+
+    bank.ask("pet insurance")
+    assert [count for _, count in bank.gaps() + bank.gaps("?show=answered")] == [1, 2]
+    press(officer, f"{GAPS}?show=answered")
+    assert bank.gaps() == [("pet insurance", 3)]
 
 
 def test_the_api_gives_only_words_that_three_customers_used(bank):

@@ -34,7 +34,7 @@ def test_an_officer_dismisses_small_talk_and_starts_an_article_from_a_gap(consol
     expect(page.get_by_role("link", name="Do you offer pet insurance?")).to_be_visible()
 
     page.get_by_role("link", name="Write an article").click()
-    expect(page.get_by_label("Title", exact=True)).to_have_value("Pet insurance")
+    expect(page.get_by_text("The question to answer: pet insurance")).to_be_visible()
 
 
 def test_the_review_page_compares_past_questions_by_itself(console, asked):
@@ -45,6 +45,6 @@ def test_the_review_page_compares_past_questions_by_itself(console, asked):
 
     in_a_thread(lambda: compare_questions.call(Comparison.objects.get().pk))
 
-    expect(page.locator("#checklist")).to_contain_text("2 of 3 find something else.")
+    expect(page.locator("#checklist")).to_contain_text("The change affects 2 of 3 questions.")
     panel.get_by_role("link", name="Now finds an answer").click()
     expect(page.get_by_text("With this change it finds “Pet insurance”.")).to_have_count(2)
