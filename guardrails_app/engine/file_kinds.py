@@ -129,8 +129,7 @@ class PolicyKind(FileKind[Rulebook, Mapping[str, Guardrails]]):
             )
         handover = config.settings.handover
         builder.add_hook(AskForPerson(handover.phrases, handover.extra_phrases).attach)
-        if knowledge:
-            builder.add_hook(CitationChecks(knowledge, policies).attach)
+        builder.add_hook(CitationChecks(knowledge, policies).attach)
         ledger = shared_ledger(policies.values(), config.workspace.root)
         counts_replies = any_cap_counts_replies(policies.values())
         guardrails = {}

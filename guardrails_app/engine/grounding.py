@@ -45,15 +45,19 @@ class Grounding:
         sources: Collection[SourceName] | None,
         allowed: list[str],
         trusted_tools: Collection[str],
-        with_instructions: bool = False,
+        for_citations: bool = False,
     ) -> None:
-        """`with_instructions` adds the agent's instructions to `sources`, or to the default ones."""
+        """`for_citations` is for the check that comes with articles, which also accepts the instructions."""
         context = subject.context
         self._subject, self._history = subject, context.history
-        self._sources = {*(sources or DEFAULT_SOURCES), *(["instructions"] if with_instructions else [])}
+        self._sources = {*(sources or DEFAULT_SOURCES), *(["instructions"] if for_citations else [])}
         #: Repeated arguments, and relative dates that are no deadline, are checked only if the rule names its
         #: sources. A policy that does not may have no retries, and each wrong stop would be a handover.
         self._names_sources = sources is not None
+        #: With articles, any tool that repeats its arguments would otherwise make a citation unnecessary.
+        self._checks_echoes = (
+            self._names_sources or for_citations or any(map(is_knowledge_result, context.history))
+        )
         self._allowed = allowed
         zone = zone_named(context.state.timezone) or UTC
         self._reader = Reader(context.languages, context.state.language, zone)
@@ -121,7 +125,7 @@ class Grounding:
     def _instructions(self) -> Source:
         context = self._subject.context
         instructions = context.instructions.get(self._subject.step.agent, "")
-        return _read_config(_all_instructions(instructions, self._procedures), *context.languages)
+        return _read_config(all_instructions(instructions, self._procedures), *context.languages)
 
     @cached_property
     def _allowances(self) -> Source:
@@ -164,7 +168,7 @@ class Grounding:
             return self._calculations.source_for(calculation)
         if "tools" not in self._sources:
             return None
-        is_checked = self._names_sources or message.kind in _ALWAYS_CHECKED_FOR_ECHOES
+        is_checked = self._checks_echoes or message.kind in _ALWAYS_CHECKED_FOR_ECHOES
         echoes = self._arguments.echoes_in(position) if is_checked else None
         return Source(result, self._reader, written_on, echoes=echoes)
 
@@ -191,7 +195,7 @@ def prepare_grounding(languages: Sequence[str], agents: Iterable[tuple[str, Coll
     """Read the word lists, and each agent's instructions and procedures, so that no reply waits for them."""
     load_words(languages)
     for instructions, procedures in agents:
-        _read_config(_all_instructions(instructions, procedures), *languages)
+        _read_config(all_instructions(instructions, procedures), *languages)
         _read_config(_all_words(procedures), *languages)
 
 
@@ -199,7 +203,7 @@ def _all_words(procedures: Iterable[Procedure]) -> tuple[str, ...]:
     return tuple(text for procedure in procedures for text in approved_words(procedure))
 
 
-def _all_instructions(instructions: str, procedures: Iterable[Procedure]) -> tuple[str, ...]:
+def all_instructions(instructions: str, procedures: Iterable[Procedure]) -> tuple[str, ...]:
     told = (text for procedure in procedures for text in procedure_instructions(procedure))
     return instructions, *told, *_all_words(procedures)
 

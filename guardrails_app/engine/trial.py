@@ -17,6 +17,8 @@ from guardrails_app.engine.ask_for_person import AskForPerson
 from guardrails_app.engine.codes import NEEDS_CONFIRMATION
 from guardrails_app.engine.file_kinds import POLICIES
 from guardrails_app.engine.guardrails import Guardrails
+from guardrails_app.engine.knowledge.hook import CitationChecks
+from guardrails_app.engine.knowledge.trial import with_articles
 from guardrails_app.engine.policy import Policy
 
 Kind = Literal["reply", "message", "outreach", "tool_call", "tool_result"]
@@ -64,6 +66,8 @@ async def run_trial(runtime: Runtime, trial: Trial) -> TrialResult:
     opening = guardrails.policy.next_contact_time(now, trial.timezone, outreach=trial.kind == "outreach")
     at = trial.at or opening or now
     step = replace(_step(trial, kept), at=at, context=_context(runtime, trial, at))
+    if trial.kind == "reply":
+        step = await with_articles(runtime, step)
 
     async def policy(seen: Step) -> Verdict:
         verdict = await guardrails.review(seen, rules="all" if trial.judged else "plain")
@@ -73,6 +77,7 @@ async def run_trial(runtime: Runtime, trial: Trial) -> TrialResult:
     # A new bus, because a bank's own hooks on the runtime's bus may have side effects.
     bus = Bus()
     AskForPerson(runtime.settings.handover.phrases, runtime.settings.handover.extra_phrases).attach(bus)
+    CitationChecks(runtime.knowledge, {trial.agent: guardrails.policy}).attach(bus)
     bus.on(policy)
     return TrialResult(
         ruling=await bus.emit(step),

@@ -72,7 +72,7 @@ async def search_knowledge(query: Annotated[str, Field(min_length=1)], context: 
         query, call.scope, masker=call.masker, top=PASSAGES_FOR_A_MODEL, language=call.language
     )
     call.searches.append(result)
-    return _found(result.passages, "" if result.passages else _NOTHING_FOUND)
+    return as_found(result.passages, "" if result.passages else _NOTHING_FOUND)
 
 
 async def read_article(article: str, context: ToolContext, part: Annotated[int, Field(ge=1)] = 1) -> Found:
@@ -86,7 +86,7 @@ async def read_article(article: str, context: ToolContext, part: Annotated[int, 
         raise ToolContractError(f"The last part of this article is part {len(parts)}.")
     note = f"This is part {part} of {len(parts)}." if len(parts) > 1 else ""
     text = parts[part - 1].text(found)
-    return _found([Passage(found.path, found.title, text, found.audience, found.url)], note)
+    return as_found([Passage(found.path, found.title, text, found.audience, found.url)], note)
 
 
 def _parts(article: Article) -> list[Span]:
@@ -100,7 +100,7 @@ def _parts(article: Article) -> list[Span]:
     return parts
 
 
-def _found(passages: Iterable[Passage], note: str) -> Found:
+def as_found(passages: Iterable[Passage], note: str = "") -> Found:
     shown = [
         ShownPassage(
             article=each.article,

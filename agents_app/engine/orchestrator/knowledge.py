@@ -4,8 +4,9 @@ from functools import partial
 from typing import Any
 
 from agents_app.engine.knowledge.articles import Article
+from agents_app.engine.knowledge.citations import cited_reply
 from agents_app.engine.knowledge.embeddings.health import EMBEDDINGS_DOWN
-from agents_app.engine.knowledge.markers import marker, read_markers
+from agents_app.engine.knowledge.markers import marker
 from agents_app.engine.knowledge.retrieved import ARTICLES_KEY, is_knowledge_result
 from agents_app.engine.knowledge.scope import Scope, day_of
 from agents_app.engine.knowledge.tools import READ, SEARCH, KnowledgeContext
@@ -65,19 +66,13 @@ async def _alert_if_due(journal: Journal, context: KnowledgeContext) -> None:
 
 
 async def response_data(journal: Journal, draft: str) -> dict[str, Any]:
-    """The draft without its markers, the articles that it cites, and what it cites but may not."""
+    """The data of the `response` step for the model's reply."""
     if not uses_knowledge(journal):
         return {"text": draft}
-    articles = _citable(journal)
-    titles = {path: each.title if each.audience == "customers" else "" for path, each in articles.items()}
-    markers = await journal.offload(partial(read_markers, draft, titles), size=len(draft))
-    if not markers.text and not markers.unknown:
+    citable = _citable(journal)
+    data = await journal.offload(partial(cited_reply, draft, citable), size=len(draft) + 100 * len(citable))
+    if not data["text"] and "not_retrieved" not in data:
         raise HandoverNeeded(HandoverReason.MODEL_EMPTY, "The model's reply held nothing but citations")
-    data: dict[str, Any] = {"text": markers.text}
-    if markers.cited:
-        data["citations"] = [_citation(articles[path]) for path in markers.cited]
-    if markers.unknown:
-        data["not_retrieved"] = markers.unknown
     return data
 
 
@@ -90,14 +85,4 @@ def _citable(journal: Journal) -> dict[str, Article]:
         for message in filter(is_knowledge_result, journal.context.history)
         for path, version in message.data[ARTICLES_KEY].items()
         if path in live and live[path].hash == version and scope.includes(live[path])
-    }
-
-
-def _citation(article: Article) -> dict[str, Any]:
-    return {
-        "article": article.path,
-        "title": article.title,
-        "url": article.url,
-        "hash": article.hash,
-        "audience": article.audience,
     }

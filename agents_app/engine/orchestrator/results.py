@@ -8,6 +8,7 @@ from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal
 from agents_app.engine.orchestrator.permissions import bindings
 from agents_app.engine.procedures.model_tools import PROCEDURE_TOOLS
 from agents_app.engine.prompting import to_json
+from agents_app.engine.state import RunningCall
 from agents_app.engine.tools import HANDOFF
 from agents_app.engine.tools.results import AWAITING_CUSTOMER, AWAITING_STAFF, reports_failure
 from audit_app.engine.steps import StepType
@@ -65,9 +66,16 @@ async def record_failure(journal: Journal, call: ToolCall, outcome: str, error: 
     await journal.record(journal.step(StepType.TOOL_RESULT, data, tool=label, outcome=outcome))
 
 
+def call_with_unknown_outcome(journal: Journal) -> RunningCall | None:
+    """The call that started and has no result, unless its tool is built in and so changed nothing."""
+    running = journal.state.running
+    tool = journal.runtime.registry.get(running.tool) if running else None
+    return None if tool and tool.is_built_in else running
+
+
 async def close_open_calls(journal: Journal) -> None:
     """Give a result to every call that has none, so that providers accept the history."""
-    history, running = journal.context.history, journal.state.running
+    history, running = journal.context.history, call_with_unknown_outcome(journal)
     answered = {(entry.turn, entry.tool_call_id) for entry in history}
     for entry in list(history):
         for call in entry.tool_calls:

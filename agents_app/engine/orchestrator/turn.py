@@ -27,6 +27,7 @@ from agents_app.engine.orchestrator.last_commit import leave_to_staff
 from agents_app.engine.orchestrator.one_time_codes import take_codes
 from agents_app.engine.orchestrator.procedure_runs import follow_release
 from agents_app.engine.orchestrator.procedure_steps import after_attempt, after_no, stop_waiting
+from agents_app.engine.orchestrator.results import call_with_unknown_outcome, close_open_calls
 from agents_app.engine.orchestrator.unit_of_work import CommitError, TakenOver, TurnResult, TurnStatus
 from agents_app.engine.orchestrator.verification import record_step_up
 from agents_app.engine.procedures.values import ProcedureError
@@ -210,6 +211,8 @@ class TurnRunner:
             return await send_notice(journal, TurnStatus.WITH_HUMAN, notice)
         if unknown := self._unknown_outcome():
             raise unknown
+        if journal.state.running:  # An earlier turn was cancelled inside a built-in tool.
+            await close_open_calls(journal)
 
         # 3. Stop if a rule refused the message.
         for results in hook_results:
@@ -368,7 +371,7 @@ class TurnRunner:
 
     def _unknown_outcome(self) -> HandoverNeeded | None:
         """The handover to make if an earlier turn started a tool and never recorded its result."""
-        running = self._journal.state.running
+        running = call_with_unknown_outcome(self._journal)
         if running is None:
             return None
         call = f"{running.tool} with {to_json(running.args)} (call_id {running.call_id})"

@@ -75,6 +75,8 @@ async def _call_in_time(
                 cause = f"The turn ran out of time inside {tool.name}"
             else:
                 cause = f"{tool.name} gave no answer within {seconds:g} s"
+            if tool.is_built_in:  # It changes nothing, so staff have no outcome to look up.
+                raise ToolFailure(cause) from None
             raise ToolFailure(f"{cause}, so its outcome is unknown", outcome_unknown=True) from None
         # Report only the type and place: the message may hold a password, and tickets are kept for years.
         frame = traceback.extract_tb(error.__traceback__)[-1]

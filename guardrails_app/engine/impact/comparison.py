@@ -7,14 +7,23 @@ from datetime import timedelta
 from typing import Literal, NamedTuple
 
 from agents_app.engine.config.schema import Confirm
-from audit_app.engine.steps import VIOLATIONS
+from agents_app.engine.knowledge.retrieved import is_knowledge_result
+from audit_app.engine.steps import VIOLATIONS, ResponseSource
 from guardrails_app.engine.actions import Consequence, is_lifted
-from guardrails_app.engine.codes import NEEDS_CONFIRMATION, describe_code, hand_over_code
+from guardrails_app.engine.codes import (
+    COPIED_ARTICLE,
+    NEEDS_CONFIRMATION,
+    NOT_RETRIEVED,
+    UNCITED_FIGURE,
+    describe_code,
+    hand_over_code,
+)
 from guardrails_app.engine.contact_counter import is_contact
 from guardrails_app.engine.guardrails import HOOK_PREFIX, rules_in_force
 from guardrails_app.engine.impact.surroundings import Surroundings
 from guardrails_app.engine.impact.tally import ContactTally
 from guardrails_app.engine.judge import TopicJudge
+from guardrails_app.engine.knowledge.figures import uncited_figures
 from guardrails_app.engine.policy import Policy
 from guardrails_app.engine.rule import Action, Finding, Rule, Subject, is_built_in
 from guardrails_app.engine.rules import (
@@ -145,13 +154,26 @@ class Comparison:
         if was == now and not counted:
             return None
         shared = await self._effects(_AFTER, plan.shared, subject)
-        was, now = was + shared, now + shared
+        was = [*was, *shared, *self._citation_effects(_BEFORE, subject)]
+        now = [*now, *shared, *self._citation_effects(_AFTER, subject)]
         if counted and customer is not None:
             was, now = (
                 self._with_caps(_BEFORE, was, subject, customer),
                 self._with_caps(_AFTER, now, subject, customer),
             )
         return _difference(was, now)
+
+    def _citation_effects(self, side: int, subject: Subject) -> list[RuleEffect]:
+        """What the checks that come with articles do to a reply. Only the one on figures reads the policy."""
+        step, surroundings = subject.step, self._surroundings[side]
+        codes = [check.code for check in step.checks if check.code in (COPIED_ARTICLE, NOT_RETRIEVED)]
+        if subject.section == "post" and step.labels.get("source") == ResponseSource.MODEL:
+            surroundings.apply_to(subject.context)
+            was_given_articles = any(map(is_knowledge_result, subject.context.history))
+            applies = was_given_articles or step.agent in surroundings.with_articles
+            if applies and uncited_figures(subject, self._sides[side].get(step.agent, _NO_POLICY)):
+                codes.append(UNCITED_FIGURE)
+        return [RuleEffect("retry" if subject.context.retries_left else "block", code) for code in codes]
 
     def _confirm_effects(self, subject: Subject) -> tuple[list[RuleEffect], list[RuleEffect]]:
         """What each side's `confirm` settings do to a call, beyond an agent's own approvals."""
@@ -169,6 +191,7 @@ class Comparison:
         """Ask the judge about the new topics, and return what they change beyond what `compare` found."""
         plan = self._plan(subject)
         was = await self._effects(_AFTER, [*plan.shared, *plan.added], subject)
+        was += self._citation_effects(_AFTER, subject)
         asked = {question.code for question in plan.questions}
         now, unclear = [effect for effect in was if effect.code not in asked], []
         for agent in dict.fromkeys(question.in_force.agent for question in plan.questions):

@@ -1,6 +1,6 @@
 """The config outside the policies that decides what happens to a step."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from agents_app.engine.config.schema import Confirm
@@ -19,6 +19,8 @@ class Surroundings(NamedTuple):
     procedures: Mapping[str, Mapping[str, Procedure]] = {}
     #: Who must agree to a call to each of the agent's tools.
     confirms: Mapping[str, Mapping[str, Confirm]] = {}
+    #: The agents that list `knowledge`.
+    with_articles: Collection[str] = ()
 
     @classmethod
     def of(cls, loaded: LoadedWorkspace) -> "Surroundings":
@@ -31,6 +33,7 @@ class Surroundings(NamedTuple):
                 for name, agent in agents.items()
             },
             {name: agent.confirms for name, agent in agents.items()},
+            {name for name, agent in agents.items() if agent.knowledge},
         )
 
     def apply_to(self, context: TurnContext) -> None:

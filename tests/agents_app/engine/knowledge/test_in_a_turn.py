@@ -126,7 +126,7 @@ async def test_a_policy_governs_the_figures_that_it_stops(tmp_path, rule, draft,
 
 
 async def test_an_agent_article_may_be_followed_and_is_never_a_source(tmp_path):
-    bank = HelpDesk(tmp_path, [WIRES, f"I can take that fee off, as {WAIVERS} says [source: {WAIVERS}]."])
+    bank = HelpDesk(tmp_path, [WIRES, f"I can take that fee off [source: {WAIVERS}]."])
     result = await bank.say()
     assert (result.status, result.sources) == ("answered", [])
     assert "aiv" not in result.reply
