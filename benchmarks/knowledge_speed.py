@@ -127,7 +127,9 @@ def main(count):
     added, peak = megabytes("VmRSS") - before, megabytes("VmHWM") - before
     passages = knowledge._index.passage_count
     print(f"The index of {passages} passages adds {added:.0f} MB, and {peak:.0f} MB at its peak")
-    knowledge.vectors = RandomVectors(passages)
+    from agents_app.engine.knowledge.search.nearness import UNRELATED_TEXTS
+
+    knowledge.vectors = RandomVectors(passages + len(UNRELATED_TEXTS))
     times |= {f"Hybrid, {name}": asyncio.run(search_times(knowledge, each)) for name, each in queries.items()}
     print(f"\n{'Search, in ms':<28}{'p50':>8}{'p95':>8}{'CPU p50':>10}{'CPU p95':>10}")
     for name, row in times.items():

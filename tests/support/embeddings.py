@@ -73,13 +73,17 @@ def settings_text(setting):
     return f"knowledge:\n  embeddings: {json.dumps(setting)}\n"
 
 
-def index_of(texts, setting, root=None):
+def embeddings_of(setting, root=None):
     problems = Problems()
     workspace = Workspace({"zolva.yaml": settings_text(setting)}, root)
     config = load_workspace_config(workspace, Problems())
     embeddings = build_embeddings(config, problems)
     problems.raise_if_any()
-    return VectorIndex(texts, embeddings)
+    return embeddings
+
+
+def index_of(texts, setting, root=None):
+    return VectorIndex(texts, embeddings_of(setting, root))
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from agents_app.engine.knowledge.embeddings.index import Embeddings, VectorIndex
 from agents_app.engine.knowledge.results import SearchResult
 from agents_app.engine.knowledge.scope import FOR_MODELS, Scope
 from agents_app.engine.knowledge.search.index import KeywordIndex, Scores
+from agents_app.engine.knowledge.search.nearness import UNRELATED_TEXTS
 from agents_app.engine.knowledge.search.passages import REPEATED_CHARS
 from agents_app.engine.knowledge.search.query import MAX_QUERY_CHARS
 from agents_app.engine.knowledge.search.ranking import rank
@@ -66,9 +67,10 @@ class KnowledgeBase:
 
 def _texts_to_embed(index: KeywordIndex, embeddings: Embeddings) -> list[str | None]:
     """A passage often leaves out what it is about, such as the product, which the title names."""
-    return [
+    texts = [
         f"{passage.title[:REPEATED_CHARS]}\n\n{passage.text}"
         if passage.audience in embeddings.audiences
         else None
         for passage in map(index.passage, range(index.passage_count))
     ]
+    return [*texts, *UNRELATED_TEXTS]

@@ -37,7 +37,10 @@ def unit_vectors(rows: Sequence[Sequence[float] | Vectors], expected: int) -> Ve
     vectors = np.array(rows, dtype=np.float64)
     with np.errstate(all="ignore"):
         lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-    if not (np.isfinite(lengths).all() and lengths.all()):
-        raise EmbeddingsUnavailable("The model gave a vector that is empty, all zeros, or not finite.")
-    units: Vectors = (vectors / lengths).astype(np.float32)
+    if not (np.isfinite(lengths).all() and vectors.size):
+        raise EmbeddingsUnavailable("The model gave a vector that is empty, or not finite.")
+    # Some models give zeros for a text in which they know no word. Such a passage is found by keywords.
+    if not lengths.any():
+        raise TextRefused("The model gave only vectors that are all zeros.")
+    units: Vectors = (vectors / np.where(lengths, lengths, 1)).astype(np.float32)
     return units

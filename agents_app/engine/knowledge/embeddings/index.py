@@ -6,6 +6,7 @@ import math
 import threading
 import weakref
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -144,7 +145,8 @@ class _Worker:
                 self._filling = Filling(self._texts, embeddings.embedder, health, embeddings.cache_folder)
             await self._fill(self._filling)
         elif health.fault and not health.seconds_to_retry():
-            await embeddings.embedder.embed_query(PROBE)
+            with suppress(TextRefused):
+                await embeddings.embedder.embed_query(PROBE)
             health.recovered()
 
     async def _fill(self, filling: Filling) -> None:

@@ -76,6 +76,9 @@ def download(name: str) -> Path:
         except Exception as error:
             if isinstance(error, EntryNotFoundError) and not isinstance(error, LocalEntryNotFoundError):
                 return False
+            # A mirror's 404 lacks the hub's header, so the client reports it as a failure to connect.
+            if getattr(getattr(error.__cause__, "response", None), "status_code", None) == 404:
+                return False
             raise EmbeddingsUnavailable(
                 f"{name} could not be downloaded ({type(error).__name__}). Check its name, or give a folder."
             ) from None
@@ -87,4 +90,6 @@ def download(name: str) -> Path:
             fetch(file)
     if folder := cached(name):
         return folder
-    raise EmbeddingsUnavailable(f"{name} is not an ONNX model: it needs {GRAPHS[0]} and {TOKENIZER}.")
+    raise EmbeddingsUnavailable(
+        f"{name} is not an ONNX model on the hub: it needs {GRAPHS[0]} and {TOKENIZER}."
+    )

@@ -1,4 +1,4 @@
-"""Words that say nothing about a question's subject: grammar, greetings and thanks.
+"""Lists of words: those that say little or nothing about a question's subject, and irregular forms.
 
 The lists of stopwordsiso are too wide for search. They hold "interest", "open" and "cuenta" (account).
 The lists here are model-written.
@@ -66,7 +66,7 @@ _VAGUE_WORDS = {
         able afternoon again all already always ask bad best come evening ever explain find get give go good
         got great help know like look lot make many morning much near need never new next now off one out
         put question recommend right said say see show still sure take tell thing think time today tomorrow
-        try turn up use want way week well wonder work yesterday
+        took try turn up use want way week well wonder work yesterday
     """,
     "es": "ayer ayuda bien días hacer hoy mañana mucho necesito noches quiero saber tal tardes tiempo",
     "pt": "ajuda amanhã bem boa bom dia fazer hoje noite ontem preciso quero saber tarde tempo tudo",
@@ -77,7 +77,7 @@ _VAGUE_WORDS = {
 }
 #: Words that most of a bank's articles could have. They make one relevant only if the query has no others.
 _BANK_WORDS = {
-    "en": "account bank card customer money",
+    "en": "account available bank card customer money offer provide",
     "es": "banco cliente cuenta dinero tarjeta",
     "pt": "banco cartão cliente conta dinheiro",
     "fr": "argent banque carte client compte",
@@ -85,6 +85,15 @@ _BANK_WORDS = {
     "hi": "कार्ड खाता ग्राहक पैसा बैंक",
     "hi-Latn": "khata paisa paise",
 }
+
+#: English forms that no stemmer relates. The first of each group stands for the others.
+_IRREGULAR = """
+    buy bought, child children, choose chose chosen, day daily, die death dead deceased,
+    forget forgot forgotten, freeze froze frozen, hide hid hidden, hold held, keep kept, lend lent,
+    lose lost loss, overdraft overdraw overdrawn overdrew, pay paid, repay repaid, sell sold, send sent,
+    spend spent, steal stole stolen, withdraw withdrew withdrawn withdrawal withdrawals, write wrote written
+"""
+IRREGULAR_FORMS = {form: forms[0] for forms in map(str.split, _IRREGULAR.split(",")) for form in forms[1:]}
 
 
 def stop_words(language: str) -> list[str]:

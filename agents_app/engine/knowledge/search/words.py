@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import Stemmer
 
-from agents_app.engine.knowledge.search.stop_words import bank_words, stop_words, vague_words
+from agents_app.engine.knowledge.search.stop_words import IRREGULAR_FORMS, bank_words, stop_words, vague_words
 from agents_app.engine.languages import base_language
 from agents_app.engine.languages.vocabulary import LATIN, ROMANISED_HINDI, script_of, vocabulary
 
@@ -50,7 +50,11 @@ _STEMS = {
 #: A longer word is cut, so that no cache holds a long text.
 _WORD_CHARS = 60
 #: How much of an article is read to tell its language.
-_SAMPLE_CHARS = 2_000
+_SAMPLE_CHARS = 600
+#: The languages that can be told with no hint, by Zolva's own stop words or by their script.
+_RECOGNISED = ("en", "es", "pt", "fr", "de", "hi", "ru", "ar")
+#: A text is in a language if one in this many of its different words shows that.
+_USUAL_WORDS_PER_SIGN = 5
 _KEY_MASK = 2**64 - 1
 #: Odd, so that multiplying by it loses nothing.
 PAIR_FACTOR = 0x9E3779B97F4A7C15
@@ -117,17 +121,23 @@ def is_bank_word(token: str, language: str) -> bool:
 
 
 def likeliest_language(text: str, languages: Sequence[str]) -> str:
-    """A wrong guess costs only stemming: a query is read in the same language as each article."""
-    if len(languages) == 1:
-        return languages[0]
-    sample = [token for token in tokens(text[:_SAMPLE_CHARS].casefold()) if token[0].isalpha()]
-    plain, scripts = [_plain(token) for token in sample], [script_of(token) for token in sample]
+    """One of `languages`, unless the text is plainly in one of `_RECOGNISED`.
+
+    A wrong guess costs only stemming: a query is read in the same language as each article.
+    """
+    sample = {token for token in tokens(text[:_SAMPLE_CHARS].casefold()) if token[0].isalpha()}
+    plain = set(map(_plain, sample))
+    scripts = [script_of(token) for token in sample if not token.isascii()]
 
     def signs(language: str) -> int:
         own_scripts = vocabulary(language).scripts - {LATIN}
-        return sum(map(_stop_words(language).__contains__, plain)) + sum(map(scripts.count, own_scripts))
+        return len(_stop_words(language) & plain) + sum(map(scripts.count, own_scripts))
 
-    return max(languages, key=signs)
+    expected = max(languages, key=signs)
+    if signs(expected) * _USUAL_WORDS_PER_SIGN >= len(sample):
+        return expected
+    other = max(_RECOGNISED, key=signs)
+    return other if signs(other) >= 2 * signs(expected) + 3 else expected
 
 
 @lru_cache(maxsize=10_000)
@@ -186,6 +196,8 @@ def _stem(text: str, language: str) -> str:
         except KeyError:
             _stemmers.by_language[language] = None
     stemmer = _stemmers.by_language[language]
+    if language == "en":
+        text = IRREGULAR_FORMS.get(text, text)
     return _STEMS.get(text) or (stemmer and stemmer.stemWord(text)) or text
 
 

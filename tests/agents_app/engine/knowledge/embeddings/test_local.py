@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 
+import httpx
 import pytest
 
 from agents_app.engine.config import ConfigError
@@ -90,8 +91,8 @@ def test_the_runtime_is_imported_with_its_telemetry_off(tmp_path):
     assert subprocess.check_output(command, env=env, text=True).split() == ["1", "False"]
 
 
-@pytest.fixture
-def hub(monkeypatch, tmp_path):
+@pytest.fixture(params=["hub", "mirror"])
+def hub(monkeypatch, tmp_path, request):
     """In place of the hub's client. It has the files in `folder`, and cannot reach those in `failing`."""
     model_files.cached("fictional/model")  # This imports the client as the product does.
     from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
@@ -104,7 +105,10 @@ def hub(monkeypatch, tmp_path):
         if file in Hub.failing:
             raise LocalEntryNotFoundError("No connection to http://user:secret@proxy.example")
         if not (Hub.folder / file).exists():
-            raise EntryNotFoundError(file)
+            if request.param == "hub":
+                raise EntryNotFoundError(file)
+            answer = httpx.HTTPStatusError("Not Found", request=None, response=httpx.Response(404))
+            raise LocalEntryNotFoundError("Check your connection") from answer
         (copy := tmp_path / "downloads" / file).parent.mkdir(parents=True, exist_ok=True)
         copy.write_bytes((Hub.folder / file).read_bytes())
 

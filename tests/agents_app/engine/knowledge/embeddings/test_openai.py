@@ -58,6 +58,14 @@ async def test_an_answer_that_cannot_be_right_is_never_used_or_cached(service, c
     assert not cache.exists()
 
 
+async def test_zeros_for_one_text_are_no_outage(service):
+    service.vector = lambda text: [float("card" in text), 0.0]
+    index = index_of(["lost card", "other"], service.setting())
+    with pytest.raises(EmbeddingsUnavailable, match="all zeros"):
+        await index.similarities("🙂")
+    assert (index.fault, list(await index.similarities("card"))) == ("", [1, 0])
+
+
 async def test_a_fault_is_named_with_no_secret_and_none_of_the_services_words(service):
     index = index_of(TEXTS, service.setting())
     service.outage = error(401, "invalid_api_key", f"{KEY} may not embed 'my secret question'")

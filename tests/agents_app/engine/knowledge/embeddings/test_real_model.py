@@ -6,9 +6,10 @@ import sys
 import pytest
 
 from agents_app.engine.knowledge.embeddings import model_files
-from tests.support.embeddings import index_of, settings_text
+from tests.support.embeddings import embeddings_of, index_of, settings_text
 from tests.support.knowledge import HelpDesk
 from tests.support.real_model import MODEL
+from tests.support.search import Library
 
 pytestmark = [pytest.mark.model, pytest.mark.usefixtures("cache")]
 
@@ -35,6 +36,12 @@ async def test_hybrid_search_finds_what_keywords_miss(tmp_path, query, article):
     assert await keywords.search_knowledge("support", query) == []
     assert (await hybrid.search_knowledge("support", query))[0].article == article
     assert await hybrid.search_knowledge("support", "How do I bake sourdough bread?") == []
+
+
+async def test_the_only_article_is_found_by_meaning():
+    library = Library({DEATH: ARTICLES[DEATH]}, embeddings=embeddings_of(LOCAL))
+    assert await library.paths("My grandma passed on") == [DEATH]
+    assert await library.paths("How do I bake sourdough bread?") == []
 
 
 def test_a_process_exits_cleanly_while_it_embeds():

@@ -1,6 +1,7 @@
 """Search by keywords and embeddings together."""
 
 import re
+import uuid
 
 import numpy as np
 import pytest
@@ -30,7 +31,7 @@ class Meanings:
         self.floor, self.texts, self.is_down = floor, [], False
 
     async def identity(self):
-        return f"meanings {self.floor}"
+        return uuid.uuid4().hex  # Another test's vectors may still be in memory.
 
     async def embed_passages(self, texts):
         self.texts += texts
@@ -75,9 +76,23 @@ async def test_nothing_is_found_if_no_article_in_scope_is_near(library, query):
     assert await library.paths(query) == []
 
 
-async def test_meaning_settles_a_doubtful_match_of_one_word(library):
-    assert await Library(BANK).paths("learn guitar") == ["mortgage.md"]
-    assert await library.paths("learn guitar") == []
+@pytest.mark.parametrize("count", [1, 2, 30])
+async def test_meaning_finds_an_article_though_none_is_on_another_subject(model, tmp_path, count):
+    texts = {f"{number}.md": f"# Stolen cards {number}\n\nFreeze it." for number in range(count)}
+    library = Library(texts, embeddings=Embeddings(model, Health(), FOR_MODELS, 32, tmp_path))
+    assert await library.best("somebody nicked my purse") == "0.md"
+    assert await library.paths("guitar") == []
+
+
+async def test_an_article_is_not_near_because_the_model_knows_neither_it_nor_the_query(model, tmp_path):
+    texts = {**BANK, "hours.md": "# Hours\n\nBranches shut at five."}
+    library = Library(texts, embeddings=Embeddings(model, Health(), FOR_MODELS, 32, tmp_path))
+    assert await library.paths("sourdough") == []
+
+
+async def test_embeddings_never_take_away_what_keywords_find(library):
+    assert await Library(BANK).best("learn budgeting") == "mortgage.md"
+    assert await library.best("learn budgeting") == "mortgage.md"
 
 
 async def test_staff_find_an_article_that_is_not_embedded(library, model):

@@ -73,7 +73,8 @@ async def test_the_right_article_comes_first(query, path):
         "what is it that you do",
         "is there anything for you",
         "thank you very much",
-        "what is the weather in Paris",
+        "who won the match in Paris",
+        "do you offer mortgages",
         "birthday card ideas",
         "delete my Instagram account",
         "zebra",
@@ -81,6 +82,41 @@ async def test_the_right_article_comes_first(query, path):
 )
 async def test_a_query_that_no_article_answers_finds_nothing(query):
     assert await bank.paths(query) == []
+
+
+FEW = {
+    "atm.md": "# Cash machines\n\nYou can withdraw up to $500 a day at an ATM.",
+    "death.md": "# Bereavement\n\nAfter the death of a relative, send the certificate.",
+    "password.md": "# Signing in\n\nIf you forget your password, choose Reset.",
+    **{path: BANK[path] for path in ("lost.md", "overdraft.md")},
+}
+
+
+@pytest.mark.parametrize(
+    ("query", "path"),
+    [
+        ("ATM limit", "atm.md"),
+        ("what is the maximum withdrawal", "atm.md"),
+        ("My father died", "death.md"),
+        ("can't log in, password not accepted", "password.md"),
+        ("somebody stole my card", "lost.md"),
+        ("what happens if I am overdrawn", "overdraft.md"),
+        (
+            "Hello, this is Maria Gonzalez from Springfield, maria@example.com. My salary came late this "
+            "month and the rent pushed me into overdraft. What will I owe? Thanks so much!",
+            "overdraft.md",
+        ),
+    ],
+)
+async def test_a_plain_question_finds_its_article_among_one_or_a_few(query, path):
+    assert await Library({path: FEW[path]}).best(query) == path
+    assert await Library(FEW).best(query) == path
+
+
+async def test_a_word_that_no_article_has_counts_for_more_among_many_articles():
+    notes = {f"{number}.md": f"# Note {number}\n\nA note." for number in range(30)}
+    assert await bank.paths("what is the weather in Paris") == ["wires.md"]
+    assert await Library({**BANK, **notes}).paths("what is the weather in Paris") == []
 
 
 async def test_a_query_of_only_a_common_word_finds_its_articles():

@@ -117,3 +117,17 @@ async def test_an_article_may_state_a_language_that_the_workspace_lacks():
     }
     assert await Library(texts).paths("transferencias") == ["es.md"]
     assert await Library(texts).paths("ada") == ["xx.md"]
+
+
+@pytest.mark.parametrize(
+    ("language", "query"), [("es", "transferencias"), ("ru", "переводы"), ("hi", "शुल्कों"), ("ar", "تحويل")]
+)
+async def test_a_language_is_recognised_though_neither_the_article_nor_the_workspace_names_it(
+    language, query
+):
+    assert await Library({"a.md": TEXTS[language][0]}).paths(query) == ["a.md"]
+
+
+async def test_a_table_with_no_grammar_is_read_in_the_workspaces_language():
+    table = "# Charges\n\n| Plan | Monthly |\n|---|---|\n| LA Metro | $5 |\n| Des Moines | $7 |"
+    assert await Library({"a.md": table}).paths("charging") == ["a.md"]
