@@ -7,7 +7,8 @@ from django.utils.translation import gettext as _
 
 from agents_app.engine.knowledge.front_matter import Audience
 from agents_app.engine.knowledge.importing.destination import Destination
-from agents_app.engine.knowledge.importing.plan import ImportPlan, plan_import
+from agents_app.engine.knowledge.importing.formats import convert
+from agents_app.engine.knowledge.importing.plan import Convert, ImportPlan, plan_import
 from agents_app.engine.knowledge.importing.sources import SourceFile
 from agents_app.releases import drafts
 from agents_app.releases.errors import ChangeRefused
@@ -39,6 +40,7 @@ def import_articles(
     title: str = "",
     remove_missing: bool = False,
     dry_run: bool = False,
+    convert: Convert = convert,
 ) -> Outcome:
     """Into `draft` or a new change. `agents` gain the folder. Raises `ConfigError` or `ChangeRefused`."""
     if live_publication() is None:
@@ -52,7 +54,7 @@ def import_articles(
             "No agent uses %(folder)s yet. Choose at least one, even for articles that are for staff."
         )
         raise NoAgent(message % {"folder": destination.folder})
-    plan = plan_import(files, before, f"{destination.folder}/", audience)
+    plan = plan_import(files, before, f"{destination.folder}/", audience, convert)
     changes = plan.changes(remove_missing) | (destination.agent_files if plan.articles else {})
     if dry_run or not changes:
         return Outcome(plan, destination.agents, None)

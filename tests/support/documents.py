@@ -86,11 +86,12 @@ def paragraph(content, properties=""):
     return f"<w:p><w:pPr>{properties}</w:pPr>{content if '<' in content else run(content)}</w:p>"
 
 
-def docx(*body, comments=""):
+def docx(*body, comments="", header=""):
     return zipped(
         {
             "word/document.xml": f"<w:document {_WORD}><w:body>{''.join(body)}</w:body></w:document>",
             "word/numbering.xml": f"<w:numbering {_WORD}>{_NUMBERING}</w:numbering>",
+            "word/header1.xml": f"<w:hdr {_WORD}>{header}</w:hdr>",
             "word/comments.xml": f"<w:comments {_WORD}>{comments}</w:comments>",
         }
     )

@@ -6,6 +6,7 @@ from django.shortcuts import redirect, render
 from agents_app.engine.config import ConfigError, Problems, load_workspace_config
 from agents_app.engine.knowledge.folders import folders_to_offer
 from agents_app.engine.knowledge.importing.sources import from_uploads
+from agents_app.engine.knowledge.importing.worker import converting_apart
 from agents_app.knowledge.import_form import MAX_FILES, MAX_MB, ImportForm
 from agents_app.knowledge.importing import NoAgent, Outcome, import_articles
 from agents_app.knowledge.open_changes import chosen_change, open_changes
@@ -32,15 +33,17 @@ def upload(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         data = form.cleaned_data
         try:
-            outcome = import_articles(
-                files=from_uploads((file.name, file.read()) for file in data["documents"]),
-                folder=data["folder"],
-                audience=data["audience"],
-                actor=actor_of(request),
-                agents=data["agents"],
-                draft=draft,
-                remove_missing=data["remove_missing"],
-            )
+            with converting_apart() as convert:
+                outcome = import_articles(
+                    files=from_uploads((file.name, file.read()) for file in data["documents"]),
+                    folder=data["folder"],
+                    audience=data["audience"],
+                    actor=actor_of(request),
+                    agents=data["agents"],
+                    draft=draft,
+                    remove_missing=data["remove_missing"],
+                    convert=convert,
+                )
         except (ChangeRefused, ConfigError) as error:
             form.add_error("agents" if isinstance(error, NoAgent) else None, str(error))
         else:

@@ -119,3 +119,10 @@ def test_an_officer_uploads_files_in_a_browser(upload, console):
     expect(page.locator("#imported tbody tr")).to_have_count(3)
     page.get_by_role("link", name="Review the change").click()
     expect(page.get_by_role("heading", name="Import of articles into knowledge")).to_be_visible()
+
+
+def test_an_upload_that_takes_too_long_is_stopped_and_makes_no_change(upload, monkeypatch):
+    monkeypatch.setattr("agents_app.engine.knowledge.importing.worker.MAX_SECONDS", 0)
+    page = upload()
+    assert (page.status_code, Draft.objects.count()) == (422, 0)
+    assert "took more than 0 seconds, and stopped at Fees.docx" in page.text

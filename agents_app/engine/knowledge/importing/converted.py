@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from agents_app.engine.config import normalise_text
+from agents_app.engine.config import normalise_text, quoted
+
+_QUOTED = 5
 
 
 class Unreadable(Exception):
@@ -22,6 +24,8 @@ class Converted:
     defaults: dict[str, Any] = field(default_factory=dict)
     #: What was left out or decided, for the person who imports.
     notes: list[str] = field(default_factory=list)
+    #: Its headers and footers, which are not in the body and may say who it is for.
+    margins: list[str] = field(default_factory=list)
     #: If the file holds many articles: this one's folders and name, and its place in the file.
     names: tuple[str, ...] = ()
     place: str = ""
@@ -47,6 +51,13 @@ def decode(content: bytes, advice: str = "Save the file as UTF-8.") -> str:
     if "\x00" in text:
         raise Unreadable(f"The file is not UTF-8 text. {advice}")
     return text
+
+
+def left_out(reason: str, texts: list[str]) -> list[str]:
+    """A note that quotes the first few texts, if there are any."""
+    distinct = list(dict.fromkeys(filter(None, texts)))
+    more = f", and {len(distinct) - _QUOTED:,} more" if len(distinct) > _QUOTED else ""
+    return [f"Left out as {reason}: {', '.join(map(quoted, distinct[:_QUOTED]))}{more}."] if distinct else []
 
 
 def counted(number: int, noun: str) -> str:

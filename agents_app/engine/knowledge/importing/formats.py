@@ -3,7 +3,9 @@
 import posixpath
 from importlib import import_module
 
-from agents_app.engine.knowledge.importing.converted import Parts, Unreadable
+from agents_app.engine.knowledge.importing.converted import Parts, RefusedPart, Unreadable
+from agents_app.engine.knowledge.importing.restrictions import marking_in
+from agents_app.engine.knowledge.importing.settings import keep_for_staff
 from agents_app.engine.knowledge.importing.sources import SourceFile
 
 #: Each module has `read(content: bytes, name: str) -> Parts`. `name` is the file's, without its extension.
@@ -33,10 +35,9 @@ def is_asset(file: SourceFile) -> bool:
     return file.in_collection and file.inner_path.lower().endswith(_ASSETS)
 
 
-def convert(file: SourceFile) -> Parts:
+def convert(path: str, content: bytes) -> Parts:
     """Raises `Unreadable`."""
-    content = file.read()
-    name, extension = posixpath.splitext(posixpath.basename(file.inner_path))
+    name, extension = posixpath.splitext(posixpath.basename(path))
     if extension.lower() not in READERS:
         raise Unreadable(_ADVICE.get(extension.lower(), _UNKNOWN))
     if not content.strip():
@@ -46,4 +47,11 @@ def convert(file: SourceFile) -> Parts:
         parts: Parts = reader.read(content, name.encode(errors="replace").decode())
     except RecursionError:
         raise Unreadable("Its content is nested too deeply to be read.") from None
+    except MemoryError:
+        raise Unreadable("Reading it takes too much memory. Split it, or import its original.") from None
+    for part in parts:
+        if isinstance(part, RefusedPart) or "audience" in part.settings:
+            continue
+        if mark := marking_in(part.margins, part.body):
+            keep_for_staff(part, mark)
     return parts

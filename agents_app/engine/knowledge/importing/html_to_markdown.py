@@ -1,28 +1,16 @@
 """HTML as Markdown. Web pages, Word documents and PDFs all end here, so their articles look alike."""
 
 import re
-from typing import Any
 
-from bs4 import BeautifulSoup, ParserRejectedMarkup, Tag
+from bs4 import Tag
 from markdownify import MarkdownConverter
 
 from agents_app.engine.knowledge.importing.converted import Unreadable
+from agents_app.engine.knowledge.importing.html_tags import CELLS, HEADINGS, text_of
 
-HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 MAX_TABLE_CELLS = 100_000
-_CELLS = ("td", "th")
-_BLOCKS = ("p", "div", "ul", "ol", "dl", "table", "section", "article", "main", "footer", "nav", *HEADINGS)
-#: For a start tag: the open tags that it ends, and the tags beyond which it does not look for one.
-_IMPLIED_ENDS = {
-    **dict.fromkeys(_BLOCKS, (("p",), (*_CELLS, "li", "button"))),
-    **dict.fromkeys(("p", "table", "article", *HEADINGS), (("p", *HEADINGS), (*_CELLS, "li", "button"))),
-    **dict.fromkeys(_CELLS, (_CELLS, ("table",))),
-    **dict.fromkeys(("dt", "dd"), (("dt", "dd"), ("dl",))),
-    **dict.fromkeys(("tbody", "tfoot"), (("thead", "tbody", "tr"), ("table",))),
-    "tr": (("tr",), ("table",)),
-    "li": (("li",), ("ul", "ol")),
-    "body": (("head",), ()),
-}
+#: A date or a label may stand above a title, in this many characters.
+_ABOVE_TITLE = 100
 _INVISIBLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\xad\u200b\ufeff\ud800-\udfff]")
 _MARKUP = re.compile(r"[\\*`]|<(?=[A-Za-z/!])|\](?=\()|(?<!\w)_(?=\w)|~(?=~)|^(?:#(?=#* )|>|-(?=--))")
 #: A first row that holds one of these is data, though it has no figure.
@@ -41,36 +29,14 @@ _VALUES = {
 }
 
 
-class _Soup(BeautifulSoup):
-    """Python's parser leaves `<td>`, `<li>` and `<p>` open until an end tag, which HTML does not require."""
-
-    def handle_starttag(self, name: str, *args: Any, **kwargs: Any) -> Tag | None:
-        ended, boundary = _IMPLIED_ENDS.get(name, ((), ()))
-        for tag in reversed(self.tagStack if ended else ()):
-            if tag.name in ended:
-                self.handle_endtag(tag.name)
-            if tag.name in ended or tag.name in boundary:
-                break
-        return super().handle_starttag(name, *args, **kwargs)
-
-
-def parse(html: str) -> BeautifulSoup:
-    try:
-        return _Soup(f"<html>{html}", "html.parser")
-    except ParserRejectedMarkup:
-        raise Unreadable("Its HTML is damaged. Open it in a browser, and save it again.") from None
-
-
-def text_of(tag: Tag) -> str:
-    return " ".join(tag.get_text(" ").split())
-
-
 def to_markdown(root: Tag) -> str:
     for table in root.find_all("table"):
         if _is_for_layout(table):
             rows = _rows(table)
             for tag in [table, *rows, *(cell for row in rows for cell in _cells(row))]:
                 tag.name = "div"
+    for row in root.find_all("div"):
+        _space_out(row)
     for numbered in root.find_all("ol", start=True):
         numbered["start"] = str(_number(numbered, "start"))
     converter = _Converter(heading_style="atx", bullets="-")
@@ -79,12 +45,21 @@ def to_markdown(root: Tag) -> str:
     return re.sub(r"\n(?:[ \t]*\n){2,}", "\n\n", without_empty_headings).strip()
 
 
+def _space_out(row: Tag) -> None:
+    """Styles set the spans of a row apart. "Tier 1" beside "25" must not make "Tier 125"."""
+    spans = list(row.children)
+    if all(isinstance(span, Tag) or not str(span).strip() for span in spans):
+        for span in row.find_all("span", recursive=False)[1:]:
+            if re.match(r"[\w$€£¥₹]", span.get_text()):
+                span.insert_before(" ")
+
+
 def with_title(markdown: str, title: str) -> str:
     """Raises `Unreadable` if there is no text. A first heading that is alone in its rank is a title."""
     if not markdown:
         raise Unreadable("The document has no text.")
     marks = re.match(r"#+ ", markdown)
-    if re.search("^# ", markdown, re.MULTILINE) and (not marks or marks[0] == "# "):
+    if re.search("^# ", markdown[:_ABOVE_TITLE], re.MULTILINE) and (not marks or marks[0] == "# "):
         return markdown
     if marks and f"\n{marks[0]}" not in markdown:
         return markdown
@@ -109,7 +84,7 @@ class _Converter(MarkdownConverter):
 
     def convert_img(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         """In a table, a picture such as a tick is the cell's value."""
-        return str(el.get("alt", "")) if parent_tags.intersection(_CELLS) else ""
+        return str(el.get("alt", "")) if parent_tags.intersection(CELLS) else ""
 
     def convert_sup(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         """Footnote 1 on $25 must not make $251."""
@@ -173,7 +148,7 @@ def _rows(table: Tag) -> list[Tag]:
 
 
 def _cells(row: Tag) -> list[Tag]:
-    return list(row.find_all(_CELLS, recursive=False))
+    return list(row.find_all(CELLS, recursive=False))
 
 
 def _number(tag: Tag, attribute: str) -> int:
@@ -182,7 +157,10 @@ def _number(tag: Tag, attribute: str) -> int:
 
 
 def _is_for_layout(table: Tag) -> bool:
-    if table.get("role") == "presentation" or table.find("h1"):
+    if table.find("h1"):
+        return True
+    # Some help centres give this role to every table, fee tables included.
+    if table.get("role") == "presentation" and (len(_rows(table)) < 2 or table.find(["table", *HEADINGS])):
         return True
     if all(len(_cells(row)) < 2 for row in _rows(table)):
         return True

@@ -61,5 +61,5 @@ def _front_matter(text: str) -> tuple[list[tuple[str, Any]], str]:
 def _value(node: yaml.Node) -> Any:
     """Text as it was typed, so that the language `no` is not read as false."""
     if not isinstance(node, yaml.ScalarNode):
-        return []
+        return [item.value for item in node.value if isinstance(item, yaml.ScalarNode)]
     return "" if node.tag.endswith(":null") else node.value

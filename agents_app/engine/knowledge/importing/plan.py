@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -20,11 +20,13 @@ from agents_app.engine.knowledge.front_matter import (
     read_front_matter,
     with_front_matter,
 )
-from agents_app.engine.knowledge.importing.converted import Converted, RefusedPart, Unreadable
+from agents_app.engine.knowledge.importing.converted import Converted, Parts, RefusedPart, Unreadable
 from agents_app.engine.knowledge.importing.formats import convert, is_asset
 from agents_app.engine.knowledge.importing.paths import slug_path
 from agents_app.engine.knowledge.importing.sources import SourceFile
 
+Convert = Callable[[str, bytes], Parts]
+_STRUCK_OUT = re.compile(r"(?<!\\)~~[^~\n]+~~")
 _LOOKS_INTERNAL = re.compile(r"\W*(?:internal|confidential|staff only)\b(?! transfer)", re.IGNORECASE)
 
 
@@ -70,7 +72,11 @@ class ImportPlan:
 
 
 def plan_import(
-    files: Sequence[SourceFile], existing: Mapping[str, str], folder: str, audience: Audience
+    files: Sequence[SourceFile],
+    existing: Mapping[str, str],
+    folder: str,
+    audience: Audience,
+    convert: Convert = convert,
 ) -> ImportPlan:
     """`existing` has the text of each file that is there. `folder` is empty or ends with a slash."""
     plan = ImportPlan(skipped=[file.name for file in files if is_asset(file)])
@@ -80,7 +86,7 @@ def plan_import(
     candidates: dict[str, list[tuple[str, Converted]]] = defaultdict(list)
     covered = {folder} if any(file.in_collection for file in files) else set()
     for file in files:
-        for source, article in () if is_asset(file) else _articles_in(file, plan):
+        for source, article in () if is_asset(file) else _articles_in(file, plan, convert):
             stem = _slug_of(file.inner_path)
             if article.names:
                 covered.add(f"{folder}{stem}/")
@@ -110,9 +116,9 @@ def _slug_of(path: str) -> str:
     return slug_path(*posixpath.splitext(path)[0].split("/"))
 
 
-def _articles_in(file: SourceFile, plan: ImportPlan) -> Iterator[tuple[str, Converted]]:
+def _articles_in(file: SourceFile, plan: ImportPlan, convert: Convert) -> Iterator[tuple[str, Converted]]:
     try:
-        parts = convert(file)
+        parts = convert(file.inner_path, file.read())
     except Unreadable as error:
         parts = [RefusedPart("", str(error))]
     for part in parts:
@@ -142,6 +148,8 @@ def _imported(path: str, source: str, new: Converted, old_text: str | None, aske
         notes.append(f"It replaces the article {quoted(old.title)}.")
     if kept := [key for key in old_settings if key != "audience" and key not in new.settings | new.defaults]:
         notes.append(f"Kept from the existing article: {', '.join(kept)}.")
+    if struck := _STRUCK_OUT.search(article.body):
+        notes.append(f"It has struck-out text, which an agent could still quote: {quoted(struck[0])}.")
     if audience == "customers" and _LOOKS_INTERNAL.match(article.title):
         notes.append("Its title suggests that it is internal, and customers may be told what it says.")
     return Imported(path, "changed" if old else "new", article.title, audience, source, article.text, notes)

@@ -18,7 +18,7 @@ _ANSWER = (
     *("answer", "answers", "a", "antwort", "respuesta", "resposta", "risposta", "antwoord", "réponse"),
     *("response", "body", "content"),
 )
-_CATEGORY = ("category", "topic", "section")
+_CATEGORY = ("category", "topic", "section", "kategorie", "categoría", "categoria", "catégorie")
 _SEPARATORS = ",;\t|"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 #: A title and empty rows may come first.
@@ -36,7 +36,7 @@ def read(content: bytes, name: str) -> Parts:
         separators, text = declared[1] + separators, text[declared.end() :]
     separator, header_row = _find_header(text, separators)
     header, *rows = _rows(text, separator)[header_row - 1 :]
-    columns = _Columns(header, min(map(len, filter(any, rows)), default=0))
+    columns = _Columns(header, min(map(len, filter(any, rows)), default=0), separator)
     by_path: dict[str, list[Converted]] = defaultdict(list)
     parts: Parts = []
     for number, row in enumerate(rows, start=header_row + 1):
@@ -104,8 +104,8 @@ def _column(header: list[str], names: tuple[str, ...]) -> int | None:
 
 
 class _Columns:
-    def __init__(self, header: list[str], shortest_row: int) -> None:
-        self.header = header
+    def __init__(self, header: list[str], shortest_row: int, separator: str) -> None:
+        self.header, self.separator = header, separator
         #: Some programs end every row with a separator.
         self.width = max(len(header), shortest_row)
         self.question, self.answer, self.category = (
@@ -121,6 +121,8 @@ class _Columns:
             raise Unreadable(
                 "It has more cells than the header. Put quotes around text that holds a separator."
             )
+        if self.separator == "," and _is_split_amount(answer, row[(self.answer or 0) + 1 :]):
+            raise Unreadable("A comma in an amount seems to end its answer. Put quotes around the answer.")
         question, answer = " ".join(_as_markdown(question).split()), _as_markdown(answer)
         if not (question and answer):
             raise Unreadable(f"{quoted(question)} has no answer." if question else "It has no question.")
@@ -128,11 +130,17 @@ class _Columns:
         article = Converted(
             f"# {question}\n\n{topic and 'Category: ' + topic}{answer}", place=f"row {number}"
         )
-        take_settings(article, named)
+        take_settings(article, [*named, ("category", category)])
         if unused := [name for name, text in named if text and not is_setting(name)]:
             article.notes.append(f"Columns left out: {', '.join(unused)}.")
         article.names = tuple(filter(None, (article.settings.get("language"), category, question)))
         return article
+
+
+def _is_split_amount(answer: str, later_cells: list[str]) -> bool:
+    """Typed without quotes, "$1,000 a day" would make the answer "$1". A bare number may be an id."""
+    rest = later_cells[0] if later_cells else ""
+    return bool(re.search(r"(?<![\d.,])\d{1,3}$", answer) and re.match(r"0\d\d$|\d{3}[ .]|\d\d ?[€%]", rest))
 
 
 def _as_markdown(cell: str) -> str:

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from agents_app.engine.config import quoted
-from agents_app.engine.config.problems import closest
 from agents_app.engine.knowledge.importing.converted import Converted, Unreadable
+from agents_app.engine.knowledge.importing.restrictions import is_restriction
 
 _KEYS = ("title", "audience", "from", "until", "language", "url")
 _OTHER_NAMES = {
@@ -18,15 +18,6 @@ _AUDIENCES = {
     **dict.fromkeys(("customers", "customer", "public"), "customers"),
     **dict.fromkeys(("agent", "agents"), "agent"),
     **dict.fromkeys(("staff", "internal"), "staff"),
-}
-_YES, _NO = ("true", "yes", "1"), ("false", "no", "0")
-#: How other tools mark a page as not for the public.
-_NOT_PUBLIC = {
-    **dict.fromkeys(("draft", "internal", "private", "confidential", "hidden"), _YES),
-    **dict.fromkeys(("published", "public"), _NO),
-    **dict.fromkeys(
-        ("visibility", "access", "status"), ("internal", "private", "staff", "draft", "archived")
-    ),
 }
 
 
@@ -46,10 +37,9 @@ def take_settings(article: Converted, stated: Iterable[tuple[str, Any]]) -> list
         name = _OTHER_NAMES.get(plain_key(key), plain_key(key))
         if name not in _KEYS:
             dropped.append(key)
-            text = str(value).strip().lower()
-            is_misspelt_audience = closest(name, ["audience"]) and _AUDIENCES.get(text) in ("agent", "staff")
-            if text in _NOT_PUBLIC.get(name, ()) or is_misspelt_audience:
-                marks.append(f"{key}: {text}")
+            values = list(map(str, value)) if isinstance(value, list) else [str(value)]
+            if is_restriction(name, values):
+                marks.append(f"{key}: {', '.join(values).strip().lower()}")
         elif not isinstance(value, str):
             raise Unreadable(f"{quoted(key)} must be one value, not a list or a mapping.")
         elif name == "url" and not value.strip().lower().startswith(("http://", "https://")):
@@ -59,9 +49,13 @@ def take_settings(article: Converted, stated: Iterable[tuple[str, Any]]) -> list
             if article.settings.setdefault(name, setting) != setting:
                 raise Unreadable(f"{quoted(name)} is stated twice, with different values. Keep one.")
     if marks:
-        article.settings["audience"] = "staff"
-        article.notes.append(f"The source says {quoted(marks[0])}, which is taken to mean staff only.")
+        keep_for_staff(article, marks[0])
     return dropped
+
+
+def keep_for_staff(article: Converted, mark: str) -> None:
+    article.settings["audience"] = "staff"
+    article.notes.append(f"The source says {quoted(mark)}, which is taken to mean staff only.")
 
 
 def _setting(name: str, value: str) -> str:

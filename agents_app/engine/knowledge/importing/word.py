@@ -6,8 +6,9 @@ from xml.dom import minidom  # nosec B408
 
 import mammoth
 
-from agents_app.engine.knowledge.importing.converted import Converted, Parts, Unreadable, counted
-from agents_app.engine.knowledge.importing.html_to_markdown import HEADINGS, parse, to_markdown, with_title
+from agents_app.engine.knowledge.importing.converted import Converted, Parts, Unreadable, counted, left_out
+from agents_app.engine.knowledge.importing.html_tags import HEADINGS, parse
+from agents_app.engine.knowledge.importing.html_to_markdown import to_markdown, with_title
 
 MAX_TEXT_MB = 20
 _WORD = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
@@ -25,14 +26,14 @@ def read(content: bytes, name: str) -> Parts:
             "Open it in Word, and save it as .docx without a password."
         )
     try:
-        package, notes = _without_hidden_text(content)
+        package, notes, margins = _without_hidden_text(content)
         html = mammoth.convert_to_html(
             package,
             style_map=_STYLES,
             include_embedded_style_map=False,
             convert_image=mammoth.images.img_element(lambda image: {}),
         ).value
-    except Unreadable:
+    except (Unreadable, MemoryError):
         raise
     except Exception:  # mammoth has no errors of its own: a damaged file raises whatever it runs into
         raise Unreadable("The file is damaged, or is not a Word document. Save it again as .docx.") from None
@@ -48,11 +49,13 @@ def read(content: bytes, name: str) -> Parts:
         raise Unreadable(
             "The document has only pictures, and no text. Run text recognition (OCR) on it first."
         )
-    return [Converted(with_title(markdown, name), notes=notes)]
+    notes += left_out("headers and footers", margins)
+    return [Converted(with_title(markdown, name), notes=notes, margins=margins)]
 
 
-def _without_hidden_text(content: bytes) -> tuple[io.BytesIO, list[str]]:
-    """The document's XML, and notes on what is left out. mammoth itself omits deletions and comments."""
+def _without_hidden_text(content: bytes) -> tuple[io.BytesIO, list[str], list[str]]:
+    """The XML, notes on what is left out, and its headers and footers. mammoth itself omits deletions."""
+    margins: list[str] = []
     package, found = io.BytesIO(), set()
     with zipfile.ZipFile(io.BytesIO(content)) as original, zipfile.ZipFile(package, "w") as copy:
         entries = [entry for entry in original.infolist() if entry.filename.endswith((".xml", ".rels"))]
@@ -67,9 +70,22 @@ def _without_hidden_text(content: bytes) -> tuple[io.BytesIO, list[str]]:
             if path.startswith(("word/document", "word/footnotes", "word/endnotes")):
                 tree = _parse(xml)
                 found |= _what_is_left_out(tree, hidden_styles)
+                for double in _elements(tree, "dstrike"):  # mammoth knows only the single line.
+                    double.tagName = double.tagName.replace("dstrike", "strike")
                 xml = tree.toxml("utf-8")
+            elif path.startswith(("word/header", "word/footer")):
+                margins += _lines(_parse(xml))
             copy.writestr(path, xml)
-    return package, sorted(found)
+    return package, sorted(found), margins
+
+
+def _lines(tree: minidom.Document) -> list[str]:
+    """Without a bare page number."""
+    lines = (
+        "".join(part.nodeValue or "" for text in _elements(paragraph, "t") for part in text.childNodes)
+        for paragraph in _elements(tree, "p")
+    )
+    return [line.strip() for line in lines if not line.strip().isdigit()]
 
 
 def _parse(xml: bytes) -> minidom.Document:

@@ -15,6 +15,8 @@ _LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0
 _PAGE_NUMBER = re.compile(
     r"[-– ]*(?:(?:page|p\.|seite|página|pagina) ?)?#(?: ?(?:/|of|von|de|sur|di) ?#)?[-– ]*"
 )
+#: Put around struck-out text. No document uses these characters.
+STRUCK_START, STRUCK_END = "\ufff9", "\ufffb"
 #: In multiples of the font's size.
 _WORD_GAP, _CELL_GAP, _WIDEST_SPACE, _MARKER_GAP = 0.15, 0.25, 1.2, 4
 #: The share of a page's height, at its top and at its bottom, in which running text may be.
@@ -74,12 +76,29 @@ def _cells(row: list[Span], shapes: list[Box], draws_spaces: bool) -> list[Span]
     level = [shape for shape in shapes if shape.top <= main.y - main.size / 3 <= shape.bottom]
     rules = [shape.left for shape in level if shape.bottom - shape.top > main.size]
     groups: list[list[Span]] = []
-    for span in _in_order(row):
+    strokes = [shape for shape in shapes if _is_through(shape, main)]
+    for span in _in_order([_marked_if_struck(span, strokes) for span in row]):
         if not groups or _begins_cell(span, groups, rules, draws_spaces):
             groups.append([span])
         elif not _is_drawn_twice(groups[-1][-1], span):
             groups[-1].append(span)
     return _with_drawn_bullet([_as_cell(group) for group in groups], level)
+
+
+def _is_through(shape: Box, span: Span) -> bool:
+    return span.y - span.size * 0.5 < shape.top <= shape.bottom < span.y - span.size * 0.12
+
+
+def _marked_if_struck(span: Span, strokes: list[Box]) -> Span:
+    """An old fee that is struck out must not read as today's."""
+    middle, slack = (span.left + span.right) / 2, span.size * 0.6
+    for stroke in strokes if span.text.strip() else ():
+        if (
+            stroke.left <= middle <= stroke.right
+            and stroke.right - stroke.left > span.right - span.left - slack
+        ):
+            return replace(span, text=f"{STRUCK_START}{span.text}{STRUCK_END}")
+    return span
 
 
 def _begins_cell(span: Span, groups: list[list[Span]], rules: list[float], draws_spaces: bool) -> bool:
@@ -113,6 +132,7 @@ def _as_cell(spans: list[Span]) -> Span:
             right = span.right
         # Footnote 1 on $25 must not make $251.
         text += f" [{piece.strip()}] " if is_raised and piece.strip()[0].isdigit() else piece
+    text = re.sub(f"{STRUCK_END}( *){STRUCK_START}", r"\1", text)
     text = " ".join(text.translate(_LIGATURES).split())
     return replace(main, text=text, left=spans[0].left, right=right, bold=all(span.bold for span in spans))
 

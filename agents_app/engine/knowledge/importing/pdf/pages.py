@@ -140,7 +140,7 @@ class _Recorder(PDFTextDevice):
                 for letters in [[each] for each in self._letters] if is_spread else [self._letters]:
                     self._add_span(letters, textstate)
 
-    def render_char(  # type: ignore[override]
+    def render_char(
         self, matrix: Matrix, font: PDFFont, fontsize: float, scaling: float, rise: float, cid: int, *_: Any
     ) -> float:
         width = font.char_width(cid) * fontsize * scaling

@@ -5,9 +5,15 @@ import re
 
 from pdfminer.pdfdocument import PDFEncryptionError
 
-from agents_app.engine.config import quoted
-from agents_app.engine.knowledge.importing.converted import Converted, Parts, RefusedPart, Unreadable
-from agents_app.engine.knowledge.importing.html_to_markdown import parse, to_markdown, with_title
+from agents_app.engine.knowledge.importing.converted import (
+    Converted,
+    Parts,
+    RefusedPart,
+    Unreadable,
+    left_out,
+)
+from agents_app.engine.knowledge.importing.html_tags import parse
+from agents_app.engine.knowledge.importing.html_to_markdown import to_markdown, with_title
 from agents_app.engine.knowledge.importing.pdf.drawing import Drawing
 from agents_app.engine.knowledge.importing.pdf.lines import Line, lines_of, remove_running_text
 from agents_app.engine.knowledge.importing.pdf.pages import drawings_of
@@ -36,9 +42,8 @@ def read(content: bytes, name: str) -> Parts:
     pages = [[] if cause else lines for lines, cause in zip(pages, causes, strict=True)]
     if not any(pages):
         raise Unreadable(next(filter(None, causes), f"The PDF has no text. If it is scanned: {_USE_OCR}"))
-    if running:
-        notes.append(f"Left out as running headers and footers: {', '.join(map(quoted, running[:5]))}.")
-    left_out = {
+    notes += left_out("running headers and footers", running)
+    omissions = {
         "pictures, and any text in them": any(drawing.pictured > 0.05 for drawing in drawings),
         "text that is turned or slanted, such as a watermark": any(
             each.has_slanted_text for each in drawings
@@ -49,8 +54,9 @@ def read(content: bytes, name: str) -> Parts:
         "its form fields and comments": any(drawing.has_annotations for drawing in drawings),
         "invisible text": any(drawing.invisible for drawing in drawings),
     }
-    notes += [f"Left out: {what}." for what, found in left_out.items() if found]
-    parts: Parts = [Converted(with_title(to_markdown(parse(as_html(pages, drawings))), name), notes=notes)]
+    notes += [f"Left out: {what}." for what, found in omissions.items() if found]
+    body = with_title(to_markdown(parse(as_html(pages, drawings))), name)
+    parts: Parts = [Converted(body, notes=notes, margins=running)]
     for cause in dict.fromkeys(filter(None, causes)):
         numbers = [str(number) for number, found in enumerate(causes, start=1) if found == cause]
         place = f"page{'s' if len(numbers) > 1 else ''} {', '.join(numbers)}"
@@ -61,7 +67,7 @@ def read(content: bytes, name: str) -> Parts:
 def _drawings(content: bytes) -> list[Drawing]:
     try:
         return drawings_of(content)
-    except Unreadable:
+    except (Unreadable, MemoryError):
         raise
     except PDFEncryptionError:
         raise Unreadable("The PDF is encrypted. Save a copy without a password, and import that.") from None

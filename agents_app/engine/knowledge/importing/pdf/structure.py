@@ -1,15 +1,26 @@
 """A document's lines as HTML: headings by their size, lists by their marks, paragraphs by their spacing."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from html import escape
 from itertools import pairwise
 
 from agents_app.engine.knowledge.importing.pdf.drawing import Drawing
-from agents_app.engine.knowledge.importing.pdf.lines import BULLET, NUMBER, Line, in_reading_order, usual_size
+from agents_app.engine.knowledge.importing.pdf.lines import (
+    BULLET,
+    NUMBER,
+    STRUCK_END,
+    STRUCK_START,
+    Line,
+    in_reading_order,
+    usual_size,
+)
 from agents_app.engine.knowledge.importing.pdf.tables import Row, find_tables, rows_of
 
 _HEADING_CHARS = 120
+#: A short line of a price list, such as "Late fee: $12". The next line is not the rest of it.
+_LABELLED_FIGURE = re.compile(r".{0,60}(?:[$€£¥₹] ?[\d.,]*\d|\d ?[%€])")
 
 
 @dataclass(slots=True)
@@ -47,7 +58,7 @@ def as_html(pages: list[list[Line]], drawings: list[Drawing]) -> str:
             else:
                 blocks.append(_Text([line]))
             index = tables.get(index, index + 1)
-    return _written(blocks, body_size)
+    return _written(blocks, body_size).replace(STRUCK_START, "<s>").replace(STRUCK_END, "</s>")
 
 
 def _usual_leading(lines: list[Line]) -> float:
@@ -72,6 +83,8 @@ def _goes_on(block: _Text, line: Line, leading: float) -> bool:
     is_mid_sentence = line.text[0].islower() and not above.text.endswith((".", ":", "?", "!"))
     if line.page != above.page or line.y < above.y:
         return is_mid_sentence
+    if _LABELLED_FIGURE.fullmatch(above.text) and line.text[0].isupper():
+        return False
     if is_mid_sentence:
         leading = max(leading, 1.6)
     has_left_the_list = (

@@ -127,9 +127,19 @@ def rows_of(table: list[Line], shapes: list[Box]) -> list[Row]:
         if _is_ruled(last, first, shapes, columns[0][0]):
             bands.append([])
         bands[-1].append(below)
-    for band in bands if len(bands) > 1 else ():
+    if len(bands) == 1:
+        return rows
+    bands = [_with_wrapped_label(band) for band in bands] if len(bands) > 2 else bands
+    for band in bands:
         _repeat_merged_label(band)
-    return rows
+    return [row for band in bands for row in band]
+
+
+def _with_wrapped_label(band: list[Row]) -> list[Row]:
+    """Between two rules, lines with one set of values are one row, however far apart they are."""
+    if sum(any(row[1:]) for row in band) != 1:
+        return band
+    return [[[span for cell in cells for span in cell] for cells in zip(*band, strict=True)]]
 
 
 def _rows_as_drawn(table: list[Line], columns: list[tuple[float, float]], shapes: list[Box]) -> list[Row]:

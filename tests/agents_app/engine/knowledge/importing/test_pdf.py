@@ -134,3 +134,25 @@ def test_invisible_text_counts_only_over_a_scan():
     assert "$8" in recognised.text
     assert "OCR" in recognised.notes[0]
     assert "$8" not in converted("a.pdf", pdf([*TEXT, *unseen]))
+
+
+def test_a_fee_that_is_struck_out_stays_so_and_one_that_is_underlined_does_not():
+    lines = ["72 675 m 89 675 l S", "92 671 m 109 671 l S"]
+    assert converted("a.pdf", pdf([at(72, 120, "$30"), at(92, 120, "$20"), *lines])).endswith("~~$30~~ $20")
+
+
+def test_the_lines_of_a_price_list_are_not_joined():
+    page = ["BT /R 10 Tf 12 TL 72 672 Td (Card: $10) Tj (Express: $25) ' 0 0 (Copy: $3) \" ET"]
+    assert converted("a.pdf", pdf(page)) == "# a\n\nCard: $10\n\nExpress: $25\n\nCopy: $3"
+
+
+def test_a_label_whose_lines_are_far_apart_is_one_label_between_two_rules():
+    rules = [f"70 {792 - y} m 500 {792 - y} l S" for y in (130, 174)]
+    page = [*row(124, "Service", "Fee", bold=True), *row(146, "Wire to"), *row(168, "Canada", "$45")]
+    page += [*row(190, "Draft", "$8"), *rules]
+    assert converted("a.pdf", pdf(page)).endswith("| Wire to Canada | $45 |\n| Draft | $8 |")
+
+
+def test_letters_are_read_as_the_text_that_the_pdf_says_they_stand_for():
+    page = [f"/Span <</ActualText <FEFF{'शुल्क'.encode('utf-16-be').hex()}>>> BDC {at(72, 120, 'xy')} EMC"]
+    assert converted("a.pdf", pdf([*page, at(86, 120, "$5")])) == "# a\n\nशुल्क $5"

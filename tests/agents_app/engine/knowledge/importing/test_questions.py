@@ -76,3 +76,9 @@ def test_a_bad_row_is_refused_by_its_number_and_the_others_are_imported():
 )
 def test_a_file_that_cannot_be_read_is_refused_with_the_cause(text, cause):
     assert cause in refusal("a.csv", text)
+
+
+def test_a_comma_in_an_amount_does_not_cut_the_answer_short():
+    plan = planned({"a.csv": 'q,a,notes\nA?,$1,000 a day\nB?,"$1,000 a day",\nC?,It costs $5,123'})
+    assert [body_of(article) for article in plan.articles] == ["# B?\n\n$1,000 a day", "# C?\n\nIt costs $5"]
+    assert [(each.source, "comma" in each.cause) for each in plan.refused] == [("a.csv, row 2", True)]

@@ -115,3 +115,53 @@ def test_text_stays_text_and_only_full_addresses_stay_links():
 )
 def test_a_page_that_cannot_be_read_is_refused_with_the_cause(page, cause):
     assert cause in refusal("a.html", page)
+
+
+@pytest.mark.parametrize(
+    "frame",
+    ["<article><h1>Fees</h1><div class=article-body>%s</div></article>", "<main><h1>Fees</h1>%s</main>"],
+    ids=["in a help centre's body", "in main"],
+)
+@pytest.mark.parametrize(
+    ("html", "markdown"),
+    [
+        ("<div class=related-info>Late wires leave the next day.</div>", "Late wires leave the next day."),
+        ("<p id=social-security>It arrives on the third day.", "It arrives on the third day."),
+        ("<div class=card-footer>Billed yearly</div>", "Billed yearly"),
+        ("<p>Open <span class=menu>Cards</span>, tap <button>Freeze</button>.", "Open Cards, tap Freeze."),
+        ("<div class=faq-answer style='display:none'>In an hour.</div>", "In an hour."),
+        ("<p>Pay <span aria-hidden=true>$15</span><span class=sr-only>fifteen</span>", "Pay $15"),
+        ("<div><span>Tier 1</span><span>25</span><span>.50</span></div>", "Tier 1 25.50"),
+        ("<p><span style='text-decoration: line-through'>$9</span>$7", "~~$9~~$7"),
+        ("<p>Pay $7.<div class=article-comments>I paid $99.</div>", "Pay $7."),
+        ("<p>Pay $7.<div class='answer agent-only'>Waive it.</div>", "Pay $7."),
+    ],
+)
+def test_the_authors_text_is_kept_whatever_its_class_and_other_text_is_not(frame, html, markdown):
+    assert converted("a.html", frame % html) == f"# Fees\n\n{markdown}"
+
+
+@pytest.mark.parametrize(
+    ("cells", "row"),
+    [
+        ("<td>$3<td>$1", "$3 | $1"),
+        ("<td><i class='fa fa-times'></i><td><svg><title>Yes</title></svg>", "✗ | Yes"),
+        ("<td><span class=sr-only>No</span><td><i aria-label=Included></i>", "No | Included"),
+        ("<td class=invisible>$3<td>$1", " | $1"),
+        ("<td style='display:none'>$9<td>$3<td>$1", "$3 | $1"),
+    ],
+    ids=["figures", "icons", "labels", "an invisible cell", "a cell that takes no room"],
+)
+def test_a_table_marked_as_presentation_keeps_each_value_in_its_column(cells, row):
+    page = f"<table role=presentation><tr><th>Fee<th>Basic<th>Gold<tr><td>Draft{cells}</table>"
+    assert converted("a.html", page).endswith(f"| --- | --- | --- |\n| Draft | {row} |")
+
+
+def test_a_figure_that_is_left_out_with_the_site_is_named():
+    (article,) = planned({"a.html": f"<main>{ARTICLE}</main><footer>Abroad, add 2%.</footer>"}).articles
+    assert article.notes == ['Left out as part of the site: "Abroad, add 2%.".']
+
+
+def test_a_first_rank_heading_far_down_the_page_is_not_its_title():
+    page = f"<title>Wires</title><p>{'A wire costs $25. ' * 9}<h1>Cut-off times</h1><p>At four."
+    assert planned({"a.html": page}).articles[0].title == "Wires"

@@ -59,3 +59,15 @@ def test_deletions_comments_and_hidden_text_do_not_become_approved_text():
 )
 def test_a_document_that_cannot_be_read_is_refused_with_the_cause(name, content, cause):
     assert cause in refusal(name, content)
+
+
+@pytest.mark.parametrize("line", ["<w:strike/>", "<w:dstrike/>"])
+def test_a_fee_that_is_struck_out_stays_so_and_is_named(line):
+    (article,) = planned({"a.docx": docx(paragraph(run("$30", line) + run("$20")))}).articles
+    assert body_of(article) == "# a\n\n~~$30~~$20"
+    assert "struck-out" in article.notes[0]
+
+
+def test_a_header_is_left_out_and_quoted():
+    (article,) = planned({"a.docx": docx(paragraph("Text"), header=paragraph("Fees include VAT"))}).articles
+    assert article.notes == ['Left out as headers and footers: "Fees include VAT".']
