@@ -9,6 +9,7 @@ from agents_app.engine.embedded import Rehearsal
 from agents_app.engine.plugins import import_plugin
 from tests.examples.test_mockbank import SUPPORT, edited, talk
 from tests.examples.test_replies import called, retried_rules
+from zolva import AgentApp
 from zolva.assembly import assemble
 from zolva.bridge import LLMResponse, ToolCall
 from zolva.bridge.fake import FakeAdapter
@@ -36,6 +37,8 @@ def cited(result):
         (["What is Wanderlark?"], "prepaid travel card", "travel/wanderlark-travel-card"),
         (["How do I add a payee?"], "\n1. Open the app and choose Pay, then Payees.\n", "transfers/payees"),
         (["I found my lost card"], "cannot be used again", "cards/lost-or-stolen-card"),
+        (["Can I freeze my card?"], "You can unfreeze it", "cards/lost-or-stolen-card"),
+        (["How do I cancel a direct debit?"], "Tell the company", "transfers/standing-orders"),
         (["Do I get lounge access?"], "the closest that I found", "travel/wanderlark-travel-card"),
         (["¿Cuánto cuesta sacar dinero en un cajero de otro banco?"], "Comisión: ₹25\n", "es/comisiones"),
         (["¿A qué hora abren las sucursales?"], "de 9:30 a 16:30", "es/cuentas-y-ahorro"),
@@ -156,3 +159,9 @@ def test_on_any_day_the_demo_starts_with_articles_that_expired_expire_soon_and_a
     articles = assemble(bank.changed(redated)).knowledge.articles.values()
     states = [(each.is_in_force(today), each.is_in_force(today + timedelta(days=30))) for each in articles]
     assert [states.count(state) for state in [(False, False), (True, False), (False, True)]] == [1, 2, 1]
+
+
+@pytest.mark.parametrize("word", ["freeze", "scam", "fraud", "declined"])
+async def test_an_everyday_word_finds_an_article_for_customers(root, word):
+    passages = await AgentApp.from_config(root).search_knowledge(SUPPORT, word)
+    assert any(each.audience == "customers" and word in each.text.lower() for each in passages)

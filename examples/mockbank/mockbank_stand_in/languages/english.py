@@ -59,6 +59,7 @@ _CUES = {
     "transfers": r"(my|recent|latest|last|show) transfers\b|^transfers\W*$",
     "general_question": rf"^(?!.*({_OWN_ACCOUNT}))((hi|hello|and|so|ok|thanks)\W+)?("
     r"how (long|fast|soon|many days|much (\w+ )?can)|what (happens|(do|should) i do) if"
+    r"|(how (do|can)|can) i (\w+ )?(un)?freeze"
     r"|what('s| is) (an? |\w+\W*$)|(will|does).* affect|how (do|does) (\w+ ){1,4}work"
     rf"|{_ASKS}.*\b(fees?|costs?|charges?|free|limits?|interest|minimum|maximum|penalty)\b)",
     "question": rf"\?|^{_ASKS}|help with|tell me about",
