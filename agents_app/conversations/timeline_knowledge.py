@@ -19,7 +19,7 @@ def result_event(row: Row, data: dict[str, Any]) -> TimelineEvent:
         return TimelineEvent(
             row, _("The agent was told that no article answers this"), "knowledge", "warning"
         )
-    title = _("The agent read") if data["name"] == READ else _("The agent was given passages from")
+    title = _("The agent read an article") if data["name"] == READ else _("The agent was given passages")
     return TimelineEvent(row, title, "knowledge", articles=articles, passages=data["result"]["passages"])
 
 

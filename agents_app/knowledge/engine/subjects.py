@@ -28,6 +28,9 @@ class Reader:
     def __init__(self, languages: Sequence[str]) -> None:
         self._languages = list(dict.fromkeys(map(written_form, languages))) or ["en"]
 
+    def language_of(self, text: str) -> str:
+        return words.likeliest_language(text, self._languages)
+
     def subject(self, text: str, language: str | None) -> Subject:
         """Empty for a greeting, and for anything else that has only stop words."""
         stems = dict.fromkeys((key, is_general) for _word, key, is_general in self.stems(text, language))
@@ -35,7 +38,7 @@ class Reader:
 
     def stems(self, text: str, language: str | None) -> Iterator[tuple[str, int, bool]]:
         """Each word that says something, with its stem's key and whether it is a general word."""
-        form = written_form(language) if language else words.likeliest_language(text, self._languages)
+        form = written_form(language) if language else self.language_of(text)
         syllable = ""
         for token in words.tokens(without_values(text)):
             word = words.word(token, form)

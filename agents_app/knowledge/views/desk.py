@@ -1,5 +1,6 @@
 """The search beside a ticket. Staff find every article that is in force, whoever it is for."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -34,8 +35,11 @@ def search(request: HttpRequest) -> HttpResponse:
     if query and catalogue.articles:
         scope = Scope(catalogue.day, FOR_STAFF)
         language = request.GET.get("language") or None
-        result = searching.search(live.runtime(), query, scope, top=_PASSAGES, language=language)
-        context = {"query": query, "fault": result.fault, "found": _best_of_each_article(result.passages)}
+        runtime = live.runtime()
+        result = searching.search(runtime, query, scope, top=_PASSAGES, language=language)
+        best = _best_of_each_article(result.passages)
+        found = [_result(each, query, runtime.settings.languages) for each in best]
+        context = {"query": query, "fault": result.fault, "found": found}
     return render(request, "knowledge/desk_results.html", context)
 
 
@@ -46,13 +50,21 @@ def article(request: HttpRequest) -> HttpResponse:
     return render(request, "knowledge/desk_article.html", {"article": found})
 
 
-def _best_of_each_article(passages: list[Passage]) -> list[tuple[Passage, str]]:
-    """Each passage with the text to put in a reply, which is empty unless customers may read it."""
+def _best_of_each_article(passages: list[Passage]) -> list[Passage]:
     best: dict[str, Passage] = {}
     for passage in passages:
         best.setdefault(passage.article, passage)
-    shown = [_without_title(each) for each in best.values()][:_ARTICLES]
-    return [(each, plain_text(each.text) if each.audience == "customers" else "") for each in shown]
+    return list(best.values())[:_ARTICLES]
+
+
+def _result(passage: Passage, query: str, languages: Sequence[str]) -> tuple[Passage, bool, str]:
+    """What to show, whether rows were left out, and the text to insert if customers may read it."""
+    # It loads the stemmer, which a workspace without articles does not need.
+    from agents_app.knowledge.engine.table_rows import with_matching_rows
+
+    text = with_matching_rows(passage.text, query, languages)
+    shown = _without_title(replace(passage, text=text))
+    return shown, text != passage.text, plain_text(shown.text) if shown.audience == "customers" else ""
 
 
 def _without_title(passage: Passage) -> Passage:

@@ -9,8 +9,10 @@ from agents_app.knowledge.models import CitationCount, Question
 from agents_app.releases import selectors
 from audit_app.models import AuditRow
 from tests.support.changes import MD, draft_of, ship
+from tests.support.embeddings import cache, error, service  # noqa: F401
 from tests.support.knowledge import ABROAD, ARTICLES, FEES, MORTGAGES, OVERRIDES
 from tests.support.knowledge_screen import in_days, texts
+from tests.support.server import until
 
 DEARER = ARTICLES[FEES].replace("$25", "$250")
 MANY = {f"knowledge/many/{number}.md": f"# Note {number:03}\n\nText {number}.\n" for number in range(140)}
@@ -182,3 +184,15 @@ def test_only_an_editor_searches_in_a_change(go_live, client_as, support):
     assert "$250" not in refused.text and "not open to you" in refused.text
     broken = draft_of({FEES: "---\naudience: all\n---\nText.\n"}).pk
     assert "cannot be searched yet" in search(officer, "wire fees", change=broken).text
+
+
+def test_a_search_says_whether_the_embeddings_were_used(go_live, support, service):  # noqa: F811
+    go_live(service.settings_file())
+    until(lambda: "by keywords and by meaning" in search(support, "wire fee").text)
+    assert "embeddings failed" not in support.get("/knowledge/desk/search/", {"q": "wire fee"}).text
+
+    service.outage = error(503)
+    page = search(support, "wire abroad")
+    assert "Searched by keywords alone." in page.text and "by meaning" not in page.text
+    assert texts(page, ".passages a")[0] == "Wires abroad"
+    assert "embeddings failed" in support.get("/knowledge/desk/search/", {"q": "a wire abroad"}).text

@@ -10,6 +10,7 @@ from tests.support.bank import bank_files
 from tests.support.desk import Model, asks_for_person
 from tests.support.evals import echo
 from tests.support.knowledge import knowledge_files
+from tests.support.knowledge_screen import texts
 from tests.support.server import publish
 
 
@@ -57,3 +58,21 @@ def test_every_audience_is_named_and_only_a_customers_article_can_be_inserted(
 )
 def test_a_passage_is_inserted_as_plain_text(passage, text):
     assert plain_text(passage) == text
+
+
+@pytest.mark.parametrize(
+    ("query", "rows"),
+    [
+        ("late payments", ["Late payment", "Late payment abroad"]),
+        ("tariff", ["Late payment", "Cheque", "Late payment abroad"]),
+    ],
+)
+def test_of_a_table_only_the_rows_that_match_best_are_shown_and_inserted(go_live, client_as, query, rows):
+    table = (
+        "| Item | Fee |\n|---|---|\n| Late payment | $9 |\n| Cheque | $2 |\n| Late payment abroad | $7 |\n"
+    )
+    go_live({"knowledge/tariff.md": f"# Tariff\n\n{table}\nTax is extra.\n"})
+    page = client_as("support").get(reverse("knowledge:desk_search"), {"q": query})
+    assert texts(page, "td:first-child") == rows
+    assert ("Item: Cheque" in page.text, "Only the rows" not in page.text) == ("Cheque" in rows,) * 2
+    assert "Fee: $7\n\nTax is extra." in page.text

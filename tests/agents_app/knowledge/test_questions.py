@@ -15,6 +15,7 @@ from agents_app.knowledge.projection import count_citations
 from agents_app.releases import live, playground
 from audit_app import registry
 from audit_app.engine.steps import Step
+from audit_app.privacy import holds, retention
 from audit_app.privacy.erasure import erase
 from audit_app.services import record
 from tests.support.accounts import signed_in
@@ -127,6 +128,24 @@ def test_a_customer_who_is_named_later_is_in_the_evidence_and_is_erased(bank):
     assert (kept["searches"][0]["query"], kept["gap"]) == (UNKNOWN, ["nothing_found"])
     assert erase(customer_ref="c9", actor="user:olive").erased["questions"] == 1
     assert bank.gaps() == [("crypto wallets", 1)]
+
+
+def test_retention_erases_old_questions_unless_they_are_held_and_reading_gaps_delays_nothing(
+    tmp_path, monkeypatch
+):
+    bank = AskedBank(tmp_path, {"zolva.yaml": "retention: { conversations_days: 30 }\n"})
+    bank.ask("crypto wallets", session="held")
+    bank.ask(UNKNOWN, session="old")
+    hold = holds.place(customer_ref="c-held", reason="Case 1", actor="user:olive")
+    later = timezone.now() + timedelta(days=31)
+    monkeypatch.setattr(timezone, "now", lambda: later)
+    assert len(bank.gaps("?days=90")) == 2
+
+    retention.apply(actor="system")
+    assert bank.gaps("?days=90") == [("crypto wallets", 1)]
+    holds.release(hold_id=hold.pk, actor="user:olive")
+    retention.apply(actor="system")
+    assert not Question.objects.exists()
 
 
 def test_the_playground_stores_no_question_and_counts_no_citation(bank):

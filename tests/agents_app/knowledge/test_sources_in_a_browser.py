@@ -67,4 +67,5 @@ def test_staff_search_read_and_insert_by_keyboard_and_a_live_update_loses_nothin
     expect(query).to_have_value("half typed")
     expect(fees).to_be_visible()
     expect(reply).to_have_value("Hello.\nThe fee for a wire is $25.\nhttps://help.bank.example/wires")
+    assert reply.evaluate("box => box.scrollHeight <= box.clientHeight")
     reply.fill("")

@@ -59,12 +59,12 @@ def test_the_timeline_shows_searches_in_words_and_links_each_reply_to_the_text_i
     page = client.get(reverse("conversations:detail", args=[conversation_id("s1")])).text
     for words in (
         "Searched the articles for “wire fee”",
-        "The agent was given passages from",
+        "The agent was given passages",
         "“&lt;b&gt;zebra”",
         "no article answers this",
         "The agent read",
         "which no cited article supports",
-        "Internal",
+        "Agents only",
         "The fee for a wire abroad is $45",
     ):
         assert words in page
