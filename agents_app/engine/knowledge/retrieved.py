@@ -1,10 +1,11 @@
 """The passages that a conversation's model has been given."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from agents_app.engine.bridge.types import Message
+from agents_app.engine.prompting import to_json
 
 #: The key, in the data of a knowledge tool's result and of its audit step, of each article's hash by its
 #: path. Only the runtime sets it, so no other tool's result can pass for an article.
@@ -33,6 +34,13 @@ def passages_in(history: Iterable[Message]) -> Iterator[RetrievedPassage]:
             yield RetrievedPassage(
                 path, versions[path], each["title"], each["audience"], each["text"], each.get("url")
             )
+
+
+def without_articles(result: Message, paths: Container[str]) -> Message:
+    """A copy of a knowledge tool's result that has no passage of these articles."""
+    found = json.loads(result.content)
+    found["passages"] = [each for each in found["passages"] if each["article"] not in paths]
+    return result.model_copy(update={"content": to_json(found)})
 
 
 def articles_in(result: Mapping[str, Any], versions: Mapping[str, str]) -> list[dict[str, str]]:

@@ -3,11 +3,12 @@
 from functools import partial
 from typing import Any
 
+from agents_app.engine.bridge.types import Message
 from agents_app.engine.knowledge.articles import Article
 from agents_app.engine.knowledge.citations import cited_reply
 from agents_app.engine.knowledge.embeddings.health import EMBEDDINGS_DOWN
 from agents_app.engine.knowledge.markers import marker
-from agents_app.engine.knowledge.retrieved import ARTICLES_KEY, is_knowledge_result
+from agents_app.engine.knowledge.retrieved import ARTICLES_KEY, is_knowledge_result, without_articles
 from agents_app.engine.knowledge.scope import Scope, day_of
 from agents_app.engine.knowledge.tools import READ, SEARCH, KnowledgeContext
 from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal
@@ -29,6 +30,22 @@ def uses_knowledge(journal: Journal) -> bool:
     if journal.agent.knowledge:
         return True
     return any(map(is_knowledge_result, journal.context.history))
+
+
+def history_for_model(journal: Journal) -> list[Message]:
+    """The history, less the passages of any article that has since been restricted to staff."""
+    history, knowledge = journal.context.history, journal.runtime.knowledge
+    if knowledge is None:
+        return history
+    given = {path for entry in filter(is_knowledge_result, history) for path in entry.data[ARTICLES_KEY]}
+    live = filter(None, map(knowledge.articles.get, given))
+    withheld = {article.path for article in live if article.audience == "staff"}
+    if not withheld:
+        return history
+    for entry in history:
+        if entry.turn != history[-1].turn:
+            entry.raw = None  # Thinking blocks may quote the passages, and are tied to them.
+    return [without_articles(entry, withheld) if is_knowledge_result(entry) else entry for entry in history]
 
 
 def context_for_call(journal: Journal, call_id: str) -> KnowledgeContext:

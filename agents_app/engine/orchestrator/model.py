@@ -28,7 +28,7 @@ from agents_app.engine.inputs import storable, storable_data
 from agents_app.engine.limits import setting_name
 from agents_app.engine.masking import VALUE_IN_LINK, NoRedaction
 from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal
-from agents_app.engine.orchestrator.knowledge import KNOWLEDGE_NOTE, uses_knowledge
+from agents_app.engine.orchestrator.knowledge import KNOWLEDGE_NOTE, history_for_model, uses_knowledge
 from agents_app.engine.orchestrator.language import language_note
 from agents_app.engine.orchestrator.permissions import bindings, models_tools
 from agents_app.engine.procedures import model_tools
@@ -50,7 +50,7 @@ async def ask_model(journal: Journal) -> LLMResponse:
     """The active agent's next reply, which has text or calls. Anything else stops the turn."""
     limits = journal.runtime.limits
     _tell_of_said(journal)
-    recent = within_limits(journal.retried_drafts.merged_into(journal.context.history), limits)
+    recent = within_limits(journal.retried_drafts.merged_into(history_for_model(journal)), limits)
     shown_size = masking_size(recent.entries, journal.context.masker) + sum(map(len, recent.unread))
     try:
         answer = await _complete_within_window(journal, recent, shown_size)

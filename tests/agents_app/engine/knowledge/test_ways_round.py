@@ -6,7 +6,7 @@ import pytest
 
 from agents_app.engine.knowledge.knowledge_base import KnowledgeBase
 from tests.support.bank import TOOLS, calls
-from tests.support.knowledge import FEES, WAIVER_RULE, WAIVERS, HelpDesk, searches
+from tests.support.knowledge import ARTICLES, FEES, WAIVER_RULE, WAIVERS, HelpDesk, searches
 
 WIRES = searches("wire fee")
 ANSWER = f"A wire costs $25 [source: {FEES}]."
@@ -95,6 +95,17 @@ async def test_the_checks_outlast_the_removal_of_every_article(tmp_path, draft):
     await before.say()
     after = HelpDesk(tmp_path, [draft, "No idea."], sessions=before.app.sessions, support="", hardship="")
     assert (await after.say("Again?")).reply == "No idea."
+
+
+async def test_an_article_that_becomes_staffs_is_no_longer_shown_to_the_model(tmp_path):
+    before = HelpDesk(tmp_path, [WIRES, ANSWER])
+    await before.say()
+    files = {WAIVERS: ARTICLES[WAIVERS].replace("agent", "staff")}
+    after = HelpDesk(tmp_path, [ANSWER], sessions=before.app.sessions, files=files)
+    assert (await after.say("Again?")).reply == "A wire costs $25."
+    shown = str(after.model.calls[0]["messages"])
+    assert "The fee for a wire is $25" in shown and "PLUM" not in shown
+    assert "PLUM" in str(await after.app.history("s1"))
 
 
 @pytest.fixture
