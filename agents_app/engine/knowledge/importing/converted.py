@@ -24,7 +24,7 @@ class Converted:
     defaults: dict[str, Any] = field(default_factory=dict)
     #: What was left out or decided, for the person who imports.
     notes: list[str] = field(default_factory=list)
-    #: Its headers and footers, which are not in the body and may say who it is for.
+    #: Its headers, footers and watermarks, which are not in the body and may say who it is for.
     margins: list[str] = field(default_factory=list)
     #: If the file holds many articles: this one's folders and name, and its place in the file.
     names: tuple[str, ...] = ()

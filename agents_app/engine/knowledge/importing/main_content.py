@@ -18,6 +18,7 @@ _SITE_ROLES = {"navigation", "banner", "contentinfo", "search", "menu", "menubar
 _SITE_WORDS = {
     *("nav", "navbar", "navigation", "topnav", "sidenav", "menu", "menus", "megamenu", "sidebar", "topbar"),
     *("breadcrumb", "breadcrumbs", "masthead", "footer", "toc", "pagination", "skip", "newsletter"),
+    *("author", "byline"),
     *("share", "social", "related", "advert", "ads", "modal", "popup"),
 }
 _CONSENT_WORDS = {"cookie", "cookies", "cookiebanner", "consent", "gdpr", "onetrust", "cookiebot"}

@@ -80,12 +80,13 @@ def _without_hidden_text(content: bytes) -> tuple[io.BytesIO, list[str], list[st
 
 
 def _lines(tree: minidom.Document) -> list[str]:
-    """Without a bare page number."""
+    """With a watermark, and without a bare page number."""
+    watermarks = [shape.getAttribute("string") for shape in tree.getElementsByTagNameNS("*", "textpath")]
     lines = (
         "".join(part.nodeValue or "" for text in _elements(paragraph, "t") for part in text.childNodes)
         for paragraph in _elements(tree, "p")
     )
-    return [line.strip() for line in lines if not line.strip().isdigit()]
+    return [line.strip() for line in (*lines, *watermarks) if not line.strip().isdigit()]
 
 
 def _parse(xml: bytes) -> minidom.Document:

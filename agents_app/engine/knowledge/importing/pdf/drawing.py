@@ -35,6 +35,7 @@ class Drawing:
     shapes: list[Box] = field(default_factory=list)
     #: The share of the page that pictures cover.
     pictured: float = 0
-    has_slanted_text: bool = False
+    #: Text that is turned or slanted, such as a watermark.
+    slanted: str = ""
     #: Whether it has form fields or comments, whose text is not part of the page.
     has_annotations: bool = False

@@ -94,7 +94,8 @@ def _marked_if_struck(span: Span, strokes: list[Box]) -> Span:
     middle, slack = (span.left + span.right) / 2, span.size * 0.6
     for stroke in strokes if span.text.strip() else ():
         if (
-            stroke.left <= middle <= stroke.right
+            _is_through(stroke, span)
+            and stroke.left <= middle <= stroke.right
             and stroke.right - stroke.left > span.right - span.left - slack
         ):
             return replace(span, text=f"{STRUCK_START}{span.text}{STRUCK_END}")

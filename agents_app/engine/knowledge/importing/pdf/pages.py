@@ -161,7 +161,7 @@ class _Recorder(PDFTextDevice):
         drawing, text = self.drawings[-1], "".join(letter[0] for letter in letters)
         (_, _, first), (_, last_width, last) = letters[0], letters[-1]
         if first[0] <= 0 or abs(first[1]) > first[0] / 10:
-            drawing.has_slanted_text |= bool(text.strip())
+            drawing.slanted += text
             return
         left, y = apply_matrix_pt(first, (0, state.rise))
         right = apply_matrix_pt(last, (last_width, 0))[0]

@@ -43,20 +43,18 @@ def read(content: bytes, name: str) -> Parts:
     if not any(pages):
         raise Unreadable(next(filter(None, causes), f"The PDF has no text. If it is scanned: {_USE_OCR}"))
     notes += left_out("running headers and footers", running)
+    slanted = [drawing.slanted.strip() for drawing in drawings]
+    notes += left_out("turned or slanted text, such as a watermark", slanted)
+    if any(_UNDECODED.search(line.text) for lines in pages for line in lines):
+        notes.append("Its fonts do not name some characters. They are missing, or appear as \ufffd.")
     omissions = {
         "pictures, and any text in them": any(drawing.pictured > 0.05 for drawing in drawings),
-        "text that is turned or slanted, such as a watermark": any(
-            each.has_slanted_text for each in drawings
-        ),
-        "characters that its fonts do not name": any(
-            _UNDECODED.search(line.text) for lines in pages for line in lines
-        ),
         "its form fields and comments": any(drawing.has_annotations for drawing in drawings),
         "invisible text": any(drawing.invisible for drawing in drawings),
     }
     notes += [f"Left out: {what}." for what, found in omissions.items() if found]
     body = with_title(to_markdown(parse(as_html(pages, drawings))), name)
-    parts: Parts = [Converted(body, notes=notes, margins=running)]
+    parts: Parts = [Converted(body, notes=notes, margins=running + slanted)]
     for cause in dict.fromkeys(filter(None, causes)):
         numbers = [str(number) for number, found in enumerate(causes, start=1) if found == cause]
         place = f"page{'s' if len(numbers) > 1 else ''} {', '.join(numbers)}"
@@ -80,7 +78,7 @@ def _why_unreadable(lines: list[Line], drawing: Drawing) -> str:
     text = "".join(line.text for line in lines)
     if (drawing.pictured and not text) or (drawing.pictured > 0.5 and len(text) < _STAMP_CHARS):
         return f"It is scanned: it holds pictures of pages, and no text. {_USE_OCR}"
-    if not text and drawing.has_slanted_text:
+    if not text and drawing.slanted.strip():
         return "Its text runs sideways. Turn the page upright, and save the PDF again."
     if not text and len(drawing.shapes) > 100:
         return f"It has no text, only shapes, as when letters are saved as outlines. {_USE_OCR}"

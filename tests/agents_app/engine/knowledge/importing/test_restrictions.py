@@ -53,5 +53,7 @@ def test_a_document_that_is_marked_in_its_header_or_at_its_top_is_for_staff(line
         "a.docx": docx(paragraph("Text"), header=paragraph(line)),
         "b.pdf": pdf(*pages),
         "c.html": f"<h1>Fees</h1><p><b>{line}</b><p>Text",
+        "d.pdf": pdf([at(72, 200, "Text"), f"q .7 .7 -.7 .7 300 0 cm {at(72, 500, line)} Q"]),
+        "e.docx": docx(paragraph("Text"), header=f'<textpath xmlns="urn:vml" string="{line}"/>'),
     }
-    assert [article.audience for article in planned(files).articles] == [audience] * 3
+    assert [article.audience for article in planned(files).articles] == [audience] * len(files)

@@ -33,6 +33,11 @@ def test_a_page_that_is_mostly_menus_gives_the_article_alone(page):
     assert converted("a.html", f"{head}<body>{page % (ARTICLE + UNSEEN)}") == MARKDOWN
 
 
+def test_a_byline_is_left_out_so_that_its_age_does_not_change_the_article():
+    page = f"<article><div class=article-author>Ann, 3 days ago</div>{ARTICLE}</article>"
+    assert converted("a.html", page) == MARKDOWN
+
+
 def test_a_heading_that_is_never_closed_does_not_hide_the_article():
     assert (
         converted("a.html", "<h1>Fees<article><p>A wire costs $25.</article>")
