@@ -15,6 +15,8 @@ REMINDER_SECONDS = 600
 QUIET_SECONDS = 60
 #: The wait before the provider is tried again is as long as the outage has lasted, within these bounds.
 MIN_RETRY_SECONDS, MAX_RETRY_SECONDS = 1.0, 30.0
+#: Longer than a try usually takes to fail.
+_OVERDUE_SECONDS = 20
 
 
 class Health:
@@ -44,6 +46,10 @@ class Health:
             if self.fault:
                 logger.warning("Embeddings work again.")
             self.fault = ""
+
+    def is_known_to_be_down(self) -> bool:
+        """False once a retry is long overdue: no index is left to try, so the fault may have passed."""
+        return bool(self.fault) and monotonic() < self._retry_at + _OVERDUE_SECONDS
 
     def seconds_to_retry(self) -> float:
         return max(0.0, self._retry_at - monotonic()) if self.fault else 0.0

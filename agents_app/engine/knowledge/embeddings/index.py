@@ -55,7 +55,7 @@ class VectorIndex:
         self._worker = _Worker(texts, embeddings)
         weakref.finalize(self, self._worker.stopped.set)
         self._worker.start()
-        if not self._health.fault:
+        if not self._health.is_known_to_be_down():
             seconds = time_left()
             self._worker.settled.wait(None if math.isinf(seconds) else seconds)
 
@@ -144,7 +144,7 @@ class _Worker:
             if self._filling is None:
                 self._filling = Filling(self._texts, embeddings.embedder, health, embeddings.cache_folder)
             await self._fill(self._filling)
-        elif health.fault and not health.seconds_to_retry():
+        if self.vectors is not None and health.fault and not health.seconds_to_retry():
             with suppress(TextRefused):
                 await embeddings.embedder.embed_query(PROBE)
             health.recovered()

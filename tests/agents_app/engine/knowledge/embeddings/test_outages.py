@@ -1,13 +1,15 @@
 """While the embeddings are down, search is by keywords, and there is an alert."""
 
 import threading
+import time
 
 import pytest
 
 from agents_app.engine.bridge import deadline
 from agents_app.engine.knowledge.embeddings import health
 from agents_app.engine.knowledge.embeddings.embedder import EmbeddingsUnavailable
-from tests.support.embeddings import error, index_of
+from agents_app.engine.knowledge.embeddings.index import VectorIndex
+from tests.support.embeddings import embeddings_of, error, index_of
 from tests.support.knowledge import FEES, HelpDesk, searches
 from tests.support.loopback import Reply
 from tests.support.server import until
@@ -51,6 +53,18 @@ async def test_no_search_or_release_waits_for_a_service_that_is_known_to_be_down
             await index.similarities(query)
     assert "401" in index_of(["fees", "limits"], service.setting(timeout=3600)).fault
     assert ["second"] not in [request.json["input"] for request in service.requests]
+
+
+@pytest.mark.parametrize("texts", [["fees"], ["fees", "limits"]], ids=["cached", "not cached"])
+async def test_a_later_release_waits_for_a_service_that_nothing_has_tried_since_it_failed(
+    service, monkeypatch, texts
+):
+    """As when a worker's gate meets an outage, and is run again the next day."""
+    index_of(["fees"], service.setting())
+    embeddings = embeddings_of(service.setting())
+    embeddings.health.failed("The service answered 503.")
+    monkeypatch.setattr(health, "monotonic", lambda: time.monotonic() + 86_400)
+    assert VectorIndex(texts, embeddings).fault == ""
 
 
 async def test_past_the_callers_deadline_the_index_fills_in_the_background_with_no_alert(service):
