@@ -52,7 +52,12 @@ _WORD_CHARS = 60
 #: How much of an article is read to tell its language.
 _SAMPLE_CHARS = 600
 #: The languages that can be told with no hint, by Zolva's own stop words or by their script.
-_RECOGNISED = ("en", "es", "pt", "fr", "de", "hi", "ru", "ar")
+_RECOGNISED = {
+    **dict.fromkeys(["en", "es", "pt", "fr", "de"], LATIN),
+    "hi": "DEVANAGARI",
+    "ru": "CYRILLIC",
+    "ar": "ARABIC",
+}
 #: A text is in a language if one in this many of its different words shows that.
 _USUAL_WORDS_PER_SIGN = 5
 _KEY_MASK = 2**64 - 1
@@ -130,8 +135,9 @@ def likeliest_language(text: str, languages: Sequence[str]) -> str:
     scripts = [script_of(token) for token in sample if not token.isascii()]
 
     def signs(language: str) -> int:
-        own_scripts = vocabulary(language).scripts - {LATIN}
-        return len(_stop_words(language) & plain) + sum(map(scripts.count, own_scripts))
+        if own_scripts := _scripts(language) - {LATIN}:
+            return sum(map(scripts.count, own_scripts))
+        return len(_stop_words(language) & plain)
 
     expected = max(languages, key=signs)
     if signs(expected) * _USUAL_WORDS_PER_SIGN >= len(sample):
@@ -201,12 +207,15 @@ def _stem(text: str, language: str) -> str:
     return _STEMS.get(text) or (stemmer and stemmer.stemWord(text)) or text
 
 
+def _scripts(language: str) -> frozenset[str]:
+    """Loading the vocabularies of all of `_RECOGNISED` would take 17 MB."""
+    return frozenset([_RECOGNISED[language]]) if language in _RECOGNISED else vocabulary(language).scripts
+
+
 @lru_cache(maxsize=256)
 def _mixes_in_english(language: str) -> bool:
     """Whether a word in Latin letters, in a text of this language, is likely to be English."""
-    if language == "en":
-        return False
-    scripts = vocabulary(language).scripts
+    scripts = _scripts(language)
     return language == ROMANISED_HINDI or bool(scripts and LATIN not in scripts)
 
 
