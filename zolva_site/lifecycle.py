@@ -80,7 +80,8 @@ class Lifecycle:
 
 
 async def _refresh_release() -> None:
-    await database.read(live.refresh)
+    # An assembly may outlast this call's timeout. The next call must not then take up the other reader.
+    await database.read(partial(live.refresh, must_wait=False))
 
 
 def run_worker(on_ready: Callable[[], object]) -> None:

@@ -28,7 +28,7 @@ logger = logging.getLogger(__name__)
 FRESH_SECONDS = 2
 #: How often a release that could not be assembled is tried again.
 RETRY_SECONDS = 30
-#: Turns wait while this process switches to a new release, so it waits no longer than this for embeddings.
+#: When this process switches to a new release, it waits no longer than this for embeddings.
 #: The publisher has usually cached them all. If not, search is by keywords until they are made.
 EMBEDDING_SECONDS = 1
 
@@ -67,8 +67,11 @@ class _Loaded:
     checked_at: float = 0
 
 
+#: Held to change `_loaded`, and never during an assembly, which can take seconds with many new articles.
 _lock = threading.Lock()
 _loaded: _Loaded | None = None
+_assembly_lock = threading.Lock()
+_assembly_began = 0.0
 
 
 def runtime(*, newest: bool = False) -> Runtime:
@@ -76,11 +79,11 @@ def runtime(*, newest: bool = False) -> Runtime:
 
     By default, this queries only if the process last checked more than `FRESH_SECONDS` ago.
     With `newest`, it always queries. The console and long jobs pass it, so that they see at once what
-    another replica has published.
+    another replica has published. Only they wait for an assembly that takes over `FRESH_SECONDS`.
     """
     if not newest and (loaded := _if_fresh()):
         return loaded.runtime
-    return _load().runtime
+    return _load(must_wait=newest).runtime
 
 
 async def aruntime() -> Runtime:
@@ -89,9 +92,9 @@ async def aruntime() -> Runtime:
     return loaded.runtime
 
 
-def refresh() -> None:
+def refresh(*, must_wait: bool = True) -> None:
     """Read the live release and the paused agents now. A server does so every second, so turns need not."""
-    _load()
+    _load(must_wait=must_wait)
 
 
 def expire() -> None:
@@ -180,37 +183,79 @@ def _if_fresh() -> _Loaded | None:
     return None
 
 
-def _load() -> _Loaded:
-    global _loaded
-    with _lock:
-        if (publication := live_publication()) is None:
-            raise NoRelease
-        loaded = _loaded
-        if loaded is None:
-            loaded = _Loaded(assemble(workspace_of(publication.release)), publication.number)
-        elif publication.release_id == loaded.runtime.release:
-            loaded = replace(loaded, number=publication.number, failure=None)
-        else:
-            loaded = _switch_to(publication, loaded)
-        paused = frozenset(AgentPause.objects.values_list("agent", flat=True))
-        _loaded = replace(loaded, paused_agents=paused, checked_at=time.monotonic())
-        return _loaded
+def _load(*, must_wait: bool = False) -> _Loaded:
+    """Unless it `must_wait`, this returns the earlier release while another thread is slow to assemble."""
+    global _assembly_began
+    tried = 0
+    while True:
+        with _lock:
+            publication = _live_publication()
+            if _loaded and (publication.number == tried or not _needs_assembly(publication)):
+                return _renew(_loaded, publication)
+            if loaded := _if_fresh():
+                _renew(loaded, publication)  # So that no turn waits during the first seconds of the assembly.
+            if not _assembly_lock.locked():
+                _assembly_began = time.monotonic()
+            patience = max(_assembly_began + FRESH_SECONDS - time.monotonic(), 0)
+        if _assembly_lock.acquire(timeout=-1 if must_wait or _loaded is None else patience):
+            try:
+                _switch()
+            finally:
+                _assembly_lock.release()
+        tried = publication.number
 
 
-def _switch_to(publication: Publication, loaded: _Loaded) -> _Loaded:
-    """Assemble a newly published release. If that fails, keep the earlier one and record the failure."""
+def _live_publication() -> Publication:
+    if (publication := live_publication()) is None:
+        raise NoRelease
+    return publication
+
+
+def _needs_assembly(publication: Publication) -> bool:
+    if (loaded := _loaded) is None:
+        return True
     failure = loaded.failure
-    if failure is not None and failure.number != publication.number:
-        failure = None
-    if failure is not None and time.monotonic() - failure.at < RETRY_SECONDS:
-        return loaded
+    if failure and failure.number == publication.number and time.monotonic() - failure.at < RETRY_SECONDS:
+        return False
+    return publication.release_id != loaded.runtime.release
+
+
+def _renew(loaded: _Loaded, publication: Publication) -> _Loaded:
+    """Note that the database was checked just now. Call it with `_lock`."""
+    global _loaded
+    if publication.release_id == loaded.runtime.release:
+        loaded = replace(loaded, number=publication.number, failure=None)
+    _loaded = replace(loaded, paused_agents=_read_paused_agents(), checked_at=time.monotonic())
+    return _loaded
+
+
+def _read_paused_agents() -> frozenset[str]:
+    return frozenset(AgentPause.objects.values_list("agent", flat=True))
+
+
+def _switch() -> None:
+    """Assemble the live release, unless another thread just has. Call it with `_assembly_lock`."""
+    global _loaded
+    publication, earlier = _live_publication(), _loaded
+    if not _needs_assembly(publication):
+        return
+    if earlier is None:
+        loaded = _Loaded(assemble(workspace_of(publication.release)), publication.number)
+    else:
+        loaded = _assemble_or_keep(publication, earlier)
+    with _lock:
+        _loaded = replace(loaded, paused_agents=_read_paused_agents(), checked_at=-FRESH_SECONDS)
+
+
+def _assemble_or_keep(publication: Publication, earlier: _Loaded) -> _Loaded:
+    """Assemble a newly published release. If that fails, keep the earlier one and record the failure."""
     workspace = workspace_of(publication.release)
     try:
         with deadline(EMBEDDING_SECONDS):
             return _Loaded(assemble(workspace), publication.number)
     except Exception as error:
-        if failure is None:
+        if earlier.failure is None or earlier.failure.number != publication.number:
             # Only a ConfigError's message is logged. Any other exception's may hold a secret.
             cause = str(error) if isinstance(error, ConfigError) else type(error).__name__
             logger.critical("Release %s cannot run in this process:\n%s", publication.number, cause)
-        return replace(loaded, failure=_AssemblyFailure(publication.number, time.monotonic()))
+        return replace(earlier, failure=_AssemblyFailure(publication.number, time.monotonic()))

@@ -1,12 +1,14 @@
 """What running turns see when a release is published."""
 
 import asyncio
+import threading
 import time
 from functools import partial
 
 import pytest
 
-from agents_app.releases import live
+from agents_app.releases import live, services
+from agents_app.server import database
 from tests.support.accounts import audited
 from tests.support.bank import says
 from tests.support.changes import MD, bank, ship
@@ -42,6 +44,37 @@ async def test_a_turn_in_flight_ends_on_its_own_release_and_the_next_runs_on_the
         replies = [(await answer).json()["reply"] for answer in (in_flight, say(client, "again"))]
     assert replies == ["Rule one.", "Be kind."]
     assert [row.release for row in await db(partial(audited, "response"))] == [old.release_id, new.release_id]
+
+
+async def test_turns_and_pauses_go_on_while_another_replicas_release_is_slow_to_assemble(
+    key, gate, tmp_path, monkeypatch
+):
+    model, began, may_end, assemble = Reader(), threading.Event(), threading.Event(), live.assemble
+
+    def slowly(workspace):
+        began.set()
+        assert may_end.wait(60)
+        return assemble(workspace)
+
+    model.go.set()
+    await db(partial(publish, bank(), tmp_path, adapter=model))
+    await db(live.refresh)
+    monkeypatch.setattr(live, "FRESH_SECONDS", 0)
+    await db(partial(ship, {MD: "Be kind.\n"}))
+    monkeypatch.setattr(live, "assemble", slowly)
+    switching = asyncio.create_task(database.read(live.refresh))
+    await asyncio.to_thread(began.wait, 60)
+    async with running(key) as client:
+        try:
+            assert (await say(client, "hello")).json()["reply"] == "Rule one."
+            await db(partial(services.pause_agent, agent="other", reason="A test.", actor="system"))
+            await live.aruntime()
+            assert live.paused_agents() == {"other"}
+        finally:
+            may_end.set()
+        await switching
+        assert (await say(client, "again")).json()["reply"] == "Be kind."
+        assert live.paused_agents() == {"other"}
 
 
 def test_a_process_that_was_told_nothing_trusts_its_release_for_less_than_five_seconds(
