@@ -1,11 +1,13 @@
 """Changes to a help centre of many articles, through the pages of a real `zolva serve` on Mockbank.
 
 Run: python -m benchmarks.articles [--articles 10000] [--postgres] [--encrypted]
-Exits 1 if a page's median is over 300 ms, or one article takes over 5 s to go live or stores over 50 KB.
+Exits 1 if a page takes over 300 ms, or one article takes over 5 s to go live or stores over 50 KB.
+A page is judged by its first view and by its median. The one exception is the first Review of all articles.
 """
 
 import argparse
 import base64
+import json
 import os
 import random
 import re
@@ -15,6 +17,7 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack, closing
+from datetime import datetime
 from itertools import accumulate
 from pathlib import Path
 from statistics import median
@@ -90,8 +93,8 @@ class Person:
         return response.headers["location"]
 
     def time_pages(self, pages):
-        """Print each page's first view, then the next views' median time and CPU. Returns the medians."""
-        medians = []
+        """Print the time and CPU of each page's first view, and their medians over the next views."""
+        measured = []
         for name, url in pages.items():
             times, cpu_times = [], []
             for _ in range(1 + VIEWS):
@@ -99,14 +102,14 @@ class Person:
                 text = self.get(url)
                 times.append(1000 * (time.perf_counter() - began))
                 cpu_times.append(1000 * (sum(self.server.cpu_times()[:2]) - cpu_before))
-            medians.append(median(times[1:]))
-            figures = (times[0], medians[-1], median(cpu_times[1:]))
+            measured += [times[0], median(times[1:])]
+            figures = (times[0], cpu_times[0], median(times[1:]), median(cpu_times[1:]))
             print(f"  {name:<12}{''.join(f'{each:>10.0f}' for each in figures)}{len(text) / 1000:>8.0f}")
-        return medians
+        return measured
 
 
 def heading(title):
-    print(f"{title}\n  {'':<12}{'first ms':>10}{'median ms':>10}{'CPU ms':>10}{'KB':>8}")
+    print(f"{title}\n  {'':<12}{'first ms':>10}{'CPU ms':>10}{'median ms':>10}{'CPU ms':>10}{'KB':>8}")
 
 
 def stored_bytes(server):
@@ -175,7 +178,8 @@ def import_all(server, bank, author, approver):
     print(f"config import: {cli(server, 'config', 'import', str(bank)):.1f} s")
     heading("The change that adds them all")
     change = "/changes/1/"
-    times = author.time_pages(change_pages(change, path_of(0)))
+    # The first view of Review checks every new article, and is not held to the target.
+    _first_review, *times = author.time_pages(change_pages(change, path_of(0)))
     pass_gate(author, change, 1)
     began = time.perf_counter()
     approver.post(change, do="approve_publish", seen=1)
@@ -209,6 +213,31 @@ def change_one(server, articles, author, approver):
     return times, seconds, kilobytes
 
 
+def publish_by_command(server, bank, articles, word):
+    """Another process publishes these articles, and puts `word` into the first, while a customer chats.
+
+    Returns the seconds from the publication to a reply that has the word.
+    """
+    write_files(
+        bank, {**articles, path_of(0): articles[path_of(0)] + NEW_SECTION.replace("quixotically", word)}
+    )
+    customer = server.client(server.key("chat"))
+    done = server.cli("config", "import", str(bank), "--publish", "--json")
+    published = datetime.fromisoformat(json.loads(done.stdout)["live"]["at"]).timestamp()
+    turns = []
+
+    def is_live():
+        began = time.perf_counter()
+        has_word = is_answered(customer, word)
+        turns.append(time.perf_counter() - began)
+        return has_word
+
+    until(is_live, 120)
+    seconds = time.time() - published
+    print(f"{len(articles):,} published by command: live in {seconds:.2f} s, slowest turn {max(turns):.2f} s")
+    return seconds
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--articles", type=int, default=10_000)
@@ -232,7 +261,12 @@ def main():
         times = import_all(server, bank, author, approver)
         more_times, seconds, kilobytes = change_one(server, articles, author, approver)
         print(f"server: {author.server.memory_info().rss / 1e6:.0f} MB, from {empty_mb:.0f} MB at its start")
-    return int(max(times + more_times) > PAGE_MS or seconds > LIVE_SECONDS or kilobytes > STORED_KB)
+        by_command = publish_by_command(server, bank, {path_of(0): articles[path_of(0)]}, "curiously")
+        publish_by_command(
+            server, bank, {path: f"{text}Edited.\n" for path, text in articles.items()}, "oddly"
+        )
+    is_slow = max(times + more_times) > PAGE_MS or max(seconds, by_command) > LIVE_SECONDS
+    return int(is_slow or kilobytes > STORED_KB)
 
 
 if __name__ == "__main__":
