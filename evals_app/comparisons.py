@@ -12,7 +12,8 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from agents_app.engine.config import ConfigError, Problems, Workspace, load_workspace_config
-from agents_app.releases import drafts
+from agents_app.engine.file_kinds import LoadedWorkspace
+from agents_app.releases import drafts, storage
 from agents_app.releases.models import Draft
 from evals_app.engine.hostile import HostileReport, HostileSearch, comparison
 from evals_app.engine.hostile.search import sample_customers
@@ -35,15 +36,17 @@ def of(draft: Draft) -> QuerySet[Comparison]:
 
 
 def may_matter(draft: Draft) -> bool:
-    """It loads the policies of both sides, so the answer is kept with the draft's files."""
-    before, after = drafts.base_workspace(draft), drafts.workspace(draft)
-    return after.derived((may_matter, before.release), lambda: comparison.may_matter(before, after))
+    return comparison.may_matter(*_sides(draft))
 
 
 def is_required(draft: Draft) -> bool:
     """Whether the gate makes a comparison unasked, and the approver is warned if there is none."""
-    sides = drafts.base_workspace(draft), drafts.workspace(draft)
-    return may_matter(draft) and any(map(comparison.relies_on_safeguards, sides))
+    sides = _sides(draft)
+    return comparison.may_matter(*sides) and any(map(comparison.relies_on_safeguards, sides))
+
+
+def _sides(draft: Draft) -> tuple[LoadedWorkspace, LoadedWorkspace]:
+    return storage.load(drafts.base_workspace(draft)), storage.load(drafts.workspace(draft))
 
 
 @transaction.atomic

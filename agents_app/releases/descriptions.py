@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from agents_app.engine.config import Problems, Workspace, is_config
 from agents_app.engine.file_kinds import LoadedWorkspace, all_kinds
-from agents_app.releases import diffs
+from agents_app.releases import diffs, storage
 from agents_app.releases.drafts import statuses
 from agents_app.releases.release_files import ReleaseFile, files_in, in_order
 
@@ -43,8 +43,7 @@ class Difference:
     """The files that differ between two workspaces. Only those that a page shows need be described."""
 
     def __init__(self, before: Workspace, after: Workspace) -> None:
-        #: Loading is slow, so the parts of one page share these.
-        self.old, self.new = LoadedWorkspace.without_code(before), LoadedWorkspace.without_code(after)
+        self.old, self.new = storage.load(before), storage.load(after)
         self._old_files, self._new_files = files_in(self.old), files_in(self.new)
         self.statuses = statuses(before, after)
         self.paths = in_order(self.statuses, self._old_files, self._new_files)

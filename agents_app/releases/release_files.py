@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from agents_app.engine.config import Document, Problems, Workspace
 from agents_app.engine.file_kinds import AnyKind, LoadedWorkspace
+from agents_app.releases import storage
 from agents_app.releases.diffs import visible
 
 _MAX_NAME_CHARS = 120
@@ -76,7 +77,7 @@ class ReleaseFiles(Mapping[str, ReleaseFile]):
 
 def files_of(workspace: Workspace) -> ReleaseFiles:
     """It works on files that have errors."""
-    return files_in(LoadedWorkspace.without_code(workspace))
+    return files_in(storage.load(workspace))
 
 
 def files_in(loaded: LoadedWorkspace) -> ReleaseFiles:

@@ -64,7 +64,7 @@ class ReviewStatus:
 
     @cached_property
     def paths(self) -> list[str]:
-        return drafts.differing(self.before, self.after)
+        return list(self.difference.statuses)
 
     @cached_property
     def problems(self) -> list[Problem]:

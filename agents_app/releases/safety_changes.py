@@ -37,6 +37,11 @@ def safety_changes_in(old: LoadedWorkspace, new: LoadedWorkspace) -> list[Senten
 
 
 def _only_articles_differ(old: LoadedWorkspace, new: LoadedWorkspace) -> bool:
-    """Then no other kind need be loaded, which is most of the work."""
+    """Then no other kind need be loaded, which is most of the work.
+
+    A new article also makes a new folder, to which a path in an unchanged file may then lead.
+    """
+    if old.claims.named != new.claims.named:
+        return False
     differing = {path for path, _text in old.workspace.items() ^ new.workspace.items()}
     return all(differing & side.workspace.keys() <= side.claims.in_folders for side in (old, new))

@@ -9,10 +9,12 @@ import threading
 from collections import OrderedDict, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from django.conf import settings
 
 from agents_app.engine.config import Workspace, file_hash, is_config
+from agents_app.engine.file_kinds import LoadedWorkspace
 from agents_app.releases.models import Blob, ManifestPart, Release
 
 #: A part, or a release itself, lists at most this many Markdown files. More are split into 16 parts.
@@ -40,9 +42,8 @@ def write(workspace: Workspace) -> Release:
     new_blobs = [Blob(hash=digest, text=workspace[paths[digest]]) for digest in _missing(Blob, paths)]
     Blob.objects.bulk_create(new_blobs, batch_size=_BATCH, ignore_conflicts=True)
     ManifestPart.objects.bulk_create(new_parts, batch_size=_BATCH, ignore_conflicts=True)
-    return Release.objects.get_or_create(hash=workspace.release, defaults={"entries": entries, "parts": top})[
-        0
-    ]
+    listing = {"entries": entries, "parts": top}
+    return Release.objects.get_or_create(hash=workspace.release, defaults=listing)[0]
 
 
 def _split(files: list[tuple[str, str, str]], level: int, made: dict[str, ManifestPart]) -> list[str]:
@@ -66,12 +67,13 @@ def _split(files: list[tuple[str, str, str]], level: int, made: dict[str, Manife
 
 
 def _missing(model: type[Blob | ManifestPart], hashes: Collection[str]) -> list[str]:
+    """Sorted, so that two transactions which insert the same rows cannot deadlock."""
     stored = {
         digest
         for batch in _batches(hashes)
         for digest in model.objects.filter(hash__in=batch).values_list("hash", flat=True)
     }
-    return [digest for digest in hashes if digest not in stored]
+    return sorted(set(hashes) - stored)
 
 
 def _batches(hashes: Iterable[str]) -> Iterator[list[str]]:
@@ -96,6 +98,10 @@ class _Kept:
     #: By hash. A Markdown blob never changes, so these can be used for any release.
     markdown_texts: Mapping[str, str]
 
+    @cached_property
+    def loaded(self) -> LoadedWorkspace:
+        return LoadedWorkspace.without_code(self.workspace)
+
 
 _lock = threading.Lock()
 #: By the release's hash, with the one that was last used at the end.
@@ -117,6 +123,18 @@ def read(release: Release) -> Workspace:
         while len(_kept) > KEPT_IN_MEMORY:
             _kept.popitem(last=False)
     return kept.workspace
+
+
+def load(workspace: Workspace) -> LoadedWorkspace:
+    """`LoadedWorkspace.without_code`, done once for a release that is in memory. Never change the result.
+
+    One with errors is not used again, since an unknown rule becomes known when its plugin is imported.
+    """
+    with _lock:
+        kept = next((each for each in _kept.values() if each.workspace is workspace), None)
+    if kept is None or kept.loaded.problems:
+        return LoadedWorkspace.without_code(workspace)
+    return kept.loaded
 
 
 def forget() -> None:
@@ -141,6 +159,8 @@ def _read_markdown(release: Release, config: Mapping[str, str], others: list[_Ke
     files = {path: texts[digest] for path, digest in hashes.items()}
     # A config file's hash is left out, because its text no longer has that hash once a case is erased.
     workspace = Workspace.already_checked({**files, **config}, hashes, settings.ZOLVA_WORKSPACE, release.hash)
+    if others:
+        workspace.reuse_parsed_files(others[-1].workspace)
     return _Kept(workspace, texts)
 
 

@@ -219,6 +219,12 @@ class Workspace(Mapping[str, str]):
         """Parse one of the files. None means that it failed, and has been reported."""
         return parse_document(path, self._files[path], problems, self._parse)
 
+    def reuse_parsed_files(self, other: "Workspace") -> None:
+        """Take over what `other` has parsed, for each config file whose text is the same in both."""
+        for path in self._config_paths:
+            if (tree := other._derived.get((Tree, path))) and other[path] == self[path]:
+                self._derived[Tree, path] = tree
+
     def _parse(self, path: str, text: str) -> Tree:
         """A review page reads each agent and policy about ten times."""
         if len(text) > _MAX_CHARS_KEPT_PARSED:

@@ -1,5 +1,6 @@
 """A workspace as its kinds of file see it: which kind claims each file, and what each kind loaded."""
 
+import threading
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -35,6 +36,8 @@ class LoadedWorkspace:
         #: The names of the tools that came from `add_tool`.
         self.added_tools: set[str] = set()
         self._specs: dict[AnyKind, Any] = {}
+        #: A server's threads share the instance for a stored release.
+        self._lock = threading.RLock()
 
     @classmethod
     def without_code(cls, workspace: Workspace) -> Self:
@@ -58,8 +61,9 @@ class LoadedWorkspace:
 
     def get(self, kind: FileKind[Spec, Any]) -> Spec:
         """What the kind loaded. A kind that the workspace does not use is shown none of its files."""
-        if kind not in self._specs:
-            self._specs[kind] = kind.load(self if kind in self.kinds else self._without_files_of(kind))
+        with self._lock:
+            if kind not in self._specs:
+                self._specs[kind] = kind.load(self if kind in self.kinds else self._without_files_of(kind))
         return cast(Spec, self._specs[kind])
 
     def load_all(self) -> None:

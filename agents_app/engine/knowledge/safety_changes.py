@@ -20,6 +20,8 @@ def safety_changes(before: Articles, after: Articles) -> Iterator[Sentence]:
 
 def _shown_to_more(before: Articles, written: list[Article]) -> Iterator[Sentence]:
     """A moved or copied article is recognised by its text."""
+    if not written:
+        return
     internal = {old.body.strip(): old for old in before.values() if old.audience != "customers"}
     for new in written:
         same_file, same_text = before.get(new.path), internal.get(new.body.strip())
@@ -63,8 +65,13 @@ def _new_sites(before: Articles, written: list[Article]) -> Iterator[Sentence]:
 
 def _lost_guidance(before: Articles, after: Articles) -> Iterator[Sentence]:
     """An `agent` article may hold a limit or a duty, so it is as serious to drop one as to drop a rule."""
+    at_risk = [old for old in before.values() if old.audience == "agent"]
+    if before.folders == after.folders:
+        at_risk = [old for old in at_risk if not _is_given_as_before(old, after.get(old.path))]
+    if not at_risk:
+        return
     guidance = {new.body.strip(): new for new in after.values() if new.audience == "agent"}
-    for old in (each for each in before.values() if each.audience == "agent"):
+    for old in at_risk:
         new = after.get(old.path) or guidance.get(old.body.strip())
         if new is None and old.path in after.config.workspace and after.agents_of(old.path):
             continue  # It has errors.
@@ -74,6 +81,12 @@ def _lost_guidance(before: Articles, after: Articles) -> Iterator[Sentence]:
             yield Sentence(old.path, f"The guidance “{old.title}” is no longer given to {', '.join(lost)}.")
         elif new and (_start(new) > _start(old) or _end(new) < _end(old)):
             yield Sentence(old.path, f"The guidance “{old.title}” applies on fewer days.")
+
+
+def _is_given_as_before(old: Article, new: Article | None) -> bool:
+    if new is None:
+        return False
+    return (new.audience, new.first_day, new.last_day) == (old.audience, old.first_day, old.last_day)
 
 
 def _start(article: Article) -> date:

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 
-from agents_app.engine.config import Problems, load_workspace_config
 from agents_app.engine.knowledge.listed import article_paths
 from agents_app.knowledge.comparison.kinds import Difference
 from agents_app.knowledge.models import Comparison
+from agents_app.releases import storage
 from agents_app.releases.hooks import CheckOutcome
 from agents_app.releases.models import Draft, Release
 from agents_app.releases.selectors import workspace_of
@@ -25,6 +25,7 @@ class Effect(NamedTuple):
 
 
 class _SearchConfig(NamedTuple):
+    #: Each text by its path.
     articles: dict[str, str]
     folders: dict[str, tuple[str, ...]]
     languages: list[str]
@@ -43,10 +44,10 @@ def _effect(before_hash: str, after_hash: str) -> Effect:
 
 
 def _search_config(release_hash: str) -> _SearchConfig:
-    release = Release.objects.get(hash=release_hash)
-    config = load_workspace_config(workspace_of(release), Problems())
+    files = workspace_of(Release.objects.get(hash=release_hash))
+    config = storage.load(files).config
     return _SearchConfig(
-        {path: release.manifest[path] for path in article_paths(config)},
+        {path: files[path] for path in article_paths(config)},
         {agent: folders for agent, folders in config.knowledge_folders().items() if folders},
         list(config.settings.languages),
         config.settings.model_dump(include={"knowledge"}),

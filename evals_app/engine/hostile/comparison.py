@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from agents_app.engine.channels.file_kind import CHANNELS
-from agents_app.engine.config import Workspace
 from agents_app.engine.file_kinds import LoadedWorkspace
 from agents_app.engine.file_kinds.agents import AGENTS
 from evals_app.engine.hostile import wording
@@ -93,13 +92,13 @@ def _covers(known: Finding, finding: Finding) -> bool:
     )
 
 
-def may_matter(before: Workspace, after: Workspace) -> bool:
+def may_matter(old: LoadedWorkspace, new: LoadedWorkspace) -> bool:
     """Whether a change touches anything that decides which calls run, in a workspace that has tools."""
+    before, after = old.workspace, new.workspace
     config_files = {*before.config_files(), *after.config_files()}
     paths = [path for path in config_files if before.get(path) != after.get(path)]
     if not paths:
         return False
-    old, new = LoadedWorkspace.without_code(before), LoadedWorkspace.without_code(after)
     agents = [*old.config.agents.values(), *new.config.agents.values()]
     if not any(agent.tool_names or agent.procedures for agent in agents):
         return False
@@ -119,9 +118,8 @@ def _deciding_part(loaded: LoadedWorkspace, path: str) -> object:
     return loaded.workspace.get(path)
 
 
-def relies_on_safeguards(workspace: Workspace) -> bool:
+def relies_on_safeguards(loaded: LoadedWorkspace) -> bool:
     """Whether it has a procedure, a customer's confirmation, or a rule that lets a tool run without staff."""
-    loaded = LoadedWorkspace.without_code(workspace)
     if any(
         agent.procedures or "customer" in agent.confirms.values() for agent in loaded.config.agents.values()
     ):

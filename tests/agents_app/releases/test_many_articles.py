@@ -2,6 +2,7 @@
 
 import gc
 import html
+import json
 import re
 
 import pytest
@@ -9,7 +10,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
-from agents_app.engine.config import ConfigError, Workspace, file_hash
+from agents_app.engine.config import ConfigError, Problems, Workspace, file_hash
 from agents_app.engine.config.workspace import release_name
 from agents_app.engine.knowledge.search import segments
 from agents_app.releases import drafts, live, privacy, review, selectors, storage
@@ -17,7 +18,10 @@ from agents_app.releases.models import Blob, Draft, ManifestPart, Release
 from agents_app.releases.safety_changes import find_safety_changes
 from evals_app import services as eval_services
 from evals_app import tasks
+from guardrails_app.engine.file_kinds import POLICIES
+from tests.support.bank import write_files
 from tests.support.changes import AGENT, ANN, BOB, CASES, COHORT, MD, POLICY, bank, draft_of, ship, text_of
+from tests.support.cli import zolva
 from tests.support.evals import echo
 from tests.support.server import publish
 
@@ -169,6 +173,42 @@ def test_a_dropped_rule_is_found_whether_or_not_articles_change_too(large):
     assert find_safety_changes(files, files.changed(edited("More.\n"))) == []
     found = find_safety_changes(files, files.changed({**edited("More.\n"), POLICY: "post: []\n"}))
     assert [each.path for each in found] == [POLICY]
+
+
+def test_an_article_whose_folder_takes_over_the_path_of_the_tests_is_not_taken_for_harmless(large):
+    agent = re.sub(r"(?m)^evals:.*\n", "", bank()[AGENT]) + "evals: help/tests\nknowledge: [help/]\n"
+    files = {AGENT: agent, "help/tests/c.yaml": CASES, "agents/help/a.md": "Free.\n"}
+    before = stored(large.release).changed({**files, **dict.fromkeys([*ARTICLES, COHORT])})
+    assert find_safety_changes(before, before.changed({"agents/help/other/b.md": "Free.\n"})) == []
+    found = find_safety_changes(before, before.changed({"agents/help/tests/b.md": "Free.\n"}))
+    assert "help/tests/c.yaml" in [each.path for each in found]
+
+
+def test_a_release_in_memory_is_loaded_once_until_a_case_is_erased_from_it(large):
+    loaded = storage.load(stored(large.release))
+    assert storage.load(selectors.workspace_of(large.release)) is loaded
+    privacy.erase_cases(sources=["41"])
+    after = storage.load(selectors.workspace_of(large.release)).workspace
+    assert len(after.document(COHORT, Problems()).data["cases"]) == 1
+
+
+def test_a_release_that_was_loaded_with_errors_is_loaded_again(large):
+    files = drafts.workspace(draft_of({POLICY: "post: [{ rule_of_a_plugin: {} }]\n"}))
+    loaded = storage.load(files)
+    assert loaded.get(POLICIES).files[POLICY] is None
+    assert storage.load(files) is not loaded
+
+
+def test_import_names_every_config_file_and_counts_most_articles(large, tmp_path):
+    folder = tmp_path / "bank"
+    write_files(folder, {**edited("More.\n"), POLICY: "post: []\n", "knowledge/new.md": "New.\n"})
+    lines = zolva("config", "import", folder).stdout.splitlines()
+    assert len(lines) == 53
+    assert lines[50:52] == [
+        f"  edited  {POLICY}",
+        "  More Markdown files: 1 added, 100 edited. --json lists every file.",
+    ]
+    assert len(json.loads(zolva("config", "import", folder, "--json").stdout)["files"]) == COUNT + 2
 
 
 def test_the_pages_of_a_large_change_show_every_file_once_with_articles_last(large, client_as):

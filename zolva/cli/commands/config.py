@@ -1,5 +1,6 @@
 """`zolva config`: files to and from releases."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from agents_app.releases.models import Publication
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The workspace, its agents/ folder, or a zip.")]
+
+_MAX_MARKDOWN_FILES_LISTED = 50
 
 
 def register(app: typer.Typer) -> None:
@@ -168,8 +171,17 @@ def status(
 
 
 def _say_changes(changes: Mapping[str, str]) -> None:
+    """Every config file is named. Of many Markdown files, the first are named and the rest are counted."""
+    from agents_app.engine.config import is_markdown
+
+    left_out = set(list(filter(is_markdown, changes))[_MAX_MARKDOWN_FILES_LISTED:])
     for path, what in changes.items():
-        say(f"  {what:8}{path}")
+        if path not in left_out:
+            say(f"  {what:8}{path}")
+    if left_out:
+        counts = Counter(changes[path] for path in left_out)
+        summary = ", ".join(f"{count:,} {what}" for what, count in sorted(counts.items()))
+        say(f"  More Markdown files: {summary}. --json lists every file.")
 
 
 def _publication_json(live: "Publication") -> dict[str, Any]:
