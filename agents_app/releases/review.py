@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 
 from agents_app.engine.config import Problem, Workspace
 from agents_app.engine.file_kinds import Sentence
+from agents_app.engine.knowledge.listed import stranded_articles
 from agents_app.releases import drafts, hooks, services
 from agents_app.releases.admin_only import admin_only
 from agents_app.releases.descriptions import Difference
@@ -68,7 +69,9 @@ class ReviewStatus:
 
     @cached_property
     def problems(self) -> list[Problem]:
-        return drafts.problems_in(self.after).errors
+        # An agent whose file has errors may still list its articles, so those errors come first.
+        errors = drafts.problems_in(self.after).errors
+        return errors or stranded_articles(self.difference.old.config, self.difference.new.unclaimed)
 
     @cached_property
     def safety_changes(self) -> list[Sentence]:

@@ -58,6 +58,21 @@ def unlisted_paths(config: WorkspaceConfig) -> list[str]:
     return workspace.derived((unlisted_paths, listed), find)
 
 
+def stranded_articles(before: WorkspaceConfig, unclaimed: Iterable[str]) -> list[Problem]:
+    """An error for each folder whose articles a change leaves as files that nothing reads.
+
+    Outside the usual folder, only the files from before the change show that they were articles.
+    """
+    listed = {path for paths in before.knowledge_folders().values() for path in paths}
+    paths = [path for path in unclaimed if is_markdown(path) and is_inside(path, listed)]
+    message = (
+        "No agent would use the articles in {}. Undo the edit that took them from their agent. "
+        "Then give them to another agent, or untick them in that agent's form."
+    )
+    first_of_folder = {path.rpartition("/")[0] or path: path for path in reversed(paths)}
+    return [Problem(path, None, message.format(folder)) for folder, path in first_of_folder.items()]
+
+
 def load_articles(config: WorkspaceConfig, problems: Problems) -> Articles:
     """One page may ask many times, so a workspace's articles are read once and kept with it."""
     articles = Articles(config)
