@@ -10,7 +10,9 @@ from django.utils.translation import gettext_lazy as _
 
 from agents_app.engine.config import WorkspaceConfig
 from agents_app.engine.config.loader import KNOWLEDGE_FOLDER
+from agents_app.engine.knowledge.folders import folders_to_offer
 from agents_app.engine.knowledge.importing.formats import READERS
+from agents_app.engine.knowledge.listed import is_inside
 from agents_app.knowledge.article_form import AUDIENCES
 from agents_app.knowledge.open_changes import change_choices
 from agents_app.releases.models import Draft
@@ -52,7 +54,6 @@ class ImportForm(forms.Form):
     folder = forms.CharField(
         label=_("Folder"),
         max_length=100,
-        initial=KNOWLEDGE_FOLDER,
         widget=forms.TextInput(attrs={"list": "folders"}),
         help_text=_("Such as knowledge/cards. To update articles, choose the folder that they are in."),
     )
@@ -80,6 +81,13 @@ class ImportForm(forms.Form):
         fields: dict[str, Any] = self.fields
         fields["change"].choices = [("", _("A new change")), *change_choices(changes)]
         fields["agents"].choices = [(name, _with_folders(name, listed)) for name in sorted(config.documents)]
+        # A refused form loses its files, so it starts with a folder that needs no agent, or asks for one.
+        in_use = [
+            each for each in folders_to_offer(config) if any(is_inside(each, own) for own in listed.values())
+        ]
+        self.initial["folder"] = in_use[0] if in_use else KNOWLEDGE_FOLDER
+        if not in_use:
+            fields["agents"].widget.attrs["data-choose-one"] = _("Choose at least one agent.")
         fields["documents"].widget.attrs |= {
             "accept": ",".join([*READERS, ".zip"]),
             "data-max-files": MAX_FILES,

@@ -1,11 +1,11 @@
 """The form for a new article: its text, its folder, and the change that it goes into."""
 
+import unicodedata
 from collections.abc import Sequence
 from itertools import count
 from typing import Any
 
 from django import forms
-from django.utils.text import slugify
 from django.utils.translation import gettext_lazy as _
 
 from agents_app.engine.config import WorkspaceConfig
@@ -93,4 +93,7 @@ class NewArticleForm(ArticleForm):
 
 
 def _file_name(words: str) -> str:
-    return slugify(words, allow_unicode=True)[:_MAX_NAME].strip("-")
+    """Django's `slugify` would drop the vowel signs of Hindi, Thai and other scripts."""
+    words = unicodedata.normalize("NFKC", words).lower().replace("-", " ")
+    kept = "".join(char for char in words if char == "_" or unicodedata.category(char)[0] in "LNMZ")
+    return "-".join(kept.split())[:_MAX_NAME].strip("-_")

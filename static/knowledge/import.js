@@ -13,6 +13,16 @@
     input.setCustomValidity(fits ? "" : tooMuch);
     input.reportValidity();
   });
+
+  // A refused form loses its files, so the first import asks for an agent before it is sent.
+  const agents = [...form.querySelectorAll("input[data-choose-one]")];
+  const checkAgents = () => {
+    const isNeeded = !form.elements.change.value && !agents.some((box) => box.checked);
+    agents[0]?.setCustomValidity(isNeeded ? agents[0].dataset.chooseOne : "");
+  };
+  form.addEventListener("change", checkAgents);
+  checkAgents();
+
   form.addEventListener("submit", () => (status.textContent = status.dataset.working));
   addEventListener("pageshow", () => (status.textContent = ""));
 })();

@@ -86,3 +86,16 @@ def test_every_page_fits_a_phone(go_live, console, theme):
     ):
         assert page.goto(url).ok
         assert page.evaluate(FAULTS) == [], url
+
+
+def test_the_first_import_asks_for_an_agent_while_it_still_has_the_files(go_live, console):
+    go_live(None)
+    page = console("compliance", "/knowledge/import/")
+    file = {"name": "fees.md", "mimeType": "text/markdown", "buffer": b"# Card fees\n\nIt is $5.\n"}
+    page.get_by_label("Files").set_input_files(file)
+    page.get_by_label("Customers. Agents may quote it").check()
+    page.get_by_role("button", name="Import", exact=True).click()
+    expect(page.locator("input[name=agents]:invalid")).to_be_focused()
+    page.get_by_label("support", exact=True).check()
+    press(page, "Import")
+    expect(page.get_by_role("link", name="Card fees")).to_be_visible()

@@ -160,6 +160,16 @@ def test_the_first_article_gives_its_agents_a_folder_and_can_be_published(go_liv
     assert "knowledge/general" in ann.get("/agents/support/").text
 
 
+@pytest.mark.parametrize(
+    ("title", "name"),
+    [("What's a top-up / fee?", "whats-a-top-up-fee"), ("लॉकर किराया", "लॉकर-किराया"), ("../?", "article")],
+)
+def test_a_new_articles_file_is_named_after_its_title(go_live, ann, title, name):
+    go_live()
+    ann.post("/knowledge/new/", {**NEW, "title": title, "folder": "knowledge"})
+    assert article_in(Draft.objects.get(), f"knowledge/{name}.md").title == title
+
+
 def test_a_new_article_goes_into_an_open_change_and_replaces_no_other(go_live, ann):
     go_live({"knowledge/Card-Fees.md": "Older.\n"})
     draft = draft_of({})
@@ -224,6 +234,24 @@ def test_articles_that_lost_their_agent_stop_the_change_until_another_has_them(g
     ArticleWindow(ann, draft, ABROAD).submit(_do="remove")
     Window(ann, editor_url(draft, HARDSHIP)).submit(knowledge=["loans", "knowledge"])
     assert errors_in(draft) == [] and text_of(draft, ABROAD) is None
+
+
+def test_articles_outside_the_usual_folder_cannot_be_left_without_an_agent(go_live, ann, tmp_path):
+    go_live()
+    without = selectors.live_files()[1][HARDSHIP].replace("knowledge: [loans/]\n", "")
+    stranded, removed = draft_of({HARDSHIP: without}), draft_of({HARDSHIP: without, MORTGAGES: None})
+    assert "No agent would use the articles in loans" in ann.get(stranded.get_absolute_url()).text
+    assert review.ReviewStatus(stranded).why_unreviewable
+    assert not review.ReviewStatus(removed).problems and survives_export(removed, tmp_path / "export")
+
+
+@pytest.mark.parametrize("folder", ["knowledge", "knowledge/cards"])
+def test_an_import_starts_with_a_folder_that_an_agent_has(go_live, ann, folder):
+    go_live(None)
+    agent = selectors.live_files()[1][AGENT] + f"knowledge: [{folder}/]\n"
+    draft = draft_of({AGENT: agent, f"{folder}/pin.md": "# PIN\n\nSee the app.\n"})
+    page = ann.get("/knowledge/import/", {"change": draft.pk}).text
+    assert f'name="folder" value="{folder}"' in page and "data-choose-one" not in page
 
 
 def test_the_preview_shows_what_is_typed_as_text(ann):
