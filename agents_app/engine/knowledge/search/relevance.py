@@ -65,6 +65,8 @@ def _weight(token: Token, matches: Matches, language: str) -> float:
         return _NUMBER
     if matches.weights[token.word]:
         return _WORD
-    # A few passages lack most words. The more passages lack one, the more it suggests another subject.
     least, most = _UNKNOWN_WORD
+    if token.text.istitle() and token is not matches.query.tokens[0]:
+        most = _WORD  # It is probably a person or a place, and not the subject.
+    # A few passages lack most words. The more passages lack one, the more it suggests another subject.
     return min(max(1.5 * math.log10(matches.passages_in_scope / 10), least), most)

@@ -119,6 +119,12 @@ async def test_a_word_that_no_article_has_counts_for_more_among_many_articles():
     assert await Library({**BANK, **notes}).paths("what is the weather in Paris") == []
 
 
+async def test_a_customers_name_does_not_hide_an_article_among_hundreds():
+    notes = {f"{number}.md": f"# Note {number}\n\nA note." for number in range(500)}
+    library = Library({**BANK, **notes})
+    assert await library.best("Hello, this is Oluwaseun Adeyemi. Can I have an overdraft?") == "overdraft.md"
+
+
 async def test_a_query_of_only_a_common_word_finds_its_articles():
     assert set(await bank.paths("card")) == {"lost.md", "eco.md"}
 
