@@ -11,7 +11,7 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 
 from agents_app.engine.config import ConfigError, Problems, Workspace
-from agents_app.releases import drafts, live, review, services
+from agents_app.releases import drafts, live, review, services, storage
 from agents_app.releases.errors import ChangeRefused, Superseded
 from agents_app.releases.models import Draft, Publication, Release
 from agents_app.releases.selectors import live_files, live_publication, workspace_of
@@ -94,8 +94,8 @@ def undone_by(files: Workspace) -> dict[str, int]:
     for made, previous in pairwise(newest_first):
         if made.how not in (Publication.How.REVIEW, Publication.How.ROLLBACK):
             break
-        was = previous.release.manifest
-        for path in drafts.differing(was, made.release.manifest):
+        was, became = storage.unshared_entries(previous.release, made.release)
+        for path in drafts.differing(was, became):
             if given.get(path) == was.get(path) != now.get(path):
                 undone.setdefault(path, made.number)
     return undone

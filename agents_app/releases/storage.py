@@ -164,6 +164,19 @@ def _read_markdown(release: Release, config: Mapping[str, str], others: list[_Ke
     return _Kept(workspace, texts)
 
 
+def unshared_entries(first: Release, second: Release) -> tuple[dict[str, str], dict[str, str]]:
+    """The two manifests, less the parts that they share. What is left includes every file that differs."""
+    entries = dict(first.entries), dict(second.entries)
+    levels = [set(first.parts or ()), set(second.parts or ())]
+    while unshared := levels[0] ^ levels[1]:
+        parts = ManifestPart.objects.in_bulk(unshared)
+        for side in (0, 1):
+            own = [parts[digest] for digest in levels[side] & unshared]
+            entries[side].update(entry for part in own for entry in part.entries.items())
+            levels[side] = {digest for part in own for digest in part.parts}
+    return entries
+
+
 def has_listed(releases: Iterable[Release], path: str, digest: str) -> bool:
     """Whether any of the releases lists this version of the file. It reads a part that they share once."""
     level: list[Release | ManifestPart] = list(releases)

@@ -211,6 +211,25 @@ def test_import_names_every_config_file_and_counts_most_articles(large, tmp_path
     assert len(json.loads(zolva("config", "import", folder, "--json").stdout)["files"]) == COUNT + 2
 
 
+def test_import_counts_most_of_the_articles_that_a_stale_checkout_would_undo(large, tmp_path):
+    ship(edited("More.\n"))
+    warnings = zolva("config", "import", tmp_path / "bank").stderr.splitlines()
+    assert len(warnings) == 51
+    assert warnings[-1] == "This undoes what release 2, made in the console, did to 100 more of its files."
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [{FIRST: "Free.\n"}, {FIRST: None, POLICY: "post: []\n"}, edited("More.\n"), dict.fromkeys(ARTICLES)],
+    ids=["one", "with a policy", "all", "none left"],
+)
+def test_two_releases_are_compared_by_the_parts_that_they_do_not_share(large, changes):
+    other = storage.write(stored(large.release).changed(changes))
+    old, new = storage.unshared_entries(large.release, other)
+    assert drafts.differing(old, new) == sorted(changes)
+    assert len(old) < len(changes) + COUNT / 5
+
+
 def test_the_pages_of_a_large_change_show_every_file_once_with_articles_last(large, client_as):
     client = client_as("compliance")
     made = ship({**edited("More.\n"), POLICY: "post: []\n"})

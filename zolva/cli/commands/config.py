@@ -1,7 +1,7 @@
 """`zolva config`: files to and from releases."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -76,8 +76,7 @@ def import_folder(
         if previous and made:
             changes = statuses(selectors.workspace_of(previous.release), files)
     if made:
-        for path, number in undone.items():
-            warn(f"This undoes what release {number}, made in the console, did to {path}.", style="yellow")
+        _warn_of_undone(undone)
     if made is None:
         outcome = "unchanged"
         summary = f"These files are release {live.number}, which is live. Nothing to import."
@@ -170,11 +169,24 @@ def status(
         raise typer.Exit(1)
 
 
-def _say_changes(changes: Mapping[str, str]) -> None:
+def _only_counted(paths: Iterable[str]) -> set[str]:
     """Every config file is named. Of many Markdown files, the first are named and the rest are counted."""
     from agents_app.engine.config import is_markdown
 
-    left_out = set(list(filter(is_markdown, changes))[_MAX_MARKDOWN_FILES_LISTED:])
+    return set(list(filter(is_markdown, paths))[_MAX_MARKDOWN_FILES_LISTED:])
+
+
+def _warn_of_undone(undone: Mapping[str, int]) -> None:
+    left_out = _only_counted(undone)
+    named = [(number, path) for path, number in undone.items() if path not in left_out]
+    counts = Counter(undone[path] for path in left_out)
+    counted = [(number, f"{count:,} more of its files") for number, count in sorted(counts.items())]
+    for number, what in named + counted:
+        warn(f"This undoes what release {number}, made in the console, did to {what}.", style="yellow")
+
+
+def _say_changes(changes: Mapping[str, str]) -> None:
+    left_out = _only_counted(changes)
     for path, what in changes.items():
         if path not in left_out:
             say(f"  {what:8}{path}")
