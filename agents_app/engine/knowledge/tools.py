@@ -11,7 +11,7 @@ from agents_app.engine.knowledge.articles import Article
 from agents_app.engine.knowledge.front_matter import Audience
 from agents_app.engine.knowledge.results import Passage, SearchResult
 from agents_app.engine.knowledge.scope import Scope
-from agents_app.engine.knowledge.search.passages import Span, split
+from agents_app.engine.knowledge.search.passages import Span, joined, split
 from agents_app.engine.masking import Masker
 from agents_app.engine.offload import offload
 from agents_app.engine.tools import ToolContext, ToolContractError
@@ -91,13 +91,7 @@ async def read_article(article: str, context: ToolContext, part: Annotated[int, 
 
 def _parts(article: Article) -> list[Span]:
     """Each part is whole passages, so that it begins with its headings and its table's header."""
-    parts: list[Span] = []
-    for passage in split(article):
-        if parts and passage.end - parts[-1].start <= PART_CHARS:
-            parts[-1] = parts[-1]._replace(end=passage.end, after=passage.after)
-        else:
-            parts.append(passage)
-    return parts
+    return joined(split(article), PART_CHARS)
 
 
 def as_found(passages: Iterable[Passage], note: str = "") -> Found:

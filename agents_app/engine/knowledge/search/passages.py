@@ -4,7 +4,7 @@ It reads Markdown line by line, since a full parser would be most of the time th
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Literal, NamedTuple
@@ -74,14 +74,19 @@ class _Section:
 
 def split(article: Article) -> list[Span]:
     """Neighbouring sections share a passage if they fit. A longer one is cut at its largest parts."""
-    spans: list[Span] = []
-    for section in _sections(article):
-        for piece in _pieces(section):
-            if spans and piece.end - spans[-1].start <= PASSAGE_CHARS:
-                spans[-1] = spans[-1]._replace(end=piece.end, after=piece.after)
-            else:
-                spans.append(piece)
+    spans = joined((piece for section in _sections(article) for piece in _pieces(section)), PASSAGE_CHARS)
     return spans or [Span(article.body_start, min(len(article.text), article.body_start + PASSAGE_CHARS))]
+
+
+def joined(pieces: Iterable[Span], longest: int) -> list[Span]:
+    """Neighbouring pieces become one span, for as long as it has at most `longest` characters."""
+    spans: list[Span] = []
+    for piece in pieces:
+        if spans and piece.end - spans[-1].start <= longest:
+            spans[-1] = spans[-1]._replace(end=piece.end, after=piece.after)
+        else:
+            spans.append(piece)
+    return spans
 
 
 def headings_and_text(passage: str) -> tuple[str, str]:
