@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from typing import Literal
 
 from agents_app.engine.bridge.types import Message, MessageKind
-from agents_app.engine.knowledge.retrieved import is_knowledge_result, passages_in
+from agents_app.engine.knowledge.retrieved import has_knowledge_result, is_knowledge_result, passages_in
 from agents_app.engine.procedures.schema import Procedure
 from agents_app.engine.state import TurnContext
 from agents_app.engine.tools.calculate import calculation_in
@@ -55,9 +55,7 @@ class Grounding:
         #: sources. A policy that does not may have no retries, and each wrong stop would be a handover.
         self._names_sources = sources is not None
         #: With articles, any tool that repeats its arguments would otherwise make a citation unnecessary.
-        self._checks_echoes = (
-            self._names_sources or for_citations or any(map(is_knowledge_result, context.history))
-        )
+        self._checks_echoes = self._names_sources or for_citations or has_knowledge_result(context.history)
         self._allowed = allowed
         zone = zone_named(context.state.timezone) or UTC
         self._reader = Reader(context.languages, context.state.language, zone)

@@ -26,6 +26,11 @@ def is_knowledge_result(message: Message) -> bool:
     return message.role == "tool" and ARTICLES_KEY in message.data
 
 
+def has_knowledge_result(history: Iterable[Message]) -> bool:
+    """Whether a knowledge tool has returned a result, even one with no passages."""
+    return any(map(is_knowledge_result, history))
+
+
 def passages_in(history: Iterable[Message]) -> Iterator[RetrievedPassage]:
     for message in filter(is_knowledge_result, history):
         versions = message.data[ARTICLES_KEY]

@@ -8,7 +8,12 @@ from agents_app.engine.knowledge.articles import Article
 from agents_app.engine.knowledge.citations import cited_reply
 from agents_app.engine.knowledge.embeddings.health import EMBEDDINGS_DOWN
 from agents_app.engine.knowledge.markers import marker
-from agents_app.engine.knowledge.retrieved import ARTICLES_KEY, is_knowledge_result, without_articles
+from agents_app.engine.knowledge.retrieved import (
+    ARTICLES_KEY,
+    has_knowledge_result,
+    is_knowledge_result,
+    without_articles,
+)
 from agents_app.engine.knowledge.scope import Scope, day_of
 from agents_app.engine.knowledge.tools import READ, SEARCH, KnowledgeContext
 from agents_app.engine.orchestrator.journal import HandoverNeeded, Journal
@@ -29,7 +34,7 @@ def uses_knowledge(journal: Journal) -> bool:
     """Whether the active agent has articles, or can see some that an earlier agent was given."""
     if journal.agent.knowledge:
         return True
-    return any(map(is_knowledge_result, journal.context.history))
+    return has_knowledge_result(journal.context.history)
 
 
 def history_for_model(journal: Journal) -> list[Message]:

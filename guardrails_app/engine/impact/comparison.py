@@ -7,7 +7,7 @@ from datetime import timedelta
 from typing import Literal, NamedTuple
 
 from agents_app.engine.config.schema import Confirm
-from agents_app.engine.knowledge.retrieved import is_knowledge_result
+from agents_app.engine.knowledge.retrieved import has_knowledge_result
 from audit_app.engine.steps import VIOLATIONS, ResponseSource
 from guardrails_app.engine.actions import Consequence, is_lifted
 from guardrails_app.engine.codes import (
@@ -169,7 +169,7 @@ class Comparison:
         codes = [check.code for check in step.checks if check.code in (COPIED_ARTICLE, NOT_RETRIEVED)]
         if subject.section == "post" and step.labels.get("source") == ResponseSource.MODEL:
             surroundings.apply_to(subject.context)
-            was_given_articles = any(map(is_knowledge_result, subject.context.history))
+            was_given_articles = has_knowledge_result(subject.context.history)
             applies = was_given_articles or step.agent in surroundings.with_articles
             if applies and uncited_figures(subject, self._sides[side].get(step.agent, _NO_POLICY)):
                 codes.append(UNCITED_FIGURE)

@@ -6,7 +6,11 @@ from typing import TYPE_CHECKING
 
 from agents_app.engine.bus import Bus, Verdict
 from agents_app.engine.file_kinds import quoted_list
-from agents_app.engine.knowledge.retrieved import RetrievedPassage, is_knowledge_result, passages_in
+from agents_app.engine.knowledge.retrieved import (
+    RetrievedPassage,
+    has_knowledge_result,
+    passages_in,
+)
 from agents_app.engine.offload import offload, size_of
 from agents_app.engine.orchestrator.results import AWAITING_CUSTOMER_RESULT
 from agents_app.engine.state import TurnContext
@@ -43,7 +47,7 @@ class CitationChecks:
     def _applies(self, step: Step) -> bool:
         if step.labels.get("source") not in AGENT_SOURCES or not isinstance(step.context, TurnContext):
             return False
-        return step.agent in self._agents or any(map(is_knowledge_result, step.context.history))
+        return step.agent in self._agents or has_knowledge_result(step.context.history)
 
     async def __call__(self, step: Step) -> Verdict | None:
         subject = Subject("post", step, step.context)

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from agents_app.engine.config import Text
 from agents_app.engine.file_kinds import listed, quoted_list
-from agents_app.engine.knowledge.retrieved import is_knowledge_result
+from agents_app.engine.knowledge.retrieved import has_knowledge_result
 from guardrails_app.engine.figures import Kind
 from guardrails_app.engine.grounding import CITE_THE_ARTICLE, DEFAULT_SOURCES, Grounding, SourceName
 from guardrails_app.engine.rule import Finding, OneOrMany, Rule, SectionName, Subject, ToolName
@@ -93,7 +93,7 @@ class RequireGrounded(Rule):
         if not (missing := grounding.missing(stated)):
             return None
         advice = f"A figure must come from {self._sources_in_words}, with its currency unchanged."
-        if any(map(is_knowledge_result, subject.context.history)):
+        if has_knowledge_result(subject.context.history):
             advice += f" {CITE_THE_ARTICLE}"
         if operands := list(dict.fromkeys(grounding.operands_without_source))[-10:]:
             advice += f" A calculation does not count, since {quoted_list(operands, 'and')} had no source."
