@@ -29,8 +29,12 @@ def is_inside(path: str, folders: Iterable[str]) -> bool:
 
 def article_paths(config: WorkspaceConfig) -> list[str]:
     """Every listed article, valid or not."""
-    listed = {folder for folders in config.knowledge_folders().values() for folder in folders}
-    return sorted({path for folder in listed for path in config.workspace.markdown_files(folder)})
+    return sorted({path for entry in _entries(config) for path in config.workspace.markdown_files(entry)})
+
+
+def _entries(config: WorkspaceConfig) -> frozenset[str]:
+    """The folders and single articles that any agent lists."""
+    return frozenset(path for paths in config.knowledge_folders().values() for path in paths)
 
 
 def article_claims(config: WorkspaceConfig) -> Iterator[Claim]:
@@ -47,7 +51,7 @@ def article_claims(config: WorkspaceConfig) -> Iterator[Claim]:
 def unlisted_paths(config: WorkspaceConfig) -> list[str]:
     """The Markdown files in the usual folder that no agent lists. Only a draft has any that nothing reads."""
     workspace = config.workspace
-    listed = frozenset(path for paths in config.knowledge_folders().values() for path in paths)
+    listed = _entries(config)
     # Any Markdown among an agent's tests is part of the release too.
     listed |= {path for _agent, path in config.named_by_agents("evals", folder=True)}
 
@@ -63,7 +67,7 @@ def stranded_articles(before: WorkspaceConfig, unclaimed: Iterable[str]) -> list
 
     Outside the usual folder, only the files from before the change show that they were articles.
     """
-    listed = {path for paths in before.knowledge_folders().values() for path in paths}
+    listed = _entries(before)
     paths = [path for path in unclaimed if is_markdown(path) and is_inside(path, listed)]
     message = (
         "No agent would use the articles in {}. Undo the edit that took them from their agent. "
