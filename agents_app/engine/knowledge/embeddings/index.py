@@ -22,11 +22,11 @@ from agents_app.engine.knowledge.embeddings.embedder import (
 from agents_app.engine.knowledge.embeddings.filling import BLOCK_ROWS, Filling, PassageVectors, changed_size
 from agents_app.engine.knowledge.embeddings.health import Health
 from agents_app.engine.knowledge.front_matter import Audience
+from agents_app.engine.knowledge.search.query import MAX_QUERY_CHARS
 from agents_app.engine.offload import offload
 
 logger = logging.getLogger(__name__)
 
-MAX_QUERY_CHARACTERS = 2000
 #: What is embedded in order to see whether a provider works.
 PROBE = "Is this service available?"
 _NOT_READY = "The articles are still being embedded."
@@ -76,7 +76,7 @@ class VectorIndex:
         if vectors is None or self._health.fault:
             self._worker.start()
             raise EmbeddingsUnavailable(self._health.fault or _NOT_READY)
-        text = masked_query.strip()[:MAX_QUERY_CHARACTERS]
+        text = masked_query.strip()[:MAX_QUERY_CHARS]
         if not text or not vectors.blocks:
             return np.zeros(self._size, np.float32)
         try:
