@@ -12,6 +12,8 @@ from agents_app.engine.config.text import MAX_FILE_BYTES, is_config, is_markdown
 from agents_app.engine.config.workspace import Workspace
 
 MAX_UNPACKED_MB = 200
+#: RuntimeError is for a password, or for a kind of compression that Python lacks.
+ZIP_ERRORS = (OSError, EOFError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error)
 
 
 def read_zip(path: Path) -> Workspace:
@@ -20,8 +22,7 @@ def read_zip(path: Path) -> Workspace:
         try:
             with zipfile.ZipFile(path) as archive:
                 _unpack(archive, Path(scratch))
-        # RuntimeError is for a password, or for a kind of compression that Python lacks.
-        except (OSError, EOFError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error) as error:
+        except ZIP_ERRORS as error:
             reason = (error.strerror if isinstance(error, OSError) else None) or str(error).rstrip(".")
             raise ConfigError([Problem(str(path), None, f"The zip cannot be unpacked: {reason}.")]) from None
         return Workspace(Workspace.from_folder(_top_folder(Path(scratch))))

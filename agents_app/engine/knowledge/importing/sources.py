@@ -4,20 +4,17 @@ import io
 import os
 import posixpath
 import zipfile
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from agents_app.engine.config import ConfigError
-from agents_app.engine.config.archive import MAX_UNPACKED_MB
+from agents_app.engine.config.archive import MAX_UNPACKED_MB, ZIP_ERRORS
 from agents_app.engine.config.folder import MAX_ARTICLES
 from agents_app.engine.knowledge.importing.converted import Unreadable
 
 MAX_FILE_MB = 20
-#: RuntimeError is for a kind of compression that Python lacks.
-ZIP_ERRORS = (OSError, EOFError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error)
 _MB = 2**20
 _TOO_LARGE = f"The file is larger than {MAX_FILE_MB} MB, which is the limit. Split it."
 _LITTER = {"__macosx", "thumbs.db", "desktop.ini", "node_modules"}
