@@ -136,14 +136,15 @@ def _imported(path: str, source: str, new: Converted, old_text: str | None, aske
     notes = list(new.notes)
     audience = _narrowest(asked, new.settings.get("audience"), old, notes)
     settings = _valid(new.defaults | old_settings | new.settings | {"audience": audience})
-    if old and settings == _valid(old_settings):
-        if old.body.strip() == new.body.strip():
-            return Imported(path, "unchanged", old.title, audience, source, old.text, notes)
+    has_same_settings = old is not None and settings == _valid(old_settings)
+    if old and has_same_settings and old.body.strip() == new.body.strip():
+        return Imported(path, "unchanged", old.title, audience, source, old.text, notes)
+    if old and has_same_settings and old.body_start:
         # Its front matter stays as it was typed, with any comments.
-        text = f"{old.text[: old.body_start]}\n{new.body.strip()}\n" if old.body_start else ""
+        text = f"{old.text[: old.body_start]}\n{new.body.strip()}\n"
     else:
-        text = ""
-    article = _checked(path, text or _text(settings, new.body))
+        text = _text(settings, new.body)
+    article = _checked(path, text)
     if old and old.title != article.title:
         notes.append(f"It replaces the article {quoted(old.title)}.")
     if kept := [key for key in old_settings if key != "audience" and key not in new.settings | new.defaults]:

@@ -126,10 +126,8 @@ class _Columns:
         question, answer = " ".join(_as_markdown(question).split()), _as_markdown(answer)
         if not (question and answer):
             raise Unreadable(f"{quoted(question)} has no answer." if question else "It has no question.")
-        topic = f"{' '.join(category.split())}\n\n" if category else ""
-        article = Converted(
-            f"# {question}\n\n{topic and 'Category: ' + topic}{answer}", place=f"row {number}"
-        )
+        topic = f"Category: {' '.join(category.split())}\n\n" if category else ""
+        article = Converted(f"# {question}\n\n{topic}{answer}", place=f"row {number}")
         take_settings(article, [*named, ("category", category)])
         if unused := [name for name, text in named if text and not is_setting(name)]:
             article.notes.append(f"Columns left out: {', '.join(unused)}.")
