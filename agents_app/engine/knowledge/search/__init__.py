@@ -1,1 +1,1 @@
-"""The search index. It needs numpy, so nothing imports it until a release has articles."""
+"""The search index. Its modules that need numpy are not imported until a release has articles."""
