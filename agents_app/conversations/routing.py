@@ -112,7 +112,10 @@ class Messages(Endpoint):
         await require_agent(runtime, path["agent"], message.session_id)
         check = partial(checked_message, runtime, path["agent"], message, key=key)
         accepted = await scheduler().submit(await offload(check, size=len(message.text or "")))
-        return json_response(200, as_data(await scheduler().result(accepted.turn)))
+        answer = as_data(await scheduler().result(accepted.turn))
+        if runtime.knowledge:
+            answer.setdefault("sources", [])
+        return json_response(200, answer)
 
 
 class CustomerFeedback(BaseModel):

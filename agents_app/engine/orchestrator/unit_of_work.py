@@ -47,7 +47,7 @@ _CHOICES_SCHEMA = WithJsonSchema(
 _SOURCES_SCHEMA = WithJsonSchema(
     {
         "title": "Sources",
-        "description": "The articles that the reply cites.",
+        "description": "The articles that the reply cites. Left out in a workspace that has no articles.",
         "type": "array",
         "items": {
             "type": "object",
@@ -88,12 +88,8 @@ class TurnResult:
 
 
 def as_data(result: TurnResult) -> dict[str, Any]:
-    """The result as it is stored and as the REST API answers. It has `choices` only if there are some."""
-    data = {name: getattr(result, name) for name in result.__dataclass_fields__ if name != "choices"}
-    data["sources"] = [asdict(source) for source in result.sources]
-    if result.choices:
-        data["choices"] = [choice.as_data() for choice in result.choices]
-    return data
+    """The result as it is stored and as the REST API answers. An empty list is left out."""
+    return {name: value for name, value in asdict(result).items() if value != []}
 
 
 def from_data(data: dict[str, Any]) -> TurnResult:
