@@ -17,7 +17,7 @@ from agents_app.knowledge.models import Question, Reason
 from agents_app.releases import live
 from audit_app.services import record_action
 from zolva_base.access import actor_of, requires
-from zolva_base.paging import Page
+from zolva_base.paging import paginate_list
 from zolva_base.permissions import Perm
 
 PAGE_SIZE = 20
@@ -42,7 +42,7 @@ def index(request: HttpRequest) -> HttpResponse:
     if request.method == "POST":
         _close_or_reopen(request, gaps.groups, scope, runtime)
         return redirect(request.get_full_path())
-    page = _page(request, gaps.groups, form.cleaned_data["page"] or 1)
+    page = paginate_list(request, gaps.groups, PAGE_SIZE)
     rows = [_row(details) for details in details_of(page.items, runtime)]
     if shown := [example.id for row in rows for example, _reasons in row["examples"]]:
         record_action(VIEWED, actor=actor_of(request), data={"questions": shown})
@@ -67,19 +67,6 @@ def question_to_answer(request: HttpRequest) -> str:
         return ""
     record_action(VIEWED, actor=actor_of(request), data={"questions": [question.pk]})
     return str(question.searches[0]["query"])
-
-
-def _page(request: HttpRequest, gaps: list[selectors.Gap], number: int) -> Page[selectors.Gap]:
-    """Past the end it is the last page, since dismissing a gap can empty the page that was open."""
-    last = max(len(gaps) - 1, 0) // PAGE_SIZE + 1
-    number = min(number, last)
-
-    def link(to: int) -> str | None:
-        query = request.GET.copy()
-        query["page"] = str(to)
-        return f"?{query.urlencode()}" if 1 <= to <= last else None
-
-    return Page(gaps[(number - 1) * PAGE_SIZE : number * PAGE_SIZE], link(number + 1), link(number - 1))
 
 
 def _row(details: GapDetails) -> dict[str, Any]:
