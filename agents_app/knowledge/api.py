@@ -6,17 +6,17 @@ A `chat` key serves customers, so it gets only an agent's articles for customers
 from typing import Any
 
 from django.urls import path
-from django.utils import timezone
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents_app.engine import inputs
-from agents_app.engine.knowledge.scope import FOR_STAFF, day_of
+from agents_app.engine.knowledge.scope import FOR_STAFF
 from agents_app.engine.knowledge.scope import Scope as ArticleScope
 from agents_app.engine.runtime import Runtime
 from agents_app.knowledge import searching
+from agents_app.knowledge.catalogue import today
 from agents_app.knowledge.gaps import api as gaps_api
 from agents_app.releases.api_runtime import runtime_or_503
 from zolva_base.api import ApiError, ApiView, BodySerializer
@@ -61,7 +61,7 @@ class ArticleSerializer(_AboutArticleSerializer):
 
 def _scope(runtime: Runtime, agent: str | None) -> ArticleScope:
     """What an agent may tell customers or, with no agent, what staff may read."""
-    day = day_of(timezone.now())
+    day = today()
     if agent is None:
         return ArticleScope(day, FOR_STAFF)
     try:

@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import UTC
 
+from agents_app.engine.knowledge.scope import day_of
 from agents_app.engine.orchestrator import TurnStatus
 from agents_app.engine.tickets import HandoverReason
 from agents_app.knowledge.models import CitationCount, Question, Reason, Search
@@ -157,7 +157,7 @@ def _after_feedback(step: Step, reasons: Reason) -> Reason:
 def count_citations(steps: Sequence[Step]) -> None:
     """A row that another transaction holds is passed over, so two replicas never wait or deadlock here."""
     counts = Counter(
-        (step.at.astimezone(UTC).date(), article)
+        (day_of(step.at), article)
         for step in steps
         if _was_sent(step)
         for article in {citation["article"] for citation in step.data.get("citations", ())}

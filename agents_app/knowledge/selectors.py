@@ -1,12 +1,12 @@
 """How often articles were cited. A reply counts once for each article that it cites."""
 
 from collections.abc import Collection
-from datetime import UTC, timedelta
+from datetime import timedelta
 from typing import NamedTuple
 
 from django.db.models import QuerySet, Sum
-from django.utils import timezone
 
+from agents_app.knowledge.catalogue import today
 from agents_app.knowledge.models import CitationCount
 
 
@@ -29,5 +29,4 @@ def citation_counts(articles: Collection[str], days: int = 30) -> dict[str, int]
 
 
 def _in_last(days: int) -> QuerySet[CitationCount]:
-    today = timezone.now().astimezone(UTC).date()
-    return CitationCount.objects.filter(day__gt=today - timedelta(days=days))
+    return CitationCount.objects.filter(day__gt=today() - timedelta(days=days))

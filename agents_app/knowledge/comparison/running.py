@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from django.utils import timezone
 
 from agents_app.engine.knowledge.articles import Article
-from agents_app.engine.knowledge.scope import day_of
 from agents_app.engine.masking import Masker
 from agents_app.engine.runtime import Runtime
+from agents_app.knowledge.catalogue import today
 from agents_app.knowledge.comparison.kinds import Difference, difference
 from agents_app.knowledge.comparison.selectors import DAYS
 from agents_app.knowledge.models import Comparison, Question, Search
@@ -91,10 +91,10 @@ def _recent_queries() -> list[_Query]:
 async def _compare(
     queries: Sequence[_Query], before: Runtime, after: Runtime, maskers: Mapping[str, Masker]
 ) -> list[tuple[Difference, str, str] | None]:
-    today = day_of(timezone.now())
+    day = today()
 
     async def articles(query: _Query, runtime: Runtime) -> list[Article]:
-        found = await search_again(query.search, runtime, maskers[query.session_id], today)
+        found = await search_again(query.search, runtime, maskers[query.session_id], day)
         if found.fault:
             raise Stopped(f"The embeddings could not be used, so the results would mislead. {found.fault}")
         return found.articles

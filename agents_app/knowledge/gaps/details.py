@@ -7,13 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from asgiref.sync import async_to_sync
-from django.utils import timezone
 
 from agents_app.conversations.models import Conversation, conversation_id
 from agents_app.engine.knowledge.articles import Article
-from agents_app.engine.knowledge.scope import day_of
 from agents_app.engine.masking import Masker
 from agents_app.engine.runtime import Runtime
+from agents_app.knowledge.catalogue import today
 from agents_app.knowledge.engine.personal_words import title_from
 from agents_app.knowledge.gaps.selectors import MIN_CUSTOMERS, Asked, Gap
 from agents_app.knowledge.models import Question
@@ -104,10 +103,10 @@ def _title(gap: Gap, shared_words: list[str], masker: Masker, languages: Sequenc
 async def _best_articles(
     questions: Sequence[Asked], runtime: Runtime, maskers: Mapping[str, Masker]
 ) -> dict[int, Article]:
-    best, today = {}, day_of(timezone.now())
+    best, day = {}, today()
 
     async def look(question: Asked) -> None:
-        found = await search_again(question.search, runtime, maskers[question.session_id], today)
+        found = await search_again(question.search, runtime, maskers[question.session_id], day)
         if found.articles:
             best[question.id] = found.articles[0]
 
