@@ -14,7 +14,7 @@ from agents_app.engine.knowledge.folders import folders_to_offer
 from agents_app.engine.knowledge.importing.formats import READERS
 from agents_app.engine.knowledge.listed import is_inside
 from agents_app.knowledge.article_form import AUDIENCES
-from agents_app.knowledge.open_changes import change_choices
+from agents_app.knowledge.open_changes import change_choices, change_field
 from agents_app.releases.models import Draft
 
 MAX_FILES = settings.DATA_UPLOAD_MAX_NUMBER_FILES
@@ -63,12 +63,7 @@ class ImportForm(forms.Form):
         widget=forms.CheckboxSelectMultiple,
         help_text=_("Needed for a folder that no agent uses yet. No agent loses a folder here."),
     )
-    change = forms.ChoiceField(
-        label=_("Add them to"),
-        required=False,
-        help_text=_("If you add to a colleague's change, you can no longer approve it."),
-        error_messages={"invalid_choice": _("That change is no longer open. Choose another.")},
-    )
+    change = change_field(_("Add them to"))
     remove_missing = forms.BooleanField(
         label=_("Remove the articles that the zip or CSV no longer holds"),
         required=False,

@@ -14,7 +14,7 @@ from agents_app.engine.config.loader import KNOWLEDGE_FOLDER
 from agents_app.engine.knowledge import folders
 from agents_app.engine.knowledge.listed import is_inside
 from agents_app.knowledge.article_form import ArticleForm
-from agents_app.knowledge.open_changes import change_choices
+from agents_app.knowledge.open_changes import change_choices, change_field
 from agents_app.releases.models import Draft
 
 #: The choice of a folder that does not exist yet. No path can be this.
@@ -34,12 +34,7 @@ class NewArticleForm(ArticleForm):
     agents = forms.MultipleChoiceField(
         label=_("Agents that may use the folder"), required=False, widget=forms.CheckboxSelectMultiple
     )
-    change = forms.ChoiceField(
-        label=_("Add it to"),
-        required=False,
-        help_text=_("If you add to a colleague's change, you can no longer approve it."),
-        error_messages={"invalid_choice": _("That change is no longer open. Choose another.")},
-    )
+    change = change_field(_("Add it to"))
 
     def __init__(self, data: Any, config: WorkspaceConfig, changes: Sequence[Draft]) -> None:
         """`config` is that of the chosen change, or else of the live release."""

@@ -1,16 +1,32 @@
 """Choosing an open change in a form."""
 
 from collections.abc import Sequence
+from typing import Any
 
+from django import forms
 from django.http import QueryDict
 from django.utils.text import Truncator
+from django.utils.translation import gettext_lazy as _
 
+from agents_app.engine.config import Problems, WorkspaceConfig, load_workspace_config
+from agents_app.releases import drafts
 from agents_app.releases.models import Draft
+from agents_app.releases.selectors import live_files
 
 
 def open_changes() -> list[Draft]:
     """The last to be edited comes first."""
     return list(Draft.objects.filter(state=Draft.State.OPEN).order_by("-updated_at"))
+
+
+def change_field(label: Any) -> forms.ChoiceField:
+    """Asks which change to save into. The form sets its choices."""
+    return forms.ChoiceField(
+        label=label,
+        required=False,
+        help_text=_("If you add to a colleague's change, you can no longer approve it."),
+        error_messages={"invalid_choice": _("That change is no longer open. Choose another.")},
+    )
 
 
 def change_choices(changes: Sequence[Draft]) -> list[tuple[str, str]]:
@@ -19,3 +35,8 @@ def change_choices(changes: Sequence[Draft]) -> list[tuple[str, str]]:
 
 def chosen_change(changes: list[Draft], data: QueryDict) -> Draft | None:
     return next((draft for draft in changes if str(draft.pk) == data.get("change")), None)
+
+
+def config_of(draft: Draft | None) -> WorkspaceConfig:
+    """That of the chosen change, or else of the live release."""
+    return load_workspace_config(drafts.workspace(draft) if draft else live_files()[1], Problems())

@@ -3,16 +3,15 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from agents_app.engine.config import ConfigError, Problems, load_workspace_config
+from agents_app.engine.config import ConfigError
 from agents_app.engine.knowledge.folders import folders_to_offer
 from agents_app.engine.knowledge.importing.sources import from_uploads
 from agents_app.engine.knowledge.importing.worker import converting_apart
 from agents_app.knowledge.import_form import MAX_FILES, MAX_MB, ImportForm
 from agents_app.knowledge.importing import NoAgent, Outcome, import_articles
-from agents_app.knowledge.open_changes import chosen_change, open_changes
-from agents_app.releases import drafts
+from agents_app.knowledge.open_changes import chosen_change, config_of, open_changes
 from agents_app.releases.errors import ChangeRefused
-from agents_app.releases.selectors import live_files, live_publication
+from agents_app.releases.selectors import live_publication
 from zolva_base.access import actor_of, requires
 from zolva_base.permissions import Perm
 
@@ -27,7 +26,7 @@ def upload(request: HttpRequest) -> HttpResponse:
         return redirect("knowledge:list")
     posted, changes = request.POST if request.method == "POST" else None, open_changes()
     draft = chosen_change(changes, request.GET if posted is None else posted)
-    config = load_workspace_config(drafts.workspace(draft) if draft else live_files()[1], Problems())
+    config = config_of(draft)
     form = ImportForm(posted, None if posted is None else request.FILES, config, changes)
     form.initial["change"] = draft.pk if draft else ""
     if form.is_valid():

@@ -5,16 +5,16 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 
-from agents_app.engine.config import ConfigError, Problems, load_workspace_config
+from agents_app.engine.config import ConfigError
 from agents_app.engine.config.text import MAX_FILE_BYTES
 from agents_app.knowledge.article_form import MAX_TITLE
 from agents_app.knowledge.gaps.views import question_to_answer
 from agents_app.knowledge.new_article import NewArticleForm
-from agents_app.knowledge.open_changes import chosen_change, open_changes
+from agents_app.knowledge.open_changes import chosen_change, config_of, open_changes
 from agents_app.releases import drafts
 from agents_app.releases.errors import ChangeRefused
 from agents_app.releases.models import Draft
-from agents_app.releases.selectors import live_files, live_publication
+from agents_app.releases.selectors import live_publication
 from agents_app.releases.views.shared import file_url, may_connect
 from zolva_base.access import actor_of, requires
 from zolva_base.encryption import clean_text
@@ -29,8 +29,7 @@ def new(request: HttpRequest) -> HttpResponse:
         return redirect("knowledge:list")
     posted, changes = request.POST if request.method == "POST" else None, open_changes()
     draft = chosen_change(changes, request.GET if posted is None else posted)
-    files = drafts.workspace(draft) if draft else live_files()[1]
-    form = NewArticleForm(posted, load_workspace_config(files, Problems()), changes)
+    form = NewArticleForm(posted, config_of(draft), changes)
     if posted is None:
         form.initial["title"] = clean_text(request.GET.get("title", ""))[:MAX_TITLE]
         form.initial["change"] = draft.pk if draft else ""
