@@ -12,12 +12,11 @@ from agents_app.engine.config import (
     Problem,
     Problems,
     editing,
-    load_workspace_config,
     parse_document,
 )
 from agents_app.engine.knowledge.articles import Article, read_article
 from agents_app.engine.knowledge.listed import article_paths, is_inside
-from agents_app.releases import drafts
+from agents_app.releases import drafts, storage
 from agents_app.releases.hooks import OpenFile
 from evals_app.engine.schema import ARTICLE_GRADERS
 from evals_app.forms import (
@@ -86,18 +85,18 @@ def _document(file: OpenFile) -> Document:
 
 
 def _agents(file: OpenFile) -> list[str]:
-    return sorted(load_workspace_config(file.workspace, Problems()).agent_names)
+    return sorted(storage.load(file.workspace).config.agent_names)
 
 
 def _tools(file: OpenFile) -> set[str]:
     """The tools that some agent or procedure uses."""
-    config = load_workspace_config(file.workspace, Problems())
+    config = storage.load(file.workspace).config
     in_procedures = {tool for name in config.agents for tool in config.tools_of_procedures(name) or ()}
     return in_procedures.union(*(agent.tool_names for agent in config.agents.values()))
 
 
 def _articles(file: OpenFile, agent: str) -> list[Article]:
-    config = load_workspace_config(file.workspace, Problems())
+    config = storage.load(file.workspace).config
     folders = config.knowledge_folders().get(agent, ())
     paths = [path for path in article_paths(config) if is_inside(path, folders)][:SUGGESTED_ARTICLES]
     return list(filter(None, (read_article(path, file.workspace[path], Problems()) for path in paths)))

@@ -9,6 +9,7 @@ from agents_app.engine.knowledge import folders
 from agents_app.engine.knowledge.articles import read_article
 from agents_app.engine.knowledge.listed import is_inside
 from agents_app.knowledge.article_form import ArticleForm
+from agents_app.releases import storage
 from agents_app.releases.hooks import OpenFile
 
 
@@ -16,7 +17,7 @@ def handle(request: HttpRequest, file: OpenFile) -> dict[str, Any] | str:
     problems = Problems()
     if (article := read_article(file.path, file.text, problems)) is None:
         return {"problems": problems.errors}
-    languages = load_workspace_config(file.workspace, Problems()).settings.languages
+    languages = storage.load(file.workspace).config.settings.languages
     form = ArticleForm(request.POST if request.method == "POST" else None, languages, article)
     return form.written() if form.is_valid() else {"form": form}
 

@@ -8,8 +8,8 @@ from django.http import QueryDict
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
-from agents_app.engine.config import Problems, WorkspaceConfig, load_workspace_config
-from agents_app.releases import drafts
+from agents_app.engine.config import WorkspaceConfig
+from agents_app.releases import drafts, storage
 from agents_app.releases.models import Draft
 from agents_app.releases.selectors import live_files
 
@@ -39,4 +39,4 @@ def chosen_change(changes: list[Draft], data: QueryDict) -> Draft | None:
 
 def config_of(draft: Draft | None) -> WorkspaceConfig:
     """That of the chosen change, or else of the live release."""
-    return load_workspace_config(drafts.workspace(draft) if draft else live_files()[1], Problems())
+    return storage.load(drafts.workspace(draft) if draft else live_files()[1]).config

@@ -3,12 +3,12 @@
 import re
 from dataclasses import dataclass
 
-from agents_app.engine.config import Problems, is_markdown, load_workspace_config
+from agents_app.engine.config import Problems, is_markdown
 from agents_app.engine.knowledge.articles import Article, read_article
 from agents_app.engine.knowledge.listed import is_inside
+from agents_app.releases import storage
 from agents_app.releases.models import Blob, Publication
 from agents_app.releases.selectors import workspace_of
-from agents_app.releases.storage import BlobFinder
 
 
 @dataclass(frozen=True)
@@ -25,12 +25,12 @@ def published_version(digest: str, usual_path: str = "") -> Version | None:
     """
     if not (re.fullmatch("[0-9a-f]{64}", digest) and Blob.objects.filter(hash=digest).exists()):
         return None
-    finder = BlobFinder(digest)
+    finder = storage.BlobFinder(digest)
     for publication in Publication.objects.select_related("release").order_by("-number").iterator():
         if not (paths := list(filter(is_markdown, finder.paths_in(publication.release)))):
             continue
         files = workspace_of(publication.release)
-        listed = set().union(*load_workspace_config(files, Problems()).knowledge_folders().values())
+        listed = set().union(*storage.load(files).config.knowledge_folders().values())
         for path in sorted(paths, key=lambda each: each != usual_path):
             if is_inside(path, listed) and (article := read_article(path, files[path], Problems())):
                 return Version(article, publication)
