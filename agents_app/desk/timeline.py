@@ -147,10 +147,10 @@ def _search_item(call: ToolCall, result: Message, at: datetime) -> TimelineItem:
     articles = articles_in(json.loads(result.content), result.data[ARTICLES_KEY])
     if call.name == READ:
         return TimelineItem("search", at, text=_("The agent read"), articles=articles)
-    words = (
+    sentence = (
         _("The agent searched for “%s”") if articles else _("The agent searched for “%s”, and found nothing")
     )
-    return TimelineItem("search", at, text=words % call.args["query"], articles=articles)
+    return TimelineItem("search", at, text=sentence % call.args["query"], articles=articles)
 
 
 def _command_words(call: ToolCall, run: ProcedureRun) -> str:

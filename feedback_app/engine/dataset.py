@@ -91,6 +91,7 @@ def _example(failure: Failure, format: str, masker: Masker, known: Corrections) 
 
 def _with_citations(reply: str, cited: Iterable[Mapping[str, str]]) -> str:
     """A model that was trained on replies without markers would stop citing. A reviewer's own are kept."""
+    # With no article given as known, every marker in the reply is listed as unknown.
     if read_markers(reply, ()).unknown:
         return reply
     return " ".join([reply, *(marker(each["article"]) for each in cited)])
