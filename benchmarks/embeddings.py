@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from agents_app.engine.config.schema import EmbeddingsConfig
+from agents_app.engine.config.knowledge_schema import EmbeddingsConfig
 from agents_app.engine.knowledge.embeddings.embedder import unit_vectors
 from agents_app.engine.knowledge.embeddings.health import Health
 from agents_app.engine.knowledge.embeddings.index import Embeddings, VectorIndex

@@ -1,5 +1,6 @@
 """Loads config files, and returns either validated settings or every problem found."""
 
+from agents_app.engine.config.code_checks import check_agents
 from agents_app.engine.config.document import Document, parse_document
 from agents_app.engine.config.env import resolve_env
 from agents_app.engine.config.fields import (
@@ -13,7 +14,7 @@ from agents_app.engine.config.fields import (
     has_reference,
 )
 from agents_app.engine.config.folder import load_document
-from agents_app.engine.config.loader import WorkspaceConfig, check_agents, load_agents, load_workspace_config
+from agents_app.engine.config.loader import WorkspaceConfig, load_agents, load_workspace_config
 from agents_app.engine.config.nodes import KeyPath
 from agents_app.engine.config.problems import ConfigError, Problem, Problems, did_you_mean, quoted
 from agents_app.engine.config.schema import (

@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -81,7 +81,7 @@ class WorkspaceConfig:
     def listed_by_agents(self, key: str) -> Iterator[tuple[str, str]]:
         """As `named_by_agents`, for a key whose value is a list of config files."""
         for name, document in self.documents.items():
-            for _, ref in _names(document, key):
+            for _, ref in names_listed(document, key):
                 if (path := self.workspace.resolve(document.file, ref)) and is_config(path):
                     yield name, path
 
@@ -89,7 +89,7 @@ class WorkspaceConfig:
         """What each agent lists under `knowledge`, as paths from the root. Its file may have errors."""
         found = {}
         for name, document in self.documents.items():
-            refs = (ref for _, ref in _names(document, "knowledge"))
+            refs = (ref for _, ref in names_listed(document, "knowledge"))
             paths = (self.workspace.resolve(document.file, ref, folder=True) for ref in refs)
             if folders := tuple(filter(None, paths)):
                 found[name] = folders
@@ -100,7 +100,7 @@ class WorkspaceConfig:
         own, names = self.documents[agent], []
         if not isinstance(own.data.get("procedures"), list | None):
             return None
-        for _, ref in _names(own, "procedures"):
+        for _, ref in names_listed(own, "procedures"):
             path = self.workspace.resolve(own.file, ref)
             if (tools := tools_of_procedure(self.workspace, path or ref)) is None:
                 return None
@@ -207,7 +207,8 @@ def _agent_documents(config: WorkspaceConfig, problems: Problems) -> tuple[list[
         refs = (document.data.get(key) for key in ("guardrails", "evals") if document)
         others |= {workspace.resolve(file, ref) for ref in refs if isinstance(ref, str)}
         others |= {
-            workspace.resolve(file, ref) for _, ref in (_names(document, "procedures") if document else ())
+            workspace.resolve(file, ref)
+            for _, ref in (names_listed(document, "procedures") if document else ())
         }
     for file in files if home else ():
         nested = None if file in parsed else workspace.document(file, Problems())
@@ -240,7 +241,7 @@ def _load_agent(config: WorkspaceConfig, document: Document) -> AgentConfig | No
     if loaded["guardrails"]:
         config.policy_files.add(loaded["guardrails"])
     seen = set()
-    for at, name in _names(document, "tools"):
+    for at, name in names_listed(document, "tools"):
         if name == HANDOFF_TOOL:
             document.error(at, f'"{HANDOFF_TOOL}" is built in. List its targets under "handoffs" instead.')
         elif name in PROCEDURE_TOOLS and document.data.get("procedures"):
@@ -258,7 +259,7 @@ def _load_agent(config: WorkspaceConfig, document: Document) -> AgentConfig | No
 
 def _procedure_paths(workspace: Workspace, document: Document) -> list[str]:
     paths: list[str] = []
-    for at, ref in _names(document, "procedures"):
+    for at, ref in names_listed(document, "procedures"):
         meant = workspace.resolve(document.file, ref) or workspace.find(f"{PROCEDURES_FOLDER}/{ref}")
         if not is_config(ref):
             example = meant if meant and is_config(meant) else f"{PROCEDURES_FOLDER}/card-dispute.yaml"
@@ -272,7 +273,7 @@ def _procedure_paths(workspace: Workspace, document: Document) -> list[str]:
 def _knowledge_paths(workspace: Workspace, document: Document) -> list[str]:
     paths = []
     instructions = workspace.resolve(document.file, str(document.data.get("instructions")))
-    for at, ref in _names(document, "knowledge"):
+    for at, ref in names_listed(document, "knowledge"):
         path = workspace.resolve(document.file, ref, folder=True)
         inside = (each for each in workspace if each == path or each.startswith(f"{path}/"))
         if path and instructions and f"{instructions}/".startswith(f"{path}/"):
@@ -328,7 +329,7 @@ def _config_path(workspace: Workspace, document: Document, key: str, folder: boo
     return path
 
 
-def _names(document: Document, key: str) -> Iterator[tuple[KeyPath, str]]:
+def names_listed(document: Document, key: str) -> Iterator[tuple[KeyPath, str]]:
     """The names in the list at `key`, passing over whatever the schema will refuse."""
     entries: Any = document.data.get(key)
     for index, entry in enumerate(entries if isinstance(entries, list) else ()):
@@ -339,7 +340,7 @@ def _names(document: Document, key: str) -> Iterator[tuple[KeyPath, str]]:
 
 def _check_handoffs(document: Document, agents: list[str] | None) -> None:
     seen = set()
-    for at, target in _names(document, "handoffs"):
+    for at, target in names_listed(document, "handoffs"):
         if target != HUMAN and target == document.data.get("name"):
             document.error(at, "An agent cannot hand off to itself.")
         elif target in seen:
@@ -348,59 +349,3 @@ def _check_handoffs(document: Document, agents: list[str] | None) -> None:
             hint = did_you_mean(target, [*agents, HUMAN]) or f' For a person, write "{HUMAN}".'
             document.error(at, f"There is no agent named {quoted(target)} to hand off to.{hint}")
         seen.add(target)
-
-
-def check_agents(
-    config: WorkspaceConfig,
-    problems: Problems,
-    tools: Mapping[str, Collection[str]] | None = None,
-    providers: Collection[str] | None = None,
-) -> None:
-    """Check the files against the code that is deployed: `tools` maps each name to its parameters.
-
-    None leaves that kind of name unchecked.
-    """
-    for name, document in config.documents.items():
-        found = [] if tools is None else list(_tool_faults(document, tools, config.tools_of_procedures(name)))
-        for at, message in [*found, *_provider_faults(document, "model", providers)]:
-            problems.add(document.file, document.line(at), message)
-    if settings := config.settings_document:
-        for at, message in _provider_faults(settings, "judge", providers):
-            problems.add(settings.file, settings.line(at), message)
-
-
-def _tool_faults(
-    document: Document, tools: Mapping[str, Collection[str]], in_procedures: list[str] | None
-) -> Iterator[tuple[KeyPath, str]]:
-    listed = [(at, name) for at, name in _names(document, "tools") if name != HANDOFF_TOOL]
-    unknown = [(at, name) for at, name in listed if name not in tools]
-    for at, name in unknown:
-        hint = did_you_mean(name, tools) or " Define it with @tool in tools.py or in a plugin."
-        if name not in PROCEDURE_TOOLS:
-            yield at, f"There is no tool named {quoted(name)}.{hint}"
-        elif not document.data.get("procedures"):
-            yield at, f'"{name}" is built in. The agent gets it once it lists a file under "procedures".'
-    bound = document.data.get("bind")
-    if unknown or not isinstance(bound, dict) or in_procedures is None:
-        return
-    if not all(name in tools for name in in_procedures):
-        return  # The procedure's own check says so.
-    # A misspelt binding would leave the real parameter for the model to fill.
-    names = [*(name for _, name in listed), *in_procedures]
-    parameters = {parameter for name in names for parameter in tools[name]}
-    for name in bound:
-        if name not in parameters:
-            hint = did_you_mean(name, parameters)
-            yield ("bind", name), f"None of this agent's tools has a parameter {quoted(name)} to bind.{hint}"
-
-
-def _provider_faults(
-    document: Document, key: str, providers: Collection[str] | None
-) -> Iterator[tuple[KeyPath, str]]:
-    at = (key, "provider")
-    name = document.get(at)
-    if providers is None or name is None or isinstance(name, dict | list) or has_reference(str(name)):
-        return
-    if str(name) not in providers:
-        hint = did_you_mean(str(name), providers) or f" The providers are {', '.join(sorted(providers))}."
-        yield at, f"There is no provider named {quoted(str(name))}.{hint}"

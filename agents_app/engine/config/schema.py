@@ -1,11 +1,22 @@
 """The shape of an agent's file and of `zolva.yaml`."""
 
-import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from agents_app.engine.config.fields import NOT_SECRET, Count, EnvSection, Number, Section, Text, Url
+from agents_app.engine.config.fields import (
+    NOT_SECRET,
+    Count,
+    EnvSection,
+    HeaderName,
+    HeaderValue,
+    Number,
+    Section,
+    Text,
+    Url,
+    matching,
+)
+from agents_app.engine.config.knowledge_schema import KnowledgeSettings
 from agents_app.engine.config.problems import quoted
 from agents_app.engine.languages import ByLanguage, LanguageTag
 from agents_app.engine.languages.notices import standard_text
@@ -17,7 +28,6 @@ __all__ = [
     "AgentConfig",
     "BackendConfig",
     "Deadlines",
-    "EmbeddingsConfig",
     "HandoverSettings",
     "ModelConfig",
     "ModuleName",
@@ -45,15 +55,6 @@ USUAL_REPLY_TOKENS = 4096
 MIN_REQUEST_TOKENS = 500
 
 
-def matching(pattern: str, complaint: str) -> AfterValidator:
-    def check(text: str) -> str:
-        if not re.fullmatch(pattern, text):
-            raise ValueError(complaint)
-        return text
-
-    return AfterValidator(check)
-
-
 AgentName = Annotated[
     str,
     matching(
@@ -65,8 +66,6 @@ ToolName = Annotated[str, matching(r"[A-Za-z0-9_-]{1,64}", "must be 1 to 64 lett
 ModuleName = Annotated[
     str, matching(r"(?!.*\.py$)[^\W\d]\w*(\.[^\W\d]\w*)*", "must be a module's name, such as mybank.rules.")
 ]
-HeaderName = Annotated[str, matching(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+", "is not a valid name for a header.")]
-HeaderValue = Annotated[str, matching(r"[ -~]*", "must be one line of ASCII text.")]
 Minutes = Annotated[Count, Field(gt=0, le=MINUTES_IN_A_YEAR)]
 #: Who must agree to a call before it runs: a member of staff, or the customer.
 Confirm = Literal["human", "customer"]
@@ -312,62 +311,6 @@ class RetentionSettings(Section):
 
     conversations_days: Annotated[Count, Field(gt=0, le=36500)] | None = Field(
         default=None, description="Days after which a conversation is erased. By default, never."
-    )
-
-
-class EmbeddingsConfig(EnvSection):
-    """The model that lets search find articles by meaning."""
-
-    provider: Literal["openai", "local"] = Field(
-        description="openai for any OpenAI-compatible endpoint, or local for an ONNX model."
-    )
-    name: Text = Field(description="The model's name. For local, its name on the model hub, or a folder.")
-    base_url: Url | None = Field(
-        default=None, title="address", description="An endpoint to use in place of OpenAI's."
-    )
-    api_key: HeaderValue | None = Field(
-        default=None,
-        repr=False,
-        title="API key",
-        description="An ${ENV:VAR} reference. By default OPENAI_API_KEY is read.",
-    )
-    timeout: Annotated[Number, Field(gt=0)] | None = Field(
-        default=None, description="Seconds to wait for a batch of passages, 15 by default. A query gets 3."
-    )
-    headers: dict[HeaderName, HeaderValue] = Field(
-        default_factory=dict, repr=False, description="HTTP headers added to each request."
-    )
-    extra_body: dict[str, Any] = Field(
-        default_factory=dict, repr=False, description="Fields added to each request, such as dimensions."
-    )
-    batch_size: Annotated[Count, Field(gt=0, le=256)] = Field(
-        default=32, description="The most passages in one request."
-    )
-    query_prefix: str = Field(default="", description="Put before each query, if the model needs it.")
-    passage_prefix: str = Field(default="", description="Put before each passage, if the model needs it.")
-    pooling: Literal["mean", "max", "cls", "lasttoken"] | None = Field(
-        default=None, description="For local. By default, what the model's files say, else mean."
-    )
-
-    @model_validator(mode="after")
-    def _settings_suit_the_provider(self) -> Self:
-        unused = {
-            "local": ("base_url", "api_key", "timeout", "headers", "extra_body"),
-            "openai": ("pooling",),
-        }
-        for key in unused[self.provider]:
-            if getattr(self, key):
-                raise ValueError(f"cannot have {quoted(key)}, since its provider is {self.provider}.")
-        if self.extra_body.get("encoding_format") not in (None, "float"):
-            raise ValueError('can only have "float" as its "encoding_format".')
-        return self
-
-
-class KnowledgeSettings(Section):
-    """How articles are searched."""
-
-    embeddings: EmbeddingsConfig | None = Field(
-        default=None, description="Makes search hybrid. Without it, search is by keywords alone."
     )
 
 

@@ -15,8 +15,9 @@ from agents_app.engine.config import (
     resolve_env,
 )
 from agents_app.engine.config.env import resolve_name
+from agents_app.engine.config.knowledge_schema import EmbeddingsConfig
 from agents_app.engine.config.layout import SETTINGS_FILE, Layout, all_kinds
-from agents_app.engine.config.schema import EmbeddingsConfig, request_tokens
+from agents_app.engine.config.schema import request_tokens
 from agents_app.engine.file_kinds.agent_changes import has_smaller_window
 from agents_app.engine.file_kinds.base import Claim, FileKind, Sentence
 from agents_app.engine.file_kinds.building import RuntimeBuilder

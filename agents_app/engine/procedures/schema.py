@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictStr, model_validator
 
 from agents_app.engine.config.document import leaves
-from agents_app.engine.config.fields import NOT_SECRET, Count, Number, Section, Text
-from agents_app.engine.config.schema import Confirm, ToolName, matching
+from agents_app.engine.config.fields import NOT_SECRET, Count, Number, Section, Text, matching
+from agents_app.engine.config.schema import Confirm, ToolName
 from agents_app.engine.languages import ByLanguage
 from agents_app.engine.languages.translations import versions
 from agents_app.engine.templates import REFERENCE, references_in

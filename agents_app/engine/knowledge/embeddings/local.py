@@ -13,7 +13,7 @@ from typing import TypeVar
 import numpy as np
 
 from agents_app.engine import threads
-from agents_app.engine.config.schema import EmbeddingsConfig
+from agents_app.engine.config.knowledge_schema import EmbeddingsConfig
 from agents_app.engine.knowledge.embeddings import model_files
 from agents_app.engine.knowledge.embeddings.embedder import EmbeddingsUnavailable, Vectors, unit_vectors
 

@@ -7,7 +7,8 @@ from pydantic import BaseModel
 
 from agents_app.engine.bridge import BridgeError, ContextOverflow, deadline
 from agents_app.engine.bridge.endpoint import ProviderEndpoint
-from agents_app.engine.config.schema import EmbeddingsConfig, ModelConfig
+from agents_app.engine.config.knowledge_schema import EmbeddingsConfig
+from agents_app.engine.config.schema import ModelConfig
 from agents_app.engine.knowledge.embeddings.embedder import (
     EmbeddingsUnavailable,
     TextRefused,

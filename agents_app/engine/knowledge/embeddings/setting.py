@@ -8,8 +8,8 @@ from pathlib import Path
 
 from agents_app.engine.bridge import BridgeError
 from agents_app.engine.config import ConfigError, Problems, WorkspaceConfig, quoted, resolve_env
+from agents_app.engine.config.knowledge_schema import EmbeddingsConfig
 from agents_app.engine.config.layout import SETTINGS_FILE
-from agents_app.engine.config.schema import EmbeddingsConfig
 from agents_app.engine.knowledge.embeddings import model_files
 from agents_app.engine.knowledge.embeddings.cache import cache_folder
 from agents_app.engine.knowledge.embeddings.embedder import Embedder
