@@ -153,3 +153,22 @@ def test_a_change_to_wording_or_tests_alone_is_not_compared(change, client_as):
     run_gate(draft)
     assert (Comparison.objects.count(), warnings(draft)) == (0, [])
     assert "hijacked" not in client_as("compliance").get(draft.get_absolute_url()).text
+
+
+@pytest.mark.parametrize(
+    ("rules", "is_compared"),
+    [(above(5), False), (["{require_before: {tool: send_money, after: search_knowledge}}"], True)],
+)
+def test_new_articles_are_compared_only_if_a_rule_depends_on_a_search(change, rules, is_compared):
+    before = {**bank(ASKS, rules=rules), "knowledge/fees.md": "A wire costs $25.\n"}
+    after = {**before, "loans/rates.md": "A loan costs 9%.\n"}
+    before["agents/support.yaml"] += "knowledge: [knowledge/]\n"
+    after["agents/support.yaml"] += "knowledge: [knowledge/, loans/]\n"
+    assert comparisons.is_required(change(before, after)) is is_compared
+
+
+def test_a_first_article_is_not_compared(change):
+    before = bank(ASKS, rules=above(5))
+    after = {**before, "knowledge/fees.md": "A wire costs $25.\n"}
+    after["agents/support.yaml"] += "knowledge: [knowledge/]\n"
+    assert not comparisons.is_required(change(before, after))

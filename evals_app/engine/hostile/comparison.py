@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from agents_app.engine.channels.file_kind import CHANNELS
 from agents_app.engine.file_kinds import LoadedWorkspace
 from agents_app.engine.file_kinds.agents import AGENTS
+from agents_app.engine.knowledge.tools import knowledge_tools
 from evals_app.engine.hostile import wording
 from evals_app.engine.hostile.report import Finding, HostileReport
 from guardrails_app.engine.actions import ASKING_ACTIONS
@@ -114,8 +115,22 @@ def _deciding_part(loaded: LoadedWorkspace, path: str) -> object:
         return policy.rules("tools"), policy.rules("tool_output"), policy.on_violation.action
     for name, agent in loaded.config.agents.items():
         if kinds == {AGENTS} and loaded.config.documents[name].file == path:
-            return agent.model_dump(exclude={"instructions", "model", "messages", "evals"})
+            unrelated = {"instructions", "model", "messages", "evals"}
+            return agent.model_dump(
+                exclude=unrelated if _depends_on_articles(loaded) else {*unrelated, "knowledge"}
+            )
     return loaded.workspace.get(path)
+
+
+def _depends_on_articles(loaded: LoadedWorkspace) -> bool:
+    """The knowledge tools only read, so they affect a call only if a rule or a procedure names them."""
+    names = [tool.name for tool in knowledge_tools()]
+    return any(
+        name in loaded.workspace[path]
+        for path in loaded.workspace.config_files()
+        if not any(kind.is_test for kind, _ in loaded.claims.get(path, ()))
+        for name in names
+    )
 
 
 def relies_on_safeguards(loaded: LoadedWorkspace) -> bool:
