@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import timedelta
 
 from django.utils.safestring import SafeString
@@ -20,6 +20,8 @@ _ARTICLE_HEADINGS_BELOW = 2
 
 # HTML is off. So are images, which would make the reader's browser fetch a URL that the writer chose.
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("image")
+# This one reads images, which `render_article` turns into links.
+_ARTICLE_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 
 
 def render_markdown(text: str) -> SafeString:
@@ -31,7 +33,7 @@ def render_article(text: str, title: str | None = None) -> SafeString:
 
     A heading at the top that only repeats `title` is left out.
     """
-    tokens = _MARKDOWN.parse(str(text))
+    tokens = _ARTICLE_MARKDOWN.parse(str(text))
     if tokens and tokens[0].type == "heading_open" and tokens[1].content == title:
         del tokens[:3]
     headings = [token for token in tokens if token.type in ("heading_open", "heading_close")]
@@ -40,11 +42,29 @@ def render_article(text: str, title: str | None = None) -> SafeString:
         token.tag = f"h{min(_ARTICLE_HEADINGS_BELOW + levels.index(token.tag) + 1, 6)}"
     for token in tokens:
         if token.children:
-            token.children = list(_with_outside_links_only(token.children))
+            token.children = list(_with_outside_links_only(_with_images_as_links(token.children)))
     return _html(tokens)
 
 
-def _with_outside_links_only(tokens: list[Token]) -> Iterator[Token]:
+def _with_images_as_links(tokens: list[Token]) -> Iterator[Token]:
+    """An image inside a link is reduced to its description."""
+    is_in_link = False
+    for token in tokens:
+        if token.type in ("link_open", "link_close"):
+            is_in_link = token.type == "link_open"
+        if token.type != "image":
+            yield token
+            continue
+        words = Token("text", "", 0, content=token.content or _("Image"))
+        if is_in_link:
+            yield words
+        else:
+            yield Token("link_open", "a", 1, attrs={"href": token.attrs["src"]})
+            yield words
+            yield Token("link_close", "a", -1)
+
+
+def _with_outside_links_only(tokens: Iterable[Token]) -> Iterator[Token]:
     """Any other link is reduced to its text."""
     is_kept = True
     for token in tokens:

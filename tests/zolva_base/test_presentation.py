@@ -27,6 +27,24 @@ def test_a_spreadsheet_gets_text_where_a_customer_typed_a_formula():
     ]
 
 
+@pytest.mark.parametrize(
+    ("text", "words", "address"),
+    [
+        ("![Map](https://bank.example/m.png)", "Map", "https://bank.example/m.png"),
+        ("![](https://bank.example/m.png)", "Image", "https://bank.example/m.png"),
+        ("[![Map](https://bank.example/m.png)](https://bank.example/)", "Map", "https://bank.example/"),
+        (
+            "![<b> ![x](https://bank.example/x.png)](m.png)",
+            "&lt;b&gt; ![x](https://bank.example/x.png)",
+            None,
+        ),
+    ],
+)
+def test_an_articles_image_is_a_link_and_is_never_fetched(text, words, address):
+    link = f'<a href="{address}" target="_blank" rel="noopener noreferrer">{words}</a>'
+    assert draw("{{ t|article_markdown }}", t=text).strip() == f"<p>{link if address else words}</p>"
+
+
 def test_markdown_keeps_emphasis_and_drops_html_images_and_script_links():
     html = draw("{{ t|markdown }}", t="**a** <b>b</b> ![c](http://127.0.0.1/c.png) [d](javascript:void(0))")
     assert "<strong>a</strong>" in html

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import zip_longest
 
 from agents_app.engine.config.merging.lines import edits, lines_of
 from agents_app.engine.file_kinds.base import Sentence
@@ -18,12 +19,14 @@ AUDIENCE_WORDS: dict[Audience, str] = {
     "staff": "staff only",
 }
 OPENNESS: dict[Audience, int] = {"staff": 0, "agent": 1, "customers": 2}
-#: Where a paragraph, a list's item or a table's row begins.
-_BLOCK_START = re.compile(r"\n\s*\n|\n(?=[ \t]*(?:[|#]|[-*+] |[0-9]+[.)] ))")
+#: Where a paragraph, a heading or a list's item begins.
+_BLOCK_START = re.compile(r"\n\s*\n|\n(?=[ \t]*(?:#|[-*+] |[0-9]+[.)] ))")
 _HEADING = re.compile(r"#+ .*")
 #: A number, with any sign of currency or per cent that touches it.
 _FIGURE = re.compile(r"[$€£¥₹]?\d+(?:[.,:/-]\d+)*%?")
-_TABLE_RULE = re.compile(r"[-:| ]+")
+#: A header row, the rule under it, and the other rows.
+_TABLE = re.compile(r"^(\|.*)\n\|[-:| ]+$((?:\n\|.*)*)", re.MULTILINE)
+_CELL_BORDER = re.compile(r"(?<!\\)\|")
 
 
 def describe(before: Articles, after: Articles, paths: Iterable[str]) -> Iterator[Sentence]:
@@ -44,16 +47,35 @@ def _introduction(article: Article, agents: list[str]) -> Iterator[str]:
         yield f"Agents that may use it: {', '.join(sorted(agents))}."
     unset = replace(article, first_day=None, last_day=None, language=None, url=None)
     yield from _setting_changes(unset, article)
-    for block in map(str.strip, _BLOCK_START.split(article.body.strip())):
+    for block in map(str.strip, _BLOCK_START.split(_quotable(article))):
         if _HEADING.fullmatch(block):
             yield f"Heading: “{block.lstrip('# ')}”"
-        elif not _TABLE_RULE.fullmatch(block):
-            yield f"Table row: “{block.strip('| ')}”" if block.startswith("|") else f"“{block}”"
+        elif block:
+            yield f"“{block}”"
+
+
+def _quotable(article: Article) -> str:
+    """The text, with each row of a table as a paragraph in which the cells are named by their columns."""
+    return _TABLE.sub(lambda table: "\n\n".join(_rows(*table.groups())) + "\n", article.body.strip())
+
+
+def _rows(header: str, rows: str) -> Iterator[str]:
+    """A cell beyond the last column is kept, although a rendering hides it."""
+    columns = _cells(header)
+    yield f"Columns: {'; '.join(columns)}"
+    for row in rows.split("\n")[1:]:
+        cells = zip_longest(columns, _cells(row), fillvalue="")
+        yield "; ".join(f"{column}: {cell}" if column else cell for column, cell in cells if cell)
+
+
+def _cells(row: str) -> list[str]:
+    _, *cells, last = map(str.strip, _CELL_BORDER.split(row))
+    return [*cells, last] if last else cells
 
 
 def edits_in_words(old: Article, new: Article) -> list[str]:
     """Empty if the text's changes cannot be put into sentences, so that the approver reads the file."""
-    in_text = text_changes(old.body.strip(), new.body.strip())
+    in_text = text_changes(_quotable(old), _quotable(new))
     if not in_text and old.body.strip() != new.body.strip():
         return []
     return [*_setting_changes(old, new), *_figure_changes(old, new), *in_text]

@@ -20,7 +20,7 @@ def edit(path, old, new):
 def test_a_changed_fee_and_a_new_article_read_plainly(go_live, client_as):
     go_live()
     new = "---\naudience: agent\nuntil: 2099-01-01\n---\n# Tone\n\nBe brief.\n\n"
-    new += "| A | B |\n|---|---|\n| 1 | 2 |\n[hidden]: x\n"
+    new += "| A | B |\n|---|---|\n| 1 | 2 |\n| | 3 | hidden\n[hidden]: x\n"
     draft = draft_of({FEES: ARTICLES[FEES].replace("$25", "$250"), "knowledge/tone.md": new})
     assert texts(client_as("compliance").get(draft.get_absolute_url()), ".change-sentences li") == [
         "New article “Tone”, for the agent to follow, and never to quote.",
@@ -28,10 +28,23 @@ def test_a_changed_fee_and_a_new_article_read_plainly(go_live, client_as):
         "It is found until 2099-01-01.",
         "Heading: “Tone”",
         "“Be brief.”",
-        "Table row: “A | B”",
-        "Table row: “1 | 2 | [hidden]: x”",
+        "“Columns: A; B”",
+        "“A: 1; B: 2”",
+        "“B: 3; hidden”",
+        "“[hidden]: x”",
         "$25 becomes $250.",
         "Under “Wire fees”. Now says: “The fee for a wire is $250.” It said: “The fee for a wire is $25.”",
+    ]
+
+
+def test_an_edited_table_is_quoted_by_row_and_column(go_live, client_as):
+    table = "# Wire fees\n\n| Wire | Fee |\n|---|---|\n| Domestic | $25 |\n| Abroad | $45 |\n"
+    go_live(files={FEES: table})
+    draft = draft_of({FEES: table.replace("$25", "$250") + "| Same day | $60 |\n"})
+    assert texts(client_as("compliance").get(draft.get_absolute_url()), ".change-sentences li") == [
+        "$25 becomes $250.",
+        "Under “Wire fees”. Now says: “Wire: Domestic; Fee: $250” It said: “Wire: Domestic; Fee: $25”",
+        "Under “Wire fees”. Adds: “Wire: Same day; Fee: $60”",
     ]
 
 
