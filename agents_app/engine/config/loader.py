@@ -275,12 +275,11 @@ def _knowledge_paths(workspace: Workspace, document: Document) -> list[str]:
     instructions = workspace.resolve(document.file, str(document.data.get("instructions")))
     for at, ref in names_listed(document, "knowledge"):
         path = workspace.resolve(document.file, ref, folder=True)
-        inside = (each for each in workspace if each == path or each.startswith(f"{path}/"))
         if path and instructions and f"{instructions}/".startswith(f"{path}/"):
             document.error(
                 at, f"{quoted(ref)} holds the agent's instructions. Give articles their own folder."
             )
-        elif path and any(map(is_markdown, inside)):
+        elif path and workspace.markdown_files(path):
             paths.append(path)
         else:
             document.error(
