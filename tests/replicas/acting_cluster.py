@@ -118,7 +118,8 @@ class Customer:
             until(lambda: self.is_in_pause)
             self.cluster.sql(f"{END_WAITS} AND session_id = %s RETURNING 1", [self.session])
         if self.channel:
-            until(lambda: self.cluster.delivered(self.name))
+            # A yes counts only once the question is stored as sent, which is after the gateway has it.
+            until(lambda: self.has_been_sent_a_message)
         return answer.json()
 
     def reach_the_question(self, payment="T1"):
@@ -129,6 +130,12 @@ class Customer:
     def is_in_pause(self):
         waiting = "SELECT 1 FROM conversations_conversation WHERE progress = 'waiting' AND session_id = %s"
         return bool(self.cluster.sql(waiting, [self.session]))
+
+    @property
+    def has_been_sent_a_message(self):
+        sent = """SELECT 1 FROM outbox_delivery JOIN conversations_conversation c ON c.id = conversation_id
+                  WHERE outbox_delivery.state = 'sent' AND c.session_id = %s"""
+        return bool(self.cluster.sql(sent, [self.session]))
 
     @property
     def calls(self):

@@ -235,7 +235,8 @@ def test_killed_after_a_yes_the_call_runs_once_and_killed_inside_it_never_again(
     in_procedure, in_pause = Customer(cluster), Customer(cluster, "patient")
     together(in_procedure.reach_the_question, *(each.ask_to_pay for each in (*before, *inside, in_pause)))
     held = [cluster.workspace / f"hold-{each.name}" for each in (*before, in_procedure)]
-    cluster.b.kill()  # Otherwise it could be the one that ends a burst.
+    for other in (cluster.b, cluster.worker):
+        other.kill()  # Any process may end a burst, and each call must be in the one that is killed below.
     with cluster.held() as pool:
         for file in held:
             file.touch()
