@@ -4,6 +4,7 @@ import ipaddress
 import os
 import shutil
 import socket
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -49,6 +50,12 @@ def django_db_setup(django_db_setup, django_db_blocker):
                 " WHERE datname = %s AND pid <> pg_backend_pid()",
                 [connection.settings_dict["TEST"]["NAME"]],
             )
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _logging_is_configured_first():
+    """Importing the ASGI application configures logging again. Inside a test, that would detach `caplog`."""
+    import_module("zolva_site.asgi")
 
 
 @pytest.fixture(autouse=True)
