@@ -27,6 +27,9 @@ settings.load_profile("seeded")
 # give a test other examples whenever other tests ran before it. It has no setting for this.
 providers.is_local_module_file = lambda path: False
 
+# This import configures logging again. Inside a test, that would detach `caplog`.
+import_module("zolva_site.asgi")
+
 # A child process is the product as users start it, so it must not inherit the tests' settings.
 os.environ.pop("DJANGO_SETTINGS_MODULE", None)
 
@@ -50,12 +53,6 @@ def django_db_setup(django_db_setup, django_db_blocker):
                 " WHERE datname = %s AND pid <> pg_backend_pid()",
                 [connection.settings_dict["TEST"]["NAME"]],
             )
-
-
-@pytest.fixture(autouse=True, scope="session")
-def _logging_is_configured_first():
-    """Importing the ASGI application configures logging again. Inside a test, that would detach `caplog`."""
-    import_module("zolva_site.asgi")
 
 
 @pytest.fixture(autouse=True)
