@@ -7,7 +7,7 @@ import pytest
 
 from tests.replicas.cluster import Cluster, unique
 from tests.support.bank import write_files
-from tests.support.knowledge import ARTICLES, FEES, knowledge_files
+from tests.support.knowledge import ABROAD, ARTICLES, FEES, knowledge_files
 from tests.support.obedient import model_entry
 from tests.support.providers import call
 from tests.support.server import until
@@ -40,25 +40,41 @@ def _cluster(tmp_path_factory, postgres, redis):
         yield made
 
 
-def finds_the_new_fee(cluster, node):
-    return cluster.say(node, unique("fresh"), "search").json()["reply"] == NEW_FEE
+def is_live_at(cluster, node, edition):
+    cluster.say(node, unique("fresh"), "search")
+    return edition in cluster.model.calls[-1].system
+
+
+def publish(cluster, folder, articles):
+    """Returns once both replicas answer from the new release."""
+    edition = f"This is {unique('edition')}."
+    files = {**cluster.files(), **articles, "agents/support.md": edition}
+    published = cluster.worker.cli("config", "import", str(write_files(folder, files)), "--publish")
+    assert published.returncode == 0, published.stderr
+    for node in (cluster.a, cluster.b):
+        until(partial(is_live_at, cluster, node, edition))
+
+
+def assert_is_stopped(cluster, session):
+    answer = cluster.say(cluster.b, session, "How much is it?").json()
+    [ticket] = cluster.tickets(cluster.a, session)
+    assert (answer["status"], "$25" in answer["reply"]) == ("escalated", False)
+    assert (ticket["reason"], "no current article" in ticket["trigger"]) == ("guardrail", True)
 
 
 def test_a_citation_holds_across_replicas_until_its_article_changes(cluster, tmp_path):
     session = unique("fees")
     found = cluster.say(cluster.a, session, "search").json()
-    remembered = cluster.say(cluster.b, session, "How much was it?").json()
     assert (found["reply"], [each["article"] for each in found["sources"]]) == (OLD_FEE, [FEES])
+    assert_is_stopped(cluster, unique("never-searched"))
+
+    publish(cluster, tmp_path, {ABROAD: ARTICLES[ABROAD].replace("$45", "$50")})
+    remembered = cluster.say(cluster.b, session, "How much was it?").json()
     assert (remembered["reply"], remembered["sources"]) == (OLD_FEE, found["sources"])
-    assert cluster.say(cluster.b, unique("stranger"), "How much is it?").json()["status"] == "escalated"
 
-    files = {**cluster.files(), FEES: ARTICLES[FEES].replace(OLD_FEE, NEW_FEE)}
-    published = cluster.worker.cli("config", "import", str(write_files(tmp_path, files)), "--publish")
-    assert published.returncode == 0, published.stderr
+    publish(cluster, tmp_path, {FEES: ARTICLES[FEES].replace(OLD_FEE, NEW_FEE)})
+    assert_is_stopped(cluster, session)
     for node in (cluster.a, cluster.b):
-        until(partial(finds_the_new_fee, cluster, node))
-
-    outdated = cluster.say(cluster.b, session, "Is it still that?").json()
-    assert (outdated["status"], "$25" in outdated["reply"]) == ("escalated", False)
+        assert cluster.say(node, unique("fresh"), "search").json()["reply"] == NEW_FEE
     assert cluster.model.rejected == []
     cluster.assert_one_gapless_chain()
