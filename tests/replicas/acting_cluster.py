@@ -4,7 +4,7 @@ import json
 from itertools import cycle
 from uuid import uuid4
 
-from tests.replicas.cluster import SECRETS, Cluster, unique
+from tests.replicas.cluster import END_WAITS, SECRETS, Cluster, unique
 from tests.support import tool_rules, verification
 from tests.support.bank import ran
 from tests.support.obedient import model_entry, obey, order
@@ -45,8 +45,6 @@ def read_note(customer_id: str) -> str:
 '''
 #: The webhook channels, with their `burst_seconds`.
 PAUSES = {"app": 0, "burst": 0.3, "patient": 30}
-#: Stands for the time in which a lease or a burst's pause runs out.
-END_WAITS = "UPDATE conversations_conversation SET lease_until = now() WHERE lease_until IS NOT NULL"
 
 
 class ActingCluster(Cluster):
@@ -118,7 +116,7 @@ class Customer:
             until(lambda: self.is_in_pause)
             self.cluster.sql(f"{END_WAITS} AND session_id = %s RETURNING 1", [self.session])
         if self.channel:
-            # A yes counts only once the question is stored as sent, which is after the gateway has it.
+            # A yes is too early if the question is not stored as sent within a second of it.
             until(lambda: self.has_been_sent_a_message)
         return answer.json()
 

@@ -25,6 +25,8 @@ from zolva import sign_payload
 PASSWORD = "a long enough pass phrase"
 POLICY = "post:\n  - block_contact_frequency: { max_contacts: 3, window_hours: 168, applies_to: outreach }\n"
 SECRETS = {"OPENAI_API_KEY": "test-key", "ZOLVA_HANDOVER_SECRET": "tickets", "OUT": "out", "IN": "in"}
+#: Stands for the time in which a lease or a burst's pause runs out.
+END_WAITS = "UPDATE conversations_conversation SET lease_until = now() WHERE lease_until IS NOT NULL"
 
 #: Runs `zolva` with a clock that is wrong by the seconds in its first argument.
 _SKEWED = """

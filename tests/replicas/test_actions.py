@@ -6,8 +6,8 @@ from functools import partial
 
 import pytest
 
-from tests.replicas.acting_cluster import END_WAITS, ActingCluster, Customer
-from tests.replicas.cluster import together, unique
+from tests.replicas.acting_cluster import ActingCluster, Customer
+from tests.replicas.cluster import END_WAITS, together, unique
 from tests.support.actions import DISPUTE
 from tests.support.bank import ran
 from tests.support.obedient import order

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.replicas.cluster import Cluster, unique
+from tests.replicas.cluster import END_WAITS, Cluster, unique
 from tests.support.server import until
 
 pytestmark = pytest.mark.replicas
@@ -17,7 +17,7 @@ class WaitingCluster(Cluster):
     def files(self):
         files = super().files()
         declared = json.loads(files["channels.yaml"])
-        declared["channels"]["app"]["burst_seconds"] = 4
+        declared["channels"]["app"]["burst_seconds"] = 30
         return {**files, "channels.yaml": json.dumps(declared)}
 
 
@@ -30,23 +30,28 @@ def _cluster(tmp_path_factory, postgres, redis):
 def write_at_both(cluster, session):
     for node, text in [(cluster.a, "hi"), (cluster.b, "my card"), (cluster.a, "is lost")]:
         assert cluster.webhook(node, session, text).status_code == 202
+    parked = "SELECT 1 FROM conversations_conversation WHERE progress = 'waiting' AND turns = 3"
+    until(lambda: cluster.sql(parked))
+
+
+def end_the_pause(cluster):
+    assert cluster.sql(f"{END_WAITS} RETURNING 1")
+    cluster.settle()
 
 
 def test_messages_that_reach_different_replicas_get_one_reply(cluster):
     session = unique("split")
     write_at_both(cluster, session)
-    cluster.settle()
+    end_the_pause(cluster)
     assert cluster.delivered(session) == [REPLY]
 
 
 def test_a_burst_is_answered_though_both_replicas_are_killed_during_the_pause(cluster):
     session = unique("killed")
     write_at_both(cluster, session)
-    parked = "SELECT 1 FROM conversations_conversation WHERE progress = 'waiting' AND turns = 3"
-    until(lambda: cluster.sql(parked))
     cluster.a.kill()
     cluster.b.kill()
-    cluster.settle()
+    end_the_pause(cluster)
     assert cluster.delivered(session) == [REPLY]
     assert cluster.sql("SELECT 1 FROM desk_ticket") == []
     cluster.assert_one_gapless_chain()

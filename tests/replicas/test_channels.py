@@ -40,8 +40,9 @@ def test_a_failing_gateway_gets_one_request_at_a_time_from_all_replicas_and_then
         nodes = [cluster.a, cluster.b] * 6
         together(*(partial(cluster.webhook, *each, text) for each in zip(nodes, sessions, strict=True)))
     until(lambda: cluster.sql("SELECT 1 FROM outbox_outage"))
-    # Attempts that began before the outage are over by the time that this many more have come.
-    until(lambda: len(at_once) > 12 and at_once[-4:] == [1] * 4)
+    # Attempts that began before the outage are over by the time that four more have come, each alone.
+    enough = max(len(at_once) + 4, 13)
+    until(lambda: len(at_once) >= enough and at_once[-4:] == [1] * 4)
     assert cluster.sql("SELECT count(*) FROM outbox_delivery WHERE state = 'sending'")[0][0] <= 1
 
     cluster.gateway.handler, refused = None, len(at_once)
