@@ -3,9 +3,9 @@
 from datetime import timedelta
 
 from django.db import models
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from agents_app.releases.draft_run import DraftRun
 from guardrails_app.engine.impact.comparison import direction
 from zolva_base.fields import PrivateTextField
 
@@ -89,25 +89,15 @@ class DailyCount(models.Model):
         ]
 
 
-class Preview(models.Model):
+class Preview(DraftRun):
     """A replay of a draft's rules over past conversations.
 
     A preview with a `parent` runs the draft's judged rules over a sample from that parent. A preview holds
     nothing personal, so erasure changes no figure.
     """
 
-    class Status(models.TextChoices):
-        QUEUED = "queued"
-        RUNNING = "running"
-        DONE = "done"
-        STOPPED = "stopped"
-
-    UNDER_WAY = (Status.QUEUED, Status.RUNNING)
-    #: A preview counts as abandoned if its worker has not reported for this long.
     ABANDONED_AFTER = timedelta(seconds=45)
 
-    draft = models.ForeignKey("releases.Draft", models.PROTECT, related_name="+")
-    revision = models.PositiveIntegerField()
     release = models.ForeignKey("releases.Release", models.PROTECT, related_name="+")
     base = models.ForeignKey("releases.Publication", models.PROTECT, related_name="+")
     parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="+")
@@ -115,11 +105,8 @@ class Preview(models.Model):
     since = models.DateTimeField()
     actor = models.CharField(max_length=200)
 
-    status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED)
-    error = models.TextField(blank=True)
     done = models.PositiveBigIntegerField(default=0)
     planned = models.PositiveBigIntegerField(default=0)
-    heartbeat_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True)
 
     #: The number of steps that were checked, by section. Handoffs are counted separately.
@@ -132,11 +119,6 @@ class Preview(models.Model):
     sample = models.JSONField(default=list)
     calls = models.PositiveIntegerField(default=0)
     unclear = models.PositiveIntegerField(default=0)
-
-    @property
-    def under_way(self) -> bool:
-        alive = timezone.now() - self.heartbeat_at < self.ABANDONED_AFTER
-        return self.status == self.Status.QUEUED or (self.status == self.Status.RUNNING and alive)
 
     @property
     def total_checked(self) -> int:

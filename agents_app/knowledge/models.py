@@ -5,8 +5,8 @@ from enum import IntFlag
 from typing import TypedDict
 
 from django.db import models
-from django.utils import timezone
 
+from agents_app.releases.draft_run import DraftRun
 from audit_app.models import KeyField
 from zolva_base.fields import PrivateJSONField
 
@@ -76,24 +76,11 @@ class CitationCount(models.Model):
         ]
 
 
-class Comparison(models.Model):
+class Comparison(DraftRun):
     """Recent questions, searched before and after one revision of a change. It holds nothing personal."""
 
-    class Status(models.TextChoices):
-        QUEUED = "queued"
-        RUNNING = "running"
-        DONE = "done"
-        STOPPED = "stopped"
-
-    UNDER_WAY = (Status.QUEUED, Status.RUNNING)
-    #: A comparison counts as abandoned if its worker has not reported for this long.
     ABANDONED_AFTER = timedelta(minutes=10)
 
-    draft = models.ForeignKey("releases.Draft", models.PROTECT, related_name="+")
-    revision = models.PositiveIntegerField()
-    status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED)
-    error = models.TextField(blank=True)
-    heartbeat_at = models.DateTimeField(default=timezone.now)
     #: How many distinct questions have been searched, and how many there are to search.
     done = models.PositiveIntegerField(default=0)
     planned = models.PositiveIntegerField(default=0)
@@ -101,9 +88,3 @@ class Comparison(models.Model):
     counts = models.JSONField(default=dict)
     #: Some of those questions, by id, each with the titles of the articles that it finds.
     examples = models.JSONField(default=list)
-
-    @property
-    def under_way(self) -> bool:
-        if self.status == self.Status.RUNNING:
-            return timezone.now() - self.heartbeat_at < self.ABANDONED_AFTER
-        return self.status == self.Status.QUEUED
